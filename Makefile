@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python
+
+.PHONY: demo test lint install
+
+demo: install
+	$(BIN)/firmgraph demo
+
+test: .venv/dev-installed
+	$(BIN)/pytest
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: .venv/installed
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+# A torch that is already in .venv, such as a CPU or ROCm build, is kept in place of the pinned one.
+.venv/installed: requirements.txt pyproject.toml | $(BIN)/uv
+	if $(BIN)/uv pip show --quiet --python $(BIN)/python torch; \
+	then grep -v '^torch==' requirements.txt; else cat requirements.txt; fi \
+	| $(INSTALL) --requirements - --editable .
+	touch $@
+
+.venv/dev-installed: requirements-dev.txt .venv/installed
+	$(INSTALL) --requirements requirements-dev.txt
+	touch $@

@@ -1,0 +1,3 @@
+from firmgraph.cli.main import main
+
+main()

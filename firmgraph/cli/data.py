@@ -1,0 +1,79 @@
+"""Commands that load and read the graph."""
+
+import json
+from typing import Any
+
+import click
+
+from firmgraph.cli.context import common_options, encoding_option, open_graph, show
+from firmgraph.domain import Kind
+from firmgraph.errors import InputError
+from firmgraph.progress import log
+from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option(
+    "--kind",
+    type=click.Choice([kind.value for kind in Kind]),
+    help="What the files hold, where their columns and names do not say.",
+)
+@encoding_option
+@common_options
+def ingest(paths: tuple[str, ...], kind: str | None, encoding: str | None) -> None:
+    """Load firms, links and annotated pairs from files or folders."""
+    files = open_graph().ingest(*paths, kind=kind, encoding=encoding).files
+    show(files)
+    if refused := files["file"][files["import"].isna() & (files["rejected"] > 0)].tolist():
+        raise InputError(f"Every row of {', '.join(refused)} was rejected.")
+
+
+@click.command()
+@common_options
+def imports() -> None:
+    """List the loaded files."""
+    show(open_graph().imports())
+
+
+@click.command()
+@click.argument("import_id", metavar="IMPORT")
+@common_options
+def undo(import_id: str) -> None:
+    """Take back one loaded file, by the id that `imports` shows."""
+    open_graph().undo(import_id)
+    log.info("Import %s is undone.", import_id)
+
+
+@click.command()
+@click.argument("text", metavar="[NAME|CYPHER]", required=False)
+@click.argument("parameters", metavar="[KEY=TEXT|KEY:=JSON]...", nargs=-1)
+@click.option("--timeout", default=QUERY_SECONDS, help="Seconds after which the query is stopped.")
+@click.option("--max-rows", default=QUERY_ROWS, help="A longer result is refused.")
+@common_options
+def query(text: str | None, parameters: tuple[str, ...], timeout: float, max_rows: int) -> None:
+    """Run a named query or read-only Cypher. Alone, list the named queries.
+
+    \b
+    firmgraph query tier_suppliers firm=Apple tiers=3
+    firmgraph query 'MATCH (f:Firm {country: $c}) RETURN f.name LIMIT $n' c=Japan n:=5
+    """
+    graph = open_graph()
+    if text is None:
+        show(graph.named_queries())
+    else:
+        given = dict(map(_parameter, parameters))
+        show(graph.query(text, given, timeout=timeout, max_rows=max_rows))
+
+
+def _parameter(argument: str) -> tuple[str, Any]:
+    name, equals, value = argument.partition("=")
+    if not equals:
+        raise InputError(f"A parameter is KEY=TEXT or KEY:=JSON, not {argument!r}.")
+    try:
+        return (name[:-1], json.loads(value)) if name.endswith(":") else (name, value)
+    except ValueError:
+        raise InputError(f"{value!r} is not JSON; for text, write {name[:-1]}=TEXT.") from None
+
+
+COMMANDS = [ingest, imports, undo, query]

@@ -1,0 +1,46 @@
+"""Commands that open the explorer."""
+
+import click
+
+from firmgraph.cli.context import chosen, open_graph, workspace_option
+from firmgraph.errors import InputError
+
+port_option = click.option(
+    "--port", type=click.IntRange(1, 65535), help="Default: 8501, or a free one if that is taken."
+)
+browser_option = click.option("--no-browser", is_flag=True, help="Only print the address.")
+
+
+@click.command()
+@port_option
+@browser_option
+def demo(port: int | None, no_browser: bool) -> None:
+    """Load the sample, train, predict, benchmark, and open the explorer.
+
+    It uses the workspace `demo`, never NEO4J_URI.
+    """
+    from firmgraph.demo import WORKSPACE, prepare
+    from firmgraph.ui.launch import serve
+
+    if chosen("workspace") not in (None, WORKSPACE):
+        raise InputError(f"The demo only ever uses the workspace {WORKSPACE}.")
+    with open_graph(WORKSPACE) as graph:
+        prepare(graph)
+    serve(WORKSPACE, port, not no_browser)
+
+
+@click.command()
+@port_option
+@browser_option
+@workspace_option
+def ui(port: int | None, no_browser: bool) -> None:
+    """Open the explorer in a browser."""
+    from firmgraph.ui.launch import serve
+
+    # A store that cannot be reached is better said here than on the page.
+    with open_graph() as graph:
+        graph.totals()
+    serve(chosen("workspace"), port, not no_browser)
+
+
+COMMANDS = [demo, ui]

@@ -1,0 +1,46 @@
+"""The `firmgraph` command: its subcommands, its messages and its exit status."""
+
+import logging
+import sys
+
+import click
+
+from firmgraph.cli import data, db, explore, models
+from firmgraph.cli.context import common_options
+from firmgraph.errors import FirmgraphError
+from firmgraph.progress import log
+
+
+@click.group(
+    commands=[*explore.COMMANDS, *data.COMMANDS, *models.COMMANDS, db.db],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@common_options
+@click.version_option(package_name="firmgraph")
+def firmgraph() -> None:
+    """Find out how firms relate: who supplies whom, and who competes.
+
+    Start with `firmgraph demo`, or with `ingest`, `train`, `predict` and `ui` on your own files.
+    """
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        from firmgraph.cli.output import printable
+
+        tqdm.write(printable(record.getMessage()), sys.stderr)
+
+
+def main() -> None:
+    # Results are UTF-8 whatever the locale, so that a Chinese name never stops a command.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    log.addHandler(_Messages())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        firmgraph(prog_name="firmgraph")
+    except (FirmgraphError, OSError) as error:
+        log.error("Error: %s", error)
+        sys.exit(1)

@@ -1,0 +1,69 @@
+"""Results on standard output: a table to read, CSV for a spreadsheet, or JSON for a program."""
+
+import json
+import re
+import shutil
+import sys
+from typing import Any
+
+import pandas as pd
+from tabulate import tabulate
+
+# A spreadsheet runs a cell that starts with one of these.
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# A terminal acts on control characters, and on the marks that reorder text.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+NARROWEST_WRAP = 30
+
+
+def show(table: pd.DataFrame, form: str) -> None:
+    rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    columns = [str(column) for column in table.columns]
+    if form == "json":
+        records = [dict(zip(columns, row, strict=True)) for row in rows]
+        print(json.dumps(records, ensure_ascii=False, indent=1, default=str))
+    elif form == "csv":
+        cells = [[_spreadsheet_cell(value) for value in row] for row in rows]
+        safe = pd.DataFrame(cells, columns=list(map(_spreadsheet_cell, columns)), dtype=object)
+        safe.to_csv(sys.stdout, index=False, lineterminator="\n")
+    else:
+        numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes]
+        print(_aligned([[_terminal_cell(v) for v in row] for row in [columns, *rows]], numeric))
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(" ", text)
+
+
+def _aligned(cells: list[list[str]], numeric: list[bool]) -> str:
+    def drawn(last_width: int | None) -> str:
+        return tabulate(
+            cells[1:],
+            cells[0],
+            disable_numparse=True,
+            colalign=["right" if number else "left" for number in numeric] if cells[1:] else None,
+            maxcolwidths=[*[None] * (len(numeric) - 1), last_width] if last_width else None,
+        )
+
+    table = drawn(None)
+    if not (sys.stdout.isatty() and cells[1:]):
+        return table
+    # The rule under the header shows each column's width. Long text, such as a reason, comes last.
+    rule = table.splitlines()[1]
+    room = shutil.get_terminal_size().columns - rule.rfind(" ") - 1
+    return drawn(room) if NARROWEST_WRAP <= room < len(rule.split()[-1]) else table
+
+
+def _flat(value: Any) -> Any:
+    nested = isinstance(value, list | dict)
+    return json.dumps(value, ensure_ascii=False, default=str) if nested else value
+
+
+def _spreadsheet_cell(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else _flat(value)
+
+
+def _terminal_cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}" if abs(value) >= 0.001 or not value else f"{value:.1g}"
+    return "" if value is None else printable(str(_flat(value)))

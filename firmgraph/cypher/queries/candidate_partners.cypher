@@ -1,0 +1,30 @@
+// A firm's most probable new suppliers, customers and competitors, from published predictions.
+// :param firm <firm>
+// :param role = ""          supplier, customer or competitor; empty for all three
+// :param k = 10             rows for each role
+// :param model = "ranker"
+MATCH (f:Firm {id: $firm})-[p:PREDICTED {model: $model}]-(other:Firm)
+WHERE EXISTS { (:Run {id: p.run, state: 'published'}) }
+WITH f, other, p, startNode(p) AS a, endNode(p) AS b
+// A prediction that has since become a known link is no longer a candidate.
+WHERE NOT CASE p.relation
+  WHEN 'supply' THEN EXISTS { (a)-[k:SUPPLIES]->(b) WHERE k.end IS NULL OR k.end >= date() }
+  WHEN 'competitor' THEN EXISTS { (a)-[k:COMPETES_WITH]-(b) WHERE k.end IS NULL OR k.end >= date() }
+  ELSE false
+END
+WITH f, other, p,
+  CASE
+    WHEN p.relation = 'competitor' THEN 'competitor'
+    WHEN p.relation = 'collaboration' THEN 'partner'
+    WHEN a = f THEN 'customer'
+    ELSE 'supplier'
+  END AS role
+WHERE $role IN ['', role]
+WITH * ORDER BY p.probability DESC, other.id
+WITH f, role, collect({other: other, p: p})[..$k] AS best
+UNWIND range(1, size(best)) AS rank
+WITH f, role, rank, best[rank - 1] AS row
+RETURN f.id AS firm, row.other.id AS candidate, rank, row.p.probability AS probability, role,
+  row.other.name AS name, row.other.industry AS industry, row.p.basis AS basis,
+  row.p.reason AS reason
+ORDER BY role, rank

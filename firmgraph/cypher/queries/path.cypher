@@ -1,0 +1,18 @@
+// A shortest chain of known links between two firms, one row a step. No rows if none is within 10 steps.
+// :param firm_a <firm>
+// :param firm_b <firm>
+MATCH (a:Firm {id: $firm_a}), (b:Firm {id: $firm_b})
+WHERE a <> b
+MATCH chain = shortestPath((a)-[links:SUPPLIES|COMPETES_WITH|COLLABORATES_WITH*..10]-(b))
+WHERE all(link IN links WHERE link.end IS NULL OR link.end >= date())
+UNWIND range(1, length(chain)) AS step
+WITH step, nodes(chain)[step - 1] AS here, links[step - 1] AS link, nodes(chain)[step] AS there
+RETURN step, here.id AS firm, here.name AS name,
+  CASE
+    WHEN type(link) = 'COMPETES_WITH' THEN 'competes with'
+    WHEN type(link) = 'COLLABORATES_WITH' THEN 'collaborates with'
+    WHEN startNode(link) = here THEN 'supplies'
+    ELSE 'buys from'
+  END AS link,
+  there.id AS next_firm, there.name AS next_name
+ORDER BY step

@@ -1,0 +1,7 @@
+// The known suppliers that two firms have in common.
+// :param firm_a <firm>
+// :param firm_b <firm>
+MATCH (:Firm {id: $firm_a})<-[to_a:SUPPLIES]-(s:Firm)-[to_b:SUPPLIES]->(:Firm {id: $firm_b})
+WHERE all(link IN [to_a, to_b] WHERE link.end IS NULL OR link.end >= date())
+RETURN s.id AS supplier, s.name AS name, s.industry AS industry, s.country AS country
+ORDER BY supplier

@@ -1,0 +1,21 @@
+"""Every failure that a user can act on. Each message is one sentence fit to show as it is."""
+
+
+class FirmgraphError(Exception):
+    """Base class of the errors that firmgraph raises on purpose."""
+
+
+class InputError(FirmgraphError):
+    """A file, a firm or an argument cannot be used as given."""
+
+
+class StoreError(FirmgraphError):
+    """Neo4j cannot be installed, started, reached or used."""
+
+
+class QueryError(FirmgraphError):
+    """A query is invalid, not read-only, or over a limit."""
+
+
+class ModelError(FirmgraphError):
+    """A model is unknown, untrained, damaged or short of data."""

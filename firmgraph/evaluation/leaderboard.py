@@ -1,0 +1,32 @@
+"""A benchmark's results, laid out to be read."""
+
+import pandas as pd
+
+METRICS = {
+    "recall@10": "Share of a new firm's links that are in its top ten, among all firms",
+    "mrr": "Mean of 1 / rank of a new firm's links, among all firms",
+    "accuracy_inductive": "Balanced pairs of a new firm and a seen firm",
+    "f1_inductive": "Balanced pairs of a new firm and a seen firm",
+    "accuracy_fully_inductive": "Balanced pairs of two new firms",
+    "f1_fully_inductive": "Balanced pairs of two new firms",
+    "auc_degree_matched": "Links against non-links to equally well-connected firms",
+    "auc_same_industry": "Links against non-links to firms of the same industry",
+    "direction_accuracy": "How often a link outscores its reverse",
+    "precision@10": "Share of the top ten that are known links",
+    "mean_probability@10": "What the model expected that share to be",
+    "calibration_error@10": "Gap between the two, by probability band; lower is better",
+}
+
+
+def with_intervals(results: pd.DataFrame) -> pd.Series:
+    cells = zip(results["value"], results["low"], results["high"], strict=True)
+    return pd.Series([f"{v:.3f} ({low:.2f}–{high:.2f})" for v, low, high in cells], results.index)
+
+
+def leaderboard(results: pd.DataFrame) -> pd.DataFrame:
+    """A row for each metric and a column for each model, first with the industry label."""
+    cells = results.assign(cell=with_intervals(results))
+    table = cells.pivot(index=["industry", "metric"], columns="model", values="cell")
+    order = [(industry, metric) for industry in ("with", "without") for metric in METRICS]
+    table = table.loc[[key for key in order if key in table.index], results["model"].unique()]
+    return table.rename_axis(columns=None).reset_index()

@@ -1,0 +1,87 @@
+"""One split as a list of questions, which every model answers alike."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from firmgraph.domain import Role
+from firmgraph.evaluation.splits import Split, draw
+from firmgraph.models.matrices import Floats, Indices, Pairs, blocks, row
+from firmgraph.models.scorer import Scorer
+from firmgraph.models.snapshot import as_pairs
+
+TOP = 10
+MAX_TEST_FIRMS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    split: Split
+    firms: Indices
+    # Each link, then its negatives, which together weigh as much as the link.
+    pairs: pd.DataFrame
+
+    @classmethod
+    def set_up(cls, split: Split) -> "Trial":
+        rng = np.random.default_rng(0)
+        firms = np.sort(rng.permutation(np.flatnonzero(split.is_test))[:MAX_TEST_FIRMS])
+        rows = [
+            (firm, test, i == 0, 1 / (len(pairs) - 1) if i else 1.0, a, b)
+            for role in split.relation.roles
+            for firm in firms.tolist()
+            for test, pairs in _questions(split, firm, role, rng)
+            if len(pairs) > 1
+            for i, (a, b) in enumerate(pairs.tolist())
+        ]
+        columns = ["firm", "test", "label", "weight", "a", "b"]
+        return cls(split, firms, pd.DataFrame(rows, columns=columns).astype({"label": bool}))
+
+    def judged(self, scorer: Scorer) -> pd.DataFrame:
+        scores = scorer.scores(self.pairs[["a", "b"]].to_numpy(np.int64))
+        # Calibrated, so that the scores of several splits' models can be pooled.
+        log_odds = scorer.trained.calibration.log_odds(scores)
+        return self.pairs.assign(score=log_odds, yes=scorer.answers(scores))
+
+    def ranked(self, scorer: Scorer) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Each link's place among all the non-links of its new firm, and each firm's top ten."""
+        places, tops = [], []
+        for role in self.split.relation.roles:
+            for firms in blocks(self.firms, len(self.split.whole)):
+                scores = scorer.against_all(firms, role)
+                for firm, own in zip(firms, scores, strict=True):
+                    places += self._places(firm, role, own)
+                top = scorer.top(firms, role, TOP, scores)
+                pairs = as_pairs(top.firms, top.candidates, role)
+                shown = {
+                    "firm": top.firms,
+                    "probability": scorer.probabilities(top.scores),
+                    "label": self.split.whole.has_link(role.relation, pairs),
+                }
+                tops.append(pd.DataFrame(shown))
+        return pd.DataFrame(places, columns=["firm", "above", "tied"], dtype=int), pd.concat(tops)
+
+    def _places(self, firm: int, role: Role, scores: Floats) -> list[tuple[int, int, int]]:
+        rivals = np.sort(scores[self.split.non_links(firm, role)])
+        true = scores[row(self.split.whole.known[role], firm)[0]]
+        starts, ends = rivals.searchsorted(true, "left"), rivals.searchsorted(true, "right")
+        return [(firm, len(rivals) - e, e - s) for s, e in zip(starts, ends, strict=True)]
+
+
+def _questions(
+    split: Split, firm: int, role: Role, rng: np.random.Generator
+) -> Iterator[tuple[str, Pairs]]:
+    """For each link of a new firm and each test: the link, then the pairs that it is set against."""
+    others = split.non_links(firm, role)
+    for partner in row(split.whole.known[role], firm)[0]:
+        novelty = "fully_inductive" if split.is_test[partner] else "inductive"
+        for test, pool in (
+            (novelty, split.same_novelty(others, partner)),
+            ("degree_matched", split.same_degree(others, partner, role)),
+            ("same_industry", split.same_industry(others, partner)),
+        ):
+            candidates = np.append(partner, draw(pool, rng))
+            yield test, as_pairs(np.full_like(candidates, firm), candidates, role)
+        if split.non_links(firm, role.opposite)[partner]:
+            yield "reversed", as_pairs(np.array([firm, partner]), np.array([partner, firm]), role)

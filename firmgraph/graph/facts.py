@@ -1,0 +1,104 @@
+"""Reading the facts: a snapshot for the models, and firms by id, name or search."""
+
+import re
+from typing import Any
+
+from firmgraph.directory import Directory
+from firmgraph.domain import Firm, Relation
+from firmgraph.errors import InputError
+from firmgraph.graph.store import Row, Store
+
+CURRENT_LINKS = {Relation.SUPPLY: "SUPPLIES", Relation.COMPETITOR: "COMPETES_WITH"}
+MAX_SEARCH_WORDS = 10
+MAX_SEARCH_CHARACTERS = 200
+
+_SEARCH = """
+CALL db.index.fulltext.queryNodes('firmgraph_firm_names', $words, {limit: 500}) YIELD node AS f, score
+WITH f, score, toLower($text) IN [name IN [f.id, f.name] + coalesce(f.aliases, []) | toLower(name)] AS exact
+RETURN f.id AS id, f.name AS name, f.industry AS industry, f.country AS country
+ORDER BY exact DESC, score DESC, id LIMIT $limit
+"""
+
+
+def revision(store: Store) -> tuple[Any, ...]:
+    """Changes with each import or undo, with the number of firms or links, and with the day."""
+    (found,) = store.read(
+        "MATCH (s:FirmgraphSchema) RETURN s.revision, toString(date()), COUNT { (:Firm) }, "
+        "COUNT { ()-[:SUPPLIES]->() }, COUNT { ()-[:COMPETES_WITH]->() }"
+    )
+    return tuple(found.values())
+
+
+def read_firms(store: Store) -> list[Firm]:
+    found = store.read("MATCH (f:Firm) WHERE f.id IS :: STRING NOT NULL RETURN properties(f) AS f")
+    return [Firm.from_fields(row["f"]) for row in found]
+
+
+def read_directory(store: Store) -> Directory:
+    found = store.read(
+        "MATCH (f:Firm) WHERE f.id IS :: STRING NOT NULL RETURN f {.id, .name, .aliases} AS f"
+    )
+    return Directory(Firm.from_fields(row["f"]) for row in found)
+
+
+def read_links(store: Store, relation: Relation) -> list[tuple[str, str]]:
+    found = store.read(
+        f"MATCH (a:Firm)-[r:{CURRENT_LINKS[relation]}]->(b:Firm) "
+        "WHERE a <> b AND (r.end IS NULL OR r.end >= date()) "
+        "RETURN a.id AS firm, collect(b.id) AS others"
+    )
+    return [(row["firm"], other) for row in found for other in row["others"]]
+
+
+def totals(store: Store) -> Row:
+    return store.read(
+        "RETURN COUNT { (:Firm) } AS firms, COUNT { ()-[:SUPPLIES]->() } AS supply_links, "
+        "COUNT { ()-[:COMPETES_WITH]->() } AS competitor_links, "
+        "COUNT { ()-[:COLLABORATES_WITH]->() } AS collaborations, "
+        "COUNT { ()-[:ANNOTATED]->() } AS annotated_pairs, COUNT { ()-[:PREDICTED]->() } AS predictions"
+    )[0]
+
+
+def fields_of(store: Store, id_: str) -> Row:
+    found: Row = store.read("MATCH (f:Firm {id: $id}) RETURN properties(f) AS f", id=id_)[0]["f"]
+    return found
+
+
+def search(store: Store, text: str, limit: int) -> list[Row]:
+    """By id, name or alias: whole words, their beginnings and near spellings. No text gives hubs."""
+    # Only letters and digits are kept, so nothing that is typed can be Lucene syntax.
+    words = re.findall(r"\w+", text[:MAX_SEARCH_CHARACTERS].lower())[:MAX_SEARCH_WORDS]
+    if not text.strip():
+        return store.read(
+            "MATCH (f:Firm) WITH f ORDER BY COUNT { (f)-[:SUPPLIES|COMPETES_WITH]-() } DESC, f.id "
+            "LIMIT $limit RETURN f.id AS id, f.name AS name, f.industry AS industry, f.country AS country",
+            limit=limit,
+        )
+    spellings = [f"{word}^4 {word}*^2" + (f" {word}~1" if len(word) > 3 else "") for word in words]
+    if not words:
+        return []
+    return store.read(
+        _SEARCH,
+        words=" ".join([f'"{" ".join(words)}"', *spellings]),
+        text=text.strip(),
+        limit=limit,
+    )
+
+
+def firm_id(store: Store, text: str) -> str:
+    """An id is looked up on its own; only a name needs the whole directory."""
+    if store.read("MATCH (f:Firm {id: $id}) RETURN 1", id=text):
+        return text
+    return resolve(store, read_directory(store), text)
+
+
+def resolve(store: Store, directory: Directory, text: str) -> str:
+    try:
+        found = directory.find(text.strip())
+    except ValueError as error:
+        raise InputError(f"The firm cannot be told: {error}.") from None
+    if found is None:
+        near = [f"{row['name']} ({row['id']})" for row in search(store, text, 3) if text.strip()]
+        hint = f"; the nearest names are {', '.join(near)}" if near else ""
+        raise InputError(f"No firm has the id or name {text!r}{hint}.")
+    return found

@@ -1,0 +1,27 @@
+"""A user's query, named or typed."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from firmgraph.errors import QueryError
+from firmgraph.graph import facts
+from firmgraph.graph.guard import run_guarded
+from firmgraph.graph.named import named_queries
+from firmgraph.graph.store import Store
+
+
+def run(
+    store: Store, query: str, parameters: Mapping[str, Any], seconds: float, max_rows: int
+) -> tuple[list[str], list[list[Any]]]:
+    if seconds <= 0 or max_rows <= 0:
+        raise QueryError("The limits on time and rows must be above zero.")
+    # No Cypher statement is a single word.
+    if re.fullmatch(r"[\w-]*", query.strip()):
+        named = named_queries().get(query.strip().replace("-", "_"))
+        if not named:
+            names = ", ".join(named_queries())
+            raise QueryError(f"There is no query {query!r}; the named queries are {names}.")
+        query, parameters = named.text, named.bind(parameters, partial(facts.firm_id, store))
+    return run_guarded(store, query, parameters, seconds, max_rows)

@@ -1,0 +1,76 @@
+"""Run nodes. A run's results are invisible until it is published, in one transaction."""
+
+import json
+import uuid
+from collections.abc import Mapping
+from typing import Any
+
+from firmgraph.domain import Relation
+from firmgraph.errors import InputError
+from firmgraph.graph.store import Row, Store, Transaction
+
+
+def begin(
+    store: Store,
+    kind: str,
+    model: str | None,
+    relation: Relation,
+    fingerprint: str,
+    settings: Mapping[str, Any],
+) -> str:
+    run = uuid.uuid4().hex[:12]
+    store.write(
+        "CREATE (:Run {id: $id, kind: $kind, model: $model, relation: $relation, state: 'running', "
+        "fingerprint: $fingerprint, settings: $settings, started: datetime()})",
+        id=run,
+        kind=kind,
+        model=model,
+        relation=relation.value,
+        fingerprint=fingerprint,
+        settings=json.dumps(settings),
+    )
+    return run
+
+
+def publish(transaction: Transaction, run: str, metrics: Any) -> None:
+    transaction.run(
+        "MATCH (r:Run {id: $id}) SET r.state = 'published', r.finished = datetime(), r.metrics = $metrics",
+        id=run,
+        metrics=json.dumps(metrics),
+    )
+
+
+def record(
+    store: Store,
+    kind: str,
+    model: str | None,
+    relation: Relation,
+    fingerprint: str,
+    settings: Mapping[str, Any],
+    metrics: Any,
+) -> str:
+    """A finished run that has no results but its metrics."""
+    run = begin(store, kind, model, relation, fingerprint, settings)
+    store.transact(lambda transaction: publish(transaction, run, metrics))
+    return run
+
+
+def published(store: Store) -> list[Row]:
+    """Newest first."""
+    found = store.read(
+        "MATCH (r:Run {state: 'published'}) WHERE r.fingerprint IS NOT NULL "
+        "RETURN r.id AS run, r.kind AS kind, r.model AS model, r.relation AS relation, "
+        "toString(r.finished) AS finished, r.fingerprint AS fingerprint, r.settings AS settings "
+        "ORDER BY r.finished DESC"
+    )
+    return [row | {"settings": json.loads(row["settings"])} for row in found]
+
+
+def measurements(store: Store, run: str) -> list[Row]:
+    found = store.read(
+        "MATCH (r:Run {id: $id, kind: 'benchmark', state: 'published'}) RETURN r.metrics AS metrics",
+        id=run,
+    )
+    if not found:
+        raise InputError(f"There is no benchmark run {run!r}.")
+    return list(json.loads(found[0]["metrics"]))

@@ -1,0 +1,182 @@
+"""The connection to Neo4j: transactions, the schema, and turn-taking between writers."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import neo4j
+from neo4j import exceptions
+
+from firmgraph.errors import StoreError
+from firmgraph.graph.server import DATABASE, USERNAME, PrivateServer
+from firmgraph.ports import answers
+from firmgraph.progress import log
+from firmgraph.settings import Workspace
+
+SCHEMA_VERSION = 1
+OLDEST_SERVER = (5, 26)
+CYPHER = Path(__file__).parents[1] / "cypher"
+
+Row = dict[str, Any]
+Transaction = neo4j.ManagedTransaction
+T = TypeVar("T")
+
+
+class Store:
+    """Connects on first use, and starts the private server whenever it is not running."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.server = None if workspace.external else PrivateServer(workspace.folder / "neo4j")
+        self._driver: neo4j.Driver | None = None
+        self._database: str | None = None
+        self._port: int | None = None
+        self._connecting = threading.RLock()
+
+    def read(self, query: str, **parameters: Any) -> list[Row]:
+        with self.session(neo4j.READ_ACCESS) as session:
+            return session.execute_read(rows, query, **parameters)
+
+    def write(self, query: str, **parameters: Any) -> list[Row]:
+        return self.transact(lambda transaction: rows(transaction, query, **parameters))
+
+    def transact(self, work: Callable[[Transaction], T]) -> T:
+        """All of `work` or none. It is run again after a deadlock, so it has no side effects."""
+        with self.session(neo4j.WRITE_ACCESS) as session:
+            return session.execute_write(work)
+
+    def repeat(self, query: str, **parameters: Any) -> None:
+        """Run a write that returns `count` until the count is zero."""
+        while self.write(query, **parameters)[0]["count"]:
+            pass
+
+    @contextmanager
+    def session(self, mode: str) -> Iterator[neo4j.Session]:
+        with self._plain_errors():
+            driver = self._connected()
+            with driver.session(
+                database=self._database,
+                default_access_mode=mode,
+                bookmark_manager=driver.execute_query_bookmark_manager,
+                fetch_size=20_000,
+            ) as session:
+                yield session
+
+    @contextmanager
+    def turn(self, name: str) -> Iterator[None]:
+        """Wait for, then hold, a lock across all clients. It ends with this client's connection."""
+        self.write("MERGE (:FirmgraphLock {name: $name})", name=name)
+        waiting = threading.Timer(2, log.info, ["Waiting for other %s to finish", name])
+        with (
+            self.session(neo4j.WRITE_ACCESS) as session,
+            session.begin_transaction(timeout=0) as transaction,
+        ):
+            waiting.start()
+            try:
+                lock = "MATCH (l:FirmgraphLock {name: $name}) SET l.held = true"
+                transaction.run(lock, name=name).consume()
+            finally:
+                waiting.cancel()
+            yield
+            transaction.rollback()
+
+    def close(self) -> None:
+        with self._connecting:
+            if self._driver:
+                self._driver.close()
+            self._driver = None
+
+    def private_server(self) -> PrivateServer:
+        if not self.server:
+            raise StoreError("NEO4J_URI is set, so there is no private server to start or stop.")
+        self.workspace.subfolder("neo4j")
+        return self.server
+
+    def status(self) -> dict[str, str | None]:
+        if external := self.workspace.external:
+            self.read("RETURN 1")
+            found = ["reachable", external.uri, external.username, None, external.database]
+        elif self.server and self.server.process():
+            password_file = str(self.server.password_file)
+            found = ["running", self.server.uri(), USERNAME, password_file, DATABASE]
+        else:
+            found = ["stopped", None, None, None, None]
+        names = ("workspace", "state", "uri", "username", "password_file", "database", "folder")
+        values = (self.workspace.name, *found, str(self.workspace.folder))
+        return dict(zip(names, values, strict=True))
+
+    def _connected(self) -> neo4j.Driver:
+        with self._connecting:
+            if self._driver and (self._port is None or answers(self._port)):
+                return self._driver
+            self.close()
+            connection = self.workspace.external or self.private_server().start()
+            self._port = self.server.port() if self.server else None
+            self._database = connection.database
+            driver = self._driver = neo4j.GraphDatabase.driver(
+                connection.uri,
+                auth=(connection.username, connection.password),
+                max_transaction_retry_time=10,
+                notifications_min_severity="OFF",
+                telemetry_disabled=True,
+            )
+            try:
+                _check_server(driver.get_server_info().agent)
+                self._check_schema()
+            except BaseException:
+                self.close()
+                raise
+            return driver
+
+    def _check_schema(self) -> None:
+        found = self.read("MATCH (s:FirmgraphSchema) RETURN s.version AS version")
+        if not found:
+            self._create_schema()
+        elif found[0]["version"] > SCHEMA_VERSION:
+            raise StoreError(
+                f"This store has schema version {found[0]['version']} and this firmgraph knows "
+                f"only version {SCHEMA_VERSION}; upgrade firmgraph."
+            )
+
+    def _create_schema(self) -> None:
+        for statement in (CYPHER / "schema.cypher").read_text("utf-8").split(";")[:-1]:
+            try:
+                self.write(statement)
+            except StoreError as error:
+                # IF NOT EXISTS does not cover a client that is creating the same rule right now.
+                if "AlreadyExists" not in str(getattr(error.__cause__, "code", "")):
+                    raise
+        self.read("CALL db.awaitIndex('firmgraph_firm_names')")
+        self.write("MERGE (s:FirmgraphSchema {id: 1}) SET s.version = $v", v=SCHEMA_VERSION)
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        server = "The private Neo4j" if self.server else "The Neo4j at NEO4J_URI"
+        try:
+            yield
+        except exceptions.AuthError as error:
+            source = self.server.password_file if self.server else "NEO4J_USERNAME, NEO4J_PASSWORD"
+            raise StoreError(f"{server} refused the credentials in {source}.") from error
+        except (exceptions.ServiceUnavailable, exceptions.SessionExpired) as error:
+            raise StoreError(f"{server} cannot be reached: {first_line(error)}") from error
+        except (exceptions.Neo4jError, exceptions.DriverError) as error:
+            raise StoreError(f"{server} could not be used: {first_line(error)}") from error
+
+
+def rows(transaction: Transaction, query: str, **parameters: Any) -> list[Row]:
+    result = transaction.run(query, parameters)
+    keys = result.keys()
+    return [dict(zip(keys, tuple.__iter__(record), strict=True)) for record in result]
+
+
+def first_line(error: Exception) -> str:
+    return str(getattr(error, "message", None) or error).strip().partition("\n")[0]
+
+
+def _check_server(agent: str) -> None:
+    version = tuple(int(part) for part in re.findall(r"\d+", agent.partition("/")[2])[:2])
+    if version < OLDEST_SERVER:
+        raise StoreError(f"firmgraph needs Neo4j 5.26 or later, and this server is {agent}.")

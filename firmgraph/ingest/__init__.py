@@ -1,0 +1,1 @@
+"""Tables in, validated records out, and from there into the graph."""

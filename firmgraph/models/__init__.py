@@ -1,0 +1,1 @@
+"""Snapshot in, predictions out. Nothing here knows of a database."""

@@ -1,0 +1,42 @@
+"""GraphSAGE and GAT as link predictors, trained with whole firms hidden so that they meet new ones."""
+
+from functools import cached_property
+
+import numpy as np
+
+from firmgraph.domain import Relation, Role
+from firmgraph.models.baselines import calibrated
+from firmgraph.models.examples import Episode
+from firmgraph.models.likeness import Likeness
+from firmgraph.models.matrices import Floats, Indices
+from firmgraph.models.scorer import Scorer, Trained
+from firmgraph.models.snapshot import Snapshot
+
+
+class GraphNetwork(Scorer):
+    @classmethod
+    def train(cls, relation: Relation, snapshot: Snapshot, likeness: Likeness) -> Trained:
+        from firmgraph.models import gnn_training
+
+        validation = Episode.stage(relation, snapshot, 0, np.random.default_rng(0))
+        trained = Trained(relation, arrays=gnn_training.fit(cls.name, validation, likeness))
+        return calibrated(cls, trained, [validation], likeness)
+
+    def against_all(self, firms: Indices, role: Role) -> Floats:
+        providers, receivers = self._ends
+        own, theirs = (receivers, providers) if role.candidate_first else (providers, receivers)
+        return np.asarray(own[firms] @ theirs.T)
+
+    @cached_property
+    def _ends(self) -> tuple[Floats, ...]:
+        from firmgraph.models import gnn_training
+
+        return gnn_training.embed(self.name, self.trained, self.snapshot, self.likeness)
+
+
+class Sage(GraphNetwork):
+    name = "sage"
+
+
+class Gat(GraphNetwork):
+    name = "gat"

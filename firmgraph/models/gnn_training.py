@@ -1,0 +1,140 @@
+"""The torch side of the graph networks: their layers, and training with early stopping."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch_geometric.nn import GATConv, SAGEConv
+
+from firmgraph.domain import Relation
+from firmgraph.models.examples import Episode
+from firmgraph.models.likeness import Likeness
+from firmgraph.models.matrices import Floats, Pairs, one_hot, unit_rows
+from firmgraph.models.scorer import Trained
+from firmgraph.models.snapshot import Snapshot
+from firmgraph.progress import progress
+
+WIDTH = 128
+HEADS = 4
+LAYERS = 2
+DROPOUT = 0.3
+LEARNING_RATE = 3e-3
+WEIGHT_DECAY = 0.05
+MAX_STEPS = 600
+CHECK_EVERY = 10
+PATIENCE = 8
+HIDDEN_FIRMS = 0.2
+HIDDEN_LINKS = 0.1
+MAX_LINKS_PER_STEP = 2000
+MAX_CANDIDATES = 2000
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+class LinkNetwork(nn.Module):
+    """Gives each firm two vectors. The score of (a, b) is a's first times b's second."""
+
+    def __init__(self, kind: str, inputs: int, relation: Relation) -> None:
+        super().__init__()
+
+        def convolution() -> nn.Module:
+            if kind == "gat":
+                return GATConv(WIDTH, WIDTH // HEADS, HEADS, add_self_loops=False)  # type: ignore[no-any-return]
+            return SAGEConv(WIDTH, WIDTH, root_weight=False)  # type: ignore[no-any-return]
+
+        self.symmetric = relation.symmetric
+        self.entry = nn.Linear(inputs, WIDTH)
+        self.own = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(LAYERS))
+        self.incoming = nn.ModuleList(convolution() for _ in range(LAYERS))
+        self.outgoing = nn.ModuleList(convolution() for _ in range(LAYERS))
+        self.degrees = nn.Linear(2, WIDTH)
+        self.provider = nn.Linear(WIDTH, WIDTH)
+        self.receiver = nn.Linear(WIDTH, WIDTH)
+        self.dropout = nn.Dropout(DROPOUT)
+
+    def forward(self, inputs: Tensor, links: Tensor) -> tuple[Tensor, Tensor]:
+        edges = (torch.cat([links, links.flip(1)]) if self.symmetric else links).T
+        degrees = torch.stack([end.bincount(minlength=len(inputs)) for end in edges], dim=1)
+        state = self.entry(inputs) + self.degrees(degrees.log1p())
+        for own, incoming, outgoing in zip(self.own, self.incoming, self.outgoing, strict=True):
+            active = self.dropout(state.relu())
+            state = state + own(active) + incoming(active, edges) + outgoing(active, edges.flip(0))
+        state = self.dropout(state)
+        providers = self.provider(state)
+        receivers = providers if self.symmetric else self.receiver(state)
+        # The last column is a firm's own appeal, which adds to each of its scores.
+        ones = torch.ones_like(state[:, :1])
+        return (
+            torch.cat([providers[:, :-1] / WIDTH**0.25, providers[:, -1:], ones], dim=1),
+            torch.cat([receivers[:, :-1] / WIDTH**0.25, ones, receivers[:, -1:]], dim=1),
+        )
+
+
+def fit(kind: str, validation: Episode, likeness: Likeness) -> Mapping[str, Floats]:
+    relation = validation.relation
+    inputs, links = _inputs(likeness), _tensor(validation.seen.links[relation])
+    every = validation.whole.links[relation]
+    held_out = _tensor(every[~validation.seen.has_link(relation, every)][:MAX_LINKS_PER_STEP])
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        network = LinkNetwork(kind, inputs.shape[1], relation).to(DEVICE)
+        optimizer = torch.optim.AdamW(
+            network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY
+        )
+        fixed = _candidates(len(inputs))
+        best, best_step, weights = np.inf, 0, {}
+        for step in progress(f"Training {kind}", range(MAX_STEPS), unit="step"):
+            if step % CHECK_EVERY == 0:
+                with torch.no_grad():
+                    loss = float(_loss(*network.eval()(inputs, links), held_out, fixed))
+                if loss < best:
+                    best, best_step = loss, step
+                    weights = {k: v.cpu().numpy().copy() for k, v in network.state_dict().items()}
+                elif step - best_step >= PATIENCE * CHECK_EVERY:
+                    break
+            hidden = (torch.rand(len(inputs), device=DEVICE) < HIDDEN_FIRMS)[links].any(dim=1)
+            hidden |= torch.rand(len(links), device=DEVICE) < HIDDEN_LINKS
+            targets = links[hidden][torch.randperm(int(hidden.sum()))[:MAX_LINKS_PER_STEP]]
+            optimizer.zero_grad()
+            ends = network.train()(inputs, links[~hidden])
+            _loss(*ends, targets, _candidates(len(inputs))).backward()  # type: ignore[no-untyped-call]
+            optimizer.step()
+    return weights
+
+
+def embed(
+    kind: str, trained: Trained, snapshot: Snapshot, likeness: Likeness
+) -> tuple[Floats, ...]:
+    inputs = _inputs(likeness)
+    network = LinkNetwork(kind, inputs.shape[1], trained.relation)
+    network.load_state_dict({name: torch.tensor(array) for name, array in trained.arrays.items()})
+    with torch.no_grad():
+        ends = network.to(DEVICE).eval()(inputs, _tensor(snapshot.links[trained.relation]))
+    return tuple(end.cpu().numpy() for end in ends)
+
+
+def _loss(providers: Tensor, receivers: Tensor, links: Tensor, candidates: Tensor) -> Tensor:
+    """Each link against other candidates for either end: as a ranking, and as a yes or no."""
+    first, second = providers[links[:, 0]], receivers[links[:, 1]]
+    true = (first * second).sum(dim=1, keepdim=True)
+    loss = nn.functional.softplus(-true).sum()
+    for others in (first @ receivers[candidates].T, second @ providers[candidates].T):
+        loss = loss + (torch.cat([true, others], dim=1).logsumexp(dim=1) - true[:, 0]).sum()
+        loss = loss + nn.functional.softplus(others[:, :64]).mean(dim=1).sum() / 2
+    return loss / max(len(links), 1)
+
+
+def _candidates(firms: int) -> Tensor:
+    return torch.randperm(firms, device=DEVICE)[:MAX_CANDIDATES]
+
+
+def _inputs(likeness: Likeness) -> Tensor:
+    """A firm's embedding and its industry's mean one, which also serves a new industry."""
+    members = one_hot(likeness.industries)
+    industries = members @ unit_rows(members.T @ likeness.vectors)
+    vectors = np.hstack([likeness.vectors, industries]) * likeness.vectors.shape[1] ** 0.5 / 2
+    return _tensor(vectors.astype(np.float32))
+
+
+def _tensor(array: Floats | Pairs) -> Tensor:
+    return torch.from_numpy(array).to(DEVICE)

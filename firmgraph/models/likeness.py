@@ -1,0 +1,177 @@
+"""Which firms are alike, judged from profiles alone. It does not depend on links or on training."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from firmgraph.domain import Firm
+from firmgraph.errors import ModelError
+from firmgraph.models import array_files
+from firmgraph.models.encoder import Encoder
+from firmgraph.models.matrices import (
+    Floats,
+    Indices,
+    blocks,
+    largest,
+    one_hot,
+    pair_matrix,
+    rows_summing_to_one,
+    unit_rows,
+)
+from firmgraph.models.mentions import mentions
+from firmgraph.models.snapshot import Snapshot
+from firmgraph.models.terms import Vocabulary
+from firmgraph.progress import progress
+
+CACHE_FORMAT = 1
+
+
+class View(NamedTuple):
+    """A weighting of three similarities, and how many neighbours it keeps, how steeply."""
+
+    meaning: float
+    wording: float
+    industry: float
+    neighbours: int
+    steepness: int
+
+    def similarity(self, meaning: Floats, wording: Floats, industry: Floats) -> Floats:
+        return self.meaning * meaning + self.wording * wording + self.industry * industry
+
+
+VIEWS = {
+    "meaning": View(1, 0, 0, neighbours=60, steepness=1),
+    "wording": View(0, 1, 0, neighbours=15, steepness=1),
+    "overall": View(0.25, 1, 0.04, neighbours=100, steepness=2),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    firms: Sequence[Firm]
+    # The mean embedding. It is taken out of `vectors`, because it only says "this is a firm".
+    centre: Floats
+    vectors: Floats
+    vocabulary: Vocabulary
+    terms: sparse.csr_array
+    # Row i: the firms that the profile of firm i names.
+    names: sparse.csr_array
+    # For each view, row i: weights that sum to one over the firms most like firm i.
+    neighbours: dict[str, sparse.csr_array]
+
+    @classmethod
+    def build(cls, firms: Sequence[Firm], encoder: Encoder) -> "Likeness":
+        embedded = encoder.firm_vectors(firms)
+        # Shrunk towards zero, or the firms of a tiny graph would be pushed apart.
+        centre = embedded.sum(axis=0) / np.float32(embedded.any(axis=1).sum() + 10)
+        vocabulary, terms = Vocabulary.fit(firms)
+        names = pair_matrix(mentions(firms), len(firms))
+        likeness = cls(firms, centre, _centred(embedded, centre), vocabulary, terms, names, {})
+        return replace(likeness, neighbours=likeness._nearest(np.arange(len(firms))))
+
+    @classmethod
+    def cached(cls, snapshot: Snapshot, encoder: Encoder) -> "Likeness":
+        described = f"{CACHE_FORMAT} {VIEWS} {encoder.name} {snapshot.firms_fingerprint}"
+        key = hashlib.sha256(described.encode()).hexdigest()
+        file = encoder.cache_folder / "likeness.safetensors"
+        try:
+            arrays, notes = array_files.load(file)
+        except ModelError:
+            notes = {}
+        if notes.get("key") == key:
+            vocabulary = Vocabulary(notes["terms"], arrays.pop("rarity"))
+            parts = [arrays.pop(name) for name in ("centre", "vectors", "terms", "names")]
+            return cls(snapshot.firms, parts[0], parts[1], vocabulary, parts[2], parts[3], arrays)
+        built = cls.build(snapshot.firms, encoder)
+        arrays = {name: getattr(built, name) for name in ("centre", "vectors", "terms", "names")}
+        arrays |= built.neighbours | {"rarity": built.vocabulary.rarity}
+        array_files.save(file, arrays, {"key": key, "terms": built.vocabulary.terms})
+        return built
+
+    def with_firm(self, firm: Firm, encoder: Encoder) -> "Likeness":
+        """One more firm at the end. The others keep their neighbours."""
+        firms, last = [*self.firms, firm], len(self.firms)
+        vector = _centred(encoder.firm_vectors([firm]), self.centre)
+        grown = replace(
+            self,
+            firms=firms,
+            vectors=np.vstack([self.vectors, vector]),
+            terms=sparse.vstack([self.terms, self.vocabulary.weights_of(firm)], format="csr"),
+            names=_with_row(self.names, pair_matrix(mentions(firms, last), last + 1)[[last]]),
+        )
+        nearest = grown._nearest(np.array([last]))
+        neighbours = {view: _with_row(self.neighbours[view], nearest[view]) for view in VIEWS}
+        return replace(grown, neighbours=neighbours)
+
+    @cached_property
+    def transposed(self) -> dict[str, sparse.csr_array]:
+        """Row i: the firms that count firm i among their neighbours."""
+        return {view: matrix.T.tocsr() for view, matrix in self.neighbours.items()}
+
+    @cached_property
+    def firms_by_term(self) -> sparse.csr_array:
+        return self.terms.T.tocsr()
+
+    @cached_property
+    def industries(self) -> Indices:
+        return self._guess_missing(_codes([firm.industry for firm in self.firms]))
+
+    @cached_property
+    def countries(self) -> Indices:
+        return self._guess_missing(_codes([firm.country for firm in self.firms]))
+
+    @cached_property
+    def profile_lengths(self) -> Indices:
+        return np.array([sum(map(len, firm.profiles)) for firm in self.firms])
+
+    def _guess_missing(self, codes: Indices) -> Indices:
+        """The neighbours' usual value, or a firm that lacks one would look like an outlier."""
+        missing = np.flatnonzero(codes == 0)
+        if 0 < len(missing) < len(codes):
+            codes[missing] = (self.neighbours["overall"][missing] @ one_hot(codes)).argmax(axis=1)
+        return codes
+
+    def _nearest(self, firms: Indices) -> dict[str, sparse.csr_array]:
+        industries = _codes([firm.industry for firm in self.firms])
+        found: dict[str, list[sparse.csr_array]] = {name: [] for name in VIEWS}
+        for block in progress("Finding similar firms", list(blocks(firms, len(self.firms)))):
+            meaning = self.vectors[block] @ self.vectors.T
+            wording = (self.terms[block] @ self.firms_by_term).toarray()
+            same = ((industries[block, None] == industries) & (industries > 0)).astype(np.float32)
+            for name, view in VIEWS.items():
+                similarity = view.similarity(meaning, wording, same)
+                similarity[np.arange(len(block)), block] = 0
+                found[name].append(_weights(similarity, view))
+        return {name: sparse.vstack(parts, format="csr") for name, parts in found.items()}
+
+
+def _weights(similarity: Floats, view: View) -> sparse.csr_array:
+    """A neighbour counts by how far it is ahead of the first firm that is left out."""
+    columns = largest(similarity, view.neighbours + 1)
+    values = np.maximum(np.take_along_axis(similarity, columns, axis=1), 0)
+    weights = rows_summing_to_one((values - values.min(axis=1, keepdims=True)) ** view.steepness)
+    starts = np.arange(len(columns) + 1, dtype=np.int32) * columns.shape[1]
+    parts = (weights.ravel(), columns.ravel().astype(np.int32), starts)
+    matrix = sparse.csr_array(parts, shape=similarity.shape)
+    matrix.eliminate_zeros()
+    return matrix.sorted_indices()
+
+
+def _centred(vectors: Floats, centre: Floats) -> Floats:
+    return unit_rows((vectors - centre) * vectors.any(axis=1, keepdims=True))
+
+
+def _codes(values: list[str]) -> Indices:
+    """Zero for an empty value."""
+    return np.unique(["", *(value.casefold() for value in values)], return_inverse=True)[1][1:]
+
+
+def _with_row(square: sparse.csr_array, last_row: sparse.csr_array) -> sparse.csr_array:
+    widened = square.copy()
+    widened.resize((square.shape[0], square.shape[1] + 1))
+    return sparse.vstack([widened, last_row], format="csr")

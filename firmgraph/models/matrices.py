@@ -1,0 +1,66 @@
+"""Array helpers. Dense work is done a block of firms at a time, never for all pairs at once."""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Indices = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+# Shape (m, 2): positions of firms.
+Pairs = NDArray[np.int64]
+Matrix = TypeVar("Matrix", Floats, sparse.csr_array)
+
+CELLS_PER_BLOCK = 4_000_000
+MAX_BLOCK = 256
+
+
+def blocks(firms: Indices, width: int) -> Iterator[Indices]:
+    size = int(np.clip(CELLS_PER_BLOCK // max(width, 1), 1, MAX_BLOCK))
+    return (firms[start : start + size] for start in range(0, len(firms), size))
+
+
+def pair_matrix(pairs: Pairs, size: int) -> sparse.csr_array:
+    rows, columns = pairs.T.astype(np.int32)
+    return sparse.csr_array((np.ones(len(pairs), np.float32), (rows, columns)), shape=(size, size))
+
+
+def one_hot(codes: Indices) -> sparse.csr_array:
+    """Code zero stands for "unknown", and has an empty row."""
+    known = np.flatnonzero(codes)
+    cells = (known.astype(np.int32), codes[known].astype(np.int32))
+    shape = (len(codes), codes.max(initial=0) + 1)
+    return sparse.csr_array((np.ones(len(known), np.float32), cells), shape=shape)
+
+
+def entries(matrix: sparse.csr_array, pairs: Pairs) -> Floats:
+    # scipy answers an empty index with a sparse array.
+    return matrix[pairs[:, 0], pairs[:, 1]] if len(pairs) else np.zeros(0, np.float32)
+
+
+def row(matrix: sparse.csr_array, i: int) -> tuple[Indices, Floats]:
+    """Columns and values, without the cost of building a sparse array."""
+    span = slice(matrix.indptr[i], matrix.indptr[i + 1])
+    return matrix.indices[span], matrix.data[span]
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    return _divide_rows(matrix, np.sqrt((matrix * matrix).sum(axis=1)))
+
+
+def rows_summing_to_one(matrix: Matrix) -> Matrix:
+    return _divide_rows(matrix, matrix.sum(axis=1))
+
+
+def _divide_rows(matrix: Matrix, divisors: Floats) -> Matrix:
+    scaled: Matrix = sparse.diags_array(1 / np.maximum(divisors, np.float32(1e-9))) @ matrix
+    return scaled
+
+
+def largest(values: Floats, k: int) -> Indices:
+    """For each row, the columns of its k largest values, in no order."""
+    k = min(k, values.shape[1])
+    return np.argpartition(-values, k - 1, axis=1)[:, :k]

@@ -1,0 +1,43 @@
+"""How the name of one firm varies."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+
+from cleanco import basename
+
+HAN = "\u3400-\u9fff"
+_CHINESE_LEGAL_FORM = re.compile("(股份)?(有限)?([责責]任)?公司$")
+_GROUP_WORD = re.compile(r"[ ,]+(holdings?|group|&|and)$|(集[团團]|控股)$", re.IGNORECASE)
+
+
+@cache
+def core_name(name: str) -> str:
+    """The name without its legal form: "Lenovo Group Limited" is "Lenovo"."""
+    core = unicodedata.normalize("NFKC", name)
+    while True:
+        shorter = _CHINESE_LEGAL_FORM.sub("", basename(core))
+        shorter = _GROUP_WORD.sub("", shorter).strip(" ,")
+        if not shorter or shorter == core:
+            return core
+        core = shorter
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only in legal form, case, width or punctuation."""
+    return " ".join(re.findall(r"\w+", core_name(name).casefold())) or name
+
+
+def may_be_one_firm(names: Iterable[str], others: Iterable[str]) -> bool:
+    """Whether a name on one side equals or extends a name on the other."""
+    keys = [_units(name) for name in names]
+    return any(
+        key[: len(other)] == other[: len(key)] or "".join(key) == "".join(other)
+        for other in map(_units, others)
+        for key in keys
+    )
+
+
+def _units(name: str) -> list[str]:
+    return re.findall(f"[{HAN}]|[^ {HAN}]+", name_key(name))

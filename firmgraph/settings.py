@@ -1,0 +1,79 @@
+"""Where things are kept and which server is used. The only reader of the environment."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from platformdirs import user_cache_path, user_data_path
+
+from firmgraph.errors import InputError
+
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+QUERY_SECONDS = 30.0
+QUERY_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Connection:
+    uri: str
+    username: str
+    password: str = field(repr=False)
+    database: str | None = None
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """One store with its models. `external` is set where the store is the user's own server."""
+
+    name: str
+    folder: Path
+    external: Connection | None = None
+
+    @classmethod
+    def choose(cls, name: str | None = None) -> "Workspace":
+        """A named workspace is always private, whatever NEO4J_URI says."""
+        name = name or os.environ.get("FIRMGRAPH_WORKSPACE")
+        uri = os.environ.get("NEO4J_URI")
+        if uri and not name:
+            external = Connection(
+                uri,
+                os.environ.get("NEO4J_USERNAME") or "neo4j",
+                os.environ.get("NEO4J_PASSWORD", ""),
+                os.environ.get("NEO4J_DATABASE") or None,
+            )
+            key = hashlib.sha256(f"{uri} {external.database}".encode()).hexdigest()[:12]
+            return cls("NEO4J_URI", home() / "servers" / key, external)
+        name = name or "default"
+        if not re.fullmatch(r"\w[\w-]{0,63}", name):
+            raise InputError(
+                f"A workspace name is up to 64 letters, digits, _ and -, not {name!r}."
+            )
+        return cls(name, home() / "workspaces" / name)
+
+    def subfolder(self, name: str) -> Path:
+        """Made on first use, inside a folder that only the owner can open."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.folder / name).mkdir(exist_ok=True)
+        return self.folder / name
+
+
+def home() -> Path:
+    return _folder("FIRMGRAPH_HOME", user_data_path("firmgraph"))
+
+
+def download_cache() -> Path:
+    return _folder("FIRMGRAPH_CACHE", user_cache_path("firmgraph"))
+
+
+def encoder_name() -> str:
+    return os.environ.get("FIRMGRAPH_ENCODER") or DEFAULT_ENCODER
+
+
+def maven_mirror() -> str | None:
+    return os.environ.get("FIRMGRAPH_MAVEN_URL")
+
+
+def _folder(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser().resolve()

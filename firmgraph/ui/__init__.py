@@ -1,0 +1,1 @@
+"""The explorer: a thin layer over the Python API."""

@@ -1,0 +1,7 @@
+"""The script that `firmgraph ui` has Streamlit run. Its argument, if any, is the workspace."""
+
+import sys
+
+from firmgraph.ui.pages import show_explorer
+
+show_explorer(*sys.argv[1:])

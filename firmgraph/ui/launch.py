@@ -1,0 +1,38 @@
+"""Starting Streamlit so that it listens on loopback only and calls nobody."""
+
+import json
+from pathlib import Path
+
+from firmgraph.errors import InputError
+from firmgraph.ports import LOOPBACK, free_port
+
+USUAL_PORT = 8501
+STREAMLIT_SETTINGS: dict[str, str | bool | list[str]] = {
+    "server.address": LOOPBACK,
+    "server.allowedHosts": [LOOPBACK, "localhost"],
+    "server.showEmailPrompt": False,
+    "server.fileWatcherType": "none",
+    "browser.gatherUsageStats": False,
+    "client.toolbarMode": "minimal",
+    "client.showErrorLinks": False,
+    "theme.primaryColor": "#2f6fde",
+}
+
+
+def serve(workspace: str | None, port: int | None, open_browser: bool) -> None:
+    """Returns when the server is stopped."""
+    from streamlit.web import cli
+
+    free = free_port(port or USUAL_PORT)
+    if port and free != port:
+        raise InputError(f"Port {port} is in use; give another, or leave out --port.")
+    settings = STREAMLIT_SETTINGS | {"server.port": str(free)}
+    if not open_browser:
+        settings["server.headless"] = True
+    flags = [
+        f"--{name}={value if isinstance(value, str) else json.dumps(value)}"
+        for name, values in settings.items()
+        for value in (values if isinstance(values, list) else [values])
+    ]
+    script = [str(Path(__file__).with_name("__main__.py")), "--", *filter(None, [workspace])]
+    cli.main(["run", *flags, *script], prog_name="streamlit", standalone_mode=False)

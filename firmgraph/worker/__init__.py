@@ -1,0 +1,1 @@
+"""Runs: read a snapshot, score, write back."""
