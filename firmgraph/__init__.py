@@ -19,7 +19,7 @@ __all__ = ["FirmgraphError", "InputError", "ModelError", "QueryError", "StoreErr
 
 
 def connect(workspace: str | None = None) -> "Graph":
-    """The named private workspace; without a name, NEO4J_URI if set, else the workspace `default`."""
+    """The named private workspace. With no name: NEO4J_URI if set, else the workspace `default`."""
     # Imported here, as are all heavy modules, so that `--help` stays quick.
     from firmgraph.api import Graph
     from firmgraph.settings import Workspace

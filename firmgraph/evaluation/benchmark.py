@@ -18,10 +18,11 @@ from firmgraph.models.catalogue import FEWEST_LINKS, MODELS
 from firmgraph.models.encoder import Encoder
 from firmgraph.models.likeness import Likeness
 from firmgraph.models.mentions import mask_names
+from firmgraph.models.scorer import Scorer
 from firmgraph.models.snapshot import Snapshot
 from firmgraph.progress import progress
 
-CONTENDERS = (*MODELS.values(), TextCosine, Popularity, AllYes)
+CONTENDERS: tuple[type[Scorer], ...] = (*MODELS.values(), TextCosine, Popularity, AllYes)
 
 
 def run(

@@ -72,7 +72,7 @@ class Trial:
 def _questions(
     split: Split, firm: int, role: Role, rng: np.random.Generator
 ) -> Iterator[tuple[str, Pairs]]:
-    """For each link of a new firm and each test: the link, then the pairs that it is set against."""
+    """For each link of a new firm and each test: the link, then the pairs it is set against."""
     others = split.non_links(firm, role)
     for partner in row(split.whole.known[role], firm)[0]:
         novelty = "fully_inductive" if split.is_test[partner] else "inductive"

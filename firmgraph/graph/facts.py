@@ -12,10 +12,13 @@ CURRENT_LINKS = {Relation.SUPPLY: "SUPPLIES", Relation.COMPETITOR: "COMPETES_WIT
 MAX_SEARCH_WORDS = 10
 MAX_SEARCH_CHARACTERS = 200
 
-_SEARCH = """
-CALL db.index.fulltext.queryNodes('firmgraph_firm_names', $words, {limit: 500}) YIELD node AS f, score
-WITH f, score, toLower($text) IN [name IN [f.id, f.name] + coalesce(f.aliases, []) | toLower(name)] AS exact
-RETURN f.id AS id, f.name AS name, f.industry AS industry, f.country AS country
+_LISTED = "f.id AS id, f.name AS name, f.industry AS industry, f.country AS country"
+_SEARCH = f"""
+CALL db.index.fulltext.queryNodes('firmgraph_firm_names', $words, {{limit: 500}})
+YIELD node AS f, score
+WITH f, score, [f.id, f.name] + coalesce(f.aliases, []) AS names
+WITH f, score, any(name IN names WHERE toLower(name) = toLower($text)) AS exact
+RETURN {_LISTED}
 ORDER BY exact DESC, score DESC, id LIMIT $limit
 """
 
@@ -55,7 +58,8 @@ def totals(store: Store) -> Row:
         "RETURN COUNT { (:Firm) } AS firms, COUNT { ()-[:SUPPLIES]->() } AS supply_links, "
         "COUNT { ()-[:COMPETES_WITH]->() } AS competitor_links, "
         "COUNT { ()-[:COLLABORATES_WITH]->() } AS collaborations, "
-        "COUNT { ()-[:ANNOTATED]->() } AS annotated_pairs, COUNT { ()-[:PREDICTED]->() } AS predictions"
+        "COUNT { ()-[:ANNOTATED]->() } AS annotated_pairs, "
+        "COUNT { ()-[:PREDICTED]->() } AS predictions"
     )[0]
 
 
@@ -65,13 +69,13 @@ def fields_of(store: Store, id_: str) -> Row:
 
 
 def search(store: Store, text: str, limit: int) -> list[Row]:
-    """By id, name or alias: whole words, their beginnings and near spellings. No text gives hubs."""
+    """By id, name or alias: words, their beginnings and near spellings. No text gives hubs."""
     # Only letters and digits are kept, so nothing that is typed can be Lucene syntax.
     words = re.findall(r"\w+", text[:MAX_SEARCH_CHARACTERS].lower())[:MAX_SEARCH_WORDS]
     if not text.strip():
         return store.read(
             "MATCH (f:Firm) WITH f ORDER BY COUNT { (f)-[:SUPPLIES|COMPETES_WITH]-() } DESC, f.id "
-            "LIMIT $limit RETURN f.id AS id, f.name AS name, f.industry AS industry, f.country AS country",
+            f"LIMIT $limit RETURN {_LISTED}",
             limit=limit,
         )
     spellings = [f"{word}^4 {word}*^2" + (f" {word}~1" if len(word) > 3 else "") for word in words]

@@ -165,9 +165,8 @@ def _derive(kind: Kind, claims: list[str]) -> Row:
         return {name: value for name, value in said[-1].items() if name != "import"}
     turn = {claim["import"]: i for i, claim in enumerate(said)}
     said.sort(key=lambda c: (turn[c["import"]], c.get("end", "~"), c.get("start", "")))
-    derived = {
-        "revenue_share": claim["revenue_share"] for claim in said if "revenue_share" in claim
-    }
+    shares = [claim["revenue_share"] for claim in said if "revenue_share" in claim]
+    derived = {"revenue_share": shares[-1]} if shares else {}
     # A later word on a period with the same start corrects it, as when an open period ends.
     periods = {c.get("start"): c.get("end") for c in said if "start" in c or "end" in c}
     if periods:

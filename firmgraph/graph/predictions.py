@@ -42,7 +42,8 @@ CALL (row) {
 }
 CREATE (:Judgement {
   run: $run, model: $model, relation: $relation, firm_a: row.firm_a, firm_b: row.firm_b,
-  answer: row.answer, probability: row.probability, known: row.known, basis: row.basis, reason: row.reason
+  answer: row.answer, probability: row.probability, known: row.known,
+  basis: row.basis, reason: row.reason
 })
 WITH a, b, row
 OPTIONAL MATCH (a)-[old:PREDICTED {model: $model, relation: $relation}]->(b)

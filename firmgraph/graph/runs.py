@@ -34,7 +34,8 @@ def begin(
 
 def publish(transaction: Transaction, run: str, metrics: Any) -> None:
     transaction.run(
-        "MATCH (r:Run {id: $id}) SET r.state = 'published', r.finished = datetime(), r.metrics = $metrics",
+        "MATCH (r:Run {id: $id}) "
+        "SET r.state = 'published', r.finished = datetime(), r.metrics = $metrics",
         id=run,
         metrics=json.dumps(metrics),
     )
@@ -68,7 +69,8 @@ def published(store: Store) -> list[Row]:
 
 def measurements(store: Store, run: str) -> list[Row]:
     found = store.read(
-        "MATCH (r:Run {id: $id, kind: 'benchmark', state: 'published'}) RETURN r.metrics AS metrics",
+        "MATCH (r:Run {id: $id, kind: 'benchmark', state: 'published'}) "
+        "RETURN r.metrics AS metrics",
         id=run,
     )
     if not found:

@@ -20,7 +20,7 @@ SCHEMA_VERSION = 1
 OLDEST_SERVER = (5, 26)
 CYPHER = Path(__file__).parents[1] / "cypher"
 
-Row = dict[str, Any]
+Row = dict[Any, Any]
 Transaction = neo4j.ManagedTransaction
 T = TypeVar("T")
 
@@ -166,7 +166,7 @@ class Store:
             raise StoreError(f"{server} could not be used: {first_line(error)}") from error
 
 
-def rows(transaction: Transaction, query: str, **parameters: Any) -> list[Row]:
+def rows(transaction: Transaction, /, query: str, **parameters: Any) -> list[Row]:
     result = transaction.run(query, parameters)
     keys = result.keys()
     return [dict(zip(keys, tuple.__iter__(record), strict=True)) for record in result]

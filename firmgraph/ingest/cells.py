@@ -41,7 +41,8 @@ _collaboration_type = _one_of(
     {
         CollaborationType.SUPPLY: "supply|supply and production|供应与生产合作",
         CollaborationType.DISTRIBUTION: "distribution|marketing and distribution|营销与分销合作",
-        CollaborationType.TECHNOLOGY: "technology|licensing and technology transfer|许可与技术转移合作",
+        CollaborationType.TECHNOLOGY: "technology|licensing and technology transfer"
+        "|许可与技术转移合作",
         CollaborationType.RND: "rnd|R&D|R&D and co-development|R&D and joint development"
         "|研发与共同开发合作",
         CollaborationType.CAPITAL: "capital|capital and equity|资本与股权合作",
@@ -72,7 +73,8 @@ def _day(text: str, month: int, day: int) -> str:
     default = datetime(2000, month, day)
     try:
         readings: set[date] = {
-            parser.parse(spelled, default, dayfirst=order, ignoretz=True).date() for order in orders
+            parser.parse(spelled, default=default, dayfirst=order, ignoretz=True).date()
+            for order in orders
         }
     except (ValueError, OverflowError):
         raise ValueError("is not a date such as 2024-03-31") from None

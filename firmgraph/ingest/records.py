@@ -108,7 +108,7 @@ def _gather_names(fields: dict[str, Any]) -> None:
 def _check_label(fields: dict[str, Any]) -> None:
     if "opportunity" not in fields:
         raise ValueError("opportunity is empty")
-    Label(*(fields.get(name) for name in ("opportunity", "strength", "type", "direction")))
+    Label(fields["opportunity"], *map(fields.get, ("strength", "type", "direction")))
 
 
 def _check_period(fields: dict[str, Any]) -> None:

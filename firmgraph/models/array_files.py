@@ -19,7 +19,8 @@ SPARSE_PARTS = ("data", "indices", "indptr")
 
 def save(file: Path, arrays: Mapping[str, Any], notes: Mapping[str, Any]) -> None:
     """Readers see the old file or the new one, never a part."""
-    flat, shapes = {}, {}
+    flat: dict[str, Any] = {}
+    shapes = {}
     for name, array in arrays.items():
         if sparse.issparse(array):
             shapes[name] = array.shape

@@ -1,4 +1,4 @@
-"""GraphSAGE and GAT as link predictors, trained with whole firms hidden so that they meet new ones."""
+"""GraphSAGE and GAT as link predictors, trained with whole firms hidden to suit new ones."""
 
 from functools import cached_property
 

@@ -39,8 +39,8 @@ class LinkNetwork(nn.Module):
 
         def convolution() -> nn.Module:
             if kind == "gat":
-                return GATConv(WIDTH, WIDTH // HEADS, HEADS, add_self_loops=False)  # type: ignore[no-any-return]
-            return SAGEConv(WIDTH, WIDTH, root_weight=False)  # type: ignore[no-any-return]
+                return GATConv(WIDTH, WIDTH // HEADS, HEADS, add_self_loops=False)
+            return SAGEConv(WIDTH, WIDTH, root_weight=False)
 
         self.symmetric = relation.symmetric
         self.entry = nn.Linear(inputs, WIDTH)
@@ -86,7 +86,7 @@ def fit(kind: str, validation: Episode, likeness: Likeness) -> Mapping[str, Floa
         for step in progress(f"Training {kind}", range(MAX_STEPS), unit="step"):
             if step % CHECK_EVERY == 0:
                 with torch.no_grad():
-                    loss = float(_loss(*network.eval()(inputs, links), held_out, fixed))
+                    loss = float(_loss(network.eval()(inputs, links), held_out, fixed))
                 if loss < best:
                     best, best_step = loss, step
                     weights = {k: v.cpu().numpy().copy() for k, v in network.state_dict().items()}
@@ -97,7 +97,7 @@ def fit(kind: str, validation: Episode, likeness: Likeness) -> Mapping[str, Floa
             targets = links[hidden][torch.randperm(int(hidden.sum()))[:MAX_LINKS_PER_STEP]]
             optimizer.zero_grad()
             ends = network.train()(inputs, links[~hidden])
-            _loss(*ends, targets, _candidates(len(inputs))).backward()  # type: ignore[no-untyped-call]
+            _loss(ends, targets, _candidates(len(inputs))).backward()  # type: ignore[no-untyped-call]
             optimizer.step()
     return weights
 
@@ -113,8 +113,9 @@ def embed(
     return tuple(end.cpu().numpy() for end in ends)
 
 
-def _loss(providers: Tensor, receivers: Tensor, links: Tensor, candidates: Tensor) -> Tensor:
+def _loss(ends: tuple[Tensor, Tensor], links: Tensor, candidates: Tensor) -> Tensor:
     """Each link against other candidates for either end: as a ranking, and as a yes or no."""
+    providers, receivers = ends
     first, second = providers[links[:, 0]], receivers[links[:, 1]]
     true = (first * second).sum(dim=1, keepdim=True)
     loss = nn.functional.softplus(-true).sum()

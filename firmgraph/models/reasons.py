@@ -43,7 +43,8 @@ class Reasons:
         for writer, named in ((a, b), (b, a)):
             if named in row(self.likeness.names, writer)[0]:
                 words = quote(firms[writer], firms[named])
-                yield f"{firms[named].name} is named in the profile of {firms[writer].name}: “{words}”"
+                place = f"the profile of {self._name(writer)}"
+                yield f"{self._name(named)} is named in {place}: “…{words}…”"
         if relation.symmetric or not self.use_links:
             yield from self._shared_terms(a, b)
         if self.use_links:
@@ -91,8 +92,8 @@ class Reasons:
             if alike := [
                 f for f in self._similar(other) if f in self._known(firm, Role.COMPETITOR)
             ]:
-                lead = f"{self._name(firm)} competes with {_count(alike, 'firm')} like {self._name(other)}"
-                yield self._list(lead, alike)
+                rivals = f"{_count(alike, 'firm')} like {self._name(other)}"
+                yield self._list(f"{self._name(firm)} competes with {rivals}", alike)
 
     def _shared_terms(self, a: int, b: int) -> Iterator[str]:
         (terms_a, weights_a), (terms_b, weights_b) = (row(self.likeness.terms, f) for f in (a, b))

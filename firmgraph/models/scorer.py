@@ -76,7 +76,7 @@ class Scorer(ABC):
         columns = np.sort(largest(scores, k), axis=1)
         top = np.take_along_axis(scores, columns, axis=1)
         order = np.argsort(-top, axis=1, kind="stable")
-        columns, top = (np.take_along_axis(part, order, axis=1) for part in (columns, top))
+        columns, top = np.take_along_axis(columns, order, 1), np.take_along_axis(top, order, 1)
         rows, places = np.nonzero(np.isfinite(top))
         return Ranking(firms[rows], columns[rows, places], places + 1, top[rows, places])
 

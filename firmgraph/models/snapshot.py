@@ -1,4 +1,4 @@
-"""The facts that a model may see: firms and their current known links. Never gold or predictions."""
+"""What a model may see: firms and their current known links. Never gold or predictions."""
 
 import hashlib
 import json

@@ -9,7 +9,7 @@ from firmgraph.ui.benchmarks_page import show_benchmarks
 from firmgraph.ui.explore_page import show_explore
 from firmgraph.ui.text import literal
 
-_connect = st.cache_resource(firmgraph.connect, show_spinner=False)
+_connect = st.cache_resource(show_spinner=False)(firmgraph.connect)
 
 
 def show_explorer(workspace: str | None = None) -> None:

@@ -14,7 +14,7 @@ from firmgraph.models.snapshot import Snapshot
 
 
 class Signal(NamedTuple):
-    """Entry (a, b) of a product. With a gain it is a count or a share, and is read on a log scale."""
+    """Entry (a, b) of a product. With a gain it is a count or a share, read on a log scale."""
 
     product: Product
     gain: float | None = None

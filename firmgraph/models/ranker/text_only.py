@@ -28,10 +28,12 @@ class TextOnly(Scorer):
     def against_all(self, firms: Indices, role: Role) -> Floats:
         like = self.likeness
         shares = (like.neighbours["overall"][firms] + like.transposed["overall"][firms]) / 2
-        named = (like.names[firms] + like.names[:, firms].T) > 0
         meaning = like.vectors[firms] @ like.vectors.T
         wording = (like.terms[firms] @ like.firms_by_term).toarray()
         similarity = VIEWS["overall"].similarity(meaning, wording, np.zeros_like(meaning))
         # Similarity alone orders the firms that are not among each other's nearest.
-        guess = shares.toarray() / 2 + MENTION * named.toarray() + SIMILARITY * similarity.clip(0)
+        guess = shares.toarray() / 2 + SIMILARITY * similarity.clip(0)
+        # The firms that a profile names are its customers and suppliers far more often than rivals.
+        if self.relation is Relation.SUPPLY:
+            guess += MENTION * ((like.names[firms] + like.names[:, firms].T) > 0).toarray()
         return np.asarray(logit(guess + 1e-6), np.float32)
