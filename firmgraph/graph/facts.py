@@ -27,7 +27,7 @@ def revision(store: Store) -> tuple[Any, ...]:
     """Changes with each import or undo, with the number of firms or links, and with the day."""
     (found,) = store.read(
         "MATCH (s:FirmgraphSchema) RETURN s.revision, toString(date()), COUNT { (:Firm) }, "
-        "COUNT { ()-[:SUPPLIES]->() }, COUNT { ()-[:COMPETES_WITH]->() }"
+        "COUNT { (:Firm)-[:SUPPLIES]->() }, COUNT { (:Firm)-[:COMPETES_WITH]->() }"
     )
     return tuple(found.values())
 
@@ -55,11 +55,11 @@ def read_links(store: Store, relation: Relation) -> list[tuple[str, str]]:
 
 def totals(store: Store) -> Row:
     return store.read(
-        "RETURN COUNT { (:Firm) } AS firms, COUNT { ()-[:SUPPLIES]->() } AS supply_links, "
-        "COUNT { ()-[:COMPETES_WITH]->() } AS competitor_links, "
-        "COUNT { ()-[:COLLABORATES_WITH]->() } AS collaborations, "
-        "COUNT { ()-[:ANNOTATED]->() } AS annotated_pairs, "
-        "COUNT { ()-[:PREDICTED]->() } AS predictions"
+        "RETURN COUNT { (:Firm) } AS firms, COUNT { (:Firm)-[:SUPPLIES]->() } AS supply_links, "
+        "COUNT { (:Firm)-[:COMPETES_WITH]->() } AS competitor_links, "
+        "COUNT { (:Firm)-[:COLLABORATES_WITH]->() } AS collaborations, "
+        "COUNT { (:Firm)-[:ANNOTATED]->() } AS annotated_pairs, "
+        "COUNT { (:Firm)-[:PREDICTED]->() } AS predictions"
     )[0]
 
 

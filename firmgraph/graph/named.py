@@ -2,11 +2,13 @@
 
 // :param firm <firm>  a firm, by id or name
 // :param tiers = 2    a default in JSON, which also fixes the type
+// :param role = "all" <all|supplier>  the only values that are taken
 """
 
 import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -15,6 +17,7 @@ from firmgraph.errors import QueryError
 from firmgraph.graph.store import CYPHER
 
 _PARAMETER = re.compile(r"^// :param (\w+) (?:<firm>|= (\S+))", re.MULTILINE)
+_CHOICES = re.compile(r"^// :param (\w+) = \S+ <([\w|]+)>", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,22 @@ class NamedQuery:
         if not required <= set(given) <= set(bound):
             raise QueryError(f"The query {self.name} takes {self.usage}.")
         for name, value in given.items():
-            if name in required:
-                bound[name] = firm_id(str(value))
-                continue
-            try:
-                bound[name] = type(bound[name])(value)
-            except (TypeError, ValueError):
-                raise QueryError(f"{name} is a number like {bound[name]}, not {value!r}.") from None
+            text = str(value)
+            bound[name] = firm_id(text) if name in required else self._value(name, text)
         return bound
+
+    def _value(self, name: str, text: str) -> str | float:
+        default = self.defaults[name]
+        if isinstance(default, str):
+            choices = dict(_CHOICES.findall(self.text)).get(name)
+            if choices and text not in choices.split("|"):
+                raise QueryError(f"{name} is one of {choices.replace('|', ', ')}, not {text!r}.")
+            return text
+        with suppress(ValueError):
+            number: float = type(default)(text)
+            if 0 <= number < 2**31:
+                return number
+        raise QueryError(f"{name} is a number like {default}, from 0 up, not {text!r}.")
 
 
 @cache

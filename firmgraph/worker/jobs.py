@@ -19,6 +19,7 @@ from firmgraph.worker.state import State, text_only_notice
 
 
 def train(state: State, name: str) -> pd.DataFrame:
+    catalogue.named(name)
     snapshot, trained = state.snapshot(), []
     for relation in Relation:
         links = len(snapshot.links[relation])

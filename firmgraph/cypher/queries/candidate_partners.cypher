@@ -1,6 +1,6 @@
 // A firm's most probable new suppliers, customers and competitors, from published predictions.
 // :param firm <firm>
-// :param role = ""          supplier, customer or competitor; empty for all three
+// :param role = "all" <all|supplier|customer|competitor>
 // :param k = 10             rows for each role
 // :param model = "ranker"
 MATCH (f:Firm {id: $firm})-[p:PREDICTED {model: $model}]-(other:Firm)
@@ -19,7 +19,7 @@ WITH f, other, p,
     WHEN a = f THEN 'customer'
     ELSE 'supplier'
   END AS role
-WHERE $role IN ['', role]
+WHERE $role IN ['all', role]
 WITH * ORDER BY p.probability DESC, other.id
 WITH f, role, collect({other: other, p: p})[..$k] AS best
 UNWIND range(1, size(best)) AS rank

@@ -2,7 +2,7 @@
 // Gold is a known link for supply and competitor, and an annotated pair for collaboration.
 // A missing link is no proof of "no", so there `gold` and `agrees` are null.
 // `trained_on` marks links that were already known when the model answered.
-// :param relation = "supply"
+// :param relation = "supply" <supply|competitor|collaboration>
 // :param model = "ranker"
 // :param limit = 1000
 MATCH (run:Run {state: 'published', model: $model, relation: $relation})

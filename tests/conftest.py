@@ -1,0 +1,74 @@
+"""Real servers of the tests' own, in a home folder whose name has a space and Chinese in it."""
+
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import explorer_process
+
+import firmgraph
+from firmgraph.graph.server import PrivateServer
+from firmgraph.ports import free_port
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("home") / "my 供应链"
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("NEO4J_") or name in ("FIRMGRAPH_WORKSPACE", "FIRMGRAPH_ENCODER"):
+                patch.delenv(name)
+        patch.setenv("FIRMGRAPH_HOME", str(folder))
+        yield folder
+    for server in folder.glob("workspaces/*/neo4j"):
+        PrivateServer(server).stop()
+
+
+@pytest.fixture
+def graph():
+    """The default workspace, emptied. It is also the one that `run` uses."""
+    with firmgraph.connect() as opened:
+        opened._store.write("MATCH (n) WHERE NOT n:FirmgraphSchema DETACH DELETE n")
+        shutil.rmtree(opened.workspace.subfolder("models"))
+        yield opened
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, text, encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return write_file
+
+
+@pytest.fixture(scope="session")
+def demo_url(home):
+    """`firmgraph demo` as a user runs it. Nothing listens at NEO4J_URI, which it must not use."""
+    with explorer_process(
+        "-m",
+        "firmgraph",
+        "demo",
+        "--no-browser",
+        "--port",
+        NEO4J_URI=f"bolt://127.0.0.1:{free_port()}",
+    ) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def demo(demo_url):
+    """The trained sample. Tests only read it."""
+    with firmgraph.connect("demo") as opened:
+        yield opened

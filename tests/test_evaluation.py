@@ -1,0 +1,117 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
+from support import table
+
+import firmgraph
+from firmgraph.domain import Firm, Relation
+from firmgraph.evaluation import metrics
+from firmgraph.evaluation.leaderboard import METRICS
+from firmgraph.evaluation.splits import FOLDS, Split
+from firmgraph.evaluation.trial import Trial
+from firmgraph.models.baselines import AllYes, Popularity
+from firmgraph.models.scorer import Trained
+from firmgraph.models.snapshot import Snapshot
+
+
+@pytest.fixture(scope="module")
+def hubs():
+    """A random graph in which popularity is the only signal."""
+    rng = np.random.default_rng(0)
+    firms = [Firm(f"{i:04}", f"Firm {i}", f"industry {i % 7}") for i in range(600)]
+    shares = 1 / np.arange(5, 605)
+    ends = rng.choice(600, (5000, 2), p=shares / shares.sum())
+    pairs = [(firms[a].id, firms[b].id) for a, b in ends if a != b]
+    return Snapshot.from_ids(
+        firms, {Relation.SUPPLY: pairs[:4000], Relation.COMPETITOR: pairs[4000:]}
+    )
+
+
+def test_each_firm_is_held_out_once_with_its_links_of_every_kind(hubs):
+    splits = [Split.of(Relation.SUPPLY, hubs, fold) for fold in range(FOLDS)]
+    assert (np.sum([split.is_test for split in splits], axis=0) == 1).all()
+    for split in splits:
+        assert split.is_test.sum() == 60
+        for relation, links in hubs.links.items():
+            assert (split.seen.has_link(relation, links) == ~split.is_test[links].any(axis=1)).all()
+
+
+def test_pairs_are_balanced_true_and_of_the_right_novelty(hubs):
+    split = Split.of(Relation.SUPPLY, hubs, 0)
+    pairs = Trial.set_up(split).pairs
+    ends = pairs[["a", "b"]].to_numpy()
+    assert (hubs.has_link(Relation.SUPPLY, ends) == pairs["label"]).all()
+    weights = pairs.groupby(["test", "label"])["weight"].sum().unstack()
+    assert weights[True].tolist() == pytest.approx(weights[False].tolist())
+    new_ends = split.is_test[ends].sum(axis=1)
+    assert set(new_ends[pairs["test"] == "inductive"]) == {1}
+    assert set(new_ends[pairs["test"] == "fully_inductive"]) == {2}
+
+
+def test_degree_matching_takes_away_the_lead_of_popularity(hubs):
+    trial = Trial.set_up(Split.of(Relation.SUPPLY, hubs, 0))
+    judged = trial.judged(Popularity(Trained(Relation.SUPPLY), trial.split.seen, None))
+    auc = {
+        test: roc_auc_score(part["label"], part["score"]) for test, part in judged.groupby("test")
+    }
+    assert auc["inductive"] > 0.7
+    assert auc["degree_matched"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_ties_earn_only_chance(hubs):
+    trial = Trial.set_up(Split.of(Relation.SUPPLY, hubs, 0))
+    places, _ = trial.ranked(AllYes(Trained(Relation.SUPPLY), trial.split.seen, None))
+    found = dict(metrics.ranking(metrics.Bootstrap(trial.firms), places))
+    assert found["recall@10"][0] == pytest.approx(10 / 600, rel=0.15)
+
+
+def test_recall_and_mrr():
+    places = pd.DataFrame({"firm": [0, 0, 1, 2], "above": [0, 9, 10, 9], "tied": [0, 0, 0, 1]})
+    found = dict(metrics.ranking(metrics.Bootstrap(places["firm"]), places))
+    assert found["recall@10"][0] == pytest.approx(2.5 / 4)
+    assert found["mrr"][0] == pytest.approx((1 + 1 / 10 + 1 / 11 + (1 / 10 + 1 / 11) / 2) / 4)
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.booleans(), st.integers(0, 4)), max_size=30))
+def test_auc_accuracy_and_f1_agree_with_scikit_learn(cases):
+    pairs = pd.DataFrame([(0, True, 3), (0, False, 1), *cases], columns=["firm", "label", "score"])
+    pairs = pairs.assign(yes=pairs["score"] >= 2, weight=1.0)
+    bootstrap = metrics.Bootstrap(pairs["firm"])
+    found = {name: values[0] for name, values in metrics.classification(bootstrap, pairs)}
+    assert found["f1"] == pytest.approx(f1_score(pairs["label"], pairs["yes"]))
+    assert found["accuracy"] == pytest.approx(accuracy_score(pairs["label"], pairs["yes"]))
+    assert metrics.auc(bootstrap, pairs)[0] == pytest.approx(
+        roc_auc_score(pairs["label"], pairs["score"])
+    )
+
+
+def test_an_interval_has_the_width_that_theory_gives():
+    coins = pd.DataFrame({"firm": np.arange(400)})
+    found = metrics.summary(metrics.Bootstrap(coins["firm"]).mean(coins, coins["firm"] % 2))
+    assert found == pytest.approx({"value": 0.5, "low": 0.451, "high": 0.549}, abs=0.006)
+
+
+@pytest.mark.parametrize("relation", ["supply", "competitor"])
+def test_on_the_sample_the_trained_models_beat_the_rules(demo, relation):
+    run = demo.runs().query("kind == 'benchmark' and relation == @relation")["run"].iloc[0]
+    results = demo.results(run)
+    assert set(results["metric"]) <= set(METRICS)
+    assert ("direction_accuracy" in set(results["metric"])) == (relation == "supply")
+    assert (results["low"] <= results["high"]).all()
+    values = results.query("industry == 'without'").pivot(
+        index="metric", columns="model", values="value"
+    )
+    assert values["all-yes"]["f1_inductive"] == pytest.approx(2 / 3)
+    assert values["all-yes"]["accuracy_inductive"] == pytest.approx(1 / 2)
+    recall = values.loc["recall@10"]
+    assert recall[["ranker", "sage", "gat"]].min() > recall["popularity"] + 0.1
+    assert values["ranker"]["calibration_error@10"] < 0.1
+
+
+def test_too_small_a_graph_is_refused(graph):
+    graph.ingest(table("supplier,customer", "a,b"))
+    with pytest.raises(firmgraph.ModelError, match="too few for a benchmark"):
+        graph.benchmark()

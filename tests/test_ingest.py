@@ -1,0 +1,217 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import facts, rows, sample, table, wait_until
+
+import firmgraph
+from firmgraph.demo import SAMPLE
+
+FIRMS = "id,name,industry\na,Alder Mills,Paper\nb,Birch Press,Print\nc,Cedar Ink,Chemicals\n"
+
+
+def counts(report):
+    return rows(report.files[["added", "updated", "unchanged", "rejected"]])
+
+
+def test_sample_loads_whole_and_a_second_load_changes_nothing(graph):
+    assert graph.ingest(SAMPLE).rejected.empty
+    assert graph.totals() == {
+        "firms": len(sample("firms")),
+        "supply_links": len(sample("supply")),
+        "competitor_links": len(sample("competitors")),
+        "collaborations": len(sample("collaborations")),
+        "annotated_pairs": len(sample("annotations")),
+        "predictions": 0,
+    }
+    before = facts(graph, provenance=True), rows(graph.imports())
+    assert not graph.ingest(SAMPLE).files[["added", "updated"]].to_numpy().any()
+    assert (facts(graph, provenance=True), rows(graph.imports())) == before
+
+
+def test_ids_stay_text(graph, write):
+    ids = ["0050", "1e5", "50", "NA", "NAN", "TRUE", "null"]
+    firms = write("firms.csv", "id,name\n" + "".join(f"{id_},Firm {id_}x\n" for id_ in ids))
+    graph.ingest(firms, write("supply.csv", "supplier,customer\n0050,NAN\nTRUE,50\n"))
+    assert graph.query("MATCH (f:Firm) RETURN f.id AS id ORDER BY id")["id"].tolist() == ids
+    links = graph.query("MATCH (a)-[:SUPPLIES]->(b) RETURN a.id, b.id ORDER BY a.id")
+    assert rows(links) == [["0050", "NAN"], ["TRUE", "50"]]
+
+
+def test_an_id_that_lost_its_zeros_is_not_made_a_new_firm(graph):
+    graph.ingest(table("id,name", "0050,Alder", "0051,Birch"))
+    (cause,) = graph.ingest(table("supplier,customer", "50,0051")).rejected["cause"]
+    assert "'0050'" in cause
+    assert graph.totals()["firms"] == 2
+
+
+def test_each_bad_row_is_reported_with_file_row_and_cause(graph, write):
+    supply = write(
+        "supply.csv",
+        "supplier,customer,start,end,revenue_share\n"
+        "a,b\n,b\na,a\n\nb,c,someday\nb,c,2024,2020\nb,c,,,12\nb,c,,,,surplus\nb,c,01/02/2024\n",
+    )
+    report = graph.ingest(write("firms.csv", FIRMS), supply)
+    expected = {
+        3: "supplier is empty",
+        4: "both sides",
+        6: "'someday' is not a date",
+        7: "ends before it starts",
+        8: "% sign",
+        9: "6 cells",
+        10: "day first or month first",
+    }
+    assert report.rejected["row"].tolist() == list(expected)
+    for file, row, cause in rows(report.rejected):
+        assert file == str(supply)
+        assert expected[row] in cause
+    assert counts(report)[1] == [1, 0, 0, 7]
+
+
+def test_one_unreadable_file_leaves_the_graph_as_it_was(graph, write):
+    broken = write("supply.csv", 'supplier,customer\na,"b\nb,c\n')
+    with pytest.raises(firmgraph.InputError, match="row 2: a quotation mark"):
+        graph.ingest(write("firms.csv", FIRMS), broken)
+    assert graph.totals()["firms"] == 0
+
+
+def test_link_ends_may_be_names_and_unknown_ones_become_firms(graph, write):
+    links = table("supplier,customer", "ALDER MILLS LTD.,b", "Elm Haulage,b", "elm haulage inc,c")
+    report = graph.ingest(write("firms.csv", FIRMS), links)
+    assert report.files["new_firms"].tolist() == [0, 1]
+    found = graph.query("MATCH (a)-[:SUPPLIES]->(b) RETURN a.id, b.id ORDER BY a.id, b.id")
+    assert rows(found) == [["Elm Haulage", "b"], ["Elm Haulage", "c"], ["a", "b"]]
+
+
+def test_an_ambiguous_name_is_rejected(graph):
+    graph.ingest(table("id,name", "1,Delta Inc", "2,Delta Ltd", "3,Birch"))
+    (cause,) = graph.ingest(table("supplier,customer", "Delta,3")).rejected["cause"]
+    assert "several firms (1, 2)" in cause
+
+
+def test_the_same_id_with_an_unrelated_name_does_not_overwrite(graph):
+    graph.ingest(table("id,name", "1101,Alder Mills"))
+    report = graph.ingest(table("id,name,industry", "1101,Birch Press,Print"))
+    assert "belongs to 'Alder Mills'" in report.rejected["cause"][0]
+    assert graph.firm("1101")["name"] == "Alder Mills"
+    assert "industry" not in graph.firm("1101")
+
+
+def test_a_later_file_updates_fields_and_blanks_none(graph):
+    graph.ingest(table("id,name,industry,country,ticker", "a,Alder,Paper,Chile,ALD"))
+    assert counts(graph.ingest(table("id,industry,country", "a,Pulp,"))) == [[0, 1, 0, 0]]
+    firm = graph.firm("a")
+    assert (firm["name"], firm["industry"], firm["country"]) == ("Alder", "Pulp", "Chile")
+    assert firm["identifiers"] == ["ticker:ALD"]
+
+
+def test_competitors_are_stored_once(graph):
+    graph.ingest(table("firm_a,firm_b", "a,b", "b,a"), kind="competitors")
+    graph.ingest(table("firm_a,firm_b", "b,a"), kind="competitors")
+    (imports,) = graph.query("MATCH ()-[r:COMPETES_WITH]->() RETURN r.imports AS i")["i"]
+    assert imports == graph.imports()["import"].tolist()
+
+
+def test_collaborations_point_from_the_provider(graph):
+    graph.ingest(
+        table("firm_a,firm_b,type,direction", "a,b,Capital,B2A", "d,c,R&D,Bidirectional", "e,f,,")
+    )
+    found = graph.query(
+        "MATCH (a)-[r:COLLABORATES_WITH]->(b) RETURN a.id, b.id, r.type, r.direction ORDER BY a.id"
+    )
+    assert rows(found) == [
+        ["b", "a", "capital", "forward"],
+        ["c", "d", "rnd", "mutual"],
+        ["e", "f", None, "unknown"],
+    ]
+
+
+def test_annotations_keep_their_order_and_their_negatives(graph):
+    header = "firm_a,firm_b,opportunity,strength,type,direction"
+    report = graph.ingest(table(header, "b,a,yes,2,supply,B2A", "a,c,no,,,", "b,c,no,weak,,"))
+    assert report.rejected["row"].tolist() == [4]
+    found = graph.query(
+        "MATCH (a)-[r:ANNOTATED]->(b) "
+        "RETURN a.id, b.id, r.opportunity, r.strength, r.type, r.direction ORDER BY a.id"
+    )
+    assert rows(found) == [
+        ["a", "c", False, None, None, None],
+        ["b", "a", True, "strong", "supply", "B2A"],
+    ]
+
+
+def test_pairs_of_no_clear_kind_ask_for_it(graph, write):
+    with pytest.raises(firmgraph.InputError, match="--kind"):
+        graph.ingest(write("pairs.csv", "firm_a,firm_b\na,b\n"))
+
+
+def test_one_edge_lists_every_period_and_undo_takes_back_one_import(graph):
+    header = "supplier,customer,start,end,revenue_share"
+    graph.ingest(table(header, "a,b,2015,2017-06,12.5%"))
+    only_first = facts(graph, provenance=True)
+    (second,) = graph.ingest(table(header, "a,b,2020-02-01,,0.3", "a,c,,,")).files["import"]
+    query = "MATCH ()-[r]->({id: 'b'}) RETURN r.periods, r.start, r.end, r.revenue_share"
+    periods = ["2015-01-01/2017-06-30", "2020-02-01/.."]
+    assert rows(graph.query(query)) == [[periods, "2015-01-01", None, 0.3]]
+    graph.undo(second)
+    assert facts(graph, provenance=True) == only_first
+
+
+firm_tables = st.dictionaries(
+    st.sampled_from("abc"),
+    st.tuples(*[st.sampled_from(["", "x", "y"])] * 3),
+    min_size=1,
+).map(
+    lambda firms: table(
+        "id,industry,country,aliases", *(",".join([k, *v]) for k, v in firms.items())
+    )
+)
+link_tables = st.lists(
+    st.tuples(st.sampled_from(["a,b", "b,c", "c,d"]), st.sampled_from([",", "2020,", "2020,2021"])),
+    min_size=1,
+    max_size=3,
+).map(lambda links: table("supplier,customer,start,end", *map(",".join, links)))
+
+
+@settings(max_examples=15)
+@given(st.lists(firm_tables | link_tables, min_size=2, max_size=4, unique_by=str), st.data())
+def test_undo_leaves_what_the_other_imports_alone_give(graph, tables, data):
+    def load(some):
+        graph._store.write("MATCH (n) WHERE NOT n:FirmgraphSchema DETACH DELETE n")
+        return [graph.ingest(one).files["import"][0] for one in some]
+
+    undone = data.draw(st.integers(0, len(tables) - 1))
+    graph.undo(load(tables)[undone])
+    after_undo = facts(graph, provenance=True)
+    load(tables[:undone] + tables[undone + 1 :])
+    assert after_undo == facts(graph, provenance=True)
+
+
+def test_two_imports_at_once_store_each_link_once(graph):
+    links = sample("supply")
+
+    def load(part):
+        with firmgraph.connect() as own:
+            own.ingest(part)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(load, [links, links[::-1]]))
+    assert graph.totals()["supply_links"] == len(links)
+
+
+def test_a_killed_import_is_finished_by_running_it_again(graph, tmp_path):
+    pairs = [(f"s{a}", f"c{b}") for a in range(250) for b in range(240)]
+    file = tmp_path / "supply.csv"
+    pd.DataFrame(pairs, columns=["supplier", "customer"]).to_csv(file, index=False)
+    process = subprocess.Popen([sys.executable, "-m", "firmgraph", "ingest", file])
+    wait_until(lambda: graph.totals()["supply_links"] > 0)
+    process.kill()
+    process.wait()
+    assert graph.imports()["state"].tolist() == ["partial"]
+    graph.ingest(file)
+    assert graph.totals()["supply_links"] == len(pairs)
+    assert graph.imports()["state"].tolist() == ["done"]

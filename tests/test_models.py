@@ -1,0 +1,99 @@
+"""The parts of the models that need no database."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+import torch
+from scipy.special import expit
+
+from firmgraph.domain import Firm, Relation, Role
+from firmgraph.models.calibration import Calibration
+from firmgraph.models.encoder import Encoder, load_model
+from firmgraph.models.examples import Episode, Examples
+from firmgraph.models.likeness import Likeness
+from firmgraph.models.mentions import mask_names, mentions
+from firmgraph.models.ranker.features import Features
+from firmgraph.models.ranker.products import Rows
+from firmgraph.models.snapshot import Snapshot
+from firmgraph.settings import DEFAULT_ENCODER
+
+
+@pytest.fixture
+def encoder(tmp_path):
+    return Encoder(DEFAULT_ENCODER, tmp_path)
+
+
+def test_a_long_profile_is_read_to_its_end(encoder):
+    start = "The company was founded long ago and has offices in many cities. " * 15
+    beer, chips = "It brews lager and ale. " * 20, "It designs memory chips. " * 20
+    long_beer, long_chips, brewer = encoder.encode([start + beer, start + chips, "A brewery"])
+    assert long_beer @ brewer > long_chips @ brewer + 0.1
+
+
+def test_a_short_profile_gets_the_encoders_own_vector(encoder):
+    texts = ["Makes paper", "生产汽车用锂电池和储能系统"]
+    stock = load_model(DEFAULT_ENCODER).encode(texts, normalize_embeddings=True)
+    assert (encoder.encode(texts) * stock).sum(axis=1) == pytest.approx([1, 1], abs=0.01)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_the_encoder_runs_on_the_gpu():
+    assert load_model(DEFAULT_ENCODER).device.type == "cuda"
+
+
+def test_names_are_found_as_whole_words_and_masked():
+    firms = [
+        Firm("a", "Apple Inc.", profiles=("Apple sells phones.",)),
+        Firm("b", "Birch", profiles=("Sells to APPLE and 客戶有台積電等.",)),
+        Firm("c", "台積電", profiles=("Presses apple juice in Appleton.",)),
+    ]
+    assert mentions(firms).tolist() == [[1, 0], [1, 2]]
+    masked = mask_names(firms)
+    assert [" ".join(firm.profiles[0].split()) for firm in masked] == [
+        "sells phones.",
+        "Sells to and 客戶有 等.",
+        "Presses apple juice in Appleton.",
+    ]
+
+
+def test_calibration_recovers_the_real_density_from_a_thinned_sample():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=400_000).astype(np.float32)
+    labels = rng.random(len(scores)) < expit(2 * scores - 7)
+    kept = labels | (rng.random(len(scores)) < 0.05)
+    weights = np.where(labels[kept], 1, 20).astype(np.float32)
+    fitted = Calibration.fit(scores[kept], Examples(None, None, labels[kept], weights, weights))
+    assert (fitted.slope, fitted.intercept) == pytest.approx((2, -7), abs=0.15)
+
+
+def random_graph(size, links):
+    rng = np.random.default_rng(0)
+    firms = [Firm(f"{i:06}", f"Firm {i}x", f"industry {i % 50}") for i in range(size)]
+    pairs = [(firms[a].id, firms[b].id) for a, b in rng.integers(size, size=(links, 2)) if a != b]
+    return Snapshot.from_ids(firms, {Relation.SUPPLY: pairs})
+
+
+def test_training_examples_never_show_their_own_link():
+    whole, rng = random_graph(300, 900), np.random.default_rng(0)
+    episode = Episode.stage(Relation.SUPPLY, whole, 0, rng)
+    scores = rng.random((len(episode.asked), len(whole)), np.float32)
+    drawn = episode.draw(episode.asked, Role.CUSTOMER, scores, rng)
+    pairs = np.column_stack([drawn.firms, drawn.candidates])
+    assert drawn.labels.sum() > 50
+    assert (whole.has_link(Relation.SUPPLY, pairs) == drawn.labels).all()
+    assert not episode.seen.has_link(Relation.SUPPLY, pairs).any()
+
+
+def test_memory_stays_far_below_one_number_for_each_pair(encoder):
+    snapshot = random_graph(15_000, 40_000)
+    encoder.encode([""])
+    tracemalloc.start()
+    try:
+        features = Features(Relation.SUPPLY, snapshot, Likeness.build(snapshot.firms, encoder))
+        firms = np.arange(100)
+        features.of(Rows(firms), firms, firms + 1, candidate_first=False)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 4 * len(snapshot) ** 2 / 2

@@ -1,0 +1,171 @@
+import hashlib
+import http.server
+import socket
+import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import neo4j
+import psutil
+import pytest
+from support import ROOT, rows, run, sample, table, wait_until
+
+import firmgraph
+from firmgraph.graph import jars
+from firmgraph.graph.server import PrivateServer
+from firmgraph.ports import answers, free_port
+
+
+def test_it_listens_on_one_loopback_port_and_broadcasts_nothing(graph):
+    server = graph._store.server
+    sockets = server.process().net_connections("inet")
+    listening = [s.laddr for s in sockets if s.status == psutil.CONN_LISTEN]
+    assert [(ip.removeprefix("::ffff:"), port) for ip, port in listening] == [
+        ("127.0.0.1", server.port())
+    ]
+    assert not [s for s in sockets if s.type == socket.SOCK_DGRAM]
+    switches = [
+        "dbms.usage_report.enabled",
+        "client.allow_telemetry",
+        "server.fleet_discovery.enabled",
+    ]
+    found = graph._store.read("SHOW SETTINGS $names YIELD value", names=switches)
+    assert [row["value"] for row in found] == ["false"] * 3
+
+
+def test_status_is_enough_to_connect_and_the_password_is_private(graph):
+    graph.ingest(table("id,name", "a,Alder"))
+    status, file = graph.server_status(), graph._store.server.password_file
+    assert status["password_file"] == str(file)
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    with neo4j.GraphDatabase.driver(
+        status["uri"], auth=(status["username"], file.read_text())
+    ) as driver:
+        assert driver.execute_query("MATCH (f:Firm) RETURN f.name").records[0][0] == "Alder"
+    printed = run("db", "status").stdout
+    assert status["uri"] in printed
+    assert file.read_text() not in printed + " ".join(graph._store.server.process().cmdline())
+
+
+def test_concurrent_commands_share_one_server_after_a_kill(graph):
+    graph.ingest(table("id,name", "a,Alder"))
+    server = graph._store.server
+    port = server.port()
+    server.process().kill()
+    wait_until(lambda: not server.process() and not answers(port))
+    assert graph.server_status()["state"] == "stopped"
+    # Its port has meanwhile gone to another program.
+    with socket.create_server(("127.0.0.1", port)), ThreadPoolExecutor() as pool:
+        query = ("query", "MATCH (f:Firm) RETURN f.name AS name", "--format", "csv")
+        results = list(pool.map(lambda _: run(*query), range(3)))
+    assert [result.stdout for result in results] == ["name\nAlder\n"] * 3
+    assert sum("Starting Neo4j" in result.stderr for result in results) == 1
+    assert graph.totals()["firms"] == 1
+
+
+def test_stop_keeps_the_data_and_start_keeps_the_address(graph):
+    graph.ingest(table("id,name", "a,Alder"))
+    uri = graph.server_status()["uri"]
+    assert run("db", "stop").returncode == 0
+    assert graph.server_status()["state"] == "stopped"
+    assert uri in run("db", "start").stdout
+    assert graph.firm("a")["name"] == "Alder"
+
+
+def test_a_store_from_a_newer_schema_is_refused(graph):
+    graph._store.write("MATCH (s:FirmgraphSchema) SET s.version = s.version + 1")
+    try:
+        with firmgraph.connect() as other, pytest.raises(firmgraph.StoreError, match="upgrade"):
+            other.totals()
+    finally:
+        graph._store.write("MATCH (s:FirmgraphSchema) SET s.version = s.version - 1")
+
+
+def test_a_workspace_name_cannot_be_a_path():
+    with pytest.raises(firmgraph.InputError, match="workspace name"):
+        firmgraph.connect("../elsewhere")
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """A Maven repository with one jar, and the manifest that lists it."""
+    jar = tmp_path / "repository" / "a.jar"
+    jar.parent.mkdir()
+    jar.write_bytes(b"the jar")
+    manifest = tmp_path / "one.sha256"
+    manifest.write_text(f"{hashlib.sha256(b'the jar').hexdigest()}  a.jar\n")
+    handler = partial(http.server.SimpleHTTPRequestHandler, directory=jar.parent)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        monkeypatch.setenv("FIRMGRAPH_MAVEN_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("FIRMGRAPH_CACHE", str(tmp_path / "cache"))
+        yield jar, manifest
+        server.shutdown()
+
+
+def test_a_damaged_jar_is_fetched_again(mirror):
+    kept = jars.verified_jars(mirror[1]) / "a.jar"
+    kept.write_bytes(b"the j")
+    jars.verified_jars(mirror[1])
+    assert kept.read_bytes() == b"the jar"
+
+
+def test_a_download_with_another_hash_is_never_kept(mirror, tmp_path):
+    mirror[0].write_bytes(b"something else")
+    with pytest.raises(firmgraph.StoreError, match="SHA-256"):
+        jars.verified_jars(mirror[1])
+    assert not list(tmp_path.glob("cache/**/*.jar"))
+
+
+@pytest.fixture(scope="module")
+def lts_server(tmp_path_factory):
+    server = PrivateServer(tmp_path_factory.mktemp("lts"), ROOT / "tests/data/neo4j-5.26.30.sha256")
+    try:
+        yield server.start()
+    finally:
+        server.stop()
+
+
+def test_a_users_own_5_26_server_works_and_keeps_its_other_data(lts_server, monkeypatch):
+    monkeypatch.setenv("NEO4J_URI", lts_server.uri)
+    monkeypatch.setenv("NEO4J_PASSWORD", lts_server.password)
+    theirs = "MATCH (p:Person)-[r]->(q) RETURN p, type(r), r, q"
+    with firmgraph.connect() as graph:
+        assert graph.query("SHOW CONSTRAINTS").shape[0] > 0
+        graph._store.write(
+            "CREATE (:Person {id: 'tsmc'})-[:SUPPLIES {imports: []}]->(:Shop {id: 'apple'}), "
+            "(:Person {id: 'x'})-[:PREDICTED {model: 'ranker', relation: 'supply'}]->(:Run {n: 1})"
+        )
+        before = rows(graph.query(theirs))
+        firms = sample("firms").query("id in ['tsmc', 'apple', 'asml', 'intel']")
+        links = table("supplier,customer", "tsmc,apple", "asml,tsmc", "asml,intel")
+        loaded = graph.ingest(firms, links).files["import"]
+        assert graph.totals()["supply_links"] == 3
+        graph.train()
+        graph.predict()
+        graph.predict()
+        assert len(graph.score(table("firm_a,firm_b", "intel,apple"))) == 1
+        assert graph.search("appl")["id"].tolist() == ["apple"]
+        assert graph.query("tier_suppliers", firm="apple")["supplier"].tolist() == ["tsmc", "asml"]
+        for name, usage, _ in rows(graph.named_queries()):
+            ends = {"firm": "tsmc", "firm_a": "tsmc", "firm_b": "intel"}
+            found = graph.query(name, {k: v for k, v in ends.items() if f"{k}=FIRM" in usage})
+            assert found.empty == (name == "competitors_suppliers")
+        with pytest.raises(firmgraph.QueryError, match="LoadCSV"):
+            graph.query("LOAD CSV FROM 'file:///none.csv' AS line RETURN line")
+        for import_id in loaded:
+            graph.undo(import_id)
+        assert not any(graph.totals().values())
+        assert rows(graph.query(theirs)) == before
+        assert not (graph.workspace.folder / "neo4j").exists()
+
+
+def test_wrong_credentials_and_no_server_each_give_one_sentence(lts_server):
+    refused = run("query", "RETURN 1", NEO4J_URI=lts_server.uri, NEO4J_PASSWORD="not-this-one")
+    absent = run("query", "RETURN 1", NEO4J_URI=f"bolt://127.0.0.1:{free_port()}")
+    for result, cause in ((refused, "NEO4J_PASSWORD"), (absent, "cannot be reached")):
+        assert result.returncode == 1
+        assert cause in result.stderr
+        assert len(result.stderr.splitlines()) == 1
+    assert "not-this-one" not in refused.stderr
