@@ -1,5 +1,6 @@
 """GraphSAGE and GAT as link predictors, trained with whole firms hidden to suit new ones."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -19,8 +20,9 @@ class GraphNetwork(Scorer):
         from firmgraph.models import gnn_training
 
         validation = Episode.stage(relation, snapshot, 0, np.random.default_rng(0))
-        trained = Trained(relation, arrays=gnn_training.fit(cls.name, validation, likeness))
-        return calibrated(cls, trained, [validation], likeness)
+        validated, final = gnn_training.fit(cls.name, validation, likeness)
+        trained = calibrated(cls, Trained(relation, arrays=validated), [validation], likeness)
+        return replace(trained, arrays=final)
 
     def against_all(self, firms: Indices, role: Role) -> Floats:
         providers, receivers = self._ends

@@ -1,11 +1,12 @@
 """The torch side of the graph networks: their layers, and training with early stopping."""
 
+import warnings
 from collections.abc import Mapping
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import GATConv, SAGEConv
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from firmgraph.domain import Relation
 from firmgraph.models.examples import Episode
@@ -15,20 +16,29 @@ from firmgraph.models.scorer import Trained
 from firmgraph.models.snapshot import Snapshot
 from firmgraph.progress import progress
 
+# The library's own use of TorchScript is nothing that a user can act on.
+with warnings.catch_warnings(action="ignore", category=FutureWarning):
+    from torch_geometric.nn import GATConv, SAGEConv
+
 WIDTH = 128
 HEADS = 4
 LAYERS = 2
 DROPOUT = 0.3
+INPUT_DROPOUT = 0.3
 LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.05
 MAX_STEPS = 600
 CHECK_EVERY = 10
-PATIENCE = 8
+PATIENCE = 2
+AVERAGING = 0.95
+FINISHING = 0.5
 HIDDEN_FIRMS = 0.2
 HIDDEN_LINKS = 0.1
 MAX_LINKS_PER_STEP = 2000
 MAX_CANDIDATES = 2000
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+Weights = Mapping[str, Floats]
 
 
 class LinkNetwork(nn.Module):
@@ -55,6 +65,7 @@ class LinkNetwork(nn.Module):
     def forward(self, inputs: Tensor, links: Tensor) -> tuple[Tensor, Tensor]:
         edges = (torch.cat([links, links.flip(1)]) if self.symmetric else links).T
         degrees = torch.stack([end.bincount(minlength=len(inputs)) for end in edges], dim=1)
+        inputs = nn.functional.dropout(inputs, INPUT_DROPOUT, self.training)
         state = self.entry(inputs) + self.degrees(degrees.log1p())
         for own, incoming, outgoing in zip(self.own, self.incoming, self.outgoing, strict=True):
             active = self.dropout(state.relu())
@@ -70,36 +81,53 @@ class LinkNetwork(nn.Module):
         )
 
 
-def fit(kind: str, validation: Episode, likeness: Likeness) -> Mapping[str, Floats]:
-    relation = validation.relation
+class Training:
+    """A network, and a running average of its weights, which is steadier and is what is kept."""
+
+    def __init__(self, kind: str, relation: Relation, inputs: Tensor) -> None:
+        self.inputs = inputs
+        self.network = LinkNetwork(kind, inputs.shape[1], relation).to(DEVICE)
+        self.average = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(AVERAGING))
+        self.optimizer = torch.optim.AdamW(
+            self.network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
+        )
+
+    def step(self, links: Tensor) -> None:
+        firms = len(self.inputs)
+        hidden = (torch.rand(firms, device=DEVICE) < HIDDEN_FIRMS)[links].any(dim=1)
+        hidden |= torch.rand(len(links), device=DEVICE) < HIDDEN_LINKS
+        targets = links[hidden][torch.randperm(int(hidden.sum()))[:MAX_LINKS_PER_STEP]]
+        self.optimizer.zero_grad()
+        loss = _loss(self.network(self.inputs, links[~hidden]), targets, _candidates(firms))
+        loss.backward()  # type: ignore[no-untyped-call]
+        self.optimizer.step()
+        self.average.update_parameters(self.network)
+
+    def weights(self) -> Weights:
+        return {k: v.cpu().numpy().copy() for k, v in self.average.module.state_dict().items()}
+
+
+def fit(kind: str, validation: Episode, likeness: Likeness) -> tuple[Weights, Weights]:
+    """The weights that did best on the validation links, and those after learning these too."""
+    relation, every = validation.relation, validation.whole.links[validation.relation]
     inputs, links = _inputs(likeness), _tensor(validation.seen.links[relation])
-    every = validation.whole.links[relation]
     held_out = _tensor(every[~validation.seen.has_link(relation, every)][:MAX_LINKS_PER_STEP])
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        network = LinkNetwork(kind, inputs.shape[1], relation).to(DEVICE)
-        optimizer = torch.optim.AdamW(
-            network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY
-        )
-        fixed = _candidates(len(inputs))
-        best, best_step, weights = np.inf, 0, {}
-        for step in progress(f"Training {kind}", range(MAX_STEPS), unit="step"):
+        training, fixed = Training(kind, relation, inputs), _candidates(len(inputs))
+        best, best_step, validated = np.inf, 0, training.weights()
+        for step in progress(f"Training {kind}", range(1, MAX_STEPS + 1), unit="step"):
+            training.step(links)
             if step % CHECK_EVERY == 0:
                 with torch.no_grad():
-                    loss = float(_loss(network.eval()(inputs, links), held_out, fixed))
+                    loss = float(_loss(training.average.eval()(inputs, links), held_out, fixed))
                 if loss < best:
-                    best, best_step = loss, step
-                    weights = {k: v.cpu().numpy().copy() for k, v in network.state_dict().items()}
+                    best, best_step, validated = loss, step, training.weights()
                 elif step - best_step >= PATIENCE * CHECK_EVERY:
                     break
-            hidden = (torch.rand(len(inputs), device=DEVICE) < HIDDEN_FIRMS)[links].any(dim=1)
-            hidden |= torch.rand(len(links), device=DEVICE) < HIDDEN_LINKS
-            targets = links[hidden][torch.randperm(int(hidden.sum()))[:MAX_LINKS_PER_STEP]]
-            optimizer.zero_grad()
-            ends = network.train()(inputs, links[~hidden])
-            _loss(ends, targets, _candidates(len(inputs))).backward()  # type: ignore[no-untyped-call]
-            optimizer.step()
-    return weights
+        for _ in progress(f"Finishing {kind}", range(int(best_step * FINISHING)), unit="step"):
+            training.step(_tensor(every))
+    return validated, training.weights()
 
 
 def embed(

@@ -12,7 +12,10 @@ from firmgraph.models.snapshot import Snapshot
 
 MENTION = 0.25
 SIMILARITY = 0.01
-YES_FROM = 0.002
+NO_EVIDENCE = 1e-6
+# With no links to choose a threshold on, "yes" goes to this share of all pairs.
+YES_SHARE = 0.15
+SAMPLED_FIRMS = 200
 
 
 class TextOnly(Scorer):
@@ -23,7 +26,13 @@ class TextOnly(Scorer):
 
     @classmethod
     def train(cls, relation: Relation, snapshot: Snapshot, likeness: Likeness) -> Trained:
-        return Trained(relation, Calibration(threshold=float(logit(YES_FROM))))
+        firms = np.random.default_rng(0).permutation(len(snapshot))[:SAMPLED_FIRMS]
+        scores = cls(Trained(relation), snapshot, likeness).against_all(firms, relation.forward)
+        others = scores[firms[:, None] != np.arange(len(snapshot))]
+        # Firms with nothing in common are never a "yes", however many they are.
+        floor = float(logit(2 * NO_EVIDENCE))
+        threshold = np.quantile(np.append(others, floor), 1 - YES_SHARE, method="higher")
+        return Trained(relation, Calibration(threshold=max(float(threshold), floor)))
 
     def against_all(self, firms: Indices, role: Role) -> Floats:
         like = self.likeness
@@ -36,4 +45,4 @@ class TextOnly(Scorer):
         # The firms that a profile names are its customers and suppliers far more often than rivals.
         if self.relation is Relation.SUPPLY:
             guess += MENTION * ((like.names[firms] + like.names[:, firms].T) > 0).toarray()
-        return np.asarray(logit(guess + 1e-6), np.float32)
+        return np.asarray(logit(guess + NO_EVIDENCE), np.float32)
