@@ -23,13 +23,16 @@ class Firm:
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> "Firm":
-        profiles = [text for name, text in sorted(fields.items()) if PROFILE_FIELD.fullmatch(name)]
+        """A field that someone set in Cypher may be of any type, such as a numeric industry."""
+        text = {name: str(value) for name, value in sorted(fields.items()) if value is not None}
+        profiles = [text[name] for name in text if PROFILE_FIELD.fullmatch(name) and text[name]]
+        aliases = fields.get("aliases") or []
         return cls(
-            fields["id"],
-            fields.get("name") or fields["id"],
-            fields.get("industry") or "",
-            fields.get("country") or "",
-            tuple(fields.get("aliases") or ()),
+            text["id"],
+            text.get("name") or text["id"],
+            text.get("industry", ""),
+            text.get("country", ""),
+            tuple(map(str, aliases if isinstance(aliases, list) else [aliases])),
             tuple(dict.fromkeys(profiles)),
         )
 

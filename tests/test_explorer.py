@@ -79,7 +79,7 @@ def test_search_look_and_click_through(page, demo, demo_url):
     assert all(edge["dashes"] == (status[edge["to"]] == "predicted") for edge in edges)
 
     best = demo.partners("nvidia", "supplier", 1).iloc[0]
-    first_row = page.get_by_role("tabpanel").first.locator("tbody tr").first
+    first_row = page.get_by_test_id("stHorizontalBlock").first
     expect(first_row).to_contain_text(best["name"])
     expect(first_row).to_contain_text(best["reason"])
 
@@ -104,7 +104,7 @@ def test_the_benchmark_table_shows_the_stored_run(page, demo, demo_url):
         "all-yes",
     }
     for result in results.itertuples():
-        shown = page.get_by_role("table").nth(result.industry == "without")
+        shown = page.get_by_role("table").nth(["with", "without"].index(result.industry))
         expect(shown.locator("tbody tr").first).to_contain_text(f"{result.value:.3f}")
 
 
@@ -124,7 +124,11 @@ def test_markup_in_data_stays_text(page, graph, app_url):
     graph.ingest(firms, pd.DataFrame({"supplier": ["b"], "customer": ["a"]}))
     page.goto(f"{app_url}/?firm=a")
     canvas = picture(page, text)
-    assert page.get_by_role("heading").first.inner_text().replace("\u2060", "") == text
+    assert page.get_by_role("heading").first.inner_text() == text
+    assert (
+        page.get_by_role("button", name="smile").first.inner_text().replace("\u2060", "")
+        == f"{text} (a)"
+    )
     canvas.hover(position=position(canvas, "supplier b"))
     expect(page.locator(".vis-tooltip")).to_contain_text(text)
     page.get_by_role("tab", name="Profile").click()
@@ -136,9 +140,7 @@ def test_markup_in_data_stays_text(page, graph, app_url):
 
 def test_both_ways_of_starting_it_have_the_same_settings():
     sections = tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text())
-    flat = {
-        f"{name}.{key}": value for name, part in sections.items() for key, value in part.items()
-    }
+    (flat,) = pd.json_normalize(sections).to_dict("records")
     assert flat == STREAMLIT_SETTINGS
 
 

@@ -97,3 +97,8 @@ def test_memory_stays_far_below_one_number_for_each_pair(encoder):
     finally:
         tracemalloc.stop()
     assert peak < 4 * len(snapshot) ** 2 / 2
+
+
+def test_fields_set_in_cypher_are_read_as_text():
+    fields = {"id": "a", "name": None, "industry": 3674, "aliases": "Alder", "description": ""}
+    assert Firm.from_fields(fields) == Firm("a", "a", "3674", aliases=("Alder",))

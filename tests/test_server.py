@@ -118,9 +118,14 @@ def test_a_download_with_another_hash_is_never_kept(mirror, tmp_path):
     assert not list(tmp_path.glob("cache/**/*.jar"))
 
 
+class LongTermSupportServer(PrivateServer):
+    manifest = ROOT / "tests/data/neo4j-5.26.30.sha256"
+    main_class = "org.neo4j.server.CommunityEntryPoint"
+
+
 @pytest.fixture(scope="module")
 def lts_server(tmp_path_factory):
-    server = PrivateServer(tmp_path_factory.mktemp("lts"), ROOT / "tests/data/neo4j-5.26.30.sha256")
+    server = LongTermSupportServer(tmp_path_factory.mktemp("lts"))
     try:
         yield server.start()
     finally:

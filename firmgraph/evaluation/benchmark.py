@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from firmgraph.errors import InputError, ModelError
 from firmgraph.evaluation import metrics
 from firmgraph.evaluation.splits import FOLDS, Split
 from firmgraph.evaluation.trial import Trial
-from firmgraph.models.baselines import AllYes, Popularity, Rule, TextCosine
+from firmgraph.models.baselines import AllYes, Popularity, TextCosine
 from firmgraph.models.catalogue import FEWEST_LINKS, MODELS
 from firmgraph.models.encoder import Encoder
 from firmgraph.models.likeness import Likeness
@@ -35,13 +36,7 @@ def run(
     if any(firm.industry for firm in firms):
         variants = {"with": list(firms)} | variants
     likeness = {industry: Likeness.build(firms, encoder) for industry, firms in variants.items()}
-    # A rule does not look at the industry, so it is run once.
-    work = [
-        (model, industry, trial)
-        for trial in trials
-        for model in CONTENDERS
-        for industry in (["without"] if issubclass(model, Rule) else variants)
-    ]
+    work = list(product(CONTENDERS, variants, trials))
     answers = defaultdict(list)
     for model, industry, trial in progress(f"Benchmarking {relation}", work, unit="model"):
         seen = replace(trial.split.seen, firms=variants[industry])

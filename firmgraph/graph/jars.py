@@ -14,7 +14,7 @@ MANIFEST = Path(__file__).with_name("neo4j-2026.08.1.sha256")
 DOWNLOAD_THREADS = 8
 
 
-def verified_jars(manifest: Path = MANIFEST) -> Path:
+def verified_jars(manifest: Path) -> Path:
     """The folder that holds the manifest's jars. Missing or damaged ones are fetched again."""
     folder = settings.download_cache() / manifest.stem
     folder.mkdir(parents=True, exist_ok=True)

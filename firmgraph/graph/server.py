@@ -50,15 +50,19 @@ CONFIGURATION = {
     "db.tx_log.rotation.retention_policy": "keep_none",
     "db.memory.transaction.max": "1g",
     "server.memory.pagecache.size": "1g",
+    # Or every stop waits ten seconds for connections that are already closed.
+    "internal.dbms.bolt.netty_server_shutdown_quiet_period_duration": "100ms",
     # Lets one configuration serve the 5.26 and the current jars.
     "server.config.strict_validation.enabled": "false",
 }
 
 
 class PrivateServer:
-    def __init__(self, folder: Path, manifest: Path = MANIFEST) -> None:
+    manifest = MANIFEST
+    main_class = "org.neo4j.server.Neo4jCommunity"
+
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.manifest = manifest
         self.password_file = folder / "password"
         self.log_file = folder / "console.log"
         self._configuration = folder / "conf" / "neo4j.conf"
@@ -116,9 +120,10 @@ class PrivateServer:
         self.log_file.write_bytes(b"")
         if not (self.folder / "data" / "databases").exists():
             self._set_password(jars)
-        main = "org.neo4j.server.Neo4jCommunity"
         configuration = f"--config-dir={self._configuration.parent}"
-        return self._java(jars, main, self._home_argument, configuration, "--console-mode")
+        return self._java(
+            jars, self.main_class, self._home_argument, configuration, "--console-mode"
+        )
 
     def _set_password(self, jars: Path) -> None:
         password = secrets.token_hex(16)

@@ -144,7 +144,8 @@ def embed(
 def _loss(ends: tuple[Tensor, Tensor], links: Tensor, candidates: Tensor) -> Tensor:
     """Each link against other candidates for either end: as a ranking, and as a yes or no."""
     providers, receivers = ends
-    first, second = providers[links[:, 0]], receivers[links[:, 1]]
+    # Unlike indexing, index_select sums its gradients in a fixed order, so that runs repeat.
+    first, second = providers.index_select(0, links[:, 0]), receivers.index_select(0, links[:, 1])
     true = (first * second).sum(dim=1, keepdim=True)
     loss = nn.functional.softplus(-true).sum()
     for others in (first @ receivers[candidates].T, second @ providers[candidates].T):

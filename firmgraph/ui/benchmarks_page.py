@@ -28,8 +28,7 @@ def show_benchmarks(graph: Graph) -> None:
     table = leaderboard(graph.results(run["run"]))
     for industry, part in table.groupby("industry", sort=False):
         st.subheader(INDUSTRY[str(industry)], anchor=False)
-        shown = part.drop(columns="industry").dropna(axis="columns", how="all").fillna("")
-        st.table(shown.set_index("metric"))
+        st.table(part.drop(columns="industry").set_index("metric"))
     with st.expander("What the metrics mean"):
         st.table({"metric": list(METRICS), "meaning": list(METRICS.values())})
 

@@ -14,6 +14,7 @@ from pyvis.network import Network
 from wcwidth import clip, width
 
 from firmgraph.domain import Firm
+from firmgraph.ui.text import percent
 
 ROW = 34
 LABEL_COLUMNS = 24
@@ -31,8 +32,8 @@ class Side(NamedTuple):
 
 
 SIDES = {
-    "supplier": Side("#2f6fde", -440, arrows="from"),
-    "customer": Side("#18956b", 440, arrows="to"),
+    "supplier": Side("#2f6fde", -470, arrows="from"),
+    "customer": Side("#18956b", 470, arrows="to"),
     "competitor": Side("#d9622b", 118, direction=-1),
     "partner": Side("#8e5bd0", 118, direction=1),
 }
@@ -85,14 +86,14 @@ def build_network(firm: Firm, links: pd.DataFrame, known: int, predicted: int) -
 def _places(side: Side, count: int) -> list[tuple[int, int]]:
     if not side.direction:
         return [(side.x, (2 * i + 1 - count) * ROW // 2) for i in range(count)]
-    return [(side.x * (i % 2 * 2 - 1), side.direction * ROW * (i // 2 + 3)) for i in range(count)]
+    return [(side.x * (i % 2 * 2 - 1), side.direction * ROW * (i // 2 + 4)) for i in range(count)]
 
 
 def _add_link(network: Network, side: Side, link: dict[Any, Any], x: int, y: int) -> None:
     node, name = f"{link['role']} {link['neighbour']}", link["name"]
     label, title, weight = _shortened(name), f"{name}\nKnown {link['role']}", 1.2
     if link["status"] == "predicted":
-        chance = f"{link['probability']:.0%}" if link["probability"] >= 0.01 else "<1%"
+        chance = percent(link["probability"])
         label = f"{_shortened(name, LABEL_COLUMNS - 4)}  {chance}"
         title = f"{name}\nPredicted {link['role']}, {chance}\n{link['reason']}"
         weight = 1 + 3 * link["probability"]

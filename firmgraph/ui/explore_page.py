@@ -1,6 +1,6 @@
 """Find a firm, and see its neighbourhood and its candidates. The URL holds the firm."""
 
-from typing import Any
+from html import escape
 
 import pandas as pd
 import streamlit as st
@@ -9,7 +9,7 @@ from firmgraph.api import Graph
 from firmgraph.domain import DEFAULT_MODEL, Firm, Role
 from firmgraph.errors import InputError
 from firmgraph.ui.drawing import draw_neighbourhood
-from firmgraph.ui.text import literal
+from firmgraph.ui.text import literal, percent
 
 MATCHES = 8
 EVERY_ROW = 100_000
@@ -83,19 +83,19 @@ def _view_options(graph: Graph) -> tuple[str, int, int]:
 
 
 def _heading(firm: Firm) -> None:
-    st.subheader(literal(firm.name), anchor=False)
     facts = [
         *firm.aliases[:2],
         firm.industry,
         firm.country,
         firm.id != firm.name and f"id {firm.id}",
     ]
-    st.caption(" · ".join(literal(fact) for fact in facts if fact))
+    line = escape(" · ".join(fact for fact in facts if fact))
+    st.html(f'<h2 style="margin: 0">{escape(firm.name)}</h2><div style="opacity: .7">{line}</div>')
 
 
 def _candidates(graph: Graph, firm: Firm, model: str) -> None:
-    found = graph.query("candidate_partners", firm=firm.id, model=model)
-    if found.empty:
+    candidates = graph.query("candidate_partners", firm=firm.id, model=model)
+    if candidates.empty:
         st.info("There are no predictions for this firm. Run `firmgraph train`, then `predict`.")
         return
     role = st.segmented_control(
@@ -106,45 +106,33 @@ def _candidates(graph: Graph, firm: Firm, model: str) -> None:
         required=True,
         label_visibility="collapsed",
     )
-    shown = found[found["role"] == role]
+    shown = candidates[candidates["role"] == role]
     if shown["basis"].eq("text only").any():
         st.warning("Too few links of this kind are known, so these are guesses from text only.")
-    columns = {
-        "rank": st.column_config.NumberColumn("#", width=30),
-        "name": st.column_config.TextColumn("Candidate", width=180),
-        "probability": st.column_config.ProgressColumn(
-            "Probability", format="percent", min_value=0, max_value=1, width=130
-        ),
-        "reason": st.column_config.TextColumn("Why", width=900),
-    }
-    _firm_table("candidates", shown, "candidate", columns, row_height=54)
+    for found in shown.to_dict("records"):
+        name, chance, why = st.columns([3, 2, 11], vertical_alignment="center")
+        label = f"{found['rank']}\\. {literal(found['name'])}"
+        key = f"candidate{found['rank']}"
+        name.button(label, key, on_click=_go_to, args=(found["candidate"],), type="tertiary")
+        chance.progress(found["probability"], literal(percent(found["probability"])))
+        why.text(found["reason"])
 
 
 def _known_links(links: pd.DataFrame) -> None:
+    """Selecting a row goes to its firm."""
     if links.empty:
         st.info("No link of this firm is known.")
-    else:
-        columns = {"role": "Role", "name": "Firm", "industry": "Industry"}
-        _firm_table("known", links, "neighbour", columns)
-
-
-def _firm_table(
-    name: str, table: pd.DataFrame, id_column: str, columns: dict[str, Any], row_height: int = 35
-) -> None:
-    """Selecting a row goes to its firm."""
+        return
     # A key of its own for each firm, or the selection would follow to the next firm's table.
-    key = f"{name} {st.query_params.get('firm')}"
+    key = f"known links of {links['firm'].iloc[0]}"
 
     def go_to_selected() -> None:
         for place in st.session_state[key].selection.rows:
-            _go_to(table[id_column].iloc[place])
+            _go_to(links["neighbour"].iloc[place])
 
     st.dataframe(
-        table[list(columns)],
-        column_config=columns,
+        links[["role", "name", "industry"]].rename(columns=str.title),
         hide_index=True,
-        height="content" if len(table) <= 12 else "auto",
-        row_height=row_height,
         key=key,
         on_select=go_to_selected,
         selection_mode="single-row",

@@ -15,7 +15,8 @@ STREAMLIT_SETTINGS: dict[str, str | bool | list[str]] = {
     "browser.gatherUsageStats": False,
     "client.toolbarMode": "minimal",
     "client.showErrorLinks": False,
-    "theme.primaryColor": "#2f6fde",
+    "theme.light.primaryColor": "#2f6fde",
+    "theme.dark.primaryColor": "#6f9ff0",
 }
 
 

@@ -4,18 +4,18 @@
 // :param tiers = 2
 MATCH (f:Firm {id: $firm})
 // One tier at a time: matching whole paths would multiply at every hub.
-WITH f, reduce(found = [[{firm: f}]], step IN range(1, $tiers) | found + [COLLECT {
-  UNWIND last(found) AS reached
-  WITH reached.firm AS nearer
+WITH f, reduce(found = [[f]], step IN range(2, $tiers) | found + [COLLECT {
+  UNWIND last(found) AS nearer
   MATCH (nearer)<-[link:SUPPLIES]-(further:Firm)
   WHERE link.end IS NULL OR link.end >= date()
-  WITH further, min(nearer.id) AS via
-  RETURN {firm: further, via: via}
+  RETURN DISTINCT further
 }]) AS found
 UNWIND range(1, $tiers) AS tier
-UNWIND found[tier] AS reached
-WITH f, reached.firm AS other, reached.via AS via, tier ORDER BY tier
-WITH f, other, min(tier) AS tier, head(collect(via)) AS via
-WHERE other <> f
-RETURN other.id AS supplier, other.name AS name, tier, via, other.industry AS industry, other.country AS country
+UNWIND found[tier - 1] AS nearer
+MATCH (nearer)<-[link:SUPPLIES]-(other:Firm)
+WHERE other <> f AND (link.end IS NULL OR link.end >= date())
+WITH other, tier, nearer.id AS via ORDER BY tier, via
+WITH other, min(tier) AS tier, head(collect(via)) AS via
+RETURN other.id AS supplier, other.name AS name, tier, via, other.industry AS industry,
+  other.country AS country
 ORDER BY tier, supplier
