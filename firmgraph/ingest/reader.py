@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SUFFIXES = (".csv", ".tsv")
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030", "big5")
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+ENCODINGS = (*UNICODE, "cp1252", "gb18030", "big5")
 SEPARATORS = ",;\t|"
 MAX_FILE_BYTES = 500_000_000
 MAX_CELL_CHARACTERS = 1_000_000

@@ -1,0 +1,54 @@
+"""The docs name everything that a user can set or call, and their links lead somewhere."""
+
+import re
+
+import click
+import pytest
+from support import ROOT
+
+from firmgraph.api import Graph
+from firmgraph.cli.main import firmgraph
+from firmgraph.graph.named import named_queries
+from firmgraph.ingest.layouts import SYNONYMS
+
+
+def undocumented(names, page):
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    assert names
+    return [name for name in names if not re.search(f"`{re.escape(name)}[` (]", text)]
+
+
+def test_every_setting_is_documented():
+    source = "".join(file.read_text("utf-8") for file in ROOT.glob("firmgraph/**/*.py"))
+    assert (
+        undocumented(
+            set(re.findall(r'"((?:FIRMGRAPH|NEO4J)_[A-Z_]+)"', source))
+            - {"NEO4J_HOME", "NEO4J_CONF"},
+            "server.md",
+        )
+        == []
+    )
+
+
+def test_every_command_and_option_is_documented():
+    commands = firmgraph.commands
+    options = {
+        p.opts[0] for c in commands.values() for p in c.params if isinstance(p, click.Option)
+    }
+    assert undocumented([*commands, *options], "commands.md") == []
+
+
+def test_every_method_query_and_column_is_documented():
+    assert undocumented([name for name in vars(Graph) if name[0] != "_"], "python.md") == []
+    queries = named_queries()
+    parameters = {name for query in queries.values() for name in query.defaults}
+    assert undocumented([*queries, *parameters], "graph.md") == []
+    assert undocumented(SYNONYMS, "files.md") == []
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
