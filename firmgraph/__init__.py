@@ -1,4 +1,4 @@
-"""Find out how firms relate: who supplies whom, and who competes.
+"""Find out how firms relate: who supplies whom, who competes, and who should work together.
 
 import firmgraph
 
@@ -10,12 +10,25 @@ graph.partners("Apple", role="supplier")
 
 from typing import TYPE_CHECKING
 
+from firmgraph.domain import ZeroShot
 from firmgraph.errors import FirmgraphError, InputError, ModelError, QueryError, StoreError
 
 if TYPE_CHECKING:
-    from firmgraph.api import Graph
+    import pandas as pd
 
-__all__ = ["FirmgraphError", "InputError", "ModelError", "QueryError", "StoreError", "connect"]
+    from firmgraph.api import Graph
+    from firmgraph.evaluation.collaboration.prediction_files import File
+
+__all__ = [
+    "FirmgraphError",
+    "InputError",
+    "ModelError",
+    "QueryError",
+    "StoreError",
+    "ZeroShot",
+    "connect",
+    "evaluate",
+]
 
 
 def connect(workspace: str | None = None) -> "Graph":
@@ -25,3 +38,12 @@ def connect(workspace: str | None = None) -> "Graph":
     from firmgraph.settings import Workspace
 
     return Graph(Workspace.choose(workspace))
+
+
+def evaluate(
+    *files: "File", gold: "File | None" = None, against: "File | None" = None
+) -> "pd.DataFrame":
+    """FirmCORe's metrics, one row for each prediction file. No database is used."""
+    from firmgraph.evaluation.collaboration import prediction_files
+
+    return prediction_files.evaluate(files, gold, against)

@@ -3,15 +3,17 @@
 Each method imports what it needs, so that a query does not wait for the model libraries.
 """
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain import DEFAULT_K, DEFAULT_MODEL, Kind, Relation, Role
+from firmgraph.domain import DEFAULT_K, Kind, Relation, Role, ZeroShot
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, imports, queries, runs
 from firmgraph.graph.named import named_queries
@@ -19,12 +21,15 @@ from firmgraph.graph.store import Store
 from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS, Workspace
 
 if TYPE_CHECKING:
+    from firmgraph.gold.tools import GoldTools
     from firmgraph.ingest.loader import Report, Source
     from firmgraph.worker.state import State
 
 MAX_K = 1_000
 MAX_DESCRIPTION_CHARACTERS = 100_000
 Choice = TypeVar("Choice", bound=StrEnum)
+# None is the default model of the relation.
+Model = str | ZeroShot | None
 
 
 class Graph:
@@ -64,8 +69,8 @@ class Graph:
         """Take back one import, and leave what other imports also state."""
         imports.undo(self._store, import_id)
 
-    def train(self, model: str = DEFAULT_MODEL) -> pd.DataFrame:
-        """Train on the known links, and save. One row for each relation."""
+    def train(self, model: str | None = None) -> pd.DataFrame:
+        """Train and save one model, or each relation's default one. One row for each relation."""
         from firmgraph.worker import jobs
 
         return jobs.train(self._state, model)
@@ -77,66 +82,83 @@ class Graph:
         k: int = DEFAULT_K,
         *,
         describe: str | None = None,
-        model: str = DEFAULT_MODEL,
+        model: Model = None,
     ) -> pd.DataFrame:
         """The k most probable new partners of each firm, or of a description. Nothing is written.
 
         >>> graph.partners(["TSMC", "2317"], role="customer", k=5)
         >>> graph.partners(describe="Makes lithium cells for electric buses")
         """
-        from firmgraph.worker import answers
+        from firmgraph.worker import partners
 
         asked = [firms] if isinstance(firms, str) else [str(firm) for firm in firms]
-        role, k = _choice(Role, role), _checked_k(k)
-        if bool(asked) == bool(describe and describe.strip()):
+        role, k, describe = _choice(Role, role), _checked_k(k), (describe or "").strip()
+        if bool(asked) == bool(describe):
             raise InputError("Give either firms or a description.")
-        if len(describe or "") > MAX_DESCRIPTION_CHARACTERS:
+        if len(describe) > MAX_DESCRIPTION_CHARACTERS:
             raise InputError(f"A description is at most {MAX_DESCRIPTION_CHARACTERS:,} characters.")
-        scorer = self._state.scorer(model, role.relation)
-        if asked:
-            directory = self._state.directory(scorer.snapshot)
-            ids = dict.fromkeys(facts.resolve(self._store, directory, text) for text in asked)
-            positions = [scorer.snapshot.position[id_] for id_ in ids]
-        else:
-            positions = [len(scorer.snapshot)]
-            scorer = answers.with_described(scorer, str(describe), self._state.encoder)
-        return answers.partners(scorer, np.array(positions), role, k)
+        chosen = _model(model) or role.relation.default_model
+        return partners.find(self._state, chosen, asked, describe, role, k)
 
-    def predict(self, model: str = DEFAULT_MODEL, k: int = DEFAULT_K) -> pd.DataFrame:
+    def predict(self, model: Model = None, k: int = DEFAULT_K) -> pd.DataFrame:
         """Write each firm's top k of each role as PREDICTED edges, in place of the model's last."""
         from firmgraph.worker import jobs
 
-        return jobs.predict(self._state, model, _checked_k(k))
+        return jobs.predict(self._state, _model(model), _checked_k(k))
 
     def score(
         self,
         pairs: "Source",
-        relation: str = Relation.SUPPLY,
+        relation: str | None = None,
         *,
-        model: str = DEFAULT_MODEL,
+        model: Model = None,
         encoding: str | None = None,
     ) -> pd.DataFrame:
         """Judge the rows of a table with `firm_a` and `firm_b`, in their order, and write back.
 
         >>> graph.score(pd.DataFrame({"firm_a": ["TSMC"], "firm_b": ["Apple"]}))
+        >>> graph.score("pairs.csv", model=firmgraph.ZeroShot(language="zh", reasons=True))
         """
         from firmgraph.ingest.pairs import read_pairs
         from firmgraph.worker import jobs
 
-        scorer = self._state.scorer(model, _choice(Relation, relation))
-        ids = read_pairs(pairs, scorer.relation, self._state.directory(scorer.snapshot), encoding)
-        positions = [scorer.snapshot.position[id_] for pair in ids for id_ in pair]
-        return jobs.score(self._state, scorer, np.array(positions, np.int64).reshape(-1, 2))
+        chosen = _model(model)
+        typed = isinstance(chosen, ZeroShot) or chosen == Relation.COLLABORATION.default_model
+        relation = _choice(
+            Relation, relation or (Relation.COLLABORATION if typed else Relation.SUPPLY)
+        )
+        snapshot = self._state.snapshot()
+        ids = read_pairs(pairs, relation, self._state.directory(snapshot), encoding)
+        positions = np.array([snapshot.position[id_] for pair in ids for id_ in pair], np.int64)
+        judge = self._state.judge(chosen or relation.default_model, relation, snapshot)
+        return jobs.score(self._state, judge, positions.reshape(-1, 2))
 
     def benchmark(
-        self, relation: str = Relation.SUPPLY, *, splits: int = 1, keep_names: bool = False
+        self,
+        relation: str = Relation.SUPPLY,
+        *,
+        splits: int | None = None,
+        keep_names: bool = False,
+        zero_shot: Sequence[ZeroShot] = (),
+        limit: int | None = None,
+        save: str | os.PathLike[str] | None = None,
     ) -> pd.DataFrame:
-        """Measure every model on held-out firms, and store the run. Saved models are untouched."""
-        from firmgraph.worker import jobs
+        """Measure every model on held-out firms, and store the run. Saved models are untouched.
 
-        return self.results(
-            jobs.benchmark(self._state, _choice(Relation, relation), splits, keep_names)
-        )
+        >>> graph.benchmark("collaboration", zero_shot=[firmgraph.ZeroShot("json")], limit=200)
+        """
+        from firmgraph.worker import benchmarks
+
+        relation, folder = _choice(Relation, relation), Path(save) if save else None
+        run = benchmarks.run(self._state, relation, splits, keep_names, zero_shot, limit, folder)
+        return self.results(run)
+
+    @cached_property
+    def gold(self) -> "GoldTools":
+        """Mining pairs, ballots and agreement."""
+        from firmgraph.gold.tools import GoldTools
+
+        return GoldTools(self)
 
     def runs(self) -> pd.DataFrame:
         """The published runs, newest first."""
@@ -210,6 +232,10 @@ def _choice(options: type[Choice], given: str) -> Choice:
     except ValueError:
         name = options.__name__.lower()
         raise InputError(f"The {name} is one of {', '.join(options)}, not {given!r}.") from None
+
+
+def _model(model: Model) -> Model:
+    return ZeroShot() if model == ZeroShot.name else model
 
 
 def _checked_k(k: int) -> int:

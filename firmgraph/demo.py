@@ -8,6 +8,7 @@ from firmgraph.progress import log
 
 WORKSPACE = "demo"
 SAMPLE = Path(__file__).with_name("sample")
+SPLITS = {Relation.COLLABORATION: 3}
 
 
 def prepare(graph: Graph) -> None:
@@ -18,11 +19,11 @@ def prepare(graph: Graph) -> None:
         runs = runs.iloc[:0]
     done = set(zip(runs["kind"], runs["relation"], strict=True))
     if not all(("predict", relation) in done for relation in Relation):
-        log.info("Training the ranker")
+        log.info("Training")
         graph.train()
         log.info("Predicting")
         graph.predict()
     for relation in Relation:
         if ("benchmark", relation) not in done:
             log.info("Benchmarking %s", relation)
-            graph.benchmark(relation)
+            graph.benchmark(relation, splits=SPLITS.get(relation))

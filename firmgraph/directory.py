@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from firmgraph.domain import Firm
@@ -30,6 +30,25 @@ class Directory:
             return exact[0]
         return ids[0] if ids else None
 
+    def pair(self, ends: Sequence[str], by_profile: bool = False) -> tuple[str, ...]:
+        """The ids of two different firms. ValueError if either is unknown."""
+        ids = []
+        for end in ends:
+            if (found := self.with_profile(end) if by_profile else self.find(end)) is None:
+                lacking = (
+                    "its profile; ingest the file first"
+                    if by_profile
+                    else f"the id or name {end!r}"
+                )
+                raise ValueError(f"no firm has {lacking}")
+            ids.append(found)
+        if ids[0] == ids[1]:
+            raise ValueError(f"both sides are the firm {ids[0]!r}")
+        return tuple(ids)
+
+    def with_profile(self, profile: str) -> str | None:
+        return self._by_profile.get(profile)
+
     def add(self, firm: Firm) -> None:
         self.firms[firm.id] = firm
         self._by_name[name_key(firm.name)].append(firm.id)
@@ -41,6 +60,10 @@ class Directory:
             for key in set(map(name_key, firm.names)):
                 ids[key].append(firm.id)
         return ids
+
+    @cached_property
+    def _by_profile(self) -> dict[str, str]:
+        return {profile: firm.id for firm in self.firms.values() for profile in firm.profiles}
 
     @cached_property
     def _by_number(self) -> dict[str | None, str]:

@@ -4,12 +4,18 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar
 
-DEFAULT_MODEL = "ranker"
+from firmgraph.errors import InputError
+
 DEFAULT_K = 10
 LANGUAGE_SUFFIX = "_[a-z]{2}(_[a-z]{2,4})?"
 PROFILE_FIELD = re.compile(f"description({LANGUAGE_SUFFIX})?")
+
+
+def split_labels(text: str) -> tuple[str, ...]:
+    labels = (" ".join(label.casefold().split()) for label in re.split("[|;,；，、\n]", text))
+    return tuple(sorted(set(labels) - {""}))
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,9 @@ class Firm:
     country: str = ""
     aliases: tuple[str, ...] = ()
     profiles: tuple[str, ...] = ()
+    # What it offers and what it needs, as short labels.
+    supplies: tuple[str, ...] = ()
+    demands: tuple[str, ...] = ()
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> "Firm":
@@ -34,6 +43,8 @@ class Firm:
             text.get("country", ""),
             tuple(map(str, aliases if isinstance(aliases, list) else [aliases])),
             tuple(dict.fromkeys(profiles)),
+            split_labels(text.get("supplies", "")),
+            split_labels(text.get("demands", "")),
         )
 
     @property
@@ -49,6 +60,7 @@ class Kind(StrEnum):
     COMPETITORS = "competitors"
     COLLABORATIONS = "collaborations"
     ANNOTATIONS = "annotations"
+    VOTES = "votes"
 
 
 class Relation(StrEnum):
@@ -56,10 +68,16 @@ class Relation(StrEnum):
 
     SUPPLY = "supply"
     COMPETITOR = "competitor"
+    COLLABORATION = "collaboration"
 
     @property
     def symmetric(self) -> bool:
-        return self is Relation.COMPETITOR
+        """Whether it holds either way round. A collaboration's direction is a field of its own."""
+        return self is not Relation.SUPPLY
+
+    @property
+    def default_model(self) -> str:
+        return "typed" if self is Relation.COLLABORATION else "ranker"
 
     @property
     def roles(self) -> tuple["Role", ...]:
@@ -68,7 +86,11 @@ class Relation(StrEnum):
     @property
     def forward(self) -> "Role":
         """What the second firm of a pair is to the first."""
-        return Role.COMPETITOR if self.symmetric else Role.CUSTOMER
+        return self.roles[0] if self.symmetric else Role.CUSTOMER
+
+
+# The relations whose known links are plain facts, with no label.
+MARKET_RELATIONS = (Relation.SUPPLY, Relation.COMPETITOR)
 
 
 class Role(StrEnum):
@@ -77,10 +99,12 @@ class Role(StrEnum):
     SUPPLIER = "supplier"
     CUSTOMER = "customer"
     COMPETITOR = "competitor"
+    PARTNER = "partner"
 
     @property
     def relation(self) -> Relation:
-        return Relation.COMPETITOR if self is Role.COMPETITOR else Relation.SUPPLY
+        symmetric = {Role.COMPETITOR: Relation.COMPETITOR, Role.PARTNER: Relation.COLLABORATION}
+        return symmetric.get(self, Relation.SUPPLY)
 
     @property
     def opposite(self) -> "Role":
@@ -114,6 +138,29 @@ class Direction(StrEnum):
     BIDIRECTIONAL = "Bidirectional"
 
 
+def flipped(direction: str) -> str:
+    """The same direction, for the pair shown the other way round."""
+    return {"A2B": "B2A", "B2A": "A2B"}.get(direction, direction)
+
+
+# The fields that only a "yes" has, with their classes.
+ATTRIBUTES = {
+    "strength": [strength.value for strength in Strength],
+    "type": [type_.value for type_ in CollaborationType],
+    "direction": [direction.value for direction in Direction],
+}
+FIELDS = ["answer", *ATTRIBUTES]
+
+
+class Stratum(StrEnum):
+    """Why a pair was picked for labelling."""
+
+    STRONG = "strong"
+    BORDERLINE = "borderline"
+    SAME_INDUSTRY = "same_industry"
+    RANDOM = "random"
+
+
 @dataclass(frozen=True)
 class Label:
     """FirmCORe's four fields. A "yes" may leave the other three unknown; a "no" has none."""
@@ -126,3 +173,22 @@ class Label:
     def __post_init__(self) -> None:
         if not self.opportunity and (self.strength or self.type or self.direction):
             raise ValueError("a pair with no opportunity cannot have a strength, type or direction")
+
+
+MODES = ("auto", "probabilities", "json")
+LANGUAGES = ("en", "zh")
+
+
+@dataclass(frozen=True)
+class ZeroShot:
+    """How the LLM is asked. Pass one as `model`; the name "zero-shot" stands for the defaults."""
+
+    name: ClassVar[str] = "zero-shot"
+    mode: str = "auto"
+    language: str = "en"
+    reasons: bool = False
+
+    def __post_init__(self) -> None:
+        for given, options in ((self.mode, MODES), (self.language, LANGUAGES)):
+            if given not in options:
+                raise InputError(f"{given!r} is not one of {', '.join(options)}.")

@@ -12,6 +12,20 @@ _CHINESE_LEGAL_FORM = re.compile("(股份)?(有限)?([责責]任)?公司$")
 _GROUP_WORD = re.compile(r"[ ,]+(holdings?|group|&|and)$|(集[团團]|控股)$", re.IGNORECASE)
 
 
+def han_share(text: str) -> float:
+    return len(re.findall(f"[{HAN}]", text)) / max(len(text), 1)
+
+
+def language_of(text: str) -> str:
+    """Of the two that prompts are written in. Chinese prose is full of Latin terms."""
+    return "zh" if han_share(text) > 0.15 else "en"
+
+
+def in_language(texts: Iterable[str], language: str) -> str:
+    """The first text in that language, else the first."""
+    return max(texts, key=lambda text: language_of(text) == language, default="")
+
+
 @cache
 def core_name(name: str) -> str:
     """The name without its legal form: "Lenovo Group Limited" is "Lenovo"."""

@@ -24,6 +24,13 @@ class Connection:
 
 
 @dataclass(frozen=True)
+class Endpoint:
+    url: str = field(repr=False)
+    key: str = field(repr=False)
+    requests: int
+
+
+@dataclass(frozen=True)
 class Workspace:
     """One store with its models. `external` is set where the store is the user's own server."""
 
@@ -69,6 +76,20 @@ def download_cache() -> Path:
 
 def encoder_name() -> str:
     return os.environ.get("FIRMGRAPH_ENCODER") or DEFAULT_ENCODER
+
+
+def llm_name() -> str | None:
+    return os.environ.get("FIRMGRAPH_LLM") or None
+
+
+def llm_endpoint() -> Endpoint | None:
+    """Only these variables count: a key or address that is set for another program is not ours."""
+    url = os.environ.get("FIRMGRAPH_LLM_URL", "").strip()
+    requests = os.environ.get("FIRMGRAPH_LLM_REQUESTS") or "8"
+    if not re.fullmatch("[1-9][0-9]{0,2}", requests):
+        raise InputError(f"FIRMGRAPH_LLM_REQUESTS is a number from 1 to 999, not {requests!r}.")
+    key = os.environ.get("FIRMGRAPH_LLM_KEY", "").strip()
+    return Endpoint(url, key, int(requests)) if url else None
 
 
 def maven_mirror() -> str | None:

@@ -5,9 +5,11 @@ import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import explorer_process
+from llm_server import ScriptedServer
+from support import serving
 
 import firmgraph
+from firmgraph.demo import SAMPLE
 from firmgraph.graph.server import PrivateServer
 from firmgraph.ports import free_port
 
@@ -27,7 +29,7 @@ def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("home") / "my 供应链"
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith("NEO4J_") or name in ("FIRMGRAPH_WORKSPACE", "FIRMGRAPH_ENCODER"):
+            if name.startswith(("NEO4J_", "FIRMGRAPH_LLM", "FIRMGRAPH_WORKSPACE", "FIRMGRAPH_ENC")):
                 patch.delenv(name)
         patch.setenv("FIRMGRAPH_HOME", str(folder))
         yield folder
@@ -41,6 +43,7 @@ def graph():
     with firmgraph.connect() as opened:
         opened._store.write("MATCH (n) WHERE NOT n:FirmgraphSchema DETACH DELETE n")
         shutil.rmtree(opened.workspace.subfolder("models"))
+        (opened.workspace.subfolder("cache") / "replies.sqlite").unlink(missing_ok=True)
         yield opened
 
 
@@ -56,7 +59,7 @@ def write(tmp_path):
 @pytest.fixture(scope="session")
 def demo_url(home):
     """`firmgraph demo` as a user runs it. Nothing listens at NEO4J_URI, which it must not use."""
-    with explorer_process(
+    with serving(
         "-m",
         "firmgraph",
         "demo",
@@ -72,3 +75,23 @@ def demo(demo_url):
     """The trained sample. Tests only read it."""
     with firmgraph.connect("demo") as opened:
         yield opened
+
+
+@pytest.fixture
+def trained(graph, demo):
+    """A copy of the trained sample that a test may change."""
+    for name in ("models", "cache"):
+        shutil.copytree(
+            demo.workspace.folder / name, graph.workspace.folder / name, dirs_exist_ok=True
+        )
+    graph.ingest(SAMPLE)
+    return graph
+
+
+@pytest.fixture
+def endpoint(monkeypatch):
+    with ScriptedServer() as server:
+        monkeypatch.setenv("FIRMGRAPH_LLM_URL", server.url)
+        monkeypatch.setenv("FIRMGRAPH_LLM", "scripted")
+        yield server
+        server.shutdown()

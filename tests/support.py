@@ -31,7 +31,7 @@ def wait_until(condition, seconds=60):
 
 
 @contextmanager
-def explorer_process(*arguments, **environment):
+def serving(*arguments, **environment):
     """Run Python with these arguments and then a port, and give its address once it answers."""
     port = free_port()
     with tempfile.TemporaryFile("w+", encoding="utf-8") as output:

@@ -8,7 +8,7 @@ import pandas as pd
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support import ROOT, explorer_process
+from support import ROOT, serving
 
 from firmgraph.ui.launch import STREAMLIT_SETTINGS
 
@@ -47,7 +47,7 @@ def page(browser):
 def app_url():
     """`streamlit run app.py`, on the default workspace."""
     command = ("-m", "streamlit", "run", "app.py", "--server.headless=true", "--server.port")
-    with explorer_process(*command) as url:
+    with serving(*command) as url:
         yield url
 
 

@@ -1,14 +1,13 @@
 """The ranker through the public API, with the real encoder."""
 
 import logging
-import shutil
 
 import pandas as pd
 import pytest
 from support import facts, rows, sample, table
 
 import firmgraph
-from firmgraph.demo import SAMPLE, prepare
+from firmgraph.demo import prepare
 from firmgraph.models import encoder
 
 PREDICTED = (
@@ -18,17 +17,6 @@ PREDICTED = (
 FAB = (
     "Builds plasma etch and deposition machines that chip foundries use to process silicon wafers."
 )
-
-
-@pytest.fixture
-def trained(graph, demo):
-    """A copy of the trained sample that a test may change."""
-    for name in ("models", "cache"):
-        shutil.copytree(
-            demo.workspace.folder / name, graph.workspace.folder / name, dirs_exist_ok=True
-        )
-    graph.ingest(SAMPLE)
-    return graph
 
 
 @pytest.mark.parametrize("role", ["supplier", "customer", "competitor"])

@@ -1,12 +1,14 @@
 """What every command shares: the options that work before or after its name, and the graph."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 import firmgraph
-from firmgraph.domain import DEFAULT_K, DEFAULT_MODEL
+from firmgraph.domain import DEFAULT_K, LANGUAGES, MODES, ZeroShot
+from firmgraph.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,13 +37,47 @@ format_option = click.option(
     expose_value=False,
     callback=_remember,
 )
-model_option = click.option("--model", default=DEFAULT_MODEL, help="ranker, sage or gat.")
 k_option = click.option("-k", default=DEFAULT_K, help="Candidates for each firm and role.")
 encoding_option = click.option("--encoding", metavar="NAME", help="Such as shift_jis or cp1250.")
 
 
 def common_options(command: Command) -> Command:
     return workspace_option(format_option(command))
+
+
+def model_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The command gets one `model`: a name, or how the language model is to be asked."""
+
+    @click.option(
+        "--model",
+        help="ranker, typed, zero-shot, sage or gat. Default: ranker, or typed for partners.",
+    )
+    @click.option(
+        "--mode",
+        type=click.Choice(MODES),
+        help="zero-shot: read probabilities, or have it write JSON.",
+    )
+    @click.option(
+        "--language", type=click.Choice(LANGUAGES), help="zero-shot: of prompt and profiles."
+    )
+    @click.option(
+        "--reasons", is_flag=True, help="zero-shot: have it write a reason for each pair."
+    )
+    @wraps(command)
+    def with_model(
+        model: str | None, mode: str | None, language: str | None, reasons: bool, **others: Any
+    ) -> None:
+        if model == ZeroShot.name:
+            command(
+                model=ZeroShot(mode or ZeroShot.mode, language or ZeroShot.language, reasons),
+                **others,
+            )
+        elif mode or language or reasons:
+            raise InputError("--mode, --language and --reasons are for --model zero-shot.")
+        else:
+            command(model=model, **others)
+
+    return with_model
 
 
 def chosen(option: str) -> str | None:

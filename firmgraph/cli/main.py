@@ -5,20 +5,27 @@ import sys
 
 import click
 
-from firmgraph.cli import data, db, explore, models
+from firmgraph.cli import data, db, explore, gold, measure, models
 from firmgraph.cli.context import common_options
 from firmgraph.errors import FirmgraphError
 from firmgraph.progress import log
 
 
 @click.group(
-    commands=[*explore.COMMANDS, *data.COMMANDS, *models.COMMANDS, db.db],
+    commands=[
+        *explore.COMMANDS,
+        *data.COMMANDS,
+        *models.COMMANDS,
+        *measure.COMMANDS,
+        gold.gold,
+        db.db,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @common_options
 @click.version_option(package_name="firmgraph")
 def firmgraph() -> None:
-    """Find out how firms relate: who supplies whom, and who competes.
+    """Find out how firms relate: who supplies whom, who competes, and who should work together.
 
     Start with `firmgraph demo`, or with `ingest`, `train`, `predict` and `ui` on your own files.
     """

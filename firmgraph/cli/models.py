@@ -1,4 +1,4 @@
-"""Commands that train, run and measure a model."""
+"""Commands that train and run a model."""
 
 import click
 
@@ -6,21 +6,22 @@ from firmgraph.cli.context import (
     common_options,
     encoding_option,
     k_option,
-    model_option,
+    model_options,
     open_graph,
-    output_format,
     show,
 )
-from firmgraph.domain import Relation, Role
+from firmgraph.domain import Relation, Role, ZeroShot
 
 RELATIONS = click.Choice([relation.value for relation in Relation])
 
 
 @click.command()
-@model_option
+@click.option(
+    "--model", help="ranker, typed, sage or gat. Default: ranker, and typed where it can."
+)
 @common_options
-def train(model: str) -> None:
-    """Learn from the known supply and competitor links."""
+def train(model: str | None) -> None:
+    """Learn from the known links and annotated pairs."""
     show(open_graph().train(model))
 
 
@@ -34,10 +35,12 @@ def train(model: str) -> None:
 )
 @click.option("--describe", metavar="TEXT", help="The profile of a firm that is not in the graph.")
 @k_option
-@model_option
+@model_options
 @common_options
-def partners(firms: tuple[str, ...], role: str, describe: str | None, k: int, model: str) -> None:
-    """Rank new suppliers, customers or competitors, with reasons.
+def partners(
+    firms: tuple[str, ...], role: str, describe: str | None, k: int, model: str | ZeroShot | None
+) -> None:
+    """Rank new suppliers, customers, competitors or partners, with reasons.
 
     A firm is given by id or name. Its known links are left out.
     """
@@ -46,9 +49,9 @@ def partners(firms: tuple[str, ...], role: str, describe: str | None, k: int, mo
 
 @click.command()
 @k_option
-@model_option
+@model_options
 @common_options
-def predict(k: int, model: str) -> None:
+def predict(k: int, model: str | ZeroShot | None) -> None:
     """Write every firm's best candidates into the graph."""
     show(open_graph().predict(model, k))
 
@@ -58,28 +61,17 @@ def predict(k: int, model: str) -> None:
 @click.option(
     "--relation",
     type=RELATIONS,
-    default=Relation.SUPPLY.value,
-    help="supply asks whether firm_a supplies firm_b.",
+    help="supply asks whether firm_a supplies firm_b. "
+    "Default: supply, or collaboration for typed and zero-shot.",
 )
-@model_option
+@model_options
 @encoding_option
 @common_options
-def score(pairs: str, relation: str, model: str, encoding: str | None) -> None:
+def score(
+    pairs: str, relation: str | None, model: str | ZeroShot | None, encoding: str | None
+) -> None:
     """Judge the pairs in a file with the columns firm_a and firm_b."""
     show(open_graph().score(pairs, relation, model=model, encoding=encoding))
 
 
-@click.command()
-@click.argument("relation", type=RELATIONS)
-@click.option("--splits", default=1, help="How many tenths of the firms to hold out in turn.")
-@click.option("--keep-names", is_flag=True, help="Do not mask firm names in the profiles.")
-@common_options
-def benchmark(relation: str, splits: int, keep_names: bool) -> None:
-    """Measure every model on held-out firms, beside the baselines."""
-    from firmgraph.evaluation.leaderboard import leaderboard
-
-    results = open_graph().benchmark(relation, splits=splits, keep_names=keep_names)
-    show(leaderboard(results) if output_format() == "table" else results)
-
-
-COMMANDS = [train, partners, predict, score, benchmark]
+COMMANDS = [train, partners, predict, score]

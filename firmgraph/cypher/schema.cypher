@@ -4,6 +4,7 @@ CREATE CONSTRAINT firmgraph_lock IF NOT EXISTS FOR (l:FirmgraphLock) REQUIRE l.n
 CREATE CONSTRAINT firmgraph_firm IF NOT EXISTS FOR (f:Firm) REQUIRE f.id IS UNIQUE;
 CREATE CONSTRAINT firmgraph_import IF NOT EXISTS FOR (i:Import) REQUIRE i.id IS UNIQUE;
 CREATE CONSTRAINT firmgraph_run IF NOT EXISTS FOR (r:Run) REQUIRE r.id IS UNIQUE;
+CREATE CONSTRAINT firmgraph_mined_pair IF NOT EXISTS FOR (p:MinedPair) REQUIRE p.id IS UNIQUE;
 CREATE INDEX firmgraph_judged_pair IF NOT EXISTS FOR (j:Judgement) ON (j.firm_a, j.firm_b);
 CREATE INDEX firmgraph_judged_run IF NOT EXISTS FOR (j:Judgement) ON (j.run);
 CREATE INDEX firmgraph_predicted_run IF NOT EXISTS FOR ()-[p:PREDICTED]-() ON (p.run);

@@ -10,20 +10,21 @@ import numpy as np
 import pandas as pd
 
 from firmgraph.domain import Relation
-from firmgraph.errors import InputError, ModelError
+from firmgraph.errors import ModelError
 from firmgraph.evaluation import metrics
-from firmgraph.evaluation.splits import FOLDS, Split
+from firmgraph.evaluation.splits import Split
 from firmgraph.evaluation.trial import Trial
 from firmgraph.models.baselines import AllYes, Popularity, TextCosine
-from firmgraph.models.catalogue import FEWEST_LINKS, MODELS
+from firmgraph.models.catalogue import LINK_MODELS
 from firmgraph.models.encoder import Encoder
 from firmgraph.models.likeness import Likeness
 from firmgraph.models.mentions import mask_names
+from firmgraph.models.ranker.model import FEWEST_LINKS
 from firmgraph.models.scorer import Scorer
 from firmgraph.models.snapshot import Snapshot
 from firmgraph.progress import progress
 
-CONTENDERS: tuple[type[Scorer], ...] = (*MODELS.values(), TextCosine, Popularity, AllYes)
+CONTENDERS: tuple[type[Scorer], ...] = (*LINK_MODELS, TextCosine, Popularity, AllYes)
 
 
 def run(
@@ -51,8 +52,6 @@ def run(
 
 
 def _trials(relation: Relation, snapshot: Snapshot, splits: int) -> list[Trial]:
-    if not 1 <= splits <= FOLDS:
-        raise InputError(f"The number of splits is from 1 to {FOLDS}, not {splits}.")
     chosen = [Split.of(relation, snapshot, fold) for fold in range(splits)]
     links = len(snapshot.links[relation])
     kept = min(len(split.seen.links[relation]) for split in chosen)

@@ -16,16 +16,29 @@ METRICS = {
     "mean_probability@10": "What the model expected that share to be",
     "calibration_error@10": "Gap between the two, by probability band; lower is better",
 }
+COLLABORATION_METRICS = {
+    "macro_f1": "Mean F1 of yes and of no",
+    "mcc": "Correlation of the answers with the gold; 0 is chance",
+    "exact_match": "All four fields are right",
+    "positive_exact_match": "The same, among real opportunities",
+    "type_macro_f1": "Mean F1 of the types, among real opportunities",
+    "direction_macro_f1": "Mean F1 of the directions, among real opportunities",
+}
 
 
 def with_intervals(results: pd.DataFrame) -> pd.Series:
     cells = zip(results["value"], results["low"], results["high"], strict=True)
-    return pd.Series([f"{v:.3f} ({low:.2f}–{high:.2f})" for v, low, high in cells], results.index)
+    return pd.Series([f"{v:.3f} ({low:.3f}, {high:.3f})" for v, low, high in cells], results.index)
 
 
 def leaderboard(results: pd.DataFrame) -> pd.DataFrame:
-    """A row for each metric and a column for each model, first with the industry label."""
+    """A row a metric and a column a model; for collaboration's many models, the other way round."""
     cells = results.assign(cell=with_intervals(results))
+    if headlines := [m for m in COLLABORATION_METRICS if m in set(results["metric"])]:
+        table = cells.pivot(index="model", columns="metric", values="cell")
+        return (
+            table.loc[results["model"].unique(), headlines].rename_axis(columns=None).reset_index()
+        )
     table = cells.pivot(index=["industry", "metric"], columns="model", values="cell")
     order = [(industry, metric) for industry in ("with", "without") for metric in METRICS]
     table = table.loc[[key for key in order if key in table.index], results["model"].unique()]

@@ -11,8 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import digamma
 
-from firmgraph.evaluation.trial import TOP
-
+TOP = 10
 RESAMPLES = 1000
 PROBABILITY_BINS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 
@@ -32,7 +31,7 @@ class Bootstrap:
         return self.counts @ np.bincount(self.position(table), weights, len(self.firms))
 
     def mean(self, table: pd.DataFrame, values: object) -> Values:
-        return _ratio(self.total(table, values), self.total(table, 1))
+        return ratio(self.total(table, values), self.total(table, 1))
 
     def position(self, table: pd.DataFrame) -> NDArray[np.intp]:
         return np.searchsorted(self.firms, table["firm"].to_numpy())
@@ -57,15 +56,15 @@ def calibration(bootstrap: Bootstrap, top: pd.DataFrame) -> Iterator[tuple[str, 
     yield f"mean_probability@{TOP}", bootstrap.mean(top, top["probability"])
     bins = top.groupby(np.digitize(top["probability"], PROBABILITY_BINS))
     gaps = [np.abs(bootstrap.total(b, b["probability"] - b["label"])) for _, b in bins]
-    yield f"calibration_error@{TOP}", _ratio(np.sum(gaps, axis=0), bootstrap.total(top, 1))
+    yield f"calibration_error@{TOP}", ratio(np.sum(gaps, axis=0), bootstrap.total(top, 1))
 
 
 def classification(bootstrap: Bootstrap, pairs: pd.DataFrame) -> Iterator[tuple[str, Values]]:
     label, yes, weight = pairs["label"], pairs["yes"], pairs["weight"]
     hits = bootstrap.total(pairs, weight * (label & yes))
     errors = bootstrap.total(pairs, weight * (label != yes))
-    yield "accuracy", 1 - _ratio(errors, bootstrap.total(pairs, weight))
-    yield "f1", _ratio(2 * hits, 2 * hits + errors)
+    yield "accuracy", 1 - ratio(errors, bootstrap.total(pairs, weight))
+    yield "f1", ratio(2 * hits, 2 * hits + errors)
 
 
 def auc(bootstrap: Bootstrap, pairs: pd.DataFrame) -> Values:
@@ -78,7 +77,7 @@ def auc(bootstrap: Bootstrap, pairs: pd.DataFrame) -> Values:
     for counts in bootstrap.counts:
         below = np.append(0, np.cumsum(counts[of_others]))
         wins.append(counts[of_links] @ (below[starts] + below[ends]) / 2)
-    return _ratio(np.array(wins), bootstrap.total(links, 1) * bootstrap.total(others, 1))
+    return ratio(np.array(wins), bootstrap.total(links, 1) * bootstrap.total(others, 1))
 
 
 def direction(bootstrap: Bootstrap, pairs: pd.DataFrame) -> Values:
@@ -89,5 +88,5 @@ def direction(bootstrap: Bootstrap, pairs: pd.DataFrame) -> Values:
     return bootstrap.mean(links, (np.sign(lead) + 1) / 2)
 
 
-def _ratio(above: Values, below: Values) -> Values:
+def ratio(above: Values, below: Values) -> Values:
     return np.divide(above, below, out=np.full(len(below), np.nan), where=below > 0)

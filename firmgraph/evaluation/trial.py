@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from firmgraph.domain import Role
+from firmgraph.evaluation.metrics import TOP
 from firmgraph.evaluation.splits import Split, draw
 from firmgraph.models.matrices import Floats, Indices, Pairs, blocks, row
 from firmgraph.models.scorer import Scorer
 from firmgraph.models.snapshot import as_pairs
 
-TOP = 10
 MAX_TEST_FIRMS = 2_000
 
 

@@ -27,7 +27,8 @@ def revision(store: Store) -> tuple[Any, ...]:
     """Changes with each import or undo, with the number of firms or links, and with the day."""
     (found,) = store.read(
         "MATCH (s:FirmgraphSchema) RETURN s.revision, toString(date()), COUNT { (:Firm) }, "
-        "COUNT { (:Firm)-[:SUPPLIES]->() }, COUNT { (:Firm)-[:COMPETES_WITH]->() }"
+        "COUNT { (:Firm)-[:SUPPLIES]->() }, COUNT { (:Firm)-[:COMPETES_WITH]->() }, "
+        "COUNT { (:Firm)-[:COLLABORATES_WITH]->() }, COUNT { (:Firm)-[:ANNOTATED]->() }"
     )
     return tuple(found.values())
 
@@ -51,6 +52,21 @@ def read_links(store: Store, relation: Relation) -> list[tuple[str, str]]:
         "RETURN a.id AS firm, collect(b.id) AS others"
     )
     return [(row["firm"], other) for row in found for other in row["others"]]
+
+
+def read_labels(store: Store) -> list[Row]:
+    """Annotated pairs as shown, then known collaborations. What is unknown is empty."""
+    return store.read(
+        "MATCH (a:Firm)-[r:ANNOTATED]->(b:Firm) WHERE a <> b AND r.opportunity IS NOT NULL "
+        "RETURN a.id AS a, b.id AS b, CASE WHEN r.opportunity THEN 'yes' ELSE 'no' END AS answer, "
+        "r.strength AS strength, r.type AS type, r.direction AS direction, true AS annotated, "
+        "r.stratum AS stratum, r.annotation_id AS annotation_id "
+        "UNION ALL MATCH (a:Firm)-[r:COLLABORATES_WITH]->(b:Firm) "
+        "WHERE a <> b AND (r.end IS NULL OR r.end >= date()) "
+        "RETURN a.id AS a, b.id AS b, 'yes' AS answer, null AS strength, r.type AS type, "
+        "{forward: 'A2B', mutual: 'Bidirectional'}[r.direction] AS direction, false AS annotated, "
+        "null AS stratum, null AS annotation_id"
+    )
 
 
 def totals(store: Store) -> Row:

@@ -2,7 +2,7 @@
 
 from firmgraph.domain import Kind
 from firmgraph.errors import InputError
-from firmgraph.graph import firms, links
+from firmgraph.graph import firms, links, votes
 from firmgraph.graph.store import Row, Store
 
 _REMOVE_UNASSERTED_FIRMS = """
@@ -53,6 +53,8 @@ def undo(store: Store, import_id: str) -> None:
         store.write("MATCH (i:Import {id: $id}) SET i.state = 'partial'", id=import_id)
         if kinds[import_id] is Kind.FIRMS:
             store.transact(lambda transaction: firms.take_back(transaction, import_id))
+        elif kinds[import_id] is Kind.VOTES:
+            votes.take_back(store, import_id)
         else:
             links.take_back(store, import_id, kinds[import_id])
         store.repeat(_REMOVE_UNASSERTED_FIRMS)

@@ -23,7 +23,18 @@ TYPES = {
     Kind.ANNOTATIONS: "ANNOTATED",
 }
 IDENTITY = ("type", "direction")
-DERIVED = ("start", "end", "periods", "revenue_share", "opportunity", "strength", "note", *IDENTITY)
+DERIVED = (
+    "start",
+    "end",
+    "periods",
+    "revenue_share",
+    "opportunity",
+    "strength",
+    "note",
+    "stratum",
+    "annotation_id",
+    *IDENTITY,
+)
 
 # The two ends, then a collaboration's type and direction.
 Key = tuple[Any, ...]

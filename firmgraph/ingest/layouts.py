@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
+from firmgraph import spellings
 from firmgraph.domain import Kind
 from firmgraph.errors import InputError
 from firmgraph.ingest import cells
@@ -18,14 +19,12 @@ SYNONYMS = {
     "firm_id": "id",
     "start_date": "start",
     "end_date": "end",
-    "has_opportunity": "opportunity",
-    "opportunity_score": "strength",
-    "cooperation_type": "type",
-    "role_direction": "direction",
+    **spellings.FIELD_SYNONYMS,
 }
 PAIR = ("firm_a", "firm_b")
 PERIOD = {"start": cells.first_day, "end": cells.last_day}
-TYPED = {"type": cells.collaboration_type, "direction": cells.direction}
+TYPED = {"type": spellings.collaboration_type, "direction": spellings.direction}
+LABEL = {"opportunity": spellings.opportunity, "strength": spellings.strength, **TYPED}
 
 
 @dataclass(frozen=True)
@@ -39,21 +38,26 @@ class Layout:
     telling_name: str = "(?!)"
 
 
-LAYOUTS = {
-    layout.kind: layout
-    for layout in (
-        Layout(Kind.SUPPLY, ("supplier", "customer"), PERIOD | {"revenue_share": cells.share}),
-        Layout(
-            Kind.ANNOTATIONS,
-            PAIR,
-            {"opportunity": cells.opportunity, "strength": cells.strength, **TYPED, "note": str},
-            telling_columns=("opportunity",),
-        ),
-        Layout(Kind.COMPETITORS, PAIR, PERIOD, telling_name="compet|rival|竞争|競爭"),
-        Layout(Kind.COLLABORATIONS, PAIR, PERIOD | TYPED, ("direction",), "collab|partner|合作"),
-        Layout(Kind.FIRMS, ("id",)),
-    )
-}
+SUPPLY = Layout(Kind.SUPPLY, ("supplier", "customer"), PERIOD | {"revenue_share": cells.share})
+COMPETITORS = Layout(Kind.COMPETITORS, PAIR, PERIOD, telling_name="compet|rival|竞争|競爭")
+FIRMS = Layout(Kind.FIRMS, ("id",))
+BALLOT = Layout(Kind.VOTES, ("pair", "voter"), LABEL)
+# FirmCORe's gold, where each row holds both firms' profiles in place of their ids.
+PROFILE_PAIRS = Layout(
+    Kind.ANNOTATIONS,
+    ("object_a_profile", "object_b_profile"),
+    LABEL | {"annotation_id": str, "source_annotation_id": spellings.stratum_of},
+)
+LAYOUTS = (
+    SUPPLY,
+    BALLOT,
+    PROFILE_PAIRS,
+    Layout(Kind.VOTES, PAIR, LABEL | {"voter": str}, ("voter",)),
+    Layout(Kind.ANNOTATIONS, PAIR, LABEL | {"note": str, "stratum": str}, ("opportunity",)),
+    COMPETITORS,
+    Layout(Kind.COLLABORATIONS, PAIR, PERIOD | TYPED, ("direction",), "collab|partner|合作"),
+    FIRMS,
+)
 EXPECTED = "id and name, or supplier and customer, or firm_a and firm_b"
 
 
@@ -63,7 +67,7 @@ def standard(columns: list[str]) -> list[str]:
 
 def is_header(columns: list[str]) -> bool:
     present = set(standard(columns))
-    return any(present >= set(layout.ends) for layout in LAYOUTS.values())
+    return any(present >= set(layout.ends) for layout in LAYOUTS)
 
 
 def columns_of(table: Table) -> list[str]:
@@ -76,12 +80,13 @@ def columns_of(table: Table) -> list[str]:
 
 def layout_of(table: Table, kind: Kind | None) -> Layout:
     columns = set(columns_of(table))
+    allowed = [layout for layout in LAYOUTS if kind in (None, layout.kind)]
+    fitting = [layout for layout in allowed if columns >= set(layout.ends)]
     if kind:
-        if not columns >= set(LAYOUTS[kind].ends):
-            needed = " and ".join(LAYOUTS[kind].ends)
+        if not fitting:
+            needed = " and ".join(allowed[-1].ends)
             raise InputError(f"{table.name} needs the columns {needed} to be loaded as {kind}.")
-        return LAYOUTS[kind]
-    fitting = [layout for layout in LAYOUTS.values() if columns >= set(layout.ends)]
+        return fitting[0]
     # A table of links may well have an id column too.
     for layout in [layout for layout in fitting if len(layout.ends) == 2] or fitting:
         if (

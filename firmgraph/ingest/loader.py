@@ -13,9 +13,9 @@ import pandas as pd
 from firmgraph.directory import Directory
 from firmgraph.domain import Firm, Kind
 from firmgraph.errors import InputError
-from firmgraph.graph import facts, firms, imports, links
+from firmgraph.graph import facts, firms, imports, links, votes
 from firmgraph.graph.store import Store
-from firmgraph.ingest import layouts
+from firmgraph.ingest import layouts, profile_pairs
 from firmgraph.ingest.reader import SUFFIXES, read_table
 from firmgraph.ingest.records import Record, Rejection, Sheet, parse
 from firmgraph.names import may_be_one_firm
@@ -43,7 +43,11 @@ def load(
         sheets.append(parse(table, layouts.layout_of(table, kind)))
     sheets.sort(key=lambda sheet: list(Kind).index(sheet.layout.kind))
     with store.turn("imports"):
-        summaries = [_load_sheet(store, sheet) for sheet in sheets]
+        summaries = []
+        for sheet in sheets:
+            if sheet.layout is layouts.PROFILE_PAIRS:
+                summaries.append(_load_sheet(store, profile_pairs.take_out_firms(store, sheet)))
+            summaries.append(_load_sheet(store, sheet))
     rejected = [rejection for sheet in sheets for rejection in sheet.rejections]
     return Report(pd.DataFrame(summaries), pd.DataFrame(rejected, columns=list(Rejection._fields)))
 
@@ -71,6 +75,8 @@ def _load_sheet(store: Store, sheet: Sheet) -> dict[str, Any]:
     counts: Counter[str] = Counter()
     if kind is Kind.FIRMS:
         _reject_unrelated_names(sheet, directory)
+    elif kind is Kind.VOTES:
+        _resolve_votes(store, sheet, directory)
     else:
         new_ids = _resolve_ends(sheet, directory)
         counts["new_firms"] = len(new_ids)
@@ -82,6 +88,8 @@ def _load_sheet(store: Store, sheet: Sheet) -> dict[str, Any]:
         if kind is Kind.FIRMS:
             stated = {record.ends[0]: record.fields for record in sheet.records}
             counts.update(firms.write(store, import_id, stated))
+        elif kind is Kind.VOTES:
+            counts.update(votes.write(store, import_id, sheet.records))
         else:
             firms.add_unprofiled(store, new_ids)
             counts.update(links.write(store, import_id, kind, [r[1:] for r in sheet.records]))
@@ -153,6 +161,23 @@ def _resolve_ends(sheet: Sheet, directory: Directory) -> list[str]:
         listed = _some([f"{id_!r} (row {row})" for id_, row in new_rows.items()])
         log.warning("%s: unknown firms, added without a profile: %s", sheet.table.name, listed)
     return list(new_rows)
+
+
+def _resolve_votes(store: Store, sheet: Sheet, directory: Directory) -> None:
+    """A vote is on firms that exist: given by a ballot's pair id, or by id or name."""
+    mined = {pair["id"]: (pair["firm_a"], pair["firm_b"]) for pair in votes.mined_pairs(store)}
+
+    def resolved(record: Record) -> Record:
+        if sheet.layout is layouts.BALLOT:
+            pair, voter = record.ends
+            if pair not in mined:
+                raise ValueError(f"no mined pair has the id {pair!r}")
+            return Record(record.row, mined[pair], record.fields | {"voter": voter})
+        if "voter" not in record.fields:
+            raise ValueError("voter is empty")
+        return Record(record.row, directory.pair(record.ends), record.fields)
+
+    sheet.accept(sheet.records, resolved)
 
 
 def _some(names: list[str]) -> str:

@@ -4,7 +4,6 @@ import csv
 import hashlib
 import io
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING
 import chardet
 
 from firmgraph.errors import InputError
+from firmgraph.spellings import word_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +41,7 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        return [column_key(cell) for cell in next(self._lines())[1]]
+        return [word_key(cell) for cell in next(self._lines())[1]]
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row below the header that is not empty, with the line it starts on."""
@@ -64,10 +64,6 @@ class Table:
             raise InputError(f"{self.name}, row {line}: {cause}; nothing was loaded.") from error
 
 
-def column_key(header: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", header).casefold()))
-
-
 def read_table(
     source: "Path | pd.DataFrame",
     is_header: Callable[[list[str]], bool],
@@ -77,18 +73,18 @@ def read_table(
     """The header is the first line that `is_header` accepts; titles above it are passed over."""
     if isinstance(source, Path):
         name = str(source)
-        text, encoding = _decode(source, encoding)
+        text, encoding = decode(source, encoding)
     else:
         name, text, encoding = "DataFrame", source.to_csv(index=False, quoting=csv.QUOTE_ALL), ""
     lines = list(islice(io.StringIO(text, newline=None), MAX_LINES_ABOVE_HEADER + 1))
     for number, line in enumerate(lines, 1):
-        if is_header([column_key(cell) for cell in re.split(f"[{SEPARATORS}]", line)]):
+        if is_header([word_key(cell) for cell in re.split(f"[{SEPARATORS}]", line)]):
             return Table(name, text, encoding, number, max(SEPARATORS, key=line.count))
     start = f"starts with {lines[0].strip()[:80]!r}" if text.strip() else "is empty"
     raise InputError(f"{name} needs the columns {expected}, but it {start}.")
 
 
-def _decode(path: Path, encoding: str | None) -> tuple[str, str]:
+def decode(path: Path, encoding: str | None) -> tuple[str, str]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB; split it.")

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from firmgraph.domain import LANGUAGE_SUFFIX, Kind, Label
-from firmgraph.ingest.layouts import Layout, columns_of
+from firmgraph.domain import ATTRIBUTES, LANGUAGE_SUFFIX, Kind, Label
+from firmgraph.ingest.layouts import PROFILE_PAIRS, Layout, columns_of
 from firmgraph.ingest.reader import Table
 
 MAX_ID_CHARACTERS = 500
@@ -79,6 +79,8 @@ def parse(table: Table, layout: Layout) -> Sheet:
                     raise ValueError(f"{column} {text[:80]!r} {error}") from None
                 if value is not None:
                     fields[column] = value
+        if layout.ends != PROFILE_PAIRS.ends and max(map(len, ends)) > MAX_ID_CHARACTERS:
+            raise ValueError(f"an id or name is longer than {MAX_ID_CHARACTERS} characters")
         finish(fields)
         return Record(row, ends, fields)
 
@@ -91,8 +93,6 @@ def parse(table: Table, layout: Layout) -> Sheet:
 def _end(column: str, text: str) -> str:
     if not text:
         raise ValueError(f"{column} is empty")
-    if len(text) > MAX_ID_CHARACTERS:
-        raise ValueError(f"{column} is longer than {MAX_ID_CHARACTERS} characters")
     return text
 
 
@@ -111,9 +111,15 @@ def _check_label(fields: dict[str, Any]) -> None:
     Label(fields["opportunity"], *map(fields.get, ("strength", "type", "direction")))
 
 
+def _check_vote(fields: dict[str, Any]) -> None:
+    _check_label(fields)
+    if fields["opportunity"] and not fields.keys() >= ATTRIBUTES.keys():
+        raise ValueError("a vote for yes needs a strength, a type and a direction")
+
+
 def _check_period(fields: dict[str, Any]) -> None:
     if "end" in fields and fields["end"] < fields.get("start", ""):
         raise ValueError("it ends before it starts")
 
 
-_FINISHERS = {Kind.FIRMS: _gather_names, Kind.ANNOTATIONS: _check_label}
+_FINISHERS = {Kind.FIRMS: _gather_names, Kind.ANNOTATIONS: _check_label, Kind.VOTES: _check_vote}

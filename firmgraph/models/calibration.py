@@ -1,12 +1,12 @@
 """Scores to probabilities at the graph's real density, and to a yes or no."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firmgraph.models.examples import Examples
-from firmgraph.models.matrices import Floats
+from firmgraph.models.matrices import Floats, Mask
 
 
 @dataclass(frozen=True)
@@ -37,5 +37,22 @@ class Calibration:
         intercept = float(platt.intercept_[0]) - slope * centre
         return cls(slope, intercept, float(thresholds[f1.argmax()]))
 
+    @classmethod
+    def fit_to_gold(cls, scores: Floats, labels: Mask) -> "Calibration":
+        """On labelled pairs as they are, with the threshold that gives them the best macro-F1."""
+        ones, nobody = np.ones(len(labels), np.float32), np.zeros(len(labels), np.int64)
+        platt = cls.fit(scores, Examples(nobody, nobody, labels, ones, ones))
+        return replace(platt, threshold=macro_f1_threshold(scores, labels))
+
     def log_odds(self, scores: Floats) -> NDArray[np.float64]:
         return self.slope * scores.astype(np.float64) + self.intercept
+
+
+def macro_f1_threshold(scores: Floats, labels: Mask) -> float:
+    """Halfway between two scores. A "yes" is a score from there up."""
+    values = np.unique(scores).astype(np.float64)
+    cuts = np.concatenate([values[:1] - 1, (values[1:] + values[:-1]) / 2, values[-1:] + 1])
+    missed, refused = (np.sort(scores[side]).searchsorted(cuts) for side in (labels, ~labels))
+    errors = missed + (~labels).sum() - refused
+    f1 = [2 * hits / np.maximum(2 * hits + errors, 1) for hits in (labels.sum() - missed, refused)]
+    return float(cuts[np.argmax(f1[0] + f1[1])])

@@ -3,32 +3,45 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from firmgraph.domain import Relation
+from firmgraph.domain import MARKET_RELATIONS, Relation, ZeroShot
 from firmgraph.errors import ModelError
 from firmgraph.models import array_files
 from firmgraph.models.calibration import Calibration
 from firmgraph.models.gnn import Gat, Sage
-from firmgraph.models.ranker.model import Ranker
+from firmgraph.models.ranker.model import FEWEST_LINKS, Ranker, ranker_for
 from firmgraph.models.ranker.text_only import TextOnly
 from firmgraph.models.scorer import Scorer, Trained
 from firmgraph.models.snapshot import Snapshot
+from firmgraph.models.typed.model import FEWEST_PARTNERSHIPS, Typed
 
-MODELS: dict[str, type[Scorer]] = {model.name: model for model in (Ranker, Sage, Gat)}
+LINK_MODELS: tuple[type[Scorer], ...] = (Ranker, Sage, Gat)
+MODELS = {model.name: model for model in LINK_MODELS} | {Typed.name: Typed}
 FORMAT_VERSION = 1
-FEWEST_LINKS = 50
 
 
 def named(name: str) -> type[Scorer]:
+    if name == ZeroShot.name:
+        raise ModelError(f"{name} needs no training.")
     if name not in MODELS:
-        raise ModelError(f"There is no model {name!r}; the models are {', '.join(MODELS)}.")
+        names = ", ".join([*MODELS, ZeroShot.name])
+        raise ModelError(f"There is no model {name!r}; the models are {names}.")
     return MODELS[name]
 
 
+def relations_of(name: str) -> tuple[Relation, ...]:
+    return (Relation.COLLABORATION,) if named(name) is Typed else MARKET_RELATIONS
+
+
+def fewest_links(name: str) -> int:
+    """The ranker always has something to offer, because it falls back on text."""
+    return {Ranker.name: 0, Typed.name: FEWEST_PARTNERSHIPS}.get(name, FEWEST_LINKS)
+
+
 def suited(name: str, relation: Relation, snapshot: Snapshot) -> type[Scorer] | None:
-    """What to train on this graph. With too few links only the ranker has something to offer."""
-    if len(snapshot.links[relation]) >= FEWEST_LINKS:
-        return named(name)
-    return TextOnly if named(name) is Ranker else None
+    """What to train on this graph, if it has enough links."""
+    if len(snapshot.links[relation]) < fewest_links(name):
+        return None
+    return ranker_for(relation, snapshot) if named(name) is Ranker else named(name)
 
 
 def file_of(folder: Path, name: str, relation: Relation) -> Path:
@@ -47,6 +60,8 @@ def save(folder: Path, model: type[Scorer], trained: Trained, encoder: str) -> N
 
 
 def load(folder: Path, name: str, relation: Relation, encoder: str) -> tuple[type[Scorer], Trained]:
+    if relation not in relations_of(name):
+        raise ModelError(f"{name} does not judge {relation} pairs; {relation.default_model} does.")
     file = file_of(folder, name, relation)
     command = "`firmgraph train" + ("`" if named(name) is Ranker else f" --model {name}`")
     if not file.exists():

@@ -1,19 +1,18 @@
 """Profiles to unit vectors: read whole, and cached by text and model."""
 
-import hashlib
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from firmgraph.batching import batches
+from firmgraph.disk_cache import remembered
 from firmgraph.domain import Firm
 from firmgraph.errors import ModelError
 from firmgraph.models.matrices import Floats, unit_rows
-from firmgraph.progress import log, progress
+from firmgraph.progress import log
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -35,39 +34,24 @@ class Encoder:
         return unit_sums(texts[: len(owners)], owners, len(firms))
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        self.cache_folder.mkdir(parents=True, exist_ok=True)
-        keys = [hashlib.sha256(f"{self.name}\0{text}".encode()).digest() for text in texts]
-        with closing(sqlite3.connect(self.cache_folder / "embeddings.sqlite", timeout=60)) as db:
-            db.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
-            found: dict[bytes, bytes] = {}
-            for key in keys:
-                found.update(db.execute("SELECT key, vector FROM vectors WHERE key = ?", (key,)))
-            missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in found}
-            for computed in self._compute(missing):
-                with db:
-                    db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", computed.items())
-                found.update(computed)
-        return np.stack([np.frombuffer(found[key], np.float32) for key in keys])
+        file = self.cache_folder / "embeddings.sqlite"
+        vectors = remembered(file, self.name, texts, self._compute)
+        return np.stack([np.frombuffer(vector, np.float32) for vector in vectors])
 
-    def _compute(self, texts: dict[bytes, str]) -> Iterator[dict[bytes, bytes]]:
-        if not texts:
-            return
+    def _compute(self, texts: list[str]) -> Iterator[dict[str, bytes]]:
         model = load_model(self.name)
-        keys = list(texts)
-        with progress("Embedding profiles", total=len(keys), unit="text") as bar:
-            for start in range(0, len(keys), TEXTS_PER_COMMIT):
-                group = keys[start : start + TEXTS_PER_COMMIT]
-                vectors = embed_whole(model, [texts[key] for key in group])
-                yield {key: vector.tobytes() for key, vector in zip(group, vectors, strict=True)}
-                bar.update(len(group))
+        for group in batches(texts, TEXTS_PER_COMMIT, "Embedding profiles", "text"):
+            vectors = embed_whole(model, list(group))
+            yield {text: vector.tobytes() for text, vector in zip(group, vectors, strict=True)}
 
 
 @cache
 def load_model(name: str) -> "SentenceTransformer":
     log.info("Loading the encoder %s", name)
-    import torch
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging as transformers_logging
+
+    from firmgraph.hardware import fastest_dtype
 
     transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
@@ -75,13 +59,7 @@ def load_model(name: str) -> "SentenceTransformer":
     except (OSError, ValueError) as error:
         cause = str(error).splitlines()[0]
         raise ModelError(f"The encoder {name} could not be loaded: {cause}") from error
-    # bfloat16 is several times slower than float32 where the hardware has to emulate it.
-    cpu = torch.cpu.get_capabilities()
-    native = {
-        "cpu": cpu.get("avx512_bf16") or cpu.get("amx_bf16"),
-        "cuda": torch.cuda.is_available() and torch.cuda.is_bf16_supported(False),
-    }
-    return model.to(torch.bfloat16).eval() if native.get(model.device.type) else model.eval()
+    return model.to(fastest_dtype(model.device.type)).eval()
 
 
 def embed_whole(model: "SentenceTransformer", texts: list[str]) -> Floats:
@@ -94,14 +72,14 @@ def embed_whole(model: "SentenceTransformer", texts: list[str]) -> Floats:
     windows = tokens["input_ids"]
     lengths = np.array([len(window) for window in windows], np.float32)
     order = np.argsort(lengths, kind="stable")
-    batches = []
+    parts = []
     for start in range(0, len(order), WINDOWS_PER_BATCH):
         ids = [windows[i] for i in order[start : start + WINDOWS_PER_BATCH]]
         batch = model.tokenizer.pad({"input_ids": ids}, return_tensors="pt").to(model.device)
         with torch.inference_mode():
-            batches.append(model(dict(batch))["sentence_embedding"].float().cpu().numpy())
+            parts.append(model(dict(batch))["sentence_embedding"].float().cpu().numpy())
     owners = np.array(tokens["overflow_to_sample_mapping"])[order]
-    return unit_sums(np.concatenate(batches) * lengths[order, None], owners.tolist(), len(texts))
+    return unit_sums(np.concatenate(parts) * lengths[order, None], owners.tolist(), len(texts))
 
 
 def unit_sums(vectors: Floats, owners: list[int], count: int) -> Floats:

@@ -87,7 +87,8 @@ class Training:
     def __init__(self, kind: str, relation: Relation, inputs: Tensor) -> None:
         self.inputs = inputs
         self.network = LinkNetwork(kind, inputs.shape[1], relation).to(DEVICE)
-        self.average = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(AVERAGING))
+        update = get_ema_multi_avg_fn(AVERAGING)  # type: ignore[no-untyped-call]
+        self.average = AveragedModel(self.network, multi_avg_fn=update)
         self.optimizer = torch.optim.AdamW(
             self.network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
         )

@@ -49,7 +49,9 @@ class Reasons:
             yield from self._shared_terms(a, b)
         if self.use_links:
             yield from (
-                self._competitor_links(a, b) if relation.symmetric else self._supply_links(a, b)
+                self._peer_links(relation.forward, a, b)
+                if relation.symmetric
+                else self._supply_links(a, b)
             )
         if firms[a].industry and firms[a].industry == firms[b].industry:
             yield f"both are in {firms[a].industry}"
@@ -84,16 +86,18 @@ class Reasons:
                     f"supplies {self._name(customer)}, which is like {self._name(b)}"
                 )
 
-    def _competitor_links(self, a: int, b: int) -> Iterator[str]:
-        for role in (Role.COMPETITOR, Role.CUSTOMER, Role.SUPPLIER):
+    def _peer_links(self, peer: Role, a: int, b: int) -> Iterator[str]:
+        verb = "competes with" if peer is Role.COMPETITOR else "is linked or matched with"
+        for firm, other in ((a, b), (b, a)) if peer is Role.PARTNER else ():
+            if other in self._known(firm, Role.CUSTOMER):
+                yield f"{self._name(firm)} already supplies {self._name(other)}"
+        for role in (peer, Role.CUSTOMER, Role.SUPPLIER):
             if shared := sorted(self._known(a, role) & self._known(b, role)):
                 yield self._list(f"they share {_count(shared, role)}", shared)
         for firm, other in ((a, b), (b, a)):
-            if alike := [
-                f for f in self._similar(other) if f in self._known(firm, Role.COMPETITOR)
-            ]:
+            if alike := [f for f in self._similar(other) if f in self._known(firm, peer)]:
                 rivals = f"{_count(alike, 'firm')} like {self._name(other)}"
-                yield self._list(f"{self._name(firm)} competes with {rivals}", alike)
+                yield self._list(f"{self._name(firm)} {verb} {rivals}", alike)
 
     def _shared_terms(self, a: int, b: int) -> Iterator[str]:
         (terms_a, weights_a), (terms_b, weights_b) = (row(self.likeness.terms, f) for f in (a, b))

@@ -6,13 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
-from firmgraph.domain import Relation, Role
+from firmgraph.domain import ATTRIBUTES, Relation, Role
 from firmgraph.models.calibration import Calibration
 from firmgraph.models.likeness import Likeness
 from firmgraph.models.matrices import Floats, Indices, Pairs, blocks, largest
-from firmgraph.models.snapshot import Snapshot
+from firmgraph.models.reasons import Reasons
+from firmgraph.models.snapshot import Snapshot, groups_of
+from firmgraph.progress import progress
+
+TEXT_ONLY = "text only"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +39,23 @@ class Ranking(NamedTuple):
     scores: Floats
 
 
-class Scorer(ABC):
-    """A trained model applied to one state of the graph. Firms are positions in the snapshot."""
+class Judge(ABC):
+    """Answers for given pairs. Firms are positions in the snapshot."""
 
     name: ClassVar[str]
-    basis: ClassVar[str] = "links and text"
+    basis: str
+    relation: Relation
+    snapshot: Snapshot
+
+    @abstractmethod
+    def judge(self, pairs: Pairs) -> pd.DataFrame:
+        """A row a pair: `probability`, `answer`, any other fields as text, and `reason`."""
+
+
+class Scorer(Judge):
+    """A trained model applied to one state of the graph, fast enough to rank every firm."""
+
+    basis = "links and text"
 
     def __init__(self, trained: Trained, snapshot: Snapshot, likeness: Likeness) -> None:
         self.trained = trained
@@ -66,6 +83,33 @@ class Scorer(ABC):
 
     def answers(self, scores: Floats) -> np.ndarray:
         return scores >= self.trained.calibration.threshold
+
+    def attributes(self, pairs: Pairs, scores: Floats) -> dict[str, Any]:
+        """Further fields, as they would be if each pair were a "yes"."""
+        return {}
+
+    def verdicts(self, pairs: Pairs, scores: Floats) -> pd.DataFrame:
+        answers = np.where(self.answers(scores), "yes", "no")
+        found = {"probability": self.probabilities(scores), "answer": answers}
+        return pd.DataFrame(found | self.attributes(pairs, scores))
+
+    def reasons(self, pairs: Pairs) -> list[str]:
+        reasons = Reasons(self.snapshot, self.likeness, use_links=self.basis != TEXT_ONLY)
+        listed = progress("Finding reasons", pairs.tolist(), unit="pair")
+        return [reasons.of(self.relation, a, b) for a, b in listed]
+
+    def judge(self, pairs: Pairs) -> pd.DataFrame:
+        """A known pair is judged with itself hidden, or its own evidence would be the answer."""
+        groups = np.where(self.snapshot.is_known(self.relation, pairs), groups_of(pairs), -1)
+        parts = []
+        for group in progress("Scoring pairs", np.union1d(groups, [-1]), unit="group"):
+            seen = self.snapshot.without_group(self.relation, group)
+            blind = type(self)(self.trained, seen, self.likeness) if group >= 0 else self
+            rows = np.flatnonzero(groups == group)
+            parts.append(blind.verdicts(pairs[rows], blind.scores(pairs[rows])).set_index(rows))
+        judged = pd.concat(parts).sort_index()
+        judged.loc[judged["answer"] == "no", judged.columns.intersection(list(ATTRIBUTES))] = ""
+        return judged.assign(reason=self.reasons(pairs))
 
     def best(self, firms: Indices, role: Role, k: int) -> Ranking:
         """The top k of a block of firms, leaving out the firm itself and its known links."""

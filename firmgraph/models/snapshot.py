@@ -1,16 +1,19 @@
-"""What a model may see: firms and their current known links. Never gold or predictions."""
+"""What a model may see: firms and their current known links. Never predictions."""
 
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from firmgraph.domain import Firm, Relation, Role
+from firmgraph.domain import MARKET_RELATIONS, Firm, Relation, Role
 from firmgraph.models.matrices import Indices, Mask, Pairs, entries, pair_matrix
+
+GROUPS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,7 @@ class Snapshot:
         ordered = sorted(firms, key=lambda firm: firm.id)
         position = {firm.id: i for i, firm in enumerate(ordered)}
         indexed = {}
-        for relation in Relation:
+        for relation in MARKET_RELATIONS:
             # An import that runs meanwhile may have added a link whose firm was not yet read.
             present = (
                 (a, b) for a, b in links.get(relation, ()) if a in position and b in position
@@ -38,6 +41,10 @@ class Snapshot:
 
     def __len__(self) -> int:
         return len(self.firms)
+
+    @property
+    def roles(self) -> list[Role]:
+        return [role for role in Role if role.relation in self.links]
 
     @cached_property
     def position(self) -> dict[str, int]:
@@ -53,7 +60,7 @@ class Snapshot:
     @cached_property
     def known(self) -> dict[Role, sparse.csr_array]:
         """Row i holds the firms known to have that role for firm i."""
-        matrices = {role: self.adjacency[role.relation] for role in Role}
+        matrices = {role: self.adjacency[role.relation] for role in self.roles}
         return {role: m.T.tocsr() if role.candidate_first else m for role, m in matrices.items()}
 
     @cached_property
@@ -79,22 +86,34 @@ class Snapshot:
     def has_link(self, relation: Relation, pairs: Pairs) -> Mask:
         return entries(self.adjacency[relation], pairs) > 0
 
+    def is_known(self, relation: Relation, pairs: Pairs) -> Mask:
+        """Whether the graph already holds the answer."""
+        return self.has_link(relation, pairs)
+
     def settled(self, firms: Indices, role: Role) -> Mask:
         """Row i: who is no candidate for firms[i], being that firm or known to have the role."""
         settled: Mask = self.known[role][firms].astype(bool).toarray()
         settled[np.arange(len(firms)), firms] = True
         return settled
 
-    def without(self, relation: Relation, hidden: Mask) -> "Snapshot":
+    def without(self, relation: Relation, hidden: Mask) -> Self:
         return replace(self, links={**self.links, relation: self.links[relation][~hidden]})
 
-    def without_links_of(self, firms: Indices) -> "Snapshot":
+    def without_group(self, relation: Relation, group: int) -> Self:
+        return self.without(relation, groups_of(self.links[relation]) == group)
+
+    def without_links_of(self, firms: Indices) -> Self:
         """The graph as it would be if these firms had just arrived, with only a profile."""
         kept = {
             relation: pairs[~np.isin(pairs, firms).any(axis=1)]
             for relation, pairs in self.links.items()
         }
         return replace(self, links=kept)
+
+
+def groups_of(pairs: Pairs) -> Indices:
+    """Pairs are hidden a group at a time. Both orders of a pair are in one group."""
+    return pairs.sum(axis=1) % GROUPS
 
 
 def as_pairs(firms: Indices, candidates: Indices, role: Role) -> Pairs:
@@ -106,5 +125,5 @@ def both_orders(pairs: Pairs) -> Pairs:
 
 
 def canonical(pairs: Pairs, relation: Relation) -> Pairs:
-    """A pair of competitors is kept one way round: the lower id first."""
+    """A symmetric pair is kept one way round: the lower id first."""
     return np.sort(pairs, axis=1) if relation.symmetric else pairs

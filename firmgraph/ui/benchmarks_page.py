@@ -5,7 +5,9 @@ from typing import Any
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.evaluation.leaderboard import METRICS, leaderboard
+from firmgraph.domain import Relation
+from firmgraph.evaluation.leaderboard import COLLABORATION_METRICS, METRICS, leaderboard
+from firmgraph.ui.text import literal
 
 INDUSTRY = {"with": "With the industry label", "without": "Without the industry label"}
 
@@ -19,19 +21,34 @@ def show_benchmarks(graph: Graph) -> None:
     ordered = runs.sort_values("relation", ascending=False, kind="stable").to_dict("records")
     run = st.selectbox("Run", ordered, format_func=_title, width=420)
     settings = run["settings"]
-    st.caption(
-        f"{settings['firms']:,} firms and {settings['links']:,} links. "
-        f"{settings['splits']} in 10 firms were held out, and arrived with a profile and no links. "
-        f"Names in profiles were {'kept' if settings['keep_names'] else 'masked'}. "
-        "In brackets: the 95% bootstrap interval over firms."
-    )
     table = leaderboard(graph.results(run["run"]))
-    for industry, part in table.groupby("industry", sort=False):
-        st.subheader(INDUSTRY[str(industry)], anchor=False)
-        st.table(part.drop(columns="industry").set_index("metric"))
+    if run["relation"] == Relation.COLLABORATION:
+        _method(
+            f"{settings['pairs']:,} pairs, from {settings['gold']}. "
+            "No firm of a measured pair was trained on.",
+            settings,
+        )
+        st.table(table.set_index("model"))
+        meanings = COLLABORATION_METRICS
+    else:
+        _method(
+            f"{settings['firms']:,} firms and {settings['links']:,} links. "
+            f"{settings['splits']} in 10 firms were held out, with a profile and no links.",
+            settings,
+        )
+        for industry, part in table.groupby("industry", sort=False):
+            st.subheader(INDUSTRY[str(industry)], anchor=False)
+            st.table(part.drop(columns="industry").set_index("metric"))
+        meanings = METRICS
     with st.expander("What the metrics mean"):
-        st.table({"metric": list(METRICS), "meaning": list(METRICS.values())})
+        st.table({"metric": list(meanings), "meaning": list(meanings.values())})
+
+
+def _method(measured: str, settings: dict[str, Any]) -> None:
+    names = "kept" if settings["keep_names"] else "masked"
+    llm = f" The LLM was {literal(settings['llm'])}." if "llm" in settings else ""
+    st.caption(f"{measured} Firm names were {names}.{llm} In brackets: the 95% bootstrap interval.")
 
 
 def _title(run: dict[Any, Any]) -> str:
-    return f"{run['relation'].title()} links, {run['finished'][:19].replace('T', ' ')} UTC"
+    return f"{run['relation'].title()}, {run['finished'][:19].replace('T', ' ')} UTC"

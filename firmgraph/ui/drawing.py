@@ -14,7 +14,7 @@ from pyvis.network import Network
 from wcwidth import clip, width
 
 from firmgraph.domain import Firm
-from firmgraph.ui.text import percent
+from firmgraph.ui.text import kind_of, percent
 
 ROW = 34
 LABEL_COLUMNS = 24
@@ -66,8 +66,8 @@ def build_network(firm: Firm, links: pd.DataFrame, known: int, predicted: int) -
         if drawn.empty:
             continue
         places = _places(side, len(drawn))
-        for link, (x, y) in zip(drawn.to_dict("records"), places, strict=True):
-            _add_link(network, side, link, x, y)
+        for link, (x, y) in zip(drawn.fillna("").to_dict("records"), places, strict=True):
+            _add_link(network, side, link, kind_of(link, firm.name), x, y)
         count = int(is_known.sum())
         counted = f"{known} of {count:,}" if count > known else f"{count}"
         last = max(places, key=lambda place: place[1] * (side.direction or -1))[1]
@@ -89,7 +89,9 @@ def _places(side: Side, count: int) -> list[tuple[int, int]]:
     return [(side.x * (i % 2 * 2 - 1), side.direction * ROW * (i // 2 + 4)) for i in range(count)]
 
 
-def _add_link(network: Network, side: Side, link: dict[Any, Any], x: int, y: int) -> None:
+def _add_link(
+    network: Network, side: Side, link: dict[Any, Any], kind: str, x: int, y: int
+) -> None:
     node, name = f"{link['role']} {link['neighbour']}", link["name"]
     label, title, weight = _shortened(name), f"{name}\nKnown {link['role']}", 1.2
     if link["status"] == "predicted":
@@ -97,7 +99,7 @@ def _add_link(network: Network, side: Side, link: dict[Any, Any], x: int, y: int
         label = f"{_shortened(name, LABEL_COLUMNS - 4)}  {chance}"
         title = f"{name}\nPredicted {link['role']}, {chance}\n{link['reason']}"
         weight = 1 + 3 * link["probability"]
-    shared = {"title": title, "kind": link["status"]}
+    shared = {"title": f"{title}\n{kind}".strip(), "kind": link["status"]}
     network.add_node(node, label, "box", side.colour, x=x, y=y, firm=link["neighbour"], **shared)
     network.add_edge(
         CENTRE,

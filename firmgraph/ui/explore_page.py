@@ -6,10 +6,10 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.domain import DEFAULT_MODEL, Firm, Role
+from firmgraph.domain import Firm, Relation, Role
 from firmgraph.errors import InputError
 from firmgraph.ui.drawing import draw_neighbourhood
-from firmgraph.ui.text import literal, percent
+from firmgraph.ui.text import kind_of, literal, percent
 
 MATCHES = 8
 EVERY_ROW = 100_000
@@ -73,8 +73,8 @@ def _search(graph: Graph) -> None:
 
 def _view_options(graph: Graph) -> tuple[str, int, int]:
     runs = graph.runs()
-    models = set(runs["model"][runs["kind"].isin(["predict", "score"])]) or {DEFAULT_MODEL}
-    ordered = sorted(models, key=lambda model: (model != DEFAULT_MODEL, model))
+    models = set(runs["model"][runs["kind"].isin(["predict", "score"])])
+    ordered = ["default", *sorted(models - {relation.default_model for relation in Relation})]
     return (
         st.selectbox("Model", ordered) if len(ordered) > 1 else ordered[0],
         st.slider("Known links drawn for each role", 0, 30, 10),
@@ -109,13 +109,13 @@ def _candidates(graph: Graph, firm: Firm, model: str) -> None:
     shown = candidates[candidates["role"] == role]
     if shown["basis"].eq("text only").any():
         st.warning("Too few links of this kind are known, so these are guesses from text only.")
-    for found in shown.to_dict("records"):
+    for found in shown.fillna("").to_dict("records"):
         name, chance, why = st.columns([3, 2, 11], vertical_alignment="center")
         label = f"{found['rank']}\\. {literal(found['name'])}"
         key = f"candidate{found['rank']}"
         name.button(label, key, on_click=_go_to, args=(found["candidate"],), type="tertiary")
         chance.progress(found["probability"], literal(percent(found["probability"])))
-        why.text(found["reason"])
+        why.text(" · ".join(filter(None, [kind_of(found, firm.name), found["reason"]])))
 
 
 def _known_links(links: pd.DataFrame) -> None:
@@ -131,7 +131,7 @@ def _known_links(links: pd.DataFrame) -> None:
             _go_to(links["neighbour"].iloc[place])
 
     st.dataframe(
-        links[["role", "name", "industry"]].rename(columns=str.title),
+        links[["role", "name", "industry", "type"]].fillna("").rename(columns=str.title),
         hide_index=True,
         key=key,
         on_select=go_to_selected,

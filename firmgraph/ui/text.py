@@ -1,6 +1,8 @@
 """Users' text on a page. Streamlit reads most labels as Markdown, which can load remote images."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 
 def literal(text: str) -> str:
@@ -12,3 +14,10 @@ def literal(text: str) -> str:
 def percent(probability: float) -> str:
     """Never 0% or 100%, which no prediction is."""
     return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def kind_of(link: Mapping[Any, Any], firm: str) -> str:
+    """A partnership of `firm` in words, from a row of a named query. Empty for any other link."""
+    who = {"firm": f"{firm} provides", "other": f"{link['name']} provides", "both": "both provide"}
+    type_ = "R&D" if link["type"] == "rnd" else link["type"].title()
+    return ", ".join(filter(None, [type_, who.get(link["provider"])]))

@@ -1,22 +1,16 @@
-"""A scorer's answers as tables, with ids, names and reasons."""
+"""A model's answers as tables, with ids, names and reasons."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain import Firm, Role
-from firmgraph.models.encoder import Encoder
+from firmgraph.domain import Role
 from firmgraph.models.matrices import Floats, Indices, Pairs, blocks
-from firmgraph.models.ranker.text_only import TextOnly
-from firmgraph.models.reasons import Reasons
-from firmgraph.models.scorer import Ranking, Scorer
-from firmgraph.models.snapshot import Snapshot, as_pairs
+from firmgraph.models.scorer import Judge, Ranking, Scorer
+from firmgraph.models.snapshot import Snapshot, as_pairs, canonical
 from firmgraph.progress import progress
 
-DESCRIBED = Firm("(described)", "the described firm")
-HIDDEN_GROUPS = 10
 DIGITS = 6
 
 
@@ -29,67 +23,65 @@ def rank(scorer: Scorer, firms: Indices, role: Role, k: int) -> Ranking:
     return Ranking(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def partners(scorer: Scorer, firms: Indices, role: Role, k: int) -> pd.DataFrame:
-    ranking = rank(scorer, firms, role, k)
-    candidates = [scorer.snapshot.firms[i] for i in ranking.candidates]
-    found = evidence(scorer, as_pairs(ranking.firms, ranking.candidates, role), ranking.scores)
+def candidate_pairs(scorer: Scorer, k: int) -> tuple[Pairs, Floats]:
+    """Each firm's top k in each role. A pair that is on two lists is there once."""
+    everyone = np.arange(len(scorer.snapshot))
+    rankings = {role: rank(scorer, everyone, role, k) for role in scorer.relation.roles}
+    pairs = np.concatenate([as_pairs(r.firms, r.candidates, role) for role, r in rankings.items()])
+    scores = np.concatenate([ranking.scores for ranking in rankings.values()])
+    unique, first = np.unique(canonical(pairs, scorer.relation), axis=0, return_index=True)
+    return unique, scores[first]
+
+
+def explained(scorer: Scorer, pairs: Pairs, scores: Floats) -> pd.DataFrame:
+    return scorer.verdicts(pairs, scores).assign(reason=scorer.reasons(pairs))
+
+
+def partner_table(
+    judge: Judge, firms: Indices, candidates: Indices, role: Role, verdicts: pd.DataFrame
+) -> pd.DataFrame:
+    """The rows of each firm are together, best first."""
+    asked, found = ([judge.snapshot.firms[i] for i in side] for side in (firms, candidates))
+    first = {
+        "firm": [firm.id for firm in asked],
+        "candidate": [firm.id for firm in found],
+        "rank": pd.Series(firms).groupby(firms).cumcount() + 1,
+    }
+    return _table(
+        judge, first, verdicts, {"name": [firm.name for firm in found], "role": role.value}
+    )
+
+
+def pair_table(judge: Judge, pairs: Pairs, verdicts: pd.DataFrame) -> pd.DataFrame:
+    snapshot = judge.snapshot
+    known = {"known": snapshot.is_known(judge.relation, pairs)}
+    return _table(
+        judge,
+        _ends(snapshot, pairs, "firm", "id"),
+        verdicts,
+        known | _ends(snapshot, pairs, "name", "name"),
+    )
+
+
+def _table(
+    judge: Judge, first: dict[str, Any], verdicts: pd.DataFrame, facts: dict[str, Any]
+) -> pd.DataFrame:
+    """Long text comes last. A field that has no value is null."""
+    said = verdicts.reset_index(drop=True).round({"probability": DIGITS}).replace("", None)
+    last = {name: said.pop(name) for name in ("strict_json", "raw", "reason") if name in said}
     return pd.DataFrame(
         {
-            "firm": [scorer.snapshot.firms[i].id for i in ranking.firms],
-            "candidate": [candidate.id for candidate in candidates],
-            "rank": ranking.ranks,
-            "probability": found.pop("probability"),
-            "name": [candidate.name for candidate in candidates],
-            "role": role.value,
-            **found,
+            **first,
+            **{str(name): column for name, column in said.items()},
+            **facts,
+            "basis": judge.basis,
+            **last,
         }
     )
 
 
-def with_described(scorer: Scorer, description: str, encoder: Encoder) -> Scorer:
-    """The same model on a graph with one more firm, at the end."""
-    likeness = scorer.likeness.with_firm(replace(DESCRIBED, profiles=(description,)), encoder)
-    return type(scorer)(scorer.trained, replace(scorer.snapshot, firms=likeness.firms), likeness)
-
-
-def judgements(scorer: Scorer, pairs: Pairs) -> pd.DataFrame:
-    """A known link is judged with itself hidden, or its own evidence would be the answer."""
-    snapshot, relation = scorer.snapshot, scorer.relation
-    known = snapshot.has_link(relation, pairs)
-    groups = np.where(known, pairs.sum(axis=1) % HIDDEN_GROUPS, -1)
-    scores = np.zeros(len(pairs), np.float32)
-    for group in progress("Scoring pairs", np.unique(groups), unit="group"):
-        hidden = snapshot.links[relation].sum(axis=1) % HIDDEN_GROUPS == group
-        blind = type(scorer)(scorer.trained, snapshot.without(relation, hidden), scorer.likeness)
-        scores[groups == group] = (blind if group >= 0 else scorer).scores(pairs[groups == group])
-    found = evidence(scorer, pairs, scores)
-    columns = ends(snapshot, pairs)
-    return pd.DataFrame(
-        {
-            "firm_a": columns.pop("firm_a"),
-            "firm_b": columns.pop("firm_b"),
-            "probability": found.pop("probability"),
-            "answer": np.where(scorer.answers(scores), "yes", "no"),
-            "known": known,
-            **columns,
-            **found,
-        }
-    )
-
-
-def ends(snapshot: Snapshot, pairs: Pairs) -> dict[str, Any]:
+def _ends(snapshot: Snapshot, pairs: Pairs, column: str, field: str) -> dict[str, Any]:
     return {
         f"{column}_{end}": [getattr(snapshot.firms[i], field) for i in firms]
-        for column, field in (("firm", "id"), ("name", "name"))
         for end, firms in zip("ab", pairs.T.tolist(), strict=True)
-    }
-
-
-def evidence(scorer: Scorer, pairs: Pairs, scores: Floats) -> dict[str, Any]:
-    reasons = Reasons(scorer.snapshot, scorer.likeness, use_links=not isinstance(scorer, TextOnly))
-    listed = progress("Finding reasons", pairs.tolist(), unit="pair")
-    return {
-        "probability": scorer.probabilities(scores).round(DIGITS),
-        "basis": scorer.basis,
-        "reason": [reasons.of(scorer.relation, a, b) for a, b in listed],
     }

@@ -1,31 +1,35 @@
-"""The jobs that leave something behind: a model, predictions, judgements or measurements."""
+"""The jobs that leave something behind: a model, predictions or judgements."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain import Relation
+from firmgraph.domain import Relation, ZeroShot
 from firmgraph.errors import ModelError
-from firmgraph.evaluation import benchmark as benchmarking
 from firmgraph.graph import predictions, runs
-from firmgraph.graph.store import Row
 from firmgraph.models import catalogue
 from firmgraph.models.matrices import Pairs
 from firmgraph.models.ranker.text_only import TextOnly
-from firmgraph.models.scorer import Scorer
-from firmgraph.models.snapshot import as_pairs, canonical
+from firmgraph.models.scorer import Judge
+from firmgraph.models.snapshot import canonical
+from firmgraph.models.zero_shot.base import LanguageJudge
 from firmgraph.progress import log
 from firmgraph.worker import answers
 from firmgraph.worker.state import State, text_only_notice
 
 
-def train(state: State, name: str) -> pd.DataFrame:
-    catalogue.named(name)
-    snapshot, trained = state.snapshot(), []
-    for relation in Relation:
+def train(state: State, chosen: str | None) -> pd.DataFrame:
+    """With no model chosen, each relation's default one, where the graph has enough for it."""
+    wanted, trained = _models(chosen), []
+    whole = state.snapshot()
+    for name, relation in wanted:
+        snapshot = state.seen_for(relation, whole)
         links = len(snapshot.links[relation])
         model = catalogue.suited(name, relation, snapshot)
         if not model:
-            log.warning("%d %s links are too few to train %s on.", links, relation, name)
+            if links:
+                log.warning("%d %s links are too few to train %s on.", links, relation, name)
             continue
         if model is TextOnly:
             log.warning("%s", text_only_notice(relation, snapshot))
@@ -38,59 +42,61 @@ def train(state: State, name: str) -> pd.DataFrame:
         )
         trained.append({"model": name, "relation": relation.value, **summary, "run": run})
     if not trained:
-        raise ModelError(f"{name} needs at least {catalogue.FEWEST_LINKS} links of one kind.")
+        kinds = " or ".join(relation for _, relation in wanted)
+        raise ModelError(f"{name} needs at least {catalogue.fewest_links(name)} {kinds} links.")
     return pd.DataFrame(trained)
 
 
-def predict(state: State, name: str, k: int) -> pd.DataFrame:
-    trained = [r for r in Relation if catalogue.file_of(state.models, name, r).exists()]
+def predict(state: State, chosen: str | ZeroShot | None, k: int) -> pd.DataFrame:
+    snapshot = state.snapshot()
+    if isinstance(chosen, ZeroShot):
+        relation = Relation.COLLABORATION
+        judge = state.judge(chosen, relation, snapshot)
+        proposed = answers.candidate_pairs(state.proposer(relation, snapshot), k)[0]
+        pairs = np.unique(canonical(proposed, relation), axis=0)
+        pairs = pairs[~judge.snapshot.is_known(relation, pairs)]
+        table = answers.pair_table(judge, pairs, judge.judge(pairs))
+        if len(table) and (table["answer"] == "invalid").all():
+            raise ModelError("No reply was valid, so the earlier predictions are kept.")
+        return pd.DataFrame([_publish(state, judge, table[table["answer"] == "yes"], k)])
+    wanted = _models(chosen)
+    saved = [model for model in wanted if catalogue.file_of(state.models, *model).exists()]
     written = []
     # With no model at all, asking for one gives the message.
-    for relation in trained or Relation:
-        scorer = state.scorer(name, relation)
-        rows = _candidate_rows(scorer, k)
-        fingerprint = scorer.snapshot.fingerprint
-        run = predictions.replace_candidates(state.store, name, relation, fingerprint, k, rows)
-        summary = {"predictions": len(rows), "basis": scorer.basis, "run": run}
-        written.append({"model": name, "relation": relation.value, **summary})
+    for name, relation in saved or wanted:
+        scorer = state.scorer(name, relation, snapshot)
+        pairs, scores = answers.candidate_pairs(scorer, k)
+        table = answers.pair_table(scorer, pairs, answers.explained(scorer, pairs, scores))
+        written.append(_publish(state, scorer, table, k))
     return pd.DataFrame(written)
 
 
-def score(state: State, scorer: Scorer, pairs: Pairs) -> pd.DataFrame:
-    relation = scorer.relation
-    unique, places = np.unique(canonical(pairs, relation), axis=0, return_inverse=True)
-    judged = answers.judgements(scorer, unique)
-    rows = judged.to_dict("records")
-    predictions.replace_judgements(
-        state.store, scorer.name, relation, scorer.snapshot.fingerprint, rows
-    )
-    as_given = answers.ends(scorer.snapshot, pairs)
-    return judged.iloc[places].reset_index(drop=True).assign(**as_given)
+def score(state: State, judge: Judge, pairs: Pairs) -> pd.DataFrame:
+    # The order of a collaboration pair is part of its answer.
+    asked = np.sort(pairs, axis=1) if judge.relation is Relation.COMPETITOR else pairs
+    unique, places = np.unique(asked, axis=0, return_inverse=True)
+    verdicts = judge.judge(unique)
+    table = answers.pair_table(judge, unique, verdicts)
+    predictions.replace_judgements(state.store, _origin(judge), table)
+    return answers.pair_table(judge, pairs, verdicts.iloc[places])
 
 
-def benchmark(state: State, relation: Relation, splits: int, keep_names: bool) -> str:
-    snapshot = state.snapshot()
-    results = benchmarking.run(relation, snapshot, state.encoder, splits, keep_names)
-    settings = {
-        "splits": splits,
-        "keep_names": keep_names,
-        "encoder": state.encoder.name,
-        "firms": len(snapshot),
-        "links": len(snapshot.links[relation]),
-    }
-    return runs.record(
-        state.store, "benchmark", None, relation, snapshot.fingerprint, settings, results
-    )
+def _models(chosen: str | None) -> list[tuple[str, Relation]]:
+    relations = catalogue.relations_of(chosen) if chosen else Relation
+    return [(chosen or relation.default_model, relation) for relation in relations]
 
 
-def _candidate_rows(scorer: Scorer, k: int) -> list[Row]:
-    """Each firm's top k in each role. A pair that is on two lists is one row."""
-    everyone = np.arange(len(scorer.snapshot))
-    rankings = {role: answers.rank(scorer, everyone, role, k) for role in scorer.relation.roles}
-    pairs = np.concatenate([as_pairs(r.firms, r.candidates, role) for role, r in rankings.items()])
-    scores = np.concatenate([ranking.scores for ranking in rankings.values()])
-    unique, first = np.unique(canonical(pairs, scorer.relation), axis=0, return_index=True)
-    table = pd.DataFrame(
-        answers.ends(scorer.snapshot, unique) | answers.evidence(scorer, unique, scores[first])
-    )
-    return list(table.to_dict("records"))
+def _publish(state: State, judge: Judge, table: pd.DataFrame, k: int) -> dict[str, Any]:
+    run = predictions.replace_candidates(state.store, _origin(judge, k=k), table)
+    summary = {"predictions": len(table), "basis": judge.basis, "run": run}
+    return {"model": judge.name, "relation": judge.relation.value, **summary}
+
+
+def _origin(judge: Judge, **settings: Any) -> predictions.Origin:
+    if isinstance(judge, LanguageJudge):
+        settings |= {
+            "llm": judge.model.name,
+            "mode": judge.mode,
+            "language": judge.options.language,
+        }
+    return predictions.Origin(judge.name, judge.relation, judge.snapshot.fingerprint, settings)

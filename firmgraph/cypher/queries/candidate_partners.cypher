@@ -1,16 +1,17 @@
-// A firm's most probable new suppliers, customers and competitors, from published predictions.
+// A firm's most probable new suppliers, customers, competitors and partners, from published predictions.
 // :param firm <firm>
-// :param role = "all" <all|supplier|customer|competitor>
+// :param role = "all" <all|supplier|customer|competitor|partner>
 // :param k = 10             rows for each role
-// :param model = "ranker"
-MATCH (f:Firm {id: $firm})-[p:PREDICTED {model: $model}]-(other:Firm)
-WHERE EXISTS { (:Run {id: p.run, state: 'published'}) }
+// :param model = "default"     ranker for supply and competitors, and typed for partners
+MATCH (f:Firm {id: $firm})-[p:PREDICTED]-(other:Firm)
+WHERE (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed']))
+  AND EXISTS { (:Run {id: p.run, state: 'published'}) }
 WITH f, other, p, startNode(p) AS a, endNode(p) AS b
 // A prediction that has since become a known link is no longer a candidate.
 WHERE NOT CASE p.relation
   WHEN 'supply' THEN EXISTS { (a)-[k:SUPPLIES]->(b) WHERE k.end IS NULL OR k.end >= date() }
   WHEN 'competitor' THEN EXISTS { (a)-[k:COMPETES_WITH]-(b) WHERE k.end IS NULL OR k.end >= date() }
-  ELSE false
+  ELSE EXISTS { (a)-[k:COLLABORATES_WITH]-(b) WHERE k.end IS NULL OR k.end >= date() }
 END
 WITH f, other, p,
   CASE
@@ -25,6 +26,11 @@ WITH f, role, collect({other: other, p: p})[..$k] AS best
 UNWIND range(1, size(best)) AS rank
 WITH f, role, rank, best[rank - 1] AS row
 RETURN f.id AS firm, row.other.id AS candidate, rank, row.p.probability AS probability, role,
-  row.other.name AS name, row.other.industry AS industry, row.p.basis AS basis,
-  row.p.reason AS reason
+  row.other.name AS name, row.other.industry AS industry, 
+  CASE role WHEN 'partner' THEN row.p.type END AS type, row.p.strength AS strength,
+  CASE row.p.direction
+    WHEN 'mutual' THEN 'both'
+    WHEN 'forward' THEN CASE startNode(row.p) WHEN f THEN 'firm' ELSE 'other' END
+  END AS provider,
+  row.p.basis AS basis, row.p.reason AS reason
 ORDER BY role, rank

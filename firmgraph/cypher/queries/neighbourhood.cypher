@@ -2,13 +2,13 @@
 // `role` is what the neighbour is to the firm. Known links come first, best-connected neighbours first.
 // :param firm <firm>
 // :param limit = 25             rows for each role, known and predicted apart
-// :param model = "ranker"
+// :param model = "default"     ranker for supply and competitors, and typed for partners
 // :param min_probability = 0.0
 MATCH (f:Firm {id: $firm})
 CALL (f) {
   MATCH (f)-[link:SUPPLIES|COMPETES_WITH|COLLABORATES_WITH]-(other:Firm)
   WHERE link.end IS NULL OR link.end >= date()
-  RETURN other, 'known' AS status, null AS probability, null AS reason,
+  RETURN other, 'known' AS status, link,
     CASE
       WHEN link:COMPETES_WITH THEN 'competitor'
       WHEN link:COLLABORATES_WITH THEN 'partner'
@@ -17,17 +17,18 @@ CALL (f) {
     END AS role,
     COUNT { (other)-[:SUPPLIES]-() } AS weight
   UNION
-  MATCH (f)-[p:PREDICTED {model: $model}]-(other:Firm)
+  MATCH (f)-[p:PREDICTED]-(other:Firm)
   WHERE p.probability >= $min_probability
+    AND (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed']))
     AND EXISTS { (:Run {id: p.run, state: 'published'}) }
   WITH other, p, startNode(p) AS a, endNode(p) AS b
   // A prediction that has since become a known link is shown as known.
   WHERE NOT CASE p.relation
     WHEN 'supply' THEN EXISTS { (a)-[k:SUPPLIES]->(b) WHERE k.end IS NULL OR k.end >= date() }
     WHEN 'competitor' THEN EXISTS { (a)-[k:COMPETES_WITH]-(b) WHERE k.end IS NULL OR k.end >= date() }
-    ELSE false
+    ELSE EXISTS { (a)-[k:COLLABORATES_WITH]-(b) WHERE k.end IS NULL OR k.end >= date() }
   END
-  RETURN other, 'predicted' AS status, p.probability AS probability, p.reason AS reason,
+  RETURN other, 'predicted' AS status, p AS link,
     CASE
       WHEN p.relation = 'competitor' THEN 'competitor'
       WHEN p.relation = 'collaboration' THEN 'partner'
@@ -37,8 +38,14 @@ CALL (f) {
     p.probability AS weight
 }
 WITH * ORDER BY weight DESC, other.id
-WITH f, status, role, collect({other: other, probability: probability, reason: reason}) AS found
+WITH f, status, role, collect({other: other, link: link}) AS found
 ORDER BY status, role
 UNWIND found[..$limit] AS row
 RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.other.industry AS industry,
-  role, status, row.probability AS probability, row.reason AS reason, size(found) AS total
+  role, status, row.link.probability AS probability,
+  CASE role WHEN 'partner' THEN row.link.type END AS type,
+  CASE row.link.direction
+    WHEN 'mutual' THEN 'both'
+    WHEN 'forward' THEN CASE startNode(row.link) WHEN f THEN 'firm' ELSE 'other' END
+  END AS provider,
+  size(found) AS total, row.link.reason AS reason

@@ -77,7 +77,10 @@ def _pair_signals(
     known = snapshot.known
     supplies = Factor(known[Role.CUSTOMER], known[Role.SUPPLIER])
     competes = Factor(known[Role.COMPETITOR], known[Role.COMPETITOR])
-    links = competes if relation.symmetric else supplies
+    own = known[relation.forward]
+    links = {Relation.SUPPLY: supplies, Relation.COMPETITOR: competes}.get(
+        relation, Factor(own, own)
+    )
     vectors, terms = Factor(likeness.vectors), Factor(likeness.terms, likeness.firms_by_term)
     industry, country = Factor(one_hot(likeness.industries)), Factor(one_hot(likeness.countries))
 
@@ -120,10 +123,13 @@ def _pair_signals(
     yield "shared customers", Signal((supplies, supplies.T), 1)
     yield "shared suppliers", Signal((supplies.T, supplies), 1)
     yield "b supplies a", Signal((supplies.T,))
+    if relation is not Relation.COMPETITOR:
+        yield "a and b compete", Signal((competes,))
+    if relation is Relation.COLLABORATION:
+        yield "shared partners", Signal((links, links), 1)
     if relation.symmetric:
         yield "a supplies b", Signal((supplies,))
     else:
-        yield "a and b compete", Signal((competes,))
         yield "a supplies b's suppliers", Signal((supplies, supplies), 1)
         by_supplier = Factor(rows_summing_to_one(supplies.matrix))
         by_customer = Factor(rows_summing_to_one(supplies.T.matrix))
@@ -145,7 +151,7 @@ def _naming_precision(snapshot: Snapshot, likeness: Likeness) -> Floats:
 def _firm_traits(
     relation: Relation, snapshot: Snapshot, likeness: Likeness
 ) -> Iterator[tuple[str, np.ndarray]]:
-    for role in Role:
+    for role in snapshot.roles:
         yield f"{role}s", np.log1p(snapshot.degrees[role])
     for role in relation.roles:
         degrees = np.log1p(snapshot.degrees[role])

@@ -13,6 +13,7 @@ from firmgraph.models.matrices import Floats, Indices, Pairs, blocks, largest
 from firmgraph.models.ranker import network
 from firmgraph.models.ranker.features import Features
 from firmgraph.models.ranker.products import Rows
+from firmgraph.models.ranker.text_only import TextOnly
 from firmgraph.models.scorer import Ranking, Scorer, Trained, by_first_firm
 from firmgraph.models.snapshot import Snapshot
 from firmgraph.progress import progress
@@ -20,6 +21,7 @@ from firmgraph.progress import progress
 SHORTLIST = 300
 # Links are too rare to learn from at their real weight. Calibration takes this back out.
 NON_LINK_DISCOUNT = 0.1
+FEWEST_LINKS = 50
 
 
 class Ranker(Scorer):
@@ -83,6 +85,10 @@ class Ranker(Scorer):
         return np.asarray(np.mean(votes, axis=0))
 
 
+def ranker_for(relation: Relation, snapshot: Snapshot) -> type[Scorer]:
+    return Ranker if len(snapshot.links[relation]) >= FEWEST_LINKS else TextOnly
+
+
 def _orders(role: Role) -> tuple[bool, ...]:
-    """Competitors are shown both ways round, so that the order of a pair makes no difference."""
+    """A symmetric pair is shown both ways round, so that its order makes no difference."""
     return (False, True) if role.relation.symmetric else (role.candidate_first,)

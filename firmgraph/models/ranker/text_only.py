@@ -7,7 +7,7 @@ from firmgraph.domain import Relation, Role
 from firmgraph.models.calibration import Calibration
 from firmgraph.models.likeness import VIEWS, Likeness
 from firmgraph.models.matrices import Floats, Indices
-from firmgraph.models.scorer import Scorer, Trained
+from firmgraph.models.scorer import TEXT_ONLY, Scorer, Trained
 from firmgraph.models.snapshot import Snapshot
 
 MENTION = 0.25
@@ -22,7 +22,7 @@ class TextOnly(Scorer):
     """Each firm's share among the other's nearest firms. It is a guess: nothing calibrates it."""
 
     name = "ranker"
-    basis = "text only"
+    basis = TEXT_ONLY
 
     @classmethod
     def train(cls, relation: Relation, snapshot: Snapshot, likeness: Likeness) -> Trained:
@@ -42,7 +42,7 @@ class TextOnly(Scorer):
         similarity = VIEWS["overall"].similarity(meaning, wording, np.zeros_like(meaning))
         # Similarity alone orders the firms that are not among each other's nearest.
         guess = shares.toarray() / 2 + SIMILARITY * similarity.clip(0)
-        # The firms that a profile names are its customers and suppliers far more often than rivals.
-        if self.relation is Relation.SUPPLY:
+        # The firms that a profile names are its partners in trade far more often than its rivals.
+        if self.relation is not Relation.COMPETITOR:
             guess += MENTION * ((like.names[firms] + like.names[:, firms].T) > 0).toarray()
         return np.asarray(logit(guess + NO_EVIDENCE), np.float32)

@@ -1,0 +1,81 @@
+"""Commands that measure models."""
+
+from itertools import product
+
+import click
+
+import firmgraph
+from firmgraph.cli.context import common_options, format_option, open_graph, output_format, show
+from firmgraph.cli.models import RELATIONS
+from firmgraph.domain import LANGUAGES, MODES, ZeroShot
+from firmgraph.errors import InputError
+
+
+@click.command()
+@click.argument("relation", type=RELATIONS)
+@click.option(
+    "--splits",
+    type=int,
+    help="How many of ten folds to hold out in turn. Default: 1, or 10 for collaboration.",
+)
+@click.option("--keep-names", is_flag=True, help="Do not mask firm names.")
+@click.option(
+    "--model", type=click.Choice([ZeroShot.name]), help="collaboration: measure the LLM too."
+)
+@click.option("--mode", type=click.Choice(MODES), multiple=True, help="zero-shot: may be repeated.")
+@click.option(
+    "--language", type=click.Choice(LANGUAGES), multiple=True, help="zero-shot: may be repeated."
+)
+@click.option(
+    "--limit", type=int, help="collaboration: measure a random sample of this many pairs."
+)
+@click.option(
+    "--save", metavar="DIR", help="collaboration: write each model's prediction file here."
+)
+@common_options
+def benchmark(
+    relation: str,
+    splits: int | None,
+    keep_names: bool,
+    model: str | None,
+    mode: tuple[str, ...],
+    language: tuple[str, ...],
+    limit: int | None,
+    save: str | None,
+) -> None:
+    """Measure every model on held-out firms, beside the baselines."""
+    from firmgraph.evaluation.leaderboard import leaderboard
+
+    if (mode or language) and not model:
+        raise InputError("--mode and --language are for --model zero-shot.")
+    ways = product(mode or [ZeroShot.mode], language or [ZeroShot.language]) if model else ()
+    results = open_graph().benchmark(
+        relation,
+        splits=splits,
+        keep_names=keep_names,
+        zero_shot=[ZeroShot(*way) for way in ways],
+        limit=limit,
+        save=save,
+    )
+    show(leaderboard(results) if output_format() == "table" else results)
+
+
+@click.command()
+@click.argument("predictions", metavar="PREDICTIONS...", nargs=-1, required=True)
+@click.option(
+    "--gold", metavar="CSV", help="The gold pairs. One with no prediction counts as wrong."
+)
+@click.option("--against", metavar="FILE", help="The same pairs in another language or order.")
+@format_option
+def evaluate(predictions: tuple[str, ...], gold: str | None, against: str | None) -> None:
+    """Compute FirmCORe's metrics from prediction files, with no database."""
+    results = firmgraph.evaluate(*predictions, gold=gold, against=against)
+    if output_format() == "table":
+        # Four decimals, as the paper's percentages have two.
+        cells = results.drop(columns="file").set_index("model").astype(object)
+        shown = cells.map(lambda v: f"{v:.4f}" if isinstance(v, float) else v, na_action="ignore")
+        results = shown.T.rename_axis("metric").reset_index()
+    show(results)
+
+
+COMMANDS = [benchmark, evaluate]

@@ -1,0 +1,1 @@
+"""FirmCORe's metrics, and the benchmark of collaboration models."""

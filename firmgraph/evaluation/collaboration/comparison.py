@@ -1,0 +1,47 @@
+"""One model's answers to the same pairs twice: in another language, or in another order."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from firmgraph.domain import FIELDS, flipped
+from firmgraph.evaluation.collaboration.scoring import Measure, Scoresheet
+from firmgraph.models.matrices import Mask
+
+
+def to_swap(gold: pd.DataFrame) -> Mask:
+    """Half of the pairs of each one-way direction, which leaves A2B and B2A equally common."""
+    rng, swapped = np.random.default_rng(0), np.zeros(len(gold), bool)
+    for direction in ("A2B", "B2A"):
+        rows = np.flatnonzero(gold["direction"] == direction)
+        swapped[rng.permutation(rows)[: len(rows) // 2]] = True
+    return swapped
+
+
+def turned(table: pd.DataFrame, swapped: Mask) -> pd.DataFrame:
+    """Labels or answers as they read with those pairs shown the other way round."""
+    return table.assign(direction=table["direction"].mask(swapped, table["direction"].map(flipped)))
+
+
+def compare(
+    sheet: Scoresheet, first: pd.DataFrame, second: pd.DataFrame, swapped: Mask
+) -> Iterator[Measure]:
+    """`second` is as it was answered, to pairs that were reversed where `swapped`."""
+    second = turned(second, swapped)
+    same = {name: first[name].to_numpy(str) == second[name].to_numpy(str) for name in FIELDS}
+    agree = np.all(list(same.values()), axis=0)
+    right, right_again = sheet.exact(first), sheet.exact(second)
+    for name, hits in {
+        "agreement": agree,
+        "direction_agreement": same["direction"],
+        "severe_change": ~(same["answer"] & same["strength"] & same["type"]),
+        "both_correct": right & right_again,
+        "correct_to_wrong": right & ~right_again,
+        "wrong_to_correct": ~right & right_again,
+        "same_wrong": ~right & ~right_again & agree,
+        "different_wrong": ~right & ~right_again & ~agree,
+        "second_exact_match": right_again,
+    }.items():
+        yield from sheet.share(name, hits, sheet.everywhere)
+    yield from sheet.share("swapped_overturned", ~agree, swapped)

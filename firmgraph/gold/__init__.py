@@ -1,0 +1,1 @@
+"""Making gold: mining pairs, and turning blind votes on them into labels."""

@@ -1,0 +1,1 @@
+"""Language models, on this computer or at an endpoint, behind one cached interface."""

@@ -1,0 +1,123 @@
+"""Our way: each field is read from the probabilities of its options, so is always a valid label.
+
+A symmetric pair is asked both ways round and the answers averaged, so its order changes nothing
+but the direction. The yes or no is calibrated on the user's own gold.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+
+from firmgraph.domain import ATTRIBUTES, flipped
+from firmgraph.llm.text import quoted
+from firmgraph.models.confidence import chosen_fields
+from firmgraph.models.matrices import Floats, Mask, Pairs
+from firmgraph.models.snapshot import canonical, groups_of
+from firmgraph.models.zero_shot.base import LanguageJudge
+from firmgraph.models.zero_shot.reference import Reference, reference_pairs
+from firmgraph.progress import log
+from firmgraph.spellings import INVALID
+
+REASON_TOKENS = 120
+
+
+class Decisions(NamedTuple):
+    probability: np.ndarray
+    yes: Mask
+
+
+class WeighingJudge(LanguageJudge):
+    mode = "probabilities"
+
+    @property
+    def basis(self) -> str:  # type: ignore[override]
+        return "calibrated" if self._reference else "uncalibrated"
+
+    def judge(self, pairs: Pairs) -> pd.DataFrame:
+        asked = canonical(pairs, self.relation)
+        scores = self._log_odds(asked)
+        probability, yes = self._decide(asked, scores)
+        chances = {}
+        fields = [field for field in self.wording.questions(self.relation) if field != "answer"]
+        for field, logits in self._logits(asked[yes], fields).items():
+            table = np.zeros((len(pairs), logits.shape[1]))
+            table[yes] = softmax(logits, axis=1)
+            chances[field] = pd.DataFrame(table, columns=ATTRIBUTES[field])
+        chosen = chosen_fields(probability, yes, chances, pairs[:, 0] != asked[:, 0])
+        # Only a server can leave every option out of the tokens that it lists.
+        failed = np.isnan(np.column_stack([scores, *chances.values()])).any(axis=1)
+        judged = pd.DataFrame(
+            {
+                "probability": np.where(failed, np.nan, probability),
+                "answer": np.where(failed, INVALID, np.where(yes, "yes", "no")),
+                **{field: np.where(yes & ~failed, chosen[field], "") for field in fields},
+            }
+        )
+        if fields:
+            judged["confidence"] = np.where(failed, "", chosen["confidence"])
+        return judged.assign(
+            reason=self._reasons(asked, pairs, judged) if self.options.reasons else ""
+        )
+
+    def _logits(self, pairs: Pairs, fields: list[str]) -> dict[str, Floats]:
+        if not fields:
+            return {}
+        questions = self.wording.questions(self.relation)
+        asked = list(questions) if self.model.shares_context else fields
+        ways = [pairs, pairs[:, ::-1]] if self.relation.symmetric else [pairs]
+        contexts = self.contexts(np.concatenate(ways))
+        found = self.model.choose(self.system, contexts, [questions[field] for field in asked])
+        averaged = {}
+        for field in fields:
+            by_way = np.split(found[asked.index(field)], len(ways))
+            if field == "direction":
+                classes = ATTRIBUTES[field]
+                by_way[1] = by_way[1][:, [classes.index(flipped(class_)) for class_ in classes]]
+            averaged[field] = np.mean(by_way, axis=0)
+        return averaged
+
+    def _log_odds(self, pairs: Pairs) -> Floats:
+        yes, no = self._logits(pairs, ["answer"])["answer"].T
+        return yes - no
+
+    @cached_property
+    def _reference(self) -> Reference | None:
+        reference = reference_pairs(self.relation, self.snapshot)
+        if not reference:
+            log.warning(
+                "There is too little %s gold to calibrate the language model on.", self.relation
+            )
+        return reference
+
+    def _decide(self, pairs: Pairs, scores: Floats) -> Decisions:
+        """A pair is calibrated on the other groups' gold, so never on its own label."""
+        probability, yes = expit(scores.astype(np.float64)), scores > 0
+        if self._reference and len(pairs):
+            log.info("Calibrating on %d pairs with known answers", len(self._reference.pairs))
+            known, groups = self._log_odds(self._reference.pairs), groups_of(pairs)
+            for group in np.unique(groups):
+                others = (groups_of(self._reference.pairs) != group) & np.isfinite(known)
+                calibration, rows = self._reference.calibration(known, others), groups == group
+                probability[rows] = expit(calibration.log_odds(scores[rows]))
+                yes[rows] = scores[rows] >= calibration.threshold
+        return Decisions(probability, yes)
+
+    def _reasons(self, asked: Pairs, shown: Pairs, judged: pd.DataFrame) -> list[str]:
+        verdicts = judged.drop(columns=["probability", "confidence"], errors="ignore")
+        if "direction" in verdicts:
+            directions = verdicts["direction"]
+            verdicts["direction"] = directions.mask(
+                asked[:, 0] != shown[:, 0], directions.map(flipped)
+            )
+        valid = (judged["answer"] != INVALID).to_numpy()
+        prompts = [
+            f"{text}\n\n{self.wording.reason_request.format(verdict=quoted(verdict))}"
+            for text, verdict in zip(
+                self.contexts(asked[valid]), verdicts[valid].to_dict("records"), strict=True
+            )
+        ]
+        replies = iter(self.model.generate(self.system, prompts, REASON_TOKENS))
+        return [" ".join(next(replies).split()) if given else "" for given in valid]

@@ -1,0 +1,65 @@
+"""New partners for a few firms. A language model judges a short list that a fast model proposes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from firmgraph.domain import Firm, Relation, Role, ZeroShot
+from firmgraph.graph import facts
+from firmgraph.models.scorer import Scorer
+from firmgraph.models.snapshot import as_pairs
+from firmgraph.worker import answers
+from firmgraph.worker.state import State
+
+DESCRIBED = Firm("(described)", "the described firm")
+SHORTLIST_PER_RESULT = 2
+
+
+def find(
+    state: State,
+    model: str | ZeroShot,
+    asked: list[str],
+    description: str | None,
+    role: Role,
+    k: int,
+) -> pd.DataFrame:
+    snapshot = state.snapshot()
+    if isinstance(model, ZeroShot):
+        scorer = state.proposer(role.relation, snapshot)
+    else:
+        scorer = state.scorer(model, role.relation, snapshot)
+    if description:
+        firms, scorer = np.array([len(snapshot)]), _with_described(state, scorer, description)
+    else:
+        ids = dict.fromkeys(
+            facts.resolve(state.store, state.directory(snapshot), text) for text in asked
+        )
+        firms = np.array([snapshot.position[id_] for id_ in ids])
+    if not isinstance(model, ZeroShot):
+        top = answers.rank(scorer, firms, role, k)
+        verdicts = answers.explained(scorer, as_pairs(top.firms, top.candidates, role), top.scores)
+        return answers.partner_table(
+            scorer, top.firms, top.candidates, role, verdicts.drop(columns="answer")
+        )
+
+    seen = replace(state.seen_for(role.relation, snapshot), firms=scorer.snapshot.firms)
+    judge = state.language_judge(model, role.relation, seen)
+    roles = [role] if scorer.relation is role.relation else Relation.SUPPLY.roles
+    lists = [
+        answers.rank(scorer, firms, side, SHORTLIST_PER_RESULT * k // len(roles)) for side in roles
+    ]
+    short = np.unique(np.hstack([[top.firms, top.candidates] for top in lists]).T, axis=0)
+    short = short[~seen.is_known(role.relation, as_pairs(short[:, 0], short[:, 1], role))]
+    verdicts = judge.judge(as_pairs(short[:, 0], short[:, 1], role))
+    order = pd.DataFrame(
+        {"firm": pd.Index(firms).get_indexer(short[:, 0]), "lack": -verdicts["probability"]}
+    )
+    best = order.sort_values(["firm", "lack"]).groupby("firm").head(k).index.to_numpy()
+    return answers.partner_table(judge, short[best, 0], short[best, 1], role, verdicts.iloc[best])
+
+
+def _with_described(state: State, scorer: Scorer, description: str) -> Scorer:
+    """The same model on a graph with one more firm, at the end."""
+    likeness = scorer.likeness.with_firm(replace(DESCRIBED, profiles=(description,)), state.encoder)
+    return type(scorer)(scorer.trained, replace(scorer.snapshot, firms=likeness.firms), likeness)
