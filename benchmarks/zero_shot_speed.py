@@ -8,6 +8,7 @@ The pairs are annotated pairs of the sample. Nothing is cached, and loading the 
 import argparse
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,11 @@ def one_by_one(judge, pairs):
         ).to(model.device)
         output = model.generate(**inputs, do_sample=False, max_new_tokens=REPLY_TOKENS)
         lengths.append(output.shape[1] - inputs["input_ids"].shape[1])
-    print(f"A stock reply has {np.mean(lengths):.0f} tokens on average.")
+    return f"{np.mean(lengths):.0f} tokens a reply"
+
+
+def together(judge, pairs):
+    return f"{(judge.judge(pairs)['answer'] == 'yes').mean():.0%} yes"
 
 
 def main():
@@ -60,15 +65,16 @@ def main():
         )
         rates = {}
         for name, work in {
-            "stock generate": lambda pairs: one_by_one(generating, pairs),
-            "--mode json": generating.judge,
-            "--mode probabilities": weighing.judge,
+            "stock generate": partial(one_by_one, generating),
+            "--mode json": partial(together, generating),
+            "--mode probabilities": partial(together, weighing),
         }.items():
             start = time.perf_counter()
-            work(pairs)
+            note = work(pairs)
             rates[name] = rate = count / (time.perf_counter() - start)
             print(
-                f"{name:22}{rate:7.3f} pairs/s  {rate / rates['stock generate']:.1f}×", flush=True
+                f"{name:22}{rate:7.3f} pairs/s  {rate / rates['stock generate']:.1f}×  {note}",
+                flush=True,
             )
 
 

@@ -8,9 +8,11 @@ import pandas as pd
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from streamlit import net_util
+from streamlit.web.server.server_util import is_url_from_allowed_origins
 from support import ROOT, serving
 
-from firmgraph.ui.launch import STREAMLIT_SETTINGS
+from firmgraph.ui.launch import STREAMLIT_SETTINGS, forbid_address_lookups
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 expect.set_options(timeout=30_000)
@@ -153,3 +155,10 @@ def test_it_listens_on_loopback_only(demo_url, app_url):
         if found.status == psutil.CONN_LISTEN and found.laddr.port in ports
     ]
     assert sorted(listening) == [("127.0.0.1", port) for port in sorted(ports)]
+
+
+def test_a_foreign_page_is_refused_without_looking_anything_up(monkeypatch):
+    for lookup in ("get_internal_ip", "get_external_ip"):
+        monkeypatch.setattr(net_util, lookup, lambda: pytest.fail("an address was looked up"))
+    forbid_address_lookups()
+    assert not is_url_from_allowed_origins("http://other.test")

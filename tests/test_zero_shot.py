@@ -74,8 +74,8 @@ def test_swapping_a_pair_flips_only_its_direction_and_every_label_is_valid(few, 
         assert shown[field][yes].isin(classes).all()
         assert (shown[field][~yes] == "").all()
     assert len(few.query(EDGES)) == yes.sum()
-    # Both orders of the answer, and of three more questions only for a "yes". Nothing twice.
-    assert len(endpoint.about_firms()) == 2 * len(pairs) + 6 * yes.sum()
+    # One question a pair, and only for a "yes" the others, with the direction both ways round.
+    assert len(endpoint.about_firms()) == len(pairs) + 4 * yes.sum()
 
 
 def test_the_direction_is_read_from_both_orders(few, endpoint):

@@ -1,14 +1,15 @@
 """PREDICTED edges and Judgement nodes. Readers see all of a run or none of it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from firmgraph.batching import batches
 from firmgraph.domain import Direction, Relation
 from firmgraph.graph import runs
+from firmgraph.graph.runs import Origin
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.spellings import INVALID
 
@@ -53,13 +54,6 @@ WHERE edge[2].answer = 'yes' OR (candidate AND $run.relation <> 'collaboration')
 CREATE (a)-[p:PREDICTED]->(b) SET p = edge[2], p += $run, p.candidate = candidate
 """
 ON_EDGES = ("probability", "answer", "strength", "type", "confidence", "basis", "reason")
-
-
-class Origin(NamedTuple):
-    model: str
-    relation: Relation
-    fingerprint: str
-    settings: Mapping[str, Any]
 
 
 def replace_candidates(store: Store, origin: Origin, table: pd.DataFrame) -> str:
@@ -121,6 +115,6 @@ def _writing(store: Store, kind: str, origin: Origin) -> Iterator[Row]:
             "AND r.fingerprint IS NOT NULL SET r.state = 'failed'"
         )
         store.repeat(_SWEEP)
-        run = runs.begin(store, kind, *origin)
+        run = runs.begin(store, kind, origin)
         yield {"run": run, "model": origin.model, "relation": origin.relation.value}
         store.repeat(_SWEEP)

@@ -3,31 +3,33 @@
 import json
 import uuid
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from firmgraph.domain import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph.store import Row, Store, Transaction
 
 
-def begin(
-    store: Store,
-    kind: str,
-    model: str | None,
-    relation: Relation,
-    fingerprint: str,
-    settings: Mapping[str, Any],
-) -> str:
+class Origin(NamedTuple):
+    """What a run was made with. A benchmark has no one model."""
+
+    model: str | None
+    relation: Relation
+    fingerprint: str
+    settings: Mapping[str, Any]
+
+
+def begin(store: Store, kind: str, origin: Origin) -> str:
     run = uuid.uuid4().hex[:12]
     store.write(
         "CREATE (:Run {id: $id, kind: $kind, model: $model, relation: $relation, state: 'running', "
         "fingerprint: $fingerprint, settings: $settings, started: datetime()})",
         id=run,
         kind=kind,
-        model=model,
-        relation=relation.value,
-        fingerprint=fingerprint,
-        settings=json.dumps(settings),
+        model=origin.model,
+        relation=origin.relation.value,
+        fingerprint=origin.fingerprint,
+        settings=json.dumps(origin.settings),
     )
     return run
 
@@ -41,17 +43,9 @@ def publish(transaction: Transaction, run: str, metrics: Any) -> None:
     )
 
 
-def record(
-    store: Store,
-    kind: str,
-    model: str | None,
-    relation: Relation,
-    fingerprint: str,
-    settings: Mapping[str, Any],
-    metrics: Any,
-) -> str:
+def record(store: Store, kind: str, origin: Origin, metrics: Any) -> str:
     """A finished run that has no results but its metrics."""
-    run = begin(store, kind, model, relation, fingerprint, settings)
+    run = begin(store, kind, origin)
     store.transact(lambda transaction: publish(transaction, run, metrics))
     return run
 

@@ -20,10 +20,18 @@ STREAMLIT_SETTINGS: dict[str, str | bool | list[str]] = {
 }
 
 
+def forbid_address_lookups() -> None:
+    """When a foreign page tries to connect, Streamlit asks a web service for our public address."""
+    from streamlit import net_util
+
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
+
+
 def serve(workspace: str | None, port: int | None, open_browser: bool) -> None:
     """Returns when the server is stopped."""
     from streamlit.web import cli
 
+    forbid_address_lookups()
     free = free_port(port or USUAL_PORT)
     if port and free != port:
         raise InputError(f"Port {port} is in use; give another, or leave out --port.")

@@ -7,12 +7,14 @@ import streamlit as st
 import firmgraph
 from firmgraph.ui.benchmarks_page import show_benchmarks
 from firmgraph.ui.explore_page import show_explore
+from firmgraph.ui.launch import forbid_address_lookups
 from firmgraph.ui.text import literal
 
 _connect = st.cache_resource(show_spinner=False)(firmgraph.connect)
 
 
 def show_explorer(workspace: str | None = None) -> None:
+    forbid_address_lookups()
     st.set_page_config(page_title="firmgraph", layout="wide")
     st.html("<style>.stMainBlockContainer { padding: 4rem 2rem 2rem }</style>")
     try:

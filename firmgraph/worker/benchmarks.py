@@ -49,6 +49,5 @@ def run(
         settings |= {"pairs": len(contest.measured), "gold": contest.source}
     else:
         results = of_links.run(relation, snapshot, state.encoder, splits, keep_names)
-    return runs.record(
-        state.store, "benchmark", None, relation, snapshot.fingerprint, settings, results
-    )
+    origin = runs.Origin(None, relation, snapshot.fingerprint, settings)
+    return runs.record(state.store, "benchmark", origin, results)

@@ -36,10 +36,8 @@ def train(state: State, chosen: str | None) -> pd.DataFrame:
         learned = model.train(relation, snapshot, state.likeness(snapshot))
         catalogue.save(state.models, model, learned, state.encoder.name)
         summary = {"firms": len(snapshot), "links": links, "basis": model.basis}
-        settings = {"encoder": state.encoder.name}
-        run = runs.record(
-            state.store, "train", name, relation, snapshot.fingerprint, settings, summary
-        )
+        origin = runs.Origin(name, relation, snapshot.fingerprint, {"encoder": state.encoder.name})
+        run = runs.record(state.store, "train", origin, summary)
         trained.append({"model": name, "relation": relation.value, **summary, "run": run})
     if not trained:
         kinds = " or ".join(relation for _, relation in wanted)
@@ -92,11 +90,11 @@ def _publish(state: State, judge: Judge, table: pd.DataFrame, k: int) -> dict[st
     return {"model": judge.name, "relation": judge.relation.value, **summary}
 
 
-def _origin(judge: Judge, **settings: Any) -> predictions.Origin:
+def _origin(judge: Judge, **settings: Any) -> runs.Origin:
     if isinstance(judge, LanguageJudge):
         settings |= {
             "llm": judge.model.name,
             "mode": judge.mode,
             "language": judge.options.language,
         }
-    return predictions.Origin(judge.name, judge.relation, judge.snapshot.fingerprint, settings)
+    return runs.Origin(judge.name, judge.relation, judge.snapshot.fingerprint, settings)

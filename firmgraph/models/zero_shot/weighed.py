@@ -1,6 +1,6 @@
 """Our way: each field is read from the probabilities of its options, so is always a valid label.
 
-A symmetric pair is asked both ways round and the answers averaged, so its order changes nothing
+A symmetric pair is asked in one fixed order, whichever is given, so swapping it changes nothing
 but the direction. The yes or no is calibrated on the user's own gold.
 """
 
@@ -67,17 +67,15 @@ class WeighingJudge(LanguageJudge):
             return {}
         questions = self.wording.questions(self.relation)
         asked = list(questions) if self.model.shares_context else fields
-        ways = [pairs, pairs[:, ::-1]] if self.relation.symmetric else [pairs]
-        contexts = self.contexts(np.concatenate(ways))
-        found = self.model.choose(self.system, contexts, [questions[field] for field in asked])
-        averaged = {}
-        for field in fields:
-            by_way = np.split(found[asked.index(field)], len(ways))
-            if field == "direction":
-                classes = ATTRIBUTES[field]
-                by_way[1] = by_way[1][:, [classes.index(flipped(class_)) for class_ in classes]]
-            averaged[field] = np.mean(by_way, axis=0)
-        return averaged
+        found = self.model.choose(self.system, self.contexts(pairs), [questions[f] for f in asked])
+        logits = {field: found[asked.index(field)] for field in fields}
+        if "direction" in fields:
+            # Models favour one of the two places, which asking both ways round cancels out.
+            reverse, classes = self.contexts(pairs[:, ::-1]), ATTRIBUTES["direction"]
+            (again,) = self.model.choose(self.system, reverse, [questions["direction"]])
+            order = [classes.index(flipped(class_)) for class_ in classes]
+            logits["direction"] = (logits["direction"] + again[:, order]) / 2
+        return logits
 
     def _log_odds(self, pairs: Pairs) -> Floats:
         yes, no = self._logits(pairs, ["answer"])["answer"].T
