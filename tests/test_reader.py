@@ -37,6 +37,7 @@ def separated(separator):
         (CLEAN, "cp1252"),
         (separated("\t"), "utf-16"),
         (separated(";"), "utf-8"),
+        (CLEAN.replace("Brûlée SA", "Brûlée\xa0SA\0"), "utf-8"),
         (CLEAN.replace("\n", "\r"), "utf-8"),
         (CLEAN.replace("id,name,description", " Firm ID ,NAME, Description"), "utf-8"),
         ("Our suppliers, 2026\n\n" + CLEAN.replace("\n007", "\n,,\n\n007"), "utf-8"),
@@ -53,6 +54,18 @@ def test_files_as_people_save_them_read_alike(write, text, encoding):
 def test_chinese_encodings(write, encoding, name):
     text = "id,name\n" + "".join(f"{i},{name}\n" for i in range(5))
     assert read(write("firms.csv", text, encoding))[0] == (("0",), {"name": name})
+
+
+def test_an_empty_date_or_share_may_be_spelled_out(write):
+    file = write(
+        "supply.csv", "supplier,customer,start,end,revenue_share\nNA,NaN,n/a,NULL,０．５\n"
+    )
+    assert read(file) == [(("NA", "NaN"), {"revenue_share": 0.5})]
+
+
+def test_a_footer_is_no_firm(write):
+    table = reader.read_table(write("firms.csv", CLEAN + "Exported in May"), layouts.is_header, "")
+    assert [rejection.row for rejection in parse(table, layouts.FIRMS).rejections] == [4]
 
 
 def test_any_other_encoding_can_be_named(write):

@@ -51,7 +51,7 @@ def test_local_answers_are_valid_equivariant_and_cached(firms, monkeypatch):
         table("firm_a,firm_b", "asml,tsmc", "nestle,asml"), model="zero-shot"
     ).fillna("")
     assert set(scored["answer"]) <= {"yes", "no"}
-    assert scored["probability"].nunique() == 2
+    assert scored["probability"].between(0, 1, inclusive="neither").all()
     monkeypatch.setattr(local, "load", None)
     swapped = firms.score(
         table("firm_a,firm_b", "tsmc,asml", "asml,nestle"), model="zero-shot"

@@ -49,7 +49,9 @@ class Table:
 
     def _lines(self) -> Iterator[tuple[int, list[str]]]:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
-        lines = islice(io.StringIO(self.text, newline=None), self.header_line - 1, None)
+        # Web pages leave no-break spaces in text, and fixed-width exports leave NULs.
+        text = self.text.replace("\xa0", " ").replace("\0", "")
+        lines = islice(io.StringIO(text, newline=None), self.header_line - 1, None)
         # Without `strict`, one unclosed quote would swallow the rows below it.
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
         line = self.header_line

@@ -1,6 +1,7 @@
 """Rows to validated records. A row becomes a record or a rejection, never nothing."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from firmgraph.ingest.reader import Table
 
 MAX_ID_CHARACTERS = 500
 IDENTIFIER_SCHEMES = ("ticker", "cik", "isin", "lei", "cusip")
+# How exports spell an empty date, number or label. As text or an id, each is kept.
+NO_VALUE = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"}
 RESERVED_FIRM_FIELDS = {"imports", "identifiers"}
 _TRANSLATED_NAME = re.compile(f"name{LANGUAGE_SUFFIX}")
 
@@ -68,13 +71,15 @@ def parse(table: Table, layout: Layout) -> Sheet:
                 f"it has {len(cells)} cells under {len(columns)} columns; "
                 f"put quotes around text that contains {table.separator!r}"
             )
+        if len(cells) == 1 < len(columns):
+            raise ValueError(f"it has 1 cell under {len(columns)} columns, as a footer has")
         given = dict(zip(columns, cells, strict=False))
         ends = tuple(_end(column, given.get(column, "")) for column in layout.ends)
         fields = {}
         for column, parser in used:
-            if text := given.get(column):
+            if (text := given.get(column)) and (parser is str or text.casefold() not in NO_VALUE):
                 try:
-                    value = parser(text)
+                    value = text if parser is str else parser(unicodedata.normalize("NFKC", text))
                 except ValueError as error:
                     raise ValueError(f"{column} {text[:80]!r} {error}") from None
                 if value is not None:
