@@ -96,6 +96,8 @@ class Answer(NamedTuple):
     def read(cls, stated: Mapping[str, Any]) -> "Answer":
         given = {FIELD_SYNONYMS.get(word_key(k), word_key(k)): v for k, v in stated.items()}
 
+        given.setdefault("opportunity", given.get("answer"))
+
         def field(name: str, parse: Callable[[str], Any]) -> str:
             text = str(given.get(name)).strip()
             try:

@@ -152,6 +152,7 @@ def test_json_mode_keeps_raw_replies_and_counts_invalid_apart_from_no(few, endpo
             '{"opportunity": "yes", "type": "Other", "direction": "Unclear"}',
             ("yes", "", "other", "invalid"),
         ),
+        ('{"answer": "Yes"}', ("yes", "", "", "")),
         ('{"opportunity": "maybe"}', ("invalid", "", "", "")),
         ('{"opportunity": "yes", "strength": "str', ("invalid", "", "", "")),
     ],

@@ -31,7 +31,9 @@ export default function ({ data, parentElement, setTriggerValue }) {
       : { type: "cubicBezier", forceDirection: "horizontal", roundness: 0.65 },
   }));
 
-  element.style.height = `${data.height}px`;
+  // In a narrow window the picture is scaled down, and its height with it.
+  element.style.aspectRatio = `${data.width} / ${data.height}`;
+  element.style.maxHeight = `${data.height}px`;
   element.setAttribute("aria-label", data.label);
   element.network?.destroy();
   const network = new globalThis.vis.Network(element, { nodes, edges }, {

@@ -17,6 +17,7 @@ from firmgraph.domain import Firm
 from firmgraph.ui.text import kind_of, percent
 
 ROW = 34
+WIDTH = 1140
 LABEL_COLUMNS = 24
 SMALLEST_HEIGHT = 260
 CENTRE = "centre"
@@ -47,6 +48,7 @@ def draw_neighbourhood(
     data = {
         "nodes": network.nodes,
         "edges": network.edges,
+        "width": WIDTH,
         "height": max(max(ys) - min(ys) + 2 * ROW, SMALLEST_HEIGHT),
         "label": f"The neighbourhood of {firm.name}",
     }

@@ -1,5 +1,6 @@
 """What the language model is told, in English and in Chinese. Profiles go in only as JSON."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,8 +25,8 @@ class Wording:
     # Their options are numbered in the order of ATTRIBUTES.
     attribute_questions: dict[str, str]
     json_request: str
-    json_attributes: str
-    json_ending: str
+    after_no: str
+    reason_slot: str
     reason_request: str
 
     def system(self, relation: Relation) -> str:
@@ -39,8 +40,12 @@ class Wording:
         return asked
 
     def for_json(self, relation: Relation) -> str:
-        attributes = self.json_attributes if relation is Relation.COLLABORATION else ""
-        return f"{self.asks[relation]} {self.json_request}{attributes}{self.json_ending}"
+        typed = relation is Relation.COLLABORATION
+        options = {"opportunity" if typed else "answer": ["yes", "no"]}
+        options |= (ATTRIBUTES if typed else {}) | {"confidence": ["low", "high"]}
+        form = {key: " | ".join(values) for key, values in options.items()}
+        shown = json.dumps(form | {"reason": self.reason_slot}, ensure_ascii=False)
+        return f"{self.json_request}\n{shown}{self.after_no if typed else ''}"
 
 
 WORDINGS = {
@@ -79,12 +84,9 @@ Direction, by who provides the goods, channel, technology, research or money:
             "type": "If they work together, which type? Answer with one digit, 1 to 5.",
             "direction": "If they work together, which direction? Answer 1, 2 or 3.",
         },
-        json_request="Reply with one JSON object and nothing else. Its keys: "
-        '"opportunity" ("yes" or "no"), ',
-        json_attributes='"strength" ("weak" or "strong"), "type" ("supply", "distribution", '
-        '"technology", "rnd" or "capital"), "direction" ("A2B", "B2A" or "Bidirectional"); these '
-        'three are null after "no"; ',
-        json_ending='"confidence" ("low" or "high"), "reason" (one short sentence).',
+        json_request="Give your verdict as one JSON object, and nothing else, with these keys:",
+        after_no=' After "no", strength, type and direction are null.',
+        reason_slot="one short sentence",
         reason_request="The verdict is {verdict}. Give the evidence for it in one short sentence, "
         "calling the firms by name.",
     ),
@@ -121,11 +123,9 @@ Direction, by who provides the goods, channel, technology, research or money:
             "type": "如果合作，类型是哪一种？只回答 1 到 5 中的一个数字。",
             "direction": "如果合作，方向是哪一种？只回答 1、2 或 3。",
         },
-        json_request='只回复一个JSON对象。键为："opportunity"（"yes"或"no"）、',
-        json_attributes='"strength"（"weak"或"strong"）、"type"（"supply"、"distribution"、'
-        '"technology"、"rnd"或"capital"）、"direction"（"A2B"、"B2A"或"Bidirectional"），'
-        '回答"no"时这三项为null；',
-        json_ending='"confidence"（"low"或"high"）、"reason"（一句简短的中文）。',
+        json_request="请只用一个JSON对象给出结论，键如下：",
+        after_no='回答"no"时，strength、type、direction 为 null。',
+        reason_slot="一句简短的中文",
         reason_request="结论是 {verdict}。请用一句简短的中文说明依据，并直呼企业名称。",
     ),
 }
