@@ -14,6 +14,8 @@ PROFILE_FIELD = re.compile(f"description({LANGUAGE_SUFFIX})?")
 
 
 def split_labels(text: str) -> tuple[str, ...]:
+    if not text:
+        return ()
     labels = (" ".join(label.casefold().split()) for label in re.split("[|;,；，、\n]", text))
     return tuple(sorted(set(labels) - {""}))
 

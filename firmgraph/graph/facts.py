@@ -39,10 +39,12 @@ def read_firms(store: Store) -> list[Firm]:
 
 
 def read_directory(store: Store) -> Directory:
-    found = store.read(
-        "MATCH (f:Firm) WHERE f.id IS :: STRING NOT NULL RETURN f {.id, .name, .aliases} AS f"
+    # As one row, because the driver spends more on each row than on its values.
+    (found,) = store.read(
+        "MATCH (f:Firm) WHERE f.id IS :: STRING NOT NULL "
+        "RETURN collect(f {.id, .name, .aliases}) AS firms"
     )
-    return Directory(Firm.from_fields(row["f"]) for row in found)
+    return Directory(map(Firm.from_fields, found["firms"]))
 
 
 def read_links(store: Store, relation: Relation) -> list[tuple[str, str]]:

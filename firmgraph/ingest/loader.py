@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -44,10 +45,16 @@ def load(
     sheets.sort(key=lambda sheet: list(Kind).index(sheet.layout.kind))
     with store.turn("imports"):
         summaries = []
+        directory = cache(partial(facts.read_directory, store))
         for sheet in sheets:
+            parts = [sheet]
             if sheet.layout is layouts.PROFILE_PAIRS:
-                summaries.append(_load_sheet(store, profile_pairs.take_out_firms(store, sheet)))
-            summaries.append(_load_sheet(store, sheet))
+                parts.insert(0, profile_pairs.take_out_firms(store, sheet))
+            for part in parts:
+                summaries.append(_load_sheet(store, part, directory()))
+                # A table of links adds its new firms to the directory itself.
+                if part.layout.kind is Kind.FIRMS:
+                    directory.cache_clear()
     rejected = [rejection for sheet in sheets for rejection in sheet.rejections]
     return Report(pd.DataFrame(summaries), pd.DataFrame(rejected, columns=list(Rejection._fields)))
 
@@ -68,10 +75,9 @@ def _tables_in(sources: Sequence[Source]) -> Iterator[Path | pd.DataFrame]:
             yield path
 
 
-def _load_sheet(store: Store, sheet: Sheet) -> dict[str, Any]:
+def _load_sheet(store: Store, sheet: Sheet, directory: Directory) -> dict[str, Any]:
     kind, table = sheet.layout.kind, sheet.table
     import_id = hashlib.sha256(f"{kind} {table.digest}".encode()).hexdigest()[:12]
-    directory = facts.read_directory(store)
     counts: Counter[str] = Counter()
     if kind is Kind.FIRMS:
         _reject_unrelated_names(sheet, directory)
