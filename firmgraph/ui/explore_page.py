@@ -109,7 +109,9 @@ def _candidates(graph: Graph, firm: Firm, model: str) -> None:
     shown = candidates[candidates["role"] == role]
     if shown["basis"].eq("text only").any():
         st.warning("Too few links of this kind are known, so these are guesses from text only.")
-    if role == Role.PARTNER:
+    if shown.empty:
+        st.info(f"No {role} is predicted for this firm.")
+    elif role == Role.PARTNER:
         st.caption("The chance that the two have an opportunity, not that they work together.")
     for found in shown.fillna("").to_dict("records"):
         name, chance, why = st.columns([3, 2, 11], vertical_alignment="center")
