@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from firmgraph.domain import FIELDS, Relation, Role
+from firmgraph.domain import FIELDS, Relation, Role, flipped
 from firmgraph.models.matrices import Indices, Mask, Pairs, entries, pair_matrix
 from firmgraph.models.snapshot import Snapshot, both_orders, groups_of
 
@@ -74,3 +74,8 @@ def apart_from(labels: pd.DataFrame, firms: Indices) -> pd.DataFrame:
     """The labels in which none of these firms takes part."""
     kept: Mask = np.asarray(~np.isin(pairs_of(labels), firms).any(axis=1))
     return labels.loc[kept]
+
+
+def turned(table: pd.DataFrame, swapped: Mask) -> pd.DataFrame:
+    """Labels or answers as they read with those pairs shown the other way round."""
+    return table.assign(direction=table["direction"].mask(swapped, table["direction"].map(flipped)))

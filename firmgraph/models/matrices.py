@@ -69,3 +69,9 @@ def largest(values: Floats, k: int) -> Indices:
 def paired_products(firsts: Matrix, seconds: Matrix, pairs: Pairs) -> Floats:
     """For each pair (a, b), row a of one matrix times row b of the other."""
     return np.asarray((firsts[pairs[:, 0]] * seconds[pairs[:, 1]]).sum(axis=1), np.float32)
+
+
+def column_scales(features: Floats, target: float = 1) -> Floats:
+    """Factors that give each column that spread. One that never varied means nothing, so gets 0."""
+    spread = features.std(axis=0)
+    return np.where(spread > 1e-6, target / np.maximum(spread, 0.1), 0).astype(np.float32)

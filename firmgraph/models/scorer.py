@@ -35,7 +35,6 @@ class Ranking(NamedTuple):
 
     firms: Indices
     candidates: Indices
-    ranks: Indices
     scores: Floats
 
 
@@ -103,8 +102,10 @@ class Scorer(Judge):
         groups = np.where(self.snapshot.is_known(self.relation, pairs), groups_of(pairs), -1)
         parts = []
         for group in progress("Scoring pairs", np.union1d(groups, [-1]), unit="group"):
-            seen = self.snapshot.without_group(self.relation, group)
-            blind = type(self)(self.trained, seen, self.likeness) if group >= 0 else self
+            blind = self
+            if group >= 0:
+                seen = self.snapshot.without_group(self.relation, group)
+                blind = type(self)(self.trained, seen, self.likeness)
             rows = np.flatnonzero(groups == group)
             parts.append(blind.verdicts(pairs[rows], blind.scores(pairs[rows])).set_index(rows))
         judged = pd.concat(parts).sort_index()
@@ -122,7 +123,7 @@ class Scorer(Judge):
         order = np.argsort(-top, axis=1, kind="stable")
         columns, top = np.take_along_axis(columns, order, 1), np.take_along_axis(top, order, 1)
         rows, places = np.nonzero(np.isfinite(top))
-        return Ranking(firms[rows], columns[rows, places], places + 1, top[rows, places])
+        return Ranking(firms[rows], columns[rows, places], top[rows, places])
 
 
 def by_first_firm(pairs: Pairs, size: int) -> Iterator[tuple[Indices, Indices, Indices]]:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain import FIELDS, flipped
+from firmgraph.domain import FIELDS
 from firmgraph.evaluation.collaboration.scoring import Measure, Scoresheet
+from firmgraph.models.labelled import turned
 from firmgraph.models.matrices import Mask
 
 
@@ -17,11 +18,6 @@ def to_swap(gold: pd.DataFrame) -> Mask:
         rows = np.flatnonzero(gold["direction"] == direction)
         swapped[rng.permutation(rows)[: len(rows) // 2]] = True
     return swapped
-
-
-def turned(table: pd.DataFrame, swapped: Mask) -> pd.DataFrame:
-    """Labels or answers as they read with those pairs shown the other way round."""
-    return table.assign(direction=table["direction"].mask(swapped, table["direction"].map(flipped)))
 
 
 def compare(

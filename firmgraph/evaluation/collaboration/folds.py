@@ -5,9 +5,8 @@ import pandas as pd
 
 from firmgraph.domain import ATTRIBUTES, Relation, Stratum
 from firmgraph.errors import ModelError
-from firmgraph.evaluation.collaboration.comparison import turned
 from firmgraph.evaluation.splits import FOLDS
-from firmgraph.models.labelled import LabelledSnapshot, pairs_of
+from firmgraph.models.labelled import LabelledSnapshot, pairs_of, turned
 from firmgraph.models.typed.model import FEWEST_PARTNERSHIPS, has_annotated_answers
 
 TRIES = 10

@@ -12,12 +12,13 @@ import pandas as pd
 
 from firmgraph.domain import ATTRIBUTES, FIELDS
 from firmgraph.errors import InputError
-from firmgraph.evaluation.collaboration.comparison import compare, turned
+from firmgraph.evaluation.collaboration.comparison import compare
 from firmgraph.evaluation.collaboration.scoring import Scoresheet
 from firmgraph.evaluation.metrics import summary
 from firmgraph.ingest import layouts
 from firmgraph.ingest.reader import decode, read_table
 from firmgraph.ingest.records import parse
+from firmgraph.models.labelled import turned
 from firmgraph.spellings import INVALID, OTHER, Answer, stratum_of
 
 MAX_PAIRS = 50_000

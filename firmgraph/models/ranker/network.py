@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from firmgraph.models.matrices import Floats, Indices
+from firmgraph.models.matrices import Floats, Indices, column_scales
 from firmgraph.progress import progress
 
 MEMBERS = 4
@@ -38,13 +38,11 @@ def fit(features: Floats, labels: np.ndarray, importance: Floats, left_out: Indi
     """Member m does not see the rows where `left_out` is m, so can be calibrated on them."""
     import torch
 
-    spread = features.std(axis=0)
-    # A feature that never varied in training has no meaning to the network, so is silenced.
     weights = {
         "low": features.min(axis=0),
         "high": features.max(axis=0),
         "centre": features.mean(axis=0),
-        "scale": np.where(spread > 1e-6, 1 / np.maximum(spread, 0.1), 0).astype(np.float32),
+        "scale": column_scales(features),
     }
     inputs = torch.from_numpy(np.ascontiguousarray(_standard(weights, features)))
     targets = torch.from_numpy(labels.astype(np.float32))

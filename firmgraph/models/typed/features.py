@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from firmgraph.domain import ATTRIBUTES, Relation
+from firmgraph.domain import ATTRIBUTES, MARKET_RELATIONS
 from firmgraph.models.labelled import LabelledSnapshot, pairs_of
 from firmgraph.models.likeness import Likeness
 from firmgraph.models.matrices import Floats, Pairs, entries, pair_matrix, paired_products
@@ -20,7 +20,7 @@ class PairFeatures:
         labels, size = snapshot.labels, len(snapshot)
         self._known = [
             likeness.names,
-            *(snapshot.adjacency[r] for r in (Relation.SUPPLY, Relation.COMPETITOR)),
+            *(snapshot.adjacency[r] for r in MARKET_RELATIONS),
         ]
         classes = [
             _provided(labels[labels[field] == value], size)

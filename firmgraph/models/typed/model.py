@@ -18,7 +18,7 @@ from firmgraph.models.calibration import Calibration
 from firmgraph.models.confidence import chosen_fields
 from firmgraph.models.labelled import LabelledSnapshot, pairs_of
 from firmgraph.models.likeness import Likeness
-from firmgraph.models.matrices import Floats, Indices, Pairs, largest
+from firmgraph.models.matrices import Floats, Indices, Pairs, column_scales, largest
 from firmgraph.models.ranker.model import Ranker, ranker_for
 from firmgraph.models.ranker.text_only import TextOnly
 from firmgraph.models.scorer import Ranking, Scorer, Trained
@@ -55,11 +55,8 @@ class Typed(Scorer):
         }
         headless = Trained(relation, ranker.calibration, arrays, notes)
         labels, measures, meanings = cls._examples(headless, snapshot, likeness)
-        spread = measures.std(axis=0)
         arrays["centre"] = measures.mean(axis=0)
-        arrays["scale"] = np.where(
-            spread > 1e-6, MEASURE_SCALE / np.maximum(spread, 0.1), 0
-        ).astype(np.float32)
+        arrays["scale"] = column_scales(measures, MEASURE_SCALE)
         inputs = np.hstack([(measures - arrays["centre"]) * arrays["scale"], meanings])
         calibration = ranker.calibration
         for field in FIELDS:
@@ -116,6 +113,7 @@ class Typed(Scorer):
         """Each label both ways round, seen with itself hidden and with its firms newly arrived."""
         labels = snapshot.labels.sample(min(len(snapshot.labels), MAX_LABELS), random_state=0)
         tables, measures, meanings = [], [], []
+        ranked = has_annotated_answers(snapshot.labels)
         grouped = list(labels.groupby(groups_of(pairs_of(labels))))
         for group, table in progress("Describing labelled pairs", grouped, unit="group"):
             pairs = pairs_of(table)
@@ -124,11 +122,7 @@ class Typed(Scorer):
                 snapshot.without_links_of(pairs.ravel()),
             ):
                 blind = cls(trained, seen, likeness)
-                rough = (
-                    blind._ranker.scores(pairs)
-                    if has_annotated_answers(snapshot.labels)
-                    else np.zeros(len(pairs))
-                )
+                rough = blind._ranker.scores(pairs) if ranked else np.zeros(len(pairs))
                 tables += [table, table.assign(direction=table["direction"].map(flipped))]
                 for way in (pairs, pairs[:, ::-1]):
                     measures.append(np.column_stack([rough, blind._features.measures(way)]))

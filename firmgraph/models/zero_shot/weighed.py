@@ -14,6 +14,7 @@ from scipy.special import expit, softmax
 from firmgraph.domain import ATTRIBUTES, flipped
 from firmgraph.llm.text import quoted
 from firmgraph.models.confidence import chosen_fields
+from firmgraph.models.labelled import turned
 from firmgraph.models.matrices import Floats, Mask, Pairs
 from firmgraph.models.snapshot import canonical, groups_of
 from firmgraph.models.zero_shot.base import LanguageJudge
@@ -106,10 +107,7 @@ class WeighingJudge(LanguageJudge):
     def _reasons(self, asked: Pairs, shown: Pairs, judged: pd.DataFrame) -> list[str]:
         verdicts = judged.drop(columns=["probability", "confidence"], errors="ignore")
         if "direction" in verdicts:
-            directions = verdicts["direction"]
-            verdicts["direction"] = directions.mask(
-                asked[:, 0] != shown[:, 0], directions.map(flipped)
-            )
+            verdicts = turned(verdicts, asked[:, 0] != shown[:, 0])
         valid = (judged["answer"] != INVALID).to_numpy()
         prompts = [
             f"{text}\n\n{self.wording.reason_request.format(verdict=quoted(verdict))}"
