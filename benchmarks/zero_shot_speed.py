@@ -18,7 +18,8 @@ from firmgraph import ZeroShot, settings
 from firmgraph.demo import SAMPLE
 from firmgraph.domain import Firm, Relation
 from firmgraph.llm.backend import chat
-from firmgraph.llm.local import LocalModel, load
+from firmgraph.llm.causal import load_model, load_tokenizer
+from firmgraph.llm.local import LocalModel
 from firmgraph.models.labelled import LabelledSnapshot
 from firmgraph.models.snapshot import Snapshot
 from firmgraph.models.zero_shot.choice import language_judge
@@ -26,7 +27,7 @@ from firmgraph.models.zero_shot.generated import REPLY_TOKENS
 
 
 def one_by_one(judge, pairs):
-    tokenizer, model = load(judge.model.name)
+    tokenizer, model = load_tokenizer(judge.model.name), load_model(judge.model.name)
     lengths = []
     for prompt in judge.prompts(pairs):
         inputs = tokenizer.apply_chat_template(

@@ -10,8 +10,15 @@ graph.partners("Apple", role="supplier")
 
 from typing import TYPE_CHECKING
 
-from firmgraph.domain import ZeroShot
-from firmgraph.errors import FirmgraphError, InputError, ModelError, QueryError, StoreError
+from firmgraph.domain import GraphLLM, ZeroShot
+from firmgraph.errors import (
+    FirmgraphError,
+    InputError,
+    JobError,
+    ModelError,
+    QueryError,
+    StoreError,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +28,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "FirmgraphError",
+    "GraphLLM",
     "InputError",
+    "JobError",
     "ModelError",
     "QueryError",
     "StoreError",
@@ -31,13 +40,16 @@ __all__ = [
 ]
 
 
-def connect(workspace: str | None = None) -> "Graph":
-    """The named private workspace. With no name: NEO4J_URI if set, else the workspace `default`."""
+def connect(workspace: str | None = None, *, ray: str | None = None) -> "Graph":
+    """The named private workspace. With no name: NEO4J_URI if set, else the workspace `default`.
+
+    With `ray`, embedding and scoring run on the Ray cluster at that address.
+    """
     # Imported here, as are all heavy modules, so that `--help` stays quick.
     from firmgraph.api import Graph
     from firmgraph.settings import Workspace
 
-    return Graph(Workspace.choose(workspace))
+    return Graph(Workspace.choose(workspace), ray)
 
 
 def evaluate(

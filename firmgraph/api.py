@@ -4,39 +4,38 @@ Each method imports what it needs, so that a query does not wait for the model l
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from enum import StrEnum
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import pandas as pd
 
-from firmgraph.domain import DEFAULT_K, Kind, Relation, Role, ZeroShot
+from firmgraph.cluster import checked_address, on_ray
+from firmgraph.domain import DEFAULT_K, Kind, Role, checked_k, choice
 from firmgraph.errors import InputError
-from firmgraph.graph import facts, imports, queries, runs
+from firmgraph.graph import facts, imports, queries, reviews, runs
 from firmgraph.graph.named import named_queries
 from firmgraph.graph.store import Store
+from firmgraph.job_queue import Queue
+from firmgraph.requests import Model, Request, checked_model
 from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS, Workspace
+from firmgraph.work import Work
 
 if TYPE_CHECKING:
     from firmgraph.gold.tools import GoldTools
     from firmgraph.ingest.loader import Report, Source
     from firmgraph.worker.state import State
 
-MAX_K = 1_000
 MAX_DESCRIPTION_CHARACTERS = 100_000
-Choice = TypeVar("Choice", bound=StrEnum)
-# None is the default model of the relation.
-Model = str | ZeroShot | None
 
 
-class Graph:
+class Graph(Work[pd.DataFrame]):
     """One store and its models. Get one from `firmgraph.connect`; threads may share it."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, ray: str | None = None) -> None:
         self.workspace = workspace
+        self._ray = checked_address(ray)
         self._store = Store(workspace)
 
     def __enter__(self) -> Self:
@@ -58,7 +57,28 @@ class Graph:
         """
         from firmgraph.ingest.loader import load
 
-        return load(self._store, sources, _choice(Kind, kind) if kind else None, encoding)
+        return load(self._store, sources, choice(Kind, kind) if kind else None, encoding)
+
+    def read_reports(
+        self, *paths: str | os.PathLike[str], firm: str | None = None, encoding: str | None = None
+    ) -> pd.DataFrame:
+        """Describe firms from their annual reports, and offer the links these name for review.
+
+        >>> graph.read_reports("acme-10k.pdf", firm="Acme")
+        """
+        from firmgraph.reports.reading import read_reports
+
+        return read_reports(self._store, list(map(Path, paths)), firm, encoding)
+
+    def reviews(self) -> pd.DataFrame:
+        """What waits for a yes or no, with its evidence."""
+        return pd.DataFrame(reviews.open_questions(self._store), columns=reviews.LISTED)
+
+    def decide(self, *review: str, accept: bool, note: str = "") -> None:
+        """Answer reviews. An accepted link becomes a known one, and nothing is asked twice."""
+        from firmgraph.deciding import decide
+
+        decide(self._store, review, accept, note)
 
     def imports(self) -> pd.DataFrame:
         """The loaded tables, oldest first."""
@@ -68,12 +88,6 @@ class Graph:
     def undo(self, import_id: str) -> None:
         """Take back one import, and leave what other imports also state."""
         imports.undo(self._store, import_id)
-
-    def train(self, model: str | None = None) -> pd.DataFrame:
-        """Train and save one model, or each relation's default one. One row for each relation."""
-        from firmgraph.worker import jobs
-
-        return jobs.train(self._state, model)
 
     def partners(
         self,
@@ -92,66 +106,26 @@ class Graph:
         from firmgraph.worker import partners
 
         asked = [firms] if isinstance(firms, str) else [str(firm) for firm in firms]
-        role, k, describe = _choice(Role, role), _checked_k(k), (describe or "").strip()
+        role, k, describe = choice(Role, role), checked_k(k), (describe or "").strip()
         if bool(asked) == bool(describe):
             raise InputError("Give either firms or a description.")
         if len(describe) > MAX_DESCRIPTION_CHARACTERS:
             raise InputError(f"A description is at most {MAX_DESCRIPTION_CHARACTERS:,} characters.")
-        chosen = _model(model) or role.relation.default_model
-        return partners.find(self._state, chosen, asked, describe, role, k)
+        chosen = checked_model(model) or role.relation.default_model
+        with on_ray(self._ray):
+            return partners.find(self._state, chosen, asked, describe, role, k)
 
-    def predict(self, model: Model = None, k: int = DEFAULT_K) -> pd.DataFrame:
-        """Write each firm's top k of each role as PREDICTED edges, in place of the model's last."""
-        from firmgraph.worker import jobs
+    def industries(self) -> pd.DataFrame:
+        """The graph-language model's industry for each firm that has none. Nothing is written."""
+        from firmgraph.worker import tasks
 
-        return jobs.predict(self._state, _model(model), _checked_k(k))
+        with on_ray(self._ray):
+            return tasks.industries(self._state)
 
-    def score(
-        self,
-        pairs: "Source",
-        relation: str | None = None,
-        *,
-        model: Model = None,
-        encoding: str | None = None,
-    ) -> pd.DataFrame:
-        """Judge the rows of a table with `firm_a` and `firm_b`, in their order, and write back.
-
-        >>> graph.score(pd.DataFrame({"firm_a": ["TSMC"], "firm_b": ["Apple"]}))
-        >>> graph.score("pairs.csv", model=firmgraph.ZeroShot(language="zh", reasons=True))
-        """
-        from firmgraph.ingest.pairs import read_pairs
-        from firmgraph.worker import jobs
-
-        chosen = _model(model)
-        typed = isinstance(chosen, ZeroShot) or chosen == Relation.COLLABORATION.default_model
-        relation = _choice(
-            Relation, relation or (Relation.COLLABORATION if typed else Relation.SUPPLY)
-        )
-        snapshot = self._state.snapshot()
-        ids = read_pairs(pairs, relation, self._state.directory(snapshot), encoding)
-        positions = np.array([snapshot.position[id_] for pair in ids for id_ in pair], np.int64)
-        judge = self._state.judge(chosen or relation.default_model, relation, snapshot)
-        return jobs.score(self._state, judge, positions.reshape(-1, 2))
-
-    def benchmark(
-        self,
-        relation: str = Relation.SUPPLY,
-        *,
-        splits: int | None = None,
-        keep_names: bool = False,
-        zero_shot: Sequence[ZeroShot] = (),
-        limit: int | None = None,
-        save: str | os.PathLike[str] | None = None,
-    ) -> pd.DataFrame:
-        """Measure every model on held-out firms, and store the run. Saved models are untouched.
-
-        >>> graph.benchmark("collaboration", zero_shot=[firmgraph.ZeroShot("json")], limit=200)
-        """
-        from firmgraph.worker import benchmarks
-
-        relation, folder = _choice(Relation, relation), Path(save) if save else None
-        run = benchmarks.run(self._state, relation, splits, keep_names, zero_shot, limit, folder)
-        return self.results(run)
+    @cached_property
+    def queue(self) -> Queue:
+        """The same jobs, left to a worker."""
+        return Queue(self._store, self._run)
 
     @cached_property
     def gold(self) -> "GoldTools":
@@ -219,26 +193,14 @@ class Graph:
         """Whether the server is running, and how another client connects. Starts nothing."""
         return self._store.status()
 
+    def _run(self, request: Request) -> pd.DataFrame:
+        from firmgraph.worker import tasks
+
+        with on_ray(self._ray):
+            return tasks.perform(self._state, request)
+
     @cached_property
     def _state(self) -> "State":
         from firmgraph.worker.state import State
 
         return State(self._store)
-
-
-def _choice(options: type[Choice], given: str) -> Choice:
-    try:
-        return options(given)
-    except ValueError:
-        name = options.__name__.lower()
-        raise InputError(f"The {name} is one of {', '.join(options)}, not {given!r}.") from None
-
-
-def _model(model: Model) -> Model:
-    return ZeroShot() if model == ZeroShot.name else model
-
-
-def _checked_k(k: int) -> int:
-    if not 1 <= k <= MAX_K:
-        raise InputError(f"k is from 1 to {MAX_K:,}, not {k}.")
-    return k

@@ -3,11 +3,15 @@
 from pathlib import Path
 
 from firmgraph.api import Graph
-from firmgraph.domain import Relation
+from firmgraph.domain import GraphLLM, Relation, ZeroShot
+from firmgraph.graph.jobs import OPEN
 from firmgraph.progress import log
 
 WORKSPACE = "demo"
 SAMPLE = Path(__file__).with_name("sample")
+# Few enough for a laptop's CPU.
+GRAPH_LLM_STEPS = 60
+CANDIDATES = {"sage": 10, "gat": 10, GraphLLM.name: 3, ZeroShot.name: 1}
 SPLITS = {Relation.COLLABORATION: 3}
 
 
@@ -27,3 +31,16 @@ def prepare(graph: Graph) -> None:
         if ("benchmark", relation) not in done:
             log.info("Benchmarking %s", relation)
             graph.benchmark(relation, splits=SPLITS.get(relation))
+    _queue_other_models(graph, again=runs.empty)
+
+
+def _queue_other_models(graph: Graph, again: bool) -> None:
+    """The quickest first. A job that failed, as a download may, is queued anew."""
+    jobs = graph.queue.jobs()
+    jobs = jobs[jobs["state"].isin(OPEN) if again else jobs["state"] != "failed"]
+    have = set(zip(jobs["kind"], jobs["model"], strict=True))
+    for model, k in CANDIDATES.items():
+        if model != ZeroShot.name and ("train", model) not in have:
+            graph.queue.train(GraphLLM(steps=GRAPH_LLM_STEPS) if model == GraphLLM.name else model)
+        if ("predict", model) not in have:
+            graph.queue.predict(model, k)

@@ -4,13 +4,30 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from firmgraph.errors import InputError
 
 DEFAULT_K = 10
+MAX_K = 1_000
 LANGUAGE_SUFFIX = "_[a-z]{2}(_[a-z]{2,4})?"
 PROFILE_FIELD = re.compile(f"description({LANGUAGE_SUFFIX})?")
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+def checked_k(k: int) -> int:
+    if not 1 <= k <= MAX_K:
+        raise InputError(f"k is from 1 to {MAX_K:,}, not {k}.")
+    return k
+
+
+def choice(options: type[Choice], given: str) -> Choice:
+    try:
+        return options(given)
+    except ValueError:
+        name = options.__name__.lower()
+        raise InputError(f"The {name} is one of {', '.join(options)}, not {given!r}.") from None
 
 
 def split_labels(text: str) -> tuple[str, ...]:
@@ -194,3 +211,19 @@ class ZeroShot:
         for given, options in ((self.mode, MODES), (self.language, LANGUAGES)):
             if given not in options:
                 raise InputError(f"{given!r} is not one of {', '.join(options)}.")
+
+
+MAX_STEPS = 100_000
+
+
+@dataclass(frozen=True)
+class GraphLLM:
+    """How the graph-language model is trained. What is not given suits this computer."""
+
+    name: ClassVar[str] = "graph-llm"
+    backbone: str | None = None
+    steps: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.steps is not None and not 1 <= self.steps <= MAX_STEPS:
+            raise InputError(f"The number of steps is from 1 to {MAX_STEPS:,}, not {self.steps}.")

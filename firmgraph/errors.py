@@ -13,6 +13,14 @@ class StoreError(FirmgraphError):
     """Neo4j cannot be installed, started, reached or used."""
 
 
+class UnreachableError(StoreError):
+    """Neo4j is not answering now. It may be later."""
+
+
+class JobError(FirmgraphError):
+    """A queued job failed, was cancelled, or is not finished in time."""
+
+
 class QueryError(FirmgraphError):
     """A query is invalid, not read-only, or over a limit."""
 

@@ -1,16 +1,45 @@
-"""Messages and progress bars. Both go to standard error: standard output is for results."""
+"""Messages and progress. Both go to standard error: standard output is for results."""
 
 import logging
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from typing import Any, Self
 
 from tqdm import tqdm
 
 log = logging.getLogger("firmgraph")
 
+# Told the label, the amount done and the total at every step. It stops the work by raising.
+Watcher = Callable[[str, int, int | None], None]
+watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
-def progress(
-    label: str, items: Iterable[Any] | None = None, total: int | None = None, unit: str = "it"
-) -> "tqdm[Any]":
+
+class Progress:
     """A bar that appears only once the work has taken a second."""
-    return tqdm(items, desc=label, total=total, unit=unit, delay=1, mininterval=1, leave=False)
+
+    def __init__(self, label: str, items: Iterable[Any], total: int | None, unit: str) -> None:
+        self._label, self._items, self._total, self._done = label, items, total, 0
+        self._bar = tqdm(desc=label, total=total, unit=unit, delay=1, mininterval=1, leave=False)
+
+    def __enter__(self) -> Self:
+        self.update(0)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+
+    def __iter__(self) -> Iterator[Any]:
+        with self:
+            for item in self._items:
+                yield item
+                self.update()
+
+    def update(self, amount: int = 1) -> None:
+        self._done += amount
+        self._bar.update(amount)
+        if watch := watcher.get():
+            watch(self._label, self._done, self._total)
+
+
+def progress(label: str, items: Any = (), total: int | None = None, unit: str = "it") -> Progress:
+    return Progress(label, items, total or len(items) or None, unit)

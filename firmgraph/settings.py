@@ -92,6 +92,12 @@ def llm_endpoint() -> Endpoint | None:
     return Endpoint(url, key, int(requests)) if url else None
 
 
+def in_container() -> bool:
+    """Both said and seen, so that the variable alone cannot open a port on a plain computer."""
+    marks = (Path("/.dockerenv"), Path("/run/.containerenv"))
+    return bool(os.environ.get("FIRMGRAPH_IN_CONTAINER")) and any(m.exists() for m in marks)
+
+
 def maven_mirror() -> str | None:
     return os.environ.get("FIRMGRAPH_MAVEN_URL")
 

@@ -64,6 +64,7 @@ def demo_url(home):
         "firmgraph",
         "demo",
         "--no-browser",
+        "--no-worker",
         "--port",
         NEO4J_URI=f"bolt://127.0.0.1:{free_port()}",
     ) as url:
@@ -86,6 +87,23 @@ def trained(graph, demo):
         )
     graph.ingest(SAMPLE)
     return graph
+
+
+@pytest.fixture
+def in_float32(monkeypatch):
+    """In bfloat16, rounding would hide a fault."""
+    import torch
+
+    from firmgraph.llm import causal, local
+    from firmgraph.models.graph_llm import reader
+
+    loaded = (causal.load_model, local._instructions, reader._instructions)
+    monkeypatch.setattr(causal, "fastest_dtype", lambda device: torch.float32)
+    for cached in loaded:
+        cached.cache_clear()
+    yield
+    for cached in loaded:
+        cached.cache_clear()
 
 
 @pytest.fixture

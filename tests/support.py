@@ -14,6 +14,7 @@ from firmgraph.demo import SAMPLE
 from firmgraph.ports import answers, free_port
 
 ROOT = Path(__file__).parents[1]
+SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def run(*arguments, **environment):
@@ -21,6 +22,20 @@ def run(*arguments, **environment):
     return subprocess.run(
         command, capture_output=True, encoding="utf-8", env=os.environ | environment
     )
+
+
+@contextmanager
+def started(*arguments, small_batches=False):
+    """A command of ours that is killed when the test is done with it."""
+    # Small batches leave time to kill it between two of them.
+    slow = "from firmgraph.graph import predictions; predictions.BATCH = 2; " * small_batches
+    program = f"{slow}from firmgraph.cli.main import main; main()"
+    process = subprocess.Popen([sys.executable, "-c", program, *map(str, arguments)])
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
 
 
 def wait_until(condition, seconds=60):

@@ -10,6 +10,7 @@ from firmgraph.api import Graph
 from firmgraph.cli.main import firmgraph
 from firmgraph.graph.named import named_queries
 from firmgraph.ingest.layouts import SYNONYMS
+from firmgraph.job_queue import Queue
 
 
 def undocumented(names, page):
@@ -46,7 +47,8 @@ def test_every_command_and_option_is_documented():
 
 
 def test_every_method_query_and_column_is_documented():
-    assert undocumented([name for name in vars(Graph) if name[0] != "_"], "python.md") == []
+    assert undocumented([name for name in dir(Graph) if name[0] != "_"], "python.md") == []
+    assert undocumented([f"queue.{n}" for n in vars(Queue) if n[0] != "_"], "python.md") == []
     queries = named_queries()
     parameters = {name for query in queries.values() for name in query.defaults}
     assert undocumented([*queries, *parameters], "graph.md") == []

@@ -162,3 +162,12 @@ def test_a_foreign_page_is_refused_without_looking_anything_up(monkeypatch):
         monkeypatch.setattr(net_util, lookup, lambda: pytest.fail("an address was looked up"))
     forbid_address_lookups()
     assert not is_url_from_allowed_origins("http://other.test")
+
+
+def test_a_job_is_started_watched_and_cancelled(page, graph, app_url):
+    page.goto(f"{app_url}/jobs")
+    page.get_by_role("button", name="Start").click()
+    expect(page.get_by_text("queued", exact=True)).to_be_visible()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_text("cancelled", exact=True)).to_be_visible()
+    assert graph.queue.jobs()[["kind", "state"]].to_numpy().tolist() == [["train", "cancelled"]]

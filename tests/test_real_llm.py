@@ -3,14 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from support import rows, sample, serving, table
+from support import SMALL, rows, sample, serving, table
 
 from firmgraph import ZeroShot
 from firmgraph.domain import FIELDS, flipped
-from firmgraph.llm import local
+from firmgraph.llm import causal, local
 from firmgraph.llm.backend import Question, chat
-
-SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @pytest.fixture
@@ -20,18 +18,14 @@ def firms(graph, monkeypatch):
     return graph
 
 
-def test_shared_reading_gives_what_each_prompt_alone_gives(tmp_path, monkeypatch):
-    # In bfloat16, rounding would hide a fault.
-    monkeypatch.setattr(local, "fastest_dtype", lambda device: torch.float32)
-    local.load.cache_clear()
+def test_shared_reading_gives_what_each_prompt_alone_gives(tmp_path, in_float32):
     contexts = ["Paris is in France.", "台積電 makes chips, and has done so for many years.", "x"]
     questions = [
         Question("True? Answer Yes or No.", ("Yes", "No")),
         Question("Pick 1, 2 or 3.", tuple("123")),
     ]
     found = local.LocalModel(SMALL, tmp_path).choose("Be brief.", contexts, questions)
-    tokenizer, model = local.load(SMALL)
-    local.load.cache_clear()
+    tokenizer, model = causal.load_tokenizer(SMALL), causal.load_model(SMALL)
     for question, table_ in zip(questions, found, strict=True):
         for context, shared in zip(contexts, table_, strict=True):
             messages = chat("Be brief.", question.after(context))
@@ -41,7 +35,7 @@ def test_shared_reading_gives_what_each_prompt_alone_gives(tmp_path, monkeypatch
             with torch.no_grad():
                 logits = model(**inputs.to(model.device)).logits[0, -1]
             alone = torch.stack(
-                [logits[local._spellings(tokenizer, o)].logsumexp(0) for o in question.options]
+                [logits[causal.spellings(tokenizer, o)].logsumexp(0) for o in question.options]
             )
             assert shared == pytest.approx(alone.log_softmax(0).cpu().numpy(), abs=0.002)
 
@@ -52,7 +46,7 @@ def test_local_answers_are_valid_equivariant_and_cached(firms, monkeypatch):
     ).fillna("")
     assert set(scored["answer"]) <= {"yes", "no"}
     assert scored["probability"].between(0, 1, inclusive="neither").all()
-    monkeypatch.setattr(local, "load", None)
+    monkeypatch.setattr(local, "load_model", None)
     swapped = firms.score(
         table("firm_a,firm_b", "tsmc,asml", "asml,nestle"), model="zero-shot"
     ).fillna("")
@@ -75,7 +69,7 @@ def test_it_runs_on_the_gpu(tmp_path):
     (found,) = local.LocalModel(SMALL, tmp_path).choose(
         "Be brief.", ["Hi"], [Question("Yes or No?", ("Yes", "No"))]
     )
-    assert local.load(SMALL)[1].device.type == "cuda"
+    assert causal.load_model(SMALL).device.type == "cuda"
     assert np.exp(found).sum() == pytest.approx(1)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 import firmgraph
-from firmgraph.domain import DEFAULT_K, LANGUAGES, MODES, ZeroShot
+from firmgraph.domain import DEFAULT_K, LANGUAGES, MODES, GraphLLM, ZeroShot
 from firmgraph.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,6 +37,13 @@ format_option = click.option(
     expose_value=False,
     callback=_remember,
 )
+ray_option = click.option(
+    "--ray",
+    metavar="ADDRESS",
+    help="Embed and score on this Ray cluster.",
+    expose_value=False,
+    callback=_remember,
+)
 k_option = click.option("-k", default=DEFAULT_K, help="Candidates for each firm and role.")
 encoding_option = click.option("--encoding", metavar="NAME", help="Such as shift_jis or cp1250.")
 
@@ -50,7 +57,8 @@ def model_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @click.option(
         "--model",
-        help="ranker, typed, zero-shot, sage or gat. Default: ranker, or typed for partners.",
+        help="ranker, typed, graph-llm, zero-shot, sage or gat. "
+        "Default: ranker, or typed for partners.",
     )
     @click.option(
         "--mode",
@@ -80,6 +88,42 @@ def model_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_model
 
 
+def graph_llm_options(command: Command) -> Command:
+    backbone = click.option(
+        "--backbone", metavar="NAME", help="graph-llm: a causal model on Hugging Face, or a folder."
+    )
+    steps = click.option("--steps", type=int, help="graph-llm: how long Stage II trains.")
+    return backbone(steps(command))
+
+
+def graph_llm(wanted: bool, backbone: str | None, steps: int | None) -> GraphLLM | None:
+    if not wanted and (backbone or steps is not None):
+        raise InputError("--backbone and --steps are for --model graph-llm.")
+    return GraphLLM(backbone, steps) if wanted else None
+
+
+def job_options(command: Callable[..., Any]) -> Callable[..., None]:
+    """The command gets `work`, which runs a job or queues it, and returns what that gave."""
+
+    @click.option("--queue", is_flag=True, help="Leave it to a worker, and print the job's id.")
+    @ray_option
+    @wraps(command)
+    def with_work(queue: bool, **others: Any) -> None:
+        graph = open_graph()
+        if not queue:
+            show(command(work=graph, **others))
+        elif chosen("ray"):
+            raise InputError("A queued job runs where its worker says; give --ray to the worker.")
+        else:
+            job = command(work=graph.queue, **others)
+            if output_format() == "table":
+                click.echo(job)
+            else:
+                show(graph.queue.jobs().query("job == @job", local_dict={"job": job}))
+
+    return with_work
+
+
 def chosen(option: str) -> str | None:
     value: str | None = click.get_current_context().meta.get(f"firmgraph.{option}")
     return value
@@ -90,7 +134,7 @@ def output_format() -> str:
 
 
 def open_graph(workspace: str | None = None) -> "Graph":
-    graph = firmgraph.connect(workspace or chosen("workspace"))
+    graph = firmgraph.connect(workspace or chosen("workspace"), ray=chosen("ray"))
     return click.get_current_context().with_resource(graph)
 
 

@@ -30,6 +30,32 @@ def ingest(paths: tuple[str, ...], kind: str | None, encoding: str | None) -> No
 
 
 @click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option("--firm", help="Whose report it is, where its cover and name do not say.")
+@encoding_option
+@common_options
+def reports(paths: tuple[str, ...], firm: str | None, encoding: str | None) -> None:
+    """Describe firms from annual reports, and offer the links they name for review."""
+    show(open_graph().read_reports(*paths, firm=firm, encoding=encoding))
+
+
+@click.command()
+@click.argument("reviews", metavar="[REVIEW]...", nargs=-1)
+@click.option("--accept/--reject", default=None, help="The answer to the given reviews.")
+@click.option("--note", default="", help="Kept with the answer.")
+@common_options
+def review(reviews: tuple[str, ...], accept: bool | None, note: str) -> None:
+    """List what waits for a yes or no, or answer it."""
+    if bool(reviews) != (accept is not None):
+        raise InputError("Give reviews together with --accept or --reject.")
+    if accept is None:
+        show(open_graph().reviews())
+    else:
+        open_graph().decide(*reviews, accept=accept, note=note)
+        log.info("%s: %d", "Accepted" if accept else "Rejected", len(reviews))
+
+
+@click.command()
 @common_options
 def imports() -> None:
     """List the loaded files."""
@@ -76,4 +102,4 @@ def _parameter(argument: str) -> tuple[str, Any]:
         raise InputError(f"{value!r} is not JSON; for text, write {name[:-1]}=TEXT.") from None
 
 
-COMMANDS = [ingest, imports, undo, query]
+COMMANDS = [ingest, reports, review, imports, undo, query]

@@ -8,16 +8,20 @@ from firmgraph.errors import InputError
 port_option = click.option(
     "--port", type=click.IntRange(1, 65535), help="Default: 8501, or a free one if that is taken."
 )
+worker_option = click.option(
+    "--no-worker", is_flag=True, help="Leave queued jobs to other workers."
+)
 browser_option = click.option("--no-browser", is_flag=True, help="Only print the address.")
 
 
 @click.command()
 @port_option
 @browser_option
-def demo(port: int | None, no_browser: bool) -> None:
+@worker_option
+def demo(port: int | None, no_browser: bool, no_worker: bool) -> None:
     """Load the sample, train, predict, benchmark, and open the explorer.
 
-    It uses the workspace `demo`, never NEO4J_URI.
+    The slower models are queued for the worker. It uses the workspace `demo`, never NEO4J_URI.
     """
     from firmgraph.demo import WORKSPACE, prepare
     from firmgraph.ui.launch import serve
@@ -26,21 +30,22 @@ def demo(port: int | None, no_browser: bool) -> None:
         raise InputError(f"The demo only ever uses the workspace {WORKSPACE}.")
     with open_graph(WORKSPACE) as graph:
         prepare(graph)
-    serve(WORKSPACE, port, not no_browser)
+    serve(WORKSPACE, port, not no_browser, not no_worker)
 
 
 @click.command()
 @port_option
 @browser_option
+@worker_option
 @workspace_option
-def ui(port: int | None, no_browser: bool) -> None:
+def ui(port: int | None, no_browser: bool, no_worker: bool) -> None:
     """Open the explorer in a browser."""
     from firmgraph.ui.launch import serve
 
     # A store that cannot be reached is better said here than on the page.
     with open_graph() as graph:
         graph.totals()
-    serve(chosen("workspace"), port, not no_browser)
+    serve(chosen("workspace"), port, not no_browser, not no_worker)
 
 
 COMMANDS = [demo, ui]

@@ -2,10 +2,11 @@
 
 import logging
 import sys
+import traceback
 
 import click
 
-from firmgraph.cli import data, db, explore, gold, measure, models
+from firmgraph.cli import data, db, explore, gold, jobs, measure, models
 from firmgraph.cli.context import common_options
 from firmgraph.errors import FirmgraphError
 from firmgraph.progress import log
@@ -17,6 +18,7 @@ from firmgraph.progress import log
         *data.COMMANDS,
         *models.COMMANDS,
         *measure.COMMANDS,
+        *jobs.COMMANDS,
         gold.gold,
         db.db,
     ],
@@ -38,6 +40,8 @@ class _Messages(logging.Handler):
         from firmgraph.cli.output import printable
 
         tqdm.write(printable(record.getMessage()), sys.stderr)
+        if record.exc_info:
+            traceback.print_exception(record.exc_info[1])
 
 
 def main() -> None:

@@ -1,14 +1,26 @@
 """Commands that measure models."""
 
 from itertools import product
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import firmgraph
-from firmgraph.cli.context import common_options, format_option, open_graph, output_format, show
+from firmgraph.cli.context import (
+    common_options,
+    format_option,
+    graph_llm,
+    graph_llm_options,
+    job_options,
+    output_format,
+    show,
+)
 from firmgraph.cli.models import RELATIONS
-from firmgraph.domain import LANGUAGES, MODES, ZeroShot
+from firmgraph.domain import LANGUAGES, MODES, GraphLLM, ZeroShot
 from firmgraph.errors import InputError
+
+if TYPE_CHECKING:
+    from firmgraph.work import Work
 
 
 @click.command()
@@ -20,44 +32,58 @@ from firmgraph.errors import InputError
 )
 @click.option("--keep-names", is_flag=True, help="Do not mask firm names.")
 @click.option(
-    "--model", type=click.Choice([ZeroShot.name]), help="collaboration: measure the LLM too."
+    "--model",
+    type=click.Choice([ZeroShot.name, GraphLLM.name]),
+    multiple=True,
+    help="Measure this language model too.",
 )
+@graph_llm_options
+@click.option("--ablations", is_flag=True, help="graph-llm: also with parts taken away.")
 @click.option("--mode", type=click.Choice(MODES), multiple=True, help="zero-shot: may be repeated.")
 @click.option(
     "--language", type=click.Choice(LANGUAGES), multiple=True, help="zero-shot: may be repeated."
 )
 @click.option(
-    "--limit", type=int, help="collaboration: measure a random sample of this many pairs."
+    "--limit", type=int, help="Measure only this many held-out firms, or collaboration pairs."
 )
 @click.option(
     "--save", metavar="DIR", help="collaboration: write each model's prediction file here."
 )
+@job_options
 @common_options
 def benchmark(
+    work: "Work[Any]",
     relation: str,
     splits: int | None,
     keep_names: bool,
-    model: str | None,
+    model: tuple[str, ...],
+    backbone: str | None,
+    steps: int | None,
+    ablations: bool,
     mode: tuple[str, ...],
     language: tuple[str, ...],
     limit: int | None,
     save: str | None,
-) -> None:
+) -> Any:
     """Measure every model on held-out firms, beside the baselines."""
     from firmgraph.evaluation.leaderboard import leaderboard
 
-    if (mode or language) and not model:
+    prompted = ZeroShot.name in model
+    if (mode or language) and not prompted:
         raise InputError("--mode and --language are for --model zero-shot.")
-    ways = product(mode or [ZeroShot.mode], language or [ZeroShot.language]) if model else ()
-    results = open_graph().benchmark(
+    ways = product(mode or [ZeroShot.mode], language or [ZeroShot.language]) if prompted else ()
+    results = work.benchmark(
         relation,
         splits=splits,
         keep_names=keep_names,
         zero_shot=[ZeroShot(*way) for way in ways],
+        graph_llm=graph_llm(GraphLLM.name in model, backbone, steps),
+        ablations=ablations,
         limit=limit,
         save=save,
     )
-    show(leaderboard(results) if output_format() == "table" else results)
+    as_it_is = isinstance(results, str) or output_format() != "table"
+    return results if as_it_is else leaderboard(results)
 
 
 @click.command()

@@ -1,28 +1,39 @@
 """Commands that train and run a model."""
 
+from typing import TYPE_CHECKING, Any
+
 import click
 
 from firmgraph.cli.context import (
     common_options,
     encoding_option,
+    graph_llm,
+    graph_llm_options,
+    job_options,
     k_option,
     model_options,
     open_graph,
     show,
 )
-from firmgraph.domain import Relation, Role, ZeroShot
+from firmgraph.domain import GraphLLM, Relation, Role, ZeroShot
+
+if TYPE_CHECKING:
+    from firmgraph.work import Work
 
 RELATIONS = click.Choice([relation.value for relation in Relation])
 
 
 @click.command()
 @click.option(
-    "--model", help="ranker, typed, sage or gat. Default: ranker, and typed where it can."
+    "--model",
+    help="ranker, typed, graph-llm, sage or gat. Default: ranker, and typed where it can.",
 )
+@graph_llm_options
+@job_options
 @common_options
-def train(model: str | None) -> None:
+def train(work: "Work[Any]", model: str | None, backbone: str | None, steps: int | None) -> Any:
     """Learn from the known links and annotated pairs."""
-    show(open_graph().train(model))
+    return work.train(graph_llm(model == GraphLLM.name, backbone, steps) or model)
 
 
 @click.command()
@@ -50,10 +61,11 @@ def partners(
 @click.command()
 @k_option
 @model_options
+@job_options
 @common_options
-def predict(k: int, model: str | ZeroShot | None) -> None:
+def predict(work: "Work[Any]", k: int, model: str | ZeroShot | None) -> Any:
     """Write every firm's best candidates into the graph."""
-    show(open_graph().predict(model, k))
+    return work.predict(model, k)
 
 
 @click.command()
@@ -66,12 +78,24 @@ def predict(k: int, model: str | ZeroShot | None) -> None:
 )
 @model_options
 @encoding_option
+@job_options
 @common_options
 def score(
-    pairs: str, relation: str | None, model: str | ZeroShot | None, encoding: str | None
-) -> None:
+    work: "Work[Any]",
+    pairs: str,
+    relation: str | None,
+    model: str | ZeroShot | None,
+    encoding: str | None,
+) -> Any:
     """Judge the pairs in a file with the columns firm_a and firm_b."""
-    show(open_graph().score(pairs, relation, model=model, encoding=encoding))
+    return work.score(pairs, relation, model=model, encoding=encoding)
 
 
-COMMANDS = [train, partners, predict, score]
+@click.command()
+@common_options
+def industries() -> None:
+    """Predict the industry of each firm that has none, with graph-llm."""
+    show(open_graph().industries())
+
+
+COMMANDS = [train, partners, predict, score, industries]

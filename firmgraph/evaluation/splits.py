@@ -8,8 +8,8 @@ import numpy as np
 from firmgraph.domain import Relation, Role
 from firmgraph.models.matrices import Indices, Mask
 from firmgraph.models.snapshot import Snapshot
+from firmgraph.requests import FOLDS
 
-FOLDS = 10
 NEGATIVES_PER_LINK = 10
 # Negatives are drawn among this many firms nearest in degree, and all that tie with them.
 DEGREE_NEIGHBOURS = 10
@@ -37,10 +37,10 @@ class Split:
         others: Mask = ~self.whole.settled(np.array([firm]), role)[0]
         return others
 
-    def same_novelty(self, others: Mask, partner: int) -> Mask:
-        """Seen firms for a seen partner (inductive), and new ones for a new one (fully so)."""
-        pool: Mask = others & (self.is_test == self.is_test[partner])
-        return pool
+    def balanced_test(self, others: Mask, partner: int) -> tuple[str, Mask]:
+        """Its name and negatives: seen firms for a seen partner, and new ones for a new one."""
+        name = "fully_inductive" if self.is_test[partner] else "inductive"
+        return name, others & (self.is_test == self.is_test[partner])
 
     def same_degree(self, others: Mask, partner: int, role: Role) -> Mask:
         degrees = self.seen.degrees[role.opposite]
@@ -58,5 +58,5 @@ class Split:
         return np.unique([firm.industry for firm in self.whole.firms], return_inverse=True)[1]
 
 
-def draw(pool: Mask, rng: np.random.Generator) -> Indices:
-    return rng.choice(np.flatnonzero(pool), NEGATIVES_PER_LINK if pool.any() else 0)
+def draw(pool: Mask, count: int, rng: np.random.Generator) -> Indices:
+    return rng.choice(np.flatnonzero(pool), count if pool.any() else 0)

@@ -1,19 +1,20 @@
 """One split as a list of questions, which every model answers alike."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from firmgraph.domain import Role
 from firmgraph.evaluation.metrics import TOP
-from firmgraph.evaluation.splits import Split, draw
+from firmgraph.evaluation.splits import NEGATIVES_PER_LINK, Split, draw
 from firmgraph.models.matrices import Floats, Indices, Pairs, blocks, row
-from firmgraph.models.scorer import Scorer
+from firmgraph.models.scorer import Judge, Scorer
 from firmgraph.models.snapshot import as_pairs
 
 MAX_TEST_FIRMS = 2_000
+BALANCED = ("inductive", "fully_inductive", "zero_shot")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,27 +25,40 @@ class Trial:
     pairs: pd.DataFrame
 
     @classmethod
-    def set_up(cls, split: Split) -> "Trial":
+    def set_up(
+        cls, split: Split, negatives: int = NEGATIVES_PER_LINK, limit: int | None = None
+    ) -> "Trial":
         rng = np.random.default_rng(0)
-        firms = np.sort(rng.permutation(np.flatnonzero(split.is_test))[:MAX_TEST_FIRMS])
+        firms = np.sort(rng.permutation(np.flatnonzero(split.is_test))[: limit or MAX_TEST_FIRMS])
         rows = [
             (firm, test, i == 0, 1 / (len(pairs) - 1) if i else 1.0, a, b)
             for role in split.relation.roles
             for firm in firms.tolist()
-            for test, pairs in _questions(split, firm, role, rng)
+            for test, pairs in _questions(split, firm, role, negatives, rng)
             if len(pairs) > 1
             for i, (a, b) in enumerate(pairs.tolist())
         ]
         columns = ["firm", "test", "label", "weight", "a", "b"]
         return cls(split, firms, pd.DataFrame(rows, columns=columns).astype({"label": bool}))
 
-    def judged(self, scorer: Scorer) -> pd.DataFrame:
-        scores = scorer.scores(self.pairs[["a", "b"]].to_numpy(np.int64))
+    @property
+    def balanced(self) -> "Trial":
+        """Only the paper's tests."""
+        return replace(self, pairs=self.pairs[self.pairs["test"].isin(BALANCED)])
+
+    def judged(self, scorer: Judge) -> pd.DataFrame:
+        pairs = self.pairs[["a", "b"]].to_numpy(np.int64)
+        if not isinstance(scorer, Scorer):
+            said = scorer.judge(pairs).set_index(self.pairs.index)
+            return self.pairs.assign(
+                score=said["probability"].fillna(0), yes=said["answer"] == "yes"
+            )
+        scores = scorer.scores(pairs)
         # Calibrated, so that the scores of several splits' models can be pooled.
         log_odds = scorer.trained.calibration.log_odds(scores)
         return self.pairs.assign(score=log_odds, yes=scorer.answers(scores))
 
-    def ranked(self, scorer: Scorer) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def ranked(self, scorer: Scorer) -> dict[str, pd.DataFrame]:
         """Each link's place among all the non-links of its new firm, and each firm's top ten."""
         places, tops = [], []
         for role in self.split.relation.roles:
@@ -60,7 +74,8 @@ class Trial:
                     "label": self.split.whole.has_link(role.relation, pairs),
                 }
                 tops.append(pd.DataFrame(shown))
-        return pd.DataFrame(places, columns=["firm", "above", "tied"], dtype=int), pd.concat(tops)
+        ranks = pd.DataFrame(places, columns=["firm", "above", "tied"], dtype=int)
+        return {"places": ranks, "top": pd.concat(tops)}
 
     def _places(self, firm: int, role: Role, scores: Floats) -> list[tuple[int, int, int]]:
         rivals = np.sort(scores[self.split.non_links(firm, role)])
@@ -70,18 +85,17 @@ class Trial:
 
 
 def _questions(
-    split: Split, firm: int, role: Role, rng: np.random.Generator
+    split: Split, firm: int, role: Role, negatives: int, rng: np.random.Generator
 ) -> Iterator[tuple[str, Pairs]]:
     """For each link of a new firm and each test: the link, then the pairs it is set against."""
     others = split.non_links(firm, role)
     for partner in row(split.whole.known[role], firm)[0]:
-        novelty = "fully_inductive" if split.is_test[partner] else "inductive"
         for test, pool in (
-            (novelty, split.same_novelty(others, partner)),
+            split.balanced_test(others, partner),
             ("degree_matched", split.same_degree(others, partner, role)),
             ("same_industry", split.same_industry(others, partner)),
         ):
-            candidates = np.append(partner, draw(pool, rng))
+            candidates = np.append(partner, draw(pool, negatives, rng))
             yield test, as_pairs(np.full_like(candidates, firm), candidates, role)
         if split.non_links(firm, role.opposite)[partner]:
             yield "reversed", as_pairs(np.array([firm, partner]), np.array([partner, firm]), role)

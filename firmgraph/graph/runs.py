@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from firmgraph.domain import Relation
 from firmgraph.errors import InputError
+from firmgraph.graph import jobs
 from firmgraph.graph.store import Row, Store, Transaction
 
 
@@ -35,10 +36,14 @@ def begin(store: Store, kind: str, origin: Origin) -> str:
 
 
 def publish(transaction: Transaction, run: str, metrics: Any) -> None:
+    """It takes the place of what an interrupted attempt at the same job had published."""
     transaction.run(
         "MATCH (r:Run {id: $id}) "
-        "SET r.state = 'published', r.finished = datetime(), r.metrics = $metrics",
+        "SET r.state = 'published', r.finished = datetime(), r.metrics = $metrics, r.job = $job "
+        "WITH r MATCH (earlier:Run {job: $job, relation: r.relation}) WHERE earlier <> r "
+        "SET earlier.state = 'replaced'",
         id=run,
+        job=jobs.confirm(transaction),
         metrics=json.dumps(metrics),
     )
 

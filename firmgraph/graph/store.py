@@ -10,15 +10,16 @@ from typing import Any, TypeVar
 import neo4j
 from neo4j import exceptions
 
-from firmgraph.errors import StoreError
+from firmgraph.errors import StoreError, UnreachableError
 from firmgraph.graph.server import DATABASE, USERNAME, PrivateServer
 from firmgraph.ports import answers
 from firmgraph.progress import log
 from firmgraph.settings import Workspace
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 OLDEST_SERVER = (5, 26)
 CYPHER = Path(__file__).parents[1] / "cypher"
+AWAY = (exceptions.ServiceUnavailable, exceptions.SessionExpired, exceptions.DatabaseUnavailable)
 
 Row = dict[Any, Any]
 Transaction = neo4j.ManagedTransaction
@@ -95,6 +96,10 @@ class Store:
         self.workspace.subfolder("neo4j")
         return self.server
 
+    def is_stopped(self) -> bool:
+        """Whether the private server that this client used has gone."""
+        return self._port is not None and not answers(self._port)
+
     def status(self) -> dict[str, str | None]:
         if external := self.workspace.external:
             self.read("RETURN 1")
@@ -133,7 +138,7 @@ class Store:
 
     def _check_schema(self) -> None:
         found = self.read("MATCH (s:FirmgraphSchema) RETURN s.version AS version")
-        if not found:
+        if not found or found[0]["version"] < SCHEMA_VERSION:
             self._create_schema()
         elif found[0]["version"] > SCHEMA_VERSION:
             raise StoreError(
@@ -160,8 +165,8 @@ class Store:
         except exceptions.AuthError as error:
             source = self.server.password_file if self.server else "NEO4J_USERNAME, NEO4J_PASSWORD"
             raise StoreError(f"{server} refused the credentials in {source}.") from error
-        except (exceptions.ServiceUnavailable, exceptions.SessionExpired) as error:
-            raise StoreError(f"{server} cannot be reached: {first_line(error)}") from error
+        except AWAY as error:
+            raise UnreachableError(f"{server} cannot be reached: {first_line(error)}") from error
         except (exceptions.Neo4jError, exceptions.DriverError) as error:
             raise StoreError(f"{server} could not be used: {first_line(error)}") from error
 

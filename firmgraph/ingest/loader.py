@@ -59,20 +59,33 @@ def load(
     return Report(pd.DataFrame(summaries), pd.DataFrame(rejected, columns=list(Rejection._fields)))
 
 
+def load_rows(store: Store, kind: Kind, file: str, rows: list[dict[str, str]]) -> str:
+    """Facts that come from something other than a table. Gives their import."""
+    table = pd.DataFrame(rows)
+    table.attrs["name"] = file
+    report = load(store, [table], kind, None)
+    for cause in report.rejected["cause"]:
+        raise InputError(f"Nothing of {file} was loaded: {cause}.")
+    return str(report.files["import"].iloc[0])
+
+
+def files_in(path: Path, suffixes: Sequence[str]) -> list[Path]:
+    """The file itself, or a folder's files of these formats."""
+    if not path.is_dir():
+        return [path]
+    files = sorted(f for f in path.iterdir() if f.is_file() and f.name[0] not in ".~")
+    if not (readable := [file for file in files if file.suffix.lower() in suffixes]):
+        raise InputError(f"{path} holds no {' or '.join(suffixes)} file.")
+    if skipped := [file.name for file in files if file not in readable]:
+        log.info("%s: of another format, so not loaded: %s", path, _some(skipped))
+    return readable
+
+
 def _tables_in(sources: Sequence[Source]) -> Iterator[Path | pd.DataFrame]:
     for source in sources:
-        if isinstance(source, pd.DataFrame):
-            yield source
-        elif (path := Path(source)).is_dir():
-            files = sorted(f for f in path.iterdir() if f.is_file() and f.name[0] not in ".~")
-            tables = [file for file in files if file.suffix.lower() in SUFFIXES]
-            if not tables:
-                raise InputError(f"{path} holds no {' or '.join(SUFFIXES)} file.")
-            if skipped := [file.name for file in files if file not in tables]:
-                log.info("%s: not CSV or TSV, so not loaded: %s", path, _some(skipped))
-            yield from tables
-        else:
-            yield path
+        yield from (
+            [source] if isinstance(source, pd.DataFrame) else files_in(Path(source), SUFFIXES)
+        )
 
 
 def _load_sheet(store: Store, sheet: Sheet, directory: Directory) -> dict[str, Any]:

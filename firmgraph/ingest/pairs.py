@@ -9,6 +9,8 @@ import pandas as pd
 from firmgraph.directory import Directory
 from firmgraph.domain import Kind, Relation
 from firmgraph.errors import InputError
+from firmgraph.graph import facts
+from firmgraph.graph.store import Store
 from firmgraph.ingest import layouts
 from firmgraph.ingest.loader import Source
 from firmgraph.ingest.reader import read_table
@@ -19,7 +21,7 @@ REJECTIONS_SHOWN = 5
 
 
 def read_pairs(
-    source: Source, relation: Relation, directory: Directory, encoding: str | None
+    source: Source, relation: Relation, store: Store, encoding: str | None
 ) -> list[tuple[str, ...]]:
     """The ids of each row. One bad row stops all, so that answers line up with the input."""
     accepted = [layouts.COMPETITORS, layouts.PROFILE_PAIRS]
@@ -35,6 +37,7 @@ def read_pairs(
     layout = fitting(table.columns)[0]
     sheet = parse(table, replace(layout, kind=Kind.COMPETITORS, fields={}))
     by_profile = layout is layouts.PROFILE_PAIRS
+    directory = Directory(facts.read_firms(store)) if by_profile else facts.read_directory(store)
     sheet.accept(sheet.records, lambda r: r._replace(ends=directory.pair(r.ends, by_profile)))
     if rejected := sorted(sheet.rejections):
         causes = "; ".join(f"row {r.row}: {r.cause}" for r in rejected[:REJECTIONS_SHOWN])

@@ -10,19 +10,15 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import chardet
-
 from firmgraph.errors import InputError
+from firmgraph.ingest.decoding import decode
 from firmgraph.spellings import word_key
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SUFFIXES = (".csv", ".tsv")
-UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-ENCODINGS = (*UNICODE, "cp1252", "gb18030", "big5")
 SEPARATORS = ",;\t|"
-MAX_FILE_BYTES = 500_000_000
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_LINES_ABOVE_HEADER = 20
 
@@ -77,33 +73,11 @@ def read_table(
         name = str(source)
         text, encoding = decode(source, encoding)
     else:
-        name, text, encoding = "DataFrame", source.to_csv(index=False, quoting=csv.QUOTE_ALL), ""
+        name = source.attrs.get("name", "DataFrame")
+        text, encoding = source.to_csv(index=False, quoting=csv.QUOTE_ALL), ""
     lines = list(islice(io.StringIO(text, newline=None), MAX_LINES_ABOVE_HEADER + 1))
     for number, line in enumerate(lines, 1):
         if is_header([word_key(cell) for cell in re.split(f"[{SEPARATORS}]", line)]):
             return Table(name, text, encoding, number, max(SEPARATORS, key=line.count))
     start = f"starts with {lines[0].strip()[:80]!r}" if text.strip() else "is empty"
     raise InputError(f"{name} needs the columns {expected}, but it {start}.")
-
-
-def decode(path: Path, encoding: str | None) -> tuple[str, str]:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB; split it.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    encoding = (
-        encoding
-        or chardet.detect(
-            data, include_encodings=ENCODINGS, max_bytes=MAX_FILE_BYTES, no_match_encoding="utf-8"
-        )["encoding"]
-    )
-    if not encoding:
-        raise InputError(f"{path} is not a text file; save it as CSV.")
-    try:
-        return data.decode(encoding).removeprefix("\ufeff"), encoding
-    except (UnicodeError, LookupError) as error:
-        raise InputError(
-            f"{path} cannot be read as {encoding}; name its encoding with --encoding."
-        ) from error

@@ -1,32 +1,38 @@
 """A transformers model on this computer.
 
-The instructions are read once for all prompts and each context once for all its questions, and
+The instructions are read once for many prompts and each context once for all its questions, and
 an answer is read from one step's logits, so nothing has to be generated.
 """
 
 import copy
 import os
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 import torch
 
+from firmgraph.cluster import spread
 from firmgraph.errors import ModelError
-from firmgraph.hardware import best_device, fastest_dtype
+from firmgraph.hardware import best_device
 from firmgraph.llm.backend import LanguageModel, Question, chat
+from firmgraph.llm.budget import TokenBudget, budget_for
+from firmgraph.llm.causal import (
+    Tokens,
+    check_room,
+    gpu_model,
+    load_model,
+    load_tokenizer,
+    spellings,
+)
 from firmgraph.models.matrices import Floats
-from firmgraph.progress import log
 
-# By the gigabytes of GPU memory that each needs.
-GPU_MODELS = {22: "Qwen/Qwen3-8B", 11: "Qwen/Qwen3-4B-Instruct-2507"}
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-BATCH = 8
-
-Tokens = list[int]
+# How many prompts are answered between two saves, and two chances to cancel.
+CPU_PART = 8
+GPU_PART = 256
 
 
 class Reading(NamedTuple):
@@ -40,17 +46,27 @@ class LocalModel(LanguageModel):
     shares_context = True
 
     def __init__(self, name: str | None, cache_folder: Path) -> None:
-        super().__init__(name or default_model(), "local", cache_folder)
+        super().__init__(name or gpu_model() or SMALL_MODEL, "local", cache_folder)
 
     def has_probabilities(self) -> bool:
         return True
 
     def _generate(
         self, system: str, prompts: list[str], max_tokens: int
-    ) -> Iterator[dict[str, str | None]]:
-        tokenizer, model = load(self.name)
-        for batch in _by_length(prompts, BATCH):
-            ids, mask = _left_padded([self._tokens(system, p, max_tokens) for p in batch], model)
+    ) -> Iterator[dict[str, str]]:
+        return spread(partial(self._replies, system, max_tokens), _parts(prompts))
+
+    def _choose(
+        self, system: str, contexts: list[str], questions: Sequence[Question]
+    ) -> Iterator[dict[str, Floats]]:
+        return spread(partial(self._option_logits, system, questions), _parts(contexts))
+
+    def _replies(self, system: str, max_tokens: int, prompts: list[str]) -> dict[str, str]:
+        tokenizer, model = load_tokenizer(self.name), load_model(self.name)
+        tokens = {prompt: _tokens(self.name, system, prompt, max_tokens) for prompt in prompts}
+
+        def reply(batch: list[str]) -> list[str]:
+            ids, mask = _left_padded([tokens[prompt] for prompt in batch], model)
             with torch.inference_mode():
                 generated = model.generate(
                     input_ids=ids,
@@ -59,84 +75,64 @@ class LocalModel(LanguageModel):
                     max_new_tokens=max_tokens,
                     pad_token_id=tokenizer.eos_token_id,
                 )
-            replies = tokenizer.batch_decode(generated[:, ids.shape[1] :], skip_special_tokens=True)
-            yield dict(zip(batch, replies, strict=True))
+            new = generated[:, ids.shape[1] :]
+            return list(tokenizer.batch_decode(new, skip_special_tokens=True))
 
-    def _choose(
-        self, system: str, contexts: list[str], questions: Sequence[Question]
-    ) -> Iterator[dict[str, Floats | None]]:
-        tokenizer, model = load(self.name)
-        options = [[_spellings(tokenizer, option) for option in q.options] for q in questions]
-        # Less one token, which may merge with the start of a context.
-        opening = _common([self._tokens(system, start, 0) for start in "ab"])[:-1]
-        nothing = Reading(None, torch.zeros(1, 0, dtype=torch.long, device=model.device))
-        instructions = _read(model, nothing, [opening])[0]
-        # Padding inside a prompt is invisible to full attention, but not to a window or a state.
-        paddable = not any(instructions.cache.is_sliding + instructions.cache.is_linear)
-        for batch in _by_length(contexts, BATCH if paddable else 1):
-            prompts = [[self._tokens(system, q.after(c), 1) for q in questions] for c in batch]
-            stems = [_common([prompt[:-1] for prompt in own]) for own in prompts]
+        budget = budget_for(self.name, "generating")
+        done = budget.run(prompts, lambda prompt: len(tokens[prompt]) + max_tokens, reply)
+        return {p: r for batch, replies in done for p, r in zip(batch, replies, strict=True)}
+
+    def _option_logits(
+        self, system: str, questions: Sequence[Question], contexts: list[str]
+    ) -> dict[str, Floats]:
+        tokenizer, model = load_tokenizer(self.name), load_model(self.name)
+        options = [[spellings(tokenizer, option) for option in q.options] for q in questions]
+        instructions = _instructions(self.name, system)
+        opening = instructions.mask.shape[1]
+        prompts = {
+            c: [_tokens(self.name, system, q.after(c), 1) for q in questions] for c in contexts
+        }
+
+        def answer(batch: list[str]) -> Floats:
+            stems = [_common([prompt[:-1] for prompt in prompts[context]]) for context in batch]
             reading = Reading(
                 copy.deepcopy(instructions.cache), instructions.mask.repeat(len(batch), 1)
             )
             if len(batch) > 1:
                 reading.cache.batch_repeat_interleave(len(batch))
-            reading = _read(model, reading, [stem[len(opening) :] for stem in stems])[0]
+            reading = _read(model, reading, [stem[opening:] for stem in stems])[0]
             columns = []
-            for i, spellings in enumerate(options):
-                tails = [own[i][len(stem) :] for own, stem in zip(prompts, stems, strict=True)]
+            for i, words in enumerate(options):
+                tails = [prompts[c][i][len(stem) :] for c, stem in zip(batch, stems, strict=True)]
                 logits = _read(model, copy.deepcopy(reading), tails)[1]
-                columns += [logits[:, ids].logsumexp(dim=1) for ids in spellings]
-            rows = torch.stack(columns, dim=1).cpu().numpy().astype(np.float32)
-            yield dict(zip(batch, rows, strict=True))
+                columns += [logits[:, ids].logsumexp(dim=1) for ids in words]
+            return torch.stack(columns, dim=1).cpu().numpy().astype(np.float32)
 
-    def _tokens(self, system: str, user: str, reply_tokens: int) -> Tokens:
-        tokenizer, model = load(self.name)
-        tokens: Tokens = tokenizer.apply_chat_template(
-            chat(system, user), add_generation_prompt=True, enable_thinking=False, return_dict=False
-        )
-        room = getattr(model.config.get_text_config(), "max_position_embeddings", np.inf)
-        if len(tokens) + reply_tokens > room:
-            raise ModelError(
-                f"A prompt of {len(tokens):,} tokens is over the {room:,} of {self.name}; "
-                "set FIRMGRAPH_LLM to a model with a longer context."
-            )
-        return tokens
+        # Padding inside a prompt is invisible to full attention, but not to a window or a state.
+        paddable = not any(instructions.cache.is_sliding + instructions.cache.is_linear)
+        budget = budget_for(self.name, "reading") if paddable else TokenBudget(0)
+        done = budget.run(contexts, lambda context: max(map(len, prompts[context])), answer)
+        return {c: row for batch, rows in done for c, row in zip(batch, rows, strict=True)}
 
 
-def default_model() -> str:
-    device, memory = best_device(), 0.0
-    if device == "cuda":
-        memory = torch.cuda.get_device_properties().total_memory
-    elif device == "mps":
-        # It is shared with everything else on the computer.
-        memory = psutil.virtual_memory().total * 2 / 3
-    needed = 1e9 * fastest_dtype(device).itemsize / 2
-    return next((name for gb, name in GPU_MODELS.items() if memory >= gb * needed), SMALL_MODEL)
+def _tokens(name: str, system: str, user: str, reply_tokens: int) -> Tokens:
+    tokenizer = load_tokenizer(name)
+    if not tokenizer.chat_template:
+        raise ModelError(f"{name} is not a chat model; set FIRMGRAPH_LLM to another.")
+    tokens: Tokens = tokenizer.apply_chat_template(
+        chat(system, user), add_generation_prompt=True, enable_thinking=False, return_dict=False
+    )
+    check_room(name, len(tokens) + reply_tokens)
+    return tokens
 
 
-@cache
-def load(name: str) -> tuple[Any, Any]:
-    from transformers import AutoModelForCausalLM, AutoTokenizer
-    from transformers.utils import logging as transformers_logging
-
-    log.info("Loading the language model %s", name)
-    transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    device = best_device()
-    try:
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        if not tokenizer.chat_template:
-            raise ValueError("it is not a chat model")
-        model: Any = AutoModelForCausalLM.from_pretrained(
-            name, dtype=fastest_dtype(device), use_safetensors=True, trust_remote_code=False
-        )
-        return tokenizer, model.to(device).eval()
-    except (OSError, ValueError, torch.OutOfMemoryError) as error:
-        cause = str(error).splitlines()[0].rstrip(".")
-        raise ModelError(
-            f"The language model {name} could not be loaded ({cause}); "
-            "set FIRMGRAPH_LLM to another."
-        ) from error
+@lru_cache(maxsize=2)
+def _instructions(name: str, system: str) -> Reading:
+    model = load_model(name)
+    # Less one token, which may merge with the start of a context.
+    opening = _common([_tokens(name, system, start, 0) for start in "ab"])[:-1]
+    nothing = Reading(None, torch.zeros(1, 0, dtype=torch.long, device=model.device))
+    return _read(model, nothing, [opening])[0]
 
 
 def _read(model: Any, before: Reading, rows: list[Tokens]) -> tuple[Reading, torch.Tensor]:
@@ -163,16 +159,11 @@ def _left_padded(rows: list[Tokens], model: Any) -> tuple[torch.Tensor, torch.Te
     return torch.tensor(ids, device=model.device), torch.tensor(mask, device=model.device)
 
 
-def _by_length(texts: list[str], size: int) -> Iterator[list[str]]:
+def _parts(texts: list[str]) -> list[list[str]]:
     ordered = sorted(texts, key=lambda text: len(text.encode()))
-    return (ordered[start : start + size] for start in range(0, len(ordered), size))
+    size = CPU_PART if best_device() == "cpu" else GPU_PART
+    return [ordered[start : start + size] for start in range(0, len(ordered), size)]
 
 
 def _common(rows: list[Tokens]) -> Tokens:
     return list(os.path.commonprefix(rows))  # noqa: RUF071
-
-
-def _spellings(tokenizer: Any, option: str) -> Tokens:
-    forms = {space + form for form in (option, option.lower()) for space in ("", " ")}
-    lasts = {tokenizer.encode(form, add_special_tokens=False)[-1] for form in forms}
-    return sorted(t for t in lasts if tokenizer.decode([t]).strip().lower() == option.lower())

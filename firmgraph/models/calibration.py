@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from firmgraph.models.examples import Examples
 from firmgraph.models.matrices import Floats, Mask
 
+# F1 is best where "yes" starts at a probability of half that F1, which is about 0.85.
+BALANCED_CUT = 0.425
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -36,6 +39,14 @@ class Calibration:
         f1 = (precision * recall / np.maximum(precision + recall, 1e-12))[:-1]
         intercept = float(platt.intercept_[0]) - slope * centre
         return cls(slope, intercept, float(thresholds[f1.argmax()]))
+
+    @classmethod
+    def fit_to_few(cls, scores: Floats, examples: Examples) -> "Calibration":
+        """With few examples the best threshold is mostly luck, so it is read off a fitted curve."""
+        balanced = examples.balanced_weights / max(examples.balanced_weights.mean(), 1e-9)
+        curve = cls.fit(scores, examples._replace(weights=balanced))
+        threshold = (np.log(BALANCED_CUT / (1 - BALANCED_CUT)) - curve.intercept) / curve.slope
+        return replace(cls.fit(scores, examples), threshold=float(threshold))
 
     @classmethod
     def fit_to_gold(cls, scores: Floats, labels: Mask) -> "Calibration":

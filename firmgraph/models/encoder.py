@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from firmgraph.batching import batches
+from firmgraph.cluster import spread
 from firmgraph.disk_cache import remembered
 from firmgraph.domain import Firm
 from firmgraph.errors import ModelError
 from firmgraph.models.matrices import Floats, unit_rows
-from firmgraph.progress import log
+from firmgraph.progress import log, progress
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -39,10 +39,15 @@ class Encoder:
         return np.stack([np.frombuffer(vector, np.float32) for vector in vectors])
 
     def _compute(self, texts: list[str]) -> Iterator[dict[str, bytes]]:
-        model = load_model(self.name)
-        for group in batches(texts, TEXTS_PER_COMMIT, "Embedding profiles", "text"):
-            vectors = embed_whole(model, list(group))
-            yield {text: vector.tobytes() for text, vector in zip(group, vectors, strict=True)}
+        groups = [texts[i : i + TEXTS_PER_COMMIT] for i in range(0, len(texts), TEXTS_PER_COMMIT)]
+        with progress("Embedding profiles", total=len(texts), unit="text") as bar:
+            for found in spread(self._embed, groups):
+                yield found
+                bar.update(len(found))
+
+    def _embed(self, texts: list[str]) -> dict[str, bytes]:
+        vectors = embed_whole(load_model(self.name), texts)
+        return {text: vector.tobytes() for text, vector in zip(texts, vectors, strict=True)}
 
 
 @cache

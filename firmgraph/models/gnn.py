@@ -25,12 +25,12 @@ class GraphNetwork(Scorer):
         return replace(trained, arrays=final)
 
     def against_all(self, firms: Indices, role: Role) -> Floats:
-        providers, receivers = self._ends
+        providers, receivers = self.ends
         own, theirs = (receivers, providers) if role.candidate_first else (providers, receivers)
         return np.asarray(own[firms] @ theirs.T)
 
     @cached_property
-    def _ends(self) -> tuple[Floats, ...]:
+    def ends(self) -> tuple[Floats, ...]:
         from firmgraph.models import gnn_training
 
         return gnn_training.embed(self.name, self.trained, self.snapshot, self.likeness)

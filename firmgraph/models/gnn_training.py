@@ -41,10 +41,10 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 Weights = Mapping[str, Floats]
 
 
-class LinkNetwork(nn.Module):
-    """Gives each firm two vectors. The score of (a, b) is a's first times b's second."""
+class DirectedNetwork(nn.Module):
+    """Gives each firm a state, from its text and from its links in and out, kept apart."""
 
-    def __init__(self, kind: str, inputs: int, relation: Relation) -> None:
+    def __init__(self, kind: str, inputs: int) -> None:
         super().__init__()
 
         def convolution() -> nn.Module:
@@ -52,25 +52,35 @@ class LinkNetwork(nn.Module):
                 return GATConv(WIDTH, WIDTH // HEADS, HEADS, add_self_loops=False)
             return SAGEConv(WIDTH, WIDTH, root_weight=False)
 
-        self.symmetric = relation.symmetric
         self.entry = nn.Linear(inputs, WIDTH)
         self.own = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(LAYERS))
         self.incoming = nn.ModuleList(convolution() for _ in range(LAYERS))
         self.outgoing = nn.ModuleList(convolution() for _ in range(LAYERS))
         self.degrees = nn.Linear(2, WIDTH)
-        self.provider = nn.Linear(WIDTH, WIDTH)
-        self.receiver = nn.Linear(WIDTH, WIDTH)
         self.dropout = nn.Dropout(DROPOUT)
 
-    def forward(self, inputs: Tensor, links: Tensor) -> tuple[Tensor, Tensor]:
-        edges = (torch.cat([links, links.flip(1)]) if self.symmetric else links).T
+    def states(self, inputs: Tensor, links: Tensor) -> Tensor:
+        edges = links.T
         degrees = torch.stack([end.bincount(minlength=len(inputs)) for end in edges], dim=1)
         inputs = nn.functional.dropout(inputs, INPUT_DROPOUT, self.training)
         state = self.entry(inputs) + self.degrees(degrees.log1p())
         for own, incoming, outgoing in zip(self.own, self.incoming, self.outgoing, strict=True):
             active = self.dropout(state.relu())
             state = state + own(active) + incoming(active, edges) + outgoing(active, edges.flip(0))
-        state = self.dropout(state)
+        return self.dropout(state)
+
+
+class LinkNetwork(DirectedNetwork):
+    """Gives each firm two vectors. The score of (a, b) is a's first times b's second."""
+
+    def __init__(self, kind: str, inputs: int, relation: Relation) -> None:
+        super().__init__(kind, inputs)
+        self.symmetric = relation.symmetric
+        self.provider = nn.Linear(WIDTH, WIDTH)
+        self.receiver = nn.Linear(WIDTH, WIDTH)
+
+    def forward(self, inputs: Tensor, links: Tensor) -> tuple[Tensor, Tensor]:
+        state = self.states(inputs, torch.cat([links, links.flip(1)]) if self.symmetric else links)
         providers = self.provider(state)
         receivers = providers if self.symmetric else self.receiver(state)
         # The last column is a firm's own appeal, which adds to each of its scores.
@@ -94,12 +104,9 @@ class Training:
         )
 
     def step(self, links: Tensor) -> None:
-        firms = len(self.inputs)
-        hidden = (torch.rand(firms, device=DEVICE) < HIDDEN_FIRMS)[links].any(dim=1)
-        hidden |= torch.rand(len(links), device=DEVICE) < HIDDEN_LINKS
-        targets = links[hidden][torch.randperm(int(hidden.sum()))[:MAX_LINKS_PER_STEP]]
+        visible, hidden = hide(links, len(self.inputs))
         self.optimizer.zero_grad()
-        loss = _loss(self.network(self.inputs, links[~hidden]), targets, _candidates(firms))
+        loss = _loss(self.network(self.inputs, visible), hidden, candidates(len(self.inputs)))
         loss.backward()  # type: ignore[no-untyped-call]
         self.optimizer.step()
         self.average.update_parameters(self.network)
@@ -111,11 +118,11 @@ class Training:
 def fit(kind: str, validation: Episode, likeness: Likeness) -> tuple[Weights, Weights]:
     """The weights that did best on the validation links, and those after learning these too."""
     relation, every = validation.relation, validation.whole.links[validation.relation]
-    inputs, links = _inputs(likeness), _tensor(validation.seen.links[relation])
-    held_out = _tensor(every[~validation.seen.has_link(relation, every)][:MAX_LINKS_PER_STEP])
+    inputs, links = _inputs(likeness), on_device(validation.seen.links[relation])
+    held_out = on_device(every[~validation.seen.has_link(relation, every)][:MAX_LINKS_PER_STEP])
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        training, fixed = Training(kind, relation, inputs), _candidates(len(inputs))
+        training, fixed = Training(kind, relation, inputs), candidates(len(inputs))
         best, best_step, validated = np.inf, 0, training.weights()
         for step in progress(f"Training {kind}", range(1, MAX_STEPS + 1), unit="step"):
             training.step(links)
@@ -127,7 +134,7 @@ def fit(kind: str, validation: Episode, likeness: Likeness) -> tuple[Weights, We
                 elif step - best_step >= PATIENCE * CHECK_EVERY:
                     break
         for _ in progress(f"Finishing {kind}", range(int(best_step * FINISHING)), unit="step"):
-            training.step(_tensor(every))
+            training.step(on_device(every))
     return validated, training.weights()
 
 
@@ -138,24 +145,31 @@ def embed(
     network = LinkNetwork(kind, inputs.shape[1], trained.relation)
     network.load_state_dict({name: torch.tensor(array) for name, array in trained.arrays.items()})
     with torch.no_grad():
-        ends = network.to(DEVICE).eval()(inputs, _tensor(snapshot.links[trained.relation]))
+        ends = network.to(DEVICE).eval()(inputs, on_device(snapshot.links[trained.relation]))
     return tuple(end.cpu().numpy() for end in ends)
 
 
-def _loss(ends: tuple[Tensor, Tensor], links: Tensor, candidates: Tensor) -> Tensor:
+def _loss(ends: tuple[Tensor, Tensor], links: Tensor, rivals: Tensor) -> Tensor:
     """Each link against other candidates for either end: as a ranking, and as a yes or no."""
     providers, receivers = ends
     # Unlike indexing, index_select sums its gradients in a fixed order, so that runs repeat.
     first, second = providers.index_select(0, links[:, 0]), receivers.index_select(0, links[:, 1])
     true = (first * second).sum(dim=1, keepdim=True)
     loss = nn.functional.softplus(-true).sum()
-    for others in (first @ receivers[candidates].T, second @ providers[candidates].T):
+    for others in (first @ receivers[rivals].T, second @ providers[rivals].T):
         loss = loss + (torch.cat([true, others], dim=1).logsumexp(dim=1) - true[:, 0]).sum()
         loss = loss + nn.functional.softplus(others[:, :64]).mean(dim=1).sum() / 2
     return loss / max(len(links), 1)
 
 
-def _candidates(firms: int) -> Tensor:
+def hide(links: Tensor, firms: int) -> tuple[Tensor, Tensor]:
+    """The links that a step sees, and those it has to find: all of some firms', and a few more."""
+    hidden = (torch.rand(firms, device=DEVICE) < HIDDEN_FIRMS)[links].any(dim=1)
+    hidden |= torch.rand(len(links), device=DEVICE) < HIDDEN_LINKS
+    return links[~hidden], links[hidden][torch.randperm(int(hidden.sum()))[:MAX_LINKS_PER_STEP]]
+
+
+def candidates(firms: int) -> Tensor:
     return torch.randperm(firms, device=DEVICE)[:MAX_CANDIDATES]
 
 
@@ -164,8 +178,8 @@ def _inputs(likeness: Likeness) -> Tensor:
     members = one_hot(likeness.industries)
     industries = members @ unit_rows(members.T @ likeness.vectors)
     vectors = np.hstack([likeness.vectors, industries]) * likeness.vectors.shape[1] ** 0.5 / 2
-    return _tensor(vectors.astype(np.float32))
+    return on_device(vectors.astype(np.float32))
 
 
-def _tensor(array: Floats | Pairs) -> Tensor:
+def on_device(array: Floats | Pairs) -> Tensor:
     return torch.from_numpy(array).to(DEVICE)

@@ -54,6 +54,7 @@ VIEWS = {
 @dataclass(frozen=True, eq=False)
 class Likeness:
     firms: Sequence[Firm]
+    encoder: Encoder
     # The mean embedding. It is taken out of `vectors`, because it only says "this is a firm".
     centre: Floats
     vectors: Floats
@@ -71,7 +72,8 @@ class Likeness:
         centre = embedded.sum(axis=0) / np.float32(embedded.any(axis=1).sum() + 10)
         vocabulary, terms = Vocabulary.fit(firms)
         names = pair_matrix(mentions(firms), len(firms))
-        likeness = cls(firms, centre, _centred(embedded, centre), vocabulary, terms, names, {})
+        vectors = _centred(embedded, centre)
+        likeness = cls(firms, encoder, centre, vectors, vocabulary, terms, names, {})
         return replace(likeness, neighbours=likeness._nearest(np.arange(len(firms))))
 
     @classmethod
@@ -85,18 +87,18 @@ class Likeness:
             notes = {}
         if notes.get("key") == key:
             vocabulary = Vocabulary(notes["terms"], arrays.pop("rarity"))
-            parts = [arrays.pop(name) for name in ("centre", "vectors", "terms", "names")]
-            return cls(snapshot.firms, parts[0], parts[1], vocabulary, parts[2], parts[3], arrays)
+            parts = {name: arrays.pop(name) for name in ("centre", "vectors", "terms", "names")}
+            return cls(snapshot.firms, encoder, vocabulary=vocabulary, neighbours=arrays, **parts)
         built = cls.build(snapshot.firms, encoder)
         arrays = {name: getattr(built, name) for name in ("centre", "vectors", "terms", "names")}
         arrays |= built.neighbours | {"rarity": built.vocabulary.rarity}
         array_files.save(file, arrays, {"key": key, "terms": built.vocabulary.terms})
         return built
 
-    def with_firm(self, firm: Firm, encoder: Encoder) -> "Likeness":
+    def with_firm(self, firm: Firm) -> "Likeness":
         """One more firm at the end. The others keep their neighbours."""
         firms, last = [*self.firms, firm], len(self.firms)
-        vector = _centred(encoder.firm_vectors([firm]), self.centre)
+        vector = _centred(self.encoder.firm_vectors([firm]), self.centre)
         grown = replace(
             self,
             firms=firms,

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -18,6 +18,8 @@ from firmgraph.models.snapshot import Snapshot, groups_of
 from firmgraph.progress import progress
 
 TEXT_ONLY = "text only"
+# A language model judges this many of a fast model's candidates for each one that is wanted.
+SHORTLIST_PER_RESULT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,30 @@ class Trained:
     calibration: Calibration = field(default_factory=Calibration)
     arrays: Mapping[str, Any] = field(default_factory=dict)
     notes: Mapping[str, Any] = field(default_factory=dict)
+
+    def packed(self) -> tuple[Mapping[str, Any], dict[str, Any]]:
+        """Its arrays, and the rest as JSON."""
+        rest = {"relation": self.relation, "calibration": asdict(self.calibration)}
+        return self.arrays, rest | {"model": self.notes}
+
+    @classmethod
+    def unpacked(cls, arrays: Mapping[str, Any], rest: Mapping[str, Any]) -> "Trained":
+        calibration = Calibration(**rest["calibration"])
+        return cls(Relation(rest["relation"]), calibration, arrays, rest["model"])
+
+    @classmethod
+    def joined(
+        cls, relation: Relation, parts: Mapping[str, "Trained"], notes: Mapping[str, Any]
+    ) -> "Trained":
+        """A model made of others."""
+        arrays = {f"{p}:{name}": a for p in parts for name, a in parts[p].arrays.items()}
+        rests = {name: part.packed()[1] for name, part in parts.items()}
+        return cls(relation, arrays=arrays, notes={**notes, "parts": rests})
+
+    def part(self, name: str) -> "Trained":
+        mark = f"{name}:"
+        arrays = {k.removeprefix(mark): a for k, a in self.arrays.items() if k.startswith(mark)}
+        return self.unpacked(arrays, self.notes["parts"][name])
 
 
 class Ranking(NamedTuple):
@@ -45,6 +71,8 @@ class Judge(ABC):
     basis: str
     relation: Relation
     snapshot: Snapshot
+    # Whether it hands its own heavy part to a cluster, rather than being sent there whole.
+    spreads_itself = False
 
     @abstractmethod
     def judge(self, pairs: Pairs) -> pd.DataFrame:

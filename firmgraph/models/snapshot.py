@@ -68,6 +68,10 @@ class Snapshot:
         return {role: np.diff(known.indptr).astype(np.int64) for role, known in self.known.items()}
 
     @cached_property
+    def trade_links(self) -> Indices:
+        return self.degrees[Role.SUPPLIER] + self.degrees[Role.CUSTOMER]
+
+    @cached_property
     def unlinked(self) -> Mask:
         return np.sum(list(self.degrees.values()), axis=0) == 0
 

@@ -1,10 +1,13 @@
 """Starting Streamlit so that it listens on loopback only and calls nobody."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 from firmgraph.errors import InputError
 from firmgraph.ports import LOOPBACK, free_port
+from firmgraph.settings import in_container
+from firmgraph.worker.companion import companion
 
 USUAL_PORT = 8501
 STREAMLIT_SETTINGS: dict[str, str | bool | list[str]] = {
@@ -27,7 +30,7 @@ def forbid_address_lookups() -> None:
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
 
 
-def serve(workspace: str | None, port: int | None, open_browser: bool) -> None:
+def serve(workspace: str | None, port: int | None, open_browser: bool, with_worker: bool) -> None:
     """Returns when the server is stopped."""
     from streamlit.web import cli
 
@@ -36,6 +39,9 @@ def serve(workspace: str | None, port: int | None, open_browser: bool) -> None:
     if port and free != port:
         raise InputError(f"Port {port} is in use; give another, or leave out --port.")
     settings = STREAMLIT_SETTINGS | {"server.port": str(free)}
+    # A published port does not reach a container's loopback. Other host names are still refused.
+    if in_container():
+        settings["server.address"] = "0.0.0.0"
     if not open_browser:
         settings["server.headless"] = True
     flags = [
@@ -44,4 +50,5 @@ def serve(workspace: str | None, port: int | None, open_browser: bool) -> None:
         for value in (values if isinstance(values, list) else [values])
     ]
     script = [str(Path(__file__).with_name("__main__.py")), "--", *filter(None, [workspace])]
-    cli.main(["run", *flags, *script], prog_name="streamlit", standalone_mode=False)
+    with companion(workspace) if with_worker else nullcontext():
+        cli.main(["run", *flags, *script], prog_name="streamlit", standalone_mode=False)

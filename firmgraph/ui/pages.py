@@ -7,6 +7,7 @@ import streamlit as st
 import firmgraph
 from firmgraph.ui.benchmarks_page import show_benchmarks
 from firmgraph.ui.explore_page import show_explore
+from firmgraph.ui.jobs_page import show_jobs
 from firmgraph.ui.launch import forbid_address_lookups
 from firmgraph.ui.text import literal
 
@@ -24,6 +25,7 @@ def show_explorer(workspace: str | None = None) -> None:
                 partial(show_explore, graph), title="Explore", url_path="explore", default=True
             ),
             st.Page(partial(show_benchmarks, graph), title="Benchmarks", url_path="benchmarks"),
+            st.Page(partial(show_jobs, graph), title="Jobs", url_path="jobs"),
         ]
         st.navigation(pages, position="top").run()
     except firmgraph.FirmgraphError as error:

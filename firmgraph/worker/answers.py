@@ -1,10 +1,13 @@
 """A model's answers as tables, with ids, names and reasons."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from firmgraph.cluster import spread
 from firmgraph.domain import Role
 from firmgraph.models.matrices import Floats, Indices, Pairs, blocks
 from firmgraph.models.scorer import Judge, Ranking, Scorer
@@ -12,15 +15,24 @@ from firmgraph.models.snapshot import Snapshot, as_pairs, canonical
 from firmgraph.progress import progress
 
 DIGITS = 6
+PAIRS_PER_PART = 20_000
 
 
 def rank(scorer: Scorer, firms: Indices, role: Role, k: int) -> Ranking:
-    parts = []
-    with progress(f"Ranking {role}s", total=len(firms), unit="firm") as bar:
-        for block in blocks(firms, len(scorer.snapshot)):
-            parts.append(scorer.best(block, role, k))
-            bar.update(len(block))
+    best = partial(scorer.best, role=role, k=k)
+    parts = _in_parts(scorer, best, list(blocks(firms, len(scorer.snapshot))), f"Ranking {role}s")
     return Ranking(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def judged(judge: Judge, pairs: Pairs) -> pd.DataFrame:
+    parts = np.array_split(pairs, len(pairs) // PAIRS_PER_PART + 1)
+    tables: list[pd.DataFrame] = _in_parts(judge, judge.judge, parts, "Scoring")
+    return pd.concat(tables, ignore_index=True)
+
+
+def _in_parts(judge: Judge, work: Callable[[Any], Any], parts: list[Any], label: str) -> list[Any]:
+    results = map(work, parts) if judge.spreads_itself else spread(work, parts)
+    return list(progress(label, results, total=len(parts), unit="part"))
 
 
 def candidate_pairs(scorer: Scorer, k: int) -> tuple[Pairs, Floats]:

@@ -7,13 +7,12 @@ import pandas as pd
 
 from firmgraph.domain import Firm, Relation, Role, ZeroShot
 from firmgraph.graph import facts
-from firmgraph.models.scorer import Scorer
+from firmgraph.models.scorer import SHORTLIST_PER_RESULT, Scorer
 from firmgraph.models.snapshot import as_pairs
 from firmgraph.worker import answers
 from firmgraph.worker.state import State
 
 DESCRIBED = Firm("(described)", "the described firm")
-SHORTLIST_PER_RESULT = 2
 
 
 def find(
@@ -30,7 +29,7 @@ def find(
     else:
         scorer = state.scorer(model, role.relation, snapshot)
     if description:
-        firms, scorer = np.array([len(snapshot)]), _with_described(state, scorer, description)
+        firms, scorer = np.array([len(snapshot)]), _with_described(scorer, description)
     else:
         ids = dict.fromkeys(
             facts.resolve(state.store, state.directory(snapshot), text) for text in asked
@@ -59,7 +58,7 @@ def find(
     return answers.partner_table(judge, short[best, 0], short[best, 1], role, verdicts.iloc[best])
 
 
-def _with_described(state: State, scorer: Scorer, description: str) -> Scorer:
+def _with_described(scorer: Scorer, description: str) -> Scorer:
     """The same model on a graph with one more firm, at the end."""
-    likeness = scorer.likeness.with_firm(replace(DESCRIBED, profiles=(description,)), state.encoder)
+    likeness = scorer.likeness.with_firm(replace(DESCRIBED, profiles=(description,)))
     return type(scorer)(scorer.trained, replace(scorer.snapshot, firms=likeness.firms), likeness)

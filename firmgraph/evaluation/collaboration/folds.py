@@ -5,9 +5,9 @@ import pandas as pd
 
 from firmgraph.domain import ATTRIBUTES, Relation, Stratum
 from firmgraph.errors import ModelError
-from firmgraph.evaluation.splits import FOLDS
 from firmgraph.models.labelled import LabelledSnapshot, pairs_of, turned
 from firmgraph.models.typed.model import FEWEST_PARTNERSHIPS, has_annotated_answers
+from firmgraph.requests import FOLDS
 
 TRIES = 10
 

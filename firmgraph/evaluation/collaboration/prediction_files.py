@@ -16,7 +16,8 @@ from firmgraph.evaluation.collaboration.comparison import compare
 from firmgraph.evaluation.collaboration.scoring import Scoresheet
 from firmgraph.evaluation.metrics import summary
 from firmgraph.ingest import layouts
-from firmgraph.ingest.reader import decode, read_table
+from firmgraph.ingest.decoding import decode
+from firmgraph.ingest.reader import read_table
 from firmgraph.ingest.records import parse
 from firmgraph.models.labelled import turned
 from firmgraph.spellings import INVALID, OTHER, Answer, stratum_of

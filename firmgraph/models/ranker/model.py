@@ -72,6 +72,20 @@ class Ranker(Scorer):
             )
         return scores
 
+    def rough(self, firms: Indices, role: Role) -> Floats:
+        """The quick pass alone."""
+        return self._features.retrieval(Rows(firms), role)
+
+    def described(self, asked: Pairs, role: Role) -> Floats:
+        """For each firm and candidate: the standardised features, then the score less the cut."""
+        table = np.zeros((len(asked), len(self._features.names) + 1), np.float32)
+        for firms, selected, at in by_first_firm(asked, len(self.snapshot)):
+            found = self._features.of(Rows(firms), at, asked[selected, 1], role.candidate_first)
+            table[selected, :-1] = network.standard(self.trained.arrays, found)
+            table[selected, -1] = network.member_scores(self.trained.arrays, found).mean(axis=0)
+        table[:, -1] -= self.trained.calibration.threshold
+        return table
+
     @cached_property
     def _features(self) -> Features:
         features = Features(self.relation, self.snapshot, self.likeness)

@@ -10,6 +10,7 @@ from firmgraph.models.zero_shot.prompts import WORDINGS, context
 
 class LanguageJudge(Judge):
     name = ZeroShot.name
+    spreads_itself = True
     mode: str
 
     def __init__(

@@ -1,27 +1,42 @@
 """The jobs that leave something behind: a model, predictions or judgements."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain import Relation, ZeroShot
-from firmgraph.errors import ModelError
-from firmgraph.graph import predictions, runs
+from firmgraph.domain import GraphLLM, Relation, ZeroShot
+from firmgraph.errors import InputError, ModelError
+from firmgraph.graph import jobs, predictions, runs
 from firmgraph.models import catalogue
-from firmgraph.models.matrices import Pairs
+from firmgraph.models.graph_llm.industries import predicted
+from firmgraph.models.graph_llm.model import GraphLanguage
 from firmgraph.models.ranker.text_only import TextOnly
 from firmgraph.models.scorer import Judge
 from firmgraph.models.snapshot import canonical
 from firmgraph.models.zero_shot.base import LanguageJudge
 from firmgraph.progress import log
+from firmgraph.requests import Predict, Request, Score, Train, name_of
 from firmgraph.worker import answers
 from firmgraph.worker.state import State, text_only_notice
 
 
-def train(state: State, chosen: str | None) -> pd.DataFrame:
+def perform(state: State, request: Request) -> pd.DataFrame:
+    match request:
+        case Train():
+            return train(state, request.model)
+        case Predict():
+            return predict(state, request.model, request.k)
+        case Score():
+            return score(state, request)
+    from firmgraph.worker import benchmarks
+
+    return benchmarks.run(state, request)
+
+
+def train(state: State, chosen: str | GraphLLM | None) -> pd.DataFrame:
     """With no model chosen, each relation's default one, where the graph has enough for it."""
-    wanted, trained = _models(chosen), []
+    wanted, trained = _models(name_of(chosen)), []
     whole = state.snapshot()
     for name, relation in wanted:
         snapshot = state.seen_for(relation, whole)
@@ -33,14 +48,17 @@ def train(state: State, chosen: str | None) -> pd.DataFrame:
             continue
         if model is TextOnly:
             log.warning("%s", text_only_notice(relation, snapshot))
-        learned = model.train(relation, snapshot, state.likeness(snapshot))
+        options = [chosen] if isinstance(chosen, GraphLLM) else []
+        learned = model.train(relation, snapshot, state.likeness(snapshot), *options)
+        # A job that was cancelled meanwhile leaves the saved model as it was.
+        state.store.transact(jobs.confirm)
         catalogue.save(state.models, model, learned, state.encoder.name)
         summary = {"firms": len(snapshot), "links": links, "basis": model.basis}
         origin = runs.Origin(name, relation, snapshot.fingerprint, {"encoder": state.encoder.name})
         run = runs.record(state.store, "train", origin, summary)
         trained.append({"model": name, "relation": relation.value, **summary, "run": run})
     if not trained:
-        kinds = " or ".join(relation for _, relation in wanted)
+        kinds = " or ".join(dict.fromkeys(catalogue.taught_by(*model) for model in wanted))
         raise ModelError(f"{name} needs at least {catalogue.fewest_links(name)} {kinds} links.")
     return pd.DataFrame(trained)
 
@@ -69,14 +87,34 @@ def predict(state: State, chosen: str | ZeroShot | None, k: int) -> pd.DataFrame
     return pd.DataFrame(written)
 
 
-def score(state: State, judge: Judge, pairs: Pairs) -> pd.DataFrame:
+def score(state: State, request: Score) -> pd.DataFrame:
+    snapshot, relation = state.snapshot(), request.relation
+    try:
+        places = [snapshot.position[id_] for pair in request.pairs for id_ in pair]
+    except KeyError as error:
+        raise InputError(f"The firm {error} is no longer in the graph.") from None
+    pairs = np.array(places, np.int64).reshape(-1, 2)
+    judge = state.judge(request.model or relation.default_model, relation, snapshot)
     # The order of a collaboration pair is part of its answer.
     asked = np.sort(pairs, axis=1) if judge.relation is Relation.COMPETITOR else pairs
-    unique, places = np.unique(asked, axis=0, return_inverse=True)
-    verdicts = judge.judge(unique)
+    unique, rows = np.unique(asked, axis=0, return_inverse=True)
+    verdicts = answers.judged(judge, unique)
     table = answers.pair_table(judge, unique, verdicts)
     predictions.replace_judgements(state.store, _origin(judge), table)
-    return answers.pair_table(judge, pairs, verdicts.iloc[places])
+    return answers.pair_table(judge, pairs, verdicts.iloc[rows])
+
+
+def industries(state: State) -> pd.DataFrame:
+    snapshot = state.snapshot()
+    lacking = np.flatnonzero([not firm.industry for firm in snapshot.firms])
+    if len(lacking) == len(snapshot):
+        raise ModelError("No firm has an industry, so there are none to choose from.")
+    if not len(lacking):
+        return pd.DataFrame(columns=["id", "name", "industry", "probability"])
+    model = cast(GraphLanguage, state.scorer(GraphLLM.name, Relation.SUPPLY, snapshot))
+    table = predicted(model, lacking).round({"probability": answers.DIGITS})
+    firms = [snapshot.firms[i] for i in table.pop("firm")]
+    return pd.DataFrame({"id": [f.id for f in firms], "name": [f.name for f in firms], **table})
 
 
 def _models(chosen: str | None) -> list[tuple[str, Relation]]:

@@ -1,0 +1,50 @@
+"""Commands of the queue."""
+
+import signal
+from contextlib import suppress
+
+import click
+
+from firmgraph.cli.context import common_options, open_graph, ray_option, show, workspace_option
+from firmgraph.progress import log
+
+
+@click.command()
+@click.option("--drain", is_flag=True, help="Stop once no job is queued or running.")
+@ray_option
+@workspace_option
+def worker(drain: bool) -> None:
+    """Run queued jobs, and keep their models loaded.
+
+    A job that is interrupted goes on, with this worker or another.
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        open_graph().queue.work(drain)
+
+
+@click.command()
+@common_options
+def jobs() -> None:
+    """List the queued, running and ended jobs."""
+    show(open_graph().queue.jobs())
+
+
+@click.command()
+@click.argument("job")
+@common_options
+def wait(job: str) -> None:
+    """Wait for a job, and print its result."""
+    show(open_graph().queue.wait(job))
+
+
+@click.command()
+@click.argument("job")
+@workspace_option
+def cancel(job: str) -> None:
+    """Cancel a queued or running job."""
+    open_graph().queue.cancel(job)
+    log.info("Job %s is cancelled.", job)
+
+
+COMMANDS = [worker, jobs, wait, cancel]

@@ -1,0 +1,157 @@
+"""The queue: Run nodes that are also labelled Job.
+
+A worker holds a job for as long as it renews its claim. Whatever a job publishes checks that claim
+in the same transaction, so a worker that was cancelled or replaced cannot publish.
+"""
+
+import json
+import uuid
+import zlib
+from collections.abc import Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from firmgraph.errors import InputError
+from firmgraph.graph.store import Row, Store, Transaction, rows
+
+OPEN = ("queued", "running")
+LEASE_SECONDS = 30
+# So that a job which itself kills its worker does not block the queue for ever.
+MAX_ATTEMPTS = 20
+LISTED = ["job", "kind", "model", "relation", "state", "step", "done", "total", "queued", "error"]
+
+_LISTED = (
+    "j.id AS job, j.kind AS kind, j.model AS model, j.relation AS relation, j.state AS state, "
+    "j.step AS step, j.done AS done, j.total AS total, toString(j.queued) AS queued, "
+    "j.error AS error"
+)
+# A write first, which takes the node's lock: what is read after it cannot change meanwhile.
+_LOCKED = "SET j.locked = true REMOVE j.locked WITH j"
+_HELD = f"MATCH (j:Run {{id: $job}}) {_LOCKED} WHERE j.state = 'running' AND j.worker = $worker"
+_FREE = """
+(j.state = 'queued' OR (j.state = 'running'
+  AND (j.worker IN $dead OR j.heartbeat < datetime() - duration({seconds: $lease}))))
+"""
+# A job waits for an earlier training of a model that it may use.
+_NEXT = f"""
+MATCH (j:Run:Job) WHERE {_FREE} AND NOT EXISTS {{
+  MATCH (t:Run:Job {{kind: 'train'}}) WHERE t.state IN $open AND t.number < j.number
+  AND coalesce(t.model = j.model OR j.model = 'zero-shot' AND t.model IN ['ranker', 'typed'], true)
+}}
+RETURN j.id AS job ORDER BY j.number LIMIT 1
+"""
+_CLAIM = f"""
+MATCH (j:Run {{id: $job}}) {_LOCKED} WHERE {_FREE}
+SET j.state = 'running', j.worker = $worker, j.heartbeat = datetime(), j.attempts = j.attempts + 1,
+  j.started = coalesce(j.started, datetime())
+RETURN j.request AS request, j.attempts AS attempts
+"""
+
+
+class Claim(NamedTuple):
+    job: str
+    worker: str
+
+
+class Revoked(BaseException):
+    """The job was cancelled, or given to another worker. Like Ctrl-C, it passes every handler."""
+
+
+claim_in_force: ContextVar[Claim | None] = ContextVar("claim", default=None)
+
+
+def submit(store: Store, kind: str, model: str | None, relation: str | None, request: str) -> str:
+    job = uuid.uuid4().hex[:12]
+    store.write(
+        "MERGE (l:FirmgraphLock {name: 'jobs'}) SET l.count = coalesce(l.count, 0) + 1 "
+        "MERGE (j:Run {id: $id}) ON CREATE SET j:Job, j += $fields, j.number = l.count, "
+        "j.state = 'queued', j.attempts = 0, j.queued = datetime()",
+        id=job,
+        fields={"kind": kind, "model": model, "relation": relation, "request": request},
+    )
+    return job
+
+
+def listing(store: Store) -> list[Row]:
+    return store.read(f"MATCH (j:Run:Job) RETURN {_LISTED} ORDER BY j.number DESC")
+
+
+def find(store: Store, job: str) -> Row:
+    if not (found := store.read(f"MATCH (j:Run:Job {{id: $id}}) RETURN {_LISTED}", id=job)):
+        raise InputError(f"There is no job {job!r}; `firmgraph jobs` lists them.")
+    return found[0]
+
+
+def described(job: Row) -> str:
+    if job["state"] == "queued":
+        return "waiting for `firmgraph worker`"
+    amount = f", {job['done']:,} of {job['total']:,}" if job["total"] else ""
+    return f"{job['step'] or 'starting'}{amount}"
+
+
+def any_open(store: Store) -> bool:
+    return bool(store.read("MATCH (j:Run:Job) WHERE j.state IN $open RETURN 1 LIMIT 1", open=OPEN))
+
+
+def workers(store: Store) -> list[str]:
+    """Those that hold a job."""
+    found = store.read("MATCH (j:Run:Job {state: 'running'}) RETURN DISTINCT j.worker AS worker")
+    return [row["worker"] for row in found]
+
+
+def claim(store: Store, worker: str, dead: Sequence[str]) -> tuple[Claim, Row] | None:
+    """The oldest job that is free, with its `request` and `attempts`."""
+    free = {"dead": list(dead), "lease": LEASE_SECONDS}
+    while found := store.read(_NEXT, open=OPEN, **free):
+        if won := store.write(_CLAIM, job=found[0]["job"], worker=worker, **free):
+            return Claim(found[0]["job"], worker), won[0]
+    return None
+
+
+def renew(store: Store, held: Claim, fields: Row) -> bool:
+    query = f"{_HELD} SET j.heartbeat = datetime(), j += $fields RETURN 1"
+    return bool(store.write(query, fields=fields, **held._asdict()))
+
+
+def confirm(transaction: Transaction) -> str | None:
+    """The job that this thread works for, if any. It stays held until the transaction ends."""
+    if not (held := claim_in_force.get()):
+        return None
+    if not rows(transaction, f"{_HELD} RETURN 1", **held._asdict()):
+        raise Revoked
+    return held.job
+
+
+def release(store: Store, held: Claim) -> None:
+    query = f"{_HELD} SET j.state = 'queued', j.attempts = j.attempts - 1"
+    store.write(query, **held._asdict())
+
+
+def finish(store: Store, held: Claim, table: pd.DataFrame) -> None:
+    cells = table.astype(object).where(table.notna(), None).to_dict("list")
+    _end(store, held, {"state": "finished", "result": zlib.compress(json.dumps(cells).encode(), 1)})
+
+
+def fail(store: Store, held: Claim, error: str) -> None:
+    _end(store, held, {"state": "failed", "error": error})
+
+
+def result(store: Store, job: str) -> pd.DataFrame:
+    (found,) = store.read("MATCH (j:Run {id: $id}) RETURN j.result AS result", id=job)
+    return pd.DataFrame(json.loads(zlib.decompress(found["result"])))
+
+
+def cancel(store: Store, job: str) -> None:
+    query = (
+        f"MATCH (j:Run:Job {{id: $id}}) {_LOCKED} WHERE j.state IN $open "
+        "SET j.state = 'cancelled', j.finished = datetime() RETURN 1"
+    )
+    if not store.write(query, id=job, open=OPEN):
+        raise InputError(f"Job {job} has ended: it is {find(store, job)['state']}.")
+
+
+def _end(store: Store, held: Claim, fields: dict[str, Any]) -> None:
+    query = f"{_HELD} SET j += $fields, j.finished = datetime() REMOVE j.step, j.done, j.total"
+    store.write(query, fields=fields, **held._asdict())

@@ -1,0 +1,1 @@
+"""Annual reports to profiles, and to links that wait for review."""

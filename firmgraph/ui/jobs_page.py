@@ -1,0 +1,90 @@
+"""Starting jobs for the worker, watching them, and cancelling them."""
+
+from typing import Any
+
+import streamlit as st
+
+from firmgraph.api import Graph
+from firmgraph.domain import DEFAULT_K, MAX_K, GraphLLM, Relation, ZeroShot
+from firmgraph.errors import FirmgraphError
+from firmgraph.graph.jobs import OPEN
+from firmgraph.requests import TRAINED_MODELS
+from firmgraph.ui.text import literal
+from firmgraph.ui.uploads import saved
+
+JOBS_SHOWN = 20
+DEFAULT = "default"
+BADGES: dict[str, Any] = {"running": "blue", "finished": "green", "failed": "red"}
+
+
+def show_jobs(graph: Graph) -> None:
+    starting, watching = st.columns([2, 5], gap="large")
+    with starting:
+        _start(graph)
+    with watching:
+        _jobs(graph)
+
+
+def _start(graph: Graph) -> None:
+    st.subheader("Start a job", anchor=False)
+    kinds = ["Train", "Predict", "Score", "Benchmark"]
+    kind = st.segmented_control("Job", kinds, default=kinds[0], required=True)
+    models = {"Train": TRAINED_MODELS, "Benchmark": (GraphLLM.name, ZeroShot.name)}
+    chosen = st.selectbox("Model", [DEFAULT, *models.get(kind, (*TRAINED_MODELS, ZeroShot.name))])
+    model = None if chosen == DEFAULT else chosen
+    relation = pairs = None
+    if kind in ("Score", "Benchmark"):
+        relation = st.selectbox("Relation", [relation.value for relation in Relation])
+    if kind == "Predict":
+        k = st.number_input("Candidates for each firm and role", 1, MAX_K, DEFAULT_K)
+    if kind == "Score":
+        pairs = st.file_uploader("Pairs, in the columns firm_a and firm_b")
+    if not st.button("Start", type="primary", disabled=kind == "Score" and not pairs):
+        return
+    try:
+        if kind == "Train":
+            graph.queue.train(model)
+        elif kind == "Predict":
+            graph.queue.predict(model, k)
+        elif pairs:
+            with saved([pairs]) as (file,):
+                graph.queue.score(file, relation, model=model)
+        elif relation:
+            graph.queue.benchmark(
+                relation,
+                zero_shot=[ZeroShot()] if model == ZeroShot.name else [],
+                graph_llm=GraphLLM() if model == GraphLLM.name else None,
+            )
+    except FirmgraphError as error:
+        st.error(literal(str(error)))
+
+
+@st.fragment(run_every=1)
+def _jobs(graph: Graph) -> None:
+    st.subheader("Jobs", anchor=False)
+    try:
+        table = graph.queue.jobs().head(JOBS_SHOWN)
+        if table.empty:
+            st.info("No job has been started yet. Train first, then predict.")
+        for job in table.astype(object).where(table.notna(), None).to_dict("records"):
+            _job(graph, job)
+    except FirmgraphError as error:
+        st.error(literal(str(error)))
+
+
+def _job(graph: Graph, job: dict[Any, Any]) -> None:
+    with st.container(border=True):
+        what, state, action = st.columns([6, 2, 2], vertical_alignment="center")
+        title = " ".join(filter(None, [job["kind"].title(), job["model"], job["relation"]]))
+        what.markdown(f"**{literal(title)}** :gray[{job['queued'][:16].replace('T', ' ')} UTC]")
+        state.badge(job["state"], color=BADGES.get(job["state"], "gray"))
+        if job["state"] in OPEN:
+            if action.button("Cancel", key=f"cancel {job['job']}"):
+                graph.queue.cancel(job["job"])
+        elif job["state"] == "finished" and action.toggle("Result", key=f"result {job['job']}"):
+            st.dataframe(graph.queue.wait(job["job"]), hide_index=True)
+        if job["state"] == "running":
+            share = min(job["done"] / job["total"], 1.0) if job["total"] else 0.0
+            st.progress(share, literal(job["step"] or "Starting"))
+        if job["error"]:
+            st.error(literal(job["error"]))
