@@ -17,7 +17,6 @@ import time
 from functools import partial
 from pathlib import Path
 
-import neo4j
 import numpy as np
 import pandas as pd
 
@@ -26,7 +25,6 @@ from firmgraph.demo import SAMPLE
 from firmgraph.models.encoder import embed_whole, load_model
 from firmgraph.settings import encoder_name
 
-PEER_BATCH = 1000
 EMBEDDED = 300
 
 
@@ -65,40 +63,6 @@ def command(*arguments):
     subprocess.run([sys.executable, "-m", "firmgraph", *arguments], check=True, capture_output=True)
 
 
-def merge_with_the_driver(status, folder):
-    """What a Neo4j user writes: pandas, then UNWIND and MERGE. It checks nothing."""
-    ends = "MATCH (a:Firm {id: row[0]}) MATCH (b:Firm {id: row[1]})"
-    statements = {
-        "firms": "MERGE (f:Firm {id: row[0]}) "
-        "SET f.name = row[1], f.industry = row[2], f.description = row[3]",
-        "supply": f"{ends} MERGE (a)-[:SUPPLIES]->(b)",
-        "competitors": f"{ends} MERGE (a)-[:COMPETES_WITH]-(b)",
-    }
-    auth = status["username"], Path(status["password_file"]).read_text()
-    with neo4j.GraphDatabase.driver(status["uri"], auth=auth) as driver:
-        for name, statement in statements.items():
-            rows = pd.read_csv(folder / f"{name}.csv", dtype=str).to_numpy().tolist()
-            for start in range(0, len(rows), PEER_BATCH):
-                batch = rows[start : start + PEER_BATCH]
-                driver.execute_query(f"UNWIND $rows AS row {statement}", rows=batch)
-
-
-def time_ingest(graph, folder):
-    """In turns on one server, emptied each time, so that neither side gets the colder one."""
-    ours, theirs = [], []
-    for _ in range(3):
-        for times, load in (
-            (theirs, partial(merge_with_the_driver, graph.server_status())),
-            (ours, graph.ingest),
-        ):
-            for pattern in ("()-[x]->()", "(x:!FirmgraphSchema)"):
-                graph._store.repeat(
-                    f"MATCH {pattern} WITH x LIMIT 50000 DELETE x RETURN count(*) AS count"
-                )
-            times.append(seconds(load, folder))
-    return statistics.median(ours), statistics.median(theirs)
-
-
 def time_embedding(profiles):
     """Stock `encode` reads 128 tokens of a text, so it is given the same windows as texts."""
     from sentence_transformers import SentenceTransformer
@@ -118,7 +82,7 @@ def time_embedding(profiles):
 def measure(graph, folder, firms, links, store_only):
     asked, profiles = generate(folder, firms, links)
     graph.start_server()
-    yield "ingest", "Python", *time_ingest(graph, folder)
+    yield "ingest", "Python", seconds(graph.ingest, folder)
     yield "ingest again", "command", seconds(command, "ingest", folder)
     yield "--help", "command", median(command, ["--help"] * 5)
     for name in ("neighbourhood", "tier_suppliers"):

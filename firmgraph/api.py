@@ -24,7 +24,8 @@ from firmgraph.work import Work
 
 if TYPE_CHECKING:
     from firmgraph.gold.tools import GoldTools
-    from firmgraph.ingest.loader import Report, Source
+    from firmgraph.ingest.loader import Source
+    from firmgraph.ingest.report import Report
     from firmgraph.worker.state import State
 
 MAX_DESCRIPTION_CHARACTERS = 100_000
@@ -49,15 +50,32 @@ class Graph(Work[pd.DataFrame]):
         self._store.close()
 
     def ingest(
-        self, *sources: "Source", kind: str | None = None, encoding: str | None = None
+        self,
+        *sources: "Source",
+        kind: str | None = None,
+        dry_run: bool = False,
+        rejected: str | os.PathLike[str] | None = None,
+        **options: Any,
     ) -> "Report":
         """Load files, folders or DataFrames. The report has the tables `files` and `rejected`.
 
-        >>> graph.ingest("firms.csv", "supply.csv").rejected
+        The options are `encoding`, `columns`, `suppliers_of`, `customers_of`, `dates`, `shares`
+        and `decimal`.
+
+        >>> graph.ingest("firms.csv", "revere.xlsx").rejected
+        >>> graph.ingest("spend.csv", suppliers_of="Acme", columns={"name": "Lieferant"})
         """
         from firmgraph.ingest.loader import load
+        from firmgraph.ingest.options import Options
 
-        return load(self._store, sources, choice(Kind, kind) if kind else None, encoding)
+        said = Options(choice(Kind, kind) if kind else None, **options)
+        return load(self._store, sources, said, dry_run, Path(rejected) if rejected else None)
+
+    def export(self, folder: str | os.PathLike[str], form: str = "csv") -> pd.DataFrame:
+        """Write everything into an empty folder, in files that `ingest` reads back."""
+        from firmgraph.export.folder import export
+
+        return export(self._store, Path(folder), form)
 
     def read_reports(
         self, *paths: str | os.PathLike[str], firm: str | None = None, encoding: str | None = None

@@ -3,19 +3,25 @@
 from collections.abc import Sequence
 
 from firmgraph.domain import Kind, Relation
-from firmgraph.graph import imports, reviews
+from firmgraph.errors import InputError
+from firmgraph.graph import facts, imports, merging, reviews, votes
 from firmgraph.graph.reviews import Question
 from firmgraph.graph.store import Store
+from firmgraph.graph.writer import Writer
 from firmgraph.ingest.loader import load_rows
 
 
 def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> None:
-    """An accepted link is an import of its own, which a later no takes back."""
+    """What a yes adds is an import of its own, which a later no takes back."""
     for question in [reviews.find(store, id_) for id_ in ids]:
-        earlier = reviews.decision(store, question).get("import")
-        import_id = _load_link(store, question) if accepted else None
-        if earlier and not accepted and earlier in {i["import"] for i in imports.listing(store)}:
-            imports.undo(store, earlier)
+        import_id = reviews.decision(store, question).get("import")
+        if import_id not in {row["import"] for row in imports.listing(store)}:
+            import_id = None
+        if accepted and not import_id:
+            import_id = (_merge if question.kind == reviews.MATCH else _load_link)(store, question)
+        elif import_id and not accepted:
+            imports.undo(store, import_id)
+            import_id = None
         reviews.decide(store, question, {"accepted": accepted, "note": note, "import": import_id})
 
 
@@ -25,3 +31,17 @@ def _load_link(store: Store, question: Question) -> str:
     else:
         kind, link = Kind.COMPETITORS, {"firm_a": question.firm_a, "firm_b": question.firm_b}
     return load_rows(store, kind, question.file, [link])
+
+
+def _merge(store: Store, question: Question) -> str:
+    writer = Writer(store, question.id)
+    with store.turn("imports"):
+        if not facts.has_firm(store, question.firm_b):
+            raise InputError(f"The firm {question.firm_b!r} is no longer in the graph.")
+        if not facts.has_firm(store, question.firm_a):
+            raise InputError(f"The firm {question.firm_a!r} is gone, or merged with another.")
+        imports.begin(writer, [Kind.FIRMS], f"review {question.id}")
+        merging.merge(writer, question.firm_a, question.firm_b)
+        votes.derive_gold(store)
+        imports.finish(writer, 1, 0)
+    return writer.import_id

@@ -37,6 +37,10 @@ def split_labels(text: str) -> tuple[str, ...]:
     return tuple(sorted(set(labels) - {""}))
 
 
+def _texts(value: Any) -> tuple[str, ...]:
+    return tuple(map(str, value if isinstance(value, list) else [value])) if value else ()
+
+
 @dataclass(frozen=True)
 class Firm:
     id: str
@@ -48,22 +52,23 @@ class Firm:
     # What it offers and what it needs, as short labels.
     supplies: tuple[str, ...] = ()
     demands: tuple[str, ...] = ()
+    identifiers: tuple[str, ...] = ()
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> "Firm":
         """A field that someone set in Cypher may be of any type, such as a numeric industry."""
         text = {name: str(value) for name, value in sorted(fields.items()) if value is not None}
         profiles = [text[name] for name in text if PROFILE_FIELD.fullmatch(name) and text[name]]
-        aliases = fields.get("aliases") or []
         return cls(
             text["id"],
             text.get("name") or text["id"],
             text.get("industry", ""),
             text.get("country", ""),
-            tuple(map(str, aliases if isinstance(aliases, list) else [aliases])),
+            _texts(fields.get("aliases")),
             tuple(dict.fromkeys(profiles)),
             split_labels(text.get("supplies", "")),
             split_labels(text.get("demands", "")),
+            _texts(fields.get("identifiers")),
         )
 
     @property
@@ -79,7 +84,13 @@ class Kind(StrEnum):
     COMPETITORS = "competitors"
     COLLABORATIONS = "collaborations"
     ANNOTATIONS = "annotations"
+    MINED = "mined"
     VOTES = "votes"
+    DECISIONS = "decisions"
+    REVIEWS = "reviews"
+
+
+LINK_KINDS = frozenset({Kind.SUPPLY, Kind.COMPETITORS, Kind.COLLABORATIONS, Kind.ANNOTATIONS})
 
 
 class Relation(StrEnum):

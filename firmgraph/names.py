@@ -59,22 +59,3 @@ def core_name(name: str) -> str:
         if not shorter or shorter == core:
             return core
         core = shorter
-
-
-def name_key(name: str) -> str:
-    """Equal for names that differ only in legal form, case, width or punctuation."""
-    return " ".join(re.findall(r"\w+", core_name(name).casefold())) or name
-
-
-def may_be_one_firm(names: Iterable[str], others: Iterable[str]) -> bool:
-    """Whether a name on one side equals or extends a name on the other."""
-    keys = [_units(name) for name in names]
-    return any(
-        key[: len(other)] == other[: len(key)] or "".join(key) == "".join(other)
-        for other in map(_units, others)
-        for key in keys
-    )
-
-
-def _units(name: str) -> list[str]:
-    return re.findall(f"[{HAN}]|[^ {HAN}]+", name_key(name))

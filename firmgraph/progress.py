@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
+from operator import length_hint
 from typing import Any, Self
 
 from tqdm import tqdm
@@ -42,4 +43,4 @@ class Progress:
 
 
 def progress(label: str, items: Any = (), total: int | None = None, unit: str = "it") -> Progress:
-    return Progress(label, items, total or len(items) or None, unit)
+    return Progress(label, items, total or length_hint(items) or None, unit)

@@ -47,6 +47,7 @@ direction = _one_of(
         Direction.BIDIRECTIONAL: "Bidirectional|mutual|双向",
     }
 )
+reporter = _one_of({"supplier": "supplier", "customer": "customer"})
 confidence = _one_of({"low": "low|1|1.0|低", "high": "high|2|2.0|高"})
 _collaboration_type = _one_of(
     {

@@ -9,7 +9,7 @@ from support import ROOT
 from firmgraph.api import Graph
 from firmgraph.cli.main import firmgraph
 from firmgraph.graph.named import named_queries
-from firmgraph.ingest.layouts import SYNONYMS
+from firmgraph.ingest.layouts import CUSTOMER, SUPPLIER, TRADE
 from firmgraph.job_queue import Queue
 
 
@@ -52,7 +52,7 @@ def test_every_method_query_and_column_is_documented():
     queries = named_queries()
     parameters = {name for query in queries.values() for name in query.defaults}
     assert undocumented([*queries, *parameters], "graph.md") == []
-    assert undocumented(SYNONYMS, "files.md") == []
+    assert undocumented([*f"{SUPPLIER} {CUSTOMER}".split(), *TRADE], "files.md") == []
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_each_bad_row_is_reported_with_file_row_and_cause(graph, write):
     supply = write(
         "supply.csv",
         "supplier,customer,start,end,revenue_share\n"
-        "a,b\n,b\na,a\n\nb,c,someday\nb,c,2024,2020\nb,c,,,12\nb,c,,,,surplus\nb,c,01/02/2024\n",
+        "a,b\n,b\na,a\n\nb,c,someday\nb,c,2024,2020\nb,c,,,120\nb,c,,,,surplus\nb,c,01/02/2024\n",
     )
     report = graph.ingest(write("firms.csv", FIRMS), supply)
     expected = {
@@ -61,7 +61,7 @@ def test_each_bad_row_is_reported_with_file_row_and_cause(graph, write):
         4: "both sides",
         6: "'someday' is not a date",
         7: "ends before it starts",
-        8: "% sign",
+        8: "0 to 100%",
         9: "6 cells",
         10: "day first or month first",
     }
@@ -85,20 +85,6 @@ def test_link_ends_may_be_names_and_unknown_ones_become_firms(graph, write):
     assert report.files["new_firms"].tolist() == [0, 1]
     found = graph.query("MATCH (a)-[:SUPPLIES]->(b) RETURN a.id, b.id ORDER BY a.id, b.id")
     assert rows(found) == [["Elm Haulage", "b"], ["Elm Haulage", "c"], ["a", "b"]]
-
-
-def test_an_ambiguous_name_is_rejected(graph):
-    graph.ingest(table("id,name", "1,Delta Inc", "2,Delta Ltd", "3,Birch"))
-    (cause,) = graph.ingest(table("supplier,customer", "Delta,3")).rejected["cause"]
-    assert "several firms (1, 2)" in cause
-
-
-def test_the_same_id_with_an_unrelated_name_does_not_overwrite(graph):
-    graph.ingest(table("id,name", "1101,Alder Mills"))
-    report = graph.ingest(table("id,name,industry", "1101,Birch Press,Print"))
-    assert "belongs to 'Alder Mills'" in report.rejected["cause"][0]
-    assert graph.firm("1101")["name"] == "Alder Mills"
-    assert "industry" not in graph.firm("1101")
 
 
 def test_a_later_file_updates_fields_and_blanks_none(graph):

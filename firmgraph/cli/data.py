@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from firmgraph.cli.context import common_options, encoding_option, open_graph, show
+from firmgraph.cli.context import common_options, encoding_option, open_graph, output_format, show
 from firmgraph.domain import Kind
 from firmgraph.errors import InputError
+from firmgraph.ingest.options import CHOICES
 from firmgraph.progress import log
 from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS
 
@@ -19,14 +20,49 @@ from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS
     type=click.Choice([kind.value for kind in Kind]),
     help="What the files hold, where their columns and names do not say.",
 )
+@click.option(
+    "--map",
+    "mapped",
+    metavar="FIELD=COLUMN",
+    multiple=True,
+    help="Which column holds a field, as in supplier=Lieferant. May be repeated.",
+)
+@click.option("--suppliers-of", metavar="FIRM", help="The files list this firm's suppliers.")
+@click.option("--customers-of", metavar="FIRM", help="The files list this firm's customers.")
 @encoding_option
+@click.option("--dates", type=click.Choice(CHOICES["dates"]), help="Is 03/04/2024 in April?")
+@click.option("--shares", type=click.Choice(CHOICES["shares"]), help="Is 0.5 a half?")
+@click.option("--decimal", type=click.Choice(CHOICES["decimal"]), help="Is 1,250 over a thousand?")
+@click.option("--dry-run", is_flag=True, help="Report what would happen, and change nothing.")
+@click.option("--rejected", metavar="DIR", help="Where rejected rows go. Default: the workspace.")
 @common_options
-def ingest(paths: tuple[str, ...], kind: str | None, encoding: str | None) -> None:
+def ingest(paths: tuple[str, ...], mapped: tuple[str, ...], **options: Any) -> None:
     """Load firms, links and annotated pairs from files or folders."""
-    files = open_graph().ingest(*paths, kind=kind, encoding=encoding).files
-    show(files)
-    if refused := files["file"][files["import"].isna() & (files["rejected"] > 0)].tolist():
+    if not all("=" in one for one in mapped):
+        raise InputError("--map takes FIELD=COLUMN, as in supplier=Lieferant.")
+    columns = dict(one.split("=", 1) for one in mapped)
+    files = open_graph().ingest(*paths, columns=columns, **options).files
+    show(files.drop(columns="rejected_file") if output_format() == "table" else files)
+    if files["to_review"].any() and not options["dry_run"]:
+        log.info("Some firms may be ones that the graph already has; see `firmgraph review`.")
+    taken = files[["added", "updated", "unchanged"]].sum(axis=1)
+    if refused := files["file"][(taken == 0) & (files["rejected"] > 0)].tolist():
         raise InputError(f"Every row of {', '.join(refused)} was rejected.")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@click.option(
+    "--as",
+    "form",
+    type=click.Choice(["csv", "xlsx", "jsonl", "parquet"]),
+    default="csv",
+    help="The tables' format.",
+)
+@common_options
+def export(folder: str, form: str) -> None:
+    """Write everything into an empty folder, in files that `ingest` reads back."""
+    show(open_graph().export(folder, form))
 
 
 @click.command()
@@ -102,4 +138,4 @@ def _parameter(argument: str) -> tuple[str, Any]:
         raise InputError(f"{value!r} is not JSON; for text, write {name[:-1]}=TEXT.") from None
 
 
-COMMANDS = [ingest, reports, review, imports, undo, query]
+COMMANDS = [ingest, export, reports, review, imports, undo, query]

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-# A spreadsheet runs a cell that starts with one of these.
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+from firmgraph.spreadsheet_text import guarded
+
 # A terminal acts on control characters, and on the marks that reorder text.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 NARROWEST_WRAP = 30
@@ -60,7 +60,7 @@ def _flat(value: Any) -> Any:
 
 
 def _spreadsheet_cell(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else _flat(value)
+    return guarded(value) if isinstance(value, str) else _flat(value)
 
 
 def _terminal_cell(value: Any) -> str:

@@ -42,7 +42,9 @@ def read_directory(store: Store) -> Directory:
     # As one row, because the driver spends more on each row than on its values.
     (found,) = store.read(
         "MATCH (f:Firm) WHERE f.id IS :: STRING NOT NULL "
-        "RETURN collect(f {.id, .name, .aliases}) AS firms"
+        "RETURN collect(f {.id, .name, .aliases, .identifiers, "
+        # Enough to tell whether it has a profile.
+        "description: left(toStringOrNull(f.description), 1)}) AS firms"
     )
     return Directory(map(Firm.from_fields, found["firms"]))
 
@@ -107,11 +109,13 @@ def search(store: Store, text: str, limit: int) -> list[Row]:
     )
 
 
+def has_firm(store: Store, id_: str) -> bool:
+    return bool(store.read("MATCH (f:Firm {id: $id}) RETURN 1", id=id_))
+
+
 def firm_id(store: Store, text: str) -> str:
     """An id is looked up on its own; only a name needs the whole directory."""
-    if store.read("MATCH (f:Firm {id: $id}) RETURN 1", id=text):
-        return text
-    return resolve(store, read_directory(store), text)
+    return text if has_firm(store, text) else resolve(store, read_directory(store), text)
 
 
 def resolve(store: Store, directory: Directory, text: str) -> str:

@@ -1,34 +1,38 @@
 """Import nodes: one for each loaded table, named by its kind and content."""
 
-from firmgraph.domain import Kind
+from collections.abc import Sequence
+
+from firmgraph.domain import LINK_KINDS, Kind
 from firmgraph.errors import InputError
-from firmgraph.graph import firms, links, votes
+from firmgraph.graph import firms, kept, links, votes
 from firmgraph.graph.store import Row, Store
+from firmgraph.graph.writer import Writer
 
 _REMOVE_UNASSERTED_FIRMS = """
 MATCH (f:Firm) WHERE f.imports = [] AND NOT EXISTS { (f)-[r]-() WHERE type(r) <> 'PREDICTED' }
-WITH f LIMIT 1000 DETACH DELETE f RETURN count(*) AS count
+WITH f LIMIT 5000 DETACH DELETE f RETURN count(*) AS count
 """
 
 
-def begin(store: Store, import_id: str, kind: Kind, file: str) -> None:
-    store.write(
-        "MERGE (i:Import {id: $id}) "
-        "ON CREATE SET i.kind = $kind, i.file = $file, i.loaded = datetime(), i.state = 'partial'",
-        id=import_id,
-        kind=kind.value,
+def begin(writer: Writer, kinds: Sequence[Kind], file: str) -> None:
+    writer.store.write(
+        "MERGE (i:Import {id: $id}) ON CREATE SET i.file = $file, i.loaded = datetime() "
+        "SET i.kind = $kind, i.state = 'partial'",
+        id=writer.import_id,
+        kind=", ".join(kinds),
         file=file,
     )
 
 
-def finish(store: Store, import_id: str, rows: int, rejected: int) -> None:
-    store.write(
-        "MATCH (i:Import {id: $id, state: 'partial'}), (s:FirmgraphSchema) "
-        "SET i.state = 'done', i.rows = $rows, i.rejected = $rejected, s.revision = randomUUID()",
-        id=import_id,
+def finish(writer: Writer, rows: int, rejected: int) -> None:
+    links.settle(writer.store)
+    writer.store.write(
+        "MATCH (i:Import {id: $id}) SET i.state = 'done', i.rows = $rows, i.rejected = $rejected",
+        id=writer.import_id,
         rows=rows,
         rejected=rejected,
     )
+    mark_changed(writer.store)
 
 
 def mark_changed(store: Store) -> None:
@@ -38,7 +42,7 @@ def mark_changed(store: Store) -> None:
 
 def listing(store: Store) -> list[Row]:
     return store.read(
-        "MATCH (i:Import) WHERE i.kind IN $kinds "
+        "MATCH (i:Import) WHERE split(toStringOrNull(i.kind), ', ')[0] IN $kinds "
         "RETURN i.id AS import, i.file AS file, i.kind AS kind, i.state AS state, i.rows AS rows, "
         "i.rejected AS rejected, toString(i.loaded) AS loaded ORDER BY i.loaded",
         kinds=[kind.value for kind in Kind],
@@ -47,16 +51,22 @@ def listing(store: Store) -> list[Row]:
 
 def undo(store: Store, import_id: str) -> None:
     with store.turn("imports"):
-        kinds = {row["import"]: Kind(row["kind"]) for row in listing(store)}
+        kinds = {row["import"]: row["kind"].split(", ") for row in listing(store)}
         if import_id not in kinds:
             raise InputError(f"There is no import {import_id!r}; `firmgraph imports` lists them.")
         store.write("MATCH (i:Import {id: $id}) SET i.state = 'partial'", id=import_id)
-        if kinds[import_id] is Kind.FIRMS:
-            store.transact(lambda transaction: firms.take_back(transaction, import_id))
-        elif kinds[import_id] is Kind.VOTES:
-            votes.take_back(store, import_id)
-        else:
-            links.take_back(store, import_id, kinds[import_id])
+        for kind in map(Kind, kinds[import_id]):
+            if kind in LINK_KINDS:
+                links.take_back(store, import_id, kind)
+        reporting = (
+            "MATCH (f:Firm) WHERE f.reports IS NOT NULL AND $id IN f.imports RETURN f.id AS id"
+        )
+        links.unsettle(store, [row["id"] for row in store.read(reporting, id=import_id)])
+        firms.take_back(store, import_id)
+        kept.take_back(store, import_id)
+        if Kind.VOTES in kinds[import_id]:
+            votes.derive_gold(store)
+        links.settle(store)
         store.repeat(_REMOVE_UNASSERTED_FIRMS)
         store.write("MATCH (i:Import {id: $id}) DELETE i", id=import_id)
         mark_changed(store)

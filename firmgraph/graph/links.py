@@ -1,189 +1,221 @@
-"""Known links and gold labels: one edge each, which lists every import that asserts it.
+"""Known links and gold labels: one edge each, which lists every import that asserts it."""
 
-What an import says beyond "it exists" is kept on the edge as a claim. The edge's dates, share and
-label are derived from the claims, so that taking one import back is deriving them again.
-"""
-
-import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import date
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 from firmgraph.batching import batches
 from firmgraph.domain import Direction, Kind
-from firmgraph.graph.store import Row, Store, Transaction, rows
+from firmgraph.graph import claims
+from firmgraph.graph.claims import Claim
+from firmgraph.graph.store import Row, Store, Transaction
+from firmgraph.graph.writer import Writer
+from firmgraph.progress import progress
 
-BATCH = 20_000
+BATCH = 5_000
+# A firm's links stay in one batch up to this many, because all are read back to find the new.
+LARGEST_BATCH = 50_000
 TYPES = {
     Kind.SUPPLY: "SUPPLIES",
     Kind.COMPETITORS: "COMPETES_WITH",
     Kind.COLLABORATIONS: "COLLABORATES_WITH",
     Kind.ANNOTATIONS: "ANNOTATED",
 }
-IDENTITY = ("type", "direction")
-DERIVED = (
-    "start",
-    "end",
-    "periods",
-    "revenue_share",
-    "opportunity",
-    "strength",
-    "note",
-    "stratum",
-    "annotation_id",
-    *IDENTITY,
-)
 
-# The two ends, then a collaboration's type and direction.
-Key = tuple[Any, ...]
+# The two ends, then a collaboration's type and direction as one text.
+Key = tuple[str, str, str]
+Stated = tuple[Key, list[Claim]]
+
+_DATED = ", ".join(f"{name}: date(fields.{name})" for name in claims.DATES)
+_REST = "coalesce(r.type, '') + ' ' + coalesce(r.direction, 'unknown')"
+_UNSETTLED = """
+MATCH (a:Firm)-[r:SUPPLIES {unsettled: true}]->(b:Firm)
+RETURN elementId(r) AS edge, properties(r) AS held,
+  [x IN coalesce(a.reports, []) WHERE x STARTS WITH 'supplier:']
+  + [x IN coalesce(b.reports, []) WHERE x STARTS WITH 'customer:'] AS reports
+LIMIT $limit
+"""
 
 
-def write(
-    store: Store, import_id: str, kind: Kind, stated: Iterable[tuple[tuple[str, ...], Row]]
-) -> Counter[str]:
-    claims: defaultdict[Key, list[str]] = defaultdict(list)
-    for ends, fields in stated:
-        key, details = _identify(kind, ends, fields)
-        claimed = claims[key]
-        if details and (claim := json.dumps({"import": import_id} | details)) not in claimed:
-            claimed.append(claim)
+def identity(kind: Kind, a: str, b: str, fields: Row) -> Key:
+    """Which edge a row is about. What says so is taken out of `fields`."""
+    if kind is Kind.COMPETITORS:
+        return (a, b, "") if a < b else (b, a, "")
+    if kind is not Kind.COLLABORATIONS:
+        return a, b, ""
+    type_, direction = fields.pop("type", ""), fields.pop("direction", None)
+    if direction in (Direction.A2B, Direction.B2A):
+        return (*((a, b) if direction == Direction.A2B else (b, a)), f"{type_} forward")
+    return min(a, b), max(a, b), f"{type_} {'mutual' if direction else 'unknown'}"
+
+
+def write(writer: Writer, kind: Kind, stated: Iterable[Stated], total: int) -> Counter[str]:
+    """`stated` is sorted. One batch is prepared while the server takes the one before."""
+    store, counts = writer.store, Counter[str]()
     any_stored = bool(store.read(f"MATCH ()-[r:{TYPES[kind]}]->() RETURN 1 LIMIT 1"))
-    counts: Counter[str] = Counter()
-    ordered = sorted(claims.items(), key=lambda item: item[0][:2])
-    for batch in batches(ordered, BATCH, f"Loading {kind}", "link"):
-        counts += store.transact(partial(_write_batch, import_id, kind, batch, any_stored))
+    nodes: dict[str, str] = {}
+    sending: Future[None] | None = None
+    with (
+        ThreadPoolExecutor(1) as sender,
+        progress(f"Loading {kind}", total=total, unit="link") as bar,
+    ):
+        for batch in _batches(stated):
+            stored = _stored(store, kind, batch, writer.import_id) if any_stored else {}
+            new, changed = _changes(kind, writer.import_id, batch, stored, counts)
+            if (new or changed) and not writer.dry_run:
+                created = _creation(store, kind, nodes, new)
+                if sending:
+                    sending.result()
+                work = partial(_send, kind, writer.import_id, created, changed)
+                sending = sender.submit(store.transact, work)
+            bar.update(len(batch))
+        if sending:
+            sending.result()
     return counts
 
 
 def take_back(store: Store, import_id: str, kind: Kind) -> None:
-    def one_batch(transaction: Transaction) -> int:
-        found = rows(
-            transaction,
-            f"MATCH (:Firm)-[r:{TYPES[kind]}]->(:Firm) WHERE $id IN r.imports "
-            "RETURN elementId(r) AS edge, r.imports AS imports, r.claims AS claims LIMIT $limit",
-            id=import_id,
-            limit=BATCH,
+    edges, is_label = f"MATCH (:Firm)-[r:{TYPES[kind]}]->(:Firm)", kind is Kind.ANNOTATIONS
+    found = f"{edges} WHERE $id IN r.imports RETURN elementId(r) AS edge, properties(r) AS held"
+    with progress(f"Taking back {kind}", unit="link") as bar:
+        for batch in store.stream(found, BATCH, id=import_id):
+            changes = []
+            for row in batch:
+                left = [other for other in row["held"]["imports"] if other != import_id]
+                said = _without(claims.held_by(row["held"], is_label), import_id)
+                changes.append([row["edge"], claims.properties(left, said, is_label)])
+            store.transact(partial(update, kind=kind, changes=changes))
+            bar.update(len(batch))
+
+
+def unsettle(store: Store, firms: Sequence[str]) -> None:
+    """The reports of these firms have changed, and with them which of their links are current."""
+    for ids in batches(firms, BATCH, "Checking reports", "firm"):
+        store.write(
+            "UNWIND $ids AS id MATCH (:Firm {id: id})-[r:SUPPLIES]-() "
+            "WHERE r.last_seen IS NOT NULL SET r.unsettled = true",
+            ids=ids,
         )
+
+
+def settle(store: Store) -> None:
+    while found := store.read(_UNSETTLED, limit=BATCH):
         changes = []
         for row in found:
-            others = [other for other in row["imports"] if other != import_id]
-            remaining = _properties(kind, others, _without(row["claims"], import_id))
-            changes.append([row["edge"], _blanks(kind) | remaining])
-        _update(transaction, kind, changes)
-        return len(found)
-
-    while store.transact(one_batch):
-        pass
+            own = {name: row["held"].get(name) for name in ("imports", "claims")}
+            said = claims.held_by(row["held"], is_label=False)
+            changes.append([row["edge"], claims.derived(said, False, row["reports"]) | own])
+        store.transact(partial(update, kind=Kind.SUPPLY, changes=changes))
 
 
-def _identify(kind: Kind, ends: tuple[str, ...], fields: Row) -> tuple[Key, Row]:
-    if kind is Kind.COMPETITORS:
-        return tuple(sorted(ends)), fields
-    if kind is not Kind.COLLABORATIONS:
-        return ends, fields
-    match fields.get("direction"):
-        case Direction.A2B:
-            direction = "forward"
-        case Direction.B2A:
-            ends, direction = ends[::-1], "forward"
-        case other:
-            ends, direction = tuple(sorted(ends)), "mutual" if other else "unknown"
-    type_ = str(fields["type"]) if "type" in fields else None
-    return (*ends, type_, direction), {k: v for k, v in fields.items() if k not in IDENTITY}
-
-
-def _write_batch(
-    import_id: str,
-    kind: Kind,
-    batch: Sequence[tuple[Key, list[str]]],
-    any_stored: bool,
-    transaction: Transaction,
-) -> Counter[str]:
-    stored = _stored(transaction, kind, [key for key, _ in batch]) if any_stored else {}
-    counts: Counter[str] = Counter()
-    created: defaultdict[str, list[Any]] = defaultdict(list)
-    changed = []
-    for key, claims in batch:
-        if key not in stored:
-            identity = dict(zip(IDENTITY, key[2:], strict=False))
-            created[key[0]].append([key[1], _properties(kind, [import_id], claims) | identity])
-            counts["added"] += 1
-            continue
-        edge = stored[key]
-        imports, old_claims = edge["imports"] or [], edge["claims"] or []
-        new_claims = _without(old_claims, import_id) + claims
-        differs = _derive(kind, new_claims) != _derive(kind, old_claims)
-        counts["updated"] += differs
-        if differs or import_id not in imports:
-            listed = list(dict.fromkeys([*imports, import_id]))
-            changed.append([edge["edge"], _blanks(kind) | _properties(kind, listed, new_claims)])
-    transaction.run(
-        "UNWIND $groups AS group MATCH (a:Firm {id: group[0]}) "
-        "UNWIND group[1] AS link MATCH (b:Firm {id: link[0]}) "
-        f"CREATE (a)-[r:{TYPES[kind]}]->(b) SET r = link[1]",
-        groups=list(created.items()),
-    )
-    _update(transaction, kind, changed)
-    return counts
-
-
-def _stored(transaction: Transaction, kind: Kind, keys: list[Key]) -> dict[Key, Row]:
-    # A competitor edge that someone wrote in Cypher may point either way.
-    arrow = "-" if kind is Kind.COMPETITORS else "->"
-    found = rows(
-        transaction,
-        "UNWIND $pairs AS pair MATCH (a:Firm {id: pair[0]}) MATCH (b:Firm {id: pair[1]}) "
-        f"WITH pair, a, b MATCH (a)-[r:{TYPES[kind]}]{arrow}(b) "
-        "RETURN pair + [r.type, r.direction] AS key, elementId(r) AS edge, "
-        "r.imports AS imports, r.claims AS claims",
-        pairs=[key[:2] for key in keys],
-    )
-    return {tuple(row["key"][: len(keys[0])]): row for row in found}
-
-
-def _update(transaction: Transaction, kind: Kind, changes: list[list[Any]]) -> None:
-    """An edge that no import asserts any more is deleted."""
+def update(transaction: Transaction, kind: Kind, changes: list[list[Any]]) -> None:
+    """An edge that no import asserts any more is deleted. Properties of the user's own stay."""
+    ours = ("claims", "periods", "unsettled", *claims.fields_of(kind is Kind.ANNOTATIONS))
     transaction.run(
         f"UNWIND $changes AS change MATCH ()-[r:{TYPES[kind]}]->() WHERE elementId(r) = change[0] "
-        "SET r += change[1] WITH r WHERE r.imports = [] DELETE r",
+        f"WITH r, change[1] AS fields SET r += $blanks, r += fields {{.*, {_DATED}}} "
+        "WITH r WHERE r.imports = [] DELETE r",
         changes=changes,
+        blanks=dict.fromkeys(ours),
+    ).consume()
+
+
+def _batches(stated: Iterable[Stated]) -> Iterator[list[Stated]]:
+    batch: list[Stated] = []
+    for link in stated:
+        if len(batch) >= BATCH and (link[0][0] != batch[-1][0][0] or len(batch) >= LARGEST_BATCH):
+            yield batch
+            batch = []
+        batch.append(link)
+    if batch:
+        yield batch
+
+
+def _stored(store: Store, kind: Kind, batch: list[Stated], import_id: str) -> dict[Key, Any]:
+    """Each edge with its properties, or None where this import already had the last word."""
+    # A competitor edge that someone wrote in Cypher may point either way.
+    arrow = "-" if kind is Kind.COMPETITORS else "->"
+    rest = _REST if kind is Kind.COLLABORATIONS else "''"
+    (found,) = store.read(
+        f"UNWIND $firms AS id MATCH (:Firm {{id: id}})-[r:{TYPES[kind]}]{arrow}(b:Firm) "
+        f"RETURN collect([id, b.id, {rest}, CASE WHEN coalesce(last(r.imports) <> $last, true) "
+        "THEN [elementId(r), properties(r)] END]) AS edges",
+        firms=list({key[0] for key, _ in batch}),
+        last=import_id,
     )
+    return {(a, b, rest): edge for a, b, rest, edge in found["edges"]}
 
 
-def _without(claims: list[str] | None, import_id: str) -> list[str]:
-    return [claim for claim in claims or () if json.loads(claim)["import"] != import_id]
+def _changes(
+    kind: Kind, import_id: str, batch: list[Stated], stored: dict[Key, Any], counts: Counter[str]
+) -> tuple[list[tuple[str, str, Row]], list[list[Any]]]:
+    is_label, new, changed = kind is Kind.ANNOTATIONS, [], []
+    for key, stated in batch:
+        if key not in stored:
+            fields = stated[0]
+            if len(stated) > 1 or "seen" in fields:
+                fields = claims.properties([import_id], _claimed(stated, import_id), is_label)
+            if key[2]:
+                type_, direction = key[2].split(" ")
+                fields = fields | {"type": type_ or None, "direction": direction}
+            new.append((key[0], key[1], fields))
+        elif stored[key]:
+            edge, held = stored[key]
+            before, imports = claims.held_by(held, is_label), held.get("imports") or []
+            after = _without(before, import_id) + _claimed(stated, import_id)
+            differs = claims.settled(after, is_label) != claims.settled(before, is_label)
+            counts["updated"] += differs
+            if differs or import_id not in imports:
+                # An edge that was written in Cypher is listed as such, so that undo leaves it.
+                listed = [*(i for i in imports or [""] if i != import_id), import_id]
+                changed.append([edge, claims.properties(listed, after, is_label)])
+    counts["added"] += len(new)
+    return new, changed
 
 
-def _blanks(kind: Kind) -> Row:
-    kept = IDENTITY if kind is Kind.COLLABORATIONS else ()
-    return {name: None for name in ("claims", *DERIVED) if name not in kept}
+def _creation(
+    store: Store, kind: Kind, nodes: dict[str, str], new: list[tuple[str, str, Row]]
+) -> tuple[str, list[Any]]:
+    """A statement and its rows. Firms go by element id, which is quicker; `nodes` keeps those."""
+    if unknown := {id_ for a, b, _ in new for id_ in (a, b) if id_ not in nodes}:
+        query = "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN collect([id, elementId(f)]) AS all"
+        nodes.update(store.read(query, ids=list(unknown))[0]["all"])
+    names = sorted({name for _, _, fields in new for name in fields} - {"imports"})
+    groups = defaultdict(list)
+    for a, b, fields in new:
+        groups[nodes[a]].append([nodes[b], *map(fields.get, names)])
+    values = "".join(
+        f", {name}: {'date' if name in claims.DATES else ''}(link[{place}])"
+        for place, name in enumerate(names, 1)
+    )
+    statement = (
+        "UNWIND $groups AS group MATCH (a) WHERE elementId(a) = group[0] "
+        "UNWIND group[1] AS link MATCH (b) WHERE elementId(b) = link[0] "
+        f"CREATE (a)-[:{TYPES[kind]} {{imports: $imports{values}}}]->(b)"
+    )
+    return statement, list(groups.items())
 
 
-def _properties(kind: Kind, imports: list[str], claims: list[str]) -> Row:
-    if not claims:
-        return {"imports": imports}
-    return {"imports": imports, "claims": claims} | _derive(kind, claims)
+def _send(
+    kind: Kind,
+    import_id: str,
+    creation: tuple[str, list[Any]],
+    changed: list[Any],
+    transaction: Transaction,
+) -> None:
+    statement, groups = creation
+    if groups:
+        transaction.run(statement, groups=groups, imports=[import_id]).consume()
+    if changed:
+        update(transaction, kind, changed)
 
 
-def _derive(kind: Kind, claims: list[str]) -> Row:
-    """Claims are in loading order. Within one import, the order of rows makes no difference."""
-    said = [json.loads(claim) for claim in claims]
-    if not said:
-        return {}
-    if kind is Kind.ANNOTATIONS:
-        return {name: value for name, value in said[-1].items() if name != "import"}
-    turn = {claim["import"]: i for i, claim in enumerate(said)}
-    said.sort(key=lambda c: (turn[c["import"]], c.get("end", "~"), c.get("start", "")))
-    shares = [claim["revenue_share"] for claim in said if "revenue_share" in claim]
-    derived = {"revenue_share": shares[-1]} if shares else {}
-    # A later word on a period with the same start corrects it, as when an open period ends.
-    periods = {c.get("start"): c.get("end") for c in said if "start" in c or "end" in c}
-    if periods:
-        derived["periods"] = sorted(f"{a or '..'}/{b or '..'}" for a, b in periods.items())
-        if all(periods):
-            derived["start"] = date.fromisoformat(min(periods))
-        if all(periods.values()):
-            derived["end"] = date.fromisoformat(max(periods.values()))
-    return derived
+def _claimed(stated: list[Claim], import_id: str) -> list[Claim]:
+    distinct = {tuple(sorted(fields.items())): fields for fields in stated if fields}
+    return [{"import": import_id, **fields} for fields in distinct.values()]
+
+
+def _without(said: list[Claim], import_id: str) -> list[Claim]:
+    return [claim for claim in said if claim["import"] != import_id]

@@ -3,6 +3,7 @@
 // :param firm <firm>  a firm, by id or name
 // :param tiers = 2    a default in JSON, which also fixes the type
 // :param role = "all" <all|supplier>  the only values that are taken
+// :param as_of = "today" <date>  the query gets it as 2024-03-31
 """
 
 import json
@@ -10,6 +11,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
@@ -49,13 +51,15 @@ class NamedQuery:
         for name, value in given.items():
             text = str(value)
             bound[name] = firm_id(text) if name in required else self._value(name, text)
+        if "as_of" in bound:
+            bound["as_of"] = day(bound["as_of"])
         return bound
 
     def _value(self, name: str, text: str) -> str | float:
         default = self.defaults[name]
         if isinstance(default, str):
-            choices = dict(_CHOICES.findall(self.text)).get(name)
-            if choices and text not in choices.split("|"):
+            choices = dict(_CHOICES.findall(self.text)).get(name, "")
+            if choices not in ("", "date") and text not in choices.split("|"):
                 raise QueryError(f"{name} is one of {choices.replace('|', ', ')}, not {text!r}.")
             return text
         with suppress(ValueError):
@@ -63,6 +67,18 @@ class NamedQuery:
             if 0 <= number < 2**31:
                 return number
         raise QueryError(f"{name} is a number like {default}, from 0 up, not {text!r}.")
+
+
+def day(text: str) -> str:
+    """A year or a month alone means its last day."""
+    if text == "today":
+        return datetime.now(UTC).date().isoformat()
+    from firmgraph.ingest.cells import Conventions
+
+    with suppress(ValueError):
+        if found := Conventions(tuple).last_day(text):
+            return found
+    raise QueryError(f"as_of is a date such as 2024-03-31, not {text!r}.")
 
 
 @cache

@@ -9,10 +9,15 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from firmgraph.batching import batches
 from firmgraph.domain import Relation
 from firmgraph.errors import InputError
+from firmgraph.graph import facts
 from firmgraph.graph.store import Row, Store
 
+# Is the first firm the same as the second? Any other kind is a relation.
+MATCH = "match"
+BATCH = 5_000
 LISTED = ["review", "kind", "firm_a", "firm_b", "name_a", "name_b", "file", "evidence"]
 
 _ASK = """
@@ -23,7 +28,8 @@ MERGE (q:Review {id: question.id}) SET q += question, q.asked = datetime()
 _OPEN = """
 MATCH (q:Review) WHERE q.kind IS NOT NULL AND NOT EXISTS { (:Decision {id: q.id}) }
 OPTIONAL MATCH (a:Firm {id: q.firm_a}) OPTIONAL MATCH (b:Firm {id: q.firm_b})
-WITH q, a, b WHERE a IS NULL OR b IS NULL OR NOT CASE q.kind
+WITH q, a, b WHERE NOT CASE q.kind
+  WHEN 'match' THEN a IS NULL OR b IS NULL
   WHEN 'supply' THEN EXISTS { (a)-[k:SUPPLIES]->(b) WHERE k.end IS NULL OR k.end >= date() }
   WHEN 'competitor' THEN EXISTS { (a)-[k:COMPETES_WITH]-(b) WHERE k.end IS NULL OR k.end >= date() }
   ELSE false
@@ -36,7 +42,7 @@ ORDER BY q.asked, kind, firm_a, firm_b
 
 
 class Question(NamedTuple):
-    """Is there a link of this kind? An end is an id, or the name of a firm that the graph lacks."""
+    """An end is an id, or the name of a firm that the graph lacks."""
 
     kind: str
     firm_a: str
@@ -52,14 +58,24 @@ class Question(NamedTuple):
         return hashlib.sha256(json.dumps([self.kind, *ends]).encode()).hexdigest()[:12]
 
 
-def ask(store: Store, questions: Sequence[Question]) -> int:
-    """How many of these are open: neither decided, nor already known links."""
+def ask(store: Store, questions: Sequence[Question]) -> None:
     first = {question.id: question for question in reversed(questions)}
-    store.write(_ASK, questions=[q._asdict() | {"id": id_} for id_, q in first.items()])
-    return sum(row["review"] in first for row in open_questions(store))
+    asked = [question._asdict() | {"id": id_} for id_, question in first.items()]
+    for batch in batches(asked, BATCH, "Listing reviews", "review"):
+        store.write(_ASK, questions=batch)
+
+
+def contested_ids(store: Store) -> list[str]:
+    """Those that a second firm has come with, until someone says whether it is the same one."""
+    found = store.read(
+        "MATCH (q:Review {kind: 'match'}) WHERE q.firm_a STARTS WITH q.firm_b + ' #' "
+        "AND NOT EXISTS { (:Decision {id: q.id}) } RETURN q.firm_a AS new, q.firm_b AS id"
+    )
+    return [row["id"] for row in found if facts.has_firm(store, row["new"])]
 
 
 def open_questions(store: Store) -> list[Row]:
+    """Neither decided, nor already known links."""
     return store.read(_OPEN)
 
 
@@ -67,7 +83,7 @@ def find(store: Store, review: str) -> Question:
     found = store.read("MATCH (q:Review {id: $id}) RETURN properties(q) AS q", id=review)
     if not found:
         raise InputError(f"There is no review {review!r}; `firmgraph review` lists them.")
-    return Question(*(found[0]["q"][name] for name in Question._fields))
+    return Question(*(found[0]["q"].get(name, "") for name in Question._fields))
 
 
 def decision(store: Store, question: Question) -> Row:

@@ -16,7 +16,7 @@ from firmgraph.ports import answers
 from firmgraph.progress import log
 from firmgraph.settings import Workspace
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 OLDEST_SERVER = (5, 26)
 CYPHER = Path(__file__).parents[1] / "cypher"
 AWAY = (exceptions.ServiceUnavailable, exceptions.SessionExpired, exceptions.DatabaseUnavailable)
@@ -48,6 +48,13 @@ class Store:
         """All of `work` or none. It is run again after a deadlock, so it has no side effects."""
         with self.session(neo4j.WRITE_ACCESS) as session:
             return session.execute_write(work)
+
+    def stream(self, query: str, size: int, **parameters: Any) -> Iterator[list[Row]]:
+        """A long result, `size` rows at a time."""
+        with self.session(neo4j.READ_ACCESS) as session:
+            result = session.run(query, parameters)
+            while records := result.fetch(size):
+                yield [dict(zip(result.keys(), record, strict=True)) for record in records]
 
     def repeat(self, query: str, **parameters: Any) -> None:
         """Run a write that returns `count` until the count is zero."""

@@ -7,11 +7,12 @@ from firmgraph.batching import batches
 from firmgraph.domain import ATTRIBUTES, Kind
 from firmgraph.gold.tally import Tally, Vote, tally
 from firmgraph.graph import links
+from firmgraph.graph.claims import VOTES
 from firmgraph.graph.store import Row, Store
+from firmgraph.graph.writer import Writer
 
-# What the edges of gold that comes from votes list as their import.
-SOURCE = "votes"
 BATCH = 20_000
+_PRESENT = "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN DISTINCT id"
 
 
 def add_mined_pairs(store: Store, pairs: Sequence[Row]) -> None:
@@ -27,32 +28,20 @@ def mined_pairs(store: Store) -> list[Row]:
     return [row["p"] for row in found]
 
 
-def write(
-    store: Store, import_id: str, stated: Sequence[tuple[int, tuple[str, ...], Row]]
-) -> Counter[str]:
-    votes = [{"row": row, "firm_a": a, "firm_b": b, **fields} for row, (a, b), fields in stated]
-    (stored,) = store.read(
-        "MATCH (i:Import {id: $id}) "
-        "RETURN i.state AS state, COLLECT { MATCH (i)-[:KEEPS]->(v:Vote) RETURN v.row } AS rows",
-        id=import_id,
-    )
-    rows = set(stored["rows"])
-    new = [vote for vote in votes if vote["row"] not in rows]
-    for batch in batches(new, BATCH, "Loading votes", "vote"):
-        store.write(
-            "MATCH (i:Import {id: $id}) UNWIND $votes AS vote "
-            "CREATE (i)-[:KEEPS]->(v:Vote) SET v = vote",
-            id=import_id,
-            votes=batch,
-        )
-    if new or stored["state"] != "done":
-        _derive_gold(store)
+def write(writer: Writer, _: Kind, stated: Sequence[tuple[int, Row]]) -> Counter[str]:
+    store, kept = writer.store, "MATCH (:Import {id: $id})-[:KEEPS]->(v:Vote) RETURN v.row AS row"
+    stored = {vote["row"] for vote in store.read(kept, id=writer.import_id)}
+    new = [fields | {"row": row} for row, fields in stated if row not in stored]
+    if not writer.dry_run:
+        for batch in batches(new, BATCH, "Loading votes", "vote"):
+            store.write(
+                "MATCH (i:Import {id: $id}) UNWIND $votes AS vote "
+                "CREATE (i)-[:KEEPS]->(v:Vote) SET v = vote",
+                id=writer.import_id,
+                votes=batch,
+            )
+        derive_gold(store)
     return Counter(added=len(new))
-
-
-def take_back(store: Store, import_id: str) -> None:
-    store.write("MATCH (:Import {id: $id})-[:KEEPS]->(v:Vote) DETACH DELETE v", id=import_id)
-    _derive_gold(store)
 
 
 def tallies(store: Store) -> list[Tally]:
@@ -72,13 +61,16 @@ def tallies(store: Store) -> list[Tally]:
     return tally(mined_pairs(store), votes)
 
 
-def _derive_gold(store: Store) -> None:
-    stated = []
-    for pair in tallies(store):
-        if pair.gold:
+def derive_gold(store: Store) -> None:
+    stated, counted = [], tallies(store)
+    ends = [id_ for pair in counted for id_ in (pair.firm_a, pair.firm_b)]
+    present = {row["id"] for row in store.read(_PRESENT, ids=ends)}
+    for pair in counted:
+        if pair.gold and {pair.firm_a, pair.firm_b} <= present and pair.firm_a != pair.firm_b:
             answer, *attributes = pair.gold
             fields = dict(zip(ATTRIBUTES, attributes, strict=True)) | {"stratum": pair.stratum}
             known = {name: value for name, value in fields.items() if value}
-            stated.append(((pair.firm_a, pair.firm_b), {"opportunity": answer == "yes", **known}))
-    links.take_back(store, SOURCE, Kind.ANNOTATIONS)
-    links.write(store, SOURCE, Kind.ANNOTATIONS, stated)
+            key = (pair.firm_a, pair.firm_b, "")
+            stated.append((key, [{"opportunity": answer == "yes", **known}]))
+    links.take_back(store, VOTES, Kind.ANNOTATIONS)
+    links.write(Writer(store, VOTES), Kind.ANNOTATIONS, sorted(stated), len(stated))

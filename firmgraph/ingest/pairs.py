@@ -1,7 +1,6 @@
 """The pairs that a user wants scored."""
 
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -12,9 +11,11 @@ from firmgraph.errors import InputError
 from firmgraph.graph import facts
 from firmgraph.graph.store import Store
 from firmgraph.ingest import layouts
+from firmgraph.ingest.layout import Layout
 from firmgraph.ingest.loader import Source
-from firmgraph.ingest.reader import read_table
-from firmgraph.ingest.records import parse
+from firmgraph.ingest.options import Options
+from firmgraph.ingest.records import Parser
+from firmgraph.ingest.tables import Table, read_tables
 
 MAX_PAIRS = 200_000
 REJECTIONS_SHOWN = 5
@@ -27,21 +28,33 @@ def read_pairs(
     accepted = [layouts.COMPETITORS, layouts.PROFILE_PAIRS]
     accepted += [] if relation.symmetric else [layouts.SUPPLY]
 
-    def fitting(columns: list[str]) -> list[layouts.Layout]:
-        return [layout for layout in accepted if set(layout.ends) <= set(layouts.standard(columns))]
+    def fitting(header: list[str]) -> list[Layout]:
+        return [layout for layout in accepted if layout.fits(header)]
 
     source = source if isinstance(source, pd.DataFrame) else Path(source)
-    table = read_table(source, lambda c: bool(fitting(c)), "firm_a and firm_b", encoding)
-    if next(islice(table.rows(), MAX_PAIRS, None), None):
-        raise InputError(f"{table.name} has more than {MAX_PAIRS:,} pairs; split it.")
-    layout = fitting(table.columns)[0]
-    sheet = parse(table, replace(layout, kind=Kind.COMPETITORS, fields={}))
+    tables = read_tables(source, lambda h: bool(fitting(h)), "firm_a and firm_b", encoding)
+    if sum(table.size for table in tables) > MAX_PAIRS:
+        raise InputError(f"{tables[0].name} has more than {MAX_PAIRS:,} pairs; split it.")
+    return [pair for table in tables for pair in _ids(store, table, fitting(table.header)[0])]
+
+
+def _ids(store: Store, table: Table, layout: Layout) -> list[tuple[str, ...]]:
     by_profile = layout is layouts.PROFILE_PAIRS
     directory = Directory(facts.read_firms(store)) if by_profile else facts.read_directory(store)
-    sheet.accept(sheet.records, lambda r: r._replace(ends=directory.pair(r.ends, by_profile)))
-    if rejected := sorted(sheet.rejections):
-        causes = "; ".join(f"row {r.row}: {r.cause}" for r in rejected[:REJECTIONS_SHOWN])
-        more = len(rejected) - REJECTIONS_SHOWN
-        causes += f"; and {more:,} more" if more > 0 else ""
-        raise InputError(f"Nothing was scored, because of {table.name}, {causes}.")
-    return [record.ends for record in sheet.records]
+    ends = {
+        name: column
+        for name, column in layout.columns.items()
+        if name[:2] in ("a", "b", "a.", "b.")
+    }
+    parser = Parser(table, replace(layout, kind=Kind.COMPETITORS, columns=ends), Options())
+    pairs, causes = [], dict[int, str]()
+    for record in parser.records(causes.__setitem__):
+        try:
+            pairs.append(directory.pair([end.label for end in record.ends], by_profile))
+        except ValueError as error:
+            causes[record.row] = str(error)
+    if causes:
+        shown = [f"row {row}: {cause}" for row, cause in causes.items()][:REJECTIONS_SHOWN]
+        shown += [f"and {more:,} more"] if (more := len(causes) - len(shown)) else []
+        raise InputError(f"Nothing was scored, because of {table.name}, {'; '.join(shown)}.")
+    return pairs

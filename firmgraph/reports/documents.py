@@ -62,7 +62,7 @@ def read_document(path: Path, encoding: str | None) -> Document:
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path} is not a report in HTML, text or PDF.")
     checked_size(path, MAX_REPORT_BYTES)
-    text = _pdf_text(path) if path.suffix.lower() == ".pdf" else decode(path, encoding)[0]
+    text = _pdf_text(path) if path.suffix.lower() == ".pdf" else decode(path, encoding)
     # A filing saved from EDGAR as text is the report's HTML, followed by its exhibits.
     if page := re.search(r"(?is)<html\b.*?(</html>|\Z)", text):
         text = inscriptis.get_text(page[0], _AS_A_BROWSER)

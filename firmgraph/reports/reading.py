@@ -15,7 +15,7 @@ from firmgraph.graph.store import Store
 from firmgraph.ingest.loader import files_in, load_rows
 from firmgraph.llm.backend import configured
 from firmgraph.models.mentions import NameFinder
-from firmgraph.names import may_be_one_firm
+from firmgraph.name_keys import are_related
 from firmgraph.progress import progress
 from firmgraph.reports import producer
 from firmgraph.reports.documents import SUFFIXES, Document, read_document
@@ -38,8 +38,10 @@ def read_reports(
         named = list(producer.named_firms(model, document, known))
         stated = {"id": owner.id, "name": owner.name, "description": description}
         import_id = load_rows(store, Kind.FIRMS, file, [stated])
-        others = [n for n in named if not may_be_one_firm(owner.names, [n.name])]
-        asked = reviews.ask(store, [_question(directory, owner, n, file) for n in others])
+        others = [n for n in named if not are_related(owner.names, [n.name])]
+        reviews.ask(store, questions := [_question(directory, owner, n, file) for n in others])
+        waiting = {row["review"] for row in reviews.open_questions(store)}
+        asked = len(waiting & {question.id for question in questions})
         row: dict[str, Any] = {"file": document.name, "firm": owner.id, "to_review": asked}
         rows.append(row | {"import": import_id, "description": description})
     return pd.DataFrame(rows)
@@ -52,7 +54,7 @@ def _owner(store: Store, directory: Directory, document: Document, given: str | 
     cover = document.registrant
     for text in filter(None, [cover, Path(document.name).stem]):
         found = directory.firms.get(_found(directory, text) or "")
-        if found and (text == cover or not cover or may_be_one_firm(found.names, [cover])):
+        if found and (text == cover or not cover or are_related(found.names, [cover])):
             return found
     if not cover or _is_ambiguous(directory, cover):
         raise InputError(

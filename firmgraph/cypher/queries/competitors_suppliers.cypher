@@ -1,9 +1,12 @@
 // Firms that supply a firm's known competitors but not the firm, the most widely used first.
 // :param firm <firm>
+// :param as_of = "today" <date>
 MATCH (f:Firm {id: $firm})-[competes:COMPETES_WITH]-(rival:Firm)<-[supplies:SUPPLIES]-(s:Firm)
 WHERE s <> f
-  AND all(link IN [competes, supplies] WHERE link.end IS NULL OR link.end >= date())
-  AND NOT EXISTS { (s)-[ours:SUPPLIES]->(f) WHERE ours.end IS NULL OR ours.end >= date() }
+  AND all(link IN [competes, supplies] WHERE coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
+    AND coalesce(any(p IN link.periods WHERE left(p, 10) <= $as_of AND (p ENDS WITH '.' OR right(p, 10) >= $as_of)), true))
+  AND NOT EXISTS { (s)-[ours:SUPPLIES]->(f) WHERE coalesce(ours.start <= date($as_of), true) AND coalesce(ours.end >= date($as_of), true)
+    AND coalesce(any(p IN ours.periods WHERE left(p, 10) <= $as_of AND (p ENDS WITH '.' OR right(p, 10) >= $as_of)), true) }
 WITH s, rival ORDER BY rival.name
 RETURN s.id AS supplier, s.name AS name, count(rival) AS competitors_supplied,
   collect(rival.name) AS competitors, s.industry AS industry, s.country AS country

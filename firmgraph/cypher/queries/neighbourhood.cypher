@@ -4,10 +4,12 @@
 // :param limit = 25             rows for each role, known and predicted apart
 // :param model = "default"     ranker for supply and competitors, and typed for partners
 // :param min_probability = 0.0
+// :param as_of = "today" <date>
 MATCH (f:Firm {id: $firm})
 CALL (f) {
   MATCH (f)-[link:SUPPLIES|COMPETES_WITH|COLLABORATES_WITH]-(other:Firm)
-  WHERE link.end IS NULL OR link.end >= date()
+  WHERE coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
+    AND coalesce(any(p IN link.periods WHERE left(p, 10) <= $as_of AND (p ENDS WITH '.' OR right(p, 10) >= $as_of)), true)
   RETURN other, 'known' AS status, link,
     CASE
       WHEN link:COMPETES_WITH THEN 'competitor'

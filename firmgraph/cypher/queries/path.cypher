@@ -1,10 +1,12 @@
 // A shortest chain of known links between two firms, one row a step. No rows if none is within 10 steps.
 // :param firm_a <firm>
 // :param firm_b <firm>
+// :param as_of = "today" <date>
 MATCH (a:Firm {id: $firm_a}), (b:Firm {id: $firm_b})
 WHERE a <> b
 MATCH chain = shortestPath((a)-[links:SUPPLIES|COMPETES_WITH|COLLABORATES_WITH*..10]-(b))
-WHERE all(link IN links WHERE link.end IS NULL OR link.end >= date())
+WHERE all(link IN links WHERE coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
+    AND coalesce(any(p IN link.periods WHERE left(p, 10) <= $as_of AND (p ENDS WITH '.' OR right(p, 10) >= $as_of)), true))
 UNWIND range(1, length(chain)) AS step
 WITH step, nodes(chain)[step - 1] AS here, links[step - 1] AS link, nodes(chain)[step] AS there
 RETURN step, here.id AS firm, here.name AS name,

@@ -2,18 +2,21 @@
 // `via` is a firm one tier nearer that it buys from.
 // :param firm <firm>
 // :param tiers = 2
+// :param as_of = "today" <date>
 MATCH (f:Firm {id: $firm})
 // One tier at a time: matching whole paths would multiply at every hub.
 WITH f, reduce(found = [[f]], step IN range(2, $tiers) | found + [COLLECT {
   UNWIND last(found) AS nearer
   MATCH (nearer)-[link:SUPPLIES]->(further:Firm)
-  WHERE link.end IS NULL OR link.end >= date()
+  WHERE coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
+    AND coalesce(any(p IN link.periods WHERE left(p, 10) <= $as_of AND (p ENDS WITH '.' OR right(p, 10) >= $as_of)), true)
   RETURN DISTINCT further
 }]) AS found
 UNWIND range(1, $tiers) AS tier
 UNWIND found[tier - 1] AS nearer
 MATCH (nearer)-[link:SUPPLIES]->(other:Firm)
-WHERE other <> f AND (link.end IS NULL OR link.end >= date())
+WHERE other <> f AND coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
+    AND coalesce(any(p IN link.periods WHERE left(p, 10) <= $as_of AND (p ENDS WITH '.' OR right(p, 10) >= $as_of)), true)
 WITH other, tier, nearer.id AS via ORDER BY tier, via
 WITH other, min(tier) AS tier, head(collect(via)) AS via
 RETURN other.id AS customer, other.name AS name, tier, via, other.industry AS industry,

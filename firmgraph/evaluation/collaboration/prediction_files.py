@@ -10,15 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain import ATTRIBUTES, FIELDS
+from firmgraph.domain import ATTRIBUTES, FIELDS, Kind
 from firmgraph.errors import InputError
 from firmgraph.evaluation.collaboration.comparison import compare
 from firmgraph.evaluation.collaboration.scoring import Scoresheet
 from firmgraph.evaluation.metrics import summary
 from firmgraph.ingest import layouts
 from firmgraph.ingest.decoding import decode
-from firmgraph.ingest.reader import read_table
-from firmgraph.ingest.records import parse
+from firmgraph.ingest.layout import Layout
+from firmgraph.ingest.options import Options
+from firmgraph.ingest.records import Parser
+from firmgraph.ingest.tables import read_tables
 from firmgraph.models.labelled import turned
 from firmgraph.spellings import INVALID, OTHER, Answer, stratum_of
 
@@ -134,7 +136,7 @@ def _against(
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     # Not splitlines, which would also cut at separators that JSON allows inside a string.
-    lines = decode(path, None)[0].replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = decode(path, None).split("\n")
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
@@ -155,17 +157,19 @@ def _gold(record: dict[str, Any], place: str) -> dict[str, str]:
 
 
 def _read_gold(path: Path) -> pd.DataFrame:
-    needed = ("annotation_id", "opportunity")
-    table = read_table(
-        path, lambda c: set(needed) <= set(layouts.standard(c)), " and ".join(needed)
-    )
-    layout = layouts.PROFILE_PAIRS
-    sheet = parse(table, layouts.Layout(layout.kind, needed[:1], layout.fields))
-    if sheet.rejections:
-        raise InputError(f"{sheet.rejections[0]}.")
+    columns = {name: named for name, named in layouts.PROFILE_PAIRS.columns.items() if name[1:]}
+    layout = Layout("gold", Kind.ANNOTATIONS, columns, "annotation_id opportunity")
+
+    def refuse(row: int, cause: str) -> None:
+        raise InputError(f"{path}, row {row}: {cause}.")
+
+    tables = read_tables(path, layout.fits, "annotation_id and opportunity")
+    records = [r for table in tables for r in Parser(table, layout, Options()).records(refuse)]
     golds: dict[str, dict[str, str]] = {}
-    for row, (id_,), fields in sheet.records:
-        record = {"gold": fields, "stratum": fields.get("source_annotation_id")}
+    for row, _, _, fields in records:
+        if not (id_ := fields.get("annotation_id", "")):
+            refuse(row, "annotation_id is empty")
+        record = {"gold": fields, "stratum": fields.get("stratum")}
         gold = _gold(record, f"{path}, row {row}")
         if golds.setdefault(id_, gold) != gold:
             raise InputError(f"{path}, row {row}: {id_} is there twice, with different labels.")

@@ -1,0 +1,48 @@
+"""The whole export: every file, or none."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from firmgraph.errors import InputError
+from firmgraph.export.graphml import write_graphml
+from firmgraph.export.tables import WRITERS
+from firmgraph.graph import dump
+from firmgraph.graph.dump import Dump
+from firmgraph.graph.store import Store
+from firmgraph.progress import progress
+
+# `ingest` does not look into folders, so it leaves these alone.
+EXTRAS = "extras"
+
+
+def export(store: Store, folder: Path, form: str) -> pd.DataFrame:
+    if form not in WRITERS:
+        raise InputError(f"An export is {', '.join(WRITERS)}, not {form!r}.")
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder; an export overwrites nothing.")
+    folder.mkdir(parents=True, exist_ok=True)
+    written = []
+    with store.turn("imports"), tempfile.TemporaryDirectory(dir=folder, prefix=".") as unfinished:
+        draft = Path(unfinished)
+        (draft / EXTRAS).mkdir()
+        tables = {f"{table.name}.{form}": table for table in dump.facts(store)}
+        tables[f"{EXTRAS}/predictions.{form}"] = dump.predictions(store)
+        for name, table in tables.items():
+            written.append(summary := {"file": str(folder / name), "rows": 0})
+            WRITERS[form](draft / name, table.columns, _cells(table, summary))
+        links = progress("Writing GraphML", dump.edges(store), unit="link")
+        write_graphml(draft / EXTRAS / "graph.graphml", next(dump.facts(store)).rows, links)
+        written.append({"file": str(folder / EXTRAS / "graph.graphml"), "rows": None})
+        for file in list(draft.iterdir()):
+            file.rename(folder / file.name)
+    return pd.DataFrame(written).astype({"rows": "Int64"})
+
+
+def _cells(table: Dump, summary: dict[str, Any]) -> Iterator[list[Any]]:
+    for row in progress(f"Writing {table.name}", table.rows, unit="row"):
+        summary["rows"] += 1
+        yield [row.get(column) for column in table.columns]

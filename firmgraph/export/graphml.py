@@ -1,0 +1,47 @@
+"""Firms and known links as GraphML, for Gephi. It is written as it is read, so any size fits."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from lxml import etree
+
+from firmgraph.graph.store import Row
+
+NAMESPACE = "http://graphml.graphdrawing.org/xmlns"
+NODE_KEYS = dict.fromkeys(("label", "industry", "country", "description"), "string")
+EDGE_KEYS = dict.fromkeys(("relation", "type", "direction", "start", "end"), "string")
+EDGE_KEYS |= dict.fromkeys(("revenue_share", "cost_share", "amount"), "double")
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def write_graphml(file: Path, firms: Iterable[Row], links: Iterable[Row]) -> None:
+    with etree.xmlfile(str(file), encoding="utf-8") as xml:
+        xml.write_declaration()
+        with xml.element("graphml", xmlns=NAMESPACE):
+            for part, keys in (("node", NODE_KEYS), ("edge", EDGE_KEYS)):
+                for name, type_ in keys.items():
+                    described = {"id": name, "for": part, "attr.name": name, "attr.type": type_}
+                    xml.write(etree.Element("key", described))
+            with xml.element("graph", edgedefault="directed"):
+                for firm in firms:
+                    # Gephi shows the attribute that is called label.
+                    xml.write(
+                        _element("node", ["id"], NODE_KEYS, firm | {"label": firm.get("name")})
+                    )
+                for link in links:
+                    xml.write(_element("edge", ["source", "target"], EDGE_KEYS, link))
+
+
+def _element(tag: str, own: list[str], keys: Mapping[str, str], fields: Row) -> Any:
+    element = etree.Element(tag, {name: _text(fields[name]) for name in own})
+    for name in keys:
+        if fields.get(name) is not None:
+            etree.SubElement(element, "data", key=name).text = _text(fields[name])
+    element.tail = "\n"
+    return element
+
+
+def _text(value: Any) -> str:
+    return _NOT_IN_XML.sub("\ufffd", str(value))

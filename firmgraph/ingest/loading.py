@@ -1,0 +1,204 @@
+"""One table into the graph: match its firms, sort its records on disk, then write in batches."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+from firmgraph.domain import LINK_KINDS, Kind
+from firmgraph.graph import claims, firms, imports, kept, links, merging, reviews, votes
+from firmgraph.graph.reviews import Question
+from firmgraph.graph.store import Row, Store
+from firmgraph.graph.writer import Writer
+from firmgraph.ingest import layouts, profile_pairs
+from firmgraph.ingest.matching import Matcher
+from firmgraph.ingest.options import Options
+from firmgraph.ingest.records import Parser, Party, Record
+from firmgraph.ingest.report import COUNTS, keep_rejected
+from firmgraph.ingest.staging import Group, Stage
+from firmgraph.progress import log
+
+NAMES_SHOWN = 3
+
+Staged = tuple[Kind, str, str, str, int, Row]
+
+
+class Loading:
+    def __init__(
+        self, store: Store, matcher: Matcher, parser: Parser, options: Options, dry_run: bool
+    ) -> None:
+        self._store, self._matcher, self._parser, self._dry_run = store, matcher, parser, dry_run
+        self._table, self._layout = parser.table, parser.layout
+        said = [value for name, value in vars(options).items() if name not in ("kind", "encoding")]
+        described = f"{self._layout.kind} {self._table.digest} {said}"
+        self._import = hashlib.sha256(described.encode()).hexdigest()[:12]
+        self._stage = Stage()
+        # Each firm that an accepted row names, with what rows of links say about it.
+        self._named: defaultdict[str, Row] = defaultdict(dict)
+        self._ids: dict[Party, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def run(self, rejected_folder: Path) -> Row:
+        """Gives the table's row of the report."""
+        with closing(self._stage) as stage:
+            self._matcher.next_table()
+            sizes = stage.add(self._staged())
+            if sizes:
+                self._write(sizes)
+            file = None
+            if stage.rejected:
+                file = keep_rejected(self._table, stage.rejections(), rejected_folder, self._import)
+        if unused := self._parser.unused_columns:
+            log.info("%s: columns not used: %s", self._table.name, ", ".join(unused))
+        self._counts["rejected"] = stage.rejected
+        return {
+            "file": self._table.name,
+            "kind": ", ".join(sizes) or self._layout.kind.value,
+            **{name: self._counts[name] for name in COUNTS},
+            "encoding": self._table.encoding,
+            "import": self._import if sizes and not self._dry_run else None,
+            "layout": self._layout.name,
+            "rejected_file": file and str(file),
+            "names": self._some_names(),
+        }
+
+    def _staged(self) -> Iterator[Staged]:
+        records: Iterable[Record] = self._parser.records(self._stage.reject, "Matching firms")
+        if self._layout is layouts.PROFILE_PAIRS:
+            records = profile_pairs.with_firms(
+                self._store, self._matcher, records, self._named, self._stage.reject
+            )
+        ballot = self._layout is layouts.BALLOT
+        mined = {pair["id"]: pair for pair in votes.mined_pairs(self._store)} if ballot else {}
+        for record in records:
+            try:
+                if record.kind in LINK_KINDS:
+                    yield self._link(record)
+                elif record.kind is Kind.FIRMS:
+                    id_, stated = self._matcher.of_firm(record.ends[0], record.fields)
+                    self._named[id_] = {}
+                    yield Kind.FIRMS, id_, "", "", record.row, stated
+                elif record.kind is Kind.VOTES:
+                    yield Kind.VOTES, "", "", "", record.row, self._vote(record, mined)
+                else:
+                    yield (
+                        record.kind,
+                        "",
+                        "",
+                        "",
+                        record.row,
+                        kept.checked(record.kind, record.fields),
+                    )
+            except ValueError as error:
+                self._stage.reject(record.row, str(error))
+
+    def _link(self, record: Record) -> Staged:
+        first, second = record.ends
+        a, b = self._ids.get(first), self._ids.get(second)
+        if not (a and b):
+            found = [self._matcher.of_link(party) for party in record.ends]
+            (a, _), (b, _) = found
+            for party, (id_, stated) in zip(record.ends, found, strict=True) if a != b else ():
+                self._ids[party] = id_
+                firms.gather(self._named[id_], stated)
+        if a == b:
+            raise ValueError(f"both sides are the firm {a!r}")
+        a, b, rest = links.identity(record.kind, a, b, record.fields)
+        return record.kind, a, b, rest, record.row, record.fields
+
+    def _vote(self, record: Record, mined: dict[str, Row]) -> Row:
+        """A vote is on firms that exist: given by a ballot's pair id, or by id or name."""
+        if record.ends:
+            a, b = self._matcher.directory.pair([end.label for end in record.ends])
+        elif pair := mined.get(given := record.fields.pop("pair", "")):
+            a, b = pair["firm_a"], pair["firm_b"]
+        else:
+            raise ValueError(f"no mined pair has the id {given!r}")
+        return record.fields | {"firm_a": a, "firm_b": b}
+
+    def _write(self, sizes: dict[Kind, int]) -> None:
+        """In an order that lets a second run finish what a killed one began."""
+        store, matcher, counts = self._store, self._matcher, self._counts
+        writer, file = Writer(store, self._import, self._dry_run), Path(self._table.name).name
+        new = [id_ for id_ in self._named if id_ in matcher.unstored]
+        asked = [Question(reviews.MATCH, *doubt, file) for doubt in matcher.questions(new)]
+        counts["to_review"] = len(asked)
+        if not self._dry_run:
+            imports.begin(writer, list(sizes), file)
+            reviews.ask(store, asked)
+            merging.rename(store, matcher.renamed)
+        names = {id_: matcher.directory.firms[id_].name for id_ in new}
+        if Kind.FIRMS in sizes:
+            counts.update(firms.write(writer, self._firms(), sizes[Kind.FIRMS], names))
+        else:
+            counts["new_firms"] = len(new)
+            self._note_reports()
+            stated = {i: fields for i, fields in self._named.items() if fields or i in names}
+            firms.write(writer, stated.items(), len(stated), names)
+            if not self._dry_run:
+                links.unsettle(store, [i for i, fields in stated.items() if "reports" in fields])
+        for id_ in new:
+            del matcher.unstored[id_]
+        for kind in sizes.keys() - {Kind.FIRMS}:
+            if kind in LINK_KINDS:
+                counts.update(links.write(writer, kind, self._links(kind), sizes[kind]))
+            else:
+                rows = [row for _, group in self._stage.groups(kind) for row in group]
+                counts.update(
+                    (votes.write if kind is Kind.VOTES else kept.write)(writer, kind, rows)
+                )
+        loaded = sum(sizes.values()) - counts.pop("contradictions", 0)
+        counts["unchanged"] = loaded - counts["added"] - counts["updated"]
+        if not self._dry_run:
+            imports.finish(writer, loaded, self._stage.rejected)
+
+    def _note_reports(self) -> None:
+        """A report that names no one still shows that the earlier links have gone from it."""
+        for party, report in dict.fromkeys(self._parser.reports()):
+            found = self._matcher.directory.identified(party.identifiers)
+            for id_ in [self._ids[party]] if party in self._ids else found[:1]:
+                if id_ in self._named or id_ not in self._matcher.unstored:
+                    firms.gather(self._named[id_], {"reports": [report]})
+
+    def _firms(self) -> Iterator[tuple[str, Row]]:
+        for (id_, _, _), rows in self._stage.groups(Kind.FIRMS):
+            stated: Row = {}
+            # A list by year says what was so in each, and the last year counts.
+            yearly = "year" in self._layout.columns
+            for row, fields in sorted(rows, key=lambda r: r[1].get("year", "")) if yearly else rows:
+                differs = [
+                    n for n, v in fields.items() if stated.get(n, v) != v and n not in firms.LISTS
+                ]
+                if differs and not yearly:
+                    self._contradiction(row, f"{id_} of row {rows[0][0]} with another {differs[0]}")
+                else:
+                    firms.gather(stated, fields)
+            yield id_, stated
+
+    def _links(self, kind: Kind) -> Iterator[links.Stated]:
+        for key, rows in self._stage.groups(kind):
+            yield key, [rows[0][1]] if len(rows) == 1 else self._claims(kind, (key, rows))
+
+    def _claims(self, kind: Kind, group: Group) -> list[Row]:
+        (a, b, _), rows = group
+        if kind is not Kind.ANNOTATIONS:
+            stated = [fields for _, fields in rows]
+            return claims.added_up(stated) if self._layout.adds_up else stated
+        for row, fields in rows:
+            if fields != rows[0][1]:
+                self._contradiction(row, f"{a}, {b} of row {rows[0][0]} differently")
+        return [rows[0][1]]
+
+    def _contradiction(self, row: int, what: str) -> None:
+        self._stage.reject(row, f"it repeats {what}")
+        self._counts["contradictions"] += 1
+
+    def _some_names(self) -> str:
+        """As read. Those that are not ASCII come first, since they show a wrong encoding."""
+        known = self._matcher.directory.firms
+        read = [party.name or party.label for party in self._ids] or [
+            known[id_].name for id_ in self._named
+        ]
+        return ", ".join(islice(sorted(read, key=str.isascii), NAMES_SHOWN))

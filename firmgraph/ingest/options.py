@@ -1,0 +1,39 @@
+"""What a user may say about files that do not speak for themselves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from firmgraph.domain import Kind
+from firmgraph.errors import InputError
+
+CHOICES = {
+    "dates": ("dmy", "mdy"),
+    "shares": ("percent", "fraction"),
+    "decimal": ("point", "comma"),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    kind: Kind | None = None
+    encoding: str | None = None
+    # From our name for a column to the file's.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    suppliers_of: str | None = None
+    customers_of: str | None = None
+    dates: str | None = None
+    shares: str | None = None
+    decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, allowed in CHOICES.items():
+            if (given := getattr(self, name)) not in (None, *allowed):
+                raise InputError(f"--{name} is {' or '.join(allowed)}, not {given!r}.")
+        if self.suppliers_of and self.customers_of:
+            raise InputError("Give either --suppliers-of or --customers-of.")
+        if self.list_owner and self.kind not in (None, Kind.SUPPLY):
+            raise InputError(f"A list of suppliers or customers cannot be loaded as {self.kind}.")
+
+    @property
+    def list_owner(self) -> str:
+        return (self.suppliers_of or self.customers_of or "").strip()

@@ -1,0 +1,116 @@
+"""One firm, one node, and a question wherever that is in doubt."""
+
+import pytest
+from support import facts, rows, table
+
+from firmgraph.directory import Directory
+from firmgraph.domain import Firm
+
+LINKS = "MATCH (a)-[:SUPPLIES]->(b) RETURN a.id, b.id ORDER BY a.id, b.id"
+
+
+def asked(graph):
+    return rows(graph.reviews()[["firm_a", "firm_b"]])
+
+
+@pytest.mark.parametrize(
+    ("stored", "written", "same"),
+    [
+        ("Alder Manufacturing Co., Ltd.", "ALDER MFG COMPANY LIMITED", True),
+        ("The Birch & Cedar Company", "birch and cedar", True),
+        ("Crème Brûlée S.p.A.", "Ｃｒｅｍｅ Ｂｒｕｌｅｅ SpA", True),
+        ("PT Elm Karya Tbk", "Elm Karya", True),
+        ("Fir Group Limited", "Fir", True),
+        ("臺灣東華機械(股)公司", "台湾东华机械股份有限公司", True),
+        ("Alder AG", "Alder Ltd", False),
+        ("Alder Holdings Inc", "Alder Inc", False),
+        ("Alder", "Alder UK", False),
+        ("Alder Mills", "Alder Mils", False),
+    ],
+)
+def test_spellings_of_a_name(stored, written, same):
+    assert (Directory([Firm("1", stored)]).find(written) == "1") == same
+
+
+def test_link_ends_may_be_identifiers_but_a_plain_number_is_none(graph):
+    header = "id,name,ticker,cik,isin,lei"
+    lei = "HWUPKR0MPOU8FGXBT394"
+    graph.ingest(table(header, f"a,Alder,ALD,320193,US0378331005,{lei}", "t,Tai Cement,1101,,,"))
+    ends = ["ALD", "0000320193", "cik:320193", "US0378331005", lei, "1101"]
+    graph.ingest(table("supplier,customer", *(f"{end},Us" for end in ends)))
+    graph.ingest(table("supplier_ticker,customer", "1101,a"))
+    assert rows(graph.query(LINKS)) == [["1101", "Us"], ["a", "Us"], ["t", "a"]]
+    assert asked(graph) == [["1101", "t"]]
+
+
+def test_a_near_name_is_asked_about_and_the_answer_is_remembered(graph):
+    graph.ingest(table("id,name", "a,Alder Paper Mills", "b,Birch Press 1"))
+    graph.ingest(table("supplier,customer,start", "a,b,2020"))
+    links = table("supplier,customer,end", "Alder Papr Mills,b,2030", "Birch Press 2,a,")
+    report = graph.ingest(links)
+    assert rows(report.files[["new_firms", "to_review"]]) == [[2, 1]]
+    assert asked(graph) == [["Alder Papr Mills", "a"]]
+    graph.decide(*graph.reviews()["review"], accept=True)
+    merged = facts(graph, provenance=True)
+    assert rows(graph.query(LINKS)) == [["Birch Press 2", "a"], ["a", "b"]]
+    assert rows(graph.query("MATCH ({id: 'a'})-[r]->() RETURN r.start, r.end")) == [
+        ["2020-01-01", "2030-12-31"]
+    ]
+    graph.ingest(links)
+    assert (facts(graph, provenance=True), asked(graph)) == (merged, [])
+    assert graph.firm("ALDER PAPR MILLS LTD")["id"] == "a"
+    graph.undo(report.files["import"][0])
+    assert rows(graph.query("MATCH (a)-[r:SUPPLIES]->() RETURN a.id, r.end")) == [["a", None]]
+
+
+def test_an_ambiguous_name_keeps_its_link_until_someone_chooses(graph):
+    graph.ingest(table("id,name", "1,Delta Inc", "2,Delta Ltd", "3,Birch"))
+    graph.ingest(table("supplier,customer", "Delta,3", "DELTA INC.,2"))
+    assert asked(graph) == [["Delta", "1"], ["Delta", "2"]]
+    graph.decide(graph.reviews()["review"][1], accept=True)
+    graph.ingest(table("supplier,customer", "Delta,1"))
+    assert rows(graph.query(LINKS)) == [["1", "2"], ["2", "1"], ["2", "3"]]
+    assert asked(graph) == []
+
+
+def test_the_same_id_from_another_source_is_another_firm_until_reviewed(graph):
+    graph.ingest(table("id,name", "1101,Alder Mills", "b,Birch"))
+    other = table("id,name,industry", "1101,Cedar Ink,Print"), table("supplier,customer", "1101,b")
+    graph.ingest(*other)
+    cedar = graph.firm("Cedar Ink")["id"]
+    assert (graph.firm("1101")["name"], asked(graph)) == ("Alder Mills", [[cedar, "1101"]])
+    assert "industry" not in graph.firm("1101")
+    later = table("supplier,customer", "b,1101")
+    assert "firmgraph review" in graph.ingest(later).rejected["cause"][0]
+    graph.decide(*graph.reviews()["review"], accept=False)
+    graph.ingest(*other)
+    graph.ingest(later)
+    assert rows(graph.query(LINKS)) == [[cedar, "b"], ["b", "1101"]]
+    assert (graph.totals()["firms"], asked(graph)) == (3, [])
+
+
+def test_firms_loaded_after_their_links_take_over_the_same_nodes(graph):
+    pairs = table("firm_a,firm_b", "Alder Mills Ltd,Birch")
+    graph.ingest(table("supplier,customer", "Alder Mills Ltd,Birch"))
+    graph.ingest(pairs, kind="competitors")
+    (firms,) = graph.ingest(table("id,name", "2,Alder Mills", "1,BIRCH INC")).files["import"]
+    assert rows(graph.query(LINKS)) == [["2", "1"]]
+    graph.ingest(pairs, kind="competitors")
+    assert (graph.totals()["firms"], graph.totals()["competitor_links"]) == (2, 1)
+    graph.undo(firms)
+    assert graph.firm("2")["name"] == "Alder Mills Ltd"
+
+
+def test_an_identifier_joins_two_sources_and_a_name_alone_only_asks(graph):
+    graph.ingest(table("id,name,cik", "a,Alder,7", "b,Birch,", "c,Cedar,8"))
+    graph.ingest(table("id,name,cik,country", "x,Elm,0007,Peru", "y,Birch Inc,,", "z,Cedar,9,"))
+    assert [graph.firm("x")[name] for name in ("id", "name", "country")] == ["a", "Alder", "Peru"]
+    assert (graph.totals()["firms"], asked(graph)) == (5, [["y", "b"]])
+
+
+def test_a_changed_profile_gets_a_new_vector(graph):
+    def vector(description):
+        graph.ingest(table("id,description", f"a,{description}", "b,Grows rice"))
+        return graph._state.likeness(graph._state.snapshot()).vectors[0]
+
+    assert vector("Makes chips") @ vector("Runs hotels") < 0.9
