@@ -1,4 +1,4 @@
-// Schema version 3. Every statement names one of firmgraph's own labels or relationship types.
+// Schema version 2. Every statement names one of firmgraph's own labels or relationship types.
 CREATE CONSTRAINT firmgraph_schema IF NOT EXISTS FOR (s:FirmgraphSchema) REQUIRE s.id IS UNIQUE;
 CREATE CONSTRAINT firmgraph_lock IF NOT EXISTS FOR (l:FirmgraphLock) REQUIRE l.name IS UNIQUE;
 CREATE CONSTRAINT firmgraph_firm IF NOT EXISTS FOR (f:Firm) REQUIRE f.id IS UNIQUE;
@@ -10,6 +10,5 @@ CREATE CONSTRAINT firmgraph_decision IF NOT EXISTS FOR (d:Decision) REQUIRE d.id
 CREATE INDEX firmgraph_judged_pair IF NOT EXISTS FOR (j:Judgement) ON (j.firm_a, j.firm_b);
 CREATE INDEX firmgraph_judged_run IF NOT EXISTS FOR (j:Judgement) ON (j.run);
 CREATE INDEX firmgraph_predicted_run IF NOT EXISTS FOR ()-[p:PREDICTED]-() ON (p.run);
-CREATE INDEX firmgraph_unsettled IF NOT EXISTS FOR ()-[r:SUPPLIES]-() ON (r.unsettled);
 CREATE FULLTEXT INDEX firmgraph_firm_names IF NOT EXISTS FOR (f:Firm) ON EACH [f.id, f.name, f.aliases]
   OPTIONS {indexConfig: {`fulltext.analyzer`: 'cjk'}};

@@ -25,7 +25,8 @@ def begin(writer: Writer, kinds: Sequence[Kind], file: str) -> None:
 
 
 def finish(writer: Writer, rows: int, rejected: int) -> None:
-    links.settle(writer.store)
+    if writer.store.read("MATCH (f:Firm) WHERE f.reports IS NOT NULL RETURN 1 LIMIT 1"):
+        links.settle(writer.store)
     writer.store.write(
         "MATCH (i:Import {id: $id}) SET i.state = 'done', i.rows = $rows, i.rejected = $rejected",
         id=writer.import_id,

@@ -35,7 +35,6 @@ MATCH (a:Firm)-[r:SUPPLIES {unsettled: true}]->(b:Firm)
 RETURN elementId(r) AS edge, properties(r) AS held,
   [x IN coalesce(a.reports, []) WHERE x STARTS WITH 'supplier:']
   + [x IN coalesce(b.reports, []) WHERE x STARTS WITH 'customer:'] AS reports
-LIMIT $limit
 """
 
 
@@ -55,7 +54,7 @@ def write(writer: Writer, kind: Kind, stated: Iterable[Stated], total: int) -> C
     """`stated` is sorted. One batch is prepared while the server takes the one before."""
     store, counts = writer.store, Counter[str]()
     any_stored = bool(store.read(f"MATCH ()-[r:{TYPES[kind]}]->() RETURN 1 LIMIT 1"))
-    nodes: dict[str, str] = {}
+    nodes: dict[str, int] = {}
     sending: Future[None] | None = None
     with (
         ThreadPoolExecutor(1) as sender,
@@ -101,7 +100,8 @@ def unsettle(store: Store, firms: Sequence[str]) -> None:
 
 
 def settle(store: Store) -> None:
-    while found := store.read(_UNSETTLED, limit=BATCH):
+    """A scan, because an index on supply links would slow the loading of every one."""
+    for found in store.stream(_UNSETTLED, BATCH):
         changes = []
         for row in found:
             own = {name: row["held"].get(name) for name in ("imports", "claims")}
@@ -176,11 +176,11 @@ def _changes(
 
 
 def _creation(
-    store: Store, kind: Kind, nodes: dict[str, str], new: list[tuple[str, str, Row]]
+    store: Store, kind: Kind, nodes: dict[str, int], new: list[tuple[str, str, Row]]
 ) -> tuple[str, list[Any]]:
-    """A statement and its rows. Firms go by element id, which is quicker; `nodes` keeps those."""
+    """A statement and its rows. Firms go by their node's number, which `nodes` keeps."""
     if unknown := {id_ for a, b, _ in new for id_ in (a, b) if id_ not in nodes}:
-        query = "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN collect([id, elementId(f)]) AS all"
+        query = "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN collect([id, id(f)]) AS all"
         nodes.update(store.read(query, ids=list(unknown))[0]["all"])
     names = sorted({name for _, _, fields in new for name in fields} - {"imports"})
     groups = defaultdict(list)
@@ -191,8 +191,8 @@ def _creation(
         for place, name in enumerate(names, 1)
     )
     statement = (
-        "UNWIND $groups AS group MATCH (a) WHERE elementId(a) = group[0] "
-        "UNWIND group[1] AS link MATCH (b) WHERE elementId(b) = link[0] "
+        "UNWIND $groups AS group MATCH (a) WHERE id(a) = group[0] "
+        "UNWIND group[1] AS link MATCH (b) WHERE id(b) = link[0] "
         f"CREATE (a)-[:{TYPES[kind]} {{imports: $imports{values}}}]->(b)"
     )
     return statement, list(groups.items())

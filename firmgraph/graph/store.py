@@ -16,7 +16,7 @@ from firmgraph.ports import answers
 from firmgraph.progress import log
 from firmgraph.settings import Workspace
 
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 2
 OLDEST_SERVER = (5, 26)
 CYPHER = Path(__file__).parents[1] / "cypher"
 AWAY = (exceptions.ServiceUnavailable, exceptions.SessionExpired, exceptions.DatabaseUnavailable)

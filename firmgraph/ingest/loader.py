@@ -3,6 +3,7 @@
 import gc
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ import pandas as pd
 from firmgraph.domain import Kind
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, reviews
-from firmgraph.graph.store import Store
+from firmgraph.graph.store import Row, Store
 from firmgraph.ingest import layouts
 from firmgraph.ingest.formats import SUFFIXES
 from firmgraph.ingest.layout import column_key
@@ -58,8 +59,23 @@ def load(
     folder.mkdir(parents=True, exist_ok=True)
     with nullcontext() if dry_run else store.turn("imports"):
         matcher = Matcher(facts.read_directory(store), reviews.contested_ids(store))
-        rows = [Loading(store, matcher, p, options, dry_run).run(folder) for p in parsers]
+        rows = list(
+            _loaded([Loading(store, matcher, p, options, dry_run) for p in parsers], folder)
+        )
     return Report(pd.DataFrame(rows, columns=COLUMNS))
+
+
+def _loaded(tables: list[Loading], rejected: Path) -> Iterator[Row]:
+    """The next table is matched while the server takes this one."""
+    preparer, ready = ThreadPoolExecutor(1), None
+    try:
+        for place, table in enumerate(tables, 1):
+            ready.result() if ready else table.prepare()
+            early = [t for t in tables[place : place + 1] if not t.needs_earlier_tables_stored]
+            ready = preparer.submit(early[0].prepare) if early else None
+            yield table.finish(rejected)
+    finally:
+        preparer.shutdown(wait=False)
 
 
 def load_rows(store: Store, kind: Kind, file: str, rows: list[dict[str, str]]) -> str:

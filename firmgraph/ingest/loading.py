@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import islice
+from heapq import nsmallest
 from pathlib import Path
 
 from firmgraph.domain import LINK_KINDS, Kind
@@ -40,14 +40,31 @@ class Loading:
         self._ids: dict[Party, str] = {}
         self._counts: Counter[str] = Counter()
 
-    def run(self, rejected_folder: Path) -> Row:
-        """Gives the table's row of the report."""
+    @property
+    def needs_earlier_tables_stored(self) -> bool:
+        return self._layout in (layouts.BALLOT, layouts.PROFILE_PAIRS)
+
+    def prepare(self) -> None:
+        """All that uses the matcher, which then moves on to the next table."""
+        matcher = self._matcher
+        matcher.next_table()
+        self._sizes = self._stage.add(self._staged())
+        self._note_reports()
+        known = matcher.directory.firms
+        self._new = {id_: known[id_].name for id_ in self._named if id_ in matcher.unstored}
+        self._doubts, self._renamed = list(matcher.questions(self._new)), matcher.renamed
+        for id_ in self._new:
+            del matcher.unstored[id_]
+        read = [p.name or p.label for p in self._ids] or [known[id_].name for id_ in self._named]
+        # Those that are not ASCII come first, since they show a wrong encoding.
+        self._names = ", ".join(nsmallest(NAMES_SHOWN, read, key=str.isascii))
+
+    def finish(self, rejected_folder: Path) -> Row:
+        """Write it, and give its row of the report."""
+        sizes, file = self._sizes, None
         with closing(self._stage) as stage:
-            self._matcher.next_table()
-            sizes = stage.add(self._staged())
             if sizes:
                 self._write(sizes)
-            file = None
             if stage.rejected:
                 file = keep_rejected(self._table, stage.rejections(), rejected_folder, self._import)
         if unused := self._parser.unused_columns:
@@ -61,7 +78,7 @@ class Loading:
             "import": self._import if sizes and not self._dry_run else None,
             "layout": self._layout.name,
             "rejected_file": file and str(file),
-            "names": self._some_names(),
+            "names": self._names,
         }
 
     def _staged(self) -> Iterator[Staged]:
@@ -120,27 +137,22 @@ class Loading:
 
     def _write(self, sizes: dict[Kind, int]) -> None:
         """In an order that lets a second run finish what a killed one began."""
-        store, matcher, counts = self._store, self._matcher, self._counts
+        store, names, counts = self._store, self._new, self._counts
         writer, file = Writer(store, self._import, self._dry_run), Path(self._table.name).name
-        new = [id_ for id_ in self._named if id_ in matcher.unstored]
-        asked = [Question(reviews.MATCH, *doubt, file) for doubt in matcher.questions(new)]
+        asked = [Question(reviews.MATCH, *doubt, file) for doubt in self._doubts]
         counts["to_review"] = len(asked)
         if not self._dry_run:
             imports.begin(writer, list(sizes), file)
             reviews.ask(store, asked)
-            merging.rename(store, matcher.renamed)
-        names = {id_: matcher.directory.firms[id_].name for id_ in new}
+            merging.rename(store, self._renamed)
         if Kind.FIRMS in sizes:
             counts.update(firms.write(writer, self._firms(), sizes[Kind.FIRMS], names))
         else:
-            counts["new_firms"] = len(new)
-            self._note_reports()
+            counts["new_firms"] = len(names)
             stated = {i: fields for i, fields in self._named.items() if fields or i in names}
             firms.write(writer, stated.items(), len(stated), names)
             if not self._dry_run:
                 links.unsettle(store, [i for i, fields in stated.items() if "reports" in fields])
-        for id_ in new:
-            del matcher.unstored[id_]
         for kind in sizes.keys() - {Kind.FIRMS}:
             if kind in LINK_KINDS:
                 counts.update(links.write(writer, kind, self._links(kind), sizes[kind]))
@@ -194,11 +206,3 @@ class Loading:
     def _contradiction(self, row: int, what: str) -> None:
         self._stage.reject(row, f"it repeats {what}")
         self._counts["contradictions"] += 1
-
-    def _some_names(self) -> str:
-        """As read. Those that are not ASCII come first, since they show a wrong encoding."""
-        known = self._matcher.directory.firms
-        read = [party.name or party.label for party in self._ids] or [
-            known[id_].name for id_ in self._named
-        ]
-        return ", ".join(islice(sorted(read, key=str.isascii), NAMES_SHOWN))

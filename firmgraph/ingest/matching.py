@@ -139,7 +139,7 @@ class Matcher:
                 return firm.id
             if are_related(firm.names, names):
                 return firm.id
-        if party.name and (other := _told_apart(party.id, party.name)) in directory.firms:
+        if any(holders) and (other := _told_apart(party.id, party.name)) in directory.firms:
             return other
         # A spreadsheet has taken the id's zeros, but the name shows whose it is.
         lookalike = directory.with_number(party.id)

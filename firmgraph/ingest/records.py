@@ -90,7 +90,7 @@ class Parser:
         self._ends = [self._party_reader(end) for end in "ab" if self._aspects(end)]
         if options.list_owner:
             owner = Party(options.list_owner)
-            self._ends.append(lambda _: owner)
+            self._ends.append((len, lambda _: owner))
         self._case = Case(layout.kind, layout.turned)
         self._only = [(places[name], *rule) for name, rule in layout.only.items() if name in places]
 
@@ -117,7 +117,8 @@ class Parser:
             try:
                 given = given + [""] * (len(self._header) - len(given))
                 if day := parse(given[place]):
-                    yield self._ends[0](given), f"{self.layout.reporter}:{day}"
+                    pick, party = self._ends[0]
+                    yield party(pick(given)), f"{self.layout.reporter}:{day}"
             except ValueError:
                 continue
 
@@ -126,15 +127,16 @@ class Parser:
             if not re.fullmatch(pattern, given[place], re.IGNORECASE):
                 raise ValueError(cause)
         case = self._case_of(given) if self.layout.cases else self._case
-        ends = tuple([read(given) for read in self._ends])
+        ends = tuple([party(pick(given)) for pick, party in self._ends])
         fields = dict(case.fields)
         for name, place, parse in self._fields:
             if (text := given[place]) and (value := parse(text) if parse else text) is not None:
                 fields[name] = value
         if self.layout.reporter:
             fields["reported_by"] = self.layout.reporter
-        _FINISHERS.get(case.kind, _check_dates)(case.kind, fields)
-        if case.kind is Kind.FIRMS and " " in ends[0].id and given.count("") == len(given) - 1 > 0:
+        if finish := _FINISHERS.get(case.kind, _check_dates if fields else None):
+            finish(case.kind, fields)
+        if len(ends) == 1 and " " in ends[0].id and given.count("") == len(given) - 1 > 0:
             raise ValueError("it has one cell filled, with words, as a footer has")
         return Record(row, case.kind, ends[::-1] if case.turned else ends, fields)
 
@@ -155,7 +157,8 @@ class Parser:
     def _aspects(self, end: str) -> dict[str, int]:
         return {f.partition(".")[2]: i for f, i in self._places.items() if f.split(".")[0] == end}
 
-    def _party_reader(self, end: str) -> Callable[[list[str]], Party]:
+    def _party_reader(self, end: str) -> tuple[Callable[[list[str]], Any], Callable[[Any], Party]]:
+        """What picks the firm's cells from a row, and what reads them."""
         aspects, layout = self._aspects(end), self.layout
         pick, column = itemgetter(*aspects.values()), self._header[min(aspects.values())]
 
@@ -166,7 +169,7 @@ class Parser:
                 return Party(said[""])
             return _party(said, column, layout)
 
-        return lambda given: party(pick(given))
+        return pick, party
 
     def _parser(self, name: str, place: int, options: Options) -> Any:
         """None for text, which is kept as it is."""
@@ -223,7 +226,8 @@ def _party(said: dict[str, str], column: str, layout: Layout) -> Party:
     found = tuple(
         identifier(scheme, value.zfill(layout.ticker_digits if scheme == "ticker" else 0))
         for scheme in SCHEMES
-        for value in map(str.strip, re.split("[;|]", said.get(scheme, "")))
+        if scheme in said
+        for value in map(str.strip, re.split("[;|]", said[scheme]))
         # NAN and NA are real tickers, and cannot be told from an empty one.
         if value and value.casefold() not in NO_VALUE
     )
@@ -258,8 +262,6 @@ def _check_label(kind: Kind, fields: dict[str, Any]) -> None:
 
 
 def _check_dates(kind: Kind, fields: dict[str, Any]) -> None:
-    if not fields:
-        return
     if "end" in fields and fields["end"] < fields.get("start", ""):
         raise ValueError("it ends before it starts")
     if ("seen" in fields) != ("reported_by" in fields):

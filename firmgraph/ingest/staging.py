@@ -17,7 +17,7 @@ Group = tuple[tuple[str, str, str], list[tuple[int, Fields]]]
 class Stage:
     def __init__(self) -> None:
         # With no name, SQLite keeps a temporary file that goes when the connection does.
-        self._db = sqlite3.connect("")
+        self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(
             "PRAGMA journal_mode = OFF; CREATE TABLE records (kind, a, b, rest, row, fields);"
             "CREATE TABLE rejections (row INTEGER PRIMARY KEY, cause)"
