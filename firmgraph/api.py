@@ -11,13 +11,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from firmgraph import deciding
 from firmgraph.cluster import checked_address, on_ray
 from firmgraph.domain import DEFAULT_K, Kind, Role, checked_k, choice
 from firmgraph.errors import InputError
-from firmgraph.graph import facts, imports, queries, reviews, runs
+from firmgraph.graph import imports, queries, reviews
 from firmgraph.graph.named import named_queries
 from firmgraph.graph.store import Store
 from firmgraph.job_queue import Queue
+from firmgraph.questions import Questions
 from firmgraph.requests import Model, Request, checked_model
 from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS, Workspace
 from firmgraph.work import Work
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
 MAX_DESCRIPTION_CHARACTERS = 100_000
 
 
-class Graph(Work[pd.DataFrame]):
+class Graph(Work[pd.DataFrame], Questions):
     """One store and its models. Get one from `firmgraph.connect`; threads may share it."""
 
     def __init__(self, workspace: Workspace, ray: str | None = None) -> None:
@@ -71,6 +73,12 @@ class Graph(Work[pd.DataFrame]):
         said = Options(choice(Kind, kind) if kind else None, **options)
         return load(self._store, sources, said, dry_run, Path(rejected) if rejected else None)
 
+    def preview(self, file: str | os.PathLike[str], encoding: str | None = None) -> pd.DataFrame:
+        """The first rows of a file as they read, whatever its columns."""
+        from firmgraph.ingest.preview import preview
+
+        return preview(Path(file), encoding)
+
     def export(self, folder: str | os.PathLike[str], form: str = "csv") -> pd.DataFrame:
         """Write everything into an empty folder, in files that `ingest` reads back."""
         from firmgraph.export.folder import export
@@ -94,9 +102,24 @@ class Graph(Work[pd.DataFrame]):
 
     def decide(self, *review: str, accept: bool, note: str = "") -> None:
         """Answer reviews. An accepted link becomes a known one, and nothing is asked twice."""
-        from firmgraph.deciding import decide
+        deciding.decide(self._store, review, accept, note)
 
-        decide(self._store, review, accept, note)
+    def decide_candidate(
+        self,
+        firm: str,
+        candidate: str,
+        role: str,
+        *,
+        accept: bool,
+        note: str = "",
+        author: str = "",
+    ) -> None:
+        """Accept or reject a predicted partner. The decision outlives every later scoring."""
+        deciding.decide_pair(self._store, firm, candidate, choice(Role, role), accept, note, author)
+
+    def decisions(self) -> pd.DataFrame:
+        """Every yes and no, newest first."""
+        return pd.DataFrame(reviews.decisions(self._store), columns=reviews.DECIDED)
 
     def imports(self) -> pd.DataFrame:
         """The loaded tables, oldest first."""
@@ -115,6 +138,7 @@ class Graph(Work[pd.DataFrame]):
         *,
         describe: str | None = None,
         model: Model = None,
+        second_opinion: Model = None,
     ) -> pd.DataFrame:
         """The k most probable new partners of each firm, or of a description. Nothing is written.
 
@@ -131,7 +155,10 @@ class Graph(Work[pd.DataFrame]):
             raise InputError(f"A description is at most {MAX_DESCRIPTION_CHARACTERS:,} characters.")
         chosen = checked_model(model) or role.relation.default_model
         with on_ray(self._ray):
-            return partners.find(self._state, chosen, asked, describe, role, k)
+            table = partners.find(self._state, chosen, asked, describe, role, k)
+            if other := checked_model(second_opinion):
+                table = partners.with_opinion(self._state, other, table, describe, role)
+        return deciding.with_decisions(self._store, table, role)
 
     def industries(self) -> pd.DataFrame:
         """The graph-language model's industry for each firm that has none. Nothing is written."""
@@ -151,15 +178,6 @@ class Graph(Work[pd.DataFrame]):
         from firmgraph.gold.tools import GoldTools
 
         return GoldTools(self)
-
-    def runs(self) -> pd.DataFrame:
-        """The published runs, newest first."""
-        columns = ["run", "kind", "model", "relation", "finished", "fingerprint", "settings"]
-        return pd.DataFrame(runs.published(self._store), columns=columns)
-
-    def results(self, run: str) -> pd.DataFrame:
-        """What a benchmark run measured: `model, industry, metric, value, low, high, n`."""
-        return pd.DataFrame(runs.measurements(self._store, run))
 
     def query(
         self,
@@ -183,19 +201,6 @@ class Graph(Work[pd.DataFrame]):
         """The queries that `query` knows by name, with what each takes and answers."""
         listed = [(q.name, q.usage, q.summary) for q in named_queries().values()]
         return pd.DataFrame(listed, columns=["query", "parameters", "answers"])
-
-    def search(self, text: str, limit: int = 20) -> pd.DataFrame:
-        """Firms by id, name or alias, best first. Empty text gives the best-connected firms."""
-        found = facts.search(self._store, text, limit)
-        return pd.DataFrame(found, columns=["id", "name", "industry", "country"])
-
-    def firm(self, firm: str) -> dict[str, Any]:
-        """Every stored field of one firm, given by id or name."""
-        return facts.fields_of(self._store, facts.firm_id(self._store, firm))
-
-    def totals(self) -> dict[str, int]:
-        """How many firms, links of each kind and predictions are stored."""
-        return facts.totals(self._store)
 
     def start_server(self) -> None:
         """Start the private Neo4j. Any other method does so too, when it needs to."""

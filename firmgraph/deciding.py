@@ -1,14 +1,15 @@
-"""What follows from an analyst's yes or no to a question on the review list."""
+"""What follows from an analyst's yes or no to a question on the review list, or to a candidate."""
 
 from collections.abc import Sequence
 
-from firmgraph.domain import Kind, Relation
+import pandas as pd
+
+from firmgraph.domain import Kind, Relation, Role
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, imports, merging, reviews, votes
 from firmgraph.graph.reviews import Question
 from firmgraph.graph.store import Store
 from firmgraph.graph.writer import Writer
-from firmgraph.ingest.loader import load_rows
 
 
 def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> None:
@@ -25,7 +26,34 @@ def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> None:
         reviews.decide(store, question, {"accepted": accepted, "note": note, "import": import_id})
 
 
+def decide_pair(
+    store: Store, firm: str, candidate: str, role: Role, accepted: bool, note: str, author: str
+) -> None:
+    """It is an opinion of a prediction, and makes no known link."""
+    ends = [facts.firm_id(store, text) for text in (firm, candidate)]
+    if ends[0] == ends[1]:
+        raise InputError("A decision is about two firms.")
+    a, b = sorted(ends) if role.relation.symmetric else ends[::-1] if role.candidate_first else ends
+    fields = {"accepted": accepted, "note": note, "author": author or None}
+    reviews.decide(store, Question(role.relation.value, a, b), fields)
+
+
+def with_decisions(store: Store, candidates: pd.DataFrame, role: Role) -> pd.DataFrame:
+    """A table of `firm` and `candidate`, with `decision` and `note` before its reasons."""
+    made = {d["id"]: d for d in reviews.decisions(store, list(set(candidates["firm"])))}
+    ends = ["candidate", "firm"] if role.candidate_first else ["firm", "candidate"]
+    own = [
+        made.get(Question(role.relation.value, *pair).id) for pair in candidates[ends].to_numpy()
+    ]
+    said = pd.DataFrame([one or {} for one in own], candidates.index, ["accepted", "note"], object)
+    answers = said["accepted"].map({True: "accepted", False: "rejected"})
+    table = candidates.assign(decision=answers, note=said["note"].replace("", None))
+    return table[sorted(table.columns, key=lambda column: column == "reason")]
+
+
 def _load_link(store: Store, question: Question) -> str:
+    from firmgraph.ingest.loader import load_rows
+
     if question.kind == Relation.SUPPLY:
         kind, link = Kind.SUPPLY, {"supplier": question.firm_a, "customer": question.firm_b}
     else:

@@ -11,7 +11,7 @@ from rapidfuzz import fuzz
 
 from firmgraph.names import HAN
 
-# Of 100. Nearer names are worth a question, never a merge.
+# Of 100.
 NEAR = 87
 LONGEST_FORM = 7
 _SPELLED_OUT = {
@@ -94,7 +94,16 @@ def are_related(names: Iterable[str], others: Iterable[str]) -> bool:
 
 
 def simplified(text: str) -> str:
-    return str(_to_simplified().convert(text)) if _HAS_HAN.search(text) else text
+    return _converted(text, "t2s")
+
+
+def scripts(text: str) -> list[str]:
+    """As given, and in Simplified and Traditional Chinese."""
+    return list(dict.fromkeys([text, simplified(text), _converted(text, "s2tw")]))
+
+
+def _converted(text: str, conversion: str) -> str:
+    return str(_converter(conversion).convert(text)) if _HAS_HAN.search(text) else text
 
 
 def _words(name: str) -> list[str]:
@@ -142,7 +151,7 @@ def _shared(words: frozenset[str]) -> frozenset[str]:
 
 
 @cache
-def _to_simplified() -> Any:
+def _converter(conversion: str) -> Any:
     from opencc import OpenCC
 
-    return OpenCC("t2s")
+    return OpenCC(conversion)

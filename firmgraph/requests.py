@@ -18,6 +18,7 @@ Model = str | ZeroShot | None
 class Train:
     kind: ClassVar[str] = "train"
     model: str | GraphLLM | None
+    decisions: bool = False
 
     def __post_init__(self) -> None:
         if name_of(self.model) == ZeroShot.name:

@@ -28,13 +28,15 @@ Outcome = TypeVar("Outcome")
 class Work(ABC, Generic[Outcome]):
     _store: Store
 
-    def train(self, model: str | GraphLLM | None = None) -> Outcome:
+    def train(self, model: str | GraphLLM | None = None, *, decisions: bool = False) -> Outcome:
         """Train and save one model, or each relation's default one. One row for each relation.
+
+        With `decisions`, analysts' accepted and rejected candidates are examples too.
 
         >>> graph.train(firmgraph.GraphLLM(backbone="Qwen/Qwen3-4B", steps=3000))
         """
         checked_model(model)
-        return self._run(Train(model))
+        return self._run(Train(model, decisions))
 
     def predict(self, model: Model = None, k: int = DEFAULT_K) -> Outcome:
         """Write each firm's top k of each role as PREDICTED edges, in place of the model's last."""

@@ -13,6 +13,8 @@ from firmgraph.demo import SAMPLE
 from firmgraph.graph.server import PrivateServer
 from firmgraph.ports import free_port
 
+pytest_plugins = ["browsing"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -113,3 +115,11 @@ def endpoint(monkeypatch):
         monkeypatch.setenv("FIRMGRAPH_LLM", "scripted")
         yield server
         server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def app_url(home):
+    """`streamlit run app.py`, on the default workspace."""
+    command = ("-m", "streamlit", "run", "app.py", "--server.headless=true", "--server.port")
+    with serving(*command) as url:
+        yield url

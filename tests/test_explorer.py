@@ -1,173 +1,244 @@
-"""The explorer in a real browser."""
+"""Each page's main task, in a real browser."""
 
-import shutil
-import tomllib
-from urllib.parse import urlsplit
+import zipfile
 
 import pandas as pd
-import psutil
-import pytest
-from playwright.sync_api import expect, sync_playwright
-from streamlit import net_util
-from streamlit.web.server.server_util import is_url_from_allowed_origins
-from support import ROOT, serving
+from browsing import (
+    choose,
+    click_edge,
+    download,
+    drawn,
+    enter,
+    expect,
+    picture,
+    position,
+    press,
+    settle,
+    upload,
+    visit,
+)
+from support import rows, table
 
-from firmgraph.ui.launch import STREAMLIT_SETTINGS, forbid_address_lookups
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    installed = next(filter(None, map(shutil.which, names)), None)
-    with sync_playwright() as playwright:
-        if not installed:
-            pytest.skip("needs Chromium or Chrome on PATH")
-        yield playwright.chromium.launch(executable_path=installed, args=QUIET)
+from firmgraph.graph import votes
 
 
-@pytest.fixture
-def page(browser):
-    """A page on which any request to another host, or script error, fails the test."""
-    opened, faults = browser.new_page(viewport={"width": 1400, "height": 1100}), []
-
-    def refuse(route):
-        faults.append(route.request.url)
-        route.abort()
-
-    opened.route(lambda url: urlsplit(url).hostname != "127.0.0.1", refuse)
-    opened.on("pageerror", lambda error: faults.append(error.message))
-    yield opened
-    expect(opened.get_by_test_id("stException")).to_have_count(0)
-    opened.close()
-    assert faults == []
+def around(page, name):
+    return picture(page, f"The neighbourhood of {name}")
 
 
-@pytest.fixture(scope="module")
-def app_url():
-    """`streamlit run app.py`, on the default workspace."""
-    command = ("-m", "streamlit", "run", "app.py", "--server.headless=true", "--server.port")
-    with serving(*command) as url:
-        yield url
+def ids(canvas):
+    return {node["id"] for node in drawn(canvas, "nodes")}
 
 
-def picture(page, name):
-    found = page.get_by_role("img", name=f"The neighbourhood of {name}", exact=True)
-    expect(found.locator("canvas")).to_be_visible()
-    return found
-
-
-def drawn(picture, part):
-    return picture.evaluate(f"element => element.network.body.data.{part}.get()")
-
-
-def position(picture, node):
-    return picture.evaluate("(e, id) => e.network.canvasToDOM(e.network.getPosition(id))", node)
-
-
-def test_search_look_and_click_through(page, demo, demo_url):
+def test_explore(page, demo, demo_url, tmp_path):
     page.goto(demo_url)
-    page.get_by_label("Find a firm").fill("nvidai")
-    page.keyboard.press("Enter")
-    name = demo.firm("nvidia")["name"]
-    canvas = picture(page, name)
-
+    enter(page, "Find a firm", "nvidai")
+    canvas = around(page, "Nvidia")
     links = demo.query("neighbourhood", firm="nvidia", limit=1000)
     status = {f"{link.role} {link.neighbour}": link.status for link in links[::-1].itertuples()}
     edges = drawn(canvas, "edges")
     assert {edge["dashes"] for edge in edges} == {True, False}
     assert all(edge["dashes"] == (status[edge["to"]] == "predicted") for edge in edges)
+    assert position(canvas, "supplier tsmc")["x"] < position(canvas, "centre")["x"]
 
-    best = demo.partners("nvidia", "supplier", 1).iloc[0]
-    first_row = page.get_by_test_id("stHorizontalBlock").first
-    expect(first_row).to_contain_text(best["name"])
-    expect(first_row).to_contain_text(best["reason"])
+    click_edge(canvas, next(edge["id"] for edge in edges if edge["to"] == "supplier tsmc"))
+    expect(page.get_by_text("Stated in: supply.csv")).to_be_visible()
+    canvas.click(position=position(canvas, "more supplier"))
+    settle(page)
+    assert {
+        node for node in status if node.startswith("supplier") and status[node] == "known"
+    } <= ids(canvas)
 
     canvas.click(position=position(canvas, "supplier tsmc"))
-    picture(page, demo.firm("tsmc")["name"])
-    assert page.url.endswith("?firm=tsmc")
-    page.go_back()
-    picture(page, name)
+    expect(page.get_by_role("heading", name="TSMC")).to_be_visible()
+    before = ids(canvas)
+    press(page, "button", "Expand")
+    press(page, "button", "Filters")
+    choose(page, "Country", "Taiwan")
+    page.keyboard.press("Escape")
+    filtered = ids(canvas)
+    assert filtered - before
+    firms = {node.split(" ")[1] for node in filtered if node.startswith(("supplier", "customer"))}
+    assert set(demo.firms(firms)["country"]) == {"Taiwan"}
+
+    address = page.url
+    saved = download(page, "HTML").replace(tmp_path / "saved.html")
+    press(page, "button", "Recentre")
+    around(page, "TSMC")
+    press(page, "button", "Back")
+    around(page, "Nvidia")
+    for url in (address, saved.as_uri()):
+        page.goto(url)
+        assert ids(around(page, "Nvidia")) == filtered
 
 
-def test_the_benchmark_table_shows_the_stored_run(page, demo, demo_url):
-    page.goto(demo_url)
-    page.get_by_role("link", name="Benchmarks").click()
+def test_find_partners(page, trained, app_url):
+    trained.train("typed")
+    visit(page, app_url, "Find partners")
+    enter(page, "Firm", "nvidia")
+    best = trained.partners("nvidia", "supplier", 1).iloc[0]
+    first = page.locator(".st-key-candidate-1")
+    expect(first).to_contain_text(best["name"])
+    expect(first).to_contain_text(best["reason"].partition("; ")[0])
+    press(page, "button", "Decide")
+    page.get_by_role("textbox", name="Note").fill("=Too small")
+    press(page, "button", "Reject")
+    expect(first).to_contain_text("Rejected")
+    page.keyboard.press("Escape")
+    listed = pd.read_csv(download(page, "CSV"))
+    assert rows(listed[["candidate", "decision", "note"]])[0] == [
+        best["candidate"],
+        "rejected",
+        "'=Too small",
+    ]
+    press(page, "button", "Second opinion")
+    press(page, "button", "Ask the graph–language model")
+    expect(page.get_by_role("alert")).to_contain_text("No graph-llm model is trained")
+
+
+def test_exposure(page, demo, demo_url, write):
+    visit(page, demo_url, "Exposure")
+    enter(page, "Firm", "apple")
+    expect(page.get_by_text("Coverage: 1 of 1 matched")).to_be_visible()
+    press(page, "radio", "Path")
+    enter(page, "To", "asml")
+    assert {"apple", "asml"} < ids(picture(page, "The path"))
+    page.get_by_text("A portfolio").first.click()
+    upload(page, write("holdings.csv", "Company,Weight\nApple,50%\nTesla,30%\nNobody,20%\n"))
+    press(page, "radio", "Shared suppliers")
+    expect(page.get_by_text("Coverage: 2 of 3 matched")).to_be_visible()
+    shared = demo.query("shared_suppliers", firm_a="apple", firm_b="tesla")["supplier"]
+    assert set(shared) <= set(pd.read_csv(download(page, "CSV"))["firm"])
+
+
+def test_predictions_against_gold(page, demo, demo_url):
+    visit(page, demo_url, "Predictions against gold")
+    answers = demo.comparison().query(
+        "model == 'typed' and gold_answer == 'no' and answer == 'yes'"
+    )
+    cell = page.locator(".st-key-cell-no-yes").get_by_role("button")
+    expect(cell).to_have_text(str(len(answers)))
+    cell.click()
+    for end in ("name_a", "name_b"):
+        expect(page.get_by_role("heading", name=answers[end].iloc[0], exact=True)).to_be_visible()
+    press(page, "tab", "Errors on the graph")
+    edges = drawn(picture(page, "The errors"), "edges")
+    assert [[edge["from"], edge["to"]] for edge in edges] == rows(answers[["firm_a", "firm_b"]])[
+        :30
+    ]
+
+
+def test_benchmarks(page, demo, demo_url):
+    visit(page, demo_url, "Benchmarks")
     run = demo.runs().query("kind == 'benchmark' and relation == 'supply'")["run"].iloc[0]
-    results = demo.results(run).query("metric == 'recall@10'")
-    assert set(results["model"]) == {
-        "ranker",
-        "sage",
-        "gat",
-        "text-cosine",
-        "popularity",
-        "all-yes",
-    }
-    for result in results.itertuples():
-        shown = page.get_by_role("table").nth(["with", "without"].index(result.industry))
-        expect(shown.locator("tbody tr").first).to_contain_text(f"{result.value:.3f}")
+    for industry in ("with", "without"):
+        press(page, "radio", industry.title())
+        results = demo.results(run).query(f"metric == 'recall@10' and industry == '{industry}'")
+        assert len(results) == 6
+        for result in results.itertuples():
+            expect(page.get_by_role("table").first).to_contain_text(f"{result.value:.3f}")
+    expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(3)
+    expect(page.get_by_text("Measured on other data")).to_be_visible()
+    at_ten = demo.curves(run).query("curve == 'recall_at_k' and x == 10").set_index("model")["y"]
+    figures = demo.results(run).query("metric == 'recall@10' and industry == 'with'")
+    assert (at_ten - figures.set_index("model")["value"]).abs().max() < 1e-4
 
 
-def test_an_empty_graph_and_an_unknown_firm_say_what_to_do(page, graph, app_url):
+def test_label(page, graph, app_url):
+    graph.ingest(table("id,name", "a,Alder", "b,Birch"))
+    pair = {"id": "p", "firm_a": "a", "firm_b": "b", "stratum": "borderline", "percentile": 61.5}
+    votes.add_mined_pairs(graph._store, [pair])
+    header = "pair,voter,opportunity,strength,type,direction"
+    graph.ingest(table(header, "p,v1,no,,,", "p,v2,yes,weak,rnd,B2A"))
+    visit(page, app_url, "Label")
+    enter(page, "Your name", "v3")
+    page.get_by_text("Tie-breaks (1)").click()
+    settle(page)
+    expect(page.get_by_text("borderline").filter(visible=True)).to_have_count(0)
+    for answer in ("Yes", "Weak", "R&D", "B to A"):
+        press(page, "radio", answer)
+    press(page, "button", "Vote")
+    expect(page.get_by_text("No pair in this queue awaits")).to_be_visible()
+    assert rows(graph.query("MATCH ()-[r:ANNOTATED]->() RETURN r.type, r.direction")) == [
+        ["rnd", "B2A"]
+    ]
+
+
+def test_cypher(page, demo, demo_url):
+    visit(page, demo_url, "Cypher")
+    enter(page, "Firm", "nvidia")
+    expect(
+        page.get_by_text(f"{len(demo.query('tier_suppliers', firm='nvidia'))} rows")
+    ).to_be_visible()
+    press(page, "radio", "Editor")
+    enter(page, "Cypher", "MATCH (f:Firm)\nDETACH DELETE f")
+    expect(page.get_by_role("alert")).to_contain_text("Only read-only queries")
+    enter(page, "Cypher", "MATCH p = ({id: 'asml'})-[:SUPPLIES]->({id: 'tsmc'})\nRETURN p")
+    press(page, "tab", "Graph")
+    assert ids(picture(page, "The firms in the result")) == {"asml", "tsmc"}
+
+
+def test_data_and_jobs(page, graph, app_url, write):
     page.goto(app_url)
     expect(page.get_by_text("This graph is empty")).to_be_visible()
-    graph.ingest(pd.DataFrame({"id": ["a"], "name": ["Alder"]}))
-    page.goto(f"{app_url}/?firm=a")
-    expect(page.get_by_text("no predictions for this firm")).to_be_visible()
-    page.goto(f"{app_url}/?firm=Aldr")
-    expect(page.get_by_role("alert")).to_contain_text("the nearest names are Alder")
+    graph.ingest(table("id,name", "a,Alder Mills"))
+    press(page, "link", "Data")
+    upload(page, write("odd.csv", "Wer;An wen\nAlder Mils;Birch\n"))
+    expect(page.get_by_role("alert")).to_contain_text("needs the columns")
+    choose(page, "The files hold", "Supply")
+    choose(page, "Supplier", "Wer")
+    choose(page, "Customer", "An wen")
+    assert graph.totals()["supply_links"] == 0
+    press(page, "button", "Load")
+    expect(page.get_by_text("1 wait under Review")).to_be_visible()
+    press(page, "tab", "Review")
+    press(page, "button", "Accept")
+    expect(page.get_by_text("Nothing waits")).to_be_visible()
+    assert rows(graph.query("MATCH (a)-[:SUPPLIES]->(b) RETURN a.id, b.id")) == [["a", "Birch"]]
 
+    press(page, "tab", "By hand")
+    enter(page, "The firm to correct, or none to add one", "alder")
+    page.get_by_role("textbox", name="Name", exact=True).fill("Elm Paper")
+    press(page, "button", "Save the firm")
+    expect(page.get_by_text("Saved: Elm Paper")).to_be_visible()
+    assert graph.firm("a")["name"] == "Elm Paper"
+    press(page, "tab", "Imports")
+    press(page, "button", "Undo")
+    press(page, "button", "Take this import back")
+    expect(page.get_by_text("Elm Paper")).to_have_count(0)
+    assert graph.firm("a")["name"] == "Alder Mills"
+    press(page, "tab", "Export")
+    assert "supply.csv" in zipfile.ZipFile(download(page, "Download everything")).namelist()
 
-def test_markup_in_data_stays_text(page, graph, app_url):
-    text = "![i](/x.png) <img src=/x.png> [l](/y) www.example.test **b** :red[r] :smile: $x$ -> z"
-    firms = pd.DataFrame({"id": ["a", "b"], "name": text, "industry": text, "description": text})
-    graph.ingest(firms, pd.DataFrame({"supplier": ["b"], "customer": ["a"]}))
-    page.goto(f"{app_url}/?firm=a")
-    canvas = picture(page, text)
-    assert page.get_by_role("heading").first.inner_text() == text
-    assert (
-        page.get_by_role("button", name="smile").first.inner_text().replace("\u2060", "")
-        == f"{text} (a)"
-    )
-    canvas.hover(position=position(canvas, "supplier b"))
-    expect(page.locator(".vis-tooltip")).to_contain_text(text)
-    page.get_by_role("tab", name="Profile").click()
-    expect(page.get_by_test_id("stText")).to_have_text(text)
-    expect(
-        page.locator("img[src*='x.png'], a[href*='example'], a[href='/y'], .katex")
-    ).to_have_count(0)
-
-
-def test_both_ways_of_starting_it_have_the_same_settings():
-    sections = tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text())
-    (flat,) = pd.json_normalize(sections).to_dict("records")
-    assert flat == STREAMLIT_SETTINGS
-
-
-def test_it_listens_on_loopback_only(demo_url, app_url):
-    ports = {urlsplit(url).port for url in (demo_url, app_url)}
-    listening = [
-        found.laddr
-        for child in psutil.Process().children()
-        for found in child.net_connections()
-        if found.status == psutil.CONN_LISTEN and found.laddr.port in ports
-    ]
-    assert sorted(listening) == [("127.0.0.1", port) for port in sorted(ports)]
-
-
-def test_a_foreign_page_is_refused_without_looking_anything_up(monkeypatch):
-    for lookup in ("get_internal_ip", "get_external_ip"):
-        monkeypatch.setattr(net_util, lookup, lambda: pytest.fail("an address was looked up"))
-    forbid_address_lookups()
-    assert not is_url_from_allowed_origins("http://other.test")
-
-
-def test_a_job_is_started_watched_and_cancelled(page, graph, app_url):
-    page.goto(f"{app_url}/jobs")
+    press(page, "link", "Jobs")
     page.get_by_role("button", name="Start").click()
     expect(page.get_by_text("queued", exact=True)).to_be_visible()
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("cancelled", exact=True)).to_be_visible()
-    assert graph.queue.jobs()[["kind", "state"]].to_numpy().tolist() == [["train", "cancelled"]]
+    assert rows(graph.queue.jobs()[["kind", "state"]]) == [["train", "cancelled"]]
+
+
+def test_markup_in_data_stays_text(page, graph, app_url, tmp_path):
+    text = "![i](/x.png) </script><img src=/x.png> [l](/y) www.example.test **b** :smile: $x$ -> z"
+    fields = dict.fromkeys(["name", "industry", "country", "description"], text)
+    graph.ingest(pd.DataFrame({"id": ["a", "b"], **fields}), table("supplier,customer", "b,a"))
+    markup = page.locator("img[src*='x.png'], a[href*='example'], a[href='/y'], .katex")
+    page.goto(f"{app_url}/?firm=Aldr")
+    expect(page.get_by_role("alert")).to_contain_text("No firm has the id or name")
+    enter(page, "Find a firm", "smile")
+    canvas = around(page, text)
+    assert page.get_by_role("heading").first.inner_text() == text
+    expect(page.locator(".profile")).to_have_text(text)
+    canvas.hover(position=position(canvas, "supplier b"))
+    expect(page.locator(".vis-tooltip")).to_contain_text(text)
+    click_edge(canvas, "edge 0")
+    expect(page.get_by_text("Stated in")).to_be_visible()
+    expect(markup).to_have_count(0)
+    saved = download(page, "HTML").replace(tmp_path / "saved.html")
+    press(page, "link", "Exposure")
+    enter(page, "Firm", "a")
+    expect(page.get_by_text("Coverage: 1 of 1")).to_be_visible()
+    expect(markup).to_have_count(0)
+    page.goto(saved.as_uri())
+    around(page, text)
+    expect(markup).to_have_count(0)

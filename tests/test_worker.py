@@ -176,6 +176,8 @@ def test_the_explorer_brings_a_worker_that_ends_with_it(graph):
     with serving("-m", "firmgraph", "ui", "--no-browser", "--port"):
         with pytest.raises(JobError, match="no firms yet"):
             graph.queue.wait(job, timeout=60)
-        (worker,) = [p for p in psutil.Process().children(True) if "companion" in str(p.cmdline())]
+        (worker,) = [
+            p for p in psutil.Process().children(True) if "companion" in str(p.as_dict(["cmdline"]))
+        ]
         worker.parent().kill()
     wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)

@@ -37,15 +37,16 @@ def demo(port: int | None, no_browser: bool, no_worker: bool) -> None:
 @port_option
 @browser_option
 @worker_option
+@click.option("--host", default="127.0.0.1", help="Any other address needs a login to be set up.")
 @workspace_option
-def ui(port: int | None, no_browser: bool, no_worker: bool) -> None:
+def ui(host: str, port: int | None, no_browser: bool, no_worker: bool) -> None:
     """Open the explorer in a browser."""
     from firmgraph.ui.launch import serve
 
     # A store that cannot be reached is better said here than on the page.
     with open_graph() as graph:
         graph.totals()
-    serve(chosen("workspace"), port, not no_browser, not no_worker)
+    serve(chosen("workspace"), port, not no_browser, not no_worker, host)
 
 
 COMMANDS = [demo, ui]

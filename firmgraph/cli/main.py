@@ -6,7 +6,7 @@ import traceback
 
 import click
 
-from firmgraph.cli import data, db, explore, gold, jobs, measure, models
+from firmgraph.cli import analysis, data, db, explore, gold, jobs, measure, models
 from firmgraph.cli.context import common_options
 from firmgraph.errors import FirmgraphError
 from firmgraph.progress import log
@@ -17,6 +17,7 @@ from firmgraph.progress import log
         *explore.COMMANDS,
         *data.COMMANDS,
         *models.COMMANDS,
+        *analysis.COMMANDS,
         *measure.COMMANDS,
         *jobs.COMMANDS,
         gold.gold,
@@ -50,6 +51,8 @@ def main() -> None:
     log.addHandler(_Messages())
     log.setLevel(logging.INFO)
     log.propagate = False
+    # The driver reports each retry, with its own details. A failure still ends in our sentence.
+    logging.getLogger("neo4j").addHandler(logging.NullHandler())
     try:
         firmgraph(prog_name="firmgraph")
     except (FirmgraphError, OSError) as error:

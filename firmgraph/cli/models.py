@@ -29,11 +29,16 @@ RELATIONS = click.Choice([relation.value for relation in Relation])
     help="ranker, typed, graph-llm, sage or gat. Default: ranker, and typed where it can.",
 )
 @graph_llm_options
+@click.option("--decisions", is_flag=True, help="Also learn from accepted and rejected candidates.")
 @job_options
 @common_options
-def train(work: "Work[Any]", model: str | None, backbone: str | None, steps: int | None) -> Any:
+def train(
+    work: "Work[Any]", model: str | None, backbone: str | None, steps: int | None, decisions: bool
+) -> Any:
     """Learn from the known links and annotated pairs."""
-    return work.train(graph_llm(model == GraphLLM.name, backbone, steps) or model)
+    return work.train(
+        graph_llm(model == GraphLLM.name, backbone, steps) or model, decisions=decisions
+    )
 
 
 @click.command()

@@ -10,5 +10,6 @@ CREATE CONSTRAINT firmgraph_decision IF NOT EXISTS FOR (d:Decision) REQUIRE d.id
 CREATE INDEX firmgraph_judged_pair IF NOT EXISTS FOR (j:Judgement) ON (j.firm_a, j.firm_b);
 CREATE INDEX firmgraph_judged_run IF NOT EXISTS FOR (j:Judgement) ON (j.run);
 CREATE INDEX firmgraph_predicted_run IF NOT EXISTS FOR ()-[p:PREDICTED]-() ON (p.run);
-CREATE FULLTEXT INDEX firmgraph_firm_names IF NOT EXISTS FOR (f:Firm) ON EACH [f.id, f.name, f.aliases]
-  OPTIONS {indexConfig: {`fulltext.analyzer`: 'cjk'}};
+CREATE INDEX firmgraph_decided_pair IF NOT EXISTS FOR (d:Decision) ON (d.firm_a, d.firm_b);
+// Version 1 had this in place of the index that the first search makes.
+DROP INDEX firmgraph_firm_names IF EXISTS;

@@ -11,7 +11,8 @@ import pandas as pd
 
 from firmgraph.domain import Relation
 from firmgraph.errors import ModelError
-from firmgraph.evaluation import metrics, transfer
+from firmgraph.evaluation import curves, metrics, transfer
+from firmgraph.evaluation.outcome import Outcome
 from firmgraph.evaluation.splits import NEGATIVES_PER_LINK, Split
 from firmgraph.evaluation.trial import BALANCED, Trial
 from firmgraph.llm.backend import LanguageModel
@@ -40,8 +41,8 @@ def run(
     snapshot: Snapshot,
     encoder: Encoder,
     language_model: Callable[[], LanguageModel],
-) -> list[dict[str, Any]]:
-    """One row for each model, with or without industry, and metric."""
+) -> Outcome:
+    """A result for each model, with or without industry, and metric."""
     trials = _trials(plan, snapshot)
     firms = snapshot.firms if plan.keep_names else mask_names(snapshot.firms)
     variants = {"without": [replace(firm, industry="") for firm in firms]}
@@ -56,11 +57,37 @@ def run(
             for kind, table in tables.items():
                 answers[name, industry][kind].append(table)
     bootstrap = metrics.Bootstrap(np.concatenate([trial.firms for trial in trials]))
-    return [
+    joined = {key: {k: pd.concat(p) for k, p in parts.items()} for key, parts in answers.items()}
+    outcome = Outcome()
+    for (name, industry), tables in joined.items():
+        if industry == next(iter(variants)):
+            _add_details(outcome, name, tables, snapshot)
+    outcome.results += [
         {"model": name, "industry": industry, "metric": metric, **metrics.summary(values), "n": n}
-        for (name, industry), parts in answers.items()
-        for metric, values, n in _measure(bootstrap, {k: pd.concat(p) for k, p in parts.items()})
+        for (name, industry), parts in joined.items()
+        for metric, values, n in _measure(bootstrap, parts)
     ]
+    return outcome
+
+
+def _add_details(outcome: Outcome, model: str, answers: Answers, snapshot: Snapshot) -> None:
+    pairs = answers["pairs"][answers["pairs"]["test"].isin(BALANCED)]
+    found = [curves.precision_recall(pairs["label"], pairs["score"], pairs["weight"])]
+    if (top := answers.get("top")) is not None:
+        found.append(curves.recall_at_k(answers["places"]))
+        found.append(curves.calibration(top["label"], top["probability"]))
+    outcome.curves.append(pd.concat(found).assign(model=model))
+    # Each link with its first non-link.
+    kept = pairs[pairs["label"] | pairs["label"].shift(fill_value=False)].drop_duplicates(
+        ["a", "b"]
+    )
+    said = {
+        "answer": np.where(kept["yes"], "yes", "no"),
+        "gold_answer": np.where(kept["label"], "yes", "no"),
+        "probability": kept["probability"].to_numpy(),
+        "stratum": kept["test"].to_numpy(),
+    }
+    outcome.add_answers(model, snapshot, kept[["a", "b"]].to_numpy(), pd.DataFrame(said))
 
 
 def _trials(plan: Benchmark, snapshot: Snapshot) -> list[Trial]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from firmgraph.domain import Role
 from firmgraph.evaluation.metrics import TOP
@@ -51,12 +52,16 @@ class Trial:
         if not isinstance(scorer, Scorer):
             said = scorer.judge(pairs).set_index(self.pairs.index)
             return self.pairs.assign(
-                score=said["probability"].fillna(0), yes=said["answer"] == "yes"
+                score=(chance := said["probability"].fillna(0)),
+                probability=chance,
+                yes=said["answer"] == "yes",
             )
         scores = scorer.scores(pairs)
         # Calibrated, so that the scores of several splits' models can be pooled.
         log_odds = scorer.trained.calibration.log_odds(scores)
-        return self.pairs.assign(score=log_odds, yes=scorer.answers(scores))
+        return self.pairs.assign(
+            score=log_odds, probability=expit(log_odds), yes=scorer.answers(scores)
+        )
 
     def ranked(self, scorer: Scorer) -> dict[str, pd.DataFrame]:
         """Each link's place among all the non-links of its new firm, and each firm's top ten."""

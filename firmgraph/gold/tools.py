@@ -62,19 +62,22 @@ class GoldTools:
             [(s.value, strata.count(s)) for s in Stratum], columns=["stratum", "pairs"]
         )
 
-    def ballot(self, voter: str, limit: int = 100, language: str = "en") -> pd.DataFrame:
+    def ballot(
+        self, voter: str, limit: int = 100, language: str = "en", *, tie_breaks: bool = False
+    ) -> pd.DataFrame:
         """Pairs that await this voter, with nothing of their stratum, score or other votes.
 
         Fill in the four fields and pass the table to `ingest`.
         """
         if not voter.strip() or limit < 1 or language not in LANGUAGES:
             raise InputError("A ballot needs a voter's name, a limit from 1 up, and en or zh.")
-        firms = {firm.id: firm for firm in facts.read_firms(self._store)}
-        pairs = [
-            p for p in votes.tallies(self._store) if p.id and {p.firm_a, p.firm_b} <= firms.keys()
-        ]
+        pairs = [p for p in votes.tallies(self._store) if p.id and p.awaits(voter)]
+        pairs = [pair for pair in pairs if pair.state == "tie_break" or not tie_breaks]
+        ends = {id_ for pair in pairs for id_ in (pair.firm_a, pair.firm_b)}
+        firms = {firm.id: firm for firm in facts.read_firms(self._store, ends)}
+        pairs = [pair for pair in pairs if {pair.firm_a, pair.firm_b} <= firms.keys()]
         # Pairs that others have begun come first, so that votes turn into gold soon.
-        waiting = sorted((p for p in pairs if p.awaits(voter)), key=lambda pair: not pair.choices)
+        waiting = sorted(pairs, key=lambda pair: not pair.choices)
         blank = ["opportunity", *ATTRIBUTES]
         rows = []
         for pair in waiting[:limit]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from firmgraph.domain import ATTRIBUTES, Kind
 from firmgraph.graph import claims, firms, links
+from firmgraph.graph.reviews import DECIDED
 from firmgraph.graph.store import Row, Store
 
 BATCH = 5_000
@@ -25,7 +26,7 @@ _NODES = {
         "i.loaded, n.row",
         [*_PAIR, "voter", "opportunity", *ATTRIBUTES],
     ),
-    Kind.DECISIONS: ("(n:Decision)", "n.id", ["kind", *_PAIR, "accepted", "note", "decided"]),
+    Kind.DECISIONS: ("(n:Decision)", "n.id", DECIDED),
     Kind.REVIEWS: ("(n:Review)", "n.id", ["kind", *_PAIR, "evidence", "file"]),
 }
 _PREDICTED = ["relation", "type", "direction", "probability", "answer", "model", "reason"]

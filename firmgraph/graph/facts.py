@@ -1,26 +1,15 @@
-"""Reading the facts: a snapshot for the models, and firms by id, name or search."""
+"""Reading the facts: a snapshot for the models, and firms by id or name."""
 
-import re
+from collections.abc import Iterable
 from typing import Any
 
 from firmgraph.directory import Directory
 from firmgraph.domain import Firm, Relation
 from firmgraph.errors import InputError
+from firmgraph.graph.search import search
 from firmgraph.graph.store import Row, Store
 
 CURRENT_LINKS = {Relation.SUPPLY: "SUPPLIES", Relation.COMPETITOR: "COMPETES_WITH"}
-MAX_SEARCH_WORDS = 10
-MAX_SEARCH_CHARACTERS = 200
-
-_LISTED = "f.id AS id, f.name AS name, f.industry AS industry, f.country AS country"
-_SEARCH = f"""
-CALL db.index.fulltext.queryNodes('firmgraph_firm_names', $words, {{limit: 500}})
-YIELD node AS f, score
-WITH f, score, [f.id, f.name] + coalesce(f.aliases, []) AS names
-WITH f, score, any(name IN names WHERE toLower(name) = toLower($text)) AS exact
-RETURN {_LISTED}
-ORDER BY exact DESC, score DESC, id LIMIT $limit
-"""
 
 
 def revision(store: Store) -> tuple[Any, ...]:
@@ -33,8 +22,11 @@ def revision(store: Store) -> tuple[Any, ...]:
     return tuple(found.values())
 
 
-def read_firms(store: Store) -> list[Firm]:
-    found = store.read("MATCH (f:Firm) WHERE f.id IS :: STRING NOT NULL RETURN properties(f) AS f")
+def read_firms(store: Store, ids: Iterable[str] | None = None) -> list[Firm]:
+    which = "f.id IS :: STRING NOT NULL" if ids is None else "f.id IN $ids"
+    found = store.read(
+        f"MATCH (f:Firm) WHERE {which} RETURN properties(f) AS f", ids=list(ids or ())
+    )
     return [Firm.from_fields(row["f"]) for row in found]
 
 
@@ -88,25 +80,12 @@ def fields_of(store: Store, id_: str) -> Row:
     return found
 
 
-def search(store: Store, text: str, limit: int) -> list[Row]:
-    """By id, name or alias: words, their beginnings and near spellings. No text gives hubs."""
-    # Only letters and digits are kept, so nothing that is typed can be Lucene syntax.
-    words = re.findall(r"\w+", text[:MAX_SEARCH_CHARACTERS].lower())[:MAX_SEARCH_WORDS]
-    if not text.strip():
-        return store.read(
-            "MATCH (f:Firm) WITH f ORDER BY COUNT { (f)-[:SUPPLIES|COMPETES_WITH]-() } DESC, f.id "
-            f"LIMIT $limit RETURN {_LISTED}",
-            limit=limit,
-        )
-    spellings = [f"{word}^4 {word}*^2" + (f" {word}~1" if len(word) > 3 else "") for word in words]
-    if not words:
-        return []
-    return store.read(
-        _SEARCH,
-        words=" ".join([f'"{" ".join(words)}"', *spellings]),
-        text=text.strip(),
-        limit=limit,
+def facets(store: Store) -> dict[str, list[str]]:
+    (found,) = store.read(
+        "MATCH (f:Firm) RETURN collect(DISTINCT toStringOrNull(f.industry)) AS industry, "
+        "collect(DISTINCT toStringOrNull(f.country)) AS country"
     )
+    return {field: sorted(values) for field, values in found.items()}
 
 
 def has_firm(store: Store, id_: str) -> bool:

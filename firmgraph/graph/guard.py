@@ -4,6 +4,7 @@ A read session alone is not enough, because Neo4j counts LOAD CSV and TERMINATE 
 reads. Keyword filters are not either, because it decodes escapes first. So the plan is judged.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -27,13 +28,19 @@ REFUSED_OPERATORS = ("LoadCSV", "Terminate", "Show", "TransactionApply", "Transa
 
 
 def run_guarded(
-    store: Store, query: str, parameters: Mapping[str, Any], seconds: float, max_rows: int
+    store: Store,
+    query: str,
+    parameters: Mapping[str, Any],
+    seconds: float,
+    max_rows: int,
+    ours: bool,
 ) -> tuple[list[str], list[list[Any]]]:
-    """The column names and the rows, as plain Python values."""
+    """The column names and the rows, as plain Python values. One of `ours` is only bounded."""
     with store.session(neo4j.READ_ACCESS) as session:
         try:
             with session.begin_transaction(timeout=seconds) as transaction:
-                _judge(transaction, query, dict(parameters))
+                if not ours:
+                    _judge(transaction, query, dict(parameters), _plugin_functions(store))
                 result = transaction.run(query, dict(parameters))
                 columns, records = list(result.keys()), result.fetch(max_rows + 1)
                 if len(records) > max_rows:
@@ -50,7 +57,9 @@ def run_guarded(
     return columns, [[_plain(value) for value in record] for record in records]
 
 
-def _judge(transaction: neo4j.Transaction, query: str, parameters: dict[str, Any]) -> None:
+def _judge(
+    transaction: neo4j.Transaction, query: str, parameters: dict[str, Any], plugins: list[str]
+) -> None:
     summary = transaction.run(f"EXPLAIN {query}", parameters).consume()
     if summary.query_type != "r" or not summary.plan:
         raise QueryError("Only read-only queries are run, and this one writes or administers.")
@@ -61,6 +70,15 @@ def _judge(transaction: neo4j.Transaction, query: str, parameters: dict[str, Any
             raise QueryError(f"The procedure {procedure} is not among those that a query may call.")
         if name.startswith(REFUSED_OPERATORS) and name not in ALLOWED_LISTINGS:
             raise QueryError(f"Only queries that read the graph are run, and this one uses {name}.")
+    # A plugin's function may run Cypher of its own, or open a connection.
+    planned = re.sub(r"[`\s]", "", " ".join(details for _, details in operators)).lower()
+    for function in plugins:
+        if f"{function.lower()}(" in planned:
+            raise QueryError(f"The function {function} comes from a plugin, so may not be called.")
+
+
+def _plugin_functions(store: Store) -> list[str]:
+    return [row["name"] for row in store.read("SHOW USER DEFINED FUNCTIONS YIELD name")]
 
 
 def _operators(plan: dict[str, Any]) -> Iterator[tuple[str, str]]:

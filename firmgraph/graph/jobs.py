@@ -4,9 +4,7 @@ A worker holds a job for as long as it renews its claim. Whatever a job publishe
 in the same transaction, so a worker that was cancelled or replaced cannot publish.
 """
 
-import json
 import uuid
-import zlib
 from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -14,6 +12,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from firmgraph.errors import InputError
+from firmgraph.graph.packing import packed, unpacked
 from firmgraph.graph.store import Row, Store, Transaction, rows
 
 OPEN = ("queued", "running")
@@ -130,8 +129,7 @@ def release(store: Store, held: Claim) -> None:
 
 
 def finish(store: Store, held: Claim, table: pd.DataFrame) -> None:
-    cells = table.astype(object).where(table.notna(), None).to_dict("list")
-    _end(store, held, {"state": "finished", "result": zlib.compress(json.dumps(cells).encode(), 1)})
+    _end(store, held, {"state": "finished", "result": packed(table)})
 
 
 def fail(store: Store, held: Claim, error: str) -> None:
@@ -140,7 +138,7 @@ def fail(store: Store, held: Claim, error: str) -> None:
 
 def result(store: Store, job: str) -> pd.DataFrame:
     (found,) = store.read("MATCH (j:Run {id: $id}) RETURN j.result AS result", id=job)
-    return pd.DataFrame(json.loads(zlib.decompress(found["result"])))
+    return unpacked(found["result"])
 
 
 def cancel(store: Store, job: str) -> None:

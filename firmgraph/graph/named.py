@@ -43,6 +43,11 @@ class NamedQuery:
             for name, default in self.defaults.items()
         )
 
+    @property
+    def choices(self) -> dict[str, list[str]]:
+        listed = dict(_CHOICES.findall(self.text))
+        return {name: values.split("|") for name, values in listed.items() if values != "date"}
+
     def bind(self, given: Mapping[str, Any], firm_id: Callable[[str], str]) -> dict[str, Any]:
         bound = self.defaults
         required = {name for name, default in bound.items() if default is None}
@@ -58,9 +63,8 @@ class NamedQuery:
     def _value(self, name: str, text: str) -> str | float:
         default = self.defaults[name]
         if isinstance(default, str):
-            choices = dict(_CHOICES.findall(self.text)).get(name, "")
-            if choices not in ("", "date") and text not in choices.split("|"):
-                raise QueryError(f"{name} is one of {choices.replace('|', ', ')}, not {text!r}.")
+            if text not in (choices := self.choices.get(name, [text])):
+                raise QueryError(f"{name} is one of {', '.join(choices)}, not {text!r}.")
             return text
         with suppress(ValueError):
             number: float = type(default)(text)

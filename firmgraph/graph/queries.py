@@ -18,10 +18,10 @@ def run(
     if seconds <= 0 or max_rows <= 0:
         raise QueryError("The limits on time and rows must be above zero.")
     # No Cypher statement is a single word.
-    if re.fullmatch(r"[\w-]*", query.strip()):
+    if ours := bool(re.fullmatch(r"[\w-]*", query.strip())):
         named = named_queries().get(query.strip().replace("-", "_"))
         if not named:
             names = ", ".join(named_queries())
             raise QueryError(f"There is no query {query!r}; the named queries are {names}.")
         query, parameters = named.text, named.bind(parameters, partial(facts.firm_id, store))
-    return run_guarded(store, query, parameters, seconds, max_rows)
+    return run_guarded(store, query, parameters, seconds, max_rows, ours)

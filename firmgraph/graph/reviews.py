@@ -17,6 +17,7 @@ from firmgraph.graph.store import Row, Store
 
 # Is the first firm the same as the second? Any other kind is a relation.
 MATCH = "match"
+DECIDED = ["kind", "firm_a", "firm_b", "accepted", "note", "author", "decided"]
 BATCH = 5_000
 LISTED = ["review", "kind", "firm_a", "firm_b", "name_a", "name_b", "file", "evidence"]
 
@@ -89,6 +90,17 @@ def find(store: Store, review: str) -> Question:
 def decision(store: Store, question: Question) -> Row:
     found = store.read("MATCH (d:Decision {id: $id}) RETURN properties(d) AS d", id=question.id)
     return found[0]["d"] if found else {}
+
+
+def decisions(store: Store, firms: Sequence[str] | None = None) -> list[Row]:
+    """Newest first: all, or those about any of these firms."""
+    found = store.read(
+        "MATCH (d:Decision) WHERE d.kind IS NOT NULL AND ($firms IS NULL OR d.firm_a IN $firms "
+        "OR d.firm_b IN $firms) WITH d ORDER BY d.decided DESC "
+        "RETURN d {.*, decided: toString(d.decided)} AS d",
+        firms=firms,
+    )
+    return [row["d"] for row in found]
 
 
 def decide(store: Store, question: Question, fields: Row) -> None:

@@ -5,9 +5,12 @@ import uuid
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from firmgraph.domain import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import jobs
+from firmgraph.graph.packing import packed, unpacked
 from firmgraph.graph.store import Row, Store, Transaction
 
 
@@ -48,9 +51,11 @@ def publish(transaction: Transaction, run: str, metrics: Any) -> None:
     )
 
 
-def record(store: Store, kind: str, origin: Origin, metrics: Any) -> str:
-    """A finished run that has no results but its metrics."""
+def record(store: Store, kind: str, origin: Origin, metrics: Any, **details: pd.DataFrame) -> str:
+    """A finished run that has no results but its metrics, and tables that lie behind them."""
     run = begin(store, kind, origin)
+    tables = {name: packed(table) for name, table in details.items()}
+    store.write("MATCH (r:Run {id: $id}) SET r += $tables", id=run, tables=tables)
     store.transact(lambda transaction: publish(transaction, run, metrics))
     return run
 
@@ -64,6 +69,11 @@ def published(store: Store) -> list[Row]:
         "ORDER BY r.finished DESC"
     )
     return [row | {"settings": json.loads(row["settings"])} for row in found]
+
+
+def detail(store: Store, run: str, name: str) -> pd.DataFrame:
+    found = store.read("MATCH (r:Run {id: $id}) RETURN r[$name] AS table", id=run, name=name)
+    return unpacked(found[0]["table"] if found else None)
 
 
 def measurements(store: Store, run: str) -> list[Row]:

@@ -56,6 +56,15 @@ class Store:
             while records := result.fetch(size):
                 yield [dict(zip(result.keys(), record, strict=True)) for record in records]
 
+    def define(self, statement: str) -> None:
+        """Make a constraint or an index."""
+        try:
+            self.write(statement)
+        except StoreError as error:
+            # IF NOT EXISTS does not cover a client that is creating the same rule right now.
+            if "AlreadyExists" not in str(getattr(error.__cause__, "code", "")):
+                raise
+
     def repeat(self, query: str, **parameters: Any) -> None:
         """Run a write that returns `count` until the count is zero."""
         while self.write(query, **parameters)[0]["count"]:
@@ -155,13 +164,7 @@ class Store:
 
     def _create_schema(self) -> None:
         for statement in (CYPHER / "schema.cypher").read_text("utf-8").split(";")[:-1]:
-            try:
-                self.write(statement)
-            except StoreError as error:
-                # IF NOT EXISTS does not cover a client that is creating the same rule right now.
-                if "AlreadyExists" not in str(getattr(error.__cause__, "code", "")):
-                    raise
-        self.read("CALL db.awaitIndex('firmgraph_firm_names')")
+            self.define(statement)
         self.write("MERGE (s:FirmgraphSchema {id: 1}) SET s.version = $v", v=SCHEMA_VERSION)
 
     @contextmanager

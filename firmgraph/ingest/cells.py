@@ -55,6 +55,9 @@ class Conventions:
             raise ValueError("may have a decimal mark or thousands; give --decimal point or comma")
         return readings[self._decimal_mark]
 
+    def weight(self, text: str) -> float:
+        return self.amount(text.removesuffix("%"))
+
     def share(self, text: str) -> float:
         """A fraction: 0.125, 0,125 and 12.5% are the same."""
         value = _plain_share(text)

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
@@ -24,7 +24,7 @@ LINES_ABOVE_HEADER = 20
 
 def sheets(
     source: Path | pd.DataFrame, encoding: str | None, separator_of: Callable[[list[str]], str]
-) -> Iterator[Sheet]:
+) -> Generator[Sheet, None, None]:
     """A sheet's rows have to be read before the next sheet is asked for."""
     if isinstance(source, pd.DataFrame):
         named = source.reset_index() if any(source.index.names) else source

@@ -152,6 +152,14 @@ PROFILE_PAIRS = Layout(
     | LABEL,
     "a b",
 )
+PORTFOLIO = Layout(
+    "portfolio",
+    Kind.SUPPLY,
+    {"a": "firm company holding security 公司 企业"}
+    | {field: names for field, names in ABOUT_A_FIRM.items() if field.startswith("a.")}
+    | {"weight": "weight market_value value amount spend 权重 市值"},
+    "a",
+)
 
 
 def _own(kind: Kind, needs: str, others: str) -> Layout:
@@ -168,7 +176,7 @@ LAYOUTS = (
     SUPPLY,
     BALLOT,
     PROFILE_PAIRS,
-    _own(Kind.DECISIONS, "kind firm_a firm_b accepted", "note decided"),
+    _own(Kind.DECISIONS, "kind firm_a firm_b accepted", "note author decided"),
     _own(Kind.REVIEWS, "kind firm_a firm_b evidence", "file"),
     _own(Kind.MINED, "id firm_a firm_b stratum percentile", ""),
     Layout("pairs", Kind.VOTES, PAIR | LABEL | {"voter": "voter"}, "a b", "^voter$"),

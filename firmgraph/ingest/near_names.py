@@ -4,16 +4,18 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
-from rapidfuzz import fuzz, process
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 from firmgraph.directory import Directory
-from firmgraph.name_keys import NEAR, name_key
+from firmgraph.name_keys import name_key
 from firmgraph.progress import progress
 
 # A slip leaves either the start or the end of a name alone, so sorting from both ends finds it.
 WINDOW = 10
 MOST_NEAR = 3
-SHORTEST_CORE = 4
+SHORTEST_CORE = 5
+LETTERS_PER_SLIP = 14
 
 
 def near_firms(directory: Directory, ids: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -26,7 +28,8 @@ def near_firms(directory: Directory, ids: Sequence[str]) -> Iterator[tuple[str, 
         near = [core]
         if len(core) >= SHORTEST_CORE:
             around = {*_around(forwards, core), *(c[::-1] for c in _around(backwards, core[::-1]))}
-            found = process.extract(core, sorted(around), scorer=fuzz.ratio, score_cutoff=NEAR)
+            slips = 1 + len(core) // LETTERS_PER_SLIP
+            found = process.extract(core, sorted(around), scorer=OSA.distance, score_cutoff=slips)
             # Fund 1 and Fund 2 are no slip.
             near += [c for c, _, _ in found if c != core and _digits(c) == _digits(core)][
                 :MOST_NEAR

@@ -42,6 +42,7 @@ _BY_CONVENTION = {
     "revenue_share": "share",
     "cost_share": "share",
     "amount": "amount",
+    "weight": "weight",
     "percentile": "amount",
 }
 
@@ -136,7 +137,7 @@ class Parser:
             fields["reported_by"] = self.layout.reporter
         if finish := _FINISHERS.get(case.kind, _check_dates if fields else None):
             finish(case.kind, fields)
-        if len(ends) == 1 and " " in ends[0].id and given.count("") == len(given) - 1 > 0:
+        if case.kind is Kind.FIRMS and " " in ends[0].id and given.count("") == len(given) - 1 > 0:
             raise ValueError("it has one cell filled, with words, as a footer has")
         return Record(row, case.kind, ends[::-1] if case.turned else ends, fields)
 

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -42,7 +43,7 @@ def keep_rejected(
     folder.mkdir(parents=True, exist_ok=True)
     stem = re.sub(r"\W+", "-", Path(table.name).name)[:50].strip("-")
     file, rows = folder / f"{stem}-{import_id}.csv", table.rows("Saving rejected rows")
-    with file.open("w", encoding="utf-8-sig", newline="") as output:
+    with file.open("w", encoding="utf-8-sig", newline="") as output, closing(rows):
         writer = csv.writer(output)
         writer.writerow([*ADDED_COLUMNS, *map(guarded, table.header)])
         for count, (row, cause) in enumerate(rejections, 1):

@@ -5,7 +5,7 @@ import hashlib
 import marshal
 import tempfile
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from itertools import chain, islice
 from pathlib import Path
 
@@ -53,7 +53,7 @@ class Table:
         # The same for the same cells, in any format or encoding.
         self.digest = digest.hexdigest()
 
-    def rows(self, label: str = "") -> Rows:
+    def rows(self, label: str = "") -> Generator[tuple[int, list[str]], None, None]:
         """Each row below the header that is not empty, with its number. A label shows progress."""
         with progress(label or "Checking", total=self.size, unit="row") as bar:
             for start, size in self._spans:

@@ -2,6 +2,6 @@
 
 import sys
 
-from firmgraph.ui.pages import show_explorer
+from firmgraph.ui.frame import show_explorer
 
 show_explorer(*sys.argv[1:])

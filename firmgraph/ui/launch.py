@@ -3,6 +3,7 @@
 import json
 from contextlib import nullcontext
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from firmgraph.errors import InputError
 from firmgraph.ports import LOOPBACK, free_port
@@ -18,6 +19,8 @@ STREAMLIT_SETTINGS: dict[str, str | bool | list[str]] = {
     "browser.gatherUsageStats": False,
     "client.toolbarMode": "minimal",
     "client.showErrorLinks": False,
+    # Its CSV would let a spreadsheet run a cell. Ours does not.
+    "client.disableDataExport": True,
     "theme.light.primaryColor": "#2f6fde",
     "theme.dark.primaryColor": "#6f9ff0",
 }
@@ -30,9 +33,17 @@ def forbid_address_lookups() -> None:
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
 
 
-def serve(workspace: str | None, port: int | None, open_browser: bool, with_worker: bool) -> None:
+def serve(
+    workspace: str | None,
+    port: int | None,
+    open_browser: bool,
+    with_worker: bool,
+    host: str = LOOPBACK,
+) -> None:
     """Returns when the server is stopped."""
     from streamlit.web import cli
+
+    from firmgraph.ui import login
 
     forbid_address_lookups()
     free = free_port(port or USUAL_PORT)
@@ -42,6 +53,11 @@ def serve(workspace: str | None, port: int | None, open_browser: bool, with_work
     # A published port does not reach a container's loopback. Other host names are still refused.
     if in_container():
         settings["server.address"] = "0.0.0.0"
+    if host not in login.LOCAL:
+        if missing := login.lack():
+            raise InputError(missing)
+        public = str(urlsplit(login.redirect_uri()).hostname)
+        settings |= {"server.address": host, "server.allowedHosts": [public]}
     if not open_browser:
         settings["server.headless"] = True
     flags = [

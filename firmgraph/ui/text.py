@@ -4,6 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+WORDS = {
+    **{"rnd": "R&D", "A2B": "A to B", "B2A": "B to A", "Bidirectional": "Both"},
+    **{"en": "English", "zh": "Chinese", "dmy": "Day first", "mdy": "Month first"},
+    **{"firm_a": "Firm A", "firm_b": "Firm B"},
+}
+
 
 def literal(text: str) -> str:
     """Markdown that shows `text` as it is, on one line."""
@@ -19,5 +25,12 @@ def percent(probability: float) -> str:
 def kind_of(link: Mapping[Any, Any], firm: str) -> str:
     """A partnership of `firm` in words, from a row of a named query. Empty for any other link."""
     who = {"firm": f"{firm} provides", "other": f"{link['name']} provides", "both": "both provide"}
-    type_ = "R&D" if link["type"] == "rnd" else link["type"].title()
-    return ", ".join(filter(None, [type_, who.get(link["provider"])]))
+    return ", ".join(filter(None, [spelled(link["type"]), who.get(link["provider"])]))
+
+
+def spelled(name: str) -> str:
+    """One of our own names, such as `f1_inductive`, as words."""
+    if name in WORDS:
+        return WORDS[name]
+    words = re.sub("[_.]", " ", name).capitalize()
+    return re.sub(r"(?i)\b(f1|auc|mrr|mcc)\b", lambda short: short[0].upper(), words)

@@ -38,10 +38,11 @@ def run(state: State, plan: Benchmark) -> pd.DataFrame:
         # First, so that a fault in the language model's settings shows at once.
         if plan.zero_shot:
             results += contest.of_language_model(state.language_model(), plan.zero_shot)
-        results = contest.of_trained_models(state.encoder) + results
+        outcome = contest.outcome
+        outcome.results = contest.of_trained_models(state.encoder) + results
         settings |= {"pairs": len(contest.measured), "gold": contest.source}
     else:
-        results = of_links.run(plan, snapshot, state.encoder, state.language_model)
+        outcome = of_links.run(plan, snapshot, state.encoder, state.language_model)
     origin = runs.Origin(None, relation, snapshot.fingerprint, settings)
-    runs.record(state.store, "benchmark", origin, results)
-    return pd.DataFrame(results)
+    runs.record(state.store, "benchmark", origin, outcome.results, **outcome.details())
+    return pd.DataFrame(outcome.results)

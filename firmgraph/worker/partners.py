@@ -1,6 +1,7 @@
 """New partners for a few firms. A language model judges a short list that a fast model proposes."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,10 @@ def find(
         firms, scorer = np.array([len(snapshot)]), _with_described(scorer, description)
     else:
         ids = dict.fromkeys(
-            facts.resolve(state.store, state.directory(snapshot), text) for text in asked
+            text
+            if text in snapshot.position
+            else facts.resolve(state.store, state.directory(snapshot), text)
+            for text in asked
         )
         firms = np.array([snapshot.position[id_] for id_ in ids])
     if not isinstance(model, ZeroShot):
@@ -56,6 +60,26 @@ def find(
     )
     best = order.sort_values(["firm", "lack"]).groupby("firm").head(k).index.to_numpy()
     return answers.partner_table(judge, short[best, 0], short[best, 1], role, verdicts.iloc[best])
+
+
+def with_opinion(
+    state: State, model: str | ZeroShot, found: pd.DataFrame, description: str, role: Role
+) -> pd.DataFrame:
+    """The same candidates, also judged by another model. Nothing is written."""
+    snapshot = state.snapshot()
+    judge = state.judge(model, role.relation, snapshot)
+    if description and isinstance(judge, Scorer):
+        judge = _with_described(judge, description)
+    elif description and isinstance(model, ZeroShot):
+        firms = [*snapshot.firms, replace(DESCRIBED, profiles=(description,))]
+        judge = state.language_judge(model, role.relation, replace(judge.snapshot, firms=firms))
+    ends: Any = (
+        found[end].map(judge.snapshot.position).to_numpy(np.int64) for end in ("firm", "candidate")
+    )
+    said = answers.judged(judge, as_pairs(next(ends), next(ends), role))
+    return found.assign(
+        second_answer=said["answer"], second_probability=said["probability"].round(answers.DIGITS)
+    )
 
 
 def _with_described(scorer: Scorer, description: str) -> Scorer:

@@ -18,13 +18,14 @@ from firmgraph.models.zero_shot.base import LanguageJudge
 from firmgraph.progress import log
 from firmgraph.requests import Predict, Request, Score, Train, name_of
 from firmgraph.worker import answers
+from firmgraph.worker.decided import with_decisions
 from firmgraph.worker.state import State, text_only_notice
 
 
 def perform(state: State, request: Request) -> pd.DataFrame:
     match request:
         case Train():
-            return train(state, request.model)
+            return train(state, request.model, request.decisions)
         case Predict():
             return predict(state, request.model, request.k)
         case Score():
@@ -34,12 +35,14 @@ def perform(state: State, request: Request) -> pd.DataFrame:
     return benchmarks.run(state, request)
 
 
-def train(state: State, chosen: str | GraphLLM | None) -> pd.DataFrame:
+def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.DataFrame:
     """With no model chosen, each relation's default one, where the graph has enough for it."""
     wanted, trained = _models(name_of(chosen)), []
     whole = state.snapshot()
     for name, relation in wanted:
         snapshot = state.seen_for(relation, whole)
+        if decisions:
+            snapshot = with_decisions(state.store, whole, relation)
         links = len(snapshot.links[relation])
         model = catalogue.suited(name, relation, snapshot)
         if not model:
@@ -54,7 +57,12 @@ def train(state: State, chosen: str | GraphLLM | None) -> pd.DataFrame:
         state.store.transact(jobs.confirm)
         catalogue.save(state.models, model, learned, state.encoder.name)
         summary = {"firms": len(snapshot), "links": links, "basis": model.basis}
-        origin = runs.Origin(name, relation, snapshot.fingerprint, {"encoder": state.encoder.name})
+        origin = runs.Origin(
+            name,
+            relation,
+            snapshot.fingerprint,
+            {"encoder": state.encoder.name, "decisions": decisions},
+        )
         run = runs.record(state.store, "train", origin, summary)
         trained.append({"model": name, "relation": relation.value, **summary, "run": run})
     if not trained:

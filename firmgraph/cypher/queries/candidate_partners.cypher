@@ -1,4 +1,4 @@
-// A firm's most probable new suppliers, customers, competitors and partners, from published predictions.
+// A firm's most probable new suppliers, customers, competitors and partners, from published predictions that no one has rejected.
 // :param firm <firm>
 // :param role = "all" <all|supplier|customer|competitor|partner>
 // :param k = 10             rows for each role
@@ -6,6 +6,11 @@
 MATCH (f:Firm {id: $firm})-[p:PREDICTED]-(other:Firm)
 WHERE (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed']))
   AND EXISTS { (:Run {id: p.run, state: 'published'}) }
+  AND NOT EXISTS {
+    MATCH (d:Decision {kind: p.relation, accepted: false})
+    WHERE d.firm_a IN [f.id, other.id] AND d.firm_b IN [f.id, other.id]
+      AND (p.relation <> 'supply' OR d.firm_a = startNode(p).id)
+  }
 WITH f, other, p, startNode(p) AS a, endNode(p) AS b
 // A prediction that has since become a known link is no longer a candidate.
 WHERE NOT CASE p.relation

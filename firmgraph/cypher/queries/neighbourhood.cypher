@@ -1,9 +1,11 @@
-// A firm's known links, and the published predictions that touch it.
+// A firm's known links, and the published predictions that touch it and that no one has rejected.
 // `role` is what the neighbour is to the firm. Known links come first, best-connected neighbours first.
 // :param firm <firm>
 // :param limit = 25             rows for each role, known and predicted apart
 // :param model = "default"     ranker for supply and competitors, and typed for partners
 // :param min_probability = 0.0
+// :param industry = ""         only neighbours of this industry
+// :param country = ""
 // :param as_of = "today" <date>
 MATCH (f:Firm {id: $firm})
 CALL (f) {
@@ -23,6 +25,11 @@ CALL (f) {
   WHERE p.probability >= $min_probability
     AND (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed']))
     AND EXISTS { (:Run {id: p.run, state: 'published'}) }
+    AND NOT EXISTS {
+      MATCH (d:Decision {kind: p.relation, accepted: false})
+      WHERE d.firm_a IN [f.id, other.id] AND d.firm_b IN [f.id, other.id]
+        AND (p.relation <> 'supply' OR d.firm_a = startNode(p).id)
+    }
   WITH other, p, startNode(p) AS a, endNode(p) AS b
   // A prediction that has since become a known link is shown as known.
   WHERE NOT CASE p.relation
@@ -39,6 +46,7 @@ CALL (f) {
     END AS role,
     p.probability AS weight
 }
+WITH * WHERE ($industry = '' OR other.industry = $industry) AND ($country = '' OR other.country = $country)
 WITH * ORDER BY weight DESC, other.id
 WITH f, status, role, collect({other: other, link: link}) AS found
 ORDER BY status, role
@@ -50,4 +58,8 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
     WHEN 'mutual' THEN 'both'
     WHEN 'forward' THEN CASE startNode(row.link) WHEN f THEN 'firm' ELSE 'other' END
   END AS provider,
-  size(found) AS total, row.link.reason AS reason
+  size(found) AS total, row.link.reason AS reason, row.other.country AS country,
+  row.link.model AS model, toString(row.link.start) AS start, toString(row.link.end) AS end,
+  toString(row.link.last_seen) AS last_seen, row.link.revenue_share AS revenue_share,
+  row.link.cost_share AS cost_share,
+  COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files

@@ -34,6 +34,7 @@ WITH *, CASE truth WHEN true THEN 'yes' WHEN false THEN 'no' END AS gold
 RETURN a.id AS firm_a, b.id AS firm_b, a.name AS name_a, b.name AS name_b,
   said.probability AS probability, said.answer AS answer, gold, said.answer = gold AS agrees,
   said.strength AS strength, label.strength AS gold_strength, said.type AS type,
-  label.type AS gold_type, direction, gold_direction, trained_on
+  label.type AS gold_type, direction, gold_direction, trained_on, label.stratum AS stratum,
+  said.language AS language, said.reason AS reason
 ORDER BY agrees, probability DESC, firm_a, firm_b
 LIMIT $limit

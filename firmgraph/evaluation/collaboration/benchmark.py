@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain import Relation, ZeroShot
+from firmgraph.domain import FIELDS, Relation, ZeroShot
 from firmgraph.errors import ModelError
+from firmgraph.evaluation import curves
 from firmgraph.evaluation.collaboration import prediction_files
 from firmgraph.evaluation.collaboration.comparison import compare, to_swap
 from firmgraph.evaluation.collaboration.folds import gold_of, swapped_where
 from firmgraph.evaluation.collaboration.scoring import Measure, Scoresheet
 from firmgraph.evaluation.metrics import summary
+from firmgraph.evaluation.outcome import Outcome
 from firmgraph.llm.backend import LanguageModel
 from firmgraph.models.encoder import Encoder
 from firmgraph.models.labelled import LabelledSnapshot, apart_from, pairs_of
@@ -47,6 +49,7 @@ class Contest:
         self.measured = chosen.iloc[np.sort(lottery(whole, pairs_of(chosen))[:limit])]
         self._whole = whole if keep_names else replace(whole, firms=mask_names(whole.firms))
         self._keep_names, self._save = keep_names, save
+        self.outcome = Outcome()
         self._sheet = Scoresheet(self.measured)
         self._swapped = to_swap(self.measured)
         self._balanced = swapped_where(self.measured, self._swapped)
@@ -93,7 +96,7 @@ class Contest:
         for way in ways:
             judge = language_judge(model, replace(way, reasons=False), RELATION, seen)
             name = f"{judge.name} {judge.mode} {way.language}"
-            answers = judge.judge(pairs_of(self.measured))
+            answers = judge.judge(pairs_of(self.measured)).assign(language=way.language)
             results += self._results(name, answers, judge.judge(pairs_of(self._balanced)))
             if (first := first_language.setdefault(judge.mode, answers)) is not answers:
                 unswapped = np.zeros(len(answers), bool)
@@ -101,6 +104,7 @@ class Contest:
         return results
 
     def _results(self, name: str, answers: pd.DataFrame, balanced: pd.DataFrame | None) -> Results:
+        self._add_details(name, answers.reset_index(drop=True))
         if self._save:
             firms, gold = self._whole.firms, self.measured
             ids = [
@@ -113,6 +117,16 @@ class Contest:
         if balanced is not None and self._swapped.any():
             results += _rows(name, compare(self._sheet, answers, balanced, self._swapped), "order.")
         return results
+
+    def _add_details(self, name: str, answers: pd.DataFrame) -> None:
+        gold = self.measured.reset_index(drop=True)
+        said = answers.filter([*FIELDS, "probability", "reason", "language"])
+        table = pd.concat([said, gold[FIELDS].add_prefix("gold_"), gold["stratum"]], axis=1)
+        self.outcome.add_answers(name, self._whole, pairs_of(gold), table)
+        if "probability" in said:
+            real, chance = gold["answer"] == "yes", said["probability"].fillna(0)
+            found = [curves.precision_recall(real, chance, None), curves.calibration(real, chance)]
+            self.outcome.curves.append(pd.concat(found).assign(model=name))
 
 
 def _rows(model: str, measures: Iterable[Measure], prefix: str = "") -> Results:

@@ -9,6 +9,7 @@ from firmgraph.domain import DEFAULT_K, MAX_K, GraphLLM, Relation, ZeroShot
 from firmgraph.errors import FirmgraphError
 from firmgraph.graph.jobs import OPEN
 from firmgraph.requests import TRAINED_MODELS
+from firmgraph.ui import parts
 from firmgraph.ui.text import literal
 from firmgraph.ui.uploads import saved
 
@@ -17,7 +18,7 @@ DEFAULT = "default"
 BADGES: dict[str, Any] = {"running": "blue", "finished": "green", "failed": "red"}
 
 
-def show_jobs(graph: Graph) -> None:
+def show(graph: Graph) -> None:
     starting, watching = st.columns([2, 5], gap="large")
     with starting:
         _start(graph)
@@ -35,6 +36,8 @@ def _start(graph: Graph) -> None:
     relation = pairs = None
     if kind in ("Score", "Benchmark"):
         relation = st.selectbox("Relation", [relation.value for relation in Relation])
+    if kind == "Train":
+        decisions = st.checkbox("Also learn from accepted and rejected candidates")
     if kind == "Predict":
         k = st.number_input("Candidates for each firm and role", 1, MAX_K, DEFAULT_K)
     if kind == "Score":
@@ -43,7 +46,7 @@ def _start(graph: Graph) -> None:
         return
     try:
         if kind == "Train":
-            graph.queue.train(model)
+            graph.queue.train(model, decisions=decisions)
         elif kind == "Predict":
             graph.queue.predict(model, k)
         elif pairs:
@@ -82,7 +85,11 @@ def _job(graph: Graph, job: dict[Any, Any]) -> None:
             if action.button("Cancel", key=f"cancel {job['job']}"):
                 graph.queue.cancel(job["job"])
         elif job["state"] == "finished" and action.toggle("Result", key=f"result {job['job']}"):
-            st.dataframe(graph.queue.wait(job["job"]), hide_index=True)
+            result = graph.queue.wait(job["job"])
+            parts.grid(
+                result.drop(columns=["run", "firm_a", "firm_b"], errors="ignore").head(1_000)
+            )
+            parts.downloads(result, f"job-{job['job']}")
         if job["state"] == "running":
             share = min(job["done"] / job["total"], 1.0) if job["total"] else 0.0
             st.progress(share, literal(job["step"] or "Starting"))

@@ -1,0 +1,1 @@
+"""Questions about dependence, answered from the links around a few firms."""

@@ -1,0 +1,58 @@
+"""Commands about dependence."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from firmgraph.cli.context import common_options, open_graph, output_format, show
+from firmgraph.domain import DEFAULT_K
+from firmgraph.errors import InputError
+from firmgraph.progress import log
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+predicted_option = click.option(
+    "--predicted",
+    is_flag=True,
+    help="Also follow the ranker's links of 10% and up, marked as such.",
+)
+as_of_option = click.option("--as-of", metavar="DATE", default="today", help="Links in force then.")
+
+
+@click.command()
+@click.argument("firms", metavar="[FIRM]...", nargs=-1)
+@click.option("--portfolio", metavar="FILE", help="A list of firms, with or without weights.")
+@click.option("--tiers", default=2, help="How many links away to look.")
+@click.option("--by", type=click.Choice(["firm", "country", "industry"]), default="firm")
+@click.option("--downstream", is_flag=True, help="Who is hit if these firms fail.")
+@predicted_option
+@as_of_option
+@common_options
+def exposure(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> None:
+    """Show whom firms depend on, tier by tier, and how much of that is unknown."""
+    if bool(firms) == bool(portfolio):
+        raise InputError("Give either firms or --portfolio.")
+    _show_with_coverage(open_graph().exposure(Path(portfolio) if portfolio else firms, **options))
+
+
+@click.command()
+@click.argument("firm")
+@click.option("-k", default=DEFAULT_K, help="How many.")
+@predicted_option
+@as_of_option
+@common_options
+def alternatives(firm: str, **options: Any) -> None:
+    """List likely substitutes for a supplier."""
+    _show_with_coverage(open_graph().alternatives(firm, **options))
+
+
+def _show_with_coverage(table: "pd.DataFrame") -> None:
+    from firmgraph.analysis.portfolio import COVERAGE, coverage_in_words
+
+    log.info("%s", coverage_in_words(table))
+    show(table.drop(columns=COVERAGE) if output_format() == "table" else table)
+
+
+COMMANDS = [exposure, alternatives]

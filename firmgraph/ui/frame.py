@@ -1,0 +1,63 @@
+"""The explorer's frame: its pages, and the graph that they share."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+
+import streamlit as st
+
+import firmgraph
+from firmgraph.api import Graph
+from firmgraph.ui import login
+from firmgraph.ui.launch import forbid_address_lookups
+from firmgraph.ui.text import literal
+
+# By the name of each page's module, which is also its address.
+PAGES = {
+    "explore": "Explore",
+    "partners": "Find partners",
+    "exposure": "Exposure",
+    "gold": "Predictions against gold",
+    "benchmarks": "Benchmarks",
+    "label": "Label",
+    "cypher": "Cypher",
+    "data": "Data",
+    "jobs": "Jobs",
+}
+STYLE = """<style>
+.stMainBlockContainer { padding: 4.2rem 2rem 2rem; max-width: 1760px }
+[data-testid="stText"] { overflow-wrap: anywhere }
+</style>"""
+
+_connect = st.cache_resource(show_spinner=False)(firmgraph.connect)
+
+
+def show_explorer(workspace: str | None = None) -> None:
+    forbid_address_lookups()
+    st.set_page_config(page_title="firmgraph", layout="wide")
+    login.require()
+    st.html(STYLE)
+    pages = {
+        name: st.Page(
+            partial(_show, name, workspace), title=title, url_path=name, default=name == "explore"
+        )
+        for name, title in PAGES.items()
+    }
+    st.session_state.pages = pages
+    st.navigation(list(pages.values()), position="top").run()
+
+
+def _show(name: str, workspace: str | None) -> None:
+    show: Callable[[Graph], None] = import_module(f"firmgraph.ui.screens.{name}").show
+    try:
+        graph = _connect(workspace)
+        if graph.totals()["firms"] or name in ("data", "jobs", "cypher"):
+            show(graph)
+        else:
+            st.info("This graph is empty. Load your firms and links, or try `firmgraph demo`.")
+            st.page_link(
+                st.session_state.pages["data"], label="Load files", icon=":material/upload:"
+            )
+    except firmgraph.FirmgraphError as error:
+        st.error(literal(str(error)))
+        st.button("Try again")

@@ -1,0 +1,97 @@
+"""A real browser, and the moves that a person makes in the explorer."""
+
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    installed = next(filter(None, map(shutil.which, names)), None)
+    with sync_playwright() as playwright:
+        if not installed:
+            pytest.skip("needs Chromium or Chrome on PATH")
+        yield playwright.chromium.launch(executable_path=installed, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    """A page on which any request to another host, or console error, fails the test."""
+    opened, faults = browser.new_page(viewport={"width": 1400, "height": 1300}), []
+
+    def refuse(route):
+        faults.append(route.request.url)
+        route.abort()
+
+    opened.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", None), refuse)
+    opened.on("pageerror", lambda error: faults.append(error.message))
+    opened.on("console", lambda said: said.type == "error" and faults.append(said.text))
+    yield opened
+    expect(opened.get_by_test_id("stException")).to_have_count(0)
+    opened.close()
+    assert faults == []
+
+
+def settle(page):
+    """Until the page has been drawn anew."""
+    page.wait_for_timeout(200)
+    expect(page.locator("[data-test-script-state=notRunning]")).to_be_attached()
+    expect(page.locator("[data-stale=true]")).to_have_count(0)
+
+
+def visit(page, url, title):
+    page.goto(url)
+    press(page, "link", title)
+
+
+def press(page, role, name):
+    page.get_by_role(role, name=name, exact=role != "button").first.click()
+    settle(page)
+
+
+def enter(page, label, text):
+    box = page.get_by_role("textbox", name=label, exact=True)
+    box.fill(text)
+    box.press("Control+Enter" if "\n" in text else "Enter")
+    settle(page)
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    press(page, "option", option)
+
+
+def upload(page, file):
+    page.locator("input[type=file]").set_input_files(file)
+    settle(page)
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=name).first.click()
+    return started.value.path()
+
+
+def picture(page, label):
+    found = page.get_by_role("img", name=label, exact=True)
+    expect(found.locator("canvas")).to_be_visible()
+    return found
+
+
+def drawn(picture, part):
+    return picture.evaluate(f"element => element.network.body.data.{part}.get()")
+
+
+def position(picture, node):
+    return picture.evaluate("(e, id) => e.network.canvasToDOM(e.network.getPosition(id))", node)
+
+
+def click_edge(picture, edge):
+    along = "(e, id) => e.network.canvasToDOM(e.network.body.edges[id].edgeType.getPoint(0.7))"
+    picture.click(position=picture.evaluate(along, edge))
