@@ -19,7 +19,7 @@ _PLACEHOLDER = re.compile(
         [
             "not (reported|disclosed|available|applicable|specified)|undisclosed|unnamed|unknown",
             "confidential|various|others?|all others?|miscellaneous|(grand |sub ?)?total|n/a|#n/a",
-            "(the |our )?(company|registrant)|we|-+",
+            "(the |our )?(company|registrant)|we|[-*_=`.…]+",
             f"(({_COUNT}|top [0-9a-z]+|major|unnamed|undisclosed|foreign|domestic) )?{_PARTY}",
             f"(?:{_PARTY}|company) (?:no\\.? ?|#)?([a-z]|[0-9]+|one|two|three|four|five)",
             f"{_PARTY_ZH} ?({_ORDINAL})|([一二三四五六七八九十甲乙丙丁戊a-z]|某+) ?{_PARTY_ZH}",

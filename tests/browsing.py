@@ -1,5 +1,6 @@
 """A real browser, and the moves that a person makes in the explorer."""
 
+import re
 import shutil
 from urllib.parse import urlsplit
 
@@ -50,8 +51,14 @@ def visit(page, url, title):
     press(page, "link", title)
 
 
+def control(page, role, name):
+    # A button's name may have its icon's beside it.
+    words = re.compile(rf"(^| ){name}( |$)") if role == "button" else name
+    return page.get_by_role(role, name=words, exact=True).first
+
+
 def press(page, role, name):
-    page.get_by_role(role, name=name, exact=role != "button").first.click()
+    control(page, role, name).click()
     settle(page)
 
 
@@ -73,8 +80,9 @@ def upload(page, file):
 
 
 def download(page, name):
+    settle(page)
     with page.expect_download() as started:
-        page.get_by_role("button", name=name).first.click()
+        control(page, "button", name).click()
     return started.value.path()
 
 

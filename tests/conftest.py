@@ -26,6 +26,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of two processes, only one has to train the demo."""
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("demo" if "demo_url" in item.fixturenames else "rest")
+        )
+
+
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("home") / "my 供应链"

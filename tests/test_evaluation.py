@@ -63,7 +63,7 @@ def test_degree_matching_takes_away_the_lead_of_popularity(hubs):
 
 def test_ties_earn_only_chance(hubs):
     trial = Trial.set_up(Split.of(Relation.SUPPLY, hubs, 0))
-    places, _ = trial.ranked(AllYes(Trained(Relation.SUPPLY), trial.split.seen, None))
+    places = trial.ranked(AllYes(Trained(Relation.SUPPLY), trial.split.seen, None))["places"]
     found = dict(metrics.ranking(metrics.Bootstrap(trial.firms), places))
     assert found["recall@10"][0] == pytest.approx(10 / 600, rel=0.15)
 

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import unicodedata
 import zipfile
 from datetime import date
 
@@ -58,6 +59,7 @@ def separated(separator):
         (separated(";"), "utf-8"),
         (CLEAN.replace("Brûlée SA", "Brûlée\xa0SA\0"), "utf-8"),
         (CLEAN.replace("\n", "\r"), "utf-8"),
+        (unicodedata.normalize("NFD", CLEAN), "utf-8"),
         (CLEAN.replace("id,name,description", " Firm ID ,NAME, Description"), "utf-8"),
         ("Our suppliers, 2026\n\n" + CLEAN.replace("\n007", "\n,,\n\n007"), "utf-8"),
     ],
@@ -119,7 +121,14 @@ cell_text = st.text(
 
 
 @given(
-    cell_text.filter(lambda text: text == text.strip() and "\xa0" not in text and text[0] != "'"),
+    cell_text.filter(
+        lambda text: (
+            text == text.strip()
+            and "\xa0" not in text
+            and text[0] != "'"
+            and unicodedata.is_normalized("NFC", text)
+        )
+    ),
     st.sampled_from(",;\t|"),
 )
 def test_any_text_survives_a_round_trip(write, text, separator):

@@ -115,6 +115,22 @@ def test_one_bad_report_stops_all_before_the_model_is_asked(
     assert endpoint.requests == []
 
 
+@pytest.mark.parametrize(
+    ("sentence", "role"),
+    [
+        ("We purchase diodes from Fir Ltd. Sales to Elm and Alder accounted for 31%.", "customer"),
+        ("We supply Alder, and buy from Fir.", "customer"),
+        ("Alder supplies our cells, which we sell to Elm.", "supplier"),
+        (
+            "Our rivals, among them some customers' units, compete with us, as Alder does.",
+            "competitor",
+        ),
+    ],
+)
+def test_a_name_takes_the_role_of_its_own_clause(sentence, role):
+    assert producer._role_of("Alder", sentence) == role
+
+
 def test_placeholders_are_told_from_names():
     masks = "Not Reported|3 Customers|Customer A|Supplier #2|客户一|客戶1|第一名|供应商A|A公司|合计"
     assert all(map(is_placeholder, masks.split("|")))

@@ -55,7 +55,7 @@ def test_with_a_login_set_up_nothing_shows_before_it(page, write):
     with serving(*APP, f"--secrets.files={secrets}", "--server.port") as url:
         page.goto(url)
         expect(page.get_by_role("button", name="Log in")).to_be_visible()
-        expect(page.get_by_role("link")).to_have_count(0)
+        expect(page.get_by_role("navigation")).to_have_count(0)
         page.goto("about:blank")
 
 

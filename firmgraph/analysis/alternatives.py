@@ -11,6 +11,7 @@ from firmgraph.graph.around import Scope
 from firmgraph.graph.store import Row, Store
 
 SIMILAR_PROFILES = 30
+LEAST_LIKENESS = 0.25
 MOST_CUSTOMERS = 200
 COLUMNS = ["firm", "candidate", "rank", "name", "status", "shared_customers", "country", "industry"]
 
@@ -28,11 +29,13 @@ def alternatives(store: Store, id_: str, k: int, scope: Scope) -> pd.DataFrame:
     ]
     theirs = around.links_of(store, sorted(customers)[:MOST_CUSTOMERS], Role.SUPPLIER, known_only)
     shared = Counter(link.other for links in theirs.values() for link in links)
-    alike = [row["id"] for row in search.similar(store, " ".join(firm.profiles), SIMILAR_PROFILES)]
+    matches = search.similar(store, " ".join(firm.profiles), SIMILAR_PROFILES)
+    # The best match is the firm itself.
+    alike = {row["id"]: row["score"] / matches[0]["score"] for row in matches}
     rows: list[Row] = []
     for other, about in around.described(store, list({*rivals, *shared, *alike} - {id_})).items():
         same_industry = bool(firm.industry) and about["industry"] == firm.industry
-        likeness = 1 - alike.index(other) / len(alike) if other in alike else 0
+        likeness = alike.get(other, 0) if alike.get(other, 0) >= LEAST_LIKENESS else 0
         # To serve the same customer is not enough: a car maker also buys both tyres and glass.
         if (
             other not in rivals

@@ -25,7 +25,7 @@ CALL db.index.fulltext.queryNodes('{INDEX}', $words, {{limit: $limit + 30}}) YIE
 WITH f, score, [f.id, f.name] + coalesce(f.aliases, [])
   + [x IN coalesce(f.identifiers, []) | split(x, ':')[-1]] AS names
 WITH f, score, any(name IN names WHERE toLower(toStringOrNull(name)) IN $exact) AS exact
-RETURN {_LISTED}
+RETURN {_LISTED}, score
 ORDER BY coalesce(exact, false) DESC, score DESC, id LIMIT $limit
 """
 
@@ -39,7 +39,9 @@ def search(store: Store, text: str, limit: int) -> list[Row]:
             limit=limit,
         )
     spellings = scripts(text[:MAX_CHARACTERS].strip().lower())
-    found: dict[str, Row] = {}
+    # The index drops words such as "a" and "it", which may be ids.
+    by_id = store.read(f"MATCH (f:Firm {{id: $id}}) RETURN {_LISTED}", id=text.strip())
+    found = {row["id"]: row for row in by_id}
     # Near spellings are the slowest to look for, and are wanted only where nothing else fits.
     for query in (_as_a_name, _in_a_profile, _nearly_a_name):
         clauses = [query(words[:MAX_WORDS]) for one in spellings if (words := _words(one))]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from firmgraph.directory import Directory
 from firmgraph.domain import Kind
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, reviews
@@ -58,7 +59,10 @@ def load(
     # Now, so that a folder that cannot be made stops the import before it starts.
     folder.mkdir(parents=True, exist_ok=True)
     with nullcontext() if dry_run else store.turn("imports"):
-        matcher = Matcher(facts.read_directory(store), reviews.contested_ids(store))
+        # A ballot names no firm, and one is loaded for each vote in the explorer.
+        ballots = all(parser.layout is layouts.BALLOT for parser in parsers)
+        directory = Directory([]) if ballots else facts.read_directory(store)
+        matcher = Matcher(directory, reviews.contested_ids(store))
         rows = list(
             _loaded([Loading(store, matcher, p, options, dry_run) for p in parsers], folder)
         )

@@ -176,7 +176,8 @@ class Loading:
 
     def _firms(self) -> Iterator[tuple[str, Row]]:
         for (id_, _, _), rows in self._stage.groups(Kind.FIRMS):
-            stated: Row = {}
+            # So that a row with only an id asserts its firm too.
+            stated: Row = {"imports": []}
             # A list by year says what was so in each, and the last year counts.
             yearly = "year" in self._layout.columns
             for row, fields in sorted(rows, key=lambda r: r[1].get("year", "")) if yearly else rows:

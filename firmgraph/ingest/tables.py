@@ -4,6 +4,7 @@ import csv
 import hashlib
 import marshal
 import tempfile
+import unicodedata
 import weakref
 from collections.abc import Callable, Generator
 from itertools import chain, islice
@@ -96,6 +97,9 @@ def _cleaned(sheet: Sheet) -> Rows:
     for number, raw in sheet.rows:
         cells = [cell.strip() for cell in raw]
         if text := "".join(cells):
+            # A Mac may save an accent apart from its letter.
+            if not unicodedata.is_normalized("NFC", text):
+                cells = [unicodedata.normalize("NFC", cell) for cell in cells]
             yield number, list(map(unguarded, cells)) if sheet.separator and "'" in text else cells
 
 

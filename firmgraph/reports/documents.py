@@ -27,6 +27,7 @@ _AS_A_BROWSER = ParserConfig(css=CSS_PROFILES["strict"])
 _SECTION = r"(?im)^(?:part i\W*)?item[ s]+{}"
 _BUSINESS = re.compile(_SECTION.format(r"1\W+(and 2\W+)?(description of )?business"))
 _AFTER_BUSINESS = re.compile(_SECTION.format(r"(1a|2|3)\b"))
+_HEADING = re.compile(_SECTION.format(r"\d+[a-c]?\W[^.\n]{0,80}\.?$"))
 _REGISTRANT = re.compile(r"(?i)([^\n]{2,200}?)[\s_-]*\(exact name of (the )?registrant")
 # A full stop does not end a sentence after an initial or a legal form.
 _SENTENCE_END = re.compile(
@@ -79,7 +80,7 @@ def read_document(path: Path, encoding: str | None) -> Document:
 
 def sentences(text: str) -> Iterator[str]:
     """Each stands in the text as it is, but for line breaks."""
-    for sentence in _SENTENCE_END.split(" ".join(text.split())):
+    for sentence in _SENTENCE_END.split(" ".join(_HEADING.sub("", text).split())):
         yield from textwrap.wrap(sentence.strip(), LONGEST_SENTENCE, break_on_hyphens=False)
 
 

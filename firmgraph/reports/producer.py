@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from firmgraph.domain import Role
 from firmgraph.errors import ModelError
-from firmgraph.llm.backend import LanguageModel, Question
+from firmgraph.llm.backend import LanguageModel
 from firmgraph.llm.text import first_json_object, quoted
 from firmgraph.models.mentions import NameFinder
 from firmgraph.names import HAN, is_placeholder
@@ -27,16 +27,16 @@ _NAME = (
     "calls by name, spelled as they are there. Products, places and groups with no name do not "
     'count. Reply with one JSON object and nothing else: {"companies": ["…"]}'
 )
-# A sentence names a partner only if it has one of these, and it can have only their roles.
+# A sentence names a partner only if it has one of these. The nearest one gives the role.
 CUES = {
-    Role.SUPPLIER: "suppl(y|ier|ied)|vendor|purchas|procur|sourc(e|ing)|foundr|rel(y|ies) on|"
-    "depend|buy|manufactured by|供應|供应|採購|采购|進貨",
-    Role.CUSTOMER: r"customer|client|sales to|\bsell|\bsold\b|suppl(y|ies)|accounted for|"
+    Role.SUPPLIER: r"(?<!we )suppl(y|ie[rds])|vendor|we (\w+ )?(purchase|buy|source)|procur|foundr|"
+    r"rel(y|ies) on|depend|purchase\w* from|manufactured by|供應|供应|採購|采购|進貨",
+    Role.CUSTOMER: r"customer|client|sales to|\bsell|\bsold\b|we supply|accounted for|"
     "distributor|reseller|客戶|客户|銷售|销售|銷貨",
     Role.COMPETITOR: "compet|rival|競爭|竞争",
 }
-_ROLE = f"You are given one sentence of an annual report as JSON, and a company in it. {_DATA}"
-_PROPER_NAME = re.compile(f"(?<=.)[A-Z{HAN}]")
+_CAPITAL = re.compile(f"[A-Z{HAN}]")
+_USUAL_START = re.compile(r"(We|Our|The|These|This|They|It|In|If|As|An?|Any|Some|Many|Such|For)\b")
 
 
 class Named(NamedTuple):
@@ -61,7 +61,7 @@ def description(model: LanguageModel, document: Document) -> str:
 
 def named_firms(model: LanguageModel, document: Document, known: NameFinder) -> Iterator[Named]:
     """The firms that the graph knows are found by name, and the model adds the others."""
-    telling = [s for s in dict.fromkeys(sentences(document.text)) if _roles(s)]
+    telling = list(filter(_may_name_a_partner, dict.fromkeys(sentences(document.text))))
     replies = model.generate(_NAME, [quoted({"sentence": s}) for s in telling], NAMES_TOKENS)
     for sentence, reply in zip(telling, replies, strict=True):
         names = [sentence[start:end] for _, start, end in known.find(sentence)]
@@ -72,33 +72,30 @@ def named_firms(model: LanguageModel, document: Document, known: NameFinder) -> 
         names = list(dict.fromkeys(names))
         # "Taiwan Semiconductor" beside "Taiwan Semiconductor Manufacturing Company" is one firm.
         for name in (n for n in names if not any(n in other != n for other in names)):
-            if role := _role_of(model, name, sentence):
-                yield Named(name, role, sentence)
+            yield Named(name, _role_of(name, sentence), sentence)
 
 
-def _roles(sentence: str) -> list[Role]:
-    if not _PROPER_NAME.search(sentence):
-        return []
-    return [role for role, cue in CUES.items() if re.search(cue, sentence, re.IGNORECASE)]
+def _may_name_a_partner(sentence: str) -> bool:
+    has_name = _CAPITAL.search(sentence, 1 if _USUAL_START.match(sentence) else 0)
+    return bool(has_name and re.search("|".join(CUES.values()), sentence, re.IGNORECASE))
 
 
-def _role_of(model: LanguageModel, name: str, sentence: str) -> Role | None:
-    roles = _roles(sentence)
-    if len(roles) == 1:
-        return roles[0]
-    words = tuple(role.title() for role in roles)
-    question = Question(f"What is it to the report's author? Answer {' or '.join(words)}.", words)
-    asked = question.after(quoted({"sentence": sentence, "company": name}))
-    (reply,) = model.generate(_ROLE, [asked], 24)
-    said = re.search("|".join(roles), reply.lower())
-    return Role(said[0]) if said else None
+def _role_of(name: str, sentence: str) -> Role:
+    """By the last cue before the name, as in a list, or else by the first after it."""
+    place = sentence.index(name)
+    cues = [
+        (found.start() >= place, abs(found.start() - place), role)
+        for role, cue in CUES.items()
+        for found in re.finditer(cue, sentence, re.IGNORECASE)
+    ]
+    return min(cues)[2]
 
 
 def _stands_in(name: object, sentence: str) -> bool:
     if not isinstance(name, str) or not 1 < len(name) <= 100 or is_placeholder(name):
         return False
     whole_word = f"(?<![A-Za-z]){re.escape(name)}(?![A-Za-z])"
-    return bool(_PROPER_NAME.search(f" {name}") and re.search(whole_word, sentence))
+    return bool(_CAPITAL.search(name) and re.search(whole_word, sentence))
 
 
 def _whole_sentences(reply: bytes) -> str:

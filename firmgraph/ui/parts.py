@@ -132,7 +132,8 @@ def grid(table: pd.DataFrame, **options: Any) -> Any:
 
 def downloads(table: pd.DataFrame, name: str) -> None:
     def written(form: str) -> bytes:
-        rows = table.astype(object).where(table.notna(), None).map(_as_cell).to_numpy().tolist()
+        cells = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+        rows = [list(map(_as_cell, row)) for row in cells]
         with TemporaryDirectory() as folder:
             WRITERS[form](
                 file := Path(folder, f"table.{form}"), list(map(str, table.columns)), rows

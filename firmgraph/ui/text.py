@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+# Streamlit finds links, emoji and arrows even in escaped text. A word joiner here breaks them up.
+_STILL_READ = re.compile(r"(?i)(?<=[:@])(?=\S)|(?<=www)(?=\.)|(?<=[-<>~])(?=(?:->|[->=])(?:\s|$))")
 WORDS = {
     **{"rnd": "R&D", "A2B": "A to B", "B2A": "B to A", "Bidirectional": "Both"},
     **{"en": "English", "zh": "Chinese", "dmy": "Day first", "mdy": "Month first"},
@@ -13,8 +15,8 @@ WORDS = {
 
 def literal(text: str) -> str:
     """Markdown that shows `text` as it is, on one line."""
-    # Streamlit finds links, emoji and arrows even in escaped text; a word joiner breaks them up.
-    return re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"\u2060\\{mark[0]}", " ".join(text.split()))
+    broken = _STILL_READ.sub("\u2060", " ".join(text.split()))
+    return re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"\\{mark[0]}", broken)
 
 
 def percent(probability: float) -> str:
