@@ -1,3 +1,4 @@
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -201,3 +202,17 @@ def test_a_killed_import_is_finished_by_running_it_again(graph, tmp_path):
     graph.ingest(file)
     assert graph.totals()["supply_links"] == len(pairs)
     assert graph.imports()["state"].tolist() == ["done"]
+
+
+def test_a_full_temporary_folder_gives_a_sentence_and_changes_nothing(graph, monkeypatch):
+    connect = sqlite3.connect
+
+    def cramped(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.execute("PRAGMA max_page_count = 4")
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", cramped)
+    with pytest.raises(firmgraph.InputError, match="disk is full"):
+        graph.ingest(sample("supply"))
+    assert graph.totals()["firms"] == 0

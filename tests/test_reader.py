@@ -216,6 +216,7 @@ def test_an_accent_far_down_the_file_settles_the_encoding(write):
         ("revenue_share", ["0,5", "0.1"], {}, 0.5),
         ("Revenue share (%)", ["0,5", "0.1"], {}, 0.005),
         ("revenue_share", ["0.5", "0.1", "12"], {}, "--shares"),
+        ("Revenue %", ["0,5"], {}, 0.005),
         ("spend", ["1.250", "3,5"], {}, 1250),
         ("spend", ["1,250", "$1,000,000.50"], {}, 1250),
         ("spend", ["1,250"], {}, "--decimal"),
@@ -247,6 +248,10 @@ def test_a_bare_list_in_its_usual_shapes(write, text):
     records = read(write("list.txt", text), suppliers_of="Us")
     assert [ends for ends, _ in records] == [("Alder, Inc.", "Us"), ("Birch", "Us")]
     assert records[0][1] == ({"amount": 1200} if "200" in text else {})
+
+
+def test_revenue_is_no_share(write):
+    assert read(write("supply.csv", "supplier,customer,Revenue\na,b,12.5\n")) == [(("a", "b"), {})]
 
 
 def test_what_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 from firmgraph.domain import Kind
@@ -47,8 +48,9 @@ class Layout:
 
     def places(self, header: list[str]) -> dict[str, int]:
         """Where each field is."""
-        keys = [column_key(column) for column in header]
-        at = {key: place for place, key in reversed(list(enumerate(keys))) if key}
+        # "Revenue %" is a share, and "Revenue" is not.
+        spellings = (enumerate(header), enumerate(c.replace("%", "percent") for c in header))
+        at = {column_key(column): i for i, column in reversed([*chain(*spellings)])}
         places: dict[str, int] = {}
         for name, names in self._keys.items():
             free = (at[key] for key in names if key in at and at[key] not in places.values())

@@ -33,8 +33,9 @@ PERIOD = {
     "end": "end end_date until valid_to 结束日期 终止日期",
 }
 TRADE = PERIOD | {
-    "revenue_share": "revenue_share revenue_percent revenue_pct share_of_revenue revenue% 营收占比",
-    "cost_share": "cost_share cost_percent share_of_cost spend_share 采购占比",
+    "revenue_share": "revenue_share revenue_percent revenue_pct share_of_revenue percent_revenue "
+    "percent_of_revenue 营收占比",
+    "cost_share": "cost_share cost_percent percent_cost share_of_cost spend_share 采购占比",
     "amount": "amount spend annual_spend total_spend sales 金额 采购额 销售额 采购金额 销售金额",
     "seen": "seen",
     "reported_by": "reported_by",

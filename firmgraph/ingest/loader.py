@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sqlite3
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
@@ -78,6 +79,9 @@ def _loaded(tables: list[Loading], rejected: Path) -> Iterator[Row]:
             early = [t for t in tables[place : place + 1] if not t.needs_earlier_tables_stored]
             ready = preparer.submit(early[0].prepare) if early else None
             yield table.finish(rejected)
+    except sqlite3.OperationalError as error:
+        cure = "free some space or set TMPDIR, and load the files again"
+        raise InputError(f"The temporary folder could not be used ({error}); {cure}.") from error
     finally:
         preparer.shutdown(wait=False)
 

@@ -102,7 +102,7 @@ def heading(firm: Firm, level: int) -> None:
     )
 
 
-def profile(firm: Firm, height: int = 300) -> None:
+def profile(firm: Firm, height: int = 384) -> None:
     heading(firm, 4)
     text = escape("\n\n".join(firm.profiles) or "This firm has no profile.")
     style = (

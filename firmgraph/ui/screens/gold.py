@@ -57,7 +57,7 @@ def show(graph: Graph) -> None:
             "No pair is left. If the model was trained on them all, choose its held-out answers."
         )
         return
-    matrix, listing = st.columns([5, 6], gap="large")
+    matrix, listing = st.columns([4, 7], gap="large")
     with matrix:
         own = _matrix(own)
     with listing:
