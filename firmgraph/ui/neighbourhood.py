@@ -152,7 +152,7 @@ def _add_captions(
     total, ys = known[0]["total"] if known else 0, [y for _, y in places]
     x, outwards = (0, SIGNS[role]) if role.relation.symmetric else (places[0][0], -1)
     edge = min(ys) if outwards < 0 else max(ys)
-    heading = f"{role.title()}s · {total:,} known"
+    heading = f"{role.title()}s · {f'{total:,}' if total else 'none'} known"
     picture.node(f"heading {role}", heading, COLOURS[role], "heading", x=x, y=edge + outwards * ROW)
     if total > len(known):
         beside = {"x": 160, "y": edge + outwards * ROW} if not x else {"x": x, "y": max(ys) + ROW}

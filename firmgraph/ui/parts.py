@@ -122,7 +122,7 @@ def grid(table: pd.DataFrame, **options: Any) -> Any:
         name: st.column_config.ProgressColumn(
             title, min_value=0, max_value=1, format="percent", color="#2f6fde"
         )
-        if name in PERCENTAGES and name not in texts and shown[name].between(0, 1).all()
+        if name in PERCENTAGES and name not in texts and shown[name].dropna().between(0, 1).all()
         else st.column_config.Column(title)
         for name in map(str, shown.columns)
         if (title := name.replace("_", " ").capitalize() if name.isidentifier() else name)

@@ -2,13 +2,15 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
 from firmgraph.models.graph_llm.model import GraphLanguage
 from firmgraph.models.likeness import Likeness
 from firmgraph.models.matrices import Floats, Indices, blocks, largest, one_hot
 
 SHORTLIST = 4
+WEIGHTS = (0.0, 0.05, 0.1, 0.2, 0.5, 1.0)
+MOST_TO_FIT_ON = 100
 
 
 def shortlists(likeness: Likeness, firms: Indices) -> tuple[np.ndarray, Floats]:
@@ -25,18 +27,33 @@ def shortlists(likeness: Likeness, firms: Indices) -> tuple[np.ndarray, Floats]:
 
 
 def predicted(model: GraphLanguage, firms: Indices) -> pd.DataFrame:
-    """`firm, industry, probability`. A firm that resembles no labelled one has no row.
+    """`firm, industry, probability`. A firm that resembles no labelled one has no row."""
+    firms, names, votes, said = _evidence(model, firms)
+    chances = softmax(votes + model.trained.notes["industry_weight"] * said, axis=1)
+    best = names[range(len(firms)), chances.argmax(axis=1)]
+    return pd.DataFrame({"firm": firms, "industry": best, "probability": chances.max(axis=1)})
 
-    The probability is the vote times the language model's chance of writing that industry.
-    """
-    names, shares = shortlists(model.likeness, firms)
-    rows, places = np.nonzero(shares > 0)
-    asked = zip(firms[rows].tolist(), names[rows, places].tolist(), strict=True)
-    evidence = np.full(shares.shape, -np.inf)
-    evidence[rows, places] = np.log(shares[rows, places]) + model.answers_to(
-        [model.view.prompts.industry(firm, industry) for firm, industry in asked]
+
+def fitted_weight(model: GraphLanguage) -> float:
+    """How far the language model is to be trusted beside the vote. A small one is hardly at all."""
+    true = np.array([firm.industry for firm in model.snapshot.firms])
+    labelled = np.random.default_rng(1).permutation(np.flatnonzero(true != ""))
+    if not len(labelled):
+        return 0.0
+    firms, names, votes, said = _evidence(
+        model, labelled[: min(model.recipe.steps, MOST_TO_FIT_ON)]
     )
-    rows = np.unique(rows)
-    chances = softmax(evidence[rows], axis=1)
-    best = {"industry": names[rows, chances.argmax(axis=1)], "probability": chances.max(axis=1)}
-    return pd.DataFrame({"firm": firms[rows], **best})
+    right = (names == true[firms, None]) & np.isfinite(votes)
+    return max(WEIGHTS, key=lambda weight: log_softmax(votes + weight * said, axis=1)[right].sum())
+
+
+def _evidence(model: GraphLanguage, firms: Indices) -> tuple[Indices, np.ndarray, Floats, Floats]:
+    """For the firms with any vote: each industry, the log of its votes, and of being written."""
+    names, shares = shortlists(model.likeness, firms)
+    firms, names, shares = (part[shares.any(axis=1)] for part in (firms, names, shares))
+    rows, places = np.nonzero(shares)
+    asked = zip(firms[rows].tolist(), names[rows, places].tolist(), strict=True)
+    votes, said = np.full_like(shares, -np.inf), np.zeros_like(shares)
+    votes[rows, places] = np.log(shares[rows, places])
+    said[rows, places] = model.answers_to([model.view.prompts.industry(*one) for one in asked])
+    return firms, names, votes, said

@@ -3,6 +3,7 @@
 Its parts need torch, so each is imported where it is used.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -41,10 +42,15 @@ class GraphLanguage(Scorer):
         likeness: Likeness,
         options: GraphLLM | None = None,
     ) -> Trained:
+        from firmgraph.models.graph_llm.industries import fitted_weight
         from firmgraph.models.graph_llm.training import Training
 
         recipe = Recipe.for_this_computer(options or GraphLLM())
-        return Training(recipe, snapshot, likeness).finished(relation)
+        trained = Training(recipe, snapshot, likeness).finished(relation)
+        if relation is not Relation.SUPPLY:
+            return trained
+        weight = fitted_weight(cls(trained, snapshot, likeness))
+        return replace(trained, notes={**trained.notes, "industry_weight": weight})
 
     def against_all(self, firms: Indices, role: Role, k: int = DEFAULT_K) -> Floats:
         short = self._proposer.best(firms, role, SHORTLIST_PER_RESULT * k)
