@@ -34,7 +34,8 @@ class Directory:
         self._unindexed.append(firm)
         for name in firm.names:
             self._by_name[name].append(firm.id)
-        for identifier in firm.identifiers:
+        # An id such as `cik:320193` is an identifier too.
+        for identifier in (*firm.identifiers, *[firm.id] * (":" in firm.id)):
             self._by_identifier[identifiers.normalised(identifier)].append(firm.id)
         if number := _number(firm.id):
             self._by_number[number] = firm.id

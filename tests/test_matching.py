@@ -114,3 +114,18 @@ def test_a_changed_profile_gets_a_new_vector(graph):
         return graph._state.likeness(graph._state.snapshot()).vectors[0]
 
     assert vector("Makes chips") @ vector("Runs hotels") < 0.9
+
+
+def test_an_id_that_two_tables_of_one_load_give_is_not_guessed(graph):
+    firms = table("id,name", "1,Alder", "2,Birch"), table("id,name", "1,Cedar")
+    (cause,) = graph.ingest(*firms, table("supplier,customer", "1,2")).rejected["cause"]
+    assert "load each source apart" in cause
+
+
+def test_ends_given_as_identifiers_meet_their_firms_later(graph):
+    links = table("supplier,customer", "US0378331005,CIK:0007", "NYSE:AB,CIK:0007")
+    graph.ingest(links)
+    graph.ingest(table("id,name,isin,cik", "a,Alder,US0378331005,", "b,Birch,,7"))
+    graph.ingest(links)
+    assert rows(graph.query(LINKS)) == [["NYSE:AB", "b"], ["a", "b"]]
+    assert graph.totals()["firms"] == 3

@@ -150,7 +150,8 @@ def _unknown(flows: Flows, downstream: bool) -> pd.DataFrame:
     totals = np.array([tier.sum() for tier in flows.whole])
     gaps = np.where(totals > 0, 0, np.nan) if downstream else 1 - totals
     table = pd.DataFrame({"tier": np.arange(len(gaps)) + 1, "share": gaps})
-    return table[~(table["share"] < 10**-DIGITS)].assign(group=UNKNOWN, status=UNKNOWN)
+    unaccounted: pd.DataFrame = table[~(table["share"] < 10**-DIGITS)]
+    return unaccounted.assign(group=UNKNOWN, status=UNKNOWN)
 
 
 def _without_own(flow: sparse.csr_array) -> sparse.csr_array:

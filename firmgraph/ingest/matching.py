@@ -31,6 +31,7 @@ class Matcher:
         self.renamed: dict[str, str] = {}
         self._contested = set(contested)
         self._meant: dict[str, str] = {}
+        self._meant_twice: set[str] = set()
         self._listed: set[str] = set()
 
     def next_table(self) -> None:
@@ -43,7 +44,7 @@ class Matcher:
         if party.text:
             is_id = party.text.isdigit() or self.directory.with_id(party.text)
             party = party._replace(**{"id" if is_id else "name": party.text})  # type: ignore[arg-type]
-        if party.name and is_placeholder(party.name):
+        if party.name and is_placeholder(party.name) and not self._same_id(party):
             if not self.directory.identified(party.identifiers):
                 raise ValueError(f"{party.name!r} stands for no firm")
             party = party._replace(name="")
@@ -74,8 +75,8 @@ class Matcher:
             stated["name"] = party.name
             stated |= {"aliases": aliases}
         self._listed.add(id_)
-        if party.id:
-            self._meant[party.id] = id_
+        if party.id and self._meant.setdefault(party.id, id_) != id_:
+            self._meant_twice.add(party.id)
         return id_, {name: value for name, value in stated.items() if value}
 
     def apart(self, name: str, profile: str) -> str:
@@ -105,7 +106,9 @@ class Matcher:
             yield from possible[:MOST_QUESTIONS_PER_FIRM]
 
     def _of_text(self, text: str) -> str:
-        if text in self._meant:
+        if text in self._meant_twice:
+            raise ValueError(f"two of these tables give the id {text!r}; load each source apart")
+        if self._meant.get(text) in self.directory.firms:
             return self._meant[text]
         if text in self._contested:
             raise ValueError(f"two firms have had the id {text!r}; answer `firmgraph review` first")
@@ -123,17 +126,14 @@ class Matcher:
         doubts = dict.fromkeys(
             self.directory.identified(numbered), f"{text} may be its identifier."
         )
-        written = identifiers.meant_by(text) if ":" in text else []
-        return self._new(
-            Party(name=text) if not written else Party(identifiers=(*written,)), doubts
-        )
+        return self._new(Party(name=text), doubts)
 
     def _same_id(self, party: Party, aliases: Iterable[str] = ()) -> str | None:
         if not party.id:
             return None
         directory, names = self.directory, [party.name, *aliases]
         holders = (self._meant.get(party.id), directory.with_id(party.id))
-        for firm in (directory.firms[id_] for id_ in holders if id_):
+        for firm in (directory.firms[id_] for id_ in holders if id_ and id_ in directory.firms):
             nameless = not party.name or firm.name == firm.id
             if nameless or party.name == firm.name or firm.id in self._listed:
                 return firm.id
@@ -160,9 +160,11 @@ class Matcher:
         as_ids = [ticker for ticker in tickers if ticker in directory.firms]
         sharing = directory.identified(weak) + [t for t in as_ids if not t.isdigit()]
         doubts |= dict.fromkeys(sharing + as_ids, "They may share a ticker.")
-        names = [party.name, *aliases]
+        # A link may have brought a firm that has nothing but its ISIN or LEI.
+        bare = (i.partition(":")[2] for i in party.identifiers if i.startswith(("isin:", "lei:")))
+        names, known_as = [party.name, *aliases], [id_ for id_ in bare if id_ in directory.firms]
         for found in (
-            directory.identified(set(party.identifiers) - set(weak)),
+            directory.identified(sorted(set(party.identifiers) - set(weak))) + known_as,
             [i for i in sharing if self._may_be_called(i, names)],
             directory.named(party.name) if party.name else [],
         ):

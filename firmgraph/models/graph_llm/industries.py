@@ -50,7 +50,8 @@ def fitted_weight(model: GraphLanguage) -> float:
 def _evidence(model: GraphLanguage, firms: Indices) -> tuple[Indices, np.ndarray, Floats, Floats]:
     """For the firms with any vote: each industry, the log of its votes, and of being written."""
     names, shares = shortlists(model.likeness, firms)
-    firms, names, shares = (part[shares.any(axis=1)] for part in (firms, names, shares))
+    voted = shares.any(axis=1)
+    firms, names, shares = firms[voted], names[voted], shares[voted]
     rows, places = np.nonzero(shares)
     asked = zip(firms[rows].tolist(), names[rows, places].tolist(), strict=True)
     votes, said = np.full_like(shares, -np.inf), np.zeros_like(shares)
