@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
+from firmgraph.nulls import with_none
 from firmgraph.spreadsheet_text import guarded
 
 # A terminal acts on control characters, and on the marks that reorder text.
@@ -17,7 +18,7 @@ NARROWEST_WRAP = 30
 
 
 def show(table: pd.DataFrame, form: str) -> None:
-    rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    rows = with_none(table).to_numpy().tolist()
     columns = [str(column) for column in table.columns]
     if form == "json":
         records = [dict(zip(columns, row, strict=True)) for row in rows]

@@ -35,7 +35,7 @@ def export(store: Store, folder: Path, form: str) -> pd.DataFrame:
             written.append(summary := {"file": str(folder / name), "rows": 0})
             WRITERS[form](draft / name, table.columns, _cells(table, summary))
         links = progress("Writing GraphML", dump.edges(store), unit="link")
-        write_graphml(draft / EXTRAS / "graph.graphml", next(dump.facts(store)).rows, links)
+        write_graphml(draft / EXTRAS / "graph.graphml", dump.firm_rows(store), links)
         written.append({"file": str(folder / EXTRAS / "graph.graphml"), "rows": None})
         for file in list(draft.iterdir()):
             file.rename(folder / file.name)

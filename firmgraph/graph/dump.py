@@ -38,12 +38,16 @@ class Dump(NamedTuple):
     rows: Iterator[Row]
 
 
+def firm_rows(store: Store) -> Iterator[Row]:
+    return _rows(store, "MATCH (n:Firm)", "n.id")
+
+
 def facts(store: Store) -> Iterator[Dump]:
     (found,) = store.read(
         "MATCH (f:Firm) UNWIND keys(f) AS key RETURN collect(DISTINCT key) AS keys"
     )
     others = sorted({*found["keys"], "reports"} - {*FIRM_COLUMNS, "imports"})
-    yield Dump(Kind.FIRMS, FIRM_COLUMNS + others, _rows(store, "MATCH (n:Firm)", "n.id"))
+    yield Dump(Kind.FIRMS, FIRM_COLUMNS + others, firm_rows(store))
     for kind, columns in LINK_COLUMNS.items():
         yield Dump(kind, [*columns, "source_files"], _links(store, kind, columns))
     for kind, (pattern, order, columns) in _NODES.items():

@@ -5,9 +5,11 @@ import zlib
 
 import pandas as pd
 
+from firmgraph.nulls import with_none
+
 
 def packed(table: pd.DataFrame) -> bytes:
-    cells = table.astype(object).where(table.notna(), None).to_dict("list")
+    cells = with_none(table).to_dict("list")
     return zlib.compress(json.dumps(cells).encode(), 1)
 
 

@@ -11,6 +11,7 @@ from firmgraph.domain import Direction, Relation
 from firmgraph.graph import runs
 from firmgraph.graph.runs import Origin
 from firmgraph.graph.store import Row, Store, Transaction
+from firmgraph.nulls import with_none
 from firmgraph.spellings import INVALID
 
 BATCH = 20_000
@@ -91,7 +92,7 @@ def replace_judgements(store: Store, origin: Origin, table: pd.DataFrame) -> Non
 
 
 def _rows(table: pd.DataFrame) -> list[Row]:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
+    return with_none(table).to_dict("records")
 
 
 def _edge(relation: Relation, row: Row) -> list[Any]:

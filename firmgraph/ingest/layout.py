@@ -60,7 +60,7 @@ class Layout:
 
     def fits(self, header: list[str]) -> bool:
         present = {part for name in self.places(header) for part in (name, name.split(".")[0])}
-        return all(present & set(need.split("|")) for need in self.needs.split())
+        return present >= set(self.needs.split())
 
     def is_told(self, header: list[str], file: str) -> bool:
         told = [*self.places(header), file]

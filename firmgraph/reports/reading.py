@@ -70,7 +70,10 @@ def _question(directory: Directory, owner: Firm, named: producer.Named, file: st
 
 
 def _found(directory: Directory, text: str) -> str | None:
-    return None if _is_ambiguous(directory, text) else directory.find(text)
+    try:
+        return directory.find(text)
+    except ValueError:
+        return None
 
 
 def _is_ambiguous(directory: Directory, text: str) -> bool:

@@ -16,6 +16,7 @@ from firmgraph.api import Graph
 from firmgraph.domain import Firm
 from firmgraph.errors import FirmgraphError, UnreachableError
 from firmgraph.export.tables import WRITERS
+from firmgraph.nulls import with_none
 from firmgraph.progress import watcher
 from firmgraph.ui.text import literal
 
@@ -93,17 +94,13 @@ def firm_titles(firms: pd.DataFrame) -> list[str]:
     return names.mask(names.duplicated(keep=False), placed).tolist()
 
 
-def heading(firm: Firm, level: int) -> None:
+def profile(firm: Firm, height: int = 384) -> None:
     tickers = [one.partition(":")[2] for one in firm.identifiers if one.startswith("ticker:")]
     line = " · ".join(filter(None, [*firm.aliases[:1], *tickers[:1], firm.industry, firm.country]))
     st.html(
-        f'<h{level} style="margin: 0; overflow-wrap: anywhere">{escape(firm.name)}</h{level}>'
+        f'<h4 style="margin: 0; overflow-wrap: anywhere">{escape(firm.name)}</h4>'
         f'<div style="opacity: .7">{escape(line)}</div>'
     )
-
-
-def profile(firm: Firm, height: int = 384) -> None:
-    heading(firm, 4)
     text = escape("\n\n".join(firm.profiles) or "This firm has no profile.")
     style = (
         f"max-height: {height}px; overflow: auto; white-space: pre-wrap; overflow-wrap: anywhere"
@@ -132,7 +129,7 @@ def grid(table: pd.DataFrame, **options: Any) -> Any:
 
 def downloads(table: pd.DataFrame, name: str) -> None:
     def written(form: str) -> bytes:
-        cells = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+        cells = with_none(table).to_numpy().tolist()
         rows = [list(map(_as_cell, row)) for row in cells]
         with TemporaryDirectory() as folder:
             WRITERS[form](

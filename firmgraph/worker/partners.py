@@ -1,7 +1,6 @@
 """New partners for a few firms. A language model judges a short list that a fast model proposes."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,10 +72,11 @@ def with_opinion(
     elif description and isinstance(model, ZeroShot):
         firms = [*snapshot.firms, replace(DESCRIBED, profiles=(description,))]
         judge = state.language_judge(model, role.relation, replace(judge.snapshot, firms=firms))
-    ends: Any = (
-        found[end].map(judge.snapshot.position).to_numpy(np.int64) for end in ("firm", "candidate")
+    firms_asked, candidates = (
+        found[end].map(judge.snapshot.position).to_numpy().astype(np.int64)
+        for end in ("firm", "candidate")
     )
-    said = answers.judged(judge, as_pairs(next(ends), next(ends), role))
+    said = answers.judged(judge, as_pairs(firms_asked, candidates, role))
     return found.assign(
         second_answer=said["answer"], second_probability=said["probability"].round(answers.DIGITS)
     )

@@ -40,9 +40,10 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
     wanted, trained = _models(name_of(chosen)), []
     whole = state.snapshot()
     for name, relation in wanted:
-        snapshot = state.seen_for(relation, whole)
         if decisions:
             snapshot = with_decisions(state.store, whole, relation)
+        else:
+            snapshot = state.seen_for(relation, whole)
         links = len(snapshot.links[relation])
         model = catalogue.suited(name, relation, snapshot)
         if not model:

@@ -8,6 +8,7 @@ from firmgraph.api import Graph
 from firmgraph.domain import DEFAULT_K, MAX_K, GraphLLM, Relation, ZeroShot
 from firmgraph.errors import FirmgraphError
 from firmgraph.graph.jobs import OPEN
+from firmgraph.nulls import with_none
 from firmgraph.requests import TRAINED_MODELS
 from firmgraph.ui import parts
 from firmgraph.ui.text import literal
@@ -69,7 +70,7 @@ def _jobs(graph: Graph) -> None:
         table = graph.queue.jobs().head(JOBS_SHOWN)
         if table.empty:
             st.info("No job has been started yet. Train first, then predict.")
-        for job in table.astype(object).where(table.notna(), None).to_dict("records"):
+        for job in with_none(table).to_dict("records"):
             _job(graph, job)
     except FirmgraphError as error:
         st.error(literal(str(error)))
