@@ -15,38 +15,12 @@ from pathlib import Path
 from subprocess import DEVNULL, Popen
 
 import neo4j
-import numpy as np
 import pandas as pd
+from graphs import write_store_graph
 
-from firmgraph.demo import SAMPLE
 from firmgraph.graph.server import PrivateServer
 
 PEER_BATCH = 1000
-
-
-def generate(folder, firms, links, dated, names):
-    """Customers are drawn so that a few are hubs."""
-    rng = np.random.default_rng(0)
-    sample = pd.read_csv(SAMPLE / "firms.csv")
-    words = sorted({w for text in sample["description"] for w in text.split() if w.isalpha()})
-    titles = [" ".join(three).title() for three in rng.choice(words, (2 * firms, 3))]
-    table = sample[["industry", "country", "description"]].sample(
-        firms, replace=True, random_state=0
-    )
-    table.insert(0, "name", [f"{title} Inc." for title in dict.fromkeys(titles)][:firms])
-    table.insert(0, "id", [f"F{i:06}" for i in range(firms)])
-    table.to_csv(folder / "firms.csv", index=False)
-    shares, ends = 1 / np.arange(20, firms + 20), table["name" if names else "id"].to_numpy()
-    drawn = [
-        rng.integers(firms, size=2 * links),
-        rng.choice(firms, 2 * links, p=shares / shares.sum()),
-    ]
-    supply = pd.DataFrame({"supplier": ends[drawn[0]], "customer": rng.permutation(ends)[drawn[1]]})
-    supply = supply.query("supplier != customer").drop_duplicates().head(links)
-    if dated:
-        supply["start"] = np.datetime64("2010-01-01") + rng.integers(5000, size=links)
-        supply["revenue_share"] = rng.integers(1, 1000, links) / 1000
-    supply.to_csv(folder / "supply.csv", index=False)
 
 
 def peer(folder):
@@ -98,7 +72,7 @@ def main():
     if options.step:
         step, folder = options.step[0], Path(options.step[1])
         sizes = (options.firms, options.links, options.dated, options.names)
-        return peer(folder) if step == "peer" else generate(folder, *sizes)
+        return peer(folder) if step == "peer" else write_store_graph(folder, *sizes)
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         os.environ |= {"FIRMGRAPH_HOME": str(folder), "FIRMGRAPH_WORKSPACE": "ours"}

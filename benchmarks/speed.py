@@ -1,131 +1,110 @@
-"""Time each feature through Python and the command line, and beside its peer where it has one.
+"""Time every feature through the command line, Python and the explorer, with peak memory.
 
-    python benchmarks/speed.py [--firms 3000] [--links 10000]
+    python benchmarks/speed.py PROFILES [PART ...] [--embeddings FOLDER]
 
-The graph is generated: each profile is a few sentences of the sample's profiles of one industry,
-and links favour hubs. It lives in a temporary folder, with a server of its own.
+PROFILES is a Parquet file of real firms, with id, name, industry and description; their links are
+generated. Each graph lives in a temporary folder, with a server of its own. It needs Chromium.
 """
 
 import argparse
 import os
-import resource
-import statistics
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
-import numpy as np
+import explorer
+import features
+import graphs
+import model_costs
 import pandas as pd
+from timing import watched
 
 import firmgraph
-from firmgraph.demo import SAMPLE
-from firmgraph.models.encoder import embed_whole, load_model
+from firmgraph.models.encoder import Encoder
 from firmgraph.settings import encoder_name
 
+STORE = {"firms": 100_000, "links": 1_000_000}
+SHARES = {"tenth": 0.1, "whole": 1}
 EMBEDDED = 300
+PEERS = {"ingest": "ingest_speed", "graph-llm": "graph_llm_speed", "zero-shot": "zero_shot_speed"}
+PARTS = [*SHARES, "store", "embedding", "demo", *PEERS]
 
 
-def generate(folder, firms, links):
-    rng = np.random.default_rng(0)
-    sample = pd.read_csv(SAMPLE / "firms.csv")
-    sentences = sample.groupby("industry")["description"].agg(lambda d: ". ".join(d).split(". "))
-    industries = rng.choice(sentences.index, firms)
-    profiles = [". ".join(rng.choice(sentences[i], rng.integers(2, 9))) for i in industries]
-    ids = np.array([f"F{i:06}" for i in range(firms)])
-    table = {"id": ids, "name": np.char.add("Firm ", ids), "industry": industries}
-    pd.DataFrame(table | {"description": profiles}).to_csv(folder / "firms.csv", index=False)
-    shares = 1 / np.arange(20, firms + 20)
-    for name, columns, count in (
-        ("supply.csv", ["supplier", "customer"], links),
-        ("competitors.csv", ["firm_a", "firm_b"], links // 5),
-        ("pairs.txt", ["firm_a", "firm_b"], 1000),
-    ):
-        ends = [rng.choice(ids, count), rng.choice(ids, count, p=shares / shares.sum())]
-        pairs = pd.DataFrame(np.column_stack(ends)[ends[0] != ends[1]], columns=columns)
-        pairs.to_csv(folder / name, index=False)
-    return ids[rng.permutation(firms)[:20]], profiles[:EMBEDDED]
-
-
-def seconds(work, *arguments):
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
-
-
-def median(work, arguments):
-    return statistics.median(seconds(work, argument) for argument in arguments)
-
-
-def command(*arguments):
-    subprocess.run([sys.executable, "-m", "firmgraph", *arguments], check=True, capture_output=True)
-
-
-def time_embedding(profiles):
-    """Stock `encode` reads 128 tokens of a text, so it is given the same windows as texts."""
-    from sentence_transformers import SentenceTransformer
-
-    stock, ours = SentenceTransformer(encoder_name()), load_model(encoder_name())
-    cut = {
-        "truncation": True,
-        "max_length": stock.max_seq_length,
-        "return_overflowing_tokens": True,
-    }
-    windows = stock.tokenizer.batch_decode(
-        stock.tokenizer(profiles, **cut)["input_ids"], skip_special_tokens=True
-    )
-    return median(partial(embed_whole, ours), [profiles] * 3), median(stock.encode, [windows] * 3)
-
-
-def measure(graph, folder, firms, links, store_only):
-    asked, profiles = generate(folder, firms, links)
+def on_a_graph(part, folder, profiles, embeddings):
+    medians, graph = {}, firmgraph.connect()
+    if part in SHARES:
+        graphs.write_model_graph(folder, profiles, SHARES[part])
+        _embed(folder / "firms.csv", embeddings, graph.workspace.subfolder("cache"))
+    else:
+        graphs.write_store_graph(folder, **STORE)
     graph.start_server()
-    yield "ingest", "Python", seconds(graph.ingest, folder)
-    yield "ingest again", "command", seconds(command, "ingest", folder)
-    yield "--help", "command", median(command, ["--help"] * 5)
-    for name in ("neighbourhood", "tier_suppliers"):
-        yield name, "Python", median(lambda firm, name=name: graph.query(name, firm=firm), asked)
-    yield (
-        "neighbourhood",
-        "command",
-        median(partial(command, "query", "neighbourhood"), [f"firm={firm}" for firm in asked[:5]]),
-    )
-    yield "search", "Python", median(graph.search, asked)
-    if store_only:
-        return
-    yield f"embed {EMBEDDED} profiles", "Python", *time_embedding(profiles)
-    yield "train, with embedding", "Python", seconds(graph.train)
-    yield "train again", "command", seconds(command, "train")
-    yield "predict", "Python", seconds(graph.predict)
-    yield "score 1,000 pairs", "Python", seconds(graph.score, folder / "pairs.txt")
-    yield "partners", "Python", median(graph.partners, asked)
-    yield "partners", "command", median(partial(command, "partners"), asked[:3])
-    yield (
-        "partners of a description",
-        "Python",
-        median(lambda text: graph.partners(describe=text), profiles[:5]),
-    )
+    with watched(graph._store.server.process()) as memory:
+        for work, through, timing in features.measure(folder, part in SHARES, part == "tenth"):
+            print(f"{work:42}{through:9}{timing}", flush=True)
+            medians[work] = timing.median
+    print(f"Neo4j's peak memory: {max(memory) / 1e6:.0f} MB", flush=True)
+    if part in SHARES:
+        graph.ingest(folder / "supply.csv")
+        snapshot = graph._state.snapshot()
+        print(model_costs.recall_kept(snapshot, graph._state.likeness(snapshot)), flush=True)
+    return medians
+
+
+def _embed(firms, kept, cache):
+    texts = pd.read_csv(firms, keep_default_na=False)["description"].str.strip()
+    Encoder(encoder_name(), kept).encode([text for text in texts if text])
+    shutil.copy(kept / "embeddings.sqlite", cache)
+
+
+def demo():
+    for when in ("the first time", "after that"):
+        start = time.perf_counter()
+        with explorer.serving("demo"):
+            print(f"The demo serves after {time.perf_counter() - start:.1f} s {when}", flush=True)
+        firmgraph.connect("demo").stop_server()
+
+
+def run(part, profiles, embeddings):
+    print(f"\n== {part}", flush=True)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        os.environ |= {"FIRMGRAPH_HOME": str(folder / "home"), "FIRMGRAPH_WORKSPACE": "speed"}
+        try:
+            if part in PEERS:
+                script = Path(__file__).with_name(f"{PEERS[part]}.py")
+                subprocess.run([sys.executable, script], check=True)
+            elif part == "embedding":
+                texts = pd.read_parquet(profiles)["description"].sample(EMBEDDED, random_state=0)
+                print(model_costs.embedding(texts.tolist()), flush=True)
+            elif part == "demo":
+                demo()
+            else:
+                return on_a_graph(part, folder, profiles, embeddings or folder / "embeddings")
+        finally:
+            for workspace in ("speed", "demo"):
+                firmgraph.connect(workspace).stop_server()
+    return {}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--firms", type=int, default=3000)
-    parser.add_argument("--links", type=int, default=10_000)
-    parser.add_argument("--store-only", action="store_true", help="leave out the models")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        os.environ |= {"FIRMGRAPH_HOME": str(folder / "home"), "FIRMGRAPH_WORKSPACE": "speed"}
-        graph = firmgraph.connect()
-        try:
-            for work, through, ours, *peer in measure(graph, folder, **vars(options)):
-                beside = f"  peer {peer[0]:.3f} s, {peer[0] / ours:.2f}× our time" if peer else ""
-                print(f"{work:28}{through:9}{ours:9.3f} s{beside}", flush=True)
-        finally:
-            graph.stop_server()
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
+    parser.add_argument("profiles", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default, all")
+    parser.add_argument("--embeddings", type=Path, help="a folder that keeps them between runs")
+    options, medians = parser.parse_args(), {}
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}")
+    for part in options.parts or PARTS:
+        # In a process of its own, so that it starts with no other part's memory.
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            medians[part] = process.submit(run, part, options.profiles, options.embeddings).result()
+    for work in (features.EVERY_ROLE, features.PREDICT) if set(SHARES) <= set(medians) else ():
+        print(f"{work}: {medians['whole'][work] / medians['tenth'][work]:.1f} times a tenth's time")
 
 
 if __name__ == "__main__":

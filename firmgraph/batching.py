@@ -1,6 +1,9 @@
-"""Long sequences in slices, with progress."""
+"""Long work in batches."""
 
-from collections.abc import Iterator, Sequence
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from firmgraph.progress import progress
@@ -14,3 +17,32 @@ def batches(items: Sequence[T], size: int, label: str, unit: str) -> Iterator[Se
             batch = items[start : start + size]
             yield batch
             bar.update(len(batch))
+
+
+@contextmanager
+def sending() -> Iterator[Callable[[Callable[[], object]], None]]:
+    """Gives `send`, which waits only for the write before. So the server is kept busy."""
+    last: list[Future[object]] = []
+
+    def finish_last() -> None:
+        if last:
+            last.pop().result()
+
+    def send(write: Callable[[], object]) -> None:
+        finish_last()
+        last.append(sender.submit(write))
+
+    with ThreadPoolExecutor(1) as sender:
+        yield send
+        finish_last()
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """Rows make millions of small objects and no cycles. Looking for some takes a third longer."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

@@ -38,10 +38,14 @@ def on_ray(address: str | None) -> Iterator[None]:
         _address.reset(token)
 
 
-def spread(work: Callable[[Part], Result], parts: Sequence[Part]) -> Iterator[Result]:
+def spread(
+    work: Callable[[Part], Result],
+    parts: Sequence[Part],
+    here: Callable[[Callable[[Part], Result], Sequence[Part]], Iterator[Result]] = map,
+) -> Iterator[Result]:
     """The result of each part, in order. The parts are the same wherever they run."""
     address = _address.get()
-    return _on_actors(address, work, parts) if address and parts else map(work, parts)
+    return _on_actors(address, work, parts) if address and parts else here(work, parts)
 
 
 class _Actor(Generic[Part, Result]):

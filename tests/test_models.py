@@ -13,8 +13,8 @@ from firmgraph.models.encoder import Encoder, load_model
 from firmgraph.models.examples import Episode, Examples
 from firmgraph.models.likeness import Likeness
 from firmgraph.models.mentions import mask_names, mentions
+from firmgraph.models.products import Cells, Rows
 from firmgraph.models.ranker.features import Features
-from firmgraph.models.ranker.products import Rows
 from firmgraph.models.snapshot import Snapshot
 from firmgraph.settings import DEFAULT_ENCODER
 
@@ -92,7 +92,7 @@ def test_memory_stays_far_below_one_number_for_each_pair(encoder):
     try:
         features = Features(Relation.SUPPLY, snapshot, Likeness.build(snapshot.firms, encoder))
         firms = np.arange(100)
-        features.of(Rows(firms), firms, firms + 1, candidate_first=False)
+        features.of(Cells(Rows(firms), firms, firms + 1), candidate_first=False)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

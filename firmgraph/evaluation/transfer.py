@@ -10,7 +10,7 @@ from firmgraph.models.calibration import Calibration
 from firmgraph.models.gnn import Gat, GraphNetwork, Sage
 from firmgraph.models.likeness import Likeness
 from firmgraph.models.matrices import Floats, Indices, Mask, unit_rows
-from firmgraph.models.ranker.text_only import SAMPLED_FIRMS, YES_SHARE, TextOnly
+from firmgraph.models.ranker.text_only import YES_SHARE, TextOnly, random_pairs
 from firmgraph.models.scorer import Scorer, Trained
 from firmgraph.models.snapshot import Snapshot
 
@@ -38,9 +38,8 @@ class Alike(Scorer):
     @classmethod
     def train(cls, relation: Relation, snapshot: Snapshot, likeness: Likeness) -> Trained:
         arrays = cls.network.train(Relation.SUPPLY, snapshot, likeness).arrays
-        firms = np.random.default_rng(0).permutation(len(snapshot))[:SAMPLED_FIRMS]
         scorer = cls(Trained(relation, arrays=arrays), snapshot, likeness)
-        threshold = np.quantile(scorer.against_all(firms, relation.forward), 1 - YES_SHARE)
+        threshold = np.quantile(scorer.scores(random_pairs(snapshot)), 1 - YES_SHARE)
         return Trained(relation, Calibration(threshold=float(threshold)), arrays)
 
     def against_all(self, firms: Indices, role: Role) -> Floats:

@@ -71,7 +71,7 @@ class Trial:
                 scores = scorer.against_all(firms, role)
                 for firm, own in zip(firms, scores, strict=True):
                     places += self._places(firm, role, own)
-                top = scorer.top(firms, role, TOP, scores)
+                top = scorer.snapshot.unsettled(firms, role, scores, TOP).ranking()
                 pairs = as_pairs(top.firms, top.candidates, role)
                 shown = {
                     "firm": top.firms,

@@ -2,11 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from firmgraph.batching import batches
+from firmgraph.batching import batches, sending
 from firmgraph.domain import Direction, Kind
 from firmgraph.graph import claims
 from firmgraph.graph.claims import Claim
@@ -55,23 +54,15 @@ def write(writer: Writer, kind: Kind, stated: Iterable[Stated], total: int) -> C
     store, counts = writer.store, Counter[str]()
     any_stored = bool(store.read(f"MATCH ()-[r:{TYPES[kind]}]->() RETURN 1 LIMIT 1"))
     nodes: dict[str, int] = {}
-    sending: Future[None] | None = None
-    with (
-        ThreadPoolExecutor(1) as sender,
-        progress(f"Loading {kind}", total=total, unit="link") as bar,
-    ):
+    with sending() as send, progress(f"Loading {kind}", total=total, unit="link") as bar:
         for batch in _batches(stated):
             stored = _stored(store, kind, batch, writer.import_id) if any_stored else {}
             new, changed = _changes(kind, writer.import_id, batch, stored, counts)
             if (new or changed) and not writer.dry_run:
                 created = _creation(store, kind, nodes, new)
-                if sending:
-                    sending.result()
                 work = partial(_send, kind, writer.import_id, created, changed)
-                sending = sender.submit(store.transact, work)
+                send(partial(store.transact, work))
             bar.update(len(batch))
-        if sending:
-            sending.result()
     return counts
 
 

@@ -1,25 +1,35 @@
 """PREDICTED edges and Judgement nodes. Readers see all of a run or none of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from firmgraph.batching import batches
+from firmgraph.batching import batches, sending
 from firmgraph.domain import Direction, Relation
 from firmgraph.graph import runs
 from firmgraph.graph.runs import Origin
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.nulls import with_none
+from firmgraph.progress import progress
 from firmgraph.spellings import INVALID
 
 BATCH = 20_000
 
-_CREATE_CANDIDATES = """
+ON_EDGES = (
+    "answer", "probability", "strength", "type", "direction", "confidence", "basis", "reason"
+)  # fmt: skip
+# An edge is sent as a list: its ends, then these. Properties are quickest set as it is created.
+_FIELDS = ", ".join(f"{name}: edge[{place}]" for place, name in enumerate(ON_EDGES, 2))
+_CREATE = f"""CREATE (a)-[:PREDICTED {{
+  run: $run.run, model: $run.model, relation: $run.relation, candidate: candidate, {_FIELDS}
+}}]->(b)"""
+_CREATE_CANDIDATES = f"""
 UNWIND $edges AS edge
-MATCH (a:Firm {id: edge[0]}) MATCH (b:Firm {id: edge[1]})
-CREATE (a)-[p:PREDICTED]->(b) SET p = edge[2], p += $run, p.candidate = true
+MATCH (a:Firm {{id: edge[0]}}) MATCH (b:Firm {{id: edge[1]}})
+WITH a, b, edge, true AS candidate {_CREATE}
 """
 _RETIRE_OTHER_SETS = """
 MATCH (r:Run {model: $model, relation: $relation, state: 'published'})
@@ -43,7 +53,8 @@ CALL (fields) {
 CREATE (j:Judgement) SET j = fields, j += $run
 """
 # A "no" has no edge, unless `predict` listed the pair as a supply or competitor candidate.
-_REPLACE_EDGES = """
+_REPLACE_EDGES = (
+    """
 UNWIND $edges AS edge
 MATCH (a:Firm {id: edge[0]}) MATCH (b:Firm {id: edge[1]})
 OPTIONAL MATCH (a)-[old:PREDICTED {model: $run.model, relation: $run.relation}]-(b)
@@ -51,22 +62,27 @@ WHERE startNode(old) = a OR $run.relation <> 'supply'
 WITH a, b, edge, old, coalesce(old.candidate, false) AS candidate
 DELETE old
 WITH a, b, edge, candidate
-WHERE edge[2].answer = 'yes' OR (candidate AND $run.relation <> 'collaboration')
-CREATE (a)-[p:PREDICTED]->(b) SET p = edge[2], p += $run, p.candidate = candidate
+WHERE edge[2] = 'yes' OR (candidate AND $run.relation <> 'collaboration')
 """
-ON_EDGES = ("probability", "answer", "strength", "type", "confidence", "basis", "reason")
+    + _CREATE
+)
 
 
-def replace_candidates(store: Store, origin: Origin, table: pd.DataFrame) -> str:
-    edges = [_edge(origin.relation, row) for row in _rows(table)]
+def replace_candidates(
+    store: Store, origin: Origin, tables: Iterable[pd.DataFrame], count: int
+) -> str:
     with _writing(store, "predict", origin) as run:
-        for batch in batches(edges, BATCH, "Writing predictions", "edge"):
-            store.write(_CREATE_CANDIDATES, edges=batch, run=run)
+        with sending() as send, progress("Writing predictions", total=count, unit="edge") as bar:
+            for table in tables:
+                edges = _edges(origin.relation, table)
+                for batch in (edges[at : at + BATCH] for at in range(0, len(edges), BATCH)):
+                    send(partial(store.write, _CREATE_CANDIDATES, edges=batch, run=run))
+                    bar.update(len(batch))
 
         def switch(transaction: Transaction) -> None:
             transaction.run(_RETIRE_OTHER_SETS, run)
             transaction.run(_DELETE_SCORED_EDGES, run)
-            runs.publish(transaction, run["run"], {"predictions": len(edges)})
+            runs.publish(transaction, run["run"], {"predictions": count})
 
         store.transact(switch)
     return str(run["run"])
@@ -74,9 +90,10 @@ def replace_candidates(store: Store, origin: Origin, table: pd.DataFrame) -> str
 
 def replace_judgements(store: Store, origin: Origin, table: pd.DataFrame) -> None:
     asked = {name: origin.settings[name] for name in ("llm", "language") if name in origin.settings}
-    judgements = [row | asked for row in _rows(table.drop(columns=["name_a", "name_b"]))]
+    said = table.drop(columns=["name_a", "name_b"]).assign(**asked)
+    judgements = with_none(said).to_dict("records")
     # An invalid reply says nothing, so leaves an earlier edge be. A symmetric pair has one edge.
-    valid = [_edge(origin.relation, row) for row in judgements if row["answer"] != INVALID]
+    valid = _edges(origin.relation, table[table["answer"] != INVALID])
     key = frozenset if origin.relation.symmetric else tuple
     edges = list({key(edge[:2]): edge for edge in valid}.values())
     with _writing(store, "score", origin) as run:
@@ -91,20 +108,21 @@ def replace_judgements(store: Store, origin: Origin, table: pd.DataFrame) -> Non
         store.transact(judge)
 
 
-def _rows(table: pd.DataFrame) -> list[Row]:
-    return with_none(table).to_dict("records")
-
-
-def _edge(relation: Relation, row: Row) -> list[Any]:
+def _edges(relation: Relation, table: pd.DataFrame) -> list[list[Any]]:
     """From provider to receiver, with the direction spelled as on a known collaboration."""
-    ends = [row["firm_a"], row["firm_b"]]
-    fields = {name: row[name] for name in ON_EDGES if row.get(name) is not None}
-    if relation is not Relation.COLLABORATION:
-        return [*ends, fields | {"type": relation.value}]
-    fields = {name: value for name, value in fields.items() if value != INVALID}
-    spelled = {"A2B": "forward", "B2A": "forward", "Bidirectional": "mutual"}
-    fields["direction"] = spelled.get(row["direction"], "unknown")
-    return [*(ends[::-1] if row["direction"] == Direction.B2A else ends), fields]
+    edges = table.reindex(columns=["firm_a", "firm_b", *ON_EDGES])
+    if relation is Relation.COLLABORATION:
+        turned = edges["direction"] == Direction.B2A
+        spelled = {"A2B": "forward", "B2A": "forward", "Bidirectional": "mutual"}
+        edges = edges.replace(dict.fromkeys(("strength", "type", "confidence"), INVALID), None)
+        edges = edges.assign(
+            firm_a=edges["firm_a"].mask(turned, edges["firm_b"]),
+            firm_b=edges["firm_b"].mask(turned, edges["firm_a"]),
+            direction=edges["direction"].map(spelled).fillna("unknown"),
+        )
+    else:
+        edges["type"] = relation.value
+    return list(with_none(edges).to_numpy().tolist())
 
 
 @contextmanager

@@ -1,16 +1,16 @@
 """Loading files: all are read to their end first, so an unreadable one changes nothing."""
 
-import gc
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from firmgraph.batching import seldom_collecting
 from firmgraph.directory import Directory
 from firmgraph.domain import Kind
 from firmgraph.errors import InputError
@@ -31,18 +31,7 @@ Source = str | os.PathLike[str] | pd.DataFrame
 NAMES_SHOWN = 10
 
 
-@contextmanager
-def _seldom_collecting() -> Iterator[None]:
-    """Rows make millions of small objects and no cycles. Looking for some takes a third longer."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000, *usual[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
-@_seldom_collecting()
+@seldom_collecting()
 def load(
     store: Store,
     sources: Sequence[Source],

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
 TEXTS_PER_COMMIT = 512
-WINDOWS_PER_BATCH = 32
+# Few enough on a CPU to stay in its cache.
+WINDOWS_ON_A_CPU = 12
+WINDOWS_ON_A_GPU = 128
 
 
 class Encoder:
@@ -56,11 +58,13 @@ def load_model(name: str) -> "SentenceTransformer":
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging as transformers_logging
 
-    from firmgraph.hardware import fastest_dtype
+    from firmgraph.hardware import best_device, fastest_dtype
 
     transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    # A CPU's fused attention is the slower one for short windows.
+    attention = {"attn_implementation": "eager"} if best_device() == "cpu" else {}
     try:
-        model = SentenceTransformer(name)
+        model = SentenceTransformer(name, model_kwargs=attention)
     except (OSError, ValueError) as error:
         cause = str(error).splitlines()[0]
         raise ModelError(f"The encoder {name} could not be loaded: {cause}") from error
@@ -78,8 +82,9 @@ def embed_whole(model: "SentenceTransformer", texts: list[str]) -> Floats:
     lengths = np.array([len(window) for window in windows], np.float32)
     order = np.argsort(lengths, kind="stable")
     parts = []
-    for start in range(0, len(order), WINDOWS_PER_BATCH):
-        ids = [windows[i] for i in order[start : start + WINDOWS_PER_BATCH]]
+    size = WINDOWS_ON_A_CPU if model.device.type == "cpu" else WINDOWS_ON_A_GPU
+    for start in range(0, len(order), size):
+        ids = [windows[i] for i in order[start : start + size]]
         batch = model.tokenizer.pad({"input_ids": ids}, return_tensors="pt").to(model.device)
         with torch.inference_mode():
             parts.append(model(dict(batch))["sentence_embedding"].float().cpu().numpy())

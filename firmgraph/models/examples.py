@@ -72,8 +72,11 @@ class Episode:
         # A pair with an unlinked firm is asked from that firm's side, where all links are hidden.
         closed = self.seen.settled(firms, role) | (~self.arrived[firms, None] & self.seen.unlinked)
         links = (self.whole.known[role][firms].toarray() > 0) & ~closed
-        ranks = np.argsort(-np.where(closed, -np.inf, scores), axis=1).argsort(axis=1)
-        chances = np.where(links, 1, np.minimum(ALWAYS_DRAWN / (ranks + 1), 1))
+        order = np.argsort(np.where(closed, np.inf, -scores), axis=1)
+        by_rank = np.minimum(ALWAYS_DRAWN / np.arange(1, scores.shape[1] + 1), 1)
+        chances = np.empty(scores.shape)
+        np.put_along_axis(chances, order, by_rank, axis=1)
+        chances[links] = 1
         rows, candidates = np.nonzero((rng.random(chances.shape) < chances) & ~closed)
         labels = links[rows, candidates]
         weights = (self.multiples[firms[rows]] / chances[rows, candidates]).astype(np.float32)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from firmgraph.domain import FIELDS, Relation, Role, flipped
+from firmgraph.domain import FIELDS, Relation, flipped
 from firmgraph.models.matrices import Indices, Mask, Pairs, entries, pair_matrix
 from firmgraph.models.snapshot import Snapshot, both_orders, groups_of
 
@@ -48,10 +48,10 @@ class LabelledSnapshot(Snapshot):
     def is_known(self, relation: Relation, pairs: Pairs) -> Mask:
         return entries(self._labelled, pairs) > 0
 
-    def no_news(self, firms: Indices) -> Mask:
-        """Row i: who already trades with firms[i], or has a label with it, a "no" too."""
-        trading = self.known[Role.SUPPLIER][firms] + self.known[Role.CUSTOMER][firms]
-        return (self._labelled[firms] + trading).astype(bool).toarray()
+    def no_news(self, pairs: Pairs) -> Mask:
+        """Whether the two already trade, or have a label, a "no" too."""
+        trading = self.has_link(Relation.SUPPLY, both_orders(pairs)).reshape(2, -1).any(axis=0)
+        return trading | self.is_known(Relation.COLLABORATION, pairs)
 
     def without_group(self, relation: Relation, group: int) -> Self:
         kept = self.labels[groups_of(pairs_of(self.labels)) != group]

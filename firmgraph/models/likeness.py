@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,20 +13,23 @@ from firmgraph.domain import Firm
 from firmgraph.errors import ModelError
 from firmgraph.models import array_files
 from firmgraph.models.encoder import Encoder
+from firmgraph.models.loops import largest
 from firmgraph.models.matrices import (
     Floats,
     Indices,
+    Mask,
     blocks,
-    largest,
     one_hot,
     pair_matrix,
     rows_summing_to_one,
     unit_rows,
 )
 from firmgraph.models.mentions import mentions
+from firmgraph.models.products import Factor, Rows
 from firmgraph.models.snapshot import Snapshot
 from firmgraph.models.terms import Vocabulary
 from firmgraph.progress import progress
+from firmgraph.threads import threaded
 
 CACHE_FORMAT = 1
 
@@ -40,8 +43,10 @@ class View(NamedTuple):
     neighbours: int
     steepness: int
 
-    def similarity(self, meaning: Floats, wording: Floats, industry: Floats) -> Floats:
-        return self.meaning * meaning + self.wording * wording + self.industry * industry
+    def similarity(self, meaning: Floats, wording: Floats, same_industry: Mask | bool) -> Floats:
+        """A weight of 0 or 1 costs nothing: these are the largest arrays that there are."""
+        parts = zip(self, map(np.asarray, (meaning, wording, same_industry)), strict=False)
+        return reduce(np.add, (p if w == 1 else np.float32(w) * p for w, p in parts if w))
 
 
 VIEWS = {
@@ -111,13 +116,20 @@ class Likeness:
         return replace(grown, neighbours=neighbours)
 
     @cached_property
-    def transposed(self) -> dict[str, sparse.csr_array]:
-        """Row i: the firms that count firm i among their neighbours."""
-        return {view: matrix.T.tocsr() for view, matrix in self.neighbours.items()}
+    def alike(self) -> dict[str, Factor]:
+        return {view: Factor(matrix) for view, matrix in self.neighbours.items()}
 
     @cached_property
-    def firms_by_term(self) -> sparse.csr_array:
-        return self.terms.T.tocsr()
+    def meaning(self) -> Factor:
+        return Factor(self.vectors)
+
+    @cached_property
+    def wording(self) -> Factor:
+        return Factor(self.terms)
+
+    @cached_property
+    def naming(self) -> Factor:
+        return Factor(self.names)
 
     @cached_property
     def industries(self) -> Indices:
@@ -140,16 +152,23 @@ class Likeness:
 
     def _nearest(self, firms: Indices) -> dict[str, sparse.csr_array]:
         industries = _codes([firm.industry for firm in self.firms])
-        found: dict[str, list[sparse.csr_array]] = {name: [] for name in VIEWS}
-        for block in progress("Finding similar firms", list(blocks(firms, len(self.firms)))):
+
+        def of_block(block: Indices) -> list[sparse.csr_array]:
             meaning = self.vectors[block] @ self.vectors.T
-            wording = (self.terms[block] @ self.firms_by_term).toarray()
-            same = ((industries[block, None] == industries) & (industries > 0)).astype(np.float32)
-            for name, view in VIEWS.items():
+            wording = np.zeros_like(meaning)
+            Rows(block).add(wording, (self.wording, self.wording.T))
+            same = (industries[block, None] == industries) & (industries > 0)
+            found = []
+            for view in VIEWS.values():
                 similarity = view.similarity(meaning, wording, same)
                 similarity[np.arange(len(block)), block] = 0
-                found[name].append(_weights(similarity, view))
-        return {name: sparse.vstack(parts, format="csr") for name, parts in found.items()}
+                found.append(_weights(similarity, view))
+            return found
+
+        parts = list(blocks(firms, len(self.firms)))
+        found = progress("Finding similar firms", threaded(of_block, parts), len(parts))
+        by_view = zip(VIEWS, zip(*found, strict=True), strict=True)
+        return {name: sparse.vstack(rows, format="csr") for name, rows in by_view}
 
 
 def _weights(similarity: Floats, view: View) -> sparse.csr_array:

@@ -60,12 +60,6 @@ def _divide_rows(matrix: Matrix, divisors: Floats) -> Matrix:
     return scaled
 
 
-def largest(values: Floats, k: int) -> Indices:
-    """For each row, the columns of its k largest values, in no order."""
-    k = min(k, values.shape[1])
-    return np.argpartition(-values, k - 1, axis=1)[:, :k]
-
-
 def paired_products(firsts: Matrix, seconds: Matrix, pairs: Pairs) -> Floats:
     """For each pair (a, b), row a of one matrix times row b of the other."""
     return np.asarray((firsts[pairs[:, 0]] * seconds[pairs[:, 1]]).sum(axis=1), np.float32)

@@ -1,15 +1,16 @@
 """Evidence for a pair, in words that an analyst can check against the graph and the profiles."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from functools import cache
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
+from scipy import sparse
 
 from firmgraph.domain import Relation, Role
 from firmgraph.models.likeness import Likeness
-from firmgraph.models.matrices import row
+from firmgraph.models.matrices import Pairs, row
 from firmgraph.models.mentions import quote
 from firmgraph.models.snapshot import Snapshot
 from firmgraph.models.terms import UNSPACED, normal_text
@@ -18,111 +19,142 @@ REASONS = 3
 NAMES = 3
 TERMS = 4
 SIMILAR_FIRMS = 30
+PAIRS_AT_ONCE = 4096
+# Looking up a member of an enum is slow.
+SUPPLIER, CUSTOMER, COMPETITOR = Role.SUPPLIER, Role.CUSTOMER, Role.COMPETITOR
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 class Reasons:
-    """Remembers each firm that it has looked at, so is made for one batch of pairs."""
+    """It is run for millions of pairs, so each firm's facts are looked up once and kept as sets."""
 
     def __init__(self, snapshot: Snapshot, likeness: Likeness, use_links: bool) -> None:
-        self.snapshot = snapshot
-        self.likeness = likeness
-        self.use_links = use_links
+        self._firms = firms = snapshot.firms
+        self._likeness = likeness
+        self._use_links = use_links
         self._similar = cache(self._similar_firms)
-        self._known: Callable[[int, Role], set[int]] = cache(
-            lambda firm, role: set(row(snapshot.known[role], firm)[0].tolist())
-        )
-        self._text = cache(lambda firm: normal_text(snapshot.firms[firm]))
+        self._known = {role: _rows_as_sets(known) for role, known in snapshot.known.items()}
+        self._named = _rows_as_sets(likeness.names)
+        self._text = cache(lambda firm: normal_text(firms[firm]))
 
-    def of(self, relation: Relation, a: int, b: int) -> str:
-        found = list(islice(self._evidence(relation, a, b), REASONS))
-        return "; ".join(found) or "no direct evidence"
+    def of(self, relation: Relation, pairs: Pairs) -> Iterator[str]:
+        peer = relation.forward if relation.symmetric else None
+        for start in range(0, len(pairs), PAIRS_AT_ONCE):
+            some = pairs[start : start + PAIRS_AT_ONCE]
+            for (a, b), terms in zip(some.tolist(), self._shared_terms(some), strict=True):
+                found = islice(self._evidence(peer, a, b, terms), REASONS)
+                yield "; ".join(found) or "no direct evidence"
 
-    def _evidence(self, relation: Relation, a: int, b: int) -> Iterator[str]:
-        firms = self.snapshot.firms
-        for writer, named in ((a, b), (b, a)):
-            if named in row(self.likeness.names, writer)[0]:
-                words = quote(firms[writer], firms[named])
-                place = f"the profile of {self._name(writer)}"
-                yield f"{self._name(named)} is named in {place}: “…{words}…”"
-        if relation.symmetric or not self.use_links:
-            yield from self._shared_terms(a, b)
-        if self.use_links:
-            yield from (
-                self._peer_links(relation.forward, a, b)
-                if relation.symmetric
-                else self._supply_links(a, b)
-            )
-        if firms[a].industry and firms[a].industry == firms[b].industry:
-            yield f"both are in {firms[a].industry}"
+    def _evidence(self, peer: Role | None, a: int, b: int, terms: list[int]) -> Iterator[str]:
+        first, second = self._firms[a], self._firms[b]
+        for writer, named, is_named in (
+            (first, second, b in self._named(a)),
+            (second, first, a in self._named(b)),
+        ):
+            if is_named:
+                words = quote(writer, named)
+                yield f"{named.name} is named in the profile of {writer.name}: “…{words}…”"
+        wording = self._wording(a, b, terms)
+        if not self._use_links:
+            yield from wording
+        elif peer:
+            yield from wording
+            yield from self._peer_links(peer, a, b)
+        else:
+            yield from self._supply_links(a, b, wording)
+        if first.industry and first.industry == second.industry:
+            yield f"both are in {first.industry}"
 
-    def _supply_links(self, a: int, b: int) -> Iterator[str]:
-        sides = ((a, b, Role.CUSTOMER, "supplies"), (b, a, Role.SUPPLIER, "buys from"))
-        direct = False
+    def _supply_links(self, a: int, b: int, wording: Iterator[str]) -> Iterator[str]:
+        sides = ((a, b, CUSTOMER, "supplies"), (b, a, SUPPLIER, "buys from"))
+        firms, direct = self._firms, False
         for firm, other, role, verb in sides:
-            known, subject = self._known(firm, role), f"{self._name(firm)} {verb}"
-            if rivals := sorted(known & self._known(other, Role.COMPETITOR)):
-                yield self._list(
-                    f"{subject} {_count(rivals, 'competitor')} of {self._name(other)}", rivals
-                )
-            if alike := [f for f in self._similar(other) if f in known and f not in rivals]:
-                yield self._list(
-                    f"{subject} {_count(alike, 'firm')} like {self._name(other)}", alike
-                )
-            direct |= bool(rivals or alike)
+            if not (known := self._known[role](firm)):
+                continue
+            rivals = known & self._known[COMPETITOR](other)
+            alike = [f for f in self._like(other, known) if f not in rivals]
+            for found, noun, word in (
+                (sorted(rivals), "competitor", "of"),
+                (alike, "firm", "like"),
+            ):
+                if found:
+                    direct, whom = True, f"{_count(found, noun)} {word} {firms[other].name}"
+                    yield self._list(f"{firms[firm].name} {verb} {whom}", found)
         if not direct:
             yield from islice(self._like_links(a, b), 1)
-        yield from self._shared_terms(a, b)
+        yield from wording
         for firm, _, role, _ in sides if not direct else ():
-            if len(known := self._known(firm, role)) > 1:
-                yield f"{self._name(firm)} has {len(known)} known {role}s"
+            if len(known := self._known[role](firm)) > 1:
+                yield f"{firms[firm].name} has {len(known)} known {role}s"
 
     def _like_links(self, a: int, b: int) -> Iterator[str]:
+        firms, customers, like_b = self._firms, self._known[CUSTOMER], self._similar(b).keys()
         for supplier in self._similar(a):
-            customers = self._known(supplier, Role.CUSTOMER)
-            for customer in (f for f in self._similar(b) if f in customers):
+            if not like_b.isdisjoint(customers(supplier)):
+                customer = self._like(b, customers(supplier))[0]
                 yield (
-                    f"{self._name(supplier)}, which is like {self._name(a)}, "
-                    f"supplies {self._name(customer)}, which is like {self._name(b)}"
+                    f"{firms[supplier].name}, which is like {firms[a].name}, "
+                    f"supplies {firms[customer].name}, which is like {firms[b].name}"
                 )
 
     def _peer_links(self, peer: Role, a: int, b: int) -> Iterator[str]:
-        verb = "competes with" if peer is Role.COMPETITOR else "is linked or matched with"
-        for firm, other in ((a, b), (b, a)) if peer is Role.PARTNER else ():
-            if other in self._known(firm, Role.CUSTOMER):
-                yield f"{self._name(firm)} already supplies {self._name(other)}"
-        for role in (peer, Role.CUSTOMER, Role.SUPPLIER):
-            if shared := sorted(self._known(a, role) & self._known(b, role)):
-                yield self._list(f"they share {_count(shared, role)}", shared)
+        firms, known = self._firms, self._known
+        verb = "competes with" if peer is COMPETITOR else "is linked or matched with"
+        for firm, other in ((a, b), (b, a)) if peer is not COMPETITOR else ():
+            if other in known[CUSTOMER](firm):
+                yield f"{firms[firm].name} already supplies {firms[other].name}"
+        for role in (peer, CUSTOMER, SUPPLIER):
+            if shared := known[role](a) & known[role](b):
+                yield self._list(f"they share {_count(shared, role)}", sorted(shared))
         for firm, other in ((a, b), (b, a)):
-            if alike := [f for f in self._similar(other) if f in self._known(firm, peer)]:
-                rivals = f"{_count(alike, 'firm')} like {self._name(other)}"
-                yield self._list(f"{self._name(firm)} {verb} {rivals}", alike)
+            if alike := self._like(other, known[peer](firm)):
+                rivals = f"{_count(alike, 'firm')} like {firms[other].name}"
+                yield self._list(f"{firms[firm].name} {verb} {rivals}", alike)
 
-    def _shared_terms(self, a: int, b: int) -> Iterator[str]:
-        (terms_a, weights_a), (terms_b, weights_b) = (row(self.likeness.terms, f) for f in (a, b))
-        shared, in_a, in_b = np.intersect1d(terms_a, terms_b, True, return_indices=True)
-        phrases: list[str] = []
-        for index in shared[np.argsort(-weights_a[in_a] * weights_b[in_b])][: 5 * TERMS]:
-            term = self.likeness.vocabulary.terms[index]
-            if len(phrases) < TERMS and not any(term in phrase for phrase in phrases):
-                phrases.append(_whole_phrase(term, self._text(a), self._text(b)))
+    def _shared_terms(self, pairs: Pairs) -> list[list[int]]:
+        """For each pair, the terms of both profiles, the most telling first."""
+        terms = self._likeness.terms
+        both = terms[pairs[:, 0]] * terms[pairs[:, 1]]
+        rows = np.repeat(np.arange(len(pairs)), np.diff(both.indptr))
+        # A product of two weights is at most 1, so the pairs stay apart.
+        ordered = both.indices[np.argsort(2.0 * rows - both.data, kind="stable")].tolist()
+        return [ordered[start:end] for start, end in pairwise(both.indptr.tolist())]
+
+    def _wording(self, a: int, b: int, terms: list[int]) -> Iterator[str]:
+        phrases, vocabulary = "", self._likeness.vocabulary.terms
+        left = TERMS
+        for index in terms[: 5 * TERMS]:
+            term = vocabulary[index]
+            if term not in phrases:
+                if _UNSPACED.match(term):
+                    term = _whole_phrase(term, self._text(a), self._text(b))
+                phrases += f", {term}"
+                if not (left := left - 1):
+                    break
         if phrases:
-            yield f"both profiles use: {', '.join(phrases)}"
+            yield f"both profiles use: {phrases[2:]}"
 
-    def _similar_firms(self, firm: int) -> list[int]:
-        others, weights = row(self.likeness.neighbours["overall"], firm)
-        return list(others[np.argsort(-weights)[:SIMILAR_FIRMS]].tolist())
+    def _like(self, firm: int, among: frozenset[int]) -> list[int]:
+        """Those that are like the firm, the most similar first."""
+        similar = self._similar(firm)
+        return sorted(among.intersection(similar), key=similar.__getitem__) if among else []
 
-    def _name(self, firm: int) -> str:
-        return self.snapshot.firms[firm].name
+    def _similar_firms(self, firm: int) -> dict[int, int]:
+        """Each with its place."""
+        others, weights = row(self._likeness.neighbours["overall"], firm)
+        nearest = others[np.argsort(-weights)[:SIMILAR_FIRMS]].tolist()
+        return dict(zip(nearest, range(SIMILAR_FIRMS), strict=False))
 
     def _list(self, lead: str, firms: Sequence[int]) -> str:
         more = ", …" if len(firms) > NAMES else ""
-        return f"{lead}: {', '.join(map(self._name, firms[:NAMES]))}{more}"
+        return f"{lead}: {', '.join([self._firms[firm].name for firm in firms[:NAMES]])}{more}"
 
 
-def _count(items: Sequence[int], noun: str) -> str:
+def _rows_as_sets(matrix: sparse.csr_array) -> Callable[[int], frozenset[int]]:
+    return cache(lambda firm: frozenset(row(matrix, firm)[0].tolist()))
+
+
+def _count(items: Sized, noun: str) -> str:
     return f"{len(items)} {noun}{'s' if len(items) > 1 else ''}"
 
 
@@ -130,8 +162,6 @@ def _whole_phrase(term: str, text: str, other: str) -> str:
     """A pair of Chinese characters, grown into the longest phrase that both texts have there."""
     start = text.find(term)
     end = start + len(term)
-    if not _UNSPACED.match(term):
-        return term
     while start and _UNSPACED.match(text, start - 1) and text[start - 1 : end] in other:
         start -= 1
     while _UNSPACED.match(text, end) and text[start : end + 1] in other:

@@ -3,17 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from firmgraph.domain import ATTRIBUTES, Relation, Role
+from firmgraph.domain import ATTRIBUTES, DEFAULT_K, Relation, Role
 from firmgraph.models.calibration import Calibration
 from firmgraph.models.likeness import Likeness
-from firmgraph.models.matrices import Floats, Indices, Pairs, blocks, largest
+from firmgraph.models.matrices import Floats, Indices, Pairs, blocks
 from firmgraph.models.reasons import Reasons
+from firmgraph.models.shortlist import Ranking, Shortlist
 from firmgraph.models.snapshot import Snapshot, groups_of
 from firmgraph.progress import progress
 
@@ -56,14 +57,6 @@ class Trained:
         return self.unpacked(arrays, self.notes["parts"][name])
 
 
-class Ranking(NamedTuple):
-    """Candidates of several firms, each firm's together and best first."""
-
-    firms: Indices
-    candidates: Indices
-    scores: Floats
-
-
 class Judge(ABC):
     """Answers for given pairs. Firms are positions in the snapshot."""
 
@@ -100,7 +93,7 @@ class Scorer(Judge):
 
     def scores(self, pairs: Pairs) -> Floats:
         scores = np.zeros(len(pairs), np.float32)
-        for firms, selected, rows in by_first_firm(pairs, len(self.snapshot)):
+        for firms, selected, rows in _by_first_firm(pairs, len(self.snapshot)):
             everyone = self.against_all(firms, self.relation.forward)
             scores[selected] = everyone[rows, pairs[selected, 1]]
         return scores
@@ -120,10 +113,9 @@ class Scorer(Judge):
         found = {"probability": self.probabilities(scores), "answer": answers}
         return pd.DataFrame(found | self.attributes(pairs, scores))
 
-    def reasons(self, pairs: Pairs) -> list[str]:
+    def reasons(self, pairs: Pairs) -> Iterator[str]:
         reasons = Reasons(self.snapshot, self.likeness, use_links=self.basis != TEXT_ONLY)
-        listed = progress("Finding reasons", pairs.tolist(), unit="pair")
-        return [reasons.of(self.relation, a, b) for a, b in listed]
+        return reasons.of(self.relation, pairs)
 
     def judge(self, pairs: Pairs) -> pd.DataFrame:
         """A known pair is judged with itself hidden, or its own evidence would be the answer."""
@@ -138,23 +130,39 @@ class Scorer(Judge):
             parts.append(blind.verdicts(pairs[rows], blind.scores(pairs[rows])).set_index(rows))
         judged = pd.concat(parts).sort_index()
         judged.loc[judged["answer"] == "no", judged.columns.intersection(list(ATTRIBUTES))] = ""
-        return judged.assign(reason=self.reasons(pairs))
+        return judged.assign(reason=list(self.reasons(pairs)))
 
     def best(self, firms: Indices, role: Role, k: int) -> Ranking:
         """The top k of a block of firms, leaving out the firm itself and its known links."""
-        return self.top(firms, role, k, self.against_all(firms, role))
-
-    def top(self, firms: Indices, role: Role, k: int, scores: Floats) -> Ranking:
-        scores[self.snapshot.settled(firms, role)] = -np.inf
-        columns = np.sort(largest(scores, k), axis=1)
-        top = np.take_along_axis(scores, columns, axis=1)
-        order = np.argsort(-top, axis=1, kind="stable")
-        columns, top = np.take_along_axis(columns, order, 1), np.take_along_axis(top, order, 1)
-        rows, places = np.nonzero(np.isfinite(top))
-        return Ranking(firms[rows], columns[rows, places], top[rows, places])
+        return self.snapshot.unsettled(firms, role, self.against_all(firms, role), k).ranking()
 
 
-def by_first_firm(pairs: Pairs, size: int) -> Iterator[tuple[Indices, Indices, Indices]]:
+class Shortlister(Scorer):
+    """A model that is too slow for every pair, so scores the few that a quick pass keeps."""
+
+    @abstractmethod
+    def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
+        """Enough scored candidates to choose k from."""
+
+    @abstractmethod
+    def scores(self, pairs: Pairs) -> Floats: ...
+
+    def against_all(self, firms: Indices, role: Role) -> Floats:
+        listed = self.shortlist(firms, role, DEFAULT_K)
+        scores = np.full((len(firms), len(self.snapshot)), -np.inf, np.float32)
+        np.put_along_axis(scores, listed.candidates, listed.scores, axis=1)
+        return scores
+
+    def best(self, firms: Indices, role: Role, k: int) -> Ranking:
+        return self.shortlist(firms, role, k).narrowed(k).ranking()
+
+
+def shortlist_size(k: int) -> int:
+    """How many candidates a quick pass keeps where k are wanted."""
+    return 10 * max(k, DEFAULT_K)
+
+
+def _by_first_firm(pairs: Pairs, size: int) -> Iterator[tuple[Indices, Indices, Indices]]:
     """A block of firms, which pairs start with one of them, and with which."""
     order = np.argsort(pairs[:, 0], kind="stable")
     firsts = pairs[order, 0]

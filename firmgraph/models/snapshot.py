@@ -11,7 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from firmgraph.domain import MARKET_RELATIONS, Firm, Relation, Role
-from firmgraph.models.matrices import Indices, Mask, Pairs, entries, pair_matrix
+from firmgraph.models.matrices import Floats, Indices, Mask, Pairs, entries, pair_matrix
+from firmgraph.models.shortlist import Shortlist
 
 GROUPS = 10
 
@@ -96,9 +97,18 @@ class Snapshot:
 
     def settled(self, firms: Indices, role: Role) -> Mask:
         """Row i: who is no candidate for firms[i], being that firm or known to have the role."""
-        settled: Mask = self.known[role][firms].astype(bool).toarray()
-        settled[np.arange(len(firms)), firms] = True
+        settled = np.zeros((len(firms), len(self)), bool)
+        settled[self._settled_cells(firms, role)] = True
         return settled
+
+    def unsettled(self, firms: Indices, role: Role, scores: Floats, size: int) -> Shortlist:
+        """The best of the others, by scores against all firms. It overwrites the scores."""
+        scores[self._settled_cells(firms, role)] = -np.inf
+        return Shortlist.of(firms, scores, size)
+
+    def _settled_cells(self, firms: Indices, role: Role) -> tuple[Indices, Indices]:
+        rows, known = self.known[role][firms].nonzero()
+        return np.append(rows, np.arange(len(firms))), np.append(known, firms)
 
     def without(self, relation: Relation, hidden: Mask) -> Self:
         return replace(self, links={**self.links, relation: self.links[relation][~hidden]})

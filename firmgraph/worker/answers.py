@@ -1,7 +1,8 @@
 """A model's answers as tables, with ids, names and reasons."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ import pandas as pd
 from firmgraph.cluster import spread
 from firmgraph.domain import Role
 from firmgraph.models.matrices import Floats, Indices, Pairs, blocks
-from firmgraph.models.scorer import Judge, Ranking, Scorer
+from firmgraph.models.scorer import Judge, Scorer
+from firmgraph.models.shortlist import Ranking
 from firmgraph.models.snapshot import Snapshot, as_pairs, canonical
 from firmgraph.progress import progress
+from firmgraph.threads import threaded
 
 DIGITS = 6
 PAIRS_PER_PART = 20_000
@@ -31,7 +34,7 @@ def judged(judge: Judge, pairs: Pairs) -> pd.DataFrame:
 
 
 def _in_parts(judge: Judge, work: Callable[[Any], Any], parts: list[Any], label: str) -> list[Any]:
-    results = map(work, parts) if judge.spreads_itself else spread(work, parts)
+    results = map(work, parts) if judge.spreads_itself else spread(work, parts, threaded)
     return list(progress(label, results, total=len(parts), unit="part"))
 
 
@@ -41,12 +44,23 @@ def candidate_pairs(scorer: Scorer, k: int) -> tuple[Pairs, Floats]:
     rankings = {role: rank(scorer, everyone, role, k) for role in scorer.relation.roles}
     pairs = np.concatenate([as_pairs(r.firms, r.candidates, role) for role, r in rankings.items()])
     scores = np.concatenate([ranking.scores for ranking in rankings.values()])
-    unique, first = np.unique(canonical(pairs, scorer.relation), axis=0, return_index=True)
-    return unique, scores[first]
+    pairs = canonical(pairs, scorer.relation)
+    first = np.unique(pairs[:, 0] * len(everyone) + pairs[:, 1], return_index=True)[1]
+    return pairs[first], scores[first]
 
 
 def explained(scorer: Scorer, pairs: Pairs, scores: Floats) -> pd.DataFrame:
-    return scorer.verdicts(pairs, scores).assign(reason=scorer.reasons(pairs))
+    return scorer.verdicts(pairs, scores).assign(reason=list(scorer.reasons(pairs)))
+
+
+def explained_tables(scorer: Scorer, pairs: Pairs, scores: Floats) -> Iterator[pd.DataFrame]:
+    """A part at a time, because the reasons of a whole graph would fill the memory."""
+    reasons = scorer.reasons(pairs)
+    for start in range(0, len(pairs), PAIRS_PER_PART):
+        part = slice(start, start + PAIRS_PER_PART)
+        verdicts = scorer.verdicts(pairs[part], scores[part])
+        verdicts["reason"] = list(islice(reasons, len(verdicts)))
+        yield pair_table(scorer, pairs[part], verdicts)
 
 
 def partner_table(

@@ -1,10 +1,12 @@
 """The jobs that leave something behind: a model, predictions or judgements."""
 
+from collections.abc import Iterable
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from firmgraph.batching import seldom_collecting
 from firmgraph.domain import GraphLLM, Relation, ZeroShot
 from firmgraph.errors import InputError, ModelError
 from firmgraph.graph import jobs, predictions, runs
@@ -72,6 +74,7 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
     return pd.DataFrame(trained)
 
 
+@seldom_collecting()
 def predict(state: State, chosen: str | ZeroShot | None, k: int) -> pd.DataFrame:
     snapshot = state.snapshot()
     if isinstance(chosen, ZeroShot):
@@ -83,7 +86,8 @@ def predict(state: State, chosen: str | ZeroShot | None, k: int) -> pd.DataFrame
         table = answers.pair_table(judge, pairs, judge.judge(pairs))
         if len(table) and (table["answer"] == "invalid").all():
             raise ModelError("No reply was valid, so the earlier predictions are kept.")
-        return pd.DataFrame([_publish(state, judge, table[table["answer"] == "yes"], k)])
+        table = table[table["answer"] == "yes"]
+        return pd.DataFrame([_publish(state, judge, [table], len(table), k)])
     wanted = _models(chosen)
     saved = [model for model in wanted if catalogue.file_of(state.models, *model).exists()]
     written = []
@@ -91,8 +95,8 @@ def predict(state: State, chosen: str | ZeroShot | None, k: int) -> pd.DataFrame
     for name, relation in saved or wanted:
         scorer = state.scorer(name, relation, snapshot)
         pairs, scores = answers.candidate_pairs(scorer, k)
-        table = answers.pair_table(scorer, pairs, answers.explained(scorer, pairs, scores))
-        written.append(_publish(state, scorer, table, k))
+        tables = answers.explained_tables(scorer, pairs, scores)
+        written.append(_publish(state, scorer, tables, len(pairs), k))
     return pd.DataFrame(written)
 
 
@@ -131,9 +135,11 @@ def _models(chosen: str | None) -> list[tuple[str, Relation]]:
     return [(chosen or relation.default_model, relation) for relation in relations]
 
 
-def _publish(state: State, judge: Judge, table: pd.DataFrame, k: int) -> dict[str, Any]:
-    run = predictions.replace_candidates(state.store, _origin(judge, k=k), table)
-    summary = {"predictions": len(table), "basis": judge.basis, "run": run}
+def _publish(
+    state: State, judge: Judge, tables: Iterable[pd.DataFrame], count: int, k: int
+) -> dict[str, Any]:
+    run = predictions.replace_candidates(state.store, _origin(judge, k=k), tables, count)
+    summary = {"predictions": count, "basis": judge.basis, "run": run}
     return {"model": judge.name, "relation": judge.relation.value, **summary}
 
 

@@ -6,7 +6,8 @@ from scipy.special import log_softmax, softmax
 
 from firmgraph.models.graph_llm.model import GraphLanguage
 from firmgraph.models.likeness import Likeness
-from firmgraph.models.matrices import Floats, Indices, blocks, largest, one_hot
+from firmgraph.models.loops import largest
+from firmgraph.models.matrices import Floats, Indices, blocks, one_hot
 
 SHORTLIST = 4
 WEIGHTS = (0.0, 0.05, 0.1, 0.2, 0.5, 1.0)

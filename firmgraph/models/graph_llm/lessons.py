@@ -11,6 +11,7 @@ from firmgraph.models.graph_llm.prompts import Prompt
 from firmgraph.models.graph_llm.recipe import Recipe
 from firmgraph.models.graph_llm.view import View
 from firmgraph.models.matrices import Floats, blocks
+from firmgraph.models.products import Rows
 from firmgraph.models.snapshot import Snapshot
 from firmgraph.progress import progress
 
@@ -80,7 +81,9 @@ def calibration(recipe: Recipe, whole: Snapshot, viewer: Viewer) -> tuple[list[P
 
 def _drawn(episode: Episode, view: View, role: Role, rng: np.random.Generator) -> Examples:
     parts = blocks(episode.asked, len(episode.seen))
-    return Examples.join([episode.draw(f, role, view.ranker.rough(f, role), rng) for f in parts])
+    return Examples.join(
+        [episode.draw(f, role, view.ranker.rough(Rows(f), role), rng) for f in parts]
+    )
 
 
 def _groups(

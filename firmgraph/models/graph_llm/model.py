@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from firmgraph.domain import DEFAULT_K, GraphLLM, Relation, Role
+from firmgraph.domain import GraphLLM, Relation, Role
 from firmgraph.models.graph_llm.recipe import Recipe
 from firmgraph.models.likeness import Likeness
 from firmgraph.models.matrices import Floats, Indices, Pairs
 from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.ranker.text_only import TextOnly
-from firmgraph.models.scorer import SHORTLIST_PER_RESULT, Ranking, Scorer, Trained
+from firmgraph.models.scorer import SHORTLIST_PER_RESULT, Shortlister, Trained
+from firmgraph.models.shortlist import Shortlist
 from firmgraph.models.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from firmgraph.models.graph_llm.view import View
 
 
-class GraphLanguage(Scorer):
+class GraphLanguage(Shortlister):
     name = GraphLLM.name
     basis = "graph and language"
     spreads_itself = True
@@ -52,17 +53,12 @@ class GraphLanguage(Scorer):
         weight = fitted_weight(cls(trained, snapshot, likeness))
         return replace(trained, notes={**trained.notes, "industry_weight": weight})
 
-    def against_all(self, firms: Indices, role: Role, k: int = DEFAULT_K) -> Floats:
-        short = self._proposer.best(firms, role, SHORTLIST_PER_RESULT * k)
-        asked = np.column_stack([short.firms, short.candidates])
-        scores = np.full((len(firms), len(self.snapshot)), -np.inf, np.float32)
-        place = {firm: i for i, firm in enumerate(firms.tolist())}
-        rows = [place[firm] for firm in short.firms.tolist()]
-        scores[rows, short.candidates] = self.answers_to(self.view.asking(asked, role))
-        return scores
+    def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
+        def read(at: Indices, candidates: Indices, _: Floats) -> Floats:
+            return self.answers_to(self.view.asking(np.column_stack([firms[at], candidates]), role))
 
-    def best(self, firms: Indices, role: Role, k: int) -> Ranking:
-        return self.top(firms, role, k, self.against_all(firms, role, k))
+        size = SHORTLIST_PER_RESULT * k
+        return self._proposer.shortlist(firms, role, size).narrowed(size).rescored(read)
 
     def scores(self, pairs: Pairs) -> Floats:
         """The firm with fewer links is shown first, as a new firm is in training."""
@@ -89,6 +85,6 @@ class GraphLanguage(Scorer):
         return View(self.recipe, network, ranker, self.snapshot, self.likeness)
 
     @cached_property
-    def _proposer(self) -> Scorer:
+    def _proposer(self) -> Shortlister:
         model = TextOnly if self.trained.notes["proposer"] == TextOnly.basis else Ranker
         return model(self.trained.part("proposer"), self.snapshot, self.likeness)

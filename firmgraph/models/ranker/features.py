@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from firmgraph.domain import Relation, Role
-from firmgraph.models.likeness import VIEWS, Likeness
-from firmgraph.models.matrices import Floats, Indices, one_hot, rows_summing_to_one, unit_rows
-from firmgraph.models.ranker.products import Factor, Product, Rows, transposed
+from firmgraph.models.likeness import Likeness
+from firmgraph.models.matrices import Floats, one_hot, rows_summing_to_one, unit_rows
+from firmgraph.models.products import Cells, Factor, Product, Rows, transposed
 from firmgraph.models.snapshot import Snapshot
 
 
@@ -17,25 +17,27 @@ class Signal(NamedTuple):
     """Entry (a, b) of a product. With a gain it is a count or a share, read on a log scale."""
 
     product: Product
-    gain: float | None = None
+    gain: float = 0
 
-    def scaled(self, values: Floats) -> Floats:
-        return np.log1p(self.gain * values) if self.gain else values
+    def seen_from(self, b: bool) -> Product:
+        return transposed(self.product) if b else self.product
 
 
-# A quick first pass, which only has to keep the good candidates somewhere in a long list.
-RETRIEVAL = {
-    "overall: firms like a link to b": 1.0,
-    "overall: a links to firms like b": 1.0,
-    "overall: firms like a link to firms like b": 1.0,
-    "meaning": 2.0,
-    "wording": 1.0,
-    "a names b": 5.0,
-    "b names a": 5.0,
-    "a's competitors link to b": 1.0,
-    "a links to b's competitors": 1.0,
-}
-RETRIEVAL_DEGREE = 0.5
+# What a quick first pass reads of every pair. It only has to keep the good candidates in its list.
+QUICK = [
+    "overall: firms like a link to b",
+    "overall: a links to firms like b",
+    "overall: firms like a link to firms like b",
+    "industry: firms like a link to b",
+    "industry: a links to firms like b",
+    "industry: firms like a link to firms like b",
+    "b is among a's nearest",
+    "a is among b's nearest",
+    "a names b",
+    "b names a",
+    "a's competitors link to b",
+    "a links to b's competitors",
+]
 
 
 class Features:
@@ -44,31 +46,40 @@ class Features:
         self.snapshot = snapshot
         self.signals = dict(_pair_signals(relation, snapshot, likeness))
         traits = dict(_firm_traits(relation, snapshot, likeness))
-        self._traits = np.column_stack(list(traits.values())).astype(np.float32)
+        self._traits = np.array(list(traits.values()), np.float32)
         self.names = [*self.signals, *(f"{end}: {name}" for end in "ab" for name in traits)]
 
-    def retrieval(self, rows: Rows, role: Role) -> Floats:
-        """A rough score of every firm as a candidate for each firm of the block."""
-        popularity = RETRIEVAL_DEGREE * np.log1p(self.snapshot.degrees[role.opposite])
-        scores = np.tile(popularity.astype(np.float32), (len(rows.firms), 1))
-        for name, weight in RETRIEVAL.items():
+    @property
+    def quick(self) -> list[int]:
+        """The features that the first pass reads: those signals, and each firm's traits."""
+        return [*map(self.names.index, QUICK), *range(len(self.signals), len(self.names))]
+
+    def untrained_weights(self, role: Role) -> Floats:
+        """Good enough to find the non-links that are worth learning from."""
+        degree = f"{'a' if role.candidate_first else 'b'}: {role.opposite}s"
+        usual = {name: 0.3 if "industry" in name else 1 for name in QUICK} | {degree: 0.5}
+        return np.array([usual.get(self.names[i], 0) for i in self.quick], np.float32)
+
+    def rough(self, rows: Rows, role: Role, weights: Floats) -> Floats:
+        """A weighted sum of the quick features, for each firm of the block and every candidate."""
+        of_a, of_b = np.split(weights[len(QUICK) :], 2)
+        traits = (of_a if role.candidate_first else of_b) @ self._traits
+        scores = np.tile(traits, (len(rows.firms), 1))
+        for name, weight in zip(QUICK, weights, strict=False):
             signal = self.signals[name]
-            scores += weight * signal.scaled(_values(rows, signal, role.candidate_first))
+            rows.add(scores, signal.seen_from(role.candidate_first), weight, signal.gain)
         return scores
 
-    def of(self, rows: Rows, at: Indices, candidates: Indices, candidate_first: bool) -> Floats:
-        """One row for each pair of the block's firm number `at` and a candidate."""
-        features = np.empty((len(self.names), len(at)), np.float32)
-        cells = at * len(self.snapshot) + candidates
+    def of(self, cells: Cells, candidate_first: bool) -> Floats:
+        """One row for each pair."""
+        features = np.empty((len(self.names), len(cells.firms)), np.float32)
         for column, signal in zip(features, self.signals.values(), strict=False):
-            column[:] = signal.scaled(_values(rows, signal, candidate_first).take(cells))
-        ends = [self._traits[rows.firms[at]], self._traits[candidates]]
-        features[len(self.signals) :] = np.hstack(ends[::-1] if candidate_first else ends).T
+            values = cells.of(signal.seen_from(candidate_first))
+            column[:] = np.log1p(signal.gain * values) if signal.gain else values
+        ends = (cells.firms, cells.candidates)[:: -1 if candidate_first else 1]
+        for rows, firms in zip(np.split(features[len(self.signals) :], 2), ends, strict=True):
+            self._traits.take(firms, axis=1, out=rows, mode="clip")
         return features.T
-
-
-def _values(rows: Rows, signal: Signal, candidate_first: bool) -> Floats:
-    return rows.dense(transposed(signal.product) if candidate_first else signal.product)
 
 
 def _pair_signals(
@@ -81,11 +92,13 @@ def _pair_signals(
     links = {Relation.SUPPLY: supplies, Relation.COMPETITOR: competes}.get(
         relation, Factor(own, own)
     )
-    vectors, terms = Factor(likeness.vectors), Factor(likeness.terms, likeness.firms_by_term)
+    vectors, terms = likeness.meaning, likeness.wording
     industry, country = Factor(one_hot(likeness.industries)), Factor(one_hot(likeness.countries))
 
     yield "meaning", Signal((vectors, vectors.T))
     yield "wording", Signal((terms, terms.T), 30)
+    yield "b is among a's nearest", Signal((likeness.alike["overall"],), 100)
+    yield "a is among b's nearest", Signal((likeness.alike["overall"].T,), 100)
     yield "same industry", Signal((industry, industry.T))
     yield "same country", Signal((country, country.T))
 
@@ -94,24 +107,28 @@ def _pair_signals(
         usual_b = (
             usual_a if relation.symmetric else Factor(unit_rows(links.matrix @ profiles.matrix))
         )
-        gain = 30 if profiles is terms else None
+        gain = 30 if profiles is terms else 0
         yield f"{name}: a is like b's partners", Signal((profiles, usual_a.T), gain)
         yield f"{name}: b is like a's partners", Signal((usual_b, profiles.T), gain)
 
-    views: dict[str, Product] = {
-        view: (Factor(likeness.neighbours[view], likeness.transposed[view]),) for view in VIEWS
-    }
-    views["industry"] = (industry, Factor(rows_summing_to_one(industry.T.matrix)))
-    votes = [(view, like, links) for view, like in views.items()]
+    votes = [(view, like, links) for view, like in likeness.alike.items()]
     if not relation.symmetric:
-        votes.append(("reversed", views["overall"], links.T))
+        votes.append(("reversed", likeness.alike["overall"], links.T))
     for view, like, link in votes:
-        alike = transposed(like)
-        yield f"{view}: firms like a link to b", Signal((*like, link), 100)
-        yield f"{view}: a links to firms like b", Signal((link, *alike), 100)
-        yield f"{view}: firms like a link to firms like b", Signal((*like, link, *alike), 1000)
+        yield f"{view}: firms like a link to b", Signal((like, link), 100)
+        yield f"{view}: a links to firms like b", Signal((link, like.T), 100)
+        yield f"{view}: firms like a link to firms like b", Signal((like, link, like.T), 1000)
 
-    names = Factor(likeness.names)
+    # An industry's row is only copied to its firms, so the logarithm can be taken beforehand.
+    means = rows_summing_to_one(industry.T.matrix)
+    sells, buys = means @ links.matrix, links.matrix @ means.T.tocsr()
+    flows = Factor((1000 * means @ buys).log1p())
+    sells, buys = (Factor((100 * shares).log1p()) for shares in (sells, buys))
+    yield "industry: firms like a link to b", Signal((industry, sells))
+    yield "industry: a links to firms like b", Signal((buys, industry.T))
+    yield "industry: firms like a link to firms like b", Signal((industry, flows, industry.T))
+
+    names = likeness.naming
     telling = Factor(likeness.names @ sparse.diags_array(_naming_precision(snapshot, likeness)))
     yield "a names b", Signal((names,))
     yield "b names a", Signal((names.T,))

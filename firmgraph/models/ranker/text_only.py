@@ -6,19 +6,22 @@ from scipy.special import logit
 from firmgraph.domain import Relation, Role
 from firmgraph.models.calibration import Calibration
 from firmgraph.models.likeness import VIEWS, Likeness
-from firmgraph.models.matrices import Floats, Indices
-from firmgraph.models.scorer import TEXT_ONLY, Scorer, Trained
+from firmgraph.models.matrices import Floats, Indices, Pairs
+from firmgraph.models.products import Cells, Rows, for_pairs
+from firmgraph.models.scorer import TEXT_ONLY, Shortlister, Trained, shortlist_size
+from firmgraph.models.shortlist import Shortlist
 from firmgraph.models.snapshot import Snapshot
 
+SHARE = 0.25
 MENTION = 0.25
 SIMILARITY = 0.01
 NO_EVIDENCE = 1e-6
 # With no links to choose a threshold on, "yes" goes to this share of all pairs.
 YES_SHARE = 0.15
-SAMPLED_FIRMS = 200
+SAMPLED_PAIRS = 50_000
 
 
-class TextOnly(Scorer):
+class TextOnly(Shortlister):
     """Each firm's share among the other's nearest firms. It is a guess: nothing calibrates it."""
 
     name = "ranker"
@@ -26,23 +29,38 @@ class TextOnly(Scorer):
 
     @classmethod
     def train(cls, relation: Relation, snapshot: Snapshot, likeness: Likeness) -> Trained:
-        firms = np.random.default_rng(0).permutation(len(snapshot))[:SAMPLED_FIRMS]
-        scores = cls(Trained(relation), snapshot, likeness).against_all(firms, relation.forward)
-        others = scores[firms[:, None] != np.arange(len(snapshot))]
+        scores = cls(Trained(relation), snapshot, likeness).scores(random_pairs(snapshot))
         # Firms with nothing in common are never a "yes", however many they are.
         floor = float(logit(2 * NO_EVIDENCE))
-        threshold = np.quantile(np.append(others, floor), 1 - YES_SHARE, method="higher")
+        threshold = np.quantile(np.append(scores, floor), 1 - YES_SHARE, method="higher")
         return Trained(relation, Calibration(threshold=max(float(threshold), floor)))
 
-    def against_all(self, firms: Indices, role: Role) -> Floats:
-        like = self.likeness
-        shares = (like.neighbours["overall"][firms] + like.transposed["overall"][firms]) / 2
-        meaning = like.vectors[firms] @ like.vectors.T
-        wording = (like.terms[firms] @ like.firms_by_term).toarray()
-        similarity = VIEWS["overall"].similarity(meaning, wording, np.zeros_like(meaning))
+    def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
+        rows, alike = Rows(firms), self.likeness.alike["overall"]
+        rough = np.zeros((len(firms), len(self.snapshot)), np.float32)
+        # Firms that share neighbours fill a list that is longer than the nearest firms'.
+        for product in ((alike,), (alike.T,), (self.likeness.naming,), (self.likeness.naming.T,)):
+            rows.add(rough, product)
+        rows.add(rough, (alike, alike.T), SIMILARITY)
+        listed = self.snapshot.unsettled(firms, role, rough, shortlist_size(k))
+        return listed.rescored(lambda at, candidates, _: self._guess(Cells(rows, at, candidates)))
+
+    def scores(self, pairs: Pairs) -> Floats:
+        return for_pairs(pairs, self._guess)
+
+    def _guess(self, cells: Cells) -> Floats:
+        like, alike = self.likeness, self.likeness.alike["overall"]
+        meaning, wording = (cells.of((text, text.T)) for text in (like.meaning, like.wording))
+        similarity = VIEWS["overall"].similarity(meaning, wording, same_industry=False)
         # Similarity alone orders the firms that are not among each other's nearest.
-        guess = shares.toarray() / 2 + SIMILARITY * similarity.clip(0)
+        guess = SHARE * (cells.of((alike,)) + cells.of((alike.T,)))
+        guess += SIMILARITY * similarity.clip(0)
         # The firms that a profile names are its partners in trade far more often than its rivals.
         if self.relation is not Relation.COMPETITOR:
-            guess += MENTION * ((like.names[firms] + like.names[:, firms].T) > 0).toarray()
+            guess += MENTION * (cells.of((like.naming,)) + cells.of((like.naming.T,)) > 0)
         return np.asarray(logit(guess + NO_EVIDENCE), np.float32)
+
+
+def random_pairs(snapshot: Snapshot) -> Pairs:
+    pairs = np.random.default_rng(0).integers(len(snapshot), size=(SAMPLED_PAIRS, 2))
+    return pairs[pairs[:, 0] != pairs[:, 1]]

@@ -18,10 +18,11 @@ from firmgraph.models.calibration import Calibration
 from firmgraph.models.confidence import chosen_fields
 from firmgraph.models.labelled import LabelledSnapshot, pairs_of
 from firmgraph.models.likeness import Likeness
-from firmgraph.models.matrices import Floats, Indices, Pairs, column_scales, largest
+from firmgraph.models.matrices import Floats, Indices, Pairs, column_scales
 from firmgraph.models.ranker.model import Ranker, ranker_for
 from firmgraph.models.ranker.text_only import TextOnly
-from firmgraph.models.scorer import Ranking, Scorer, Trained
+from firmgraph.models.scorer import Shortlister, Trained
+from firmgraph.models.shortlist import Shortlist
 from firmgraph.models.snapshot import Snapshot, groups_of
 from firmgraph.models.typed.features import PairFeatures
 from firmgraph.progress import progress
@@ -38,7 +39,7 @@ PAIRS_AT_ONCE = 4096
 RANKER = "ranker."
 
 
-class Typed(Scorer):
+class Typed(Shortlister):
     name = "typed"
 
     @classmethod
@@ -74,22 +75,18 @@ class Typed(Scorer):
                 arrays[field] = _fit(inputs[rows], targets)
         return Trained(relation, calibration, arrays, notes)
 
-    def against_all(self, firms: Indices, role: Role, shortlist: int = SHORTLIST) -> Floats:
-        rough = self._ranker.against_all(firms, role)
-        rough[cast(LabelledSnapshot, self.snapshot).no_news(firms)] = -np.inf
-        if "answer" not in self._classes:
-            return rough
-        kept = largest(rough, shortlist)
-        at, candidates = np.repeat(np.arange(len(firms)), kept.shape[1]), kept.ravel()
-        considered = np.isfinite(rough[at, candidates])
-        at, candidates = at[considered], candidates[considered]
-        scores = np.full_like(rough, -np.inf)
-        pairs = np.column_stack([firms[at], candidates])
-        scores[at, candidates] = self._opportunity(pairs, rough[at, candidates])
-        return scores
+    def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
+        def news(at: Indices, candidates: Indices, rough: Floats) -> Floats:
+            pairs = np.column_stack([firms[at], candidates])
+            return np.where(cast(LabelledSnapshot, self.snapshot).no_news(pairs), -np.inf, rough)
 
-    def best(self, firms: Indices, role: Role, k: int) -> Ranking:
-        return self.top(firms, role, k, self.against_all(firms, role, max(SHORTLIST, k)))
+        def opportunity(at: Indices, candidates: Indices, rough: Floats) -> Floats:
+            return self._opportunity(np.column_stack([firms[at], candidates]), rough)
+
+        listed = self._ranker.shortlist(firms, role, k).rescored(news)
+        if "answer" not in self._classes:
+            return listed
+        return listed.narrowed(max(SHORTLIST, k)).rescored(opportunity)
 
     def scores(self, pairs: Pairs) -> Floats:
         # In one order whichever is asked, so that not even rounding can tell the two apart.
@@ -138,7 +135,7 @@ class Typed(Scorer):
         return dict(self.trained.notes["classes"])
 
     @cached_property
-    def _ranker(self) -> Scorer:
+    def _ranker(self) -> Shortlister:
         notes, arrays = self.trained.notes, self.trained.arrays
         own = {
             name.removeprefix(RANKER): arrays[name] for name in arrays if name.startswith(RANKER)

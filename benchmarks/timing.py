@@ -1,0 +1,81 @@
+"""Times and peak memory of calls and commands."""
+
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import psutil
+
+SAMPLE_SECONDS = 0.02
+
+
+class Timing(NamedTuple):
+    median: float
+    # The 95th percentile, where there are enough runs to have one.
+    slow: float | None
+    megabytes: float
+
+    @classmethod
+    def of(cls, seconds, peak):
+        slow = statistics.quantiles(seconds, n=20)[-1] if len(seconds) >= 20 else None
+        return cls(statistics.median(seconds), slow, peak / 1e6)
+
+    def __str__(self):
+        slow = f"p95 {self.slow:.3f}" if self.slow else ""
+        return f"{self.median:9.3f} s {slow:10}{self.megabytes:6.0f} MB"
+
+
+@contextmanager
+def watched(process):
+    """Gives a list that fills with samples of the process's resident memory."""
+    samples, done = [0], threading.Event()
+
+    def sample():
+        with suppress(psutil.NoSuchProcess):
+            samples.append(process.memory_info().rss)
+            while not done.wait(SAMPLE_SECONDS):
+                samples.append(process.memory_info().rss)
+
+    watcher = threading.Thread(target=sample)
+    watcher.start()
+    try:
+        yield samples
+    finally:
+        done.set()
+        watcher.join()
+
+
+def seconds_of(work, *arguments):
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+def calls(work, arguments=None, warm=False):
+    """Once, or once for each argument. With `warm`, the first half only warms the server."""
+    with watched(psutil.Process()) as memory:
+        seconds = [seconds_of(work, a) for a in arguments] if arguments else [seconds_of(work)]
+    return Timing.of(seconds[len(seconds) // 2 :] if warm else seconds, max(memory))
+
+
+def launch(*arguments):
+    command = [sys.executable, "-m", "firmgraph", *map(str, arguments)]
+    return psutil.Popen(command, stdout=subprocess.DEVNULL)
+
+
+def commands(*lines):
+    """Each line is the arguments of one run of `firmgraph`."""
+    seconds, peak = [], 0
+    for arguments in lines:
+        start, process = time.perf_counter(), launch(*arguments)
+        with watched(process) as memory:
+            # psutil's own wait polls, which would add to the time.
+            process.communicate()
+            seconds.append(time.perf_counter() - start)
+        assert process.returncode == 0, f"{arguments} failed"
+        peak = max(peak, *memory)
+    return Timing.of(seconds, peak)

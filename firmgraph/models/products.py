@@ -1,0 +1,126 @@
+"""Products of matrices, worked out for a block of rows and only where they are needed."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from firmgraph.models import loops
+from firmgraph.models.matrices import Floats, Indices, Pairs
+
+PAIRS_AT_ONCE = 8192
+
+
+class Factor:
+    """A dense or sparse matrix that remembers its transpose."""
+
+    def __init__(self, matrix: Any, transposed: Any = None) -> None:
+        self.matrix = matrix
+        self._transposed = transposed
+
+    @cached_property
+    def T(self) -> "Factor":  # noqa: N802
+        if self._transposed is self.matrix:
+            return self
+        matrix = self.matrix.T if self._transposed is None else self._transposed
+        other = Factor(matrix.tocsr() if sparse.issparse(matrix) else matrix)
+        other.T = self
+        return other
+
+    @cached_property
+    def packed(self) -> loops.Packed:
+        """With unsigned positions, which compiled code need not check for counting from the end."""
+        starts, columns = (
+            np.asarray(part, np.int32).view(np.uint32)
+            for part in (self.matrix.indptr, self.matrix.indices)
+        )
+        return starts, columns, np.asarray(self.matrix.data, np.float32)
+
+
+Product = tuple[Factor, ...]
+
+
+def transposed(product: Product) -> Product:
+    return tuple(factor.T for factor in reversed(product))
+
+
+class Rows:
+    """The rows of products for one block of firms. Products that start alike share that work."""
+
+    def __init__(self, firms: Indices) -> None:
+        self.firms = firms
+        self._worked_out: dict[Product, Factor] = {}
+
+    def add(self, totals: Floats, product: Product, weight: float = 1, gain: float = 0) -> None:
+        """Add whole rows of a sparse product, as they are or as log(1 + gain × entry)."""
+        if gain or len(product) == 1:
+            starts, columns, values = self._rows(product).packed
+            scaled = starts, columns, np.log1p(np.float32(gain) * values) if gain else values
+            loops.add_product(totals, self._own.packed, scaled, float(weight))
+        else:
+            left, last = self.split(product)
+            loops.add_product(totals, left.packed, last.packed, float(weight))
+
+    def split(self, product: Product) -> tuple[Factor, Factor]:
+        """These rows of all but the last factor, and the last factor."""
+        return self._rows(product[:-1]), product[-1]
+
+    def whole(self, product: Product) -> Factor | None:
+        """Its rows, where they cost nothing more."""
+        return self._rows(product) if len(product) == 1 else self._worked_out.get(product)
+
+    @cached_property
+    def _own(self) -> Factor:
+        return Factor(sparse.eye_array(len(self.firms), dtype=np.float32, format="csr"))
+
+    def _rows(self, product: Product) -> Factor:
+        if product not in self._worked_out:
+            if len(product) == 1:
+                rows = product[0].matrix[self.firms]
+            else:
+                left, last = self.split(product)
+                shape = len(self.firms), last.matrix.shape[1]
+                starts, columns, values = loops.product(left.packed, last.packed, shape[1])
+                parts = values, columns.view(np.int32), starts.view(np.int32)
+                rows = sparse.csr_array(parts, shape)
+            self._worked_out[product] = Factor(rows)
+        return self._worked_out[product]
+
+
+class Cells:
+    """The entries of products for some pairs: firm number `at` of a block, and a candidate.
+
+    Each firm's pairs are together, in the block's order.
+    """
+
+    def __init__(self, rows: Rows, at: Indices, candidates: Indices) -> None:
+        self.firms = rows.firms[at]
+        self.candidates = np.ascontiguousarray(candidates, np.int64)
+        self._rows = rows
+        self._starts = np.searchsorted(at, np.arange(len(rows.firms) + 1))
+        self._found: dict[Product, Floats] = {}
+
+    def of(self, product: Product) -> Floats:
+        if product not in self._found:
+            self._found[product] = self._work_out(product, self._starts, self.candidates)
+        return self._found[product]
+
+    def _work_out(self, product: Product, *where: Indices) -> Floats:
+        if rows := self._rows.whole(product):
+            return loops.entries(rows.packed, rows.matrix.shape[1], *where)
+        left, last = self._rows.split(product)
+        if sparse.issparse(last.matrix):
+            return loops.sparse_entries(left.packed, last.packed, last.T.packed, *where)
+        return loops.dense_entries(left.matrix, last.T.matrix, *where)
+
+
+def for_pairs(pairs: Pairs, work: Callable[[Cells], Floats]) -> Floats:
+    """What `work` gives for each of any pairs, which it gets a block of first firms at a time."""
+    order = np.argsort(pairs[:, 0], kind="stable")
+    found = []
+    for part in np.array_split(pairs[order], len(pairs) // PAIRS_AT_ONCE + 1):
+        firms, at = np.unique(part[:, 0], return_inverse=True)
+        found.append(work(Cells(Rows(firms), at, part[:, 1])))
+    return np.concatenate(found)[np.argsort(order)]
