@@ -124,7 +124,8 @@ class Graph(Work[pd.DataFrame], Questions):
     def imports(self) -> pd.DataFrame:
         """The loaded tables, oldest first."""
         columns = ["import", "file", "kind", "state", "rows", "rejected", "loaded"]
-        return pd.DataFrame(imports.listing(self._store), columns=columns)
+        listed = pd.DataFrame(imports.listing(self._store), columns=columns)
+        return listed.astype({"rows": "Int64", "rejected": "Int64"})
 
     def undo(self, import_id: str) -> None:
         """Take back one import, and leave what other imports also state."""

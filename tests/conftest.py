@@ -1,7 +1,9 @@
 """Real servers of the tests' own, in a home folder whose name has a space and Chinese in it."""
 
+import http.server
 import os
 import shutil
+import threading
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -132,3 +134,28 @@ def app_url(home):
     command = ("-m", "streamlit", "run", "app.py", "--server.headless=true", "--server.port")
     with serving(*command) as url:
         yield url
+
+
+@pytest.fixture
+def cut_off_server():
+    """The address of a server that promises a file, and hangs up halfway through it."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200)
+            for name, value in (
+                ("Content-Length", 1000),
+                ("ETag", "1"),
+                ("X-Repo-Commit", "1" * 40),
+            ):
+                self.send_header(name, value)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(b"the j")
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()

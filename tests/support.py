@@ -15,6 +15,10 @@ from firmgraph.ports import answers, free_port
 
 ROOT = Path(__file__).parents[1]
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PUBLISHED = """
+MATCH (a)-[p:PREDICTED]->(b) WHERE EXISTS { (:Run {id: p.run, state: 'published'}) }
+RETURN a.id AS a, b.id AS b, p.relation AS relation, p.probability ORDER BY a, b, relation
+"""
 
 
 def run(*arguments, **environment):
@@ -25,12 +29,13 @@ def run(*arguments, **environment):
 
 
 @contextmanager
-def started(*arguments, small_batches=False):
+def started(*arguments, small_batches=False, stderr=None):
     """A command of ours that is killed when the test is done with it."""
     # Small batches leave time to kill it between two of them.
-    slow = "from firmgraph.graph import predictions; predictions.BATCH = 2; " * small_batches
-    program = f"{slow}from firmgraph.cli.main import main; main()"
-    process = subprocess.Popen([sys.executable, "-c", program, *map(str, arguments)])
+    slow = "from firmgraph.graph import links, predictions; links.BATCH = predictions.BATCH = 2; "
+    program = f"{slow * small_batches}from firmgraph.cli.main import main; main()"
+    command = [sys.executable, "-c", program, *map(str, arguments)]
+    process = subprocess.Popen(command, stderr=stderr, text=True)
     try:
         yield process
     finally:

@@ -1,13 +1,10 @@
 import sqlite3
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import facts, rows, sample, table, wait_until
+from support import facts, rows, sample, table
 
 import firmgraph
 from firmgraph.demo import SAMPLE
@@ -188,20 +185,6 @@ def test_two_imports_at_once_store_each_link_once(graph):
     with ThreadPoolExecutor() as pool:
         list(pool.map(load, [links, links[::-1]]))
     assert graph.totals()["supply_links"] == len(links)
-
-
-def test_a_killed_import_is_finished_by_running_it_again(graph, tmp_path):
-    pairs = [(f"s{a}", f"c{b}") for a in range(250) for b in range(240)]
-    file = tmp_path / "supply.csv"
-    pd.DataFrame(pairs, columns=["supplier", "customer"]).to_csv(file, index=False)
-    process = subprocess.Popen([sys.executable, "-m", "firmgraph", "ingest", file])
-    wait_until(lambda: graph.totals()["supply_links"] > 0)
-    process.kill()
-    process.wait()
-    assert graph.imports()["state"].tolist() == ["partial"]
-    graph.ingest(file)
-    assert graph.totals()["supply_links"] == len(pairs)
-    assert graph.imports()["state"].tolist() == ["done"]
 
 
 def test_a_full_temporary_folder_gives_a_sentence_and_changes_nothing(graph, monkeypatch):

@@ -82,6 +82,12 @@ def test_a_store_from_a_newer_schema_is_refused(graph):
         graph._store.write("MATCH (s:FirmgraphSchema) SET s.version = s.version - 1")
 
 
+def test_it_is_not_started_on_a_full_disk(monkeypatch):
+    monkeypatch.setattr("firmgraph.graph.server.LEAST_FREE_BYTES", float("inf"))
+    with pytest.raises(firmgraph.StoreError, match="free some space"):
+        firmgraph.connect("cramped").totals()
+
+
 def test_a_workspace_name_cannot_be_a_path():
     with pytest.raises(firmgraph.InputError, match="workspace name"):
         firmgraph.connect("../elsewhere")
@@ -116,6 +122,15 @@ def test_a_download_with_another_hash_is_never_kept(mirror, tmp_path):
     with pytest.raises(firmgraph.StoreError, match="SHA-256"):
         jars.verified_jars(mirror[1])
     assert not list(tmp_path.glob("cache/**/*.jar"))
+
+
+def test_an_interrupted_download_leaves_nothing(mirror, cut_off_server, tmp_path):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FIRMGRAPH_MAVEN_URL", cut_off_server)
+        with pytest.raises(firmgraph.StoreError, match="could not be downloaded"):
+            jars.verified_jars(mirror[1])
+    assert {file.name for file in tmp_path.glob("cache/*/*")} <= {"download.lock"}
+    assert (jars.verified_jars(mirror[1]) / "a.jar").read_bytes() == b"the jar"
 
 
 class LongTermSupportServer(PrivateServer):

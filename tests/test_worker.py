@@ -7,18 +7,13 @@ import threading
 import psutil
 import pytest
 from llm_server import completion
-from support import rows, run, sample, serving, started, table, wait_until
+from support import PUBLISHED, rows, run, sample, serving, started, table, wait_until
 
 import firmgraph
 from firmgraph import InputError, JobError, ZeroShot
 from firmgraph.graph import jobs
 from firmgraph.progress import progress
 from firmgraph.worker.loop import Worker
-
-PUBLISHED = """
-MATCH (a)-[p:PREDICTED]->(b) WHERE EXISTS { (:Run {id: p.run, state: 'published'}) }
-RETURN a.id AS a, b.id AS b, p.relation AS relation, p.probability ORDER BY a, b, relation
-"""
 
 
 def states(graph):

@@ -30,7 +30,11 @@ from firmgraph.models.zero_shot.choice import language_judge
 from firmgraph.progress import progress
 from firmgraph.requests import Benchmark
 
-CONTENDERS: tuple[type[Scorer], ...] = (*LINK_MODELS, TextCosine, Popularity, AllYes)
+RULES = (TextCosine, Popularity, AllYes)
+CONTENDERS: dict[Relation, tuple[type[Scorer], ...]] = {
+    Relation.SUPPLY: (*LINK_MODELS, *RULES),
+    Relation.COMPETITOR: (*LINK_MODELS, transfer.WithoutExamples, *RULES),
+}
 
 # A model's answers in one trial, by the kind of question.
 Answers = dict[str, pd.DataFrame]
@@ -127,9 +131,13 @@ def _answers(
         yield from _industries(trial, full)
         for name, ablated in ablations(full) if plan.ablations else ():
             yield name, {"pairs": trial.balanced.judged(ablated)}
-    for model in transfer.CONTENDERS if plan.has_no_examples else CONTENDERS:
+    for model in transfer.CONTENDERS if plan.has_no_examples else CONTENDERS[plan.relation]:
         scorer = model(model.train(plan.relation, seen, likeness), seen, likeness)
-        yield model.name, {"pairs": trial.judged(scorer), **trial.ranked(scorer)}
+        answers = {"pairs": trial.judged(scorer), **trial.ranked(scorer)}
+        if not plan.has_no_examples:
+            later = replace(trial.split.half_seen, firms=seen.firms)
+            answers["half_known"] = trial.ranked(model(scorer.trained, later, likeness))["places"]
+        yield model.name, answers
 
 
 def _industries(trial: Trial, model: GraphLanguage) -> Iterator[tuple[str, Answers]]:
@@ -151,6 +159,9 @@ def _measure(
     if (places := answers.get("places")) is not None:
         for name, values in metrics.ranking(bootstrap, places):
             yield name, values, len(places)
+    if len(places := answers.get("half_known", pd.DataFrame())):
+        name, values = next(metrics.ranking(bootstrap, places))
+        yield f"{name}_half_known", values, len(places)
     pairs = answers["pairs"]
     for test in (*BALANCED, "degree_matched", "same_industry", "reversed"):
         table = pairs[pairs["test"] == test]

@@ -4,6 +4,7 @@ import pandas as pd
 
 METRICS = {
     "recall@10": "Share of a new firm's links that are in its top ten, among all firms",
+    "recall@10_half_known": "The same for the rest of its links, once half of them are known",
     "mrr": "Mean of 1 / rank of a new firm's links, among all firms",
     "accuracy_inductive": "Balanced pairs of a new firm and a seen firm",
     "f1_inductive": "Balanced pairs of a new firm and a seen firm",

@@ -1,6 +1,6 @@
 """Firm-level splits, and the pairs that each held-out link is compared with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,14 @@ class Split:
     @cached_property
     def seen(self) -> Snapshot:
         return self.whole.without_links_of(np.flatnonzero(self.is_test))
+
+    @cached_property
+    def half_seen(self) -> Snapshot:
+        """The new firms have since got a random half of their links of this kind."""
+        links = self.whole.links[self.relation]
+        drawn = np.random.default_rng(0).random(len(links)) < 0.5
+        kept = links[drawn | ~self.is_test[links].any(axis=1)]
+        return replace(self.seen, links={**self.seen.links, self.relation: kept})
 
     def non_links(self, firm: int, role: Role) -> Mask:
         others: Mask = ~self.whole.settled(np.array([firm]), role)[0]

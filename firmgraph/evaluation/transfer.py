@@ -30,6 +30,12 @@ class NoExamples(Split):
         return "zero_shot", others
 
 
+class WithoutExamples(TextOnly):
+    """The ranker as it is on a graph with no links, beside the models that have some."""
+
+    name = "ranker-text-only"
+
+
 class Alike(Scorer):
     """How near two firms are for a network that has learned supply links."""
 

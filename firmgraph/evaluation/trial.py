@@ -12,7 +12,7 @@ from firmgraph.evaluation.metrics import TOP
 from firmgraph.evaluation.splits import NEGATIVES_PER_LINK, Split, draw
 from firmgraph.models.matrices import Floats, Indices, Pairs, blocks, row
 from firmgraph.models.scorer import Judge, Scorer
-from firmgraph.models.snapshot import as_pairs
+from firmgraph.models.snapshot import Snapshot, as_pairs
 
 MAX_TEST_FIRMS = 2_000
 BALANCED = ("inductive", "fully_inductive", "zero_shot")
@@ -64,13 +64,13 @@ class Trial:
         )
 
     def ranked(self, scorer: Scorer) -> dict[str, pd.DataFrame]:
-        """Each link's place among all the non-links of its new firm, and each firm's top ten."""
+        """Each hidden link's place among all the non-links of its new firm, and each firm's top ten."""
         places, tops = [], []
         for role in self.split.relation.roles:
             for firms in blocks(self.firms, len(self.split.whole)):
                 scores = scorer.against_all(firms, role)
                 for firm, own in zip(firms, scores, strict=True):
-                    places += self._places(firm, role, own)
+                    places += self._places(firm, role, own, scorer.snapshot)
                 top = scorer.snapshot.unsettled(firms, role, scores, TOP).ranking()
                 pairs = as_pairs(top.firms, top.candidates, role)
                 shown = {
@@ -82,9 +82,12 @@ class Trial:
         ranks = pd.DataFrame(places, columns=["firm", "above", "tied"], dtype=int)
         return {"places": ranks, "top": pd.concat(tops)}
 
-    def _places(self, firm: int, role: Role, scores: Floats) -> list[tuple[int, int, int]]:
+    def _places(
+        self, firm: int, role: Role, scores: Floats, seen: Snapshot
+    ) -> list[tuple[int, int, int]]:
         rivals = np.sort(scores[self.split.non_links(firm, role)])
-        true = scores[row(self.split.whole.known[role], firm)[0]]
+        every, shown = (row(graph.known[role], firm)[0] for graph in (self.split.whole, seen))
+        true = scores[np.setdiff1d(every, shown)]
         starts, ends = rivals.searchsorted(true, "left"), rivals.searchsorted(true, "right")
         return [(firm, len(rivals) - e, e - s) for s, e in zip(starts, ends, strict=True)]
 

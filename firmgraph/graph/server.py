@@ -7,6 +7,7 @@ pid file to go stale: the server is whichever of the user's processes runs from 
 import os
 import re
 import secrets
+import shutil
 import subprocess
 import time
 from contextlib import suppress
@@ -25,6 +26,8 @@ from firmgraph.settings import Connection
 USERNAME = DATABASE = "neo4j"
 START_SECONDS = 600
 STOP_SECONDS = 120
+# On a full disk it neither starts nor says why.
+LEAST_FREE_BYTES = 20_000_000
 JAVA_OPTIONS = (
     *(
         f"--add-opens=java.base/{name}=ALL-UNNAMED"
@@ -93,21 +96,30 @@ class PrivateServer:
             self._wait_for(process)
             return Connection(self.uri(), USERNAME, self._password(), DATABASE)
 
-    def stop(self) -> None:
+    def stop(self, seconds: float = STOP_SECONDS) -> None:
         with self._lock():
             if process := self.process():
                 process.terminate()
-                deadline = time.monotonic() + STOP_SECONDS
+                deadline = time.monotonic() + seconds
                 while _alive(process):
                     if time.monotonic() > deadline:
                         process.kill()
                     time.sleep(0.05)
+
+    def lacks_space(self) -> bool:
+        return shutil.disk_usage(self.folder).free < LEAST_FREE_BYTES
+
+    def no_space(self) -> StoreError:
+        cure = "free some space there, and try again"
+        return StoreError(f"The private Neo4j cannot write to {self.folder}; {cure}.")
 
     def _lock(self) -> FileLock:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return FileLock(self.folder / "start.lock")
 
     def _launch(self) -> psutil.Process:
+        if self.lacks_space():
+            raise self.no_space()
         jars = verified_jars(self.manifest)
         log.info("Starting Neo4j")
         port = free_port(self.port())

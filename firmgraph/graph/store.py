@@ -21,6 +21,10 @@ OLDEST_SERVER = (5, 26)
 CYPHER = Path(__file__).parents[1] / "cypher"
 AWAY = (exceptions.ServiceUnavailable, exceptions.SessionExpired, exceptions.DatabaseUnavailable)
 
+CANNOT_WRITE = {
+    f"Neo.DatabaseError.Transaction.Transaction{fault}" for fault in ("LogError", "StartFailed")
+}
+
 Row = dict[Any, Any]
 Transaction = neo4j.ManagedTransaction
 T = TypeVar("T")
@@ -35,6 +39,7 @@ class Store:
         self._driver: neo4j.Driver | None = None
         self._database: str | None = None
         self._port: int | None = None
+        self._stopped_for_space = False
         self._connecting = threading.RLock()
 
     def read(self, query: str, **parameters: Any) -> list[Row]:
@@ -137,6 +142,7 @@ class Store:
             connection = self.workspace.external or self.private_server().start()
             self._port = self.server.port() if self.server else None
             self._database = connection.database
+            self._stopped_for_space = False
             driver = self._driver = neo4j.GraphDatabase.driver(
                 connection.uri,
                 auth=(connection.username, connection.password),
@@ -175,9 +181,16 @@ class Store:
         except exceptions.AuthError as error:
             source = self.server.password_file if self.server else "NEO4J_USERNAME, NEO4J_PASSWORD"
             raise StoreError(f"{server} refused the credentials in {source}.") from error
-        except AWAY as error:
-            raise UnreachableError(f"{server} cannot be reached: {first_line(error)}") from error
         except (exceptions.Neo4jError, exceptions.DriverError) as error:
+            if self.server and getattr(error, "code", None) in CANNOT_WRITE:
+                # It refuses all work from now on. The next start recovers what was committed.
+                self._stopped_for_space = True
+                self.server.stop(seconds=0)
+            if self.server and (self._stopped_for_space or self.server.lacks_space()):
+                raise self.server.no_space() from error
+            if isinstance(error, AWAY):
+                cause = f"{server} cannot be reached: {first_line(error)}"
+                raise UnreachableError(cause) from error
             raise StoreError(f"{server} could not be used: {first_line(error)}") from error
 
 

@@ -34,7 +34,7 @@ def load_tokenizer(name: str) -> Any:
 
     try:
         return AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # Each library on the way from the hub has errors of its own.
         raise _not_loaded(name, error) from error
 
 
@@ -53,7 +53,7 @@ def load_model(name: str) -> Any:
             name, dtype=fastest_dtype(device), use_safetensors=True, trust_remote_code=False
         )
         return model.to(device).eval().requires_grad_(False)
-    except (OSError, ValueError, torch.OutOfMemoryError) as error:
+    except Exception as error:
         raise _not_loaded(name, error) from error
 
 
@@ -74,5 +74,5 @@ def spellings(tokenizer: Any, option: str) -> Tokens:
 
 
 def _not_loaded(name: str, error: Exception) -> ModelError:
-    cause = str(error).splitlines()[0].rstrip(".")
+    cause = str(error).partition("\n")[0].rstrip(".")
     return ModelError(f"The language model {name} could not be loaded ({cause}); choose another.")

@@ -65,8 +65,8 @@ def load_model(name: str) -> "SentenceTransformer":
     attention = {"attn_implementation": "eager"} if best_device() == "cpu" else {}
     try:
         model = SentenceTransformer(name, model_kwargs=attention)
-    except (OSError, ValueError) as error:
-        cause = str(error).splitlines()[0]
+    except Exception as error:  # Each library on the way from the hub has errors of its own.
+        cause = str(error).partition("\n")[0]
         raise ModelError(f"The encoder {name} could not be loaded: {cause}") from error
     return model.to(fastest_dtype(model.device.type)).eval()
 
