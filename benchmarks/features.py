@@ -21,7 +21,7 @@ EVERY_ROLE = "top 10 of every role"
 PREDICT = "predict: the same, with reasons, stored"
 
 
-def measure(folder, with_models, with_benchmark):
+def measure(folder, with_models):
     """Gives the work, the interface and the timing."""
     firms = pd.read_csv(folder / "firms.csv", dtype=str, keep_default_na=False).set_index("id")
     links = pd.read_csv(folder / "supply.csv", dtype=str, keep_default_na=False)
@@ -37,7 +37,7 @@ def measure(folder, with_models, with_benchmark):
         yield "export", "command", commands(["export", folder / "exported"])
         yield "the first search", "Python", calls(partial(graph.search, "first"))
         if with_models:
-            yield from _jobs(graph, folder, with_benchmark)
+            yield from _jobs(graph, folder)
         yield from _questions(graph, ids, names)
         if with_models:
             yield from _partners(graph, folder, ids, firms["description"])
@@ -70,17 +70,16 @@ def _distinct(graph, names):
     return graph.query(f"{counted} WHERE n = 1 RETURN name", names=names)["name"].tolist()
 
 
-def _jobs(graph, folder, with_benchmark):
+def _jobs(graph, folder):
     yield "train", "command", commands(["train"])
     with firmgraph.connect() as fresh:
         yield EVERY_ROLE, "Python", calls(partial(_rank_everyone, fresh._state))
     yield PREDICT, "command", commands(["predict"])
+    yield "predict again, in place of those", "Python", calls(graph.predict)
     yield "gold mine", "command", commands(["gold", "mine"])
     graph.queue.score(folder / "extra" / "pairs.csv")
     yield "score 1,000 pairs", "worker", commands(["worker", "--drain"])
     assert (graph.queue.jobs()["state"] == "finished").all()
-    if with_benchmark:
-        yield "benchmark supply", "command", commands(["benchmark", "supply", "--keep-names"])
 
 
 def _rank_everyone(state):

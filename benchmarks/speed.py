@@ -22,7 +22,7 @@ import features
 import graphs
 import model_costs
 import pandas as pd
-from timing import watched
+from timing import commands, watched
 
 import firmgraph
 from firmgraph.models.encoder import Encoder
@@ -32,19 +32,18 @@ STORE = {"firms": 100_000, "links": 1_000_000}
 SHARES = {"tenth": 0.1, "whole": 1}
 EMBEDDED = 300
 PEERS = {"ingest": "ingest_speed", "graph-llm": "graph_llm_speed", "zero-shot": "zero_shot_speed"}
-PARTS = [*SHARES, "store", "embedding", "demo", *PEERS]
+PARTS = [*SHARES, "store", "benchmark", "embedding", "demo", *PEERS]
 
 
 def on_a_graph(part, folder, profiles, embeddings):
     medians, graph = {}, firmgraph.connect()
     if part in SHARES:
-        graphs.write_model_graph(folder, profiles, SHARES[part])
-        _embed(folder / "firms.csv", embeddings, graph.workspace.subfolder("cache"))
+        _prepare(folder, profiles, SHARES[part], embeddings)
     else:
         graphs.write_store_graph(folder, **STORE)
     graph.start_server()
     with watched(graph._store.server.process()) as memory:
-        for work, through, timing in features.measure(folder, part in SHARES, part == "tenth"):
+        for work, through, timing in features.measure(folder, part in SHARES):
             print(f"{work:42}{through:9}{timing}", flush=True)
             medians[work] = timing.median
     print(f"Neo4j's peak memory: {max(memory) / 1e6:.0f} MB", flush=True)
@@ -55,10 +54,18 @@ def on_a_graph(part, folder, profiles, embeddings):
     return medians
 
 
-def _embed(firms, kept, cache):
-    texts = pd.read_csv(firms, keep_default_na=False)["description"].str.strip()
+def benchmark(folder, profiles, embeddings):
+    _prepare(folder, profiles, SHARES["tenth"], embeddings)
+    firmgraph.connect().ingest(*folder.glob("*.csv"))
+    print("benchmark supply, on a tenth", commands(["benchmark", "supply", "--keep-names"]))
+
+
+def _prepare(folder, profiles, share, kept):
+    """The graph's files, and its embeddings in the workspace."""
+    graphs.write_model_graph(folder, profiles, share)
+    texts = pd.read_csv(folder / "firms.csv", keep_default_na=False)["description"].str.strip()
     Encoder(encoder_name(), kept).encode([text for text in texts if text])
-    shutil.copy(kept / "embeddings.sqlite", cache)
+    shutil.copy(kept / "embeddings.sqlite", firmgraph.connect().workspace.subfolder("cache"))
 
 
 def demo():
@@ -73,6 +80,7 @@ def run(part, profiles, embeddings):
     print(f"\n== {part}", flush=True)
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
+        embeddings = embeddings or folder / "embeddings"
         os.environ |= {"FIRMGRAPH_HOME": str(folder / "home"), "FIRMGRAPH_WORKSPACE": "speed"}
         try:
             if part in PEERS:
@@ -81,10 +89,12 @@ def run(part, profiles, embeddings):
             elif part == "embedding":
                 texts = pd.read_parquet(profiles)["description"].sample(EMBEDDED, random_state=0)
                 print(model_costs.embedding(texts.tolist()), flush=True)
+            elif part == "benchmark":
+                benchmark(folder, profiles, embeddings)
             elif part == "demo":
                 demo()
             else:
-                return on_a_graph(part, folder, profiles, embeddings or folder / "embeddings")
+                return on_a_graph(part, folder, profiles, embeddings)
         finally:
             for workspace in ("speed", "demo"):
                 firmgraph.connect(workspace).stop_server()

@@ -62,20 +62,20 @@ def calls(work, arguments=None, warm=False):
     return Timing.of(seconds[len(seconds) // 2 :] if warm else seconds, max(memory))
 
 
-def launch(*arguments):
+def launch(*arguments, messages=subprocess.DEVNULL):
     command = [sys.executable, "-m", "firmgraph", *map(str, arguments)]
-    return psutil.Popen(command, stdout=subprocess.DEVNULL)
+    return psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=messages, text=True)
 
 
 def commands(*lines):
     """Each line is the arguments of one run of `firmgraph`."""
     seconds, peak = [], 0
     for arguments in lines:
-        start, process = time.perf_counter(), launch(*arguments)
+        start, process = time.perf_counter(), launch(*arguments, messages=subprocess.PIPE)
         with watched(process) as memory:
             # psutil's own wait polls, which would add to the time.
-            process.communicate()
+            said = process.communicate()[1]
             seconds.append(time.perf_counter() - start)
-        assert process.returncode == 0, f"{arguments} failed"
+        assert process.returncode == 0, f"{arguments} failed: {said[-1000:]}"
         peak = max(peak, *memory)
     return Timing.of(seconds, peak)

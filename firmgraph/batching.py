@@ -39,7 +39,7 @@ def sending() -> Iterator[Callable[[Callable[[], object]], None]]:
 
 @contextmanager
 def seldom_collecting() -> Iterator[None]:
-    """Rows make millions of small objects and no cycles. Looking for some takes a third longer."""
+    """Rows and imports make millions of objects and few cycles. Looking for them costs a third."""
     usual = gc.get_threshold()
     gc.set_threshold(200_000, *usual[1:])
     try:

@@ -45,7 +45,7 @@ class Alike(Scorer):
     def train(cls, relation: Relation, snapshot: Snapshot, likeness: Likeness) -> Trained:
         arrays = cls.network.train(Relation.SUPPLY, snapshot, likeness).arrays
         scorer = cls(Trained(relation, arrays=arrays), snapshot, likeness)
-        threshold = np.quantile(scorer.scores(random_pairs(snapshot)), 1 - YES_SHARE)
+        threshold = np.quantile(scorer.scores(random_pairs(snapshot)), 1 - YES_SHARE[relation])
         return Trained(relation, Calibration(threshold=float(threshold)), arrays)
 
     def against_all(self, firms: Indices, role: Role) -> Floats:

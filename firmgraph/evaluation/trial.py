@@ -64,7 +64,7 @@ class Trial:
         )
 
     def ranked(self, scorer: Scorer) -> dict[str, pd.DataFrame]:
-        """Each hidden link's place among all the non-links of its new firm, and each firm's top ten."""
+        """Each hidden link's place among the non-links of its new firm, and each top ten."""
         places, tops = [], []
         for role in self.split.relation.roles:
             for firms in blocks(self.firms, len(self.split.whole)):

@@ -24,7 +24,7 @@ from firmgraph.models.matrices import (
     rows_summing_to_one,
     unit_rows,
 )
-from firmgraph.models.mentions import mentions
+from firmgraph.models.mentions import NameFinder, mentions
 from firmgraph.models.products import Factor, Rows
 from firmgraph.models.snapshot import Snapshot
 from firmgraph.models.terms import Vocabulary
@@ -104,12 +104,13 @@ class Likeness:
         """One more firm at the end. The others keep their neighbours."""
         firms, last = [*self.firms, firm], len(self.firms)
         vector = _centred(self.encoder.firm_vectors([firm]), self.centre)
+        named = self._name_finder.mentions(last, firm)
         grown = replace(
             self,
             firms=firms,
             vectors=np.vstack([self.vectors, vector]),
             terms=sparse.vstack([self.terms, self.vocabulary.weights_of(firm)], format="csr"),
-            names=_with_row(self.names, pair_matrix(mentions(firms, last), last + 1)[[last]]),
+            names=_with_row(self.names, pair_matrix(named, last + 1)[[last]]),
         )
         nearest = grown._nearest(np.array([last]))
         neighbours = {view: _with_row(self.neighbours[view], nearest[view]) for view in VIEWS}
@@ -142,6 +143,10 @@ class Likeness:
     @cached_property
     def profile_lengths(self) -> Indices:
         return np.array([sum(map(len, firm.profiles)) for firm in self.firms])
+
+    @cached_property
+    def _name_finder(self) -> NameFinder:
+        return NameFinder(self.firms)
 
     def _guess_missing(self, codes: Indices) -> Indices:
         """The neighbours' usual value, or a firm that lacks one would look like an outlier."""

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from ahocorasick_rs import AhoCorasick, MatchKind
@@ -29,13 +30,23 @@ def written_forms(name: str) -> set[str]:
 
 class NameFinder:
     def __init__(self, firms: Sequence[Firm]) -> None:
-        owners = defaultdict(set)
+        self._firms, owners = firms, defaultdict(set)
         for i, firm in enumerate(firms):
             for name in firm.names:
                 for form in written_forms(name):
                     owners[form].add(i)
         self._owners = list(owners.values())
         self._automaton = AhoCorasick(list(owners), matchkind=MatchKind.LeftmostLongest)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The automaton cannot be pickled, as a model is for a cluster."""
+        return NameFinder, (self._firms,)
+
+    def mentions(self, place: int, firm: Firm) -> Pairs:
+        """(place, j) wherever the firm's profile names j by a name that it does not share."""
+        found = (owners for text in firm.profiles for owners, _, _ in self.find(text))
+        named = {j for owners in found if place not in owners for j in owners}
+        return np.array([(place, j) for j in sorted(named)], np.int64).reshape(-1, 2)
 
     def find(self, text: str) -> Iterator[tuple[set[int], int, int]]:
         """The firms that bear each name in the text, with its start and end."""
@@ -49,18 +60,10 @@ class NameFinder:
         return text
 
 
-def mentions(firms: Sequence[Firm], first: int = 0) -> Pairs:
-    """(i, j), from i = `first` on, wherever i's profile names j by a name that i does not share."""
+def mentions(firms: Sequence[Firm]) -> Pairs:
+    """(i, j) wherever the profile of firm i names firm j."""
     finder = NameFinder(firms)
-    found = {
-        (i, j)
-        for i, firm in enumerate(firms[first:], first)
-        for text in firm.profiles
-        for owners, _, _ in finder.find(text)
-        if i not in owners
-        for j in owners
-    }
-    return np.array(sorted(found), np.int64).reshape(-1, 2)
+    return np.concatenate([finder.mentions(i, firm) for i, firm in enumerate(firms)])
 
 
 def quote(firm: Firm, named: Firm) -> str:

@@ -16,8 +16,9 @@ SHARE = 0.25
 MENTION = 0.25
 SIMILARITY = 0.01
 NO_EVIDENCE = 1e-6
-# With no links to choose a threshold on, "yes" goes to this share of all pairs.
-YES_SHARE = 0.15
+# With no links to choose a threshold on, "yes" goes to this share of all pairs. Rivals are more
+# alike than partners are, so a smaller share holds them.
+YES_SHARE = {Relation.SUPPLY: 0.15, Relation.COMPETITOR: 0.1, Relation.COLLABORATION: 0.15}
 SAMPLED_PAIRS = 50_000
 
 
@@ -32,7 +33,7 @@ class TextOnly(Shortlister):
         scores = cls(Trained(relation), snapshot, likeness).scores(random_pairs(snapshot))
         # Firms with nothing in common are never a "yes", however many they are.
         floor = float(logit(2 * NO_EVIDENCE))
-        threshold = np.quantile(np.append(scores, floor), 1 - YES_SHARE, method="higher")
+        threshold = np.quantile(np.append(scores, floor), 1 - YES_SHARE[relation], method="higher")
         return Trained(relation, Calibration(threshold=max(float(threshold), floor)))
 
     def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
