@@ -1,6 +1,7 @@
 """The compiled loops, against plain dense arithmetic."""
 
 import itertools
+import weakref
 
 import numpy as np
 import pytest
@@ -59,3 +60,11 @@ def test_the_largest_are_those_of_a_stable_sort(seed, width, k, distinct):
     values[1].sort()
     expected = np.sort(np.argsort(-values, axis=1, kind="stable")[:, :k], axis=1)
     assert largest(values, k).tolist() == expected.tolist()
+
+
+def test_a_factor_and_its_transpose_are_freed_at_once():
+    factor = Factor(sparse.random_array((3, 4), density=1, rng=0))
+    assert factor.T.T == factor != factor.T
+    kept = weakref.ref(factor.T.matrix)
+    del factor
+    assert kept() is None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 import firmgraph
+from firmgraph.batching import seldom_collecting
 from firmgraph.domain import DEFAULT_K, LANGUAGES, MODES, GraphLLM, ZeroShot
 from firmgraph.errors import InputError
 
@@ -133,6 +134,7 @@ def output_format() -> str:
     return chosen("format") or "table"
 
 
+@seldom_collecting()
 def open_graph(workspace: str | None = None) -> "Graph":
     graph = firmgraph.connect(workspace or chosen("workspace"), ray=chosen("ray"))
     return click.get_current_context().with_resource(graph)

@@ -6,7 +6,6 @@ import traceback
 
 import click
 
-from firmgraph.batching import seldom_collecting
 from firmgraph.cli import analysis, data, db, explore, gold, jobs, measure, models
 from firmgraph.cli.context import common_options
 from firmgraph.errors import FirmgraphError
@@ -46,7 +45,6 @@ class _Messages(logging.Handler):
             traceback.print_exception(record.exc_info[1])
 
 
-@seldom_collecting()
 def main() -> None:
     # Results are UTF-8 whatever the locale, so that a Chinese name never stops a command.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]

@@ -35,15 +35,17 @@ _RETIRE_OTHER_SETS = """
 MATCH (r:Run {model: $model, relation: $relation, state: 'published'})
 WHERE r.kind = 'predict' AND r.id <> $run SET r.state = 'replaced'
 """
-_DELETE_SCORED_EDGES = """
-MATCH (r:Run {model: $model, relation: $relation, kind: 'score'})
-MATCH (:Firm)-[p:PREDICTED {run: r.id}]->(:Firm) DELETE p
+# Without the hint, a plan made while there were few edges reads every edge for each run.
+_EDGES_OF_RUN = "MATCH (:Firm)-[p:PREDICTED {run: r.id}]->(:Firm) USING INDEX p:PREDICTED(run)"
+_DELETE_SCORED_EDGES = f"""
+MATCH (r:Run {{model: $model, relation: $relation, kind: 'score'}}) WITH r
+{_EDGES_OF_RUN} DELETE p
 """
-_SWEEP = """
-MATCH (r:Run) WHERE r.kind IN ['predict', 'score'] AND r.state IN ['replaced', 'failed']
-MATCH (:Firm)-[p:PREDICTED {run: r.id}]->(:Firm)
-WITH p LIMIT 50000 DELETE p RETURN count(*) AS count
+_STALE_EDGES = f"""
+MATCH (r:Run) WHERE r.kind IN ['predict', 'score'] AND r.state IN ['replaced', 'failed'] WITH r
+{_EDGES_OF_RUN} RETURN elementId(p) AS edge
 """
+_DELETE = "UNWIND $edges AS edge MATCH ()-[p:PREDICTED]->() WHERE elementId(p) = edge DELETE p"
 _JUDGE = """
 UNWIND $judgements AS fields
 CALL (fields) {
@@ -125,6 +127,14 @@ def _edges(relation: Relation, table: pd.DataFrame) -> list[list[Any]]:
     return list(with_none(edges).to_numpy().tolist())
 
 
+def _sweep(store: Store) -> None:
+    """By id, because a query that finds and deletes reads all that is left for each batch."""
+    with sending() as send, progress("Removing old predictions", unit="edge") as bar:
+        for found in store.stream(_STALE_EDGES, BATCH):
+            send(partial(store.write, _DELETE, edges=[row["edge"] for row in found]))
+            bar.update(len(found))
+
+
 @contextmanager
 def _writing(store: Store, kind: str, origin: Origin) -> Iterator[Row]:
     with store.turn("predictions"):
@@ -133,7 +143,7 @@ def _writing(store: Store, kind: str, origin: Origin) -> Iterator[Row]:
             "MATCH (r:Run {state: 'running'}) WHERE r.kind IN ['predict', 'score'] "
             "AND r.fingerprint IS NOT NULL SET r.state = 'failed'"
         )
-        store.repeat(_SWEEP)
+        _sweep(store)
         run = runs.begin(store, kind, origin)
         yield {"run": run, "model": origin.model, "relation": origin.relation.value}
-        store.repeat(_SWEEP)
+        _sweep(store)

@@ -1,6 +1,7 @@
 """Products of matrices, worked out for a block of rows and only where they are needed."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -14,29 +15,50 @@ PAIRS_AT_ONCE = 8192
 
 
 class Factor:
-    """A dense or sparse matrix that remembers its transpose."""
+    """A dense or sparse matrix, whose transpose is worked out once, when it is first read."""
 
     def __init__(self, matrix: Any, transposed: Any = None) -> None:
-        self.matrix = matrix
-        self._transposed = transposed
+        # A factor and its transpose share this. Were they to refer to each other, the arrays
+        # would wait for the garbage collector.
+        self._sides = [_compact(matrix), _compact(transposed)]
+        self._symmetric, self._side = transposed is matrix, 0
 
-    @cached_property
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Factor) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @property
     def T(self) -> "Factor":  # noqa: N802
-        if self._transposed is self.matrix:
-            return self
-        matrix = self.matrix.T if self._transposed is None else self._transposed
-        other = Factor(matrix.tocsr() if sparse.issparse(matrix) else matrix)
-        other.T = self
+        other = copy(self)
+        other._side = 0 if self._symmetric else 1 - self._side
         return other
 
-    @cached_property
+    @property
+    def matrix(self) -> Any:
+        if self._sides[self._side] is None:
+            self._sides[1] = _compact(self._sides[0].T)
+        return self._sides[self._side]
+
+    @property
     def packed(self) -> loops.Packed:
         """With unsigned positions, which compiled code need not check for counting from the end."""
-        starts, columns = (
-            np.asarray(part, np.int32).view(np.uint32)
-            for part in (self.matrix.indptr, self.matrix.indices)
-        )
-        return starts, columns, np.asarray(self.matrix.data, np.float32)
+        matrix = self.matrix
+        return matrix.indptr.view(np.uint32), matrix.indices.view(np.uint32), matrix.data
+
+    @property
+    def _key(self) -> tuple[int, int]:
+        return id(self._sides), self._side
+
+
+def _compact(matrix: Any) -> Any:
+    """A sparse matrix by rows, in the types that the loops are compiled for."""
+    if not sparse.issparse(matrix):
+        return matrix
+    rows = matrix.tocsr()
+    positions = sparse.safely_cast_index_arrays(rows)
+    return sparse.csr_array((rows.data.astype(np.float32, copy=False), *positions), rows.shape)
 
 
 Product = tuple[Factor, ...]

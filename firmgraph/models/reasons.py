@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence, Sized
-from functools import cache
+from functools import cache, partial
 from itertools import islice, pairwise
 
 import numpy as np
@@ -32,7 +32,7 @@ class Reasons:
         self._firms = firms = snapshot.firms
         self._likeness = likeness
         self._use_links = use_links
-        self._similar = cache(self._similar_firms)
+        self._similar = cache(partial(_similar_firms, likeness))
         self._known = {role: _rows_as_sets(known) for role, known in snapshot.known.items()}
         self._named = _rows_as_sets(likeness.names)
         self._text = cache(lambda firm: normal_text(firms[firm]))
@@ -139,15 +139,16 @@ class Reasons:
         similar = self._similar(firm)
         return sorted(among.intersection(similar), key=similar.__getitem__) if among else []
 
-    def _similar_firms(self, firm: int) -> dict[int, int]:
-        """Each with its place."""
-        others, weights = row(self._likeness.neighbours["overall"], firm)
-        nearest = others[np.argsort(-weights)[:SIMILAR_FIRMS]].tolist()
-        return dict(zip(nearest, range(SIMILAR_FIRMS), strict=False))
-
     def _list(self, lead: str, firms: Sequence[int]) -> str:
         more = ", …" if len(firms) > NAMES else ""
         return f"{lead}: {', '.join([self._firms[firm].name for firm in firms[:NAMES]])}{more}"
+
+
+def _similar_firms(likeness: Likeness, firm: int) -> dict[int, int]:
+    """Each with its place."""
+    others, weights = row(likeness.neighbours["overall"], firm)
+    nearest = others[np.argsort(-weights)[:SIMILAR_FIRMS]].tolist()
+    return dict(zip(nearest, range(SIMILAR_FIRMS), strict=False))
 
 
 def _rows_as_sets(matrix: sparse.csr_array) -> Callable[[int], frozenset[int]]:
