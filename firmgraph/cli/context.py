@@ -1,5 +1,6 @@
 """What every command shares: the options that work before or after its name, and the graph."""
 
+import gc
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -137,6 +138,8 @@ def output_format() -> str:
 @seldom_collecting()
 def open_graph(workspace: str | None = None) -> "Graph":
     graph = firmgraph.connect(workspace or chosen("workspace"), ray=chosen("ray"))
+    # What was just imported stays to the end, and going through it takes a tenth of a second.
+    gc.freeze()
     return click.get_current_context().with_resource(graph)
 
 
