@@ -55,7 +55,8 @@ def _questions(graph, ids, names):
     yield "search", "Python", calls(graph.search, names, warm=True)
     typos = [name[:2] + name[3:] for name in names]
     yield "search with a typo", "Python", calls(graph.search, typos, warm=True)
-    yield "a firm by name", "Python", calls(graph.firm, _distinct(graph, names)[:COMMAND_RUNS])
+    yield "a firm by name", "Python", calls(graph.firm, exact := _distinct(graph, names)[:TYPED_IN])
+    yield "a firm by another spelling", "Python", calls(graph.firm, [f"{exact[0]}."])
     for work, query in {"neighbourhood": None, "tier_suppliers": None, "Cypher": CYPHER}.items():
         ask = partial(graph.query, query or work)
         yield work, "Python", calls(ask, [{"firm": id_} for id_ in ids], warm=True)

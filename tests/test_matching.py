@@ -3,6 +3,7 @@
 import pytest
 from support import facts, rows, table
 
+from firmgraph import InputError
 from firmgraph.directory import Directory
 from firmgraph.domain import Firm
 
@@ -129,3 +130,12 @@ def test_ends_given_as_identifiers_meet_their_firms_later(graph):
     graph.ingest(links)
     assert rows(graph.query(LINKS)) == [["NYSE:AB", "b"], ["a", "b"]]
     assert graph.totals()["firms"] == 3
+
+
+def test_an_exact_name_is_found_without_hiding_who_else_it_may_mean(graph):
+    firms = ("a,Alder,,Elm", "b,Birch,,", "c,Birch,,", "d,OAK,,", "e,Oakley,oak,", "f,Alder AG,,")
+    graph.ingest(table("id,name,ticker,aliases", *firms))
+    assert [graph.firm(text)["id"] for text in (" Alder", "Elm", "alder ag")] == ["a", "a", "f"]
+    for ambiguous in ("Birch", "OAK"):
+        with pytest.raises(InputError, match="several firms"):
+            graph.firm(ambiguous)

@@ -10,6 +10,10 @@ from firmgraph.graph.search import search
 from firmgraph.graph.store import Row, Store
 
 CURRENT_LINKS = {Relation.SUPPLY: "SUPPLIES", Relation.COMPETITOR: "COMPETES_WITH"}
+_CALLED = """AND ($text IN [f.name] + coalesce(f.aliases, []) OR any(
+  key IN [f.id] + coalesce(f.identifiers, [])
+  WHERE toUpper(toStringOrNull(key)) CONTAINS toUpper($text)
+))"""
 
 
 def revision(store: Store) -> tuple[Any, ...]:
@@ -30,13 +34,16 @@ def read_firms(store: Store, ids: Iterable[str] | None = None) -> list[Firm]:
     return [Firm.from_fields(row["f"]) for row in found]
 
 
-def read_directory(store: Store) -> Directory:
+def read_directory(store: Store, called: str | None = None) -> Directory:
+    """Every firm, or those that have this very name, or have it in an id or identifier."""
+    which = "" if called is None else _CALLED
     # As one row, because the driver spends more on each row than on its values.
     (found,) = store.read(
-        "MATCH (f:Firm) WHERE f.id IS :: STRING NOT NULL "
+        f"MATCH (f:Firm) WHERE f.id IS :: STRING NOT NULL {which} "
         "RETURN collect(f {.id, .name, .aliases, .identifiers, "
         # Enough to tell whether it has a profile.
-        "description: left(toStringOrNull(f.description), 1)}) AS firms"
+        "description: left(toStringOrNull(f.description), 1)}) AS firms",
+        text=called,
     )
     return Directory(map(Firm.from_fields, found["firms"]))
 
@@ -93,8 +100,16 @@ def has_firm(store: Store, id_: str) -> bool:
 
 
 def firm_id(store: Store, text: str) -> str:
-    """An id is looked up on its own; only a name needs the whole directory."""
-    return text if has_firm(store, text) else resolve(store, read_directory(store), text)
+    """An id or an exact name is looked up on its own. Other spellings need the whole directory."""
+    if has_firm(store, text):
+        return text
+    name = text.strip()
+    # A number and an identifier have other spellings, which may make the name ambiguous.
+    if ":" not in name and any(map(str.isalpha, name)):
+        few = read_directory(store, name)
+        if any(name in firm.names for firm in few.firms.values()):
+            return resolve(store, few, text)
+    return resolve(store, read_directory(store), text)
 
 
 def resolve(store: Store, directory: Directory, text: str) -> str:

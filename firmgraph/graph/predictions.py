@@ -26,11 +26,8 @@ _FIELDS = ", ".join(f"{name}: edge[{place}]" for place, name in enumerate(ON_EDG
 _CREATE = f"""CREATE (a)-[:PREDICTED {{
   run: $run.run, model: $run.model, relation: $run.relation, candidate: candidate, {_FIELDS}
 }}]->(b)"""
-_CREATE_CANDIDATES = f"""
-UNWIND $edges AS edge
-MATCH (a:Firm {{id: edge[0]}}) MATCH (b:Firm {{id: edge[1]}})
-WITH a, b, edge, true AS candidate {_CREATE}
-"""
+_ENDS = "UNWIND $edges AS edge MATCH (a:Firm {id: edge[0]}) MATCH (b:Firm {id: edge[1]})"
+_CREATE_CANDIDATES = f"{_ENDS} WITH a, b, edge, true AS candidate {_CREATE}"
 _RETIRE_OTHER_SETS = """
 MATCH (r:Run {model: $model, relation: $relation, state: 'published'})
 WHERE r.kind = 'predict' AND r.id <> $run SET r.state = 'replaced'
@@ -55,19 +52,16 @@ CALL (fields) {
 CREATE (j:Judgement) SET j = fields, j += $run
 """
 # A "no" has no edge, unless `predict` listed the pair as a supply or competitor candidate.
-_REPLACE_EDGES = (
-    """
-UNWIND $edges AS edge
-MATCH (a:Firm {id: edge[0]}) MATCH (b:Firm {id: edge[1]})
-OPTIONAL MATCH (a)-[old:PREDICTED {model: $run.model, relation: $run.relation}]-(b)
+_REPLACE_EDGES = f"""
+{_ENDS}
+OPTIONAL MATCH (a)-[old:PREDICTED {{model: $run.model, relation: $run.relation}}]-(b)
 WHERE startNode(old) = a OR $run.relation <> 'supply'
 WITH a, b, edge, old, coalesce(old.candidate, false) AS candidate
 DELETE old
 WITH a, b, edge, candidate
 WHERE edge[2] = 'yes' OR (candidate AND $run.relation <> 'collaboration')
+{_CREATE}
 """
-    + _CREATE
-)
 
 
 def replace_candidates(
