@@ -228,7 +228,7 @@ def test_the_benchmarks_have_every_row_of_the_papers_tables(trained, backbones, 
         ("supply", "auc_inductive", {"graph-llm plain", "graph-llm plain shuffled", "text-cosine"}),
         ("competitor", "auc_zero_shot", {"ranker", "sage", "gat"}),
     ):
-        monkeypatch.setattr("firmgraph.evaluation.benchmark.CONTENDERS", [TextCosine])
+        monkeypatch.setattr("firmgraph.evaluation.benchmark.CONTENDERS", {"supply": [TextCosine]})
         results = trained.benchmark(relation, keep_names=True, **options)
         measured = results[results["metric"] == metric]
         assert set(measured["model"]) == both | more

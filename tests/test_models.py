@@ -11,10 +11,13 @@ from firmgraph.domain import Firm, Relation, Role
 from firmgraph.models.calibration import Calibration
 from firmgraph.models.encoder import Encoder, load_model
 from firmgraph.models.examples import Episode, Examples
+from firmgraph.models.labelled import LabelledSnapshot
 from firmgraph.models.likeness import Likeness
 from firmgraph.models.mentions import mask_names, mentions
 from firmgraph.models.products import Cells, Rows
 from firmgraph.models.ranker.features import Features
+from firmgraph.models.ranker.text_only import TextOnly
+from firmgraph.models.scorer import Trained
 from firmgraph.models.snapshot import Snapshot
 from firmgraph.settings import DEFAULT_ENCODER
 
@@ -102,3 +105,11 @@ def test_memory_stays_far_below_one_number_for_each_pair(encoder):
 def test_fields_set_in_cypher_are_read_as_text():
     fields = {"id": "a", "name": None, "industry": 3674, "aliases": "Alder", "description": ""}
     assert Firm.from_fields(fields) == Firm("a", "a", "3674", aliases=("Alder",))
+
+
+def test_a_hubs_suppliers_do_not_crowd_out_its_new_partners(encoder):
+    firms = [Firm(f"{i:03}", f"Firm {i}x") for i in range(200)]
+    supply = {Relation.SUPPLY: [(firm.id, "000") for firm in firms[1:150]]}
+    snapshot = LabelledSnapshot.from_rows(Snapshot.from_ids(firms, supply), [])
+    ranker = TextOnly(Trained(Relation.COLLABORATION), snapshot, Likeness.build(firms, encoder))
+    assert ranker.best(np.array([0]), Role.PARTNER, 10).candidates.tolist() == [*range(150, 160)]

@@ -50,7 +50,9 @@ def test_scores_equal_one_process_alone_and_survive_a_killed_actor(
     pairs = table("firm_a,firm_b", "asml,tsmc", "tsmc,asml", "nestle,asml", "kla,nvidia")
     alone, written = rows(trained.score(pairs)), rows(trained.query(edges))
     mark = tmp_path / "killed"
-    monkeypatch.setattr("firmgraph.worker.answers.spread", lambda w, p: spread(Mortal(w, mark), p))
+    monkeypatch.setattr(
+        "firmgraph.worker.answers.spread", lambda w, p, _: spread(Mortal(w, mark), p)
+    )
     with firmgraph.connect(ray=address) as on_cluster:
         assert rows(on_cluster.score(pairs)) == alone
     assert int(mark.read_text()) != os.getpid()

@@ -1,5 +1,6 @@
 """The `firmgraph` command: its subcommands, its messages and its exit status."""
 
+import gc
 import logging
 import sys
 import traceback
@@ -56,5 +57,8 @@ def main() -> None:
     try:
         firmgraph(prog_name="firmgraph")
     except (FirmgraphError, OSError) as error:
-        log.error("Error: %s", error)
-        sys.exit(1)
+        cause = str(error)
+    # The failed work may hold a progress bar, which would be drawn again under the message.
+    gc.collect()
+    log.error("Error: %s", cause)
+    sys.exit(1)

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from firmgraph.domain import FIELDS, Relation, flipped
-from firmgraph.models.matrices import Indices, Mask, Pairs, entries, pair_matrix
+from firmgraph.domain import FIELDS, Relation, Role, flipped
+from firmgraph.models.matrices import Floats, Indices, Mask, Pairs, entries, pair_matrix
+from firmgraph.models.shortlist import Shortlist
 from firmgraph.models.snapshot import Snapshot, both_orders, groups_of
 
 COLUMNS = ["a", "b", *FIELDS, "annotated", "stratum", "annotation_id"]
@@ -48,10 +49,12 @@ class LabelledSnapshot(Snapshot):
     def is_known(self, relation: Relation, pairs: Pairs) -> Mask:
         return entries(self._labelled, pairs) > 0
 
-    def no_news(self, pairs: Pairs) -> Mask:
-        """Whether the two already trade, or have a label, a "no" too."""
-        trading = self.has_link(Relation.SUPPLY, both_orders(pairs)).reshape(2, -1).any(axis=0)
-        return trading | self.is_known(Relation.COLLABORATION, pairs)
+    def unsettled(self, firms: Indices, role: Role, scores: Floats, size: int) -> Shortlist:
+        """A firm is no news as a partner if the two already trade, or have a label, a "no" too."""
+        if role is Role.PARTNER:
+            for known in (self._labelled, self.known[Role.SUPPLIER], self.known[Role.CUSTOMER]):
+                scores[known[firms].nonzero()] = -np.inf
+        return super().unsettled(firms, role, scores, size)
 
     def without_group(self, relation: Relation, group: int) -> Self:
         kept = self.labels[groups_of(pairs_of(self.labels)) != group]

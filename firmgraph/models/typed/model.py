@@ -76,14 +76,10 @@ class Typed(Shortlister):
         return Trained(relation, calibration, arrays, notes)
 
     def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
-        def news(at: Indices, candidates: Indices, rough: Floats) -> Floats:
-            pairs = np.column_stack([firms[at], candidates])
-            return np.where(cast(LabelledSnapshot, self.snapshot).no_news(pairs), -np.inf, rough)
-
         def opportunity(at: Indices, candidates: Indices, rough: Floats) -> Floats:
             return self._opportunity(np.column_stack([firms[at], candidates]), rough)
 
-        listed = self._ranker.shortlist(firms, role, k).rescored(news)
+        listed = self._ranker.shortlist(firms, role, k)
         if "answer" not in self._classes:
             return listed
         return listed.narrowed(max(SHORTLIST, k)).rescored(opportunity)
