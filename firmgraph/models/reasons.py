@@ -46,12 +46,9 @@ class Reasons:
                 yield "; ".join(found) or "no direct evidence"
 
     def _evidence(self, peer: Role | None, a: int, b: int, terms: list[int]) -> Iterator[str]:
-        first, second = self._firms[a], self._firms[b]
-        for writer, named, is_named in (
-            (first, second, b in self._named(a)),
-            (second, first, a in self._named(b)),
-        ):
-            if is_named:
+        for i, j in ((a, b), (b, a)):
+            if j in self._named(i):
+                writer, named = self._firms[i], self._firms[j]
                 words = quote(writer, named)
                 yield f"{named.name} is named in the profile of {writer.name}: “…{words}…”"
         wording = self._wording(a, b, terms)
@@ -62,8 +59,8 @@ class Reasons:
             yield from self._peer_links(peer, a, b)
         else:
             yield from self._supply_links(a, b, wording)
-        if first.industry and first.industry == second.industry:
-            yield f"both are in {first.industry}"
+        if (industry := self._firms[a].industry) and industry == self._firms[b].industry:
+            yield f"both are in {industry}"
 
     def _supply_links(self, a: int, b: int, wording: Iterator[str]) -> Iterator[str]:
         sides = ((a, b, CUSTOMER, "supplies"), (b, a, SUPPLIER, "buys from"))
@@ -121,18 +118,18 @@ class Reasons:
         return [ordered[start:end] for start, end in pairwise(both.indptr.tolist())]
 
     def _wording(self, a: int, b: int, terms: list[int]) -> Iterator[str]:
-        phrases, vocabulary = "", self._likeness.vocabulary.terms
-        left = TERMS
+        phrases: list[str] = []
         for index in terms[: 5 * TERMS]:
-            term = vocabulary[index]
-            if term not in phrases:
-                if _UNSPACED.match(term):
-                    term = _whole_phrase(term, self._text(a), self._text(b))
-                phrases += f", {term}"
-                if not (left := left - 1):
-                    break
+            term = self._likeness.vocabulary.terms[index]
+            if term in " ".join(phrases):
+                continue
+            if _UNSPACED.match(term):
+                term = _whole_phrase(term, self._text(a), self._text(b))
+            phrases.append(term)
+            if len(phrases) == TERMS:
+                break
         if phrases:
-            yield f"both profiles use: {phrases[2:]}"
+            yield f"both profiles use: {', '.join(phrases)}"
 
     def _like(self, firm: int, among: frozenset[int]) -> list[int]:
         """Those that are like the firm, the most similar first."""
