@@ -1,0 +1,96 @@
+"""What users stored with a released firmgraph opens whole with today's code.
+
+Each folder of `data/releases` holds a workspace that the commit of its name made, and what that
+commit read from it. A change of format needs a migration that makes these tests pass.
+"""
+
+import json
+import lzma
+from pathlib import Path
+
+import pytest
+import released_workspace
+from support import rows
+
+import firmgraph
+
+RELEASES = sorted((Path(__file__).parent / "data" / "releases").iterdir())
+
+pytestmark = pytest.mark.xdist_group("releases")
+
+
+@pytest.fixture(scope="module", params=RELEASES, ids=lambda release: release.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def frozen(release, home):
+    released_workspace.unpack(release, home)
+    graph = firmgraph.connect(released_workspace.WORKSPACE)
+    yield graph
+    graph._store.server.stop(seconds=0)
+
+
+def assert_holds(found, expected, where):
+    """All of `expected` is in `found`, which may have gained fields."""
+    if isinstance(expected, dict):
+        assert expected.keys() <= found.keys(), where
+        for name, value in expected.items():
+            assert_holds(found[name], value, f"{where}, {name}")
+    elif isinstance(expected, list):
+        assert len(found) == len(expected), where
+        for place, value in enumerate(expected):
+            assert_holds(found[place], value, f"{where}[{place}]")
+    elif isinstance(expected, float):
+        assert found == pytest.approx(expected, rel=2e-3, abs=2e-6), where
+    else:
+        assert found == expected, where
+
+
+def assert_reads_as_released(graph, release, read):
+    expected = json.loads(lzma.decompress((release / released_workspace.EXPECTED).read_bytes()))
+    tables = expected[read.__name__]
+    assert all(tables.values())
+    assert_holds(released_workspace.as_json(read(graph)), tables, read.__name__)
+
+
+def supply_link(graph, supplier, customer):
+    query = "MATCH (:Firm {name: $a})-[r:SUPPLIES]->(:Firm {name: $b}) RETURN r"
+    (link,) = graph.query(query, a=supplier, b=customer)["r"]
+    return link
+
+
+def test_facts_dates_gold_votes_and_the_merge_are_there(frozen, release):
+    assert_reads_as_released(frozen, release, released_workspace.stored_facts)
+    assert frozen.firm("Alder Papr Mills")["id"] == "alder"
+    periods = supply_link(frozen, "Alder Paper Mills", "Birch Press")["periods"]
+    assert periods == ["2015-01-01/2017-06-30", "2020-02-01/.."]
+    assert frozen.gold.agreement()["gold"][0] == 2
+
+
+def test_predictions_decisions_benchmarks_and_jobs_are_there(frozen, release):
+    assert_reads_as_released(frozen, release, released_workspace.stored_results)
+
+
+def test_a_file_that_was_loaded_is_still_known(frozen, tmp_path):
+    imports = frozen.imports().set_index("file")["import"]
+    files = {file.name: file for file in released_workspace.write_tables(tmp_path)}
+    report = frozen.ingest(files["resumed.csv"])
+    assert rows(report.files[["import", "added", "updated"]]) == [[imports["resumed.csv"], 0, 0]]
+
+
+def test_every_saved_model_answers_as_it_did(frozen, release, in_float32):
+    assert_reads_as_released(frozen, release, released_workspace.saved_models_answers)
+
+
+def test_a_job_that_was_queued_runs(frozen, release):
+    assert_reads_as_released(frozen, release, released_workspace.queued_job_result)
+
+
+def test_its_imports_can_be_undone(frozen, release):
+    assert_reads_as_released(frozen, release, released_workspace.facts_after_undo)
+    assert frozen.firm("alder")["country"] == "Finland"
+    assert supply_link(frozen, "Alder Paper Mills", "Birch Press")["end"] == "2017-06-30"
+    assert "end" not in supply_link(frozen, "Cedar Ink", "Alder Paper Mills")
+    assert frozen.gold.agreement()["gold"][0] == 0
