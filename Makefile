@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --compile-bytecode --python $(BIN)/python
 
-.PHONY: demo test lint install
+.PHONY: demo test lint queries install
 
 demo: install
 	$(BIN)/firmgraph demo
@@ -13,7 +13,12 @@ test: .venv/dev-installed
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/python codegen/named_queries.py --check
 	$(BIN)/mypy
+
+queries: .venv/dev-installed
+	$(BIN)/python codegen/named_queries.py
 
 install: .venv/installed
 

@@ -8,7 +8,7 @@ from functools import partial
 from playwright.sync_api import sync_playwright
 from timing import Timing, launch, seconds_of, watched
 
-from firmgraph.ports import answers, free_port
+from firmgraph.runtime.ports import free_port, is_listening
 from firmgraph.ui.frame import PAGES
 
 CLICKS = 20
@@ -29,7 +29,7 @@ def serving(*command):
     port = free_port()
     server = launch(*command, "--no-browser", "--no-worker", "--port", port)
     try:
-        while not answers(port):
+        while not is_listening(port):
             assert server.poll() is None, f"{command} failed"
             time.sleep(0.05)
         yield server, f"http://127.0.0.1:{port}"

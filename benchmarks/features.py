@@ -10,8 +10,9 @@ import pandas as pd
 from timing import calls, commands
 
 import firmgraph
-from firmgraph.domain import DEFAULT_K, Relation
-from firmgraph.worker import answers
+from firmgraph.domain.arguments import DEFAULT_K
+from firmgraph.domain.relations import Relation
+from firmgraph.pipeline import inference
 
 ASKED = 100
 COMMAND_RUNS = 3
@@ -87,7 +88,7 @@ def _rank_everyone(state):
     """From reading the graph and the models on."""
     for relation in Relation:
         scorer = state.scorer(relation.default_model, relation, state.snapshot())
-        answers.candidate_pairs(scorer, DEFAULT_K)
+        inference.candidate_pairs(scorer, DEFAULT_K)
 
 
 def _partners(graph, folder, ids, profiles):

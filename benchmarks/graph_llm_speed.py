@@ -18,14 +18,15 @@ import torch
 from transformers import AutoModelForCausalLM, LlamaConfig
 
 from firmgraph import GraphLLM
-from firmgraph.demo import SAMPLE
-from firmgraph.domain import Firm, Relation, Role
-from firmgraph.hardware import best_device
+from firmgraph.api.demo import SAMPLE
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.relations import Relation, Role
 from firmgraph.llm.causal import load_tokenizer
-from firmgraph.models.graph_llm import projector, reader
-from firmgraph.models.graph_llm.prompts import Prompts, frame
-from firmgraph.models.graph_llm.recipe import SMALL_BACKBONE, Recipe
-from firmgraph.models.snapshot import Snapshot
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.graph_llm import frozen_llm, projector
+from firmgraph.models.graph_llm.config import SMALL_BACKBONE, Config
+from firmgraph.models.graph_llm.prompts import Prompts, chat_frame
+from firmgraph.runtime.devices import best_device
 
 WIDTHS = {"node": 131, "pair": 70}
 PADDED_BATCH = 16
@@ -41,13 +42,13 @@ def seven_billion(folder):
     return folder
 
 
-def tasks(recipe, count):
+def tasks(config, count):
     firms = pd.read_csv(SAMPLE / "firms.csv", keep_default_na=False).to_dict("records")
     links = pd.read_csv(SAMPLE / "supply.csv")[["supplier", "customer"]].to_numpy().tolist()
     snapshot = Snapshot.from_ids([*map(Firm.from_fields, firms)], {Relation.SUPPLY: links})
     rng = np.random.default_rng(0)
     nodes = rng.normal(0, 0.1, (len(firms), WIDTHS["node"] - 3)).astype(np.float32)
-    prompts, order = Prompts(recipe, snapshot, nodes), rng.permutation(len(firms))
+    prompts, order = Prompts(config, snapshot, nodes), rng.permutation(len(firms))
     for task, askers in (("one firm's candidates", order[[0] * count]), ("unrelated pairs", order)):
         features = rng.normal(0, 0.1, (count, WIDTHS["pair"])).astype(np.float32)
         rows = zip(askers, order[::-1], features, strict=False)
@@ -55,7 +56,7 @@ def tasks(recipe, count):
 
 
 def log_odds(backbone, logits):
-    yes, no = (logits[:, ids].float().logsumexp(1) for ids in reader._yes_and_no(backbone))
+    yes, no = (logits[:, ids].float().logsumexp(1) for ids in frozen_llm._yes_and_no(backbone))
     return (yes - no).tolist()
 
 
@@ -89,14 +90,14 @@ def padded(read, wholes):
     return found
 
 
-def compare(recipe, count, rounds):
-    weights = projector.untrained(recipe.backbone, WIDTHS)
-    read = reader.Reader(recipe.backbone, weights)
-    print(recipe, read.model.device, read.model.dtype)
-    for task, prompts in tasks(recipe, count):
-        wholes = [frame(recipe.backbone)[0] + p.stem + p.tail for p in prompts]
+def compare(config, count, rounds):
+    weights = projector.initial_weights(config.backbone, WIDTHS)
+    read = frozen_llm.FrozenLlm(config.backbone, weights)
+    print(config, read.model.device, read.model.dtype)
+    for task, prompts in tasks(config, count):
+        wholes = [chat_frame(config.backbone)[0] + p.prefix + p.suffix for p in prompts]
         ways = {
-            "firmgraph": lambda p=prompts: reader.scores(recipe.backbone, weights, p),
+            "firmgraph": lambda p=prompts: frozen_llm.scores(config.backbone, weights, p),
             "generate": lambda w=wholes: one_by_one(read, w),
             "padded batch": lambda w=wholes: padded(read, w),
         }
@@ -128,9 +129,9 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, torch.no_grad():
         backbone = seven_billion(folder) if options.shape else options.backbone
-        recipe = Recipe.for_this_computer(GraphLLM(backbone))
-        recipe = replace(recipe, profile_tokens=options.profile_tokens or recipe.profile_tokens)
-        compare(recipe, options.pairs, options.rounds)
+        config = Config.for_this_computer(GraphLLM(backbone))
+        config = replace(config, profile_tokens=options.profile_tokens or config.profile_tokens)
+        compare(config, options.pairs, options.rounds)
 
 
 if __name__ == "__main__":

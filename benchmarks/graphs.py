@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from firmgraph.demo import SAMPLE
+from firmgraph.api.demo import SAMPLE
 
 # For each firm. The supply links are about as dense as in the InterCorpRel-LLM paper.
 SUPPLY_LINKS, COMPETITOR_PAIRS, COLLABORATIONS = 3.5, 0.7, 0.2

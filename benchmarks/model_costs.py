@@ -5,14 +5,15 @@ from functools import partial
 import numpy as np
 from timing import calls
 
-from firmgraph.domain import DEFAULT_K, Relation
+from firmgraph.domain.arguments import DEFAULT_K
+from firmgraph.domain.relations import Relation
 from firmgraph.evaluation.splits import Split
-from firmgraph.models.encoder import embed_whole, load_model
-from firmgraph.models.matrices import blocks, unit_rows
+from firmgraph.models.core.snapshot import as_pairs
+from firmgraph.models.linalg.matrices import blocks, l2_normalise_rows
 from firmgraph.models.ranker.model import Ranker
-from firmgraph.models.snapshot import as_pairs
+from firmgraph.models.text.encoder import embed_whole, load_model
+from firmgraph.runtime.threads import thread_map
 from firmgraph.settings import encoder_name
-from firmgraph.threads import threaded
 
 HELD_OUT = 300
 
@@ -28,7 +29,7 @@ def embedding(profiles):
     windows = stock.tokenizer.batch_decode(tokens["input_ids"], skip_special_tokens=True)
     quick = calls(partial(embed_whole, ours), [profiles] * 3).median
     usual = calls(stock.encode, [windows] * 3).median
-    exact = unit_rows(embed_whole(stock, profiles))
+    exact = l2_normalise_rows(embed_whole(stock, profiles))
     least = (embed_whole(ours, profiles) * exact).sum(axis=1).min()
     return (
         f"Embedding {len(profiles)} profiles: {quick:.1f} s, stock {usual:.1f} s, "
@@ -36,10 +37,10 @@ def embedding(profiles):
     )
 
 
-def recall_kept(snapshot, likeness):
+def recall_kept(snapshot, similarity):
     """Links of held-out firms in their top ten: from the short list, and from every firm."""
     split = Split.of(Relation.SUPPLY, snapshot, 0)
-    ranker = Ranker(Ranker.train(Relation.SUPPLY, split.seen, likeness), split.seen, likeness)
+    ranker = Ranker(Ranker.train(Relation.SUPPLY, split.seen, similarity), split.seen, similarity)
     firms = np.random.default_rng(0).permutation(np.flatnonzero(split.is_test))[:HELD_OUT]
 
     def found(k, role, block):
@@ -48,7 +49,7 @@ def recall_kept(snapshot, likeness):
 
     parts = list(blocks(firms, 30 * len(snapshot)))
     short, every = (
-        sum(sum(threaded(partial(found, k, role), parts)) for role in Relation.SUPPLY.roles)
+        sum(sum(thread_map(partial(found, k, role), parts)) for role in Relation.SUPPLY.roles)
         for k in (DEFAULT_K, len(snapshot))
     )
     return f"Links found: {short} by the short list, {every} by every pair: {short / every:.1%}"

@@ -14,10 +14,10 @@ from collections import Counter
 
 import pandas as pd
 
-from firmgraph.directory import Directory
-from firmgraph.domain import Firm
+from firmgraph.domain.firms import Firm
 from firmgraph.ingest.matching import Matcher
-from firmgraph.ingest.records import Party
+from firmgraph.ingest.records import FirmReference
+from firmgraph.names.directory import Directory
 
 FORM = (
     r"(?i)[ ,]+(co\.?,? ?ltd\.?|inc\.?|incorporated|corp\.?|corporation|company|ltd\.?|limited|plc"
@@ -77,7 +77,7 @@ def outcomes(firms, absent, write):
     for id_, name in firms.items():
         counts["present"] += id_ not in absent
         try:
-            found, _ = matcher.of_link(Party(write(name)))
+            found, _ = matcher.of_link(FirmReference(write(name)))
         except ValueError:
             continue
         if found in matcher.unstored:

@@ -25,7 +25,7 @@ import pandas as pd
 from timing import commands, watched
 
 import firmgraph
-from firmgraph.models.encoder import Encoder
+from firmgraph.models.text.encoder import Encoder
 from firmgraph.settings import encoder_name
 
 STORE = {"firms": 100_000, "links": 1_000_000}
@@ -50,7 +50,7 @@ def on_a_graph(part, folder, profiles, embeddings):
     if part in SHARES:
         graph.ingest(folder / "supply.csv")
         snapshot = graph._state.snapshot()
-        print(model_costs.recall_kept(snapshot, graph._state.likeness(snapshot)), flush=True)
+        print(model_costs.recall_kept(snapshot, graph._state.similarity(snapshot)), flush=True)
     return medians
 
 

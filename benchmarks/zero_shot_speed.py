@@ -15,15 +15,16 @@ import numpy as np
 import pandas as pd
 
 from firmgraph import ZeroShot, settings
-from firmgraph.demo import SAMPLE
-from firmgraph.domain import Firm, Relation
+from firmgraph.api.demo import SAMPLE
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.relations import Relation
 from firmgraph.llm.backend import chat
 from firmgraph.llm.causal import load_model, load_tokenizer
 from firmgraph.llm.local import LocalModel
-from firmgraph.models.labelled import LabelledSnapshot
-from firmgraph.models.snapshot import Snapshot
-from firmgraph.models.zero_shot.choice import language_judge
-from firmgraph.models.zero_shot.generated import REPLY_TOKENS
+from firmgraph.models.core.labelled import LabelledSnapshot
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.zero_shot.factory import language_judge
+from firmgraph.models.zero_shot.json_judge import REPLY_TOKENS
 
 
 def one_by_one(judge, pairs):

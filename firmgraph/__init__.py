@@ -10,7 +10,7 @@ graph.partners("Apple", role="supplier")
 
 from typing import TYPE_CHECKING
 
-from firmgraph.domain import GraphLLM, ZeroShot
+from firmgraph.domain.models import GraphLLM, ZeroShot
 from firmgraph.errors import (
     FirmgraphError,
     InputError,

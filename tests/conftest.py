@@ -11,9 +11,9 @@ from llm_server import ScriptedServer
 from support import serving
 
 import firmgraph
-from firmgraph.demo import SAMPLE
+from firmgraph.api.demo import SAMPLE
 from firmgraph.graph.server import PrivateServer
-from firmgraph.ports import free_port
+from firmgraph.runtime.ports import free_port
 
 pytest_plugins = ["browsing"]
 
@@ -107,10 +107,9 @@ def in_float32(monkeypatch):
     """In bfloat16, rounding would hide a fault."""
     import torch
 
-    from firmgraph.llm import causal, local
-    from firmgraph.models.graph_llm import reader
+    from firmgraph.llm import causal, prefix_cache
 
-    loaded = (causal.load_model, local._instructions, reader._instructions)
+    loaded = (causal.load_model, prefix_cache._shared_cache)
     monkeypatch.setattr(causal, "fastest_dtype", lambda device: torch.float32)
     for cached in loaded:
         cached.cache_clear()

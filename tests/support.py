@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from firmgraph.demo import SAMPLE
-from firmgraph.ports import answers, free_port
+from firmgraph.api.demo import SAMPLE
+from firmgraph.runtime.ports import free_port, is_listening
 
 ROOT = Path(__file__).parents[1]
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -63,7 +63,7 @@ def serving(*arguments, **environment):
             stderr=output,
         )
         try:
-            wait_until(lambda: answers(port) or process.poll() is not None, seconds=600)
+            wait_until(lambda: is_listening(port) or process.poll() is not None, seconds=600)
             output.seek(0)
             assert process.poll() is None, output.read()
             yield f"http://127.0.0.1:{port}"

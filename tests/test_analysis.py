@@ -7,7 +7,7 @@ from llm_server import completion
 from support import rows, run, table
 
 from firmgraph import InputError, QueryError, ZeroShot
-from firmgraph.domain import Relation
+from firmgraph.domain.relations import Relation
 from firmgraph.graph import guard, predictions, runs
 
 
@@ -81,7 +81,7 @@ def test_who_is_hit_and_no_data_is_not_zero(chain):
 def test_predicted_links_count_only_on_request_and_are_marked(chain):
     edge = table("firm_a,firm_b,answer", "volt,bus,yes").assign(probability=0.25)
     predictions.replace_candidates(
-        chain._store, runs.Origin("ranker", Relation.SUPPLY, "", {}), [edge], 1
+        chain._store, runs.RunInfo("ranker", Relation.SUPPLY, "", {}), [edge], 1
     )
     columns = ["name", "share", "predicted_share", "status"]
     assert rows(chain.exposure("bus", 1)[columns]) == [["Cell", 1, 0, "known"]]

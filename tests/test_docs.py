@@ -7,10 +7,10 @@ import pytest
 from support import ROOT
 
 from firmgraph.api import Graph
+from firmgraph.api.queue import Queue
 from firmgraph.cli.main import firmgraph
-from firmgraph.graph.named import named_queries
+from firmgraph.graph.named_queries import named_queries
 from firmgraph.ingest.layouts import CUSTOMER, SUPPLIER, TRADE
-from firmgraph.job_queue import Queue
 
 
 def undocumented(names, page):

@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score, matthews_corrcoef
 from support import run
 
 import firmgraph
-from firmgraph.models.calibration import macro_f1_threshold
+from firmgraph.models.core.calibration import macro_f1_threshold
 
 KEYS = ["has_opportunity", "opportunity_score", "cooperation_type", "role_direction", "confidence"]
 NO = "No None None None"

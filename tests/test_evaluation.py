@@ -7,14 +7,15 @@ from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 from support import table
 
 import firmgraph
-from firmgraph.domain import Firm, Relation
+from firmgraph.api.leaderboard import METRICS
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.relations import Relation
 from firmgraph.evaluation import metrics
-from firmgraph.evaluation.leaderboard import METRICS
+from firmgraph.evaluation.evaluation_set import EvaluationSet
 from firmgraph.evaluation.splits import FOLDS, Split
-from firmgraph.evaluation.trial import Trial
-from firmgraph.models.baselines import AllYes, Popularity
-from firmgraph.models.scorer import Trained
-from firmgraph.models.snapshot import Snapshot
+from firmgraph.models.baselines.link_rules import AllYes, Popularity
+from firmgraph.models.core.scorer import FittedModel
+from firmgraph.models.core.snapshot import Snapshot
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,7 @@ def test_each_firm_is_held_out_once_with_its_links_of_every_kind(hubs):
 
 def test_pairs_are_balanced_true_and_of_the_right_novelty(hubs):
     split = Split.of(Relation.SUPPLY, hubs, 0)
-    pairs = Trial.set_up(split).pairs
+    pairs = EvaluationSet.set_up(split).pairs
     ends = pairs[["a", "b"]].to_numpy()
     assert (hubs.has_link(Relation.SUPPLY, ends) == pairs["label"]).all()
     weights = pairs.groupby(["test", "label"])["weight"].sum().unstack()
@@ -52,8 +53,10 @@ def test_pairs_are_balanced_true_and_of_the_right_novelty(hubs):
 
 
 def test_degree_matching_takes_away_the_lead_of_popularity(hubs):
-    trial = Trial.set_up(Split.of(Relation.SUPPLY, hubs, 0))
-    judged = trial.judged(Popularity(Trained(Relation.SUPPLY), trial.split.seen, None))
+    evaluation = EvaluationSet.set_up(Split.of(Relation.SUPPLY, hubs, 0))
+    judged = evaluation.judged(
+        Popularity(FittedModel(Relation.SUPPLY), evaluation.split.seen, None)
+    )
     auc = {
         test: roc_auc_score(part["label"], part["score"]) for test, part in judged.groupby("test")
     }
@@ -62,15 +65,17 @@ def test_degree_matching_takes_away_the_lead_of_popularity(hubs):
 
 
 def test_ties_earn_only_chance(hubs):
-    trial = Trial.set_up(Split.of(Relation.SUPPLY, hubs, 0))
-    places = trial.ranked(AllYes(Trained(Relation.SUPPLY), trial.split.seen, None))["places"]
-    found = dict(metrics.ranking(metrics.Bootstrap(trial.firms), places))
+    evaluation = EvaluationSet.set_up(Split.of(Relation.SUPPLY, hubs, 0))
+    ranks = evaluation.ranked(AllYes(FittedModel(Relation.SUPPLY), evaluation.split.seen, None))[
+        "ranks"
+    ]
+    found = dict(metrics.ranking(metrics.Bootstrap(evaluation.firms), ranks))
     assert found["recall@10"][0] == pytest.approx(10 / 600, rel=0.15)
 
 
 def test_recall_and_mrr():
-    places = pd.DataFrame({"firm": [0, 0, 1, 2], "above": [0, 9, 10, 9], "tied": [0, 0, 0, 1]})
-    found = dict(metrics.ranking(metrics.Bootstrap(places["firm"]), places))
+    ranks = pd.DataFrame({"firm": [0, 0, 1, 2], "above": [0, 9, 10, 9], "tied": [0, 0, 0, 1]})
+    found = dict(metrics.ranking(metrics.Bootstrap(ranks["firm"]), ranks))
     assert found["recall@10"][0] == pytest.approx(2.5 / 4)
     assert found["mrr"][0] == pytest.approx((1 + 1 / 10 + 1 / 11 + (1 / 10 + 1 / 11) / 2) / 4)
 

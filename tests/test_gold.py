@@ -7,7 +7,7 @@ import pytest
 from llm_server import completion
 from support import facts, rows, run, sample, table
 
-from firmgraph.domain import Firm
+from firmgraph.domain.firms import Firm
 from firmgraph.gold.screening import unfit_because
 
 GOLD = (

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import facts, rows, sample, table
 
 import firmgraph
-from firmgraph.demo import SAMPLE
+from firmgraph.api.demo import SAMPLE
 
 FIRMS = "id,name,industry\na,Alder Mills,Paper\nb,Birch Press,Print\nc,Cedar Ink,Chemicals\n"
 

@@ -4,8 +4,8 @@ import pytest
 from support import facts, rows, table
 
 from firmgraph import InputError
-from firmgraph.directory import Directory
-from firmgraph.domain import Firm
+from firmgraph.domain.firms import Firm
+from firmgraph.names.directory import Directory
 
 LINKS = "MATCH (a)-[:SUPPLIES]->(b) RETURN a.id, b.id ORDER BY a.id, b.id"
 
@@ -112,7 +112,7 @@ def test_an_identifier_joins_two_sources_and_a_name_alone_only_asks(graph):
 def test_a_changed_profile_gets_a_new_vector(graph):
     def vector(description):
         graph.ingest(table("id,description", f"a,{description}", "b,Grows rice"))
-        return graph._state.likeness(graph._state.snapshot()).vectors[0]
+        return graph._state.similarity(graph._state.snapshot()).embeddings[0]
 
     assert vector("Makes chips") @ vector("Runs hotels") < 0.9
 

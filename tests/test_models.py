@@ -7,18 +7,19 @@ import pytest
 import torch
 from scipy.special import expit
 
-from firmgraph.domain import Firm, Relation, Role
-from firmgraph.models.calibration import Calibration
-from firmgraph.models.encoder import Encoder, load_model
-from firmgraph.models.examples import Episode, Examples
-from firmgraph.models.labelled import LabelledSnapshot
-from firmgraph.models.likeness import Likeness
-from firmgraph.models.mentions import mask_names, mentions
-from firmgraph.models.products import Cells, Rows
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.relations import Relation, Role
+from firmgraph.models.core.calibration import Calibration
+from firmgraph.models.core.labelled import LabelledSnapshot
+from firmgraph.models.core.masking import Examples, MaskingRound
+from firmgraph.models.core.scorer import FittedModel
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.linalg.products import PairBlock, RowBlock
 from firmgraph.models.ranker.features import Features
 from firmgraph.models.ranker.text_only import TextOnly
-from firmgraph.models.scorer import Trained
-from firmgraph.models.snapshot import Snapshot
+from firmgraph.models.text.encoder import Encoder, load_model
+from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.names.mentions import find_mentions, mask_names
 from firmgraph.settings import DEFAULT_ENCODER
 
 
@@ -51,7 +52,7 @@ def test_names_are_found_as_whole_words_and_masked():
         Firm("b", "Birch", profiles=("Sells to APPLE and 客戶有台積電等.",)),
         Firm("c", "台積電", profiles=("Presses apple juice in Appleton.",)),
     ]
-    assert mentions(firms).tolist() == [[1, 0], [1, 2]]
+    assert find_mentions(firms).tolist() == [[1, 0], [1, 2]]
     masked = mask_names(firms)
     assert [" ".join(firm.profiles[0].split()) for firm in masked] == [
         "sells phones.",
@@ -79,13 +80,13 @@ def random_graph(size, links):
 
 def test_training_examples_never_show_their_own_link():
     whole, rng = random_graph(300, 900), np.random.default_rng(0)
-    episode = Episode.stage(Relation.SUPPLY, whole, 0, rng)
-    scores = rng.random((len(episode.asked), len(whole)), np.float32)
-    drawn = episode.draw(episode.asked, Role.CUSTOMER, scores, rng)
+    masking = MaskingRound.sample(Relation.SUPPLY, whole, 0, rng)
+    scores = rng.random((len(masking.query_firms), len(whole)), np.float32)
+    drawn = masking.sample_examples(masking.query_firms, Role.CUSTOMER, scores, rng)
     pairs = np.column_stack([drawn.firms, drawn.candidates])
     assert drawn.labels.sum() > 50
     assert (whole.has_link(Relation.SUPPLY, pairs) == drawn.labels).all()
-    assert not episode.seen.has_link(Relation.SUPPLY, pairs).any()
+    assert not masking.seen.has_link(Relation.SUPPLY, pairs).any()
 
 
 def test_memory_stays_far_below_one_number_for_each_pair(encoder):
@@ -93,9 +94,11 @@ def test_memory_stays_far_below_one_number_for_each_pair(encoder):
     encoder.encode([""])
     tracemalloc.start()
     try:
-        features = Features(Relation.SUPPLY, snapshot, Likeness.build(snapshot.firms, encoder))
+        features = Features(
+            Relation.SUPPLY, snapshot, SimilarityIndex.build(snapshot.firms, encoder)
+        )
         firms = np.arange(100)
-        features.of(Cells(Rows(firms), firms, firms + 1), candidate_first=False)
+        features.of(PairBlock(RowBlock(firms), firms, firms + 1), candidate_first=False)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -111,5 +114,7 @@ def test_a_hubs_suppliers_do_not_crowd_out_its_new_partners(encoder):
     firms = [Firm(f"{i:03}", f"Firm {i}x") for i in range(200)]
     supply = {Relation.SUPPLY: [(firm.id, "000") for firm in firms[1:150]]}
     snapshot = LabelledSnapshot.from_rows(Snapshot.from_ids(firms, supply), [])
-    ranker = TextOnly(Trained(Relation.COLLABORATION), snapshot, Likeness.build(firms, encoder))
-    assert ranker.best(np.array([0]), Role.PARTNER, 10).candidates.tolist() == [*range(150, 160)]
+    ranker = TextOnly(
+        FittedModel(Relation.COLLABORATION), snapshot, SimilarityIndex.build(firms, encoder)
+    )
+    assert ranker.top_k(np.array([0]), Role.PARTNER, 10).candidates.tolist() == [*range(150, 160)]

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from firmgraph.models.loops import largest
-from firmgraph.models.products import Factor, Rows, for_pairs, transposed
+from firmgraph.models.linalg.kernels import top_k_columns
+from firmgraph.models.linalg.products import Factor, RowBlock, map_pair_blocks, transposed
 
 seeds = st.integers(0, 10_000)
 
@@ -38,7 +38,7 @@ def test_entries_of_a_product_in_any_order(seed, size, count):
         (transposed(product), whole.T),
         ((vectors, vectors.T), vectors.matrix @ vectors.matrix.T),
     ):
-        found = for_pairs(pairs, lambda cells, factors=factors: cells.of(factors))
+        found = map_pair_blocks(pairs, lambda cells, factors=factors: cells.entries(factors))
         assert found == pytest.approx(expected[tuple(pairs.T)], rel=1e-4, abs=1e-5)
 
 
@@ -47,7 +47,7 @@ def test_whole_rows_are_added(seed, size, gain):
     rng = np.random.default_rng(seed)
     product, whole = random_product(rng, size)
     firms, totals = rng.integers(size, size=5), np.ones((5, size), np.float32)
-    Rows(firms).add(totals, product, -2, gain)
+    RowBlock(firms).add(totals, product, -2, gain)
     expected = np.log1p(gain * whole[firms]) if gain else whole[firms]
     assert totals == pytest.approx(1 - 2 * expected, rel=1e-4, abs=1e-5)
 
@@ -59,7 +59,7 @@ def test_the_largest_are_those_of_a_stable_sort(seed, width, k, distinct):
     values[0, rng.random(width) < 0.95] = -np.inf
     values[1].sort()
     expected = np.sort(np.argsort(-values, axis=1, kind="stable")[:, :k], axis=1)
-    assert largest(values, k).tolist() == expected.tolist()
+    assert top_k_columns(values, k).tolist() == expected.tolist()
 
 
 def test_a_factor_and_its_transpose_are_freed_at_once():

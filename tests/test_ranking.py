@@ -7,8 +7,8 @@ import pytest
 from support import facts, rows, sample, table
 
 import firmgraph
-from firmgraph.demo import prepare
-from firmgraph.models import encoder
+from firmgraph.api.demo import prepare
+from firmgraph.models.text import encoder
 
 PREDICTED = (
     "MATCH (a)-[p:PREDICTED {relation: $relation}]->(b) "

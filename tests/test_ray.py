@@ -10,9 +10,9 @@ from support import ROOT, rows, table
 
 import firmgraph
 from firmgraph import InputError, ModelError
-from firmgraph.cluster import on_ray, spread
-from firmgraph.models.encoder import Encoder
-from firmgraph.ports import free_port
+from firmgraph.models.text.encoder import Encoder
+from firmgraph.runtime.cluster import parallel_map, using_ray
+from firmgraph.runtime.ports import free_port
 
 
 @pytest.fixture(scope="module")
@@ -46,12 +46,13 @@ def test_scores_equal_one_process_alone_and_survive_a_killed_actor(
     trained, address, tmp_path, monkeypatch
 ):
     edges = "MATCH (a)-[p:PREDICTED]->(b) RETURN a.id, b.id, p.probability ORDER BY a.id, b.id"
-    monkeypatch.setattr("firmgraph.worker.answers.PAIRS_PER_PART", 2)
+    monkeypatch.setattr("firmgraph.pipeline.inference.PAIRS_PER_PART", 2)
     pairs = table("firm_a,firm_b", "asml,tsmc", "tsmc,asml", "nestle,asml", "kla,nvidia")
     alone, written = rows(trained.score(pairs)), rows(trained.query(edges))
     mark = tmp_path / "killed"
     monkeypatch.setattr(
-        "firmgraph.worker.answers.spread", lambda w, p, _: spread(Mortal(w, mark), p)
+        "firmgraph.pipeline.inference.parallel_map",
+        lambda w, p, _: parallel_map(Mortal(w, mark), p),
     )
     with firmgraph.connect(ray=address) as on_cluster:
         assert rows(on_cluster.score(pairs)) == alone
@@ -62,8 +63,8 @@ def test_scores_equal_one_process_alone_and_survive_a_killed_actor(
 def test_embeddings_equal_one_process_alone(address, tmp_path, monkeypatch):
     texts, name = ["Makes chips.", "生產水泥"], firmgraph.settings.DEFAULT_ENCODER
     alone = Encoder(name, tmp_path / "a").encode(texts)
-    monkeypatch.setattr("firmgraph.models.encoder.load_model", None)
-    with on_ray(address):
+    monkeypatch.setattr("firmgraph.models.text.encoder.load_model", None)
+    with using_ray(address):
         assert Encoder(name, tmp_path / "b").encode(texts) == pytest.approx(alone, abs=0.002)
 
 
@@ -72,13 +73,16 @@ def fail(part):
 
 
 def test_an_actors_error_arrives_as_it_is(address):
-    with on_ray(address), pytest.raises(ModelError, match=r"^a is missing\.$"):
-        list(spread(fail, ["a"]))
+    with using_ray(address), pytest.raises(ModelError, match=r"^a is missing\.$"):
+        list(parallel_map(fail, ["a"]))
 
 
 def test_an_address_where_nothing_listens_is_refused_at_once():
-    with on_ray(f"127.0.0.1:{free_port()}"), pytest.raises(ModelError, match="could not be used"):
-        list(spread(str, ["a"]))
+    with (
+        using_ray(f"127.0.0.1:{free_port()}"),
+        pytest.raises(ModelError, match="could not be used"),
+    ):
+        list(parallel_map(str, ["a"]))
 
 
 def test_no_cluster_is_started_unasked():

@@ -13,10 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firmgraph import InputError
-from firmgraph.ingest import decoding
-from firmgraph.ingest.cells import Conventions
 from firmgraph.ingest.loader import _parsers
 from firmgraph.ingest.options import Options
+from firmgraph.tables import decoding
+from firmgraph.tables.cells import Conventions
 
 CLEAN = 'id,name,description\n0050,Nordstål,"Steel, rolled"\n007,Crème Brûlée SA,Desserts\n'
 EXPECTED = [

@@ -6,7 +6,7 @@ import torch
 from support import SMALL, rows, sample, serving, table
 
 from firmgraph import ZeroShot
-from firmgraph.domain import FIELDS, flipped
+from firmgraph.domain.labels import FIELDS, flip_direction
 from firmgraph.llm import causal, local
 from firmgraph.llm.backend import Question, chat
 
@@ -24,7 +24,7 @@ def test_shared_reading_gives_what_each_prompt_alone_gives(tmp_path, in_float32)
         Question("True? Answer Yes or No.", ("Yes", "No")),
         Question("Pick 1, 2 or 3.", tuple("123")),
     ]
-    found = local.LocalModel(SMALL, tmp_path).choose("Be brief.", contexts, questions)
+    found = local.LocalModel(SMALL, tmp_path).option_logprobs("Be brief.", contexts, questions)
     tokenizer, model = causal.load_tokenizer(SMALL), causal.load_model(SMALL)
     for question, table_ in zip(questions, found, strict=True):
         for context, shared in zip(contexts, table_, strict=True):
@@ -35,7 +35,10 @@ def test_shared_reading_gives_what_each_prompt_alone_gives(tmp_path, in_float32)
             with torch.no_grad():
                 logits = model(**inputs.to(model.device)).logits[0, -1]
             alone = torch.stack(
-                [logits[causal.spellings(tokenizer, o)].logsumexp(0) for o in question.options]
+                [
+                    logits[causal.option_token_ids(tokenizer, o)].logsumexp(0)
+                    for o in question.options
+                ]
             )
             assert shared == pytest.approx(alone.log_softmax(0).cpu().numpy(), abs=0.002)
 
@@ -50,7 +53,7 @@ def test_local_answers_are_valid_equivariant_and_cached(firms, monkeypatch):
     swapped = firms.score(
         table("firm_a,firm_b", "tsmc,asml", "asml,nestle"), model="zero-shot"
     ).fillna("")
-    swapped["direction"] = swapped["direction"].map(flipped)
+    swapped["direction"] = swapped["direction"].map(flip_direction)
     assert rows(swapped[["probability", *FIELDS]]) == rows(scored[["probability", *FIELDS]])
 
 
@@ -66,7 +69,7 @@ def test_local_generation_answers_each_prompt_of_a_batch(tmp_path):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_it_runs_on_the_gpu(tmp_path):
-    (found,) = local.LocalModel(SMALL, tmp_path).choose(
+    (found,) = local.LocalModel(SMALL, tmp_path).option_logprobs(
         "Be brief.", ["Hi"], [Question("Yes or No?", ("Yes", "No"))]
     )
     assert causal.load_model(SMALL).device.type == "cuda"
@@ -74,7 +77,7 @@ def test_it_runs_on_the_gpu(tmp_path):
 
 
 def test_a_real_server(firms, monkeypatch):
-    monkeypatch.setattr("firmgraph.models.zero_shot.generated.REPLY_TOKENS", 24)
+    monkeypatch.setattr("firmgraph.models.zero_shot.json_judge.REPLY_TOKENS", 24)
     with serving(
         "-m", "transformers.cli.transformers", "serve", "--host", "127.0.0.1", "--port"
     ) as url:

@@ -9,7 +9,7 @@ from llm_server import completion
 from support import rows, run, table
 
 from firmgraph import InputError
-from firmgraph.names import is_placeholder
+from firmgraph.names.placeholders import is_placeholder
 from firmgraph.reports import producer
 from firmgraph.reports.documents import read_document, sentences
 

@@ -1,6 +1,6 @@
 from support import sample
 
-from firmgraph.domain import CollaborationType, Direction, Strength
+from firmgraph.domain.labels import CollaborationType, Direction, Strength
 
 
 def test_every_firm_has_both_profiles_and_no_two_share_one():

@@ -14,7 +14,7 @@ from support import ROOT, rows, run, sample, table, wait_until
 import firmgraph
 from firmgraph.graph import jars
 from firmgraph.graph.server import PrivateServer
-from firmgraph.ports import answers, free_port
+from firmgraph.runtime.ports import free_port, is_listening
 
 
 def test_it_listens_on_one_loopback_port_and_broadcasts_nothing(graph):
@@ -53,7 +53,7 @@ def test_concurrent_commands_share_one_server_after_a_kill(graph):
     server = graph._store.server
     port = server.port()
     server.process().kill()
-    wait_until(lambda: not server.process() and not answers(port))
+    wait_until(lambda: not server.process() and not is_listening(port))
     assert graph.server_status()["state"] == "stopped"
     # Its port has meanwhile gone to another program.
     with socket.create_server(("127.0.0.1", port)), ThreadPoolExecutor() as pool:
@@ -83,7 +83,7 @@ def test_a_store_from_a_newer_schema_is_refused(graph):
 
 
 def test_it_is_not_started_on_a_full_disk(monkeypatch):
-    monkeypatch.setattr("firmgraph.graph.server.LEAST_FREE_BYTES", float("inf"))
+    monkeypatch.setattr("firmgraph.graph.server.MIN_FREE_BYTES", float("inf"))
     with pytest.raises(firmgraph.StoreError, match="free some space"):
         firmgraph.connect("cramped").totals()
 

@@ -11,7 +11,7 @@ from streamlit import net_util
 from streamlit.web.server.server_util import is_url_from_allowed_origins
 from support import ROOT, run, serving
 
-from firmgraph.ports import free_port
+from firmgraph.runtime.ports import free_port
 from firmgraph.ui import login
 from firmgraph.ui.launch import STREAMLIT_SETTINGS, forbid_address_lookups
 

@@ -5,9 +5,10 @@ import pytest
 from support import rows, sample, table
 
 import firmgraph
-from firmgraph.domain import ATTRIBUTES, Relation, flipped
+from firmgraph.domain.labels import ATTRIBUTES, flip_direction
+from firmgraph.domain.relations import Relation
 from firmgraph.evaluation.collaboration.folds import gold_of
-from firmgraph.models.labelled import pairs_of
+from firmgraph.models.core.labelled import pairs_of
 
 
 def test_swapping_a_pair_flips_only_its_direction(trained):
@@ -18,7 +19,7 @@ def test_swapping_a_pair_flips_only_its_direction(trained):
     )
     same = ["probability", "answer", "strength", "type", "confidence"]
     assert rows(shown[same]) == rows(swapped[same])
-    assert shown["direction"].map(flipped).tolist() == swapped["direction"].tolist()
+    assert shown["direction"].map(flip_direction).tolist() == swapped["direction"].tolist()
     assert set(shown["direction"]) == {"", *ATTRIBUTES["direction"]}
 
     compared = trained.query("predictions_vs_gold", relation="collaboration").dropna(

@@ -12,7 +12,7 @@ from support import PUBLISHED, rows, run, sample, serving, started, table, wait_
 import firmgraph
 from firmgraph import InputError, JobError, ZeroShot
 from firmgraph.graph import jobs
-from firmgraph.progress import progress
+from firmgraph.runtime.progress import progress
 from firmgraph.worker.loop import Worker
 
 
@@ -101,10 +101,10 @@ def test_a_worker_that_lost_its_job_cannot_publish(trained, monkeypatch, loss):
     else:
         monkeypatch.setattr(jobs, "LEASE_SECONDS", 0)
         assert jobs.claim(trained._store, "next", [])[0].job == job
-    token = jobs.claim_in_force.set(held)
-    with pytest.raises(jobs.Revoked):
+    token = jobs.current_lease.set(held)
+    with pytest.raises(jobs.LeaseLost):
         trained.predict("ranker", 2)
-    jobs.claim_in_force.reset(token)
+    jobs.current_lease.reset(token)
     assert rows(trained.query(PUBLISHED)) == before
 
 
@@ -172,7 +172,9 @@ def test_the_explorer_brings_a_worker_that_ends_with_it(graph):
         with pytest.raises(JobError, match="no firms yet"):
             graph.queue.wait(job, timeout=60)
         (worker,) = [
-            p for p in psutil.Process().children(True) if "companion" in str(p.as_dict(["cmdline"]))
+            p
+            for p in psutil.Process().children(True)
+            if "worker_process" in str(p.as_dict(["cmdline"]))
         ]
         worker.parent().kill()
     wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)

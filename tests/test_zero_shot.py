@@ -15,10 +15,12 @@ from support import rows, run, sample, table
 
 import firmgraph
 from firmgraph import ZeroShot
-from firmgraph.domain import ATTRIBUTES, FIELDS, Firm, Relation, flipped
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.labels import ATTRIBUTES, FIELDS, flip_direction
+from firmgraph.domain.relations import Relation
 from firmgraph.llm import served
-from firmgraph.models.snapshot import Snapshot
-from firmgraph.models.zero_shot.generated import read_reply
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.zero_shot.json_judge import read_reply
 from firmgraph.models.zero_shot.prompts import context
 
 JSON = ZeroShot("json")
@@ -66,7 +68,7 @@ def test_swapping_a_pair_flips_only_its_direction_and_every_label_is_valid(few, 
     ).fillna("")
     same = ["probability", "answer", "strength", "type", "confidence"]
     assert rows(shown[same]) == rows(swapped[same])
-    assert shown["direction"].map(flipped).tolist() == swapped["direction"].tolist()
+    assert shown["direction"].map(flip_direction).tolist() == swapped["direction"].tolist()
     yes = shown["answer"] == "yes"
     assert {"A2B", "B2A"} & set(shown["direction"])
     assert 0 < yes.sum() < len(pairs)

@@ -5,42 +5,47 @@ from collections import Counter
 import pandas as pd
 
 from firmgraph.analysis.portfolio import Portfolio
-from firmgraph.domain import Firm, Role
-from firmgraph.graph import around, facts, search
-from firmgraph.graph.around import Scope
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.relations import Role
+from firmgraph.graph import facts, neighbours, search
+from firmgraph.graph.neighbours import LinkFilter
 from firmgraph.graph.store import Row, Store
 
 SIMILAR_PROFILES = 30
-LEAST_LIKENESS = 0.25
-MOST_CUSTOMERS = 200
+MIN_LIKENESS = 0.25
+MAX_CUSTOMERS = 200
 COLUMNS = ["firm", "candidate", "rank", "name", "status", "shared_customers", "country", "industry"]
 
 
-def alternatives(store: Store, id_: str, k: int, scope: Scope) -> pd.DataFrame:
+def alternatives(store: Store, id_: str, k: int, scope: LinkFilter) -> pd.DataFrame:
     """Known competitors first, then firms of its industry or of a like profile."""
-    firm = Firm.from_fields(facts.fields_of(store, id_))
-    known_only = Scope(scope.day)
+    firm = Firm.from_fields(facts.firm_properties(store, id_))
+    known_only = LinkFilter(scope.day)
     rivals = {
         link.other: link.probability
-        for link in around.links_of(store, [id_], Role.COMPETITOR, scope)[id_]
+        for link in neighbours.links_of(store, [id_], Role.COMPETITOR, scope)[id_]
     }
     customers = [
-        link.other for link in around.links_of(store, [id_], Role.CUSTOMER, known_only)[id_]
+        link.other for link in neighbours.links_of(store, [id_], Role.CUSTOMER, known_only)[id_]
     ]
-    theirs = around.links_of(store, sorted(customers)[:MOST_CUSTOMERS], Role.SUPPLIER, known_only)
+    theirs = neighbours.links_of(
+        store, sorted(customers)[:MAX_CUSTOMERS], Role.SUPPLIER, known_only
+    )
     shared = Counter(link.other for links in theirs.values() for link in links)
     matches = search.similar(store, " ".join(firm.profiles), SIMILAR_PROFILES)
     # The best match is the firm itself.
     alike = {row["id"]: row["score"] / matches[0]["score"] for row in matches}
     rows: list[Row] = []
-    for other, about in around.described(store, list({*rivals, *shared, *alike} - {id_})).items():
+    for other, about in neighbours.firm_summaries(
+        store, list({*rivals, *shared, *alike} - {id_})
+    ).items():
         same_industry = bool(firm.industry) and about["industry"] == firm.industry
-        likeness = alike.get(other, 0) if alike.get(other, 0) >= LEAST_LIKENESS else 0
+        similarity = alike.get(other, 0) if alike.get(other, 0) >= MIN_LIKENESS else 0
         # To serve the same customer is not enough: a car maker also buys both tyres and glass.
         if (
             other not in rivals
             and not same_industry
-            and not (likeness and (shared[other] or not firm.industry))
+            and not (similarity and (shared[other] or not firm.industry))
         ):
             continue
         chance = rivals.get(other)
@@ -50,7 +55,7 @@ def alternatives(store: Store, id_: str, k: int, scope: Scope) -> pd.DataFrame:
             f"a predicted competitor ({chance or 0:.0%})": status == "predicted",
             f"already supplies {shared[other]} of its customers": shared[other],
             "same industry": same_industry,
-            "a similar profile": likeness,
+            "a similar profile": similarity,
         }
         served = shared[other] / max(len(theirs), 1)
         rows.append(
@@ -60,7 +65,7 @@ def alternatives(store: Store, id_: str, k: int, scope: Scope) -> pd.DataFrame:
             | {
                 "order": (
                     status != "known",
-                    -((chance or 0) + served + likeness + same_industry),
+                    -((chance or 0) + served + similarity + same_industry),
                     other,
                 )
             }

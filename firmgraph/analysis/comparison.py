@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from firmgraph.domain import FIELDS, Relation
-from firmgraph.graph import around, queries, runs
+from firmgraph.domain.labels import FIELDS
+from firmgraph.domain.relations import Relation
+from firmgraph.graph import neighbours, queries, runs
 from firmgraph.graph.store import Store
 from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS
 
@@ -18,7 +19,7 @@ def comparison(store: Store, relation: Relation) -> pd.DataFrame:
     published = [run for run in runs.published(store) if run["relation"] == relation]
     parts, benchmarked = [], set[str]()
     for run in (run for run in published if run["kind"] == "benchmark"):
-        if len(held_out := runs.detail(store, run["run"], "answers")):
+        if len(held_out := runs.read_table(store, run["run"], "answers")):
             parts.append(held_out[~held_out["model"].isin(benchmarked)].assign(source="benchmark"))
             benchmarked |= set(held_out["model"])
     for model in sorted({run["model"] for run in published if run["kind"] == "score"}):
@@ -27,7 +28,7 @@ def comparison(store: Store, relation: Relation) -> pd.DataFrame:
         scored = pd.DataFrame(rows, columns=columns).rename(columns={"gold": "gold_answer"})
         parts.append(scored.dropna(subset="gold_answer").assign(model=model, source="scored"))
     table = pd.concat([pd.DataFrame(columns=COLUMNS), *parts], ignore_index=True)[COLUMNS]
-    known = around.described(store, list({*table["firm_a"], *table["firm_b"]}))
+    known = neighbours.firm_summaries(store, list({*table["firm_a"], *table["firm_b"]}))
     table = table[table["firm_a"].isin(list(known)) & table["firm_b"].isin(list(known))]
     names = {f"name_{end}": [known[id_]["name"] for id_ in table[f"firm_{end}"]] for end in "ab"}
     texts = dict.fromkeys([*FIELDS, *GOLD, "stratum", "language", "reason"], "")

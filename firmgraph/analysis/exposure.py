@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from firmgraph.analysis.coverage import UNKNOWN
 from firmgraph.analysis.portfolio import Portfolio
-from firmgraph.domain import Role
+from firmgraph.domain.relations import Role
 from firmgraph.errors import InputError
-from firmgraph.graph import around
-from firmgraph.graph.around import Link, Scope
+from firmgraph.graph import neighbours
+from firmgraph.graph.neighbours import Link, LinkFilter
 from firmgraph.graph.store import Store
 
 MAX_TIERS = 6
 MAX_FIRMS = 50_000
 GROUPINGS = ("firm", "country", "industry")
-UNKNOWN = "unknown"
 DIGITS = 6
 FIRM_COLUMNS = ["firm", "name", "tier", "share", "holdings", "status", "predicted_share", "via"]
 
@@ -34,7 +34,7 @@ class Flows:
 
 
 def exposure(
-    store: Store, portfolio: Portfolio, tiers: int, by: str, downstream: bool, scope: Scope
+    store: Store, portfolio: Portfolio, tiers: int, by: str, downstream: bool, scope: LinkFilter
 ) -> pd.DataFrame:
     if not 1 <= tiers <= MAX_TIERS:
         raise InputError(f"The number of tiers is from 1 to {MAX_TIERS}, not {tiers}.")
@@ -67,13 +67,13 @@ def split(links: list[Link]) -> Iterator[float]:
 
 
 def _flows(
-    store: Store, weights: Mapping[str, float], tiers: int, downstream: bool, scope: Scope
+    store: Store, weights: Mapping[str, float], tiers: int, downstream: bool, scope: LinkFilter
 ) -> Flows:
     via: dict[str, str | None] = dict.fromkeys(weights)
     followed: dict[str, list[Link]] = {}
     for _ in range(tiers):
         frontier = [id_ for id_ in via if id_ not in followed]
-        found = around.links_of(
+        found = neighbours.links_of(
             store, frontier, Role.CUSTOMER if downstream else Role.SUPPLIER, scope
         )
         followed |= found
@@ -83,7 +83,9 @@ def _flows(
         if len(via) > MAX_FIRMS:
             raise InputError(f"That reaches over {MAX_FIRMS:,} firms; ask for fewer tiers.")
     place = {id_: i for i, id_ in enumerate(via)}
-    suppliers = around.links_of(store, list(via), Role.SUPPLIER, scope) if downstream else followed
+    suppliers = (
+        neighbours.links_of(store, list(via), Role.SUPPLIER, scope) if downstream else followed
+    )
     cells = [
         (place[customer], place[link.other], share, link.probability is None)
         for customer, links in suppliers.items()
@@ -100,7 +102,7 @@ def _flows(
         for _ in range(tiers):
             tiered.append(flow := flow @ step)
         series.append(tiered)
-    about = around.described(store, list(via))
+    about = neighbours.firm_summaries(store, list(via))
     firms = pd.DataFrame([about[id_] for id_ in via]).rename(columns={"id": "firm"})
     firms["via"] = [near and about[near]["name"] for near in via.values()]
     linked = sum(any(link.probability is None for link in followed[id_]) for id_ in weights)

@@ -11,19 +11,18 @@ from typing import Any
 
 import pandas as pd
 
+from firmgraph.analysis.coverage import COVERAGE_COLUMNS
 from firmgraph.errors import InputError
-from firmgraph.graph import around, facts
+from firmgraph.graph import facts, neighbours
 from firmgraph.graph.store import Store
 from firmgraph.ingest import layouts
 from firmgraph.ingest.options import Options
-from firmgraph.ingest.records import Parser, Party
-from firmgraph.ingest.tables import read_tables
-from firmgraph.names import is_placeholder
-from firmgraph.progress import log
+from firmgraph.ingest.records import FirmReference, Parser
+from firmgraph.names.placeholders import is_placeholder
+from firmgraph.runtime.progress import log
+from firmgraph.tables.reader import read_tables
 
 MAX_HOLDINGS = 5_000
-COVERAGE = ["asked", "matched", "with_profile", "with_known_links"]
-
 Holdings = str | Iterable[str] | Mapping[str, float] | os.PathLike[str] | pd.DataFrame
 
 
@@ -36,7 +35,7 @@ class Portfolio:
     def coverage(self, with_profile: int, with_known_links: int) -> dict[str, Any]:
         matched = len(self.weights)
         counts = (matched + len(self.unmatched), matched, with_profile, with_known_links)
-        return dict(zip(COVERAGE, counts, strict=True))
+        return dict(zip(COVERAGE_COLUMNS, counts, strict=True))
 
 
 def portfolio_of(store: Store, given: Holdings) -> Portfolio:
@@ -46,7 +45,7 @@ def portfolio_of(store: Store, given: Holdings) -> Portfolio:
     total = sum(weight for _, weight in holdings)
     if not (0 < total < float("inf") and all(weight >= 0 for _, weight in holdings)):
         raise InputError("Weights are numbers from zero up, and not all zero.")
-    ids = around.described(store, [party.label for party, _ in holdings])
+    ids = neighbours.firm_summaries(store, [party.label for party, _ in holdings])
     directory = cache(partial(facts.read_directory, store))
     weights: defaultdict[str, float] = defaultdict(float)
     unmatched = []
@@ -72,15 +71,18 @@ def portfolio_of(store: Store, given: Holdings) -> Portfolio:
     return Portfolio(dict(weights), unmatched)
 
 
-def _holdings(given: Holdings) -> list[tuple[Party, float]]:
+def _holdings(given: Holdings) -> list[tuple[FirmReference, float]]:
     if isinstance(given, os.PathLike | pd.DataFrame):
         return _read(given if isinstance(given, pd.DataFrame) else Path(given))
     if isinstance(given, Mapping):
-        return [(Party(str(firm).strip() or "?"), float(weight)) for firm, weight in given.items()]
+        return [
+            (FirmReference(str(firm).strip() or "?"), float(weight))
+            for firm, weight in given.items()
+        ]
     return _holdings(dict.fromkeys([given] if isinstance(given, str) else given, 1.0))
 
 
-def _read(source: Path | pd.DataFrame) -> list[tuple[Party, float]]:
+def _read(source: Path | pd.DataFrame) -> list[tuple[FirmReference, float]]:
     layout, rows = layouts.PORTFOLIO, []
     for table in read_tables(source, layout.fits, "firm, and perhaps weight", is_list=True):
         if table.size > MAX_HOLDINGS:
@@ -98,11 +100,3 @@ def _read(source: Path | pd.DataFrame) -> list[tuple[Party, float]]:
     if weighted and (lacking := [row.row for row in rows if "weight" not in row.fields]):
         raise InputError(f"Row {lacking[0]} has no weight, and others have one.")
     return [(row.ends[0], row.fields.get("weight", 1.0)) for row in rows]
-
-
-def coverage_in_words(result: pd.DataFrame) -> str:
-    asked, matched, profiled, linked = result[COVERAGE].iloc[0]
-    return (
-        f"Coverage: {matched:,} of {asked:,} matched, {profiled:,} with a profile, "
-        f"{linked:,} with known links of this kind."
-    )

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from firmgraph.cli.context import common_options, open_graph, output_format, show
-from firmgraph.domain import DEFAULT_K
+from firmgraph.domain.arguments import DEFAULT_K
 from firmgraph.errors import InputError
-from firmgraph.progress import log
+from firmgraph.runtime.progress import log
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,10 +49,10 @@ def alternatives(firm: str, **options: Any) -> None:
 
 
 def _show_with_coverage(table: "pd.DataFrame") -> None:
-    from firmgraph.analysis.portfolio import COVERAGE, coverage_in_words
+    from firmgraph.api import COVERAGE_COLUMNS, coverage_in_words
 
     log.info("%s", coverage_in_words(table))
-    show(table.drop(columns=COVERAGE) if output_format() == "table" else table)
+    show(table.drop(columns=COVERAGE_COLUMNS) if output_format() == "table" else table)
 
 
 COMMANDS = [exposure, alternatives]

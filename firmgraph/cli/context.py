@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 import firmgraph
-from firmgraph.batching import seldom_collecting
-from firmgraph.domain import DEFAULT_K, LANGUAGES, MODES, GraphLLM, ZeroShot
+from firmgraph.domain.arguments import DEFAULT_K
+from firmgraph.domain.models import LANGUAGES, MODEL_NAMES, MODES, GraphLLM, ZeroShot
 from firmgraph.errors import InputError
+from firmgraph.runtime.batching import infrequent_gc
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,8 +60,7 @@ def model_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @click.option(
         "--model",
-        help="ranker, typed, graph-llm, zero-shot, sage or gat. "
-        "Default: ranker, or typed for partners.",
+        help=f"{', '.join(MODEL_NAMES)}. Default: ranker, or typed for partners.",
     )
     @click.option(
         "--mode",
@@ -135,7 +135,7 @@ def output_format() -> str:
     return chosen("format") or "table"
 
 
-@seldom_collecting()
+@infrequent_gc()
 def open_graph(workspace: str | None = None) -> "Graph":
     graph = firmgraph.connect(workspace or chosen("workspace"), ray=chosen("ray"))
     # What was just imported stays to the end, and going through it takes a tenth of a second.

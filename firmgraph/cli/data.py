@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from firmgraph.cli.context import common_options, encoding_option, open_graph, output_format, show
-from firmgraph.domain import Kind
+from firmgraph.domain.kinds import Kind
 from firmgraph.errors import InputError
-from firmgraph.ingest.options import CHOICES
-from firmgraph.progress import log
+from firmgraph.runtime.progress import log
 from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS
+from firmgraph.tables.conventions import CONVENTION_CHOICES
 
 
 @click.command()
@@ -30,9 +30,13 @@ from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS
 @click.option("--suppliers-of", metavar="FIRM", help="The files list this firm's suppliers.")
 @click.option("--customers-of", metavar="FIRM", help="The files list this firm's customers.")
 @encoding_option
-@click.option("--dates", type=click.Choice(CHOICES["dates"]), help="Is 03/04/2024 in April?")
-@click.option("--shares", type=click.Choice(CHOICES["shares"]), help="Is 0.5 a half?")
-@click.option("--decimal", type=click.Choice(CHOICES["decimal"]), help="Is 1,250 over a thousand?")
+@click.option(
+    "--dates", type=click.Choice(CONVENTION_CHOICES["dates"]), help="Is 03/04/2024 in April?"
+)
+@click.option("--shares", type=click.Choice(CONVENTION_CHOICES["shares"]), help="Is 0.5 a half?")
+@click.option(
+    "--decimal", type=click.Choice(CONVENTION_CHOICES["decimal"]), help="Is 1,250 over a thousand?"
+)
 @click.option("--dry-run", is_flag=True, help="Report what would happen, and change nothing.")
 @click.option("--rejected", metavar="DIR", help="Where rejected rows go. Default: the workspace.")
 @common_options

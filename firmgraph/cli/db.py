@@ -3,7 +3,7 @@
 import click
 
 from firmgraph.cli.context import common_options, open_graph, output_format, show
-from firmgraph.progress import log
+from firmgraph.runtime.progress import log
 
 
 @click.group()

@@ -23,7 +23,7 @@ def demo(port: int | None, no_browser: bool, no_worker: bool) -> None:
 
     The slower models are queued for the worker. It uses the workspace `demo`, never NEO4J_URI.
     """
-    from firmgraph.demo import WORKSPACE, prepare
+    from firmgraph.api.demo import WORKSPACE, prepare
     from firmgraph.ui.launch import serve
 
     if chosen("workspace") not in (None, WORKSPACE):

@@ -3,7 +3,7 @@
 import click
 
 from firmgraph.cli.context import common_options, open_graph, show
-from firmgraph.domain import LANGUAGES
+from firmgraph.domain.models import LANGUAGES
 
 
 @click.group()

@@ -1,12 +1,10 @@
 """Commands of the queue."""
 
-import signal
-from contextlib import suppress
-
 import click
 
 from firmgraph.cli.context import common_options, open_graph, ray_option, show, workspace_option
-from firmgraph.progress import log
+from firmgraph.runtime.console import until_stopped
+from firmgraph.runtime.progress import log
 
 
 @click.command()
@@ -18,8 +16,7 @@ def worker(drain: bool) -> None:
 
     A job that is interrupted goes on, with this worker or another.
     """
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
+    with until_stopped():
         open_graph().queue.work(drain)
 
 

@@ -1,16 +1,13 @@
 """The `firmgraph` command: its subcommands, its messages and its exit status."""
 
-import gc
-import logging
 import sys
-import traceback
+from functools import partial
 
 import click
 
 from firmgraph.cli import analysis, data, db, explore, gold, jobs, measure, models
 from firmgraph.cli.context import common_options
-from firmgraph.errors import FirmgraphError
-from firmgraph.progress import log
+from firmgraph.runtime.console import run_program
 
 
 @click.group(
@@ -35,30 +32,7 @@ def firmgraph() -> None:
     """
 
 
-class _Messages(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
-        from firmgraph.cli.output import printable
-
-        tqdm.write(printable(record.getMessage()), sys.stderr)
-        if record.exc_info:
-            traceback.print_exception(record.exc_info[1])
-
-
 def main() -> None:
     # Results are UTF-8 whatever the locale, so that a Chinese name never stops a command.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    log.addHandler(_Messages())
-    log.setLevel(logging.INFO)
-    log.propagate = False
-    # The driver reports each retry, with its own details. A failure still ends in our sentence.
-    logging.getLogger("neo4j").addHandler(logging.NullHandler())
-    try:
-        firmgraph(prog_name="firmgraph")
-    except (FirmgraphError, OSError) as error:
-        cause = str(error)
-    # The failed work may hold a progress bar, which would be drawn again under the message.
-    gc.collect()
-    log.error("Error: %s", cause)
-    sys.exit(1)
+    run_program(partial(firmgraph, prog_name="firmgraph"))

@@ -16,11 +16,11 @@ from firmgraph.cli.context import (
     show,
 )
 from firmgraph.cli.models import RELATIONS
-from firmgraph.domain import LANGUAGES, MODES, GraphLLM, ZeroShot
+from firmgraph.domain.models import LANGUAGES, MODES, GraphLLM, ZeroShot
 from firmgraph.errors import InputError
 
 if TYPE_CHECKING:
-    from firmgraph.work import Work
+    from firmgraph.api import JobMethods
 
 
 @click.command()
@@ -52,7 +52,7 @@ if TYPE_CHECKING:
 @job_options
 @common_options
 def benchmark(
-    work: "Work[Any]",
+    work: "JobMethods[Any]",
     relation: str,
     splits: int | None,
     keep_names: bool,
@@ -66,7 +66,7 @@ def benchmark(
     save: str | None,
 ) -> Any:
     """Measure every model on held-out firms, beside the baselines."""
-    from firmgraph.evaluation.leaderboard import leaderboard
+    from firmgraph.api.leaderboard import leaderboard
 
     prompted = ZeroShot.name in model
     if (mode or language) and not prompted:

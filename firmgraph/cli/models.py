@@ -15,25 +15,30 @@ from firmgraph.cli.context import (
     open_graph,
     show,
 )
-from firmgraph.domain import GraphLLM, Relation, Role, ZeroShot
+from firmgraph.domain.models import TRAINED_MODELS, GraphLLM, ZeroShot
+from firmgraph.domain.relations import PREDICTED_RELATIONS, PREDICTED_ROLES, Role
 
 if TYPE_CHECKING:
-    from firmgraph.work import Work
+    from firmgraph.api import JobMethods
 
-RELATIONS = click.Choice([relation.value for relation in Relation])
+RELATIONS = click.Choice([relation.value for relation in PREDICTED_RELATIONS])
 
 
 @click.command()
 @click.option(
     "--model",
-    help="ranker, typed, graph-llm, sage or gat. Default: ranker, and typed where it can.",
+    help=f"{', '.join(TRAINED_MODELS)}. Default: ranker, and typed where it can.",
 )
 @graph_llm_options
 @click.option("--decisions", is_flag=True, help="Also learn from accepted and rejected candidates.")
 @job_options
 @common_options
 def train(
-    work: "Work[Any]", model: str | None, backbone: str | None, steps: int | None, decisions: bool
+    work: "JobMethods[Any]",
+    model: str | None,
+    backbone: str | None,
+    steps: int | None,
+    decisions: bool,
 ) -> Any:
     """Learn from the known links and annotated pairs."""
     return work.train(
@@ -45,7 +50,7 @@ def train(
 @click.argument("firms", metavar="[FIRM]...", nargs=-1)
 @click.option(
     "--role",
-    type=click.Choice([role.value for role in Role]),
+    type=click.Choice([role.value for role in PREDICTED_ROLES]),
     default=Role.SUPPLIER.value,
     help="What the candidates would be to the firm.",
 )
@@ -68,7 +73,7 @@ def partners(
 @model_options
 @job_options
 @common_options
-def predict(work: "Work[Any]", k: int, model: str | ZeroShot | None) -> Any:
+def predict(work: "JobMethods[Any]", k: int, model: str | ZeroShot | None) -> Any:
     """Write every firm's best candidates into the graph."""
     return work.predict(model, k)
 
@@ -86,7 +91,7 @@ def predict(work: "Work[Any]", k: int, model: str | ZeroShot | None) -> Any:
 @job_options
 @common_options
 def score(
-    work: "Work[Any]",
+    work: "JobMethods[Any]",
     pairs: str,
     relation: str | None,
     model: str | ZeroShot | None,

@@ -1,7 +1,6 @@
 """Results on standard output: a table to read, CSV for a spreadsheet, or JSON for a program."""
 
 import json
-import re
 import shutil
 import sys
 from typing import Any
@@ -9,11 +8,10 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from firmgraph.nulls import with_none
-from firmgraph.spreadsheet_text import guarded
+from firmgraph.runtime.console import printable
+from firmgraph.tables.formula_escaping import escape_formula
+from firmgraph.tables.frames import with_none
 
-# A terminal acts on control characters, and on the marks that reorder text.
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 NARROWEST_WRAP = 30
 
 
@@ -30,10 +28,6 @@ def show(table: pd.DataFrame, form: str) -> None:
     else:
         numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes]
         print(_aligned([[_terminal_cell(v) for v in row] for row in [columns, *rows]], numeric))
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub(" ", text)
 
 
 def _aligned(cells: list[list[str]], numeric: list[bool]) -> str:
@@ -61,7 +55,7 @@ def _flat(value: Any) -> Any:
 
 
 def _spreadsheet_cell(value: Any) -> Any:
-    return guarded(value) if isinstance(value, str) else _flat(value)
+    return escape_formula(value) if isinstance(value, str) else _flat(value)
 
 
 def _terminal_cell(value: Any) -> str:

@@ -8,7 +8,7 @@ from firmgraph.evaluation.metrics import PROBABILITY_BINS
 
 CUT_OFFS = (1, 2, 3, 5, 10, 15, 20)
 RECALLS = np.linspace(0.02, 1, 50)
-FEWEST_IN_A_BIN = 5
+MIN_IN_A_BIN = 5
 
 
 def precision_recall(
@@ -22,12 +22,12 @@ def precision_recall(
     return pd.DataFrame({"curve": "precision_recall", "x": RECALLS, "y": precision[::-1][reached]})
 
 
-def recall_at_k(places: pd.DataFrame) -> pd.DataFrame:
-    found = [((k - places["above"]) / (places["tied"] + 1)).clip(0, 1).mean() for k in CUT_OFFS]
+def recall_at_k(ranks: pd.DataFrame) -> pd.DataFrame:
+    found = [((k - ranks["above"]) / (ranks["tied"] + 1)).clip(0, 1).mean() for k in CUT_OFFS]
     return pd.DataFrame({"curve": "recall_at_k", "x": CUT_OFFS, "y": found})
 
 
 def calibration(labels: pd.Series, probabilities: pd.Series) -> pd.DataFrame:
     bins = np.digitize(probabilities, (*PROBABILITY_BINS, 0.7, 0.9))
     grouped = pd.DataFrame({"x": probabilities, "y": labels.astype(float)}).groupby(bins)
-    return grouped.mean()[grouped.size() >= FEWEST_IN_A_BIN].assign(curve="calibration")
+    return grouped.mean()[grouped.size() >= MIN_IN_A_BIN].assign(curve="calibration")

@@ -43,11 +43,11 @@ def summary(values: Values) -> dict[str, float]:
     return {"value": float(values[0]), "low": float(low), "high": float(high)}
 
 
-def ranking(bootstrap: Bootstrap, places: pd.DataFrame) -> Iterator[tuple[str, Values]]:
+def ranking(bootstrap: Bootstrap, ranks: pd.DataFrame) -> Iterator[tuple[str, Values]]:
     """A link that ties with others takes each of their places with equal chance."""
-    above, span = places["above"], places["tied"] + 1
-    yield f"recall@{TOP}", bootstrap.mean(places, ((TOP - above) / span).clip(0, 1))
-    yield "mrr", bootstrap.mean(places, (digamma(above + span + 1) - digamma(above + 1)) / span)
+    above, span = ranks["above"], ranks["tied"] + 1
+    yield f"recall@{TOP}", bootstrap.mean(ranks, ((TOP - above) / span).clip(0, 1))
+    yield "mrr", bootstrap.mean(ranks, (digamma(above + span + 1) - digamma(above + 1)) / span)
 
 
 def calibration(bootstrap: Bootstrap, top: pd.DataFrame) -> Iterator[tuple[str, Values]]:

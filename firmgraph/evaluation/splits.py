@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from firmgraph.domain import Relation, Role
-from firmgraph.models.matrices import Indices, Mask
-from firmgraph.models.snapshot import Snapshot
-from firmgraph.requests import FOLDS
+from firmgraph.domain.relations import Relation, Role
+from firmgraph.domain.requests import FOLDS
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.runtime.arrays import Indices, Mask
 
 NEGATIVES_PER_LINK = 10
 # Negatives are drawn among this many firms nearest in degree, and all that tie with them.
@@ -42,7 +42,7 @@ class Split:
         return replace(self.seen, links={**self.seen.links, self.relation: kept})
 
     def non_links(self, firm: int, role: Role) -> Mask:
-        others: Mask = ~self.whole.settled(np.array([firm]), role)[0]
+        others: Mask = ~self.whole.excluded(np.array([firm]), role)[0]
         return others
 
     def balanced_test(self, others: Mask, partner: int) -> tuple[str, Mask]:

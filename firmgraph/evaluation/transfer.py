@@ -4,20 +4,21 @@ from functools import cached_property
 
 import numpy as np
 
-from firmgraph.domain import Relation, Role
+from firmgraph.domain.relations import Relation, Role
 from firmgraph.evaluation.splits import Split
-from firmgraph.models.calibration import Calibration
-from firmgraph.models.gnn import Gat, GraphNetwork, Sage
-from firmgraph.models.likeness import Likeness
-from firmgraph.models.matrices import Floats, Indices, Mask, unit_rows
+from firmgraph.models.core.calibration import Calibration
+from firmgraph.models.core.scorer import FittedModel, Scorer
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.gnn.model import Gat, GraphNetwork, Sage
+from firmgraph.models.linalg.matrices import l2_normalise_rows
 from firmgraph.models.ranker.text_only import YES_SHARE, TextOnly, random_pairs
-from firmgraph.models.scorer import Scorer, Trained
-from firmgraph.models.snapshot import Snapshot
+from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.runtime.arrays import Floats, Indices, Mask
 
 
-class NoExamples(Split):
+class ZeroShotSplit(Split):
     @classmethod
-    def holding_out_all(cls, whole: Snapshot) -> "NoExamples":
+    def holding_out_all(cls, whole: Snapshot) -> "ZeroShotSplit":
         return cls(Relation.COMPETITOR, whole, whole.degrees[Role.COMPETITOR] > 0)
 
     @cached_property
@@ -30,40 +31,42 @@ class NoExamples(Split):
         return "zero_shot", others
 
 
-class WithoutExamples(TextOnly):
+class TextOnlyBaseline(TextOnly):
     """The ranker as it is on a graph with no links, beside the models that have some."""
 
     name = "ranker-text-only"
 
 
-class Alike(Scorer):
+class NodeSimilarity(Scorer):
     """How near two firms are for a network that has learned supply links."""
 
     network: type[GraphNetwork]
 
     @classmethod
-    def train(cls, relation: Relation, snapshot: Snapshot, likeness: Likeness) -> Trained:
-        arrays = cls.network.train(Relation.SUPPLY, snapshot, likeness).arrays
-        scorer = cls(Trained(relation, arrays=arrays), snapshot, likeness)
+    def train(
+        cls, relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex
+    ) -> FittedModel:
+        arrays = cls.network.train(Relation.SUPPLY, snapshot, similarity).arrays
+        scorer = cls(FittedModel(relation, arrays=arrays), snapshot, similarity)
         threshold = np.quantile(scorer.scores(random_pairs(snapshot)), 1 - YES_SHARE[relation])
-        return Trained(relation, Calibration(threshold=float(threshold)), arrays)
+        return FittedModel(relation, Calibration(threshold=float(threshold)), arrays)
 
-    def against_all(self, firms: Indices, role: Role) -> Floats:
+    def score_all(self, firms: Indices, role: Role) -> Floats:
         return self._vectors[firms] @ self._vectors.T
 
     @cached_property
     def _vectors(self) -> Floats:
-        trained = Trained(Relation.SUPPLY, arrays=self.trained.arrays)
-        ends = np.hstack(self.network(trained, self.snapshot, self.likeness).ends)
-        return unit_rows(ends - ends.mean(axis=0))
+        fitted = FittedModel(Relation.SUPPLY, arrays=self.fitted.arrays)
+        ends = np.hstack(self.network(fitted, self.snapshot, self.similarity).ends)
+        return l2_normalise_rows(ends - ends.mean(axis=0))
 
 
-class SageAlike(Alike):
+class SageSimilarity(NodeSimilarity):
     name, network = Sage.name, Sage
 
 
-class GatAlike(Alike):
+class GatSimilarity(NodeSimilarity):
     name, network = Gat.name, Gat
 
 
-CONTENDERS: tuple[type[Scorer], ...] = (TextOnly, SageAlike, GatAlike)
+ZERO_SHOT_MODELS: tuple[type[Scorer], ...] = (TextOnly, SageSimilarity, GatSimilarity)

@@ -9,11 +9,11 @@ import pandas as pd
 
 from firmgraph.errors import InputError
 from firmgraph.export.graphml import write_graphml
-from firmgraph.export.tables import WRITERS
 from firmgraph.graph import dump
 from firmgraph.graph.dump import Dump
 from firmgraph.graph.store import Store
-from firmgraph.progress import progress
+from firmgraph.runtime.progress import progress
+from firmgraph.tables.writers import WRITERS
 
 # `ingest` does not look into folders, so it leaves these alone.
 EXTRAS = "extras"
@@ -26,7 +26,7 @@ def export(store: Store, folder: Path, form: str) -> pd.DataFrame:
         raise InputError(f"{folder} is not an empty folder; an export overwrites nothing.")
     folder.mkdir(parents=True, exist_ok=True)
     written = []
-    with store.turn("imports"), tempfile.TemporaryDirectory(dir=folder, prefix=".") as unfinished:
+    with store.lock("imports"), tempfile.TemporaryDirectory(dir=folder, prefix=".") as unfinished:
         draft = Path(unfinished)
         (draft / EXTRAS).mkdir()
         tables = {f"{table.name}.{form}": table for table in dump.facts(store)}

@@ -7,12 +7,13 @@ from typing import Any
 
 from lxml import etree
 
+from firmgraph.domain.relations import Relation
 from firmgraph.graph.store import Row
 
 NAMESPACE = "http://graphml.graphdrawing.org/xmlns"
 NODE_KEYS = dict.fromkeys(("label", "industry", "country", "description"), "string")
 EDGE_KEYS = dict.fromkeys(("relation", "type", "direction", "start", "end"), "string")
-EDGE_KEYS |= dict.fromkeys(("revenue_share", "cost_share", "amount"), "double")
+EDGE_KEYS |= {name: "double" for relation in Relation for name in relation.quantities}
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from firmgraph.domain import Stratum
+from firmgraph.domain.labels import Stratum
 from firmgraph.gold.screening import unfit_because
-from firmgraph.models.matrices import Floats, Indices, Pairs
-from firmgraph.models.overlap import Overlap
-from firmgraph.models.scorer import Scorer
-from firmgraph.progress import log
+from firmgraph.models.core.scorer import Scorer
+from firmgraph.models.text.jaccard import JaccardMeasures
+from firmgraph.runtime.arrays import Floats, Indices, Pairs
+from firmgraph.runtime.progress import log
 
 STRONG_FROM = 90
 BORDERLINE = (60, 75)
@@ -41,7 +41,7 @@ def mine(
     closed = _unordered(np.concatenate(list(snapshot.links.values())))
     closed |= _unordered(np.array([[snapshot.position.get(id_, -1) for id_ in p] for p in taken]))
     # A profile that names the other firm gives the answer away.
-    closed |= _unordered(np.column_stack(ranker.likeness.names.nonzero()))
+    closed |= _unordered(np.column_stack(ranker.similarity.mentions.nonzero()))
 
     best: dict[Ends, float] = {}
     for i in np.argsort(scores):
@@ -91,12 +91,12 @@ def _hard_pairs(
     firsts = rng.choice(placed, draws)
     peers = (members[firms[i].industry] for i in firsts)
     pairs = np.column_stack([firsts, [group[rng.integers(len(group))] for group in peers]])
-    overlap = Overlap(ranker.likeness)
-    if not overlap.has_labels:
+    jaccard = JaccardMeasures(ranker.similarity)
+    if not jaccard.has_labels:
         log.info("No firm has supply or demand labels, so hard pairs are told by shared words.")
-    hard = overlap.similarity(pairs) >= HARD_SIMILARITY_FROM
+    hard = jaccard.similarity(pairs) >= HARD_SIMILARITY_FROM
     yield from _unordered(
-        pairs[hard & (overlap.complementarity(pairs) <= HARD_COMPLEMENTARITY_UP_TO)]
+        pairs[hard & (jaccard.complementarity(pairs) <= HARD_COMPLEMENTARITY_UP_TO)]
     )
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from firmgraph.domain import Firm, split_labels
+from firmgraph.domain.firms import Firm, split_labels
 from firmgraph.llm.backend import LanguageModel
-from firmgraph.llm.text import first_json_object, quoted
-from firmgraph.names import HAN, in_language, language_of
+from firmgraph.llm.prompt_text import first_json_object, prompt_json
+from firmgraph.names.language import HAN_CHARACTER, language_of, pick_language
 
 MAX_LABELS = 8
 LABEL_TOKENS = 200
@@ -30,7 +30,7 @@ _TRANSLATE = (
 def extract_labels(model: LanguageModel, firms: Sequence[Firm]) -> pd.DataFrame:
     """`id, supplies, demands, flags`, for the firms that have a profile and no labels."""
     wanted = [firm for firm in firms if firm.profiles and not (firm.supplies or firm.demands)]
-    profiles = [quoted({"profile": in_language(firm.profiles, "en")}) for firm in wanted]
+    profiles = [prompt_json({"profile": pick_language(firm.profiles, "en")}) for firm in wanted]
     rows = []
     for firm, reply in zip(wanted, model.generate(_EXTRACT, profiles, LABEL_TOKENS), strict=True):
         stated = first_json_object(reply)
@@ -47,17 +47,16 @@ def translate(model: LanguageModel, firms: Sequence[Firm]) -> pd.DataFrame:
     wanted = [firm for firm in firms if set(map(language_of, firm.profiles)) == {"zh"}]
     sources = [
         {
-            "name_en": [in_language(firm.names, "en")],
+            "name_en": [pick_language(firm.names, "en")],
             "industry_en": [firm.industry],
             "description_en": _pieces(firm.profiles[0]),
         }
         for firm in wanted
     ]
-    chinese = re.compile(f"[{HAN}]")
     pieces = sorted(
-        {p for s in sources for field in s.values() for p in field if chinese.search(p)}
+        {p for s in sources for field in s.values() for p in field if HAN_CHARACTER.search(p)}
     )
-    replies = model.generate(_TRANSLATE, list(map(quoted, pieces)), TRANSLATION_TOKENS)
+    replies = model.generate(_TRANSLATE, list(map(prompt_json, pieces)), TRANSLATION_TOKENS)
     english = {p: reply.strip().strip('"') for p, reply in zip(pieces, replies, strict=True)}
     rows = []
     for firm, source in zip(wanted, sources, strict=True):
@@ -66,7 +65,7 @@ def translate(model: LanguageModel, firms: Sequence[Firm]) -> pd.DataFrame:
             row[field] = "\n".join(english.get(part, part) for part in parts)
             if any(english.get(part) == "" for part in parts):
                 flags.append(f"{field} is missing or incomplete")
-            if chinese.search(row[field]):
+            if HAN_CHARACTER.search(row[field]):
                 flags.append(f"{field} has Chinese left")
         rows.append(row | {"flags": "; ".join(flags)})
     return pd.DataFrame(rows, columns=["id", "name_en", "industry_en", "description_en", "flags"])

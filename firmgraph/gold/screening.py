@@ -4,7 +4,7 @@ import re
 
 from wcwidth import width
 
-from firmgraph.domain import Firm
+from firmgraph.domain.firms import Firm
 
 # In columns, of which a Chinese character fills two.
 SHORTEST_PROFILE = 60

@@ -4,21 +4,17 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from firmgraph.domain import ATTRIBUTES, Kind
-from firmgraph.graph import claims, firms, links
-from firmgraph.graph.reviews import DECIDED
+from firmgraph.domain.kinds import EDGE_TYPES, Kind
+from firmgraph.domain.labels import ATTRIBUTES
+from firmgraph.domain.relations import Relation
+from firmgraph.graph import claims, firms
+from firmgraph.graph.cypher import is_published
+from firmgraph.graph.reviews import DECISION_COLUMNS
 from firmgraph.graph.store import Row, Store
 
 BATCH = 5_000
 FIRM_COLUMNS = ["id", "name", "industry", "country", "description", "aliases", "identifiers"]
 _PAIR = ["firm_a", "firm_b"]
-_OBSERVED = ["seen", "reported_by"]
-LINK_COLUMNS = {
-    Kind.SUPPLY: ["supplier", "customer", "start", "end", *claims.AMOUNTS, *_OBSERVED],
-    Kind.COMPETITORS: [*_PAIR, "start", "end"],
-    Kind.COLLABORATIONS: [*_PAIR, "type", "direction", "start", "end"],
-    Kind.ANNOTATIONS: [*_PAIR, *claims.LABEL],
-}
 _NODES = {
     Kind.MINED: ("(n:MinedPair)", "n.id", ["id", *_PAIR, "stratum", "percentile"]),
     Kind.VOTES: (
@@ -26,7 +22,7 @@ _NODES = {
         "i.loaded, n.row",
         [*_PAIR, "voter", "opportunity", *ATTRIBUTES],
     ),
-    Kind.DECISIONS: ("(n:Decision)", "n.id", DECIDED),
+    Kind.DECISIONS: ("(n:Decision)", "n.id", DECISION_COLUMNS),
     Kind.REVIEWS: ("(n:Review)", "n.id", ["kind", *_PAIR, "evidence", "file"]),
 }
 _PREDICTED = ["relation", "type", "direction", "probability", "answer", "model", "reason"]
@@ -48,7 +44,8 @@ def facts(store: Store) -> Iterator[Dump]:
     )
     others = sorted({*found["keys"], "reports"} - {*FIRM_COLUMNS, "imports"})
     yield Dump(Kind.FIRMS, FIRM_COLUMNS + others, firm_rows(store))
-    for kind, columns in LINK_COLUMNS.items():
+    for kind in EDGE_TYPES:
+        columns = _link_columns(kind)
         yield Dump(kind, [*columns, "source_files"], _links(store, kind, columns))
     for kind, (pattern, order, columns) in _NODES.items():
         yield Dump(
@@ -59,7 +56,7 @@ def facts(store: Store) -> Iterator[Dump]:
 def predictions(store: Store) -> Dump:
     query = (
         "MATCH (a:Firm)-[p:PREDICTED]->(b:Firm) "
-        "WHERE EXISTS { (:Run {id: p.run, state: 'published'}) } "
+        f"WHERE {is_published('p')} "
         "RETURN p {.*, from_firm: a.id, to_firm: b.id} AS n"
     )
     found = (row["n"] for batch in store.stream(query, BATCH) for row in batch)
@@ -69,9 +66,19 @@ def predictions(store: Store) -> Dump:
 
 def edges(store: Store) -> Iterator[Row]:
     """Each known link once, with its properties as they stand."""
-    for kind in (Kind.SUPPLY, Kind.COMPETITORS, Kind.COLLABORATIONS):
-        for a, b, held in _edges(store, kind):
-            yield _plain(held) | {"source": a, "target": b, "relation": links.TYPES[kind]}
+    for relation in Relation:
+        for a, b, held in _edges(store, Kind.of(relation)):
+            yield _plain(held) | {"source": a, "target": b, "relation": relation.spec.edge_type}
+
+
+def _link_columns(kind: Kind) -> list[str]:
+    """The columns of an exported table of edges. The first two are its firms."""
+    relation = kind.relation
+    if not relation:
+        return [*_PAIR, *claims.LABEL]
+    typed = ["type", "direction"] if relation.spec.typed else []
+    observed = ["seen", "reported_by"] if relation is Relation.SUPPLY else []
+    return [*relation.end_columns, *typed, *claims.claimed_fields(kind), *observed]
 
 
 def _rows(store: Store, match: str, order: str) -> Iterator[Row]:
@@ -82,7 +89,7 @@ def _rows(store: Store, match: str, order: str) -> Iterator[Row]:
 def _edges(store: Store, kind: Kind) -> Iterator[tuple[str, str, Row]]:
     query = (
         f"MATCH (a:Firm) WHERE a.id IS NOT NULL WITH a ORDER BY a.id RETURN a.id AS a, "
-        f"[(a)-[r:{links.TYPES[kind]}]->(b:Firm) | [b.id, properties(r)]] AS links"
+        f"[(a)-[r:{EDGE_TYPES[kind]}]->(b:Firm) | [b.id, properties(r)]] AS links"
     )
     for batch in store.stream(query, BATCH):
         for row in batch:
@@ -94,15 +101,18 @@ def _links(store: Store, kind: Kind, columns: list[str]) -> Iterator[Row]:
     files = {
         r["id"]: r["file"] for r in store.read("MATCH (i:Import) RETURN i.id AS id, i.file AS file")
     }
-    is_label = kind is Kind.ANNOTATIONS
     for a, b, held in _edges(store, kind):
         sources = [files[i] for i in held.get("imports", ()) if files.get(i)]
         common: Row = {columns[0]: a, columns[1]: b, "source_files": " | ".join(sources)}
-        if kind is Kind.COLLABORATIONS:
+        if kind.relation and kind.relation.spec.typed:
             common |= {name: held.get(name) for name in ("type", "direction")}
-        said = [c for c in claims.held_by(held, is_label) if c["import"] != claims.VOTES]
-        for claim in claims.settled(said, is_label) or [{}] * (not is_label):
+        said = [c for c in claims.claims_on_edge(held, kind) if c["import"] != claims.VOTES]
+        resolved = claims.resolve(said, kind)
+        for claim in resolved:
             yield common | claim
+        # A link with no date or quantity has no claim, and is still a row.
+        if kind.relation and not resolved:
+            yield common
 
 
 def _plain(fields: Row) -> Row:
@@ -111,7 +121,9 @@ def _plain(fields: Row) -> Row:
 
 def _cell(name: str, value: Any) -> Any:
     if isinstance(value, list):
-        simple = name in firms.LISTS and not any("|" in str(v) or str(v)[:1] == "[" for v in value)
+        simple = name in firms.LIST_FIELDS and not any(
+            "|" in str(v) or str(v)[:1] == "[" for v in value
+        )
         return (
             "|".join(map(str, value))
             if simple

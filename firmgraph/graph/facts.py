@@ -3,13 +3,24 @@
 from collections.abc import Iterable
 from typing import Any
 
-from firmgraph.directory import Directory
-from firmgraph.domain import Firm, Relation
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.labels import PAIR_DIRECTIONS
+from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
+from firmgraph.graph.cypher import cypher_map, holds_on
 from firmgraph.graph.search import search
 from firmgraph.graph.store import Row, Store
+from firmgraph.names.directory import Directory
 
-CURRENT_LINKS = {Relation.SUPPLY: "SUPPLIES", Relation.COMPETITOR: "COMPETES_WITH"}
+# What `totals` calls the number of edges of each type.
+_COUNTED_EDGES = {
+    relation.spec.table if relation.spec.typed else f"{relation}_links": relation.spec.edge_type
+    for relation in Relation
+} | {"annotated_pairs": "ANNOTATED"}
+_COUNTS = "COUNT { (:Firm) } AS firms, " + ", ".join(
+    f"COUNT {{ (:Firm)-[:{edge_type}]->() }} AS {name}"
+    for name, edge_type in _COUNTED_EDGES.items()
+)
 _CALLED = """AND ($text IN [f.name] + coalesce(f.aliases, []) OR any(
   key IN [f.id] + coalesce(f.identifiers, [])
   WHERE toUpper(toStringOrNull(key)) CONTAINS toUpper($text)
@@ -19,9 +30,7 @@ _CALLED = """AND ($text IN [f.name] + coalesce(f.aliases, []) OR any(
 def revision(store: Store) -> tuple[Any, ...]:
     """Changes with each import or undo, with the number of firms or links, and with the day."""
     (found,) = store.read(
-        "MATCH (s:FirmgraphSchema) RETURN s.revision, toString(date()), COUNT { (:Firm) }, "
-        "COUNT { (:Firm)-[:SUPPLIES]->() }, COUNT { (:Firm)-[:COMPETES_WITH]->() }, "
-        "COUNT { (:Firm)-[:COLLABORATES_WITH]->() }, COUNT { (:Firm)-[:ANNOTATED]->() }"
+        f"MATCH (s:FirmgraphSchema) RETURN s.revision, toString(date()), {_COUNTS}"
     )
     return tuple(found.values())
 
@@ -50,8 +59,8 @@ def read_directory(store: Store, called: str | None = None) -> Directory:
 
 def read_links(store: Store, relation: Relation) -> list[tuple[str, str]]:
     found = store.read(
-        f"MATCH (a:Firm)-[r:{CURRENT_LINKS[relation]}]->(b:Firm) "
-        "WHERE a <> b AND (r.end IS NULL OR r.end >= date()) "
+        f"MATCH (a:Firm)-[r:{relation.spec.edge_type}]->(b:Firm) "
+        f"WHERE a <> b AND {holds_on('r')} "
         "RETURN a.id AS firm, collect(b.id) AS others"
     )
     return [(row["firm"], other) for row in found for other in row["others"]]
@@ -65,24 +74,18 @@ def read_labels(store: Store) -> list[Row]:
         "r.strength AS strength, r.type AS type, r.direction AS direction, true AS annotated, "
         "r.stratum AS stratum, r.annotation_id AS annotation_id "
         "UNION ALL MATCH (a:Firm)-[r:COLLABORATES_WITH]->(b:Firm) "
-        "WHERE a <> b AND (r.end IS NULL OR r.end >= date()) "
+        f"WHERE a <> b AND {holds_on('r')} "
         "RETURN a.id AS a, b.id AS b, 'yes' AS answer, null AS strength, r.type AS type, "
-        "{forward: 'A2B', mutual: 'Bidirectional'}[r.direction] AS direction, false AS annotated, "
+        f"{cypher_map(PAIR_DIRECTIONS)}[r.direction] AS direction, false AS annotated, "
         "null AS stratum, null AS annotation_id"
     )
 
 
 def totals(store: Store) -> Row:
-    return store.read(
-        "RETURN COUNT { (:Firm) } AS firms, COUNT { (:Firm)-[:SUPPLIES]->() } AS supply_links, "
-        "COUNT { (:Firm)-[:COMPETES_WITH]->() } AS competitor_links, "
-        "COUNT { (:Firm)-[:COLLABORATES_WITH]->() } AS collaborations, "
-        "COUNT { (:Firm)-[:ANNOTATED]->() } AS annotated_pairs, "
-        "COUNT { (:Firm)-[:PREDICTED]->() } AS predictions"
-    )[0]
+    return store.read(f"RETURN {_COUNTS}, COUNT {{ (:Firm)-[:PREDICTED]->() }} AS predictions")[0]
 
 
-def fields_of(store: Store, id_: str) -> Row:
+def firm_properties(store: Store, id_: str) -> Row:
     found: Row = store.read("MATCH (f:Firm {id: $id}) RETURN properties(f) AS f", id=id_)[0]["f"]
     return found
 

@@ -7,13 +7,13 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from firmgraph.graph.store import Row, Store, Transaction, rows
-from firmgraph.graph.writer import Writer
-from firmgraph.progress import progress
+from firmgraph.graph.store import Row, Store, Transaction, fetch_rows
+from firmgraph.graph.writer import ImportWriter
+from firmgraph.runtime.progress import progress
 
 BATCH = 5_000
 # Imports add to these fields, and overwrite the others.
-LISTS = ("aliases", "identifiers", "reports", "imports")
+LIST_FIELDS = ("aliases", "identifiers", "reports", "imports")
 
 _READ = "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN collect(properties(f)) AS firms"
 _CREATE = "UNWIND $firms AS fields CREATE (f:Firm) SET f = fields"
@@ -29,13 +29,13 @@ RETURN i.id AS import, elementId(b) AS node, b.entries AS entries ORDER BY b.seq
 """
 
 
-def gather(stated: Row, more: Row) -> None:
+def merge_fields(stated: Row, more: Row) -> None:
     for name, value in more.items():
-        stated[name] = _joined(stated.get(name), value) if name in LISTS else value
+        stated[name] = _joined(stated.get(name), value) if name in LIST_FIELDS else value
 
 
 def write(
-    writer: Writer, stated: Iterable[tuple[str, Row]], total: int, new: Mapping[str, str]
+    writer: ImportWriter, stated: Iterable[tuple[str, Row]], total: int, new: Mapping[str, str]
 ) -> Counter[str]:
     """`new` has the name of each firm that the store lacks. One with no fields is only created."""
     counts, waiting = Counter[str](), iter(stated)
@@ -47,7 +47,10 @@ def write(
 
 
 def write_batch(
-    writer: Writer, stated: Mapping[str, Row], new: Mapping[str, str], transaction: Transaction
+    writer: ImportWriter,
+    stated: Mapping[str, Row],
+    new: Mapping[str, str],
+    transaction: Transaction,
 ) -> Counter[str]:
     stored = read(transaction, [id_ for id_ in stated if id_ not in new])
     counts, entries, created, changed = Counter[str](), {}, [], []
@@ -72,11 +75,11 @@ def write_batch(
 
 
 def read(transaction: Transaction, ids: Sequence[str]) -> dict[str, Row]:
-    found = rows(transaction, _READ, ids=list(ids))[0]["firms"] if ids else []
+    found = fetch_rows(transaction, _READ, ids=list(ids))[0]["firms"] if ids else []
     return {firm["id"]: firm for firm in found}
 
 
-def take_back(store: Store, import_id: str) -> None:
+def undo_import(store: Store, import_id: str) -> None:
     """Leave each firm as the other imports alone would have left it."""
     if not store.read("MATCH (:Import {id: $id})-->(:ImportBatch) RETURN 1 LIMIT 1", id=import_id):
         return
@@ -97,7 +100,9 @@ def take_back(store: Store, import_id: str) -> None:
 
 def rekey_journal(transaction: Transaction, ids: Mapping[str, str | None]) -> None:
     """These firms have other ids now. The history of one that is gone goes with it."""
-    touched = [b for b in _parsed(rows(transaction, _BATCHES)) if b["entries"].keys() & ids.keys()]
+    touched = [
+        b for b in _parsed(fetch_rows(transaction, _BATCHES)) if b["entries"].keys() & ids.keys()
+    ]
     for batch in touched:
         moved = {ids.get(id_, id_): entry for id_, entry in batch["entries"].items()}
         batch["entries"] = {id_: entry for id_, entry in moved.items() if id_}
@@ -118,12 +123,12 @@ def _apply(firm: Row, stated: Row) -> Row:
     before = {}
     for name, value in stated.items():
         old = firm.get(name)
-        firm[name] = _joined(old, value) if name in LISTS else value
+        firm[name] = _joined(old, value) if name in LIST_FIELDS else value
         if firm[name] != old:
             before[name] = old
-    lists = {name: value for name, value in stated.items() if name in LISTS}
+    lists = {name: value for name, value in stated.items() if name in LIST_FIELDS}
     return {
-        "fields": [name for name in stated if name not in LISTS],
+        "fields": [name for name in stated if name not in LIST_FIELDS],
         "lists": lists,
         "before": before,
     }

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from firmgraph.domain import LINK_KINDS, Kind
+from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.errors import InputError
-from firmgraph.graph import firms, kept, links, votes
+from firmgraph.graph import firms, imported_nodes, links, votes
 from firmgraph.graph.store import Row, Store
-from firmgraph.graph.writer import Writer
+from firmgraph.graph.writer import ImportWriter
 
 _REMOVE_UNASSERTED_FIRMS = """
 MATCH (f:Firm) WHERE f.imports = [] AND NOT EXISTS { (f)-[r]-() WHERE type(r) <> 'PREDICTED' }
@@ -14,7 +14,7 @@ WITH f LIMIT 5000 DETACH DELETE f RETURN count(*) AS count
 """
 
 
-def begin(writer: Writer, kinds: Sequence[Kind], file: str) -> None:
+def begin(writer: ImportWriter, kinds: Sequence[Kind], file: str) -> None:
     writer.store.write(
         "MERGE (i:Import {id: $id}) ON CREATE SET i.file = $file, i.loaded = datetime() "
         "SET i.kind = $kind, i.state = 'partial'",
@@ -24,9 +24,9 @@ def begin(writer: Writer, kinds: Sequence[Kind], file: str) -> None:
     )
 
 
-def finish(writer: Writer, rows: int, rejected: int) -> None:
+def finish(writer: ImportWriter, rows: int, rejected: int) -> None:
     if writer.store.read("MATCH (f:Firm) WHERE f.reports IS NOT NULL RETURN 1 LIMIT 1"):
-        links.settle(writer.store)
+        links.refresh_stale(writer.store)
     writer.store.write(
         "MATCH (i:Import {id: $id}) SET i.state = 'done', i.rows = $rows, i.rejected = $rejected",
         id=writer.import_id,
@@ -41,7 +41,7 @@ def mark_changed(store: Store) -> None:
     store.write("MATCH (s:FirmgraphSchema) SET s.revision = randomUUID()")
 
 
-def listing(store: Store) -> list[Row]:
+def list_imports(store: Store) -> list[Row]:
     return store.read(
         "MATCH (i:Import) WHERE split(toStringOrNull(i.kind), ', ')[0] IN $kinds "
         "RETURN i.id AS import, i.file AS file, i.kind AS kind, i.state AS state, i.rows AS rows, "
@@ -51,23 +51,23 @@ def listing(store: Store) -> list[Row]:
 
 
 def undo(store: Store, import_id: str) -> None:
-    with store.turn("imports"):
-        kinds = {row["import"]: row["kind"].split(", ") for row in listing(store)}
+    with store.lock("imports"):
+        kinds = {row["import"]: row["kind"].split(", ") for row in list_imports(store)}
         if import_id not in kinds:
             raise InputError(f"There is no import {import_id!r}; `firmgraph imports` lists them.")
         store.write("MATCH (i:Import {id: $id}) SET i.state = 'partial'", id=import_id)
         for kind in map(Kind, kinds[import_id]):
-            if kind in LINK_KINDS:
-                links.take_back(store, import_id, kind)
+            if kind in EDGE_TYPES:
+                links.undo_import(store, import_id, kind)
         reporting = (
             "MATCH (f:Firm) WHERE f.reports IS NOT NULL AND $id IN f.imports RETURN f.id AS id"
         )
-        links.unsettle(store, [row["id"] for row in store.read(reporting, id=import_id)])
-        firms.take_back(store, import_id)
-        kept.take_back(store, import_id)
+        links.mark_stale(store, [row["id"] for row in store.read(reporting, id=import_id)])
+        firms.undo_import(store, import_id)
+        imported_nodes.undo_import(store, import_id)
         if Kind.VOTES in kinds[import_id]:
             votes.derive_gold(store)
-        links.settle(store)
-        store.repeat(_REMOVE_UNASSERTED_FIRMS)
+        links.refresh_stale(store)
+        store.write_until_done(_REMOVE_UNASSERTED_FIRMS)
         store.write("MATCH (i:Import {id: $id}) DELETE i", id=import_id)
         mark_changed(store)

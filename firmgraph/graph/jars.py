@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from firmgraph import settings
 from firmgraph.errors import StoreError
-from firmgraph.progress import log, progress
+from firmgraph.runtime.progress import log, progress
 
 MANIFEST = Path(__file__).with_name("neo4j-2026.08.1.sha256")
 DOWNLOAD_THREADS = 8

@@ -11,15 +11,29 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from firmgraph.domain.models import ZeroShot
+from firmgraph.domain.relations import DEFAULT_MODELS
+from firmgraph.domain.requests import OPEN_STATES
 from firmgraph.errors import InputError
-from firmgraph.graph.packing import packed, unpacked
-from firmgraph.graph.store import Row, Store, Transaction, rows
+from firmgraph.graph.cypher import cypher_list
+from firmgraph.graph.packing import pack_table, unpack_table
+from firmgraph.graph.store import Row, Store, Transaction, fetch_rows
 
-OPEN = ("queued", "running")
 LEASE_SECONDS = 30
 # So that a job which itself kills its worker does not block the queue for ever.
 MAX_ATTEMPTS = 20
-LISTED = ["job", "kind", "model", "relation", "state", "step", "done", "total", "queued", "error"]
+JOB_COLUMNS = [
+    "job",
+    "kind",
+    "model",
+    "relation",
+    "state",
+    "step",
+    "done",
+    "total",
+    "queued",
+    "error",
+]
 
 _LISTED = (
     "j.id AS job, j.kind AS kind, j.model AS model, j.relation AS relation, j.state AS state, "
@@ -37,7 +51,8 @@ _FREE = """
 _NEXT = f"""
 MATCH (j:Run:Job) WHERE {_FREE} AND NOT EXISTS {{
   MATCH (t:Run:Job {{kind: 'train'}}) WHERE t.state IN $open AND t.number < j.number
-  AND coalesce(t.model = j.model OR j.model = 'zero-shot' AND t.model IN ['ranker', 'typed'], true)
+  AND coalesce(t.model = j.model
+    OR j.model = '{ZeroShot.name}' AND t.model IN {cypher_list(DEFAULT_MODELS)}, true)
 }}
 RETURN j.id AS job ORDER BY j.number LIMIT 1
 """
@@ -49,16 +64,16 @@ RETURN j.request AS request, j.attempts AS attempts
 """
 
 
-class Claim(NamedTuple):
+class Lease(NamedTuple):
     job: str
     worker: str
 
 
-class Revoked(BaseException):
+class LeaseLost(BaseException):
     """The job was cancelled, or given to another worker. Like Ctrl-C, it passes every handler."""
 
 
-claim_in_force: ContextVar[Claim | None] = ContextVar("claim", default=None)
+current_lease: ContextVar[Lease | None] = ContextVar("claim", default=None)
 
 
 def submit(store: Store, kind: str, model: str | None, relation: str | None, request: str) -> str:
@@ -73,7 +88,7 @@ def submit(store: Store, kind: str, model: str | None, relation: str | None, req
     return job
 
 
-def listing(store: Store) -> list[Row]:
+def list_jobs(store: Store) -> list[Row]:
     return store.read(f"MATCH (j:Run:Job) RETURN {_LISTED} ORDER BY j.number DESC")
 
 
@@ -83,7 +98,7 @@ def find(store: Store, job: str) -> Row:
     return found[0]
 
 
-def described(job: Row) -> str:
+def describe_progress(job: Row) -> str:
     if job["state"] == "queued":
         return "waiting for `firmgraph worker`"
     amount = f", {job['done']:,} of {job['total']:,}" if job["total"] else ""
@@ -91,7 +106,9 @@ def described(job: Row) -> str:
 
 
 def any_open(store: Store) -> bool:
-    return bool(store.read("MATCH (j:Run:Job) WHERE j.state IN $open RETURN 1 LIMIT 1", open=OPEN))
+    return bool(
+        store.read("MATCH (j:Run:Job) WHERE j.state IN $open RETURN 1 LIMIT 1", open=OPEN_STATES)
+    )
 
 
 def workers(store: Store) -> list[str]:
@@ -100,45 +117,45 @@ def workers(store: Store) -> list[str]:
     return [row["worker"] for row in found]
 
 
-def claim(store: Store, worker: str, dead: Sequence[str]) -> tuple[Claim, Row] | None:
+def claim(store: Store, worker: str, dead: Sequence[str]) -> tuple[Lease, Row] | None:
     """The oldest job that is free, with its `request` and `attempts`."""
     free = {"dead": list(dead), "lease": LEASE_SECONDS}
-    while found := store.read(_NEXT, open=OPEN, **free):
+    while found := store.read(_NEXT, open=OPEN_STATES, **free):
         if won := store.write(_CLAIM, job=found[0]["job"], worker=worker, **free):
-            return Claim(found[0]["job"], worker), won[0]
+            return Lease(found[0]["job"], worker), won[0]
     return None
 
 
-def renew(store: Store, held: Claim, fields: Row) -> bool:
+def renew(store: Store, held: Lease, fields: Row) -> bool:
     query = f"{_HELD} SET j.heartbeat = datetime(), j += $fields RETURN 1"
     return bool(store.write(query, fields=fields, **held._asdict()))
 
 
-def confirm(transaction: Transaction) -> str | None:
+def check_lease(transaction: Transaction) -> str | None:
     """The job that this thread works for, if any. It stays held until the transaction ends."""
-    if not (held := claim_in_force.get()):
+    if not (held := current_lease.get()):
         return None
-    if not rows(transaction, f"{_HELD} RETURN 1", **held._asdict()):
-        raise Revoked
+    if not fetch_rows(transaction, f"{_HELD} RETURN 1", **held._asdict()):
+        raise LeaseLost
     return held.job
 
 
-def release(store: Store, held: Claim) -> None:
+def release(store: Store, held: Lease) -> None:
     query = f"{_HELD} SET j.state = 'queued', j.attempts = j.attempts - 1"
     store.write(query, **held._asdict())
 
 
-def finish(store: Store, held: Claim, table: pd.DataFrame) -> None:
-    _end(store, held, {"state": "finished", "result": packed(table)})
+def finish(store: Store, held: Lease, table: pd.DataFrame) -> None:
+    _end(store, held, {"state": "finished", "result": pack_table(table)})
 
 
-def fail(store: Store, held: Claim, error: str) -> None:
+def fail(store: Store, held: Lease, error: str) -> None:
     _end(store, held, {"state": "failed", "error": error})
 
 
 def result(store: Store, job: str) -> pd.DataFrame:
     (found,) = store.read("MATCH (j:Run {id: $id}) RETURN j.result AS result", id=job)
-    return unpacked(found["result"])
+    return unpack_table(found["result"])
 
 
 def cancel(store: Store, job: str) -> None:
@@ -146,10 +163,10 @@ def cancel(store: Store, job: str) -> None:
         f"MATCH (j:Run:Job {{id: $id}}) {_LOCKED} WHERE j.state IN $open "
         "SET j.state = 'cancelled', j.finished = datetime() RETURN 1"
     )
-    if not store.write(query, id=job, open=OPEN):
+    if not store.write(query, id=job, open=OPEN_STATES):
         raise InputError(f"Job {job} has ended: it is {find(store, job)['state']}.")
 
 
-def _end(store: Store, held: Claim, fields: dict[str, Any]) -> None:
+def _end(store: Store, held: Lease, fields: dict[str, Any]) -> None:
     query = f"{_HELD} SET j += $fields, j.finished = datetime() REMOVE j.step, j.done, j.total"
     store.write(query, fields=fields, **held._asdict())

@@ -5,13 +5,13 @@ import zlib
 
 import pandas as pd
 
-from firmgraph.nulls import with_none
+from firmgraph.tables.frames import with_none
 
 
-def packed(table: pd.DataFrame) -> bytes:
+def pack_table(table: pd.DataFrame) -> bytes:
     cells = with_none(table).to_dict("list")
     return zlib.compress(json.dumps(cells).encode(), 1)
 
 
-def unpacked(data: bytes | None) -> pd.DataFrame:
+def unpack_table(data: bytes | None) -> pd.DataFrame:
     return pd.DataFrame(json.loads(zlib.decompress(data)) if data else {})

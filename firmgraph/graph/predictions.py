@@ -7,14 +7,16 @@ from typing import Any
 
 import pandas as pd
 
-from firmgraph.batching import batches, sending
-from firmgraph.domain import Direction, Relation
+from firmgraph.domain.labels import as_edge
+from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation
+from firmgraph.domain.spellings import INVALID
 from firmgraph.graph import runs
-from firmgraph.graph.runs import Origin
+from firmgraph.graph.cypher import cypher_list, is_symmetric
+from firmgraph.graph.runs import RunInfo
 from firmgraph.graph.store import Row, Store, Transaction
-from firmgraph.nulls import with_none
-from firmgraph.progress import progress
-from firmgraph.spellings import INVALID
+from firmgraph.runtime.batching import background_writer, batches
+from firmgraph.runtime.progress import progress
+from firmgraph.tables.frames import with_none
 
 BATCH = 20_000
 
@@ -55,20 +57,23 @@ CREATE (j:Judgement) SET j = fields, j += $run
 _REPLACE_EDGES = f"""
 {_ENDS}
 OPTIONAL MATCH (a)-[old:PREDICTED {{model: $run.model, relation: $run.relation}}]-(b)
-WHERE startNode(old) = a OR $run.relation <> 'supply'
+WHERE startNode(old) = a OR {is_symmetric("$run.relation")}
 WITH a, b, edge, old, coalesce(old.candidate, false) AS candidate
 DELETE old
 WITH a, b, edge, candidate
-WHERE edge[2] = 'yes' OR (candidate AND $run.relation <> 'collaboration')
+WHERE edge[2] = 'yes' OR (candidate AND $run.relation IN {cypher_list(LINK_PREDICTION_RELATIONS)})
 {_CREATE}
 """
 
 
 def replace_candidates(
-    store: Store, origin: Origin, tables: Iterable[pd.DataFrame], count: int
+    store: Store, origin: RunInfo, tables: Iterable[pd.DataFrame], count: int
 ) -> str:
     with _writing(store, "predict", origin) as run:
-        with sending() as send, progress("Writing predictions", total=count, unit="edge") as bar:
+        with (
+            background_writer() as send,
+            progress("Writing predictions", total=count, unit="edge") as bar,
+        ):
             for table in tables:
                 edges = _edges(origin.relation, table)
                 for batch in (edges[at : at + BATCH] for at in range(0, len(edges), BATCH)):
@@ -84,7 +89,7 @@ def replace_candidates(
     return str(run["run"])
 
 
-def replace_judgements(store: Store, origin: Origin, table: pd.DataFrame) -> None:
+def replace_judgements(store: Store, origin: RunInfo, table: pd.DataFrame) -> None:
     asked = {name: origin.settings[name] for name in ("llm", "language") if name in origin.settings}
     said = table.drop(columns=["name_a", "name_b"]).assign(**asked)
     judgements = with_none(said).to_dict("records")
@@ -107,15 +112,11 @@ def replace_judgements(store: Store, origin: Origin, table: pd.DataFrame) -> Non
 def _edges(relation: Relation, table: pd.DataFrame) -> list[list[Any]]:
     """From provider to receiver, with the direction spelled as on a known collaboration."""
     edges = table.reindex(columns=["firm_a", "firm_b", *ON_EDGES])
-    if relation is Relation.COLLABORATION:
-        turned = edges["direction"] == Direction.B2A
-        spelled = {"A2B": "forward", "B2A": "forward", "Bidirectional": "mutual"}
+    if relation.spec.typed:
         edges = edges.replace(dict.fromkeys(("strength", "type", "confidence"), INVALID), None)
-        edges = edges.assign(
-            firm_a=edges["firm_a"].mask(turned, edges["firm_b"]),
-            firm_b=edges["firm_b"].mask(turned, edges["firm_a"]),
-            direction=edges["direction"].map(spelled).fillna("unknown"),
-        )
+        shown = ["firm_a", "firm_b", "direction"]
+        oriented = [as_edge(*pair) for pair in edges[shown].to_numpy()]
+        edges[shown] = pd.DataFrame(oriented, edges.index, shown)
     else:
         edges["type"] = relation.value
     return list(with_none(edges).to_numpy().tolist())
@@ -123,15 +124,15 @@ def _edges(relation: Relation, table: pd.DataFrame) -> list[list[Any]]:
 
 def _sweep(store: Store) -> None:
     """By id, because a query that finds and deletes reads all that is left for each batch."""
-    with sending() as send, progress("Removing old predictions", unit="edge") as bar:
+    with background_writer() as send, progress("Removing old predictions", unit="edge") as bar:
         for found in store.stream(_STALE_EDGES, BATCH):
             send(partial(store.write, _DELETE, edges=[row["edge"] for row in found]))
             bar.update(len(found))
 
 
 @contextmanager
-def _writing(store: Store, kind: str, origin: Origin) -> Iterator[Row]:
-    with store.turn("predictions"):
+def _writing(store: Store, kind: str, origin: RunInfo) -> Iterator[Row]:
+    with store.lock("predictions"):
         # It is this client's turn, so a run that is still "running" was killed.
         store.write(
             "MATCH (r:Run {state: 'running'}) WHERE r.kind IN ['predict', 'score'] "

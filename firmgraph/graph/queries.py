@@ -8,7 +8,7 @@ from typing import Any
 from firmgraph.errors import QueryError
 from firmgraph.graph import facts
 from firmgraph.graph.guard import run_guarded
-from firmgraph.graph.named import named_queries
+from firmgraph.graph.named_queries import find_named_query
 from firmgraph.graph.store import Store
 
 
@@ -19,9 +19,6 @@ def run(
         raise QueryError("The limits on time and rows must be above zero.")
     # No Cypher statement is a single word.
     if ours := bool(re.fullmatch(r"[\w-]*", query.strip())):
-        named = named_queries().get(query.strip().replace("-", "_"))
-        if not named:
-            names = ", ".join(named_queries())
-            raise QueryError(f"There is no query {query!r}; the named queries are {names}.")
+        named = find_named_query(query)
         query, parameters = named.text, named.bind(parameters, partial(facts.firm_id, store))
     return run_guarded(store, query, parameters, seconds, max_rows, ours)

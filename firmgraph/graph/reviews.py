@@ -9,31 +9,28 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from firmgraph.batching import batches
-from firmgraph.domain import Relation
+from firmgraph.domain.relations import MATCH, Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import facts
+from firmgraph.graph.cypher import is_known_today
 from firmgraph.graph.store import Row, Store
+from firmgraph.runtime.batching import batches
 
-# Is the first firm the same as the second? Any other kind is a relation.
-MATCH = "match"
-DECIDED = ["kind", "firm_a", "firm_b", "accepted", "note", "author", "decided"]
+DECISION_COLUMNS = ["kind", "firm_a", "firm_b", "accepted", "note", "author", "decided"]
 BATCH = 5_000
-LISTED = ["review", "kind", "firm_a", "firm_b", "name_a", "name_b", "file", "evidence"]
+REVIEW_COLUMNS = ["review", "kind", "firm_a", "firm_b", "name_a", "name_b", "file", "evidence"]
 
 _ASK = """
 UNWIND $questions AS question
 WITH question WHERE NOT EXISTS { (:Review {id: question.id}) }
 MERGE (q:Review {id: question.id}) SET q += question, q.asked = datetime()
 """
-_OPEN = """
-MATCH (q:Review) WHERE q.kind IS NOT NULL AND NOT EXISTS { (:Decision {id: q.id}) }
-OPTIONAL MATCH (a:Firm {id: q.firm_a}) OPTIONAL MATCH (b:Firm {id: q.firm_b})
+_OPEN = f"""
+MATCH (q:Review) WHERE q.kind IS NOT NULL AND NOT EXISTS {{ (:Decision {{id: q.id}}) }}
+OPTIONAL MATCH (a:Firm {{id: q.firm_a}}) OPTIONAL MATCH (b:Firm {{id: q.firm_b}})
 WITH q, a, b WHERE NOT CASE q.kind
-  WHEN 'match' THEN a IS NULL OR b IS NULL
-  WHEN 'supply' THEN EXISTS { (a)-[k:SUPPLIES]->(b) WHERE k.end IS NULL OR k.end >= date() }
-  WHEN 'competitor' THEN EXISTS { (a)-[k:COMPETES_WITH]-(b) WHERE k.end IS NULL OR k.end >= date() }
-  ELSE false
+  WHEN '{MATCH}' THEN a IS NULL OR b IS NULL
+  ELSE {is_known_today("q.kind", "a", "b", Relation)}
 END
 RETURN q.id AS review, q.kind AS kind, q.firm_a AS firm_a, q.firm_b AS firm_b,
   coalesce(a.name, q.firm_a) AS name_a, coalesce(b.name, q.firm_b) AS name_b,
@@ -42,7 +39,7 @@ ORDER BY q.asked, kind, firm_a, firm_b
 """
 
 
-class Question(NamedTuple):
+class Review(NamedTuple):
     """An end is an id, or the name of a firm that the graph lacks."""
 
     kind: str
@@ -54,12 +51,12 @@ class Question(NamedTuple):
     @property
     def id(self) -> str:
         ends = [self.firm_a, self.firm_b]
-        if self.kind in (Relation.COMPETITOR, Relation.COLLABORATION):
+        if any(self.kind == relation and relation.symmetric for relation in Relation):
             ends.sort()
         return hashlib.sha256(json.dumps([self.kind, *ends]).encode()).hexdigest()[:12]
 
 
-def ask(store: Store, questions: Sequence[Question]) -> None:
+def add_reviews(store: Store, questions: Sequence[Review]) -> None:
     first = {question.id: question for question in reversed(questions)}
     asked = [question._asdict() | {"id": id_} for id_, question in first.items()]
     for batch in batches(asked, BATCH, "Listing reviews", "review"):
@@ -75,19 +72,19 @@ def contested_ids(store: Store) -> list[str]:
     return [row["id"] for row in found if facts.has_firm(store, row["new"])]
 
 
-def open_questions(store: Store) -> list[Row]:
+def open_reviews(store: Store) -> list[Row]:
     """Neither decided, nor already known links."""
     return store.read(_OPEN)
 
 
-def find(store: Store, review: str) -> Question:
+def find(store: Store, review: str) -> Review:
     found = store.read("MATCH (q:Review {id: $id}) RETURN properties(q) AS q", id=review)
     if not found:
         raise InputError(f"There is no review {review!r}; `firmgraph review` lists them.")
-    return Question(*(found[0]["q"].get(name, "") for name in Question._fields))
+    return Review(*(found[0]["q"].get(name, "") for name in Review._fields))
 
 
-def decision(store: Store, question: Question) -> Row:
+def decision(store: Store, question: Review) -> Row:
     found = store.read("MATCH (d:Decision {id: $id}) RETURN properties(d) AS d", id=question.id)
     return found[0]["d"] if found else {}
 
@@ -103,7 +100,7 @@ def decisions(store: Store, firms: Sequence[str] | None = None) -> list[Row]:
     return [row["d"] for row in found]
 
 
-def decide(store: Store, question: Question, fields: Row) -> None:
+def save_decision(store: Store, question: Review, fields: Row) -> None:
     subject = {"kind": question.kind, "firm_a": question.firm_a, "firm_b": question.firm_b}
     store.write(
         "MERGE (d:Decision {id: $id}) SET d += $fields, d.decided = datetime()",

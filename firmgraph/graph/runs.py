@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from firmgraph.domain import Relation
+from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import jobs
-from firmgraph.graph.packing import packed, unpacked
+from firmgraph.graph.packing import pack_table, unpack_table
 from firmgraph.graph.store import Row, Store, Transaction
 
 
-class Origin(NamedTuple):
+class RunInfo(NamedTuple):
     """What a run was made with. A benchmark has no one model."""
 
     model: str | None
@@ -23,7 +23,7 @@ class Origin(NamedTuple):
     settings: Mapping[str, Any]
 
 
-def begin(store: Store, kind: str, origin: Origin) -> str:
+def begin(store: Store, kind: str, origin: RunInfo) -> str:
     run = uuid.uuid4().hex[:12]
     store.write(
         "CREATE (:Run {id: $id, kind: $kind, model: $model, relation: $relation, state: 'running', "
@@ -46,15 +46,15 @@ def publish(transaction: Transaction, run: str, metrics: Any) -> None:
         "WITH r MATCH (earlier:Run {job: $job, relation: r.relation}) WHERE earlier <> r "
         "SET earlier.state = 'replaced'",
         id=run,
-        job=jobs.confirm(transaction),
+        job=jobs.check_lease(transaction),
         metrics=json.dumps(metrics),
     )
 
 
-def record(store: Store, kind: str, origin: Origin, metrics: Any, **details: pd.DataFrame) -> str:
+def record(store: Store, kind: str, origin: RunInfo, metrics: Any, **details: pd.DataFrame) -> str:
     """A finished run that has no results but its metrics, and tables that lie behind them."""
     run = begin(store, kind, origin)
-    tables = {name: packed(table) for name, table in details.items()}
+    tables = {name: pack_table(table) for name, table in details.items()}
     store.write("MATCH (r:Run {id: $id}) SET r += $tables", id=run, tables=tables)
     store.transact(lambda transaction: publish(transaction, run, metrics))
     return run
@@ -71,12 +71,12 @@ def published(store: Store) -> list[Row]:
     return [row | {"settings": json.loads(row["settings"])} for row in found]
 
 
-def detail(store: Store, run: str, name: str) -> pd.DataFrame:
+def read_table(store: Store, run: str, name: str) -> pd.DataFrame:
     found = store.read("MATCH (r:Run {id: $id}) RETURN r[$name] AS table", id=run, name=name)
-    return unpacked(found[0]["table"] if found else None)
+    return unpack_table(found[0]["table"] if found else None)
 
 
-def measurements(store: Store, run: str) -> list[Row]:
+def benchmark_metrics(store: Store, run: str) -> list[Row]:
     found = store.read(
         "MATCH (r:Run {id: $id, kind: 'benchmark', state: 'published'}) "
         "RETURN r.metrics AS metrics",

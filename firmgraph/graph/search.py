@@ -4,7 +4,7 @@ import re
 
 from firmgraph.errors import StoreError
 from firmgraph.graph.store import Row, Store
-from firmgraph.name_keys import scripts
+from firmgraph.names.language import script_variants
 
 MAX_WORDS = 10
 MAX_CHARACTERS = 200
@@ -38,7 +38,7 @@ def search(store: Store, text: str, limit: int) -> list[Row]:
             f"LIMIT $limit RETURN {_LISTED}",
             limit=limit,
         )
-    spellings = scripts(text[:MAX_CHARACTERS].strip().lower())
+    spellings = script_variants(text[:MAX_CHARACTERS].strip().lower())
     # The index drops words such as "a" and "it", which may be ids.
     by_id = store.read(f"MATCH (f:Firm {{id: $id}}) RETURN {_LISTED}", id=text.strip())
     found = {row["id"]: row for row in by_id}
@@ -95,6 +95,6 @@ def _matches(store: Store, words: str, limit: int, exact: list[str]) -> list[Row
     except StoreError as error:
         if INDEX not in str(error):
             raise
-    store.define(_CREATE)
+    store.create_schema_rule(_CREATE)
     store.read(f"CALL db.awaitIndex('{INDEX}', 3600)")
     return store.read(_SEARCH, words=words, limit=limit, exact=exact)

@@ -12,8 +12,8 @@ from neo4j import exceptions
 
 from firmgraph.errors import StoreError, UnreachableError
 from firmgraph.graph.server import DATABASE, USERNAME, PrivateServer
-from firmgraph.ports import answers
-from firmgraph.progress import log
+from firmgraph.runtime.ports import is_listening
+from firmgraph.runtime.progress import log
 from firmgraph.settings import Workspace
 
 SCHEMA_VERSION = 2
@@ -44,10 +44,10 @@ class Store:
 
     def read(self, query: str, **parameters: Any) -> list[Row]:
         with self.session(neo4j.READ_ACCESS) as session:
-            return session.execute_read(rows, query, **parameters)
+            return session.execute_read(fetch_rows, query, **parameters)
 
     def write(self, query: str, **parameters: Any) -> list[Row]:
-        return self.transact(lambda transaction: rows(transaction, query, **parameters))
+        return self.transact(lambda transaction: fetch_rows(transaction, query, **parameters))
 
     def transact(self, work: Callable[[Transaction], T]) -> T:
         """All of `work` or none. It is run again after a deadlock, so it has no side effects."""
@@ -61,7 +61,7 @@ class Store:
             while records := result.fetch(size):
                 yield [dict(zip(result.keys(), record, strict=True)) for record in records]
 
-    def define(self, statement: str) -> None:
+    def create_schema_rule(self, statement: str) -> None:
         """Make a constraint or an index."""
         try:
             self.write(statement)
@@ -70,7 +70,7 @@ class Store:
             if "AlreadyExists" not in str(getattr(error.__cause__, "code", "")):
                 raise
 
-    def repeat(self, query: str, **parameters: Any) -> None:
+    def write_until_done(self, query: str, **parameters: Any) -> None:
         """Run a write that returns `count` until the count is zero."""
         while self.write(query, **parameters)[0]["count"]:
             pass
@@ -88,7 +88,7 @@ class Store:
                 yield session
 
     @contextmanager
-    def turn(self, name: str) -> Iterator[None]:
+    def lock(self, name: str) -> Iterator[None]:
         """Wait for, then hold, a lock across all clients. It ends with this client's connection."""
         self.write("MERGE (:FirmgraphLock {name: $name})", name=name)
         waiting = threading.Timer(2, log.info, ["Waiting for other %s to finish", name])
@@ -119,7 +119,7 @@ class Store:
 
     def is_stopped(self) -> bool:
         """Whether the private server that this client used has gone."""
-        return self._port is not None and not answers(self._port)
+        return self._port is not None and not is_listening(self._port)
 
     def status(self) -> dict[str, str | None]:
         if external := self.workspace.external:
@@ -136,7 +136,7 @@ class Store:
 
     def _connected(self) -> neo4j.Driver:
         with self._connecting:
-            if self._driver and (self._port is None or answers(self._port)):
+            if self._driver and (self._port is None or is_listening(self._port)):
                 return self._driver
             self.close()
             connection = self.workspace.external or self.private_server().start()
@@ -170,7 +170,7 @@ class Store:
 
     def _create_schema(self) -> None:
         for statement in (CYPHER / "schema.cypher").read_text("utf-8").split(";")[:-1]:
-            self.define(statement)
+            self.create_schema_rule(statement)
         self.write("MERGE (s:FirmgraphSchema {id: 1}) SET s.version = $v", v=SCHEMA_VERSION)
 
     @contextmanager
@@ -194,7 +194,7 @@ class Store:
             raise StoreError(f"{server} could not be used: {first_line(error)}") from error
 
 
-def rows(transaction: Transaction, /, query: str, **parameters: Any) -> list[Row]:
+def fetch_rows(transaction: Transaction, /, query: str, **parameters: Any) -> list[Row]:
     result = transaction.run(query, parameters)
     keys = result.keys()
     return [dict(zip(keys, tuple.__iter__(record), strict=True)) for record in result]

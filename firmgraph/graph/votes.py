@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from firmgraph.batching import batches
-from firmgraph.domain import ATTRIBUTES, Kind
-from firmgraph.gold.tally import Tally, Vote, tally
+from firmgraph.domain.kinds import Kind
+from firmgraph.domain.labels import ATTRIBUTES
+from firmgraph.domain.tally import Tally, Vote, tally
 from firmgraph.graph import links
 from firmgraph.graph.claims import VOTES
 from firmgraph.graph.store import Row, Store
-from firmgraph.graph.writer import Writer
+from firmgraph.graph.writer import ImportWriter
+from firmgraph.runtime.batching import batches
 
 BATCH = 20_000
 _PRESENT = "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN DISTINCT id"
@@ -28,7 +29,7 @@ def mined_pairs(store: Store) -> list[Row]:
     return [row["p"] for row in found]
 
 
-def write(writer: Writer, _: Kind, stated: Sequence[tuple[int, Row]]) -> Counter[str]:
+def write(writer: ImportWriter, _: Kind, stated: Sequence[tuple[int, Row]]) -> Counter[str]:
     store, kept = writer.store, "MATCH (:Import {id: $id})-[:KEEPS]->(v:Vote) RETURN v.row AS row"
     stored = {vote["row"] for vote in store.read(kept, id=writer.import_id)}
     new = [fields | {"row": row} for row, fields in stated if row not in stored]
@@ -72,5 +73,5 @@ def derive_gold(store: Store) -> None:
             known = {name: value for name, value in fields.items() if value}
             key = (pair.firm_a, pair.firm_b, "")
             stated.append((key, [{"opportunity": answer == "yes", **known}]))
-    links.take_back(store, VOTES, Kind.ANNOTATIONS)
-    links.write(Writer(store, VOTES), Kind.ANNOTATIONS, sorted(stated), len(stated))
+    links.undo_import(store, VOTES, Kind.ANNOTATIONS)
+    links.write(ImportWriter(store, VOTES), Kind.ANNOTATIONS, sorted(stated), len(stated))

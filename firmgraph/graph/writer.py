@@ -5,7 +5,7 @@ from typing import NamedTuple
 from firmgraph.graph.store import Store
 
 
-class Writer(NamedTuple):
+class ImportWriter(NamedTuple):
     store: Store
     import_id: str
     # Then everything is counted, and nothing is changed.

@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
-from firmgraph.domain import Kind
-from firmgraph.name_keys import simplified
-from firmgraph.spellings import word_key
+from firmgraph.domain.kinds import Kind
+from firmgraph.domain.spellings import word_key
+from firmgraph.names.language import to_simplified
 
 
 class Case(NamedTuple):
@@ -74,4 +74,4 @@ class Layout:
 def column_key(column: str) -> str:
     """Equal for Supplier Name, supplier_name and SupplierName. A unit in brackets is left out."""
     bare = re.sub(r"(?<=\w)\s*[(（\[](%|[$€£¥]|[A-Z]{3}|[万萬]?元)[)）\]]$", "", column[:200])
-    return simplified(word_key(bare)).replace("_", "")
+    return to_simplified(word_key(bare)).replace("_", "")

@@ -3,10 +3,16 @@
 from dataclasses import replace
 from pathlib import PurePath
 
-from firmgraph.domain import CollaborationType, Direction, Kind
+from firmgraph.domain.kinds import Kind
+from firmgraph.domain.labels import CollaborationType, Direction
+from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.ingest.layout import Case, Layout, column_key
 from firmgraph.ingest.options import Options
+
+SUPPLY_LINKS = Kind.of(Relation.SUPPLY)
+COMPETITOR_LINKS = Kind.of(Relation.COMPETITOR)
+COLLABORATION_LINKS = Kind.of(Relation.COLLABORATION)
 
 ASPECTS = {
     "id": "id code no number 编号 代码 编码",
@@ -62,12 +68,12 @@ ABOUT_A_FIRM = {
 
 def _partner(type_: CollaborationType | None, direction: Direction | None = None) -> Case:
     fields = {"type": type_, "direction": direction}
-    return Case(Kind.COLLABORATIONS, fields={name: v.value for name, v in fields.items() if v})
+    return Case(COLLABORATION_LINKS, fields={name: v.value for name, v in fields.items() if v})
 
 
 FACTSET = Layout(
     "FactSet Revere",
-    Kind.SUPPLY,
+    SUPPLY_LINKS,
     {
         "case": "rel_type",
         "start": "start",
@@ -83,9 +89,9 @@ FACTSET = Layout(
     percentages=True,
     # Firm a is the source. A direction is given only where the code's name settles it.
     cases={
-        "CUSTOMER": Case(Kind.SUPPLY),
-        "SUPPLIER": Case(Kind.SUPPLY, turned=True),
-        "COMPETITOR": Case(Kind.COMPETITORS),
+        "CUSTOMER": Case(SUPPLY_LINKS),
+        "SUPPLIER": Case(SUPPLY_LINKS, turned=True),
+        "COMPETITOR": Case(COMPETITOR_LINKS),
         "PARTNER-DISTRIB": _partner(CollaborationType.DISTRIBUTION),
         "PARTNER-MARKTNG": _partner(CollaborationType.DISTRIBUTION),
         "PARTNER-MANUFAC": _partner(CollaborationType.SUPPLY),
@@ -102,7 +108,7 @@ FACTSET = Layout(
 )
 COMPUSTAT = Layout(
     "Compustat segments",
-    Kind.SUPPLY,
+    SUPPLY_LINKS,
     {
         **{"a.gvkey": "gvkey", "a.name": "conm", "a.ticker": "tic", "a.cik": "cik"},
         **{"b.gvkey": "cgvkey", "b.name": "cnms", "seen": "srcdate", "amount": "salecs"},
@@ -119,7 +125,7 @@ _CSMAR = {
 }
 CSMAR_CUSTOMERS = Layout(
     "CSMAR customers",
-    Kind.SUPPLY,
+    SUPPLY_LINKS,
     _CSMAR | {"amount": "sales_amount", "revenue_share": "proportion_of_total_value"},
     needs="a.ticker b.name seen amount",
     only={
@@ -138,9 +144,9 @@ CSMAR_SUPPLIERS = replace(
     turned=True,
     reporter="customer",
 )
-SUPPLY = Layout("links", Kind.SUPPLY, firm("a", SUPPLIER) | firm("b", CUSTOMER) | TRADE, "a b")
+SUPPLY = Layout("links", SUPPLY_LINKS, firm("a", SUPPLIER) | firm("b", CUSTOMER) | TRADE, "a b")
 COMPETITORS = Layout(
-    "pairs", Kind.COMPETITORS, PAIR | PERIOD, "a b", told_by="compet|rival|竞争|競爭"
+    "pairs", COMPETITOR_LINKS, PAIR | PERIOD, "a b", told_by="compet|rival|竞争|競爭"
 )
 FIRMS = Layout("firms", Kind.FIRMS, ABOUT_A_FIRM, "a.id")
 BALLOT = Layout("ballot", Kind.VOTES, {"pair": "pair", "voter": "voter"} | LABEL, "pair voter")
@@ -155,7 +161,7 @@ PROFILE_PAIRS = Layout(
 )
 PORTFOLIO = Layout(
     "portfolio",
-    Kind.SUPPLY,
+    SUPPLY_LINKS,
     {"a": "firm company holding security 公司 企业"}
     | {field: names for field, names in ABOUT_A_FIRM.items() if field.startswith("a.")}
     | {"weight": "weight market_value value amount spend 权重 市值"},
@@ -191,7 +197,7 @@ LAYOUTS = (
     COMPETITORS,
     Layout(
         "pairs",
-        Kind.COLLABORATIONS,
+        COLLABORATION_LINKS,
         PAIR | PERIOD | TYPED,
         "a b",
         "^direction$|collab|partner|合作",
@@ -200,7 +206,7 @@ LAYOUTS = (
     replace(SUPPLY, columns=firm("a", COMPANY) | firm("b", CUSTOMER) | TRADE),
     Layout(
         "links",
-        Kind.COMPETITORS,
+        COMPETITOR_LINKS,
         firm("a", COMPANY) | firm("b", "competitor rival 竞争对手") | PERIOD,
         "a b",
     ),
@@ -227,7 +233,7 @@ def list_layout(options: Options) -> Layout:
     }
     plural = " ".join(f"{word}s" for word in words.split())
     columns = {"a": f"{words} {plural} companies"} | own | TRADE
-    return Layout("list", Kind.SUPPLY, columns, "a", turned=not options.suppliers_of, adds_up=True)
+    return Layout("list", SUPPLY_LINKS, columns, "a", turned=not options.suppliers_of, adds_up=True)
 
 
 def candidates(options: Options) -> list[Layout]:

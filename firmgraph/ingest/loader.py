@@ -10,28 +10,29 @@ from pathlib import Path
 
 import pandas as pd
 
-from firmgraph.batching import seldom_collecting
-from firmgraph.directory import Directory
-from firmgraph.domain import Kind
+from firmgraph.domain.kinds import Kind
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, reviews
 from firmgraph.graph.store import Row, Store
 from firmgraph.ingest import layouts
-from firmgraph.ingest.formats import SUFFIXES
 from firmgraph.ingest.layout import column_key
-from firmgraph.ingest.loading import Loading
 from firmgraph.ingest.matching import Matcher
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.records import Parser
 from firmgraph.ingest.report import COLUMNS, Report
-from firmgraph.ingest.tables import read_tables
-from firmgraph.progress import log
+from firmgraph.ingest.table_import import TableImport
+from firmgraph.names.directory import Directory
+from firmgraph.runtime.batching import infrequent_gc
+from firmgraph.runtime.progress import log
+from firmgraph.tables.formats import SUFFIXES
+from firmgraph.tables.frames import named_table
+from firmgraph.tables.reader import read_tables
 
 Source = str | os.PathLike[str] | pd.DataFrame
 NAMES_SHOWN = 10
 
 
-@seldom_collecting()
+@infrequent_gc()
 def load(
     store: Store,
     sources: Sequence[Source],
@@ -48,18 +49,18 @@ def load(
     folder = rejected or store.workspace.subfolder("rejected")
     # Now, so that a folder that cannot be made stops the import before it starts.
     folder.mkdir(parents=True, exist_ok=True)
-    with nullcontext() if dry_run else store.turn("imports"):
+    with nullcontext() if dry_run else store.lock("imports"):
         # A ballot names no firm, and one is loaded for each vote in the explorer.
         ballots = all(parser.layout is layouts.BALLOT for parser in parsers)
         directory = Directory([]) if ballots else facts.read_directory(store)
         matcher = Matcher(directory, reviews.contested_ids(store))
         rows = list(
-            _loaded([Loading(store, matcher, p, options, dry_run) for p in parsers], folder)
+            _loaded([TableImport(store, matcher, p, options, dry_run) for p in parsers], folder)
         )
     return Report(pd.DataFrame(rows, columns=COLUMNS))
 
 
-def _loaded(tables: list[Loading], rejected: Path) -> Iterator[Row]:
+def _loaded(tables: list[TableImport], rejected: Path) -> Iterator[Row]:
     """The next table is matched while the server takes this one."""
     preparer, ready = ThreadPoolExecutor(1), None
     try:
@@ -77,9 +78,7 @@ def _loaded(tables: list[Loading], rejected: Path) -> Iterator[Row]:
 
 def load_rows(store: Store, kind: Kind, file: str, rows: list[dict[str, str]]) -> str:
     """Facts that come from something other than a table. Gives their import."""
-    table = pd.DataFrame(rows)
-    table.attrs["name"] = file
-    report = load(store, [table], Options(kind))
+    report = load(store, [named_table(rows, file)], Options(kind))
     for cause in report.rejected["cause"]:
         raise InputError(f"Nothing of {file} was loaded: {cause}.")
     return str(report.files["import"].iloc[0])

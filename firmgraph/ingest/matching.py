@@ -9,15 +9,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from firmgraph import identifiers
-from firmgraph.directory import AmbiguousError, Directory
-from firmgraph.domain import Firm
+from firmgraph.domain.firms import Firm
 from firmgraph.ingest.near_names import near_firms
-from firmgraph.ingest.records import Party
-from firmgraph.name_keys import are_related, name_key
-from firmgraph.names import is_placeholder
+from firmgraph.ingest.records import FirmReference
+from firmgraph.names import identifiers
+from firmgraph.names.directory import AmbiguousError, Directory
+from firmgraph.names.keys import any_names_similar, name_key
+from firmgraph.names.placeholders import is_placeholder
 
-MOST_QUESTIONS_PER_FIRM = 5
+MAX_QUESTIONS_PER_FIRM = 5
 
 
 class Matcher:
@@ -37,7 +37,7 @@ class Matcher:
     def next_table(self) -> None:
         self._listed, self.renamed = set(), {}
 
-    def of_link(self, party: Party) -> tuple[str, dict[str, Any]]:
+    def of_link(self, party: FirmReference) -> tuple[str, dict[str, Any]]:
         """The firm's id, and what the row adds to what is known of it."""
         if party.text and not party.identifiers:
             return self._of_text(party.text), {}
@@ -53,7 +53,7 @@ class Matcher:
             id_ = found or self._new(party, doubts)
         return id_, self._learn(id_, party.name, party.identifiers)
 
-    def of_firm(self, party: Party, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    def of_firm(self, party: FirmReference, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         """The id for a row of a table of firms, and the fields to store."""
         party = party._replace(identifiers=(*party.identifiers, *fields.get("identifiers", ())))
         if not party.id and is_placeholder(party.name) and not party.identifiers:
@@ -103,7 +103,7 @@ class Matcher:
                 and other not in self._listed
                 and not identifiers.conflict(firms[id_].identifiers, firms[other].identifiers)
             ]
-            yield from possible[:MOST_QUESTIONS_PER_FIRM]
+            yield from possible[:MAX_QUESTIONS_PER_FIRM]
 
     def _of_text(self, text: str) -> str:
         if text in self._meant_twice:
@@ -119,16 +119,18 @@ class Matcher:
         try:
             found = self.directory.find(text)
         except AmbiguousError as error:
-            return self._new(Party(name=text), dict.fromkeys(error.ids, "The name fits several."))
+            return self._new(
+                FirmReference(name=text), dict.fromkeys(error.ids, "The name fits several.")
+            )
         if found:
             return found
         numbered = [identifiers.identifier(scheme, text) for scheme in ("ticker", "cik", "gvkey")]
         doubts = dict.fromkeys(
             self.directory.identified(numbered), f"{text} may be its identifier."
         )
-        return self._new(Party(name=text), doubts)
+        return self._new(FirmReference(name=text), doubts)
 
-    def _same_id(self, party: Party, aliases: Iterable[str] = ()) -> str | None:
+    def _same_id(self, party: FirmReference, aliases: Iterable[str] = ()) -> str | None:
         if not party.id:
             return None
         directory, names = self.directory, [party.name, *aliases]
@@ -137,7 +139,7 @@ class Matcher:
             nameless = not party.name or firm.name == firm.id
             if nameless or party.name == firm.name or firm.id in self._listed:
                 return firm.id
-            if are_related(firm.names, names):
+            if any_names_similar(firm.names, names):
                 return firm.id
         if any(holders) and (other := _told_apart(party.id, party.name)) in directory.firms:
             return other
@@ -147,7 +149,7 @@ class Matcher:
         return lookalike if named and lookalike not in self._listed else None
 
     def _otherwise(
-        self, party: Party, aliases: Iterable[str] = ()
+        self, party: FirmReference, aliases: Iterable[str] = ()
     ) -> tuple[str | None, dict[str, str]]:
         """By identifiers, then by name. Gives the one firm that fits, or those that may."""
         directory, doubts = self.directory, {}
@@ -185,9 +187,11 @@ class Matcher:
 
     def _may_be_called(self, id_: str, names: list[str]) -> bool:
         firm = self.directory.firms[id_]
-        return not names[0] or _is_nameless(firm) or are_related(firm.names, names)
+        return not names[0] or _is_nameless(firm) or any_names_similar(firm.names, names)
 
-    def _with_given_id(self, found: str, party: Party, doubts: dict[str, str]) -> str | None:
+    def _with_given_id(
+        self, found: str, party: FirmReference, doubts: dict[str, str]
+    ) -> str | None:
         """A table's ids are kept as given, and a name alone does not merge two firms with ids."""
         firm = self.directory.firms[found]
         makeshift = firm.id == firm.name or firm.id in firm.identifiers
@@ -200,7 +204,7 @@ class Matcher:
         doubts[found] = "They have the same name."
         return None
 
-    def _new(self, party: Party, doubts: dict[str, str]) -> str:
+    def _new(self, party: FirmReference, doubts: dict[str, str]) -> str:
         id_ = party.id or next(iter(party.identifiers), party.name)
         if self.directory.with_id(id_):
             id_ = _told_apart(id_, party.name)

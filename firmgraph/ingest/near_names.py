@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from firmgraph.directory import Directory
-from firmgraph.name_keys import name_key
-from firmgraph.progress import progress
+from firmgraph.names.directory import Directory
+from firmgraph.names.keys import name_key
+from firmgraph.runtime.progress import progress
 
 # A slip leaves either the start or the end of a name alone, so sorting from both ends finds it.
 WINDOW = 10
-MOST_NEAR = 3
+MAX_NEAR = 3
 SHORTEST_CORE = 5
 LETTERS_PER_SLIP = 14
 
@@ -31,9 +31,7 @@ def near_firms(directory: Directory, ids: Sequence[str]) -> Iterator[tuple[str, 
             slips = 1 + len(core) // LETTERS_PER_SLIP
             found = process.extract(core, sorted(around), scorer=OSA.distance, score_cutoff=slips)
             # Fund 1 and Fund 2 are no slip.
-            near += [c for c, _, _ in found if c != core and _digits(c) == _digits(core)][
-                :MOST_NEAR
-            ]
+            near += [c for c, _, _ in found if c != core and _digits(c) == _digits(core)][:MAX_NEAR]
         for other in near:
             yield from (
                 (id_, bearer) for bearer, _ in bearers.get(other, ())[:WINDOW] if bearer != id_

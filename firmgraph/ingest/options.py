@@ -3,14 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from firmgraph.domain import Kind
+from firmgraph.domain.kinds import Kind
+from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
-
-CHOICES = {
-    "dates": ("dmy", "mdy"),
-    "shares": ("percent", "fraction"),
-    "decimal": ("point", "comma"),
-}
+from firmgraph.tables.conventions import CONVENTION_CHOICES
 
 
 @dataclass(frozen=True)
@@ -26,12 +22,12 @@ class Options:
     decimal: str | None = None
 
     def __post_init__(self) -> None:
-        for name, allowed in CHOICES.items():
+        for name, allowed in CONVENTION_CHOICES.items():
             if (given := getattr(self, name)) not in (None, *allowed):
                 raise InputError(f"--{name} is {' or '.join(allowed)}, not {given!r}.")
         if self.suppliers_of and self.customers_of:
             raise InputError("Give either --suppliers-of or --customers-of.")
-        if self.list_owner and self.kind not in (None, Kind.SUPPLY):
+        if self.list_owner and self.kind not in (None, Kind.of(Relation.SUPPLY)):
             raise InputError(f"A list of suppliers or customers cannot be loaded as {self.kind}.")
 
     @property

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from firmgraph.directory import Directory
-from firmgraph.domain import Kind, Relation
+from firmgraph.domain.kinds import Kind
+from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import facts
 from firmgraph.graph.store import Store
@@ -15,7 +15,8 @@ from firmgraph.ingest.layout import Layout
 from firmgraph.ingest.loader import Source
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.records import Parser
-from firmgraph.ingest.tables import Table, read_tables
+from firmgraph.names.directory import Directory
+from firmgraph.tables.reader import Table, read_tables
 
 MAX_PAIRS = 200_000
 REJECTIONS_SHOWN = 5
@@ -46,7 +47,9 @@ def _ids(store: Store, table: Table, layout: Layout) -> list[tuple[str, ...]]:
         for name, column in layout.columns.items()
         if name[:2] in ("a", "b", "a.", "b.")
     }
-    parser = Parser(table, replace(layout, kind=Kind.COMPETITORS, columns=ends), Options())
+    parser = Parser(
+        table, replace(layout, kind=Kind.of(Relation.COMPETITOR), columns=ends), Options()
+    )
     pairs, causes = [], dict[int, str]()
     for record in parser.records(causes.__setitem__):
         try:

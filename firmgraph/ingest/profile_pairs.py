@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from firmgraph.directory import Directory
-from firmgraph.domain import ATTRIBUTES
+from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.graph import facts
 from firmgraph.graph.store import Row, Store
 from firmgraph.ingest.matching import Matcher
-from firmgraph.ingest.records import MAX_ID_CHARACTERS, Party, Record, Reject
-from firmgraph.names import language_of
+from firmgraph.ingest.records import MAX_ID_CHARACTERS, FirmReference, Record, Reject
+from firmgraph.names.directory import Directory
+from firmgraph.names.language import language_of
 
 _LINES = {
     field: re.compile(rf"^\W*(?:{labels})\s*[:：][ \t]*(\S.*)", re.IGNORECASE | re.MULTILINE)
@@ -29,7 +29,7 @@ def with_firms(
     translated = _translations(store, records, directory)
 
     @cache
-    def firm(profile: str) -> Party:
+    def firm(profile: str) -> FirmReference:
         found = {
             field: m[1].strip() for field, line in _LINES.items() if (m := line.search(profile))
         }
@@ -41,7 +41,7 @@ def with_firms(
             # A label is about these very profiles, so a firm of the same name is never overwritten.
             id_ = matcher.apart(name, profile)
             stated[id_] = found | {"description": profile}
-        return Party(id_)
+        return FirmReference(id_)
 
     for record in records:
         try:

@@ -9,16 +9,19 @@ from functools import lru_cache, partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from firmgraph import spellings
-from firmgraph.domain import ATTRIBUTES, LANGUAGE_SUFFIX, Kind, Label
+from firmgraph.domain import spellings
+from firmgraph.domain.firms import LANGUAGE_SUFFIX
+from firmgraph.domain.kinds import Kind
+from firmgraph.domain.labels import ATTRIBUTES, Label
+from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
-from firmgraph.identifiers import SCHEMES, identifier, normalised
-from firmgraph.ingest import cells
 from firmgraph.ingest.layout import Case, Layout
 from firmgraph.ingest.layouts import PROFILE_PAIRS, mapped
 from firmgraph.ingest.options import Options
-from firmgraph.ingest.report import ADDED_COLUMNS
-from firmgraph.ingest.tables import Table
+from firmgraph.ingest.rejected import ADDED_COLUMNS
+from firmgraph.names.identifiers import SCHEMES, identifier, normalised
+from firmgraph.tables import cells
+from firmgraph.tables.reader import Table
 
 MAX_ID_CHARACTERS = 500
 # How exports spell an empty date, number, label or identifier. As text or an id, each is kept.
@@ -26,28 +29,27 @@ NO_VALUE = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "--", ".", "
 RESERVED = {"id", "name", "imports", *ADDED_COLUMNS}
 _TRANSLATED_NAME = re.compile(f"name{LANGUAGE_SUFFIX}")
 _PARSERS: dict[str, Callable[[str], Any]] = {
-    "opportunity": spellings.opportunity,
-    "accepted": spellings.opportunity,
-    "strength": spellings.strength,
-    "type": spellings.collaboration_type,
-    "direction": spellings.direction,
+    "opportunity": spellings.parse_opportunity,
+    "accepted": spellings.parse_opportunity,
+    "strength": spellings.parse_strength,
+    "type": spellings.parse_type,
+    "direction": spellings.parse_direction,
     "source_id": spellings.stratum_of,
-    "reported_by": spellings.reporter,
+    "reported_by": spellings.parse_reporter,
 }
 _LISTS = ("aliases", "identifiers", "reports")
 _BY_CONVENTION = {
     "start": "first_day",
     "end": "last_day",
     "seen": "last_day",
-    "revenue_share": "share",
-    "cost_share": "share",
-    "amount": "amount",
+    **{name: "share" for relation in Relation for name in relation.spec.shares},
+    **{name: "amount" for relation in Relation for name in relation.spec.amounts},
     "weight": "weight",
     "percentile": "amount",
 }
 
 
-class Party(NamedTuple):
+class FirmReference(NamedTuple):
     """All that a row says of who one firm is. `text` may be an id, an identifier or a name."""
 
     text: str = ""
@@ -64,7 +66,7 @@ class Party(NamedTuple):
 class Record(NamedTuple):
     row: int
     kind: Kind
-    ends: tuple[Party, ...]
+    ends: tuple[FirmReference, ...]
     fields: dict[str, Any]
 
 
@@ -90,7 +92,7 @@ class Parser:
         ]
         self._ends = [self._party_reader(end) for end in "ab" if self._aspects(end)]
         if options.list_owner:
-            owner = Party(options.list_owner)
+            owner = FirmReference(options.list_owner)
             self._ends.append((len, lambda _: owner))
         self._case = Case(layout.kind, layout.turned)
         self._only = [(places[name], *rule) for name, rule in layout.only.items() if name in places]
@@ -108,7 +110,7 @@ class Parser:
             except ValueError as error:
                 reject(row, str(error))
 
-    def reports(self) -> Iterator[tuple[Party, str]]:
+    def reports(self) -> Iterator[tuple[FirmReference, str]]:
         """Each row's reporting firm and its report, also where the row names no one."""
         place = self._places.get("seen")
         if not self.layout.reporter or place is None:
@@ -158,16 +160,18 @@ class Parser:
     def _aspects(self, end: str) -> dict[str, int]:
         return {f.partition(".")[2]: i for f, i in self._places.items() if f.split(".")[0] == end}
 
-    def _party_reader(self, end: str) -> tuple[Callable[[list[str]], Any], Callable[[Any], Party]]:
+    def _party_reader(
+        self, end: str
+    ) -> tuple[Callable[[list[str]], Any], Callable[[Any], FirmReference]]:
         """What picks the firm's cells from a row, and what reads them."""
         aspects, layout = self._aspects(end), self.layout
         pick, column = itemgetter(*aspects.values()), self._header[min(aspects.values())]
 
         @lru_cache(maxsize=200_000)
-        def party(picked: Any) -> Party:
+        def party(picked: Any) -> FirmReference:
             said = dict(zip(aspects, picked if len(aspects) > 1 else [picked], strict=True))
             if layout.name == PROFILE_PAIRS.name and said[""]:
-                return Party(said[""])
+                return FirmReference(said[""])
             return _party(said, column, layout)
 
         return pick, party
@@ -175,7 +179,7 @@ class Parser:
     def _parser(self, name: str, place: int, options: Options) -> Any:
         """None for text, which is kept as it is."""
         if self.layout.kind is Kind.FIRMS:
-            return cells.texts if name in _LISTS else None
+            return cells.parse_list if name in _LISTS else None
         if name not in _BY_CONVENTION and name not in _PARSERS:
             return None
         parse = _PARSERS.get(name) or getattr(
@@ -221,7 +225,7 @@ class Parser:
                 raise InputError(f"{self.table.name} has more than one {key} column.")
 
 
-def _party(said: dict[str, str], column: str, layout: Layout) -> Party:
+def _party(said: dict[str, str], column: str, layout: Layout) -> FirmReference:
     if max(map(len, said.values())) > MAX_ID_CHARACTERS:
         raise ValueError(f"an id or name is longer than {MAX_ID_CHARACTERS} characters")
     found = tuple(
@@ -236,10 +240,10 @@ def _party(said: dict[str, str], column: str, layout: Layout) -> Party:
     if not (text or id_ or name or found):
         raise ValueError(f"{column} is empty")
     if layout.kind is not Kind.FIRMS and not (name or found) and not (text and id_):
-        return Party(text or id_)
+        return FirmReference(text or id_)
     if text and (id_ or name):
-        return Party("", id_ or text, name or text, found)
-    return Party(text, id_, name, found)
+        return FirmReference("", id_ or text, name or text, found)
+    return FirmReference(text, id_, name, found)
 
 
 def _gather_names(_: Kind, fields: dict[str, Any]) -> None:
@@ -267,8 +271,9 @@ def _check_dates(kind: Kind, fields: dict[str, Any]) -> None:
         raise ValueError("it ends before it starts")
     if ("seen" in fields) != ("reported_by" in fields):
         raise ValueError("it needs both the date of its report and who reported it")
-    if kind is not Kind.SUPPLY:
-        fields.pop("revenue_share", None)
+    # One table may hold several relations, and has the same columns for all of them.
+    if kind.relation is not Relation.SUPPLY and "revenue_share" in fields:
+        del fields["revenue_share"]
 
 
 _FINISHERS = {Kind.FIRMS: _gather_names, Kind.ANNOTATIONS: _check_label, Kind.VOTES: _check_label}

@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from firmgraph.domain import Kind
+from firmgraph.domain.kinds import Kind
 
 Fields = dict[str, Any]
 # What the rows are about, as two ids and a third part; then each row's number and fields.

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firmgraph import settings
-from firmgraph.disk_cache import remembered
-from firmgraph.models.matrices import Floats
-from firmgraph.progress import progress
+from firmgraph.runtime.arrays import Floats
+from firmgraph.runtime.disk_cache import disk_cached
+from firmgraph.runtime.progress import progress
 
 
 class Question(NamedTuple):
@@ -52,16 +51,16 @@ class LanguageModel(ABC):
                     bar.update(len(batch))
 
         scope = f"{self._scope} {system} {max_tokens}"
-        return [reply.decode() for reply in remembered(self._cache, scope, prompts, compute)]
+        return [reply.decode() for reply in disk_cached(self._cache, scope, prompts, compute)]
 
-    def choose(
+    def option_logprobs(
         self, system: str, contexts: Sequence[str], questions: Sequence[Question]
     ) -> list[Floats]:
         """For each question, a row of log-probabilities a context. NaN where it gave no option."""
 
         def compute(missing: list[str]) -> Iterator[dict[str, bytes | None]]:
             with progress(f"Asking {self.name}", total=len(missing), unit="prompt") as bar:
-                for batch in self._choose(system, missing, questions):
+                for batch in self._batch_logits(system, missing, questions):
                     yield {c: None if row is None else row.tobytes() for c, row in batch.items()}
                     bar.update(len(batch))
 
@@ -69,7 +68,7 @@ class LanguageModel(ABC):
         table = np.full((len(contexts), ends[-1]), np.nan, np.float32)
         scope = f"{self._scope} {system} {list(questions)}"
         for row, found in zip(
-            table, remembered(self._cache, scope, contexts, compute), strict=True
+            table, disk_cached(self._cache, scope, contexts, compute), strict=True
         ):
             row[:] = np.frombuffer(found, np.float32) if found else np.nan
         parts = np.split(table, ends[:-1], axis=1)
@@ -82,7 +81,7 @@ class LanguageModel(ABC):
     ) -> Iterator[Mapping[str, str | None]]: ...
 
     @abstractmethod
-    def _choose(
+    def _batch_logits(
         self, system: str, contexts: list[str], questions: Sequence[Question]
     ) -> Iterator[Mapping[str, Floats | None]]:
         """For each context, the logits of the options of all questions in one row."""
@@ -90,14 +89,3 @@ class LanguageModel(ABC):
 
 def chat(system: str, user: str) -> Chat:
     return [{"role": "system", "content": system}, {"role": "user", "content": user}]
-
-
-def configured(cache_folder: Path) -> LanguageModel:
-    """The endpoint that the user set, or else a model on this computer."""
-    if endpoint := settings.llm_endpoint():
-        from firmgraph.llm.served import ServedModel
-
-        return ServedModel(settings.llm_name(), endpoint, cache_folder)
-    from firmgraph.llm.local import LocalModel
-
-    return LocalModel(settings.llm_name(), cache_folder)

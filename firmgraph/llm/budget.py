@@ -7,8 +7,8 @@ from typing import TypeVar
 import torch
 
 from firmgraph.errors import ModelError
-from firmgraph.hardware import best_device
-from firmgraph.progress import log
+from firmgraph.runtime.devices import best_device
+from firmgraph.runtime.progress import log
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

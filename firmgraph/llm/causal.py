@@ -7,8 +7,8 @@ import psutil
 import torch
 
 from firmgraph.errors import ModelError
-from firmgraph.hardware import best_device, fastest_dtype
-from firmgraph.progress import log
+from firmgraph.runtime.devices import best_device, fastest_dtype
+from firmgraph.runtime.progress import log
 
 # By the gigabytes of GPU memory that each needs.
 GPU_MODELS = {22: "Qwen/Qwen3-8B", 11: "Qwen/Qwen3-4B-Instruct-2507"}
@@ -66,7 +66,7 @@ def check_room(name: str, tokens: int) -> None:
         )
 
 
-def spellings(tokenizer: Any, option: str) -> Tokens:
+def option_token_ids(tokenizer: Any, option: str) -> Tokens:
     """The tokens that each spell this whole word."""
     forms = {space + form for form in (option, option.lower()) for space in ("", " ")}
     lasts = {tokenizer.encode(form, add_special_tokens=False)[-1] for form in forms}

@@ -7,16 +7,14 @@ an answer is read from one step's logits, so nothing has to be generated.
 import copy
 import os
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from firmgraph.cluster import spread
 from firmgraph.errors import ModelError
-from firmgraph.hardware import best_device
 from firmgraph.llm.backend import LanguageModel, Question, chat
 from firmgraph.llm.budget import TokenBudget, budget_for
 from firmgraph.llm.causal import (
@@ -25,9 +23,12 @@ from firmgraph.llm.causal import (
     gpu_model,
     load_model,
     load_tokenizer,
-    spellings,
+    option_token_ids,
 )
-from firmgraph.models.matrices import Floats
+from firmgraph.llm.prefix_cache import prefix_cache, repeat_for_batch
+from firmgraph.runtime.arrays import Floats
+from firmgraph.runtime.cluster import parallel_map
+from firmgraph.runtime.devices import best_device
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # How many prompts are answered between two saves, and two chances to cancel.
@@ -54,12 +55,12 @@ class LocalModel(LanguageModel):
     def _generate(
         self, system: str, prompts: list[str], max_tokens: int
     ) -> Iterator[dict[str, str]]:
-        return spread(partial(self._replies, system, max_tokens), _parts(prompts))
+        return parallel_map(partial(self._replies, system, max_tokens), _parts(prompts))
 
-    def _choose(
+    def _batch_logits(
         self, system: str, contexts: list[str], questions: Sequence[Question]
     ) -> Iterator[dict[str, Floats]]:
-        return spread(partial(self._option_logits, system, questions), _parts(contexts))
+        return parallel_map(partial(self._option_logits, system, questions), _parts(contexts))
 
     def _replies(self, system: str, max_tokens: int, prompts: list[str]) -> dict[str, str]:
         tokenizer, model = load_tokenizer(self.name), load_model(self.name)
@@ -86,20 +87,19 @@ class LocalModel(LanguageModel):
         self, system: str, questions: Sequence[Question], contexts: list[str]
     ) -> dict[str, Floats]:
         tokenizer, model = load_tokenizer(self.name), load_model(self.name)
-        options = [[spellings(tokenizer, option) for option in q.options] for q in questions]
-        instructions = _instructions(self.name, system)
-        opening = instructions.mask.shape[1]
+        options = [[option_token_ids(tokenizer, option) for option in q.options] for q in questions]
+        instructions = _instruction_tokens(self.name, system)
+        opening = len(instructions)
         prompts = {
             c: [_tokens(self.name, system, q.after(c), 1) for q in questions] for c in contexts
         }
 
         def answer(batch: list[str]) -> Floats:
             stems = [_common([prompt[:-1] for prompt in prompts[context]]) for context in batch]
-            reading = Reading(
-                copy.deepcopy(instructions.cache), instructions.mask.repeat(len(batch), 1)
-            )
-            if len(batch) > 1:
-                reading.cache.batch_repeat_interleave(len(batch))
+            cache = prefix_cache(self.name, instructions)
+            repeat_for_batch(cache, len(batch), model.device)
+            mask = torch.ones(len(batch), opening, dtype=torch.long, device=model.device)
+            reading = Reading(cache, mask)
             reading = _read(model, reading, [stem[opening:] for stem in stems])[0]
             columns = []
             for i, words in enumerate(options):
@@ -109,7 +109,8 @@ class LocalModel(LanguageModel):
             return torch.stack(columns, dim=1).cpu().numpy().astype(np.float32)
 
         # Padding inside a prompt is invisible to full attention, but not to a window or a state.
-        paddable = not any(instructions.cache.is_sliding + instructions.cache.is_linear)
+        layers = prefix_cache(self.name, instructions)
+        paddable = not any(layers.is_sliding + layers.is_linear)
         budget = budget_for(self.name, "reading") if paddable else TokenBudget(0)
         done = budget.run(contexts, lambda context: max(map(len, prompts[context])), answer)
         return {c: row for batch, rows in done for c, row in zip(batch, rows, strict=True)}
@@ -126,13 +127,10 @@ def _tokens(name: str, system: str, user: str, reply_tokens: int) -> Tokens:
     return tokens
 
 
-@lru_cache(maxsize=2)
-def _instructions(name: str, system: str) -> Reading:
-    model = load_model(name)
+def _instruction_tokens(name: str, system: str) -> tuple[int, ...]:
+    """The tokens that every prompt with these instructions starts with."""
     # Less one token, which may merge with the start of a context.
-    opening = _common([_tokens(name, system, start, 0) for start in "ab"])[:-1]
-    nothing = Reading(None, torch.zeros(1, 0, dtype=torch.long, device=model.device))
-    return _read(model, nothing, [opening])[0]
+    return tuple(_common([_tokens(name, system, start, 0) for start in "ab"])[:-1])
 
 
 def _read(model: Any, before: Reading, rows: list[Tokens]) -> tuple[Reading, torch.Tensor]:

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 import numpy as np
 import openai
 
-from firmgraph.disk_cache import remembered
 from firmgraph.errors import ModelError
 from firmgraph.llm.backend import Chat, LanguageModel, Question, chat
-from firmgraph.models.matrices import Floats
-from firmgraph.progress import log
+from firmgraph.runtime.arrays import Floats
+from firmgraph.runtime.disk_cache import disk_cached
+from firmgraph.runtime.progress import log
 from firmgraph.settings import Endpoint
 
 TIMEOUT_SECONDS = 180
@@ -72,7 +72,9 @@ class ServedModel(LanguageModel):
                 readable = np.False_
             yield {"": json.dumps({"extra": extra, "probabilities": bool(readable)}).encode()}
 
-        return dict(json.loads(remembered(self._cache, f"{self._scope} abilities", [""], probe)[0]))
+        return dict(
+            json.loads(disk_cached(self._cache, f"{self._scope} abilities", [""], probe)[0])
+        )
 
     def _accepted_switch(self) -> dict[str, Any]:
         for extra in THINKING_OFF:
@@ -97,7 +99,7 @@ class ServedModel(LanguageModel):
 
         return self._concurrently(reply, prompts)
 
-    def _choose(
+    def _batch_logits(
         self, system: str, contexts: list[str], questions: Sequence[Question]
     ) -> Iterator[dict[str, Floats | None]]:
         extra = self._abilities["extra"]

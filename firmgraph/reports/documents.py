@@ -14,12 +14,12 @@ from inscriptis.css_profiles import CSS_PROFILES
 from inscriptis.model.config import ParserConfig
 
 from firmgraph.errors import InputError
-from firmgraph.ingest.decoding import checked_size, decode
+from firmgraph.tables.decoding import check_size, decode
 
 SUFFIXES = (".htm", ".html", ".xhtml", ".txt", ".md", ".pdf")
 MAX_REPORT_BYTES = 100_000_000
 MAX_REPORT_CHARACTERS = 5_000_000
-FEWEST_CHARACTERS = 200
+MIN_CHARACTERS = 200
 LONGEST_SENTENCE = 600
 
 # The library's default puts a space between spans, which filings use inside words.
@@ -56,13 +56,13 @@ class Document:
             if (end := _AFTER_BUSINESS.search(self.text, start.end()))
         ]
         longest = max(sections, key=len, default="")
-        return longest if len(longest) >= FEWEST_CHARACTERS else self.text
+        return longest if len(longest) >= MIN_CHARACTERS else self.text
 
 
 def read_document(path: Path, encoding: str | None) -> Document:
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path} is not a report in HTML, text or PDF.")
-    checked_size(path, MAX_REPORT_BYTES)
+    check_size(path, MAX_REPORT_BYTES)
     text = _pdf_text(path) if path.suffix.lower() == ".pdf" else decode(path, encoding)
     # A filing saved from EDGAR as text is the report's HTML, followed by its exhibits.
     if page := re.search(r"(?is)<html\b.*?(</html>|\Z)", text):
@@ -71,7 +71,7 @@ def read_document(path: Path, encoding: str | None) -> Document:
         text = inscriptis.get_text(text, _AS_A_BROWSER)
     lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).splitlines())
     text = re.sub("[\0\xad\u200b\ufffe]", "", "\n".join(filter(None, lines)))
-    if len(text) < FEWEST_CHARACTERS:
+    if len(text) < MIN_CHARACTERS:
         raise InputError(f"{path} holds almost no text; a scanned report needs OCR first.")
     if len(text) > MAX_REPORT_CHARACTERS:
         raise InputError(f"{path} is over the limit of {MAX_REPORT_CHARACTERS:,} characters.")

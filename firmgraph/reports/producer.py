@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from firmgraph.domain import Role
+from firmgraph.domain.relations import Role
 from firmgraph.errors import ModelError
 from firmgraph.llm.backend import LanguageModel
-from firmgraph.llm.text import first_json_object, quoted
-from firmgraph.models.mentions import NameFinder
-from firmgraph.names import HAN, is_placeholder
+from firmgraph.llm.prompt_text import first_json_object, prompt_json
+from firmgraph.names.language import HAN
+from firmgraph.names.mentions import NameFinder
+from firmgraph.names.placeholders import is_placeholder
 from firmgraph.reports.documents import Document, passages, sentences
 
 DESCRIPTION_TOKENS = 200
@@ -49,7 +50,7 @@ def description(model: LanguageModel, document: Document) -> str:
     """A long text is summarised a passage at a time, and then those summaries are."""
     parts, size = list(sentences(document.business)), PASSAGE_BYTES
     while True:
-        prompts = list(map(quoted, passages(parts, size)))
+        prompts = list(map(prompt_json, passages(parts, size)))
         replies = model.generate(_DESCRIBE, prompts, DESCRIPTION_TOKENS)
         if not all(reply.strip() for reply in replies):
             raise ModelError(f"{model.name} gave no summary of part of {document.name}.")
@@ -62,7 +63,7 @@ def description(model: LanguageModel, document: Document) -> str:
 def named_firms(model: LanguageModel, document: Document, known: NameFinder) -> Iterator[Named]:
     """The firms that the graph knows are found by name, and the model adds the others."""
     telling = list(filter(_may_name_a_partner, dict.fromkeys(sentences(document.text))))
-    replies = model.generate(_NAME, [quoted({"sentence": s}) for s in telling], NAMES_TOKENS)
+    replies = model.generate(_NAME, [prompt_json({"sentence": s}) for s in telling], NAMES_TOKENS)
     for sentence, reply in zip(telling, replies, strict=True):
         names = [sentence[start:end] for _, start, end in known.find(sentence)]
         listed = first_json_object(reply).get("companies")

@@ -6,19 +6,20 @@ from typing import Any
 
 import pandas as pd
 
-from firmgraph.directory import Directory
-from firmgraph.domain import Firm, Kind
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.kinds import Kind
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, reviews
-from firmgraph.graph.reviews import Question
+from firmgraph.graph.reviews import Review
 from firmgraph.graph.store import Store
 from firmgraph.ingest.loader import files_in, load_rows
-from firmgraph.llm.backend import configured
-from firmgraph.models.mentions import NameFinder
-from firmgraph.name_keys import are_related
-from firmgraph.progress import progress
+from firmgraph.llm.factory import configured_language_model
+from firmgraph.names.directory import Directory
+from firmgraph.names.keys import any_names_similar
+from firmgraph.names.mentions import NameFinder
 from firmgraph.reports import producer
 from firmgraph.reports.documents import SUFFIXES, Document, read_document
+from firmgraph.runtime.progress import progress
 
 
 def read_reports(
@@ -31,16 +32,18 @@ def read_reports(
     # Every report is read and placed before the language model starts on any.
     documents = [read_document(file, encoding) for file in progress("Opening", files, unit="file")]
     owners = [_owner(store, directory, document, firm) for document in documents]
-    model = configured(store.workspace.subfolder("cache"))
+    model = configured_language_model(store.workspace.subfolder("cache"))
     known, rows = NameFinder(list(directory.firms.values())), []
     for document, owner in progress("Reading", list(zip(documents, owners, strict=True))):
         file, description = Path(document.name).name, producer.description(model, document)
         named = list(producer.named_firms(model, document, known))
         stated = {"id": owner.id, "name": owner.name, "description": description}
         import_id = load_rows(store, Kind.FIRMS, file, [stated])
-        others = [n for n in named if not are_related(owner.names, [n.name])]
-        reviews.ask(store, questions := [_question(directory, owner, n, file) for n in others])
-        waiting = {row["review"] for row in reviews.open_questions(store)}
+        others = [n for n in named if not any_names_similar(owner.names, [n.name])]
+        reviews.add_reviews(
+            store, questions := [_question(directory, owner, n, file) for n in others]
+        )
+        waiting = {row["review"] for row in reviews.open_reviews(store)}
         asked = len(waiting & {question.id for question in questions})
         row: dict[str, Any] = {"file": document.name, "firm": owner.id, "to_review": asked}
         rows.append(row | {"import": import_id, "description": description})
@@ -54,7 +57,7 @@ def _owner(store: Store, directory: Directory, document: Document, given: str | 
     cover = document.registrant
     for text in filter(None, [cover, Path(document.name).stem]):
         found = directory.firms.get(_found(directory, text) or "")
-        if found and (text == cover or not cover or are_related(found.names, [cover])):
+        if found and (text == cover or not cover or any_names_similar(found.names, [cover])):
             return found
     if not cover or _is_ambiguous(directory, cover):
         raise InputError(
@@ -63,10 +66,10 @@ def _owner(store: Store, directory: Directory, document: Document, given: str | 
     return Firm(cover, cover)
 
 
-def _question(directory: Directory, owner: Firm, named: producer.Named, file: str) -> Question:
+def _question(directory: Directory, owner: Firm, named: producer.Named, file: str) -> Review:
     ends = [owner.id, _found(directory, named.name) or named.name]
     first, second = ends[::-1] if named.role.candidate_first else ends
-    return Question(named.role.relation.value, first, second, named.quote, file)
+    return Review(named.role.relation.value, first, second, named.quote, file)
 
 
 def _found(directory: Directory, text: str) -> str | None:

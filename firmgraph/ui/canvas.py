@@ -6,20 +6,19 @@ from dataclasses import dataclass, field
 from functools import cache
 from html import escape
 from importlib.resources import files
+from itertools import cycle
 from typing import Any
 
 import streamlit as st
 from pyvis.network import Network
 from wcwidth import clip, width
 
+from firmgraph.domain.relations import Role
+
 LABEL_COLUMNS = 21
 GREY = "#64748b"
-COLOURS = {
-    "supplier": "#2f6fde",
-    "customer": "#12835d",
-    "competitor": "#c9551f",
-    "partner": "#8553c9",
-}
+PALETTE = ("#2f6fde", "#12835d", "#c9551f", "#8553c9", "#9a6b00", "#b83280", "#0e7490")
+COLOURS: dict[str, str] = {role.value: colour for role, colour in zip(Role, cycle(PALETTE))}
 _PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none';
   script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from firmgraph.api import Graph
-from firmgraph.domain import Relation
+from firmgraph.domain.relations import Relation
 from firmgraph.ui.canvas import COLOURS, GREY, Picture, shortened
 
-MOST_FIRMS = 60
+MAX_FIRMS = 60
 RELATION_COLOURS = {relation: COLOURS[relation.roles[0]] for relation in Relation}
 
 
@@ -14,7 +14,7 @@ def firms_only(
     graph: Graph, ids: Iterable[str], label: str, legend: list[tuple[str, str, str]]
 ) -> Picture:
     picture = Picture(label, legend, free=True)
-    for firm in graph.firms(ids).head(MOST_FIRMS).to_dict("records"):
+    for firm in graph.firms(ids).head(MAX_FIRMS).to_dict("records"):
         name = str(firm["name"])
         picture.node(
             firm["id"], shortened(name), GREY, "known", title=name, pick={"firm": firm["id"]}

@@ -6,9 +6,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from firmgraph.errors import InputError
-from firmgraph.ports import LOOPBACK, free_port
+from firmgraph.runtime.ports import LOOPBACK, free_port
 from firmgraph.settings import in_container
-from firmgraph.worker.companion import companion
+from firmgraph.ui.worker_process import worker_process
 
 USUAL_PORT = 8501
 STREAMLIT_SETTINGS: dict[str, str | bool | list[str]] = {
@@ -66,5 +66,5 @@ def serve(
         for value in (values if isinstance(values, list) else [values])
     ]
     script = [str(Path(__file__).with_name("__main__.py")), "--", *filter(None, [workspace])]
-    with companion(workspace) if with_worker else nullcontext():
+    with worker_process(workspace) if with_worker else nullcontext():
         cli.main(["run", *flags, *script], prog_name="streamlit", standalone_mode=False)

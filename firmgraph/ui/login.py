@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from firmgraph.ports import LOOPBACK
+from firmgraph.runtime.ports import LOOPBACK
 from firmgraph.settings import in_container
 
 LOCAL = (LOOPBACK, "localhost", "::1")

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from firmgraph.domain import Firm, Role
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.relations import Role
 from firmgraph.ui.canvas import COLOURS, GREY, LABEL_COLUMNS, Picture, shortened
 from firmgraph.ui.text import kind_of, percent
 
@@ -21,17 +22,19 @@ KNOWN, PREDICTED = 8, 4
 # Beyond the first tier: of each firm, of one that was expanded, and in one column.
 FURTHER, EXPANDED, COLUMN_LIMIT = 2, 8, 24
 MAX_TIERS = 4
-SIGNS = {Role.SUPPLIER: -1, Role.CUSTOMER: 1, Role.COMPETITOR: -1, Role.PARTNER: 1}
+# A directed role goes left (-1) or right (1), and a symmetric one above (-1) or below (1).
+SIGNS = {role: -1 if role.candidate_first or role is Role.COMPETITOR else 1 for role in Role}
 LEGEND = [
     *((role.title(), colour, "solid") for role, colour in COLOURS.items()),
     ("Predicted: the thicker, the likelier", GREY, "dashed"),
 ]
 
 Link = dict[Any, Any]
+Node = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class View:
+class DisplayOptions:
     roles: list[Role]
     depth: int
     free: bool
@@ -54,13 +57,17 @@ class Step(NamedTuple):
         return f"{self.link['role']} {self.link['neighbour']}"
 
 
-def picture_of(firm: Firm, view: View, links_of: Callable[[str], pd.DataFrame]) -> Picture:
+def picture_of(
+    firm: Firm, view: DisplayOptions, links_of: Callable[[str], pd.DataFrame]
+) -> Picture:
     """`links_of` gives the named query `neighbourhood` for a firm."""
     picture = Picture(f"The neighbourhood of {firm.name}", LEGEND, view.free)
     centre = {"x": 0, "y": 0, "title": firm.name, "pick": {"firm": firm.id}}
     picture.node(CENTRE, shortened(firm.name), "#475569", CENTRE, **centre)
     links = links_of(firm.id)
+    drawn_on_side: defaultdict[tuple[bool, int], list[Node]] = defaultdict(list)
     for role in view.roles:
+        first_node = len(picture.network.nodes)
         steps = [
             Step(CENTRE, firm.name, link) for link in _top(links, role, view.known(role), PREDICTED)
         ]
@@ -72,7 +79,18 @@ def picture_of(firm: Firm, view: View, links_of: Callable[[str], pd.DataFrame]) 
             _add_captions(picture, role, steps, places)
         for tier in range(2, MAX_TIERS + 1) if not role.relation.symmetric else ():
             steps = _next_tier(picture, view, role, tier, steps, links_of, firm.id)
+        side = drawn_on_side[role.relation.symmetric, SIGNS[role]]
+        _move_below(picture.network.nodes[first_node:], side)
+        side += picture.network.nodes[first_node:]
     return picture
+
+
+def _move_below(nodes: list[Node], others: list[Node]) -> None:
+    """Where two roles share a side of the picture, the later one goes under the earlier."""
+    if others:
+        shift = max(node["y"] for node in others) + 2 * ROW - min(node["y"] for node in nodes)
+        for node in nodes:
+            node["y"] += shift
 
 
 def _top(links: pd.DataFrame, role: Role, known: int, predicted: int) -> list[Link]:
@@ -84,7 +102,7 @@ def _top(links: pd.DataFrame, role: Role, known: int, predicted: int) -> list[Li
 
 def _next_tier(
     picture: Picture,
-    view: View,
+    view: DisplayOptions,
     role: Role,
     tier: int,
     nearer: list[Step],
@@ -137,12 +155,19 @@ def _add(picture: Picture, role: Role, steps: list[Step], places: list[tuple[int
             step.node,
             colour,
             width=weight,
-            arrows={Role.SUPPLIER: "from", Role.CUSTOMER: "to"}.get(role, ""),
+            arrows=_arrow_head(role),
             dashes=predicted,
             upright=role.relation.symmetric,
             title=title,
             pick={"link": link | {"firm_name": step.parent_name}},
         )
+
+
+def _arrow_head(role: Role) -> str:
+    """Which end of an edge, drawn from a firm to its neighbour in this role, has the arrow."""
+    if role.relation.symmetric:
+        return ""
+    return "from" if role.candidate_first else "to"
 
 
 def _add_captions(

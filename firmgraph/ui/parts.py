@@ -13,15 +13,17 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.domain import Firm
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.relations import Relation
 from firmgraph.errors import FirmgraphError, UnreachableError
-from firmgraph.export.tables import WRITERS
-from firmgraph.nulls import with_none
-from firmgraph.progress import watcher
+from firmgraph.runtime.progress import progress_callback
+from firmgraph.tables.frames import with_none
+from firmgraph.tables.writers import WRITERS
 from firmgraph.ui.text import literal
 
 MATCHES = 8
-PERCENTAGES = ("probability", "share", "predicted_share", "revenue_share", "cost_share")
+PERCENTAGES = {"probability", "share", "predicted_share"}
+PERCENTAGES |= {name for relation in Relation for name in relation.spec.shares}
 T = TypeVar("T")
 
 
@@ -46,12 +48,12 @@ def working(label: str) -> Iterator[None]:
             shown[0] = monotonic()
             slot.progress(min(done / total, 1.0) if total else 0.0, literal(step))
 
-    token = watcher.set(watch)
+    token = progress_callback.set(watch)
     try:
         with st.spinner(label):
             yield
     finally:
-        watcher.reset(token)
+        progress_callback.reset(token)
         slot.empty()
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from firmgraph.domain.relations import Relation
+
 # Streamlit finds links, emoji and arrows even in escaped text. A word joiner here breaks them up.
 _STILL_READ = re.compile(r"(?i)(?<=[:@])(?=\S)|(?<=www)(?=\.)|(?<=[-<>~])(?=(?:->|[->=])(?:\s|$))")
 WORDS = {
@@ -26,8 +28,21 @@ def percent(probability: float) -> str:
 
 def kind_of(link: Mapping[Any, Any], firm: str) -> str:
     """A partnership of `firm` in words, from a row of a named query. Empty for any other link."""
-    who = {"firm": f"{firm} provides", "other": f"{link['name']} provides", "both": "both provide"}
-    return ", ".join(filter(None, [spelled(link["type"]), who.get(link["provider"])]))
+    providers = {"firm": firm, "other": link["name"]}
+    who = who_provides(providers.get(link["provider"]), link["provider"] == "both")
+    return ", ".join(filter(None, [spelled(link["type"]), who]))
+
+
+def who_provides(provider: str | None, mutual: bool) -> str:
+    """A partnership's direction in words. Empty where it is unknown."""
+    if mutual:
+        return "both provide"
+    return f"{provider} provides" if provider else ""
+
+
+def verb(relation: Relation) -> str:
+    """What the first firm of a link does to the second, in the explorer's words."""
+    return "works with" if relation is Relation.COLLABORATION else relation.spec.verbs[0]
 
 
 def spelled(name: str) -> str:

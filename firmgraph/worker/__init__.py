@@ -1,1 +1,1 @@
-"""Runs: read a snapshot, score, write back."""
+"""The loop that takes queued jobs and runs them."""

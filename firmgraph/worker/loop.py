@@ -9,12 +9,13 @@ from contextlib import contextmanager, suppress
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from firmgraph import requests
+from firmgraph.domain import requests
+from firmgraph.domain.models import model_name
 from firmgraph.errors import FirmgraphError, JobError, StoreError, UnreachableError
 from firmgraph.graph import jobs
-from firmgraph.graph.jobs import Claim, Revoked
+from firmgraph.graph.jobs import Lease, LeaseLost
 from firmgraph.graph.store import Row, Store
-from firmgraph.progress import log, watcher
+from firmgraph.runtime.progress import log, progress_callback
 
 POLL_SECONDS = 0.3
 HEARTBEAT_SECONDS = 0.5
@@ -56,7 +57,7 @@ class Worker:
             with self._holding(held):
                 jobs.finish(self._store, held, self._attempt(held, job))
             log.info("Job %s is finished", held.job)
-        except Revoked:
+        except LeaseLost:
             log.info("Job %s was cancelled, or has gone to another worker", held.job)
         except KeyboardInterrupt:
             jobs.release(self._store, held)
@@ -70,15 +71,15 @@ class Worker:
             jobs.fail(self._store, held, cause)
         return True
 
-    def _attempt(self, held: Claim, job: Row) -> pd.DataFrame:
+    def _attempt(self, held: Lease, job: Row) -> pd.DataFrame:
         if job["attempts"] > jobs.MAX_ATTEMPTS:
             raise JobError(f"Its worker died {jobs.MAX_ATTEMPTS} times, perhaps short of memory.")
         request = requests.from_json(job["request"])
-        log.info("Job %s: %s %s", held.job, request.kind, requests.name_of(request.model) or "")
+        log.info("Job %s: %s %s", held.job, request.kind, model_name(request.model) or "")
         return self._perform(request)
 
     @contextmanager
-    def _holding(self, held: Claim) -> Iterator[None]:
+    def _holding(self, held: Lease) -> Iterator[None]:
         """Keep the claim fresh and report progress. Work stops at its next step if it is lost."""
         ended, lost = threading.Event(), threading.Event()
         latest: list[Row] = [{}]
@@ -92,16 +93,16 @@ class Worker:
         def watch(step: str, done: int, total: int | None) -> None:
             latest[0] = {"step": step, "done": done, "total": total}
             if lost.is_set():
-                raise Revoked
+                raise LeaseLost
 
         threading.Thread(target=beat, daemon=True).start()
-        watching, claiming = watcher.set(watch), jobs.claim_in_force.set(held)
+        watching, claiming = progress_callback.set(watch), jobs.current_lease.set(held)
         try:
             yield
         finally:
             ended.set()
-            watcher.reset(watching)
-            jobs.claim_in_force.reset(claiming)
+            progress_callback.reset(watching)
+            jobs.current_lease.reset(claiming)
 
     def _dead_workers(self) -> list[str]:
         """Those of this folder whose lock is free. Another's death shows when its claim lapses."""

@@ -9,21 +9,30 @@ WHERE (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed'
   AND NOT EXISTS {
     MATCH (d:Decision {kind: p.relation, accepted: false})
     WHERE d.firm_a IN [f.id, other.id] AND d.firm_b IN [f.id, other.id]
-      AND (p.relation <> 'supply' OR d.firm_a = startNode(p).id)
+      AND (p.relation IN ['competitor', 'collaboration'] OR d.firm_a = startNode(p).id)
   }
 WITH f, other, p, startNode(p) AS a, endNode(p) AS b
 // A prediction that has since become a known link is no longer a candidate.
 WHERE NOT CASE p.relation
-  WHEN 'supply' THEN EXISTS { (a)-[k:SUPPLIES]->(b) WHERE k.end IS NULL OR k.end >= date() }
-  WHEN 'competitor' THEN EXISTS { (a)-[k:COMPETES_WITH]-(b) WHERE k.end IS NULL OR k.end >= date() }
-  ELSE EXISTS { (a)-[k:COLLABORATES_WITH]-(b) WHERE k.end IS NULL OR k.end >= date() }
+  WHEN 'supply' THEN EXISTS { (a)-[known:SUPPLIES]->(b) WHERE
+    (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+      AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+        AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
+  WHEN 'competitor' THEN EXISTS { (a)-[known:COMPETES_WITH]-(b) WHERE
+    (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+      AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+        AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
+  WHEN 'collaboration' THEN EXISTS { (a)-[known:COLLABORATES_WITH]-(b) WHERE
+    (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+      AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+        AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
+  ELSE false
 END
 WITH f, other, p,
-  CASE
-    WHEN p.relation = 'competitor' THEN 'competitor'
-    WHEN p.relation = 'collaboration' THEN 'partner'
-    WHEN a = f THEN 'customer'
-    ELSE 'supplier'
+  CASE p.relation
+    WHEN 'supply' THEN CASE startNode(p) WHEN f THEN 'customer' ELSE 'supplier' END
+    WHEN 'competitor' THEN 'competitor'
+    WHEN 'collaboration' THEN 'partner'
   END AS role
 WHERE $role IN ['all', role]
 WITH * ORDER BY p.probability DESC, other.id
@@ -31,7 +40,7 @@ WITH f, role, collect({other: other, p: p})[..$k] AS best
 UNWIND range(1, size(best)) AS rank
 WITH f, role, rank, best[rank - 1] AS row
 RETURN f.id AS firm, row.other.id AS candidate, rank, row.p.probability AS probability, role,
-  row.other.name AS name, row.other.industry AS industry, 
+  row.other.name AS name, row.other.industry AS industry,
   CASE role WHEN 'partner' THEN row.p.type END AS type, row.p.strength AS strength,
   CASE row.p.direction
     WHEN 'mutual' THEN 'both'

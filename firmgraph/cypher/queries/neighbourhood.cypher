@@ -10,14 +10,14 @@
 MATCH (f:Firm {id: $firm})
 CALL (f) {
   MATCH (f)-[link:SUPPLIES|COMPETES_WITH|COLLABORATES_WITH]-(other:Firm)
-  WHERE coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
-    AND coalesce(any(p IN link.periods WHERE left(p, 10) <= $as_of AND (p ENDS WITH '.' OR right(p, 10) >= $as_of)), true)
+  WHERE (coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
+    AND coalesce(any(period IN link.periods WHERE left(period, 10) <= $as_of
+      AND (period ENDS WITH '.' OR right(period, 10) >= $as_of)), true))
   RETURN other, 'known' AS status, link,
-    CASE
-      WHEN link:COMPETES_WITH THEN 'competitor'
-      WHEN link:COLLABORATES_WITH THEN 'partner'
-      WHEN startNode(link) = f THEN 'customer'
-      ELSE 'supplier'
+    CASE {SUPPLIES: 'supply', COMPETES_WITH: 'competitor', COLLABORATES_WITH: 'collaboration'}[type(link)]
+      WHEN 'supply' THEN CASE startNode(link) WHEN f THEN 'customer' ELSE 'supplier' END
+      WHEN 'competitor' THEN 'competitor'
+      WHEN 'collaboration' THEN 'partner'
     END AS role,
     COUNT { (other)-[:SUPPLIES]-() } AS weight
   UNION
@@ -28,21 +28,30 @@ CALL (f) {
     AND NOT EXISTS {
       MATCH (d:Decision {kind: p.relation, accepted: false})
       WHERE d.firm_a IN [f.id, other.id] AND d.firm_b IN [f.id, other.id]
-        AND (p.relation <> 'supply' OR d.firm_a = startNode(p).id)
+        AND (p.relation IN ['competitor', 'collaboration'] OR d.firm_a = startNode(p).id)
     }
   WITH other, p, startNode(p) AS a, endNode(p) AS b
   // A prediction that has since become a known link is shown as known.
   WHERE NOT CASE p.relation
-    WHEN 'supply' THEN EXISTS { (a)-[k:SUPPLIES]->(b) WHERE k.end IS NULL OR k.end >= date() }
-    WHEN 'competitor' THEN EXISTS { (a)-[k:COMPETES_WITH]-(b) WHERE k.end IS NULL OR k.end >= date() }
-    ELSE EXISTS { (a)-[k:COLLABORATES_WITH]-(b) WHERE k.end IS NULL OR k.end >= date() }
+    WHEN 'supply' THEN EXISTS { (a)-[known:SUPPLIES]->(b) WHERE
+      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
+    WHEN 'competitor' THEN EXISTS { (a)-[known:COMPETES_WITH]-(b) WHERE
+      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
+    WHEN 'collaboration' THEN EXISTS { (a)-[known:COLLABORATES_WITH]-(b) WHERE
+      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
+    ELSE false
   END
   RETURN other, 'predicted' AS status, p AS link,
-    CASE
-      WHEN p.relation = 'competitor' THEN 'competitor'
-      WHEN p.relation = 'collaboration' THEN 'partner'
-      WHEN a = f THEN 'customer'
-      ELSE 'supplier'
+    CASE p.relation
+      WHEN 'supply' THEN CASE startNode(p) WHEN f THEN 'customer' ELSE 'supplier' END
+      WHEN 'competitor' THEN 'competitor'
+      WHEN 'collaboration' THEN 'partner'
     END AS role,
     p.probability AS weight
 }
@@ -60,6 +69,7 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
   END AS provider,
   size(found) AS total, row.link.reason AS reason, row.other.country AS country,
   row.link.model AS model, toString(row.link.start) AS start, toString(row.link.end) AS end,
-  toString(row.link.last_seen) AS last_seen, row.link.revenue_share AS revenue_share,
+  toString(row.link.last_seen) AS last_seen,
+  row.link.revenue_share AS revenue_share,
   row.link.cost_share AS cost_share,
   COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files

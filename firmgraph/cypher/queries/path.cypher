@@ -5,16 +5,16 @@
 MATCH (a:Firm {id: $firm_a}), (b:Firm {id: $firm_b})
 WHERE a <> b
 MATCH chain = shortestPath((a)-[links:SUPPLIES|COMPETES_WITH|COLLABORATES_WITH*..10]-(b))
-WHERE all(link IN links WHERE coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
-    AND coalesce(any(p IN link.periods WHERE left(p, 10) <= $as_of AND (p ENDS WITH '.' OR right(p, 10) >= $as_of)), true))
+WHERE all(link IN links WHERE (coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
+  AND coalesce(any(period IN link.periods WHERE left(period, 10) <= $as_of
+    AND (period ENDS WITH '.' OR right(period, 10) >= $as_of)), true)))
 UNWIND range(1, length(chain)) AS step
 WITH step, nodes(chain)[step - 1] AS here, links[step - 1] AS link, nodes(chain)[step] AS there
 RETURN step, here.id AS firm, here.name AS name,
-  CASE
-    WHEN type(link) = 'COMPETES_WITH' THEN 'competes with'
-    WHEN type(link) = 'COLLABORATES_WITH' THEN 'collaborates with'
-    WHEN startNode(link) = here THEN 'supplies'
-    ELSE 'buys from'
+  CASE {SUPPLIES: 'supply', COMPETES_WITH: 'competitor', COLLABORATES_WITH: 'collaboration'}[type(link)]
+    WHEN 'supply' THEN CASE startNode(link) WHEN here THEN 'supplies' ELSE 'buys from' END
+    WHEN 'competitor' THEN 'competes with'
+    WHEN 'collaboration' THEN 'collaborates with'
   END AS link,
   there.id AS next_firm, there.name AS next_name
 ORDER BY step

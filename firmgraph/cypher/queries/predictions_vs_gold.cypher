@@ -6,7 +6,7 @@
 // :param model = "default"     ranker, or typed for collaboration
 // :param limit = 1000
 MATCH (run:Run {state: 'published', relation: $relation})
-WHERE run.model = $model OR ($model = 'default' AND run.model IN ['ranker', 'typed'])
+WHERE (run.model = $model OR ($model = 'default' AND run.model IN ['ranker', 'typed']))
 CALL (run) {
   MATCH (j:Judgement {run: run.id})
   MATCH (a:Firm {id: j.firm_a}), (b:Firm {id: j.firm_b})
@@ -22,8 +22,14 @@ CALL (run) {
 WITH *, head([(a)-[label:ANNOTATED]-(b) WHERE $relation = 'collaboration' | label]) AS label
 WITH *,
   CASE $relation
-    WHEN 'supply' THEN head([(a)-[k:SUPPLIES]->(b) | k.end IS NULL OR k.end >= date()])
-    WHEN 'competitor' THEN head([(a)-[k:COMPETES_WITH]-(b) | k.end IS NULL OR k.end >= date()])
+    WHEN 'supply' THEN head([(a)-[known:SUPPLIES]->(b) |
+      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true))])
+    WHEN 'competitor' THEN head([(a)-[known:COMPETES_WITH]-(b) |
+      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true))])
     ELSE label.opportunity
   END AS truth,
   CASE startNode(label)

@@ -8,15 +8,17 @@ MATCH (f:Firm {id: $firm})
 WITH f, reduce(found = [[f]], step IN range(2, $tiers) | found + [COLLECT {
   UNWIND last(found) AS nearer
   MATCH (nearer)-[link:SUPPLIES]->(further:Firm)
-  WHERE coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
-    AND coalesce(any(p IN link.periods WHERE left(p, 10) <= $as_of AND (p ENDS WITH '.' OR right(p, 10) >= $as_of)), true)
+  WHERE (coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
+    AND coalesce(any(period IN link.periods WHERE left(period, 10) <= $as_of
+      AND (period ENDS WITH '.' OR right(period, 10) >= $as_of)), true))
   RETURN DISTINCT further
 }]) AS found
 UNWIND range(1, $tiers) AS tier
 UNWIND found[tier - 1] AS nearer
 MATCH (nearer)-[link:SUPPLIES]->(other:Firm)
-WHERE other <> f AND coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
-    AND coalesce(any(p IN link.periods WHERE left(p, 10) <= $as_of AND (p ENDS WITH '.' OR right(p, 10) >= $as_of)), true)
+WHERE other <> f AND (coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
+  AND coalesce(any(period IN link.periods WHERE left(period, 10) <= $as_of
+    AND (period ENDS WITH '.' OR right(period, 10) >= $as_of)), true))
 WITH other, tier, nearer.id AS via ORDER BY tier, via
 WITH other, min(tier) AS tier, head(collect(via)) AS via
 RETURN other.id AS customer, other.name AS name, tier, via, other.industry AS industry,

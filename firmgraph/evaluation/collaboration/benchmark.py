@@ -9,33 +9,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain import FIELDS, Relation, ZeroShot
+from firmgraph.domain.labels import FIELDS
+from firmgraph.domain.models import ZeroShot
+from firmgraph.domain.relations import Relation
 from firmgraph.errors import ModelError
 from firmgraph.evaluation import curves
 from firmgraph.evaluation.collaboration import prediction_files
 from firmgraph.evaluation.collaboration.comparison import compare, to_swap
 from firmgraph.evaluation.collaboration.folds import gold_of, swapped_where
-from firmgraph.evaluation.collaboration.scoring import Measure, Scoresheet
+from firmgraph.evaluation.collaboration.scoring import GoldMetrics, Measure
 from firmgraph.evaluation.metrics import summary
-from firmgraph.evaluation.outcome import Outcome
+from firmgraph.evaluation.output import BenchmarkOutput
 from firmgraph.llm.backend import LanguageModel
-from firmgraph.models.encoder import Encoder
-from firmgraph.models.labelled import LabelledSnapshot, apart_from, pairs_of
-from firmgraph.models.likeness import Likeness
-from firmgraph.models.mentions import mask_names
-from firmgraph.models.pair_rules import PairRules
+from firmgraph.models.baselines.pair_rules import PairRules
+from firmgraph.models.core.labelled import LabelledSnapshot, labels_without_firms, pairs_of
+from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.ranker.model import ranker_for
-from firmgraph.models.snapshot import Snapshot
+from firmgraph.models.text.encoder import Encoder
+from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.models.typed.model import Typed
-from firmgraph.models.zero_shot.choice import language_judge
-from firmgraph.models.zero_shot.reference import lottery
-from firmgraph.progress import progress
+from firmgraph.models.zero_shot.calibration_set import stable_order
+from firmgraph.models.zero_shot.factory import language_judge
+from firmgraph.names.mentions import mask_names
+from firmgraph.runtime.progress import progress
 
 RELATION = Relation.COLLABORATION
 Results = list[dict[str, Any]]
 
 
-class Contest:
+class CollaborationBenchmark:
     def __init__(
         self,
         whole: LabelledSnapshot,
@@ -46,35 +48,34 @@ class Contest:
     ) -> None:
         self._gold, self.source = gold_of(whole)
         chosen = self._gold[self._gold["fold"] < splits]
-        self.measured = chosen.iloc[np.sort(lottery(whole, pairs_of(chosen))[:limit])]
+        self.measured = chosen.iloc[np.sort(stable_order(whole, pairs_of(chosen))[:limit])]
         self._whole = whole if keep_names else replace(whole, firms=mask_names(whole.firms))
         self._keep_names, self._save = keep_names, save
-        self.outcome = Outcome()
-        self._sheet = Scoresheet(self.measured)
+        self.outcome = BenchmarkOutput()
+        self._sheet = GoldMetrics(self.measured)
         self._swapped = to_swap(self.measured)
         self._balanced = swapped_where(self.measured, self._swapped)
 
     def of_trained_models(self, encoder: Encoder) -> Results:
         """No firm of a fold's pairs has a label or a link of any kind in that fold's training."""
-        likeness = Likeness.build(self._whole.firms, encoder)
-        rules, answers, reordered = PairRules(likeness), defaultdict(list), []
+        similarity = SimilarityIndex.build(self._whole.firms, encoder)
+        rules, answers, reordered = PairRules(similarity), defaultdict(list), []
         folds = list(self.measured.groupby("fold"))
         for fold, test in progress("Benchmarking collaboration", folds, unit="fold"):
             pairs = pairs_of(test)
             seen = self._whole.without_links_of(pairs.ravel())
-            training = apart_from(self._gold, pairs.ravel())
+            training = labels_without_firms(self._gold, pairs.ravel())
             if training["answer"].nunique() < 2:
                 raise ModelError(f"Too few firms have labels: fold {fold} leaves none to train on.")
-            typed = Typed(Typed.train(RELATION, seen, likeness), seen, likeness)
+            typed = Typed(Typed.train(RELATION, seen, similarity), seen, similarity)
             found = {Typed.name: typed.judge(pairs)}
-            reordered.append(
-                typed.judge(pairs_of(self._balanced.loc[test.index])).set_index(test.index)
-            )
+            balanced_pairs = pairs_of(self._balanced.loc[test.index])
+            reordered.append(typed.judge_without_reasons(balanced_pairs).set_index(test.index))
             market = Snapshot(
                 seen.firms, {r: links for r, links in seen.links.items() if r is not RELATION}
             )
             ranker = ranker_for(Relation.SUPPLY, market)
-            upstream = ranker(ranker.train(Relation.SUPPLY, market, likeness), market, likeness)
+            upstream = ranker(ranker.train(Relation.SUPPLY, market, similarity), market, similarity)
             found |= rules.answer(training, pairs, upstream)
             for name, table in found.items():
                 answers[name].append(table.set_index(test.index))

@@ -5,26 +5,26 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain import FIELDS
-from firmgraph.evaluation.collaboration.scoring import Measure, Scoresheet
-from firmgraph.models.labelled import turned
-from firmgraph.models.matrices import Mask
+from firmgraph.domain.labels import FIELDS, ONE_WAY
+from firmgraph.evaluation.collaboration.scoring import GoldMetrics, Measure
+from firmgraph.models.core.labelled import flip_directions
+from firmgraph.runtime.arrays import Mask
 
 
 def to_swap(gold: pd.DataFrame) -> Mask:
     """Half of the pairs of each one-way direction, which leaves A2B and B2A equally common."""
     rng, swapped = np.random.default_rng(0), np.zeros(len(gold), bool)
-    for direction in ("A2B", "B2A"):
+    for direction in ONE_WAY:
         rows = np.flatnonzero(gold["direction"] == direction)
         swapped[rng.permutation(rows)[: len(rows) // 2]] = True
     return swapped
 
 
 def compare(
-    sheet: Scoresheet, first: pd.DataFrame, second: pd.DataFrame, swapped: Mask
+    sheet: GoldMetrics, first: pd.DataFrame, second: pd.DataFrame, swapped: Mask
 ) -> Iterator[Measure]:
     """`second` is as it was answered, to pairs that were reversed where `swapped`."""
-    second = turned(second, swapped)
+    second = flip_directions(second, swapped)
     same = {name: first[name].to_numpy(str) == second[name].to_numpy(str) for name in FIELDS}
     agree = np.all(list(same.values()), axis=0)
     right, right_again = sheet.exact(first), sheet.exact(second)

@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain import ATTRIBUTES, Relation, Stratum
+from firmgraph.domain.labels import ATTRIBUTES, Stratum
+from firmgraph.domain.models import MIN_COLLABORATIONS
+from firmgraph.domain.relations import Relation
+from firmgraph.domain.requests import FOLDS
 from firmgraph.errors import ModelError
-from firmgraph.models.labelled import LabelledSnapshot, pairs_of, turned
-from firmgraph.models.typed.model import FEWEST_PARTNERSHIPS, has_annotated_answers
-from firmgraph.requests import FOLDS
+from firmgraph.models.core.labelled import LabelledSnapshot, flip_directions, pairs_of
+from firmgraph.models.typed.model import has_annotated_answers
 
 TRIES = 10
 
@@ -15,9 +17,9 @@ TRIES = 10
 def gold_of(snapshot: LabelledSnapshot) -> tuple[pd.DataFrame, str]:
     """The annotated pairs or, failing those, the known collaborations; and which it is."""
     labels, rng = snapshot.labels, np.random.default_rng(0)
-    if len(snapshot.links[Relation.COLLABORATION]) < 2 * FEWEST_PARTNERSHIPS:
+    if len(snapshot.links[Relation.COLLABORATION]) < 2 * MIN_COLLABORATIONS:
         raise ModelError(
-            f"A collaboration benchmark needs {2 * FEWEST_PARTNERSHIPS} known collaborations "
+            f"A collaboration benchmark needs {2 * MIN_COLLABORATIONS} known collaborations "
             'or pairs annotated "yes".'
         )
     if has_annotated_answers(labels):
@@ -37,7 +39,7 @@ def gold_of(snapshot: LabelledSnapshot) -> tuple[pd.DataFrame, str]:
 
 def swapped_where(gold: pd.DataFrame, swapped: np.ndarray) -> pd.DataFrame:
     ends = np.where(swapped[:, None], pairs_of(gold)[:, ::-1], pairs_of(gold))
-    return turned(gold, swapped).assign(a=ends[:, 0], b=ends[:, 1])
+    return flip_directions(gold, swapped).assign(a=ends[:, 0], b=ends[:, 1])
 
 
 def _folds(gold: pd.DataFrame, firms: int, rng: np.random.Generator) -> np.ndarray:
@@ -45,8 +47,8 @@ def _folds(gold: pd.DataFrame, firms: int, rng: np.random.Generator) -> np.ndarr
     pairs = pairs_of(gold)
     degrees = np.bincount(pairs.ravel(), minlength=firms) + rng.random(firms)
     anchors = pairs[np.arange(len(pairs)), degrees[pairs].argmax(axis=1)]
-    places = np.unique(anchors, return_inverse=True)[1]
-    return rng.permutation(places.max() + 1)[places] % FOLDS
+    ranks = np.unique(anchors, return_inverse=True)[1]
+    return rng.permutation(ranks.max() + 1)[ranks] % FOLDS
 
 
 def _non_links(

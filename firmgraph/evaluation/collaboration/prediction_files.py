@@ -10,19 +10,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain import ATTRIBUTES, FIELDS, Kind
+from firmgraph.domain.kinds import Kind
+from firmgraph.domain.labels import ATTRIBUTES, FIELDS
+from firmgraph.domain.spellings import INVALID, OTHER, Answer, stratum_of
 from firmgraph.errors import InputError
 from firmgraph.evaluation.collaboration.comparison import compare
-from firmgraph.evaluation.collaboration.scoring import Scoresheet
+from firmgraph.evaluation.collaboration.scoring import GoldMetrics
 from firmgraph.evaluation.metrics import summary
 from firmgraph.ingest import layouts
-from firmgraph.ingest.decoding import decode
 from firmgraph.ingest.layout import Layout
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.records import Parser
-from firmgraph.ingest.tables import read_tables
-from firmgraph.models.labelled import turned
-from firmgraph.spellings import INVALID, OTHER, Answer, stratum_of
+from firmgraph.models.core.labelled import flip_directions
+from firmgraph.tables.decoding import decode
+from firmgraph.tables.reader import read_tables
 
 MAX_PAIRS = 50_000
 WITH_INTERVALS = ("macro_f1", "precision", "recall", "mcc", "exact_match", "positive_exact_match")
@@ -108,7 +109,7 @@ def _evaluate(
     answers = found.answers.reindex(gold.index).fillna(Answer()._asdict())
     row = {"file": str(path), "model": found.model, "pairs": len(gold)}
     row |= {"missing": len(gold) - len(found.answers), "duplicates": found.duplicates}
-    for name, values, _ in Scoresheet(gold).measure(answers):
+    for name, values, _ in GoldMetrics(gold).measure(answers):
         measured = summary(values)
         row[name] = measured["value"]
         if name in WITH_INTERVALS:
@@ -126,11 +127,11 @@ def _against(
     gold = gold.loc[ids]
     other = second.gold.reindex(ids, columns=FIELDS).fillna(gold)
     swapped = (other["direction"] != gold["direction"]).to_numpy()
-    if ids.empty or not np.array_equal(turned(other, swapped)[FIELDS], gold[FIELDS]):
+    if ids.empty or not np.array_equal(flip_directions(other, swapped)[FIELDS], gold[FIELDS]):
         raise InputError(f"{path} and the file to compare it with are not about the same pairs.")
     yield "against.pairs", len(ids)
     answers = first.answers.loc[ids], second.answers.loc[ids]
-    for name, values, _ in compare(Scoresheet(gold), *answers, swapped):
+    for name, values, _ in compare(GoldMetrics(gold), *answers, swapped):
         yield f"against.{name}", float(values[0])
 
 

@@ -9,16 +9,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain import ATTRIBUTES, FIELDS
+from firmgraph.domain.labels import ATTRIBUTES, FIELDS
+from firmgraph.domain.spellings import INVALID
 from firmgraph.evaluation.metrics import Bootstrap, Values, ratio
-from firmgraph.models.matrices import Mask
-from firmgraph.spellings import INVALID
+from firmgraph.runtime.arrays import Mask
 
 # Its name, its value on the pairs and on each resample, and the number of pairs that it rests on.
 Measure = tuple[str, Values, int]
 
 
-class Scoresheet:
+class GoldMetrics:
     def __init__(self, gold: pd.DataFrame) -> None:
         self._weights = Bootstrap(np.arange(len(gold))).counts
         self.gold = {name: gold[name].to_numpy(str) for name in [*FIELDS, "stratum"]}

@@ -1,0 +1,1 @@
+"""The graph-language model, after InterCorpRel-LLM (Sun et al.)."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from firmgraph.errors import ModelError
-from firmgraph.models import array_files
+from firmgraph.models.linalg import array_files
 
 KEPT_FILES = 200
 

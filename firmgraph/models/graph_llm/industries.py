@@ -1,61 +1,79 @@
-"""A firm's industry, among those that the graph already uses."""
+"""Predicts a firm's industry: similar firms vote, and the language model rescores the top few."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import log_softmax, softmax
 
-from firmgraph.models.graph_llm.model import GraphLanguage
-from firmgraph.models.likeness import Likeness
-from firmgraph.models.loops import largest
-from firmgraph.models.matrices import Floats, Indices, blocks, one_hot
+from firmgraph.models.linalg.kernels import top_k_columns
+from firmgraph.models.linalg.matrices import blocks, one_hot
+from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.runtime.arrays import Floats, Indices
 
 SHORTLIST = 4
 WEIGHTS = (0.0, 0.05, 0.1, 0.2, 0.5, 1.0)
-MOST_TO_FIT_ON = 100
+MAX_FIRMS_TO_FIT_ON = 100
+
+# Gives the language model's log-probability of each (firm, industry).
+IndustryScorer = Callable[[list[tuple[int, str]]], Floats]
 
 
-def shortlists(likeness: Likeness, firms: Indices) -> tuple[np.ndarray, Floats]:
-    """The commonest industries of firms with a similar profile, and their shares of the vote."""
-    names, codes = np.unique(["", *(f.industry for f in likeness.firms)], return_inverse=True)
-    # The third view is left out, because it is told a firm's industry.
-    similar = likeness.neighbours["meaning"] + likeness.neighbours["wording"]
+class Evidence(NamedTuple):
+    """A row for each firm that has any vote, and a column for each short-listed industry."""
+
+    firms: Indices
+    industries: np.ndarray
+    log_votes: Floats
+    logprobs: Floats
+
+
+def neighbour_votes(similarity: SimilarityIndex, firms: Indices) -> tuple[np.ndarray, Floats]:
+    """The commonest industries of each firm's nearest neighbours, and their shares of the vote."""
+    names, codes = np.unique(["", *(f.industry for f in similarity.firms)], return_inverse=True)
+    # The combined neighbours are left out, because they are chosen by industry too.
+    similar = similarity.neighbours["embedding"] + similarity.neighbours["tfidf"]
     columns, shares = [], []
     for block in blocks(firms, len(names)):
         votes = (similar[block] @ one_hot(codes[1:])).toarray()
-        columns.append(largest(votes, SHORTLIST))
+        columns.append(top_k_columns(votes, SHORTLIST))
         shares.append(np.take_along_axis(votes, columns[-1], axis=1))
     return names[np.concatenate(columns)], np.concatenate(shares)
 
 
-def predicted(model: GraphLanguage, firms: Indices) -> pd.DataFrame:
-    """`firm, industry, probability`. A firm that resembles no labelled one has no row."""
-    firms, names, votes, said = _evidence(model, firms)
-    chances = softmax(votes + model.trained.notes["industry_weight"] * said, axis=1)
-    best = names[range(len(firms)), chances.argmax(axis=1)]
-    return pd.DataFrame({"firm": firms, "industry": best, "probability": chances.max(axis=1)})
+def predict(
+    similarity: SimilarityIndex, scorer: IndustryScorer, weight: float, firms: Indices
+) -> pd.DataFrame:
+    """A table of `firm, industry, probability`. A firm that no neighbour votes on has no row."""
+    firms, names, log_votes, logprobs = _evidence(similarity, scorer, firms)
+    probabilities = softmax(log_votes + weight * logprobs, axis=1)
+    best = names[range(len(firms)), probabilities.argmax(axis=1)]
+    return pd.DataFrame({"firm": firms, "industry": best, "probability": probabilities.max(axis=1)})
 
 
-def fitted_weight(model: GraphLanguage) -> float:
-    """How far the language model is to be trusted beside the vote. A small one is hardly at all."""
-    true = np.array([firm.industry for firm in model.snapshot.firms])
+def fit_weight(similarity: SimilarityIndex, scorer: IndustryScorer, max_firms: int) -> float:
+    """The weight of the language model beside the vote that best predicts known industries."""
+    true = np.array([firm.industry for firm in similarity.firms])
     labelled = np.random.default_rng(1).permutation(np.flatnonzero(true != ""))
     if not len(labelled):
         return 0.0
-    firms, names, votes, said = _evidence(
-        model, labelled[: min(model.recipe.steps, MOST_TO_FIT_ON)]
-    )
-    right = (names == true[firms, None]) & np.isfinite(votes)
-    return max(WEIGHTS, key=lambda weight: log_softmax(votes + weight * said, axis=1)[right].sum())
+    sample = labelled[: min(max_firms, MAX_FIRMS_TO_FIT_ON)]
+    firms, names, log_votes, logprobs = _evidence(similarity, scorer, sample)
+    correct = (names == true[firms, None]) & np.isfinite(log_votes)
+
+    def log_likelihood(weight: float) -> float:
+        return float(log_softmax(log_votes + weight * logprobs, axis=1)[correct].sum())
+
+    return max(WEIGHTS, key=log_likelihood)
 
 
-def _evidence(model: GraphLanguage, firms: Indices) -> tuple[Indices, np.ndarray, Floats, Floats]:
-    """For the firms with any vote: each industry, the log of its votes, and of being written."""
-    names, shares = shortlists(model.likeness, firms)
+def _evidence(similarity: SimilarityIndex, scorer: IndustryScorer, firms: Indices) -> Evidence:
+    names, shares = neighbour_votes(similarity, firms)
     voted = shares.any(axis=1)
     firms, names, shares = firms[voted], names[voted], shares[voted]
-    rows, places = np.nonzero(shares)
-    asked = zip(firms[rows].tolist(), names[rows, places].tolist(), strict=True)
-    votes, said = np.full_like(shares, -np.inf), np.zeros_like(shares)
-    votes[rows, places] = np.log(shares[rows, places])
-    said[rows, places] = model.answers_to([model.view.prompts.industry(*one) for one in asked])
-    return firms, names, votes, said
+    cells = rows, _ = np.nonzero(shares)
+    log_votes, logprobs = np.full_like(shares, -np.inf), np.zeros_like(shares)
+    log_votes[cells] = np.log(shares[cells])
+    logprobs[cells] = scorer(list(zip(firms[rows].tolist(), names[cells].tolist(), strict=True)))
+    return Evidence(firms, names, log_votes, logprobs)

@@ -8,30 +8,35 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from firmgraph.domain import GraphLLM, Relation, Role
-from firmgraph.models.graph_llm.recipe import Recipe
-from firmgraph.models.likeness import Likeness
-from firmgraph.models.matrices import Floats, Indices, Pairs
+from firmgraph.domain.models import GraphLLM
+from firmgraph.domain.relations import Relation, Role
+from firmgraph.models.core.scorer import SHORTLIST_PER_RESULT, FittedModel, TwoStageScorer
+from firmgraph.models.core.shortlist import Shortlist
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.graph_llm import industries
+from firmgraph.models.graph_llm.config import Config
 from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.ranker.text_only import TextOnly
-from firmgraph.models.scorer import SHORTLIST_PER_RESULT, Shortlister, Trained
-from firmgraph.models.shortlist import Shortlist
-from firmgraph.models.snapshot import Snapshot
+from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.runtime.arrays import Floats, Indices, Pairs
 
 if TYPE_CHECKING:
+    from firmgraph.models.graph_llm.context import GraphContext
     from firmgraph.models.graph_llm.prompts import Prompt
-    from firmgraph.models.graph_llm.view import View
 
 
-class GraphLanguage(Shortlister):
+class GraphLanguageModel(TwoStageScorer):
     name = GraphLLM.name
     basis = "graph and language"
-    spreads_itself = True
+    parallelises_itself = True
 
-    def __init__(self, trained: Trained, snapshot: Snapshot, likeness: Likeness) -> None:
-        super().__init__(trained, snapshot, likeness)
-        self.recipe = Recipe(**trained.notes["recipe"])
+    def __init__(
+        self, fitted: FittedModel, snapshot: Snapshot, similarity: SimilarityIndex
+    ) -> None:
+        super().__init__(fitted, snapshot, similarity)
+        self.config = Config(**fitted.metadata["recipe"])
         if self.relation is not Relation.SUPPLY:
             self.basis = "zero-shot, uncalibrated"
 
@@ -40,51 +45,66 @@ class GraphLanguage(Shortlister):
         cls,
         relation: Relation,
         snapshot: Snapshot,
-        likeness: Likeness,
+        similarity: SimilarityIndex,
         options: GraphLLM | None = None,
-    ) -> Trained:
-        from firmgraph.models.graph_llm.industries import fitted_weight
+    ) -> FittedModel:
         from firmgraph.models.graph_llm.training import Training
 
-        recipe = Recipe.for_this_computer(options or GraphLLM())
-        trained = Training(recipe, snapshot, likeness).finished(relation)
+        config = Config.for_this_computer(options or GraphLLM())
+        fitted = Training(config, snapshot, similarity).finished(relation)
         if relation is not Relation.SUPPLY:
-            return trained
-        weight = fitted_weight(cls(trained, snapshot, likeness))
-        return replace(trained, notes={**trained.notes, "industry_weight": weight})
+            return fitted
+        model = cls(fitted, snapshot, similarity)
+        weight = industries.fit_weight(similarity, model._industry_logprobs, config.steps)
+        return replace(fitted, metadata={**fitted.metadata, "industry_weight": weight})
 
     def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
         def read(at: Indices, candidates: Indices, _: Floats) -> Floats:
-            return self.answers_to(self.view.asking(np.column_stack([firms[at], candidates]), role))
+            return self.score_prompts(
+                self.context.pair_prompts(np.column_stack([firms[at], candidates]), role)
+            )
 
         size = SHORTLIST_PER_RESULT * k
         return self._proposer.shortlist(firms, role, size).narrowed(size).rescored(read)
 
     def scores(self, pairs: Pairs) -> Floats:
         """The firm with fewer links is shown first, as a new firm is in training."""
-        links = self.snapshot.trade_links
+        links = self.snapshot.supply_degrees
         pairs = np.sort(pairs, axis=1) if self.relation.symmetric else pairs
         turned, role = links[pairs[:, 1]] < links[pairs[:, 0]], self.relation.forward
-        prompts = self.view.asking(pairs[~turned], role)
-        prompts += self.view.asking(pairs[turned, ::-1], role.opposite)
+        prompts = self.context.pair_prompts(pairs[~turned], role)
+        prompts += self.context.pair_prompts(pairs[turned, ::-1], role.opposite)
         scores = np.zeros(len(pairs), np.float32)
-        scores[np.argsort(turned, kind="stable")] = self.answers_to(prompts)
+        scores[np.argsort(turned, kind="stable")] = self.score_prompts(prompts)
         return scores
 
-    def answers_to(self, prompts: "list[Prompt]") -> Floats:
-        from firmgraph.models.graph_llm.answers import answers
+    def predict_industries(self, firms: Indices) -> pd.DataFrame:
+        """A table of `firm, industry, probability`, among the industries that the graph uses."""
+        weight = self.fitted.metadata["industry_weight"]
+        return industries.predict(self.similarity, self._industry_logprobs, weight, firms)
 
-        projector, cache = self.trained.part("projector").arrays, self.likeness.encoder.cache_folder
-        return answers(self.recipe.backbone, projector, prompts, cache)
+    def _industry_logprobs(self, asked: list[tuple[int, str]]) -> Floats:
+        return self.score_prompts(
+            [self.context.prompts.industry(firm, name) for firm, name in asked]
+        )
+
+    def score_prompts(self, prompts: "list[Prompt]") -> Floats:
+        from firmgraph.models.graph_llm.score_cache import cached_scores
+
+        projector, cache = (
+            self.fitted.part("projector").arrays,
+            self.similarity.encoder.cache_folder,
+        )
+        return cached_scores(self.config.backbone, projector, prompts, cache)
 
     @cached_property
-    def view(self) -> "View":
-        from firmgraph.models.graph_llm.view import View
+    def context(self) -> "GraphContext":
+        from firmgraph.models.graph_llm.context import GraphContext
 
-        network, ranker = self.trained.part("network").arrays, self.trained.part("ranker")
-        return View(self.recipe, network, ranker, self.snapshot, self.likeness)
+        network, ranker = self.fitted.part("network").arrays, self.fitted.part("ranker")
+        return GraphContext(self.config, network, ranker, self.snapshot, self.similarity)
 
     @cached_property
-    def _proposer(self) -> Shortlister:
-        model = TextOnly if self.trained.notes["proposer"] == TextOnly.basis else Ranker
-        return model(self.trained.part("proposer"), self.snapshot, self.likeness)
+    def _proposer(self) -> TwoStageScorer:
+        model = TextOnly if self.fitted.metadata["proposer"] == TextOnly.basis else Ranker
+        return model(self.fitted.part("proposer"), self.snapshot, self.similarity)

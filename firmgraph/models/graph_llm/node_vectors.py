@@ -7,22 +7,23 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from firmgraph.domain import Relation
-from firmgraph.models.gnn_training import (
+from firmgraph.domain.relations import Relation
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.gnn.networks import (
     DEVICE,
     LEARNING_RATE,
     WEIGHT_DECAY,
     WIDTH,
     DirectedNetwork,
     Weights,
-    candidates,
-    hide,
+    mask_edges,
     on_device,
+    sample_negatives,
 )
-from firmgraph.models.likeness import Likeness
-from firmgraph.models.matrices import Floats, unit_rows
-from firmgraph.models.snapshot import Snapshot
-from firmgraph.progress import progress
+from firmgraph.models.linalg.matrices import l2_normalise_rows
+from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.runtime.arrays import Floats
+from firmgraph.runtime.progress import progress
 
 STEPS = 120
 SHARPNESS = 10.0
@@ -31,8 +32,8 @@ TRUNCATED_WIDTH = 128
 TRUNCATABLE = ("qwen3-embedding", "embeddinggemma", "nomic-embed-text-v1.5", "-mrl-", "matryoshka")
 
 
-def pretrain(snapshot: Snapshot, likeness: Likeness) -> Weights:
-    texts, links = on_device(text_vectors(likeness)), on_device(snapshot.links[Relation.SUPPLY])
+def pretrain(snapshot: Snapshot, similarity: SimilarityIndex) -> Weights:
+    texts, links = on_device(text_vectors(similarity)), on_device(snapshot.links[Relation.SUPPLY])
     with torch.random.fork_rng():
         torch.manual_seed(0)
         network = _network(texts)
@@ -40,8 +41,8 @@ def pretrain(snapshot: Snapshot, likeness: Likeness) -> Weights:
         parameters = [*network.parameters(), *heads.parameters()]
         optimizer = torch.optim.AdamW(parameters, LEARNING_RATE, weight_decay=WEIGHT_DECAY)
         for _ in progress("Aligning the graph with text", range(STEPS), unit="step"):
-            visible, hidden = hide(links, len(texts))
-            nodes, others = _unit(network.states(texts, visible)), candidates(len(texts))
+            visible, hidden = mask_edges(links, len(texts))
+            nodes, others = _unit(network.states(texts, visible)), sample_negatives(len(texts))
             matches = (others[:256, None].expand(-1, 2), hidden, hidden.flip(1))
             losses = [
                 _contrast(nodes, _unit(head(texts)), pairs, others)
@@ -53,9 +54,9 @@ def pretrain(snapshot: Snapshot, likeness: Likeness) -> Weights:
     return {name: array.cpu().numpy() for name, array in network.state_dict().items()}
 
 
-def embed(weights: Weights, snapshot: Snapshot, likeness: Likeness) -> Floats:
+def embed(weights: Weights, snapshot: Snapshot, similarity: SimilarityIndex) -> Floats:
     """A unit vector for each firm, from its profile and its supply links."""
-    texts = on_device(text_vectors(likeness))
+    texts = on_device(text_vectors(similarity))
     network = _network(texts).eval()
     network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
     with torch.no_grad():
@@ -63,9 +64,11 @@ def embed(weights: Weights, snapshot: Snapshot, likeness: Likeness) -> Floats:
     return _unit(states).cpu().numpy()
 
 
-def text_vectors(likeness: Likeness) -> Floats:
-    truncatable = any(mark in likeness.encoder.name.lower() for mark in TRUNCATABLE)
-    vectors = unit_rows(likeness.vectors[:, : TRUNCATED_WIDTH if truncatable else None])
+def text_vectors(similarity: SimilarityIndex) -> Floats:
+    truncatable = any(mark in similarity.encoder.name.lower() for mark in TRUNCATABLE)
+    vectors = l2_normalise_rows(
+        similarity.embeddings[:, : TRUNCATED_WIDTH if truncatable else None]
+    )
     return np.asarray(vectors * vectors.shape[1] ** 0.5 / 2, np.float32)
 
 

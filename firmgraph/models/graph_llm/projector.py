@@ -12,10 +12,10 @@ from torch import Tensor
 from firmgraph.llm.budget import budget_for
 from firmgraph.llm.causal import load_model
 from firmgraph.models.graph_llm.checkpoints import Checkpoints
-from firmgraph.models.graph_llm.lessons import Lesson
-from firmgraph.models.graph_llm.reader import Reader
-from firmgraph.models.matrices import Floats
-from firmgraph.progress import log, progress
+from firmgraph.models.graph_llm.frozen_llm import FrozenLlm
+from firmgraph.models.graph_llm.training_examples import TrainingExample
+from firmgraph.runtime.arrays import Floats
+from firmgraph.runtime.progress import log, progress
 
 LEARNING_RATE = 0.05
 WARM_UP = 0.05
@@ -24,7 +24,7 @@ SAVE_EVERY_SECONDS = 20
 Projector = Mapping[str, Floats]
 
 
-def untrained(backbone: str, inputs: Mapping[str, int]) -> Projector:
+def initial_weights(backbone: str, inputs: Mapping[str, int]) -> Projector:
     """`inputs` is the width of each kind of vector."""
     rng = np.random.default_rng(0)
     width = load_model(backbone).get_input_embeddings().embedding_dim
@@ -33,27 +33,27 @@ def untrained(backbone: str, inputs: Mapping[str, int]) -> Projector:
     return {name: rng.normal(0, 0.5, shape).astype(np.float32) for name, shape in shapes.items()}
 
 
-def teach(
+def train(
     backbone: str,
     start: Projector,
-    lessons: Callable[[], list[list[Lesson]]],
+    examples: Callable[[], list[list[TrainingExample]]],
     checkpoints: Checkpoints,
     stage: str,
     label: str,
 ) -> Projector:
-    saved, notes = checkpoints.load(stage) or (start, {"step": 0})
-    if notes["step"] == notes.get("steps"):
+    saved, metadata = checkpoints.load(stage) or (start, {"step": 0})
+    if metadata["step"] == metadata.get("steps"):
         return {name: saved[name] for name in start}
-    reader, steps = Reader(backbone, {name: saved[name] for name in start}), lessons()
+    reader, steps = FrozenLlm(backbone, {name: saved[name] for name in start}), examples()
     weights = {name: array.requires_grad_() for name, array in reader.projector.items()}
     optimizer = torch.optim.Adam(weights.values(), betas=(0.9, 0.98))
-    if notes["step"]:
-        log.info("%s: going on from step %d of %d", label, notes["step"], len(steps))
+    if metadata["step"]:
+        log.info("%s: going on from step %d of %d", label, metadata["step"], len(steps))
         _restore(optimizer, list(weights), saved)
     last_saved = time.monotonic()
     with _quick_gradients(reader.model), progress(label, total=len(steps), unit="step") as bar:
-        bar.update(notes["step"])
-        for step in range(notes["step"], len(steps)):
+        bar.update(metadata["step"])
+        for step in range(metadata["step"], len(steps)):
             share = (step + 0.5) / len(steps)
             optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(share / WARM_UP, 1 - share)
             _set_gradients(reader, steps[step])
@@ -77,25 +77,28 @@ def _quick_gradients(model: Any) -> Iterator[None]:
         model.set_attn_implementation(usual)
 
 
-def _set_gradients(reader: Reader, lessons: list[Lesson]) -> None:
+def _set_gradients(reader: FrozenLlm, examples: list[TrainingExample]) -> None:
     weights = list(reader.projector.values())
 
     def gradients(places: list[int], scores: Tensor) -> tuple[Tensor, ...]:
-        losses = [_loss(lessons[i], score) for i, score in zip(places, scores, strict=True)]
-        loss = torch.stack(losses).sum() / len(lessons)
+        losses = [_loss(examples[i], score) for i, score in zip(places, scores, strict=True)]
+        loss = torch.stack(losses).sum() / len(examples)
         # Returned and not accumulated, so that a batch that runs out of memory leaves no trace.
         return torch.autograd.grad(loss, weights, materialize_grads=True)
 
-    prompts, budget = [lesson.prompt for lesson in lessons], budget_for(reader.backbone, "training")
+    prompts, budget = (
+        [example.prompt for example in examples],
+        budget_for(reader.backbone, "training"),
+    )
     batches = [found for _, found in reader.run(prompts, budget, gradients)]
     for weight, parts in zip(weights, zip(*batches, strict=True), strict=True):
         weight.grad = torch.stack(parts).sum(dim=0)
 
 
-def _loss(lesson: Lesson, score: Tensor) -> Tensor:
-    if lesson.prompt.reply:
-        return -score / lesson.prompt.reply
-    return torch.nn.functional.softplus(-score if lesson.yes else score)
+def _loss(example: TrainingExample, score: Tensor) -> Tensor:
+    if example.prompt.reply:
+        return -score / example.prompt.reply
+    return torch.nn.functional.softplus(-score if example.yes else score)
 
 
 def _arrays(optimizer: torch.optim.Optimizer, weights: Mapping[str, Tensor]) -> dict[str, Any]:

@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firmgraph.domain import Relation, Role
+from firmgraph.domain.relations import Relation, Role
 from firmgraph.llm.backend import chat
 from firmgraph.llm.causal import load_tokenizer
-from firmgraph.llm.text import quoted
-from firmgraph.models.graph_llm.recipe import Recipe
-from firmgraph.models.matrices import Floats, Indices, row
-from firmgraph.models.snapshot import Snapshot
-from firmgraph.names import in_language
+from firmgraph.llm.prompt_text import prompt_json
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.graph_llm.config import Config
+from firmgraph.models.linalg.matrices import sparse_row
+from firmgraph.names.language import pick_language
+from firmgraph.runtime.arrays import Floats, Indices
 
 # Stand-ins for a token id, where a projected vector goes.
 NODE, PAIR = -1, -2
@@ -39,14 +40,14 @@ MATCHED_NAMES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class Segment:
     """Part of a prompt. There is one vector for each NODE or PAIR among the ids, in order."""
 
     ids: tuple[int, ...] = ()
     vectors: tuple[Floats, ...] = ()
 
-    def __add__(self, other: "Piece") -> "Piece":
-        return Piece(self.ids + other.ids, self.vectors + other.vectors)
+    def __add__(self, other: "Segment") -> "Segment":
+        return Segment(self.ids + other.ids, self.vectors + other.vectors)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -59,20 +60,20 @@ class Piece:
 
 
 class Prompt(NamedTuple):
-    stem: Piece
-    tail: Piece
+    prefix: Segment
+    suffix: Segment
     # How many of the tail's last tokens are a reply, whose probability is wanted. Otherwise the
     # question is answered by Yes or No.
     reply: int = 0
 
 
 @lru_cache(maxsize=100_000)
-def words(backbone: str, text: str) -> Piece:
-    return Piece(tuple(load_tokenizer(backbone).encode(text, add_special_tokens=False)))
+def tokenise(backbone: str, text: str) -> Segment:
+    return Segment(tuple(load_tokenizer(backbone).encode(text, add_special_tokens=False)))
 
 
 @lru_cache(maxsize=4)
-def frame(backbone: str) -> tuple[Piece, Piece]:
+def chat_frame(backbone: str) -> tuple[Segment, Segment]:
     """What stands before every prompt, and what stands between it and the reply."""
     tokenizer, slot = load_tokenizer(backbone), "\ue000"
     if tokenizer.chat_template:
@@ -83,84 +84,86 @@ def frame(backbone: str) -> tuple[Piece, Piece]:
     else:
         whole = f"{tokenizer.bos_token or ''}{INSTRUCTIONS}\n\n{slot}\nAnswer:"
     opening, closing = whole.split(slot)
-    return words(backbone, opening), words(backbone, closing)
+    return tokenise(backbone, opening), tokenise(backbone, closing)
 
 
 class Prompts:
     """The prompts about one state of the graph."""
 
-    def __init__(self, recipe: Recipe, snapshot: Snapshot, nodes: Floats) -> None:
-        self._recipe = recipe
+    def __init__(self, config: Config, snapshot: Snapshot, nodes: Floats) -> None:
+        self._config = config
         self._snapshot = snapshot
         self._nodes = nodes
-        self._degrees = snapshot.trade_links
+        self._degrees = snapshot.supply_degrees
         self._shown_as = np.arange(len(snapshot))
-        if recipe.graph_tokens == "shuffled":
+        if config.graph_tokens == "shuffled":
             self._shown_as = np.random.default_rng(0).permutation(len(snapshot))
 
     def pair(self, firm: int, candidate: int, role: Role, features: Floats | None) -> Prompt:
-        token = Piece() if features is None else Piece((PAIR,), (features,))
-        tail = self._firm("B", candidate, firm) + token + self._asking(QUESTIONS[role])
-        return Prompt(self._firm("A", firm, candidate), tail)
+        token = Segment() if features is None else Segment((PAIR,), (features,))
+        suffix = self._firm("B", candidate, firm) + token + self._asking(QUESTIONS[role])
+        return Prompt(self._firm("A", firm, candidate), suffix)
 
     def industry(self, firm: int, industry: str) -> Prompt:
-        stem = self._firm("A", firm, firm, with_industry=False) + self._asking(INDUSTRY_QUESTION)
-        return self._replying(stem, quoted(self._cut(industry, self._recipe.name_tokens)))
+        prefix = self._firm("A", firm, firm, with_industry=False) + self._asking(INDUSTRY_QUESTION)
+        return self._replying(prefix, prompt_json(self._cut(industry, self._config.name_tokens)))
 
     def matching(self, firm: int, rng: np.random.Generator) -> Prompt:
         """Stage I: which name belongs to which graph token."""
         firms, roles = (part[:MATCHED_NAMES] for part in self._subgraph(firm, firm))
         names = [self._name(i) for i in firms]
-        listed = quoted([names[i] for i in rng.permutation(len(names))])
-        stem = self._graph_tokens(firms, roles) + self._asking(MATCHING_QUESTION + listed)
-        return self._replying(stem, quoted(names))
+        listed = prompt_json([names[i] for i in rng.permutation(len(names))])
+        prefix = self._graph_tokens(firms, roles) + self._asking(MATCHING_QUESTION + listed)
+        return self._replying(prefix, prompt_json(names))
 
-    def _firm(self, letter: str, firm: int, other: int, with_industry: bool = True) -> Piece:
-        own, recipe = self._snapshot.firms[firm], self._recipe
+    def _firm(self, letter: str, firm: int, other: int, with_industry: bool = True) -> Segment:
+        own, config = self._snapshot.firms[firm], self._config
         fields = [
             self._name(firm),
-            self._cut(own.industry, recipe.name_tokens) if with_industry else "",
-            self._cut(in_language(own.profiles, "en"), recipe.profile_tokens),
+            self._cut(own.industry, config.name_tokens) if with_industry else "",
+            self._cut(pick_language(own.profiles, "en"), config.profile_tokens),
         ]
         graph = self._graph_tokens(*self._subgraph(self._shown_as[firm], other))
-        text = quoted(list(filter(None, fields)))
+        text = prompt_json(list(filter(None, fields)))
         return self._words(f"{letter}:") + graph + self._words(f" {text}\n")
 
     def _subgraph(self, firm: int, other: int) -> tuple[Indices, Indices]:
         """The firm (0), then its best-connected suppliers (1) and customers (2), but `other`."""
-        sides = [row(self._snapshot.known[role], firm)[0] for role in Relation.SUPPLY.roles]
+        sides = [sparse_row(self._snapshot.known[role], firm)[0] for role in Relation.SUPPLY.roles]
         firms, roles = np.concatenate(sides), np.repeat([1, 2], list(map(len, sides)))
         order = np.argsort(-self._degrees[firms], kind="stable")
-        kept = order[firms[order] != other][: self._recipe.neighbours]
+        kept = order[firms[order] != other][: self._config.neighbours]
         return np.append(firm, firms[kept]), np.append(0, roles[kept])
 
-    def _graph_tokens(self, firms: Indices, roles: Indices) -> Piece:
-        if self._recipe.graph_tokens == "none":
-            return Piece()
+    def _graph_tokens(self, firms: Indices, roles: Indices) -> Segment:
+        if self._config.graph_tokens == "none":
+            return Segment()
         vectors = np.hstack([self._nodes[firms], np.eye(3, dtype=np.float32)[roles] / 2])
-        return Piece((NODE,) * len(firms), tuple(vectors))
+        return Segment((NODE,) * len(firms), tuple(vectors))
 
     def _name(self, firm: int) -> str:
-        name = in_language(self._snapshot.firms[firm].names, "en")
-        return self._cut(name, self._recipe.name_tokens)
+        name = pick_language(self._snapshot.firms[firm].names, "en")
+        return self._cut(name, self._config.name_tokens)
 
-    def _asking(self, question: str) -> Piece:
-        return self._words(question) + frame(self._recipe.backbone)[1]
+    def _asking(self, question: str) -> Segment:
+        return self._words(question) + chat_frame(self._config.backbone)[1]
 
-    def _replying(self, stem: Piece, reply: str) -> Prompt:
+    def _replying(self, prefix: Segment, reply: str) -> Prompt:
         """The stem's last token moves to the tail, because the reply's first is read from it."""
         said = self._words(reply)
-        return Prompt(Piece(stem.ids[:-1], stem.vectors), Piece(stem.ids[-1:]) + said, len(said))
+        return Prompt(
+            Segment(prefix.ids[:-1], prefix.vectors), Segment(prefix.ids[-1:]) + said, len(said)
+        )
 
-    def _words(self, text: str) -> Piece:
-        return words(self._recipe.backbone, text)
+    def _words(self, text: str) -> Segment:
+        return tokenise(self._config.backbone, text)
 
     def _cut(self, text: str, tokens: int) -> str:
-        return _cut(self._recipe.backbone, text[: 12 * tokens], tokens)
+        return _cut(self._config.backbone, text[: 12 * tokens], tokens)
 
 
 @lru_cache(maxsize=100_000)
 def _cut(backbone: str, text: str, tokens: int) -> str:
-    ids = words(backbone, " ".join(text.split())).ids[:tokens]
+    ids = tokenise(backbone, " ".join(text.split())).ids[:tokens]
     # A cut may fall inside a character.
     return str(load_tokenizer(backbone).decode(list(ids))).rstrip("\ufffd")

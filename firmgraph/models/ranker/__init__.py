@@ -1,0 +1,1 @@
+"""The default model for supply and competitor links."""

@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from firmgraph.models.matrices import Floats, Indices, column_scales
-from firmgraph.progress import progress
+from firmgraph.models.linalg.matrices import column_scales
+from firmgraph.runtime.arrays import Floats, Indices
+from firmgraph.runtime.progress import progress
 
 MEMBERS = 4
 HIDDEN = (48, 24)
@@ -26,7 +27,7 @@ def member_scores(weights: Weights, features: Floats) -> Floats:
     scores = np.empty((MEMBERS, len(features)), np.float32)
     for start in range(0, len(features), ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        values = standard(weights, features[rows])
+        values = standardise(weights, features[rows])
         for layer in LAYERS:
             values = (np.maximum(values, 0) if layer else values) @ weights[f"weight{layer}"]
             values += weights[f"bias{layer}"]
@@ -44,7 +45,7 @@ def fit(features: Floats, labels: np.ndarray, importance: Floats, left_out: Indi
         "centre": features.mean(axis=0),
         "scale": column_scales(features),
     }
-    inputs = torch.from_numpy(np.ascontiguousarray(standard(weights, features)))
+    inputs = torch.from_numpy(np.ascontiguousarray(standardise(weights, features)))
     targets = torch.from_numpy(labels.astype(np.float32))
     counted = torch.from_numpy(
         importance / importance.mean() * (left_out != np.arange(MEMBERS)[:, None])
@@ -84,6 +85,6 @@ def fit(features: Floats, labels: np.ndarray, importance: Floats, left_out: Indi
     return weights
 
 
-def standard(weights: Weights, features: Floats) -> Floats:
+def standardise(weights: Weights, features: Floats) -> Floats:
     """Clipped to the range seen in training, beyond which a network's guess is wild."""
     return (features.clip(weights["low"], weights["high"]) - weights["centre"]) * weights["scale"]

@@ -1,0 +1,1 @@
+"""The trained model for collaboration: opportunity, strength, type and direction."""

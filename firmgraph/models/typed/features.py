@@ -4,28 +4,30 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from firmgraph.domain import ATTRIBUTES, MARKET_RELATIONS
-from firmgraph.models.labelled import LabelledSnapshot, pairs_of
-from firmgraph.models.likeness import Likeness
-from firmgraph.models.matrices import Floats, Pairs, pair_matrix
-from firmgraph.models.products import Cells, Factor, for_pairs, transposed
+from firmgraph.domain.labels import ATTRIBUTES, ONE_WAY, Direction
+from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS
+from firmgraph.models.core.labelled import LabelledSnapshot, pairs_of
+from firmgraph.models.linalg.matrices import adjacency_matrix
+from firmgraph.models.linalg.products import Factor, PairBlock, map_pair_blocks, transposed
+from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.runtime.arrays import Floats, Pairs
 
 VOTE_GAIN = 1000
 DEGREE_GAIN = 10
 
 
 class PairFeatures:
-    def __init__(self, snapshot: LabelledSnapshot, likeness: Likeness) -> None:
-        self._likeness = likeness
-        alike = likeness.alike["overall"]
+    def __init__(self, snapshot: LabelledSnapshot, similarity: SimilarityIndex) -> None:
+        self._similarity = similarity
+        alike = similarity.neighbour_factors["combined"]
         labels, size = snapshot.labels, len(snapshot)
-        market = [snapshot.adjacency[relation] for relation in MARKET_RELATIONS]
-        self._known = [likeness.naming, *map(Factor, market)]
+        market = [snapshot.adjacency[relation] for relation in LINK_PREDICTION_RELATIONS]
+        self._known = [similarity.mention_factor, *map(Factor, market)]
         classes = [
             _provided(labels[labels[field] == value], size)
             for field, values in {"answer": ["yes", "no"], **ATTRIBUTES}.items()
             for value in values
-            if value not in ("A2B", "B2A")
+            if value not in ONE_WAY
         ]
         links = [*classes, *market]
         # Whether firms like a provide for firms like b, in each class.
@@ -35,27 +37,27 @@ class PairFeatures:
 
     def measures(self, pairs: Pairs) -> Floats:
         """Numbers of any scale. The one-way ones are given for both ways round."""
-        return for_pairs(pairs, self._measures)
+        return map_pair_blocks(pairs, self._measures)
 
-    def _measures(self, cells: Cells) -> Floats:
-        like, a, b = self._likeness, cells.firms, cells.candidates
+    def _measures(self, cells: PairBlock) -> Floats:
+        like, a, b = self._similarity, cells.firms, cells.candidates
         columns = [
-            cells.of((like.meaning, like.meaning.T)),
-            np.log1p(30 * cells.of((like.wording, like.wording.T))),
+            cells.entries((like.embedding_factor, like.embedding_factor.T)),
+            np.log1p(30 * cells.entries((like.tfidf_factor, like.tfidf_factor.T))),
             *(codes[a] == codes[b] for codes in (like.industries, like.countries)),
         ]
         for way in (tuple, transposed):
-            columns += [cells.of(way((known,))) for known in self._known]
-            columns += [np.log1p(VOTE_GAIN * cells.of(way(vote))) for vote in self._votes]
+            columns += [cells.entries(way((known,))) for known in self._known]
+            columns += [np.log1p(VOTE_GAIN * cells.entries(way(vote))) for vote in self._votes]
         return np.column_stack([*columns, self._traits[a], self._traits[b]]).astype(np.float32)
 
     def meanings(self, pairs: Pairs) -> Floats:
-        first, second = self._likeness.vectors[pairs.T]
+        first, second = self._similarity.embeddings[pairs.T]
         return np.hstack([first, second, first * second * first.shape[1] ** 0.5])
 
 
 def _provided(labels: pd.DataFrame, size: int) -> sparse.csr_array:
     """From provider to receiver; both ways where the direction is mutual or unknown."""
     pairs, direction = pairs_of(labels), labels["direction"].to_numpy(str)
-    ways = [pairs[direction != "B2A"], pairs[direction != "A2B", ::-1]]
-    return pair_matrix(np.concatenate(ways), size)
+    ways = [pairs[direction != Direction.B2A], pairs[direction != Direction.A2B, ::-1]]
+    return adjacency_matrix(np.concatenate(ways), size)

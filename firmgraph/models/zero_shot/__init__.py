@@ -1,0 +1,1 @@
+"""A language model that judges pairs with no training."""

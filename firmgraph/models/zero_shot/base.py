@@ -1,16 +1,17 @@
 """What both ways of asking a language model share."""
 
-from firmgraph.domain import Relation, ZeroShot
+from firmgraph.domain.models import ZeroShot
+from firmgraph.domain.relations import Relation
 from firmgraph.llm.backend import LanguageModel
-from firmgraph.models.matrices import Pairs
-from firmgraph.models.scorer import Judge
-from firmgraph.models.snapshot import Snapshot
-from firmgraph.models.zero_shot.prompts import WORDINGS, context
+from firmgraph.models.core.scorer import Judge
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.zero_shot.prompts import TEMPLATES, context
+from firmgraph.runtime.arrays import Pairs
 
 
 class LanguageJudge(Judge):
     name = ZeroShot.name
-    spreads_itself = True
+    parallelises_itself = True
     mode: str
 
     def __init__(
@@ -20,8 +21,8 @@ class LanguageJudge(Judge):
         self.options = options
         self.relation = relation
         self.snapshot = snapshot
-        self.wording = WORDINGS[options.language]
-        self.system = self.wording.system(relation)
+        self.template = TEMPLATES[options.language]
+        self.system = self.template.system(relation)
 
     def contexts(self, pairs: Pairs) -> list[str]:
         language = self.options.language

@@ -7,10 +7,9 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.domain import Relation
-from firmgraph.evaluation import published_figures
-from firmgraph.evaluation.leaderboard import COLLABORATION_METRICS, METRICS, with_intervals
-from firmgraph.ui import parts
+from firmgraph.api.leaderboard import COLLABORATION_METRICS, METRICS, with_intervals
+from firmgraph.domain.relations import Relation
+from firmgraph.ui import parts, published_figures
 from firmgraph.ui.text import literal, spelled
 
 HEADLINES = [

@@ -6,10 +6,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from firmgraph.api import Graph
-from firmgraph.graph.named import NamedQuery, named_queries
+from firmgraph.api import Graph, NamedQuery
 from firmgraph.ui import canvas, parts
-from firmgraph.ui.free_picture import MOST_FIRMS, with_known_links
+from firmgraph.ui.free_picture import MAX_FIRMS, with_known_links
 from firmgraph.ui.text import literal, spelled
 
 SECONDS = 15
@@ -51,8 +50,8 @@ def _editor() -> tuple[str, dict[str, Any]] | None:
 
 
 def _form(graph: Graph) -> tuple[str, dict[str, Any]] | None:
-    queries = named_queries()
-    query = queries[st.selectbox("Query", queries, list(queries).index("tier_suppliers"), spelled)]
+    names = graph.named_queries()["query"].tolist()
+    query = graph.named_query(st.selectbox("Query", names, names.index("tier_suppliers"), spelled))
     st.caption(literal(query.summary))
     given = {name: _field(graph, query, name) for name in query.defaults}
     with st.expander("Its Cypher"):
@@ -86,7 +85,7 @@ def _results(graph: Graph, table: pd.DataFrame, given: dict[str, Any]) -> None:
         with as_graph:
             if picture.network.nodes:
                 st.caption(
-                    f"Up to {MOST_FIRMS} firms of the result, with the known links between them."
+                    f"Up to {MAX_FIRMS} firms of the result, with the known links between them."
                 )
                 canvas.show(picture, "result")
             else:
@@ -96,13 +95,13 @@ def _results(graph: Graph, table: pd.DataFrame, given: dict[str, Any]) -> None:
 def _firms_in(table: pd.DataFrame) -> Iterator[str]:
     def found(value: Any, is_id: bool) -> Iterator[str]:
         if isinstance(value, list):
-            yield from (id_ for item in value[:MOST_FIRMS] for id_ in found(item, is_id))
+            yield from (id_ for item in value[:MAX_FIRMS] for id_ in found(item, is_id))
         elif isinstance(value, dict):
             yield from found(value.get("id"), True)
         elif is_id and isinstance(value, str):
             yield value
 
     of_ids = table.columns.str.fullmatch(FIRM_COLUMNS, case=False)
-    for row in table.head(5 * MOST_FIRMS).to_numpy():
+    for row in table.head(5 * MAX_FIRMS).to_numpy():
         for value, is_id in zip(row, of_ids, strict=True):
             yield from found(value, bool(is_id))

@@ -8,14 +8,14 @@ from typing import Any
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.export.tables import WRITERS
-from firmgraph.graph.reviews import MATCH
+from firmgraph.domain.relations import MATCH, Relation
+from firmgraph.tables.writers import WRITERS
 from firmgraph.ui import parts
 from firmgraph.ui.screens import data_by_hand, data_upload
-from firmgraph.ui.text import literal
+from firmgraph.ui.text import literal, verb
 
 SHOWN = 20
-VERBS = {MATCH: "is the same firm as", "supply": "supplies", "competitor": "competes with"}
+VERBS = {MATCH: "is the same firm as"} | {relation: verb(relation) for relation in Relation}
 
 
 def show(graph: Graph) -> None:
@@ -46,8 +46,8 @@ def _review(graph: Graph) -> None:
     for asked in waiting.head(SHOWN).fillna("").to_dict("records"):
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             with st.container(gap="xsmall"):
-                verb = VERBS.get(asked["kind"], "works with")
-                st.markdown(f"**{literal(asked['name_a'])}** {verb} **{literal(asked['name_b'])}**")
+                first, second = literal(asked["name_a"]), literal(asked["name_b"])
+                st.markdown(f"**{first}** {VERBS.get(asked['kind'], 'and')} **{second}**")
                 evidence = asked["evidence"] if asked["kind"] == MATCH else f"“{asked['evidence']}”"
                 st.text(f"{evidence} ({asked['file']})")
             for label, accept in (("Accept", True), ("Reject", False)):

@@ -1,19 +1,16 @@
 """Adding or correcting one firm or link. Each change is an import, and so can be undone."""
 
-import pandas as pd
+from collections.abc import Mapping
+
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.domain import Kind
+from firmgraph.domain.kinds import Kind
+from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
+from firmgraph.tables.frames import named_table
 from firmgraph.ui import parts
-from firmgraph.ui.text import literal
-
-VERBS = {
-    Kind.SUPPLY: "supplies",
-    Kind.COMPETITORS: "competes with",
-    Kind.COLLABORATIONS: "works with",
-}
+from firmgraph.ui.text import literal, verb
 
 
 def show(graph: Graph) -> None:
@@ -47,12 +44,12 @@ def _firm(graph: Graph) -> None:
 def _link(graph: Graph) -> None:
     st.markdown("**A link**")
     first = parts.firm_picker(graph, "From", "link from")
-    kind = st.segmented_control(
+    relation = st.segmented_control(
         "Relation",
-        list(VERBS),
-        default=Kind.SUPPLY,
+        list(Relation),
+        default=Relation.SUPPLY,
         required=True,
-        format_func=VERBS.__getitem__,
+        format_func=verb,
         label_visibility="collapsed",
     )
     second = parts.firm_picker(graph, "To", "link to")
@@ -65,24 +62,22 @@ def _link(graph: Graph) -> None:
     }
     share = (
         columns[2].number_input("% of the supplier's revenue", 0.0, 100.0, None)
-        if kind is Kind.SUPPLY
+        if relation is Relation.SUPPLY
         else None
     )
     st.caption("To correct a link, give it again. To end one, give the day under Until.")
     if st.button("Save the link", type="primary", disabled=not (first and second)):
-        ends = ("supplier", "customer") if kind is Kind.SUPPLY else ("firm_a", "firm_b")
         fields = (
-            dict(zip(ends, (first, second), strict=True))
+            dict(zip(relation.end_columns, (first, second), strict=True))
             | days
             | {"revenue_share": share and f"{share}%"}
         )
         names = [graph.firm(str(id_))["name"] for id_ in (first, second)]
-        _save(graph, kind, fields, f" {VERBS[kind]} ".join(names))
+        _save(graph, Kind.of(relation), fields, f" {verb(relation)} ".join(names))
 
 
-def _save(graph: Graph, kind: Kind, fields: object, about: str) -> None:
-    table = pd.DataFrame([fields])
-    table.attrs["name"] = f"By hand: {about}".replace("/", " ")
+def _save(graph: Graph, kind: Kind, fields: Mapping[str, object], about: str) -> None:
+    table = named_table([fields], f"By hand: {about}".replace("/", " "))
     for cause in graph.ingest(table, kind=kind).rejected["cause"]:
         raise InputError(f"It was not saved: {cause}.")
     st.success(f"Saved: {literal(about)}")

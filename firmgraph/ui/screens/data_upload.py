@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from firmgraph.api import Graph
-from firmgraph.domain import Kind
+from firmgraph.api import Graph, Report
+from firmgraph.domain.kinds import Kind
+from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
-from firmgraph.ingest.options import CHOICES
-from firmgraph.ingest.report import COUNTS, Report
+from firmgraph.tables.conventions import CONVENTION_CHOICES
 from firmgraph.ui import parts
 from firmgraph.ui.text import literal, spelled
 from firmgraph.ui.uploads import saved
@@ -20,13 +20,22 @@ LISTS = {
     "suppliers_of": "A list of one firm's suppliers",
     "customers_of": "A list of one firm's customers",
 }
-_PAIR = ["firm_a", "firm_b"]
-FIELDS = {
+
+
+def _link_fields(relation: Relation) -> list[str]:
+    """The fields of a table of links whose columns can be chosen."""
+    if relation.spec.typed:
+        return [*relation.end_columns, "type", "direction"]
+    if relation.symmetric:
+        return list(relation.end_columns)
+    spec = relation.spec
+    return [*relation.end_columns, "start", "end", *spec.shares[:1], *spec.amounts[:1]]
+
+
+FIELDS: dict[str, list[str]] = {
     Kind.FIRMS: ["id", "name", "description", "industry", "country", "ticker"],
-    Kind.SUPPLY: ["supplier", "customer", "start", "end", "revenue_share", "amount"],
-    Kind.COMPETITORS: _PAIR,
-    Kind.COLLABORATIONS: [*_PAIR, "type", "direction"],
-    Kind.ANNOTATIONS: [*_PAIR, "opportunity", "strength", "type", "direction"],
+    **{Kind.of(relation): _link_fields(relation) for relation in Relation},
+    Kind.ANNOTATIONS: ["firm_a", "firm_b", "opportunity", "strength", "type", "direction"],
     **{option: ["name", "amount"] for option in LISTS},
 }
 REJECTIONS_SHOWN = 200
@@ -81,7 +90,7 @@ def _options(graph: Graph, files: list[Path]) -> dict[str, Any]:
     options: dict[str, Any] = {
         "encoding": others[0].text_input("Encoding", placeholder="Automatic") or None
     }
-    for column, (name, choices) in zip(others[1:], CHOICES.items(), strict=True):
+    for column, (name, choices) in zip(others[1:], CONVENTION_CHOICES.items(), strict=True):
         options[name] = column.selectbox(
             spelled(name), choices, None, spelled, placeholder="Automatic"
         )
@@ -114,7 +123,9 @@ def _last_result() -> None:
 
 
 def _report(report: Report) -> None:
-    parts.grid(_named(report.files)[["file", "kind", "layout", *COUNTS, "encoding", "names"]])
+    parts.grid(
+        _named(report.files)[["file", "kind", "layout", *report.count_columns, "encoding", "names"]]
+    )
     if len(report.rejected):
         st.warning(
             f"Rejected rows: {len(report.rejected):,}. "

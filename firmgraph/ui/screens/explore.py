@@ -9,16 +9,17 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.domain import Firm, Relation, Role
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.relations import DEFAULT_MODELS, Role
 from firmgraph.errors import InputError
 from firmgraph.ui import canvas, parts
-from firmgraph.ui.neighbourhood import KNOWN, View, picture_of
+from firmgraph.ui.neighbourhood import KNOWN, DisplayOptions, picture_of
 from firmgraph.ui.screens.explore_details import details
 from firmgraph.ui.text import literal
 
 BOUND: Any = {"bind": "query-params"}
 NO_MODEL = "none"
-MOST_CLICKS_FOR_MORE = 6
+MAX_CLICKS_FOR_MORE = 6
 LISTED = 1_000
 
 
@@ -112,7 +113,7 @@ def _matches(graph: Graph, text: str) -> None:
                 st.button(label, f"match{place}", on_click=go_to, args=(id_,), type="tertiary")
 
 
-def _controls(graph: Graph) -> tuple[View, dict[str, Any]]:
+def _controls(graph: Graph) -> tuple[DisplayOptions, dict[str, Any]]:
     trail = st.session_state.get("trail", [])
     st.button(
         "Back",
@@ -123,7 +124,7 @@ def _controls(graph: Graph) -> tuple[View, dict[str, Any]]:
     facets = parts.slow_to_change(graph, "facets", graph.facets)
     runs = graph.runs()
     written = set(runs["model"][runs["kind"].isin(["predict", "score"])])
-    models = ["default", *sorted(written - {r.default_model for r in Relation}), NO_MODEL]
+    models = ["default", *sorted(written - set(DEFAULT_MODELS)), NO_MODEL]
     depth = st.segmented_control(
         "Depth",
         [1, 2, 3],
@@ -158,8 +159,10 @@ def _controls(graph: Graph) -> tuple[View, dict[str, Any]]:
         )
         free = st.toggle("Free layout", key="free", **BOUND)
     clicks = Counter(st.query_params.get_all("more"))
-    more = {role: min(count, MOST_CLICKS_FOR_MORE) for role, count in clicks.items()}
-    view = View(list(map(Role, roles)), depth, free, set(st.query_params.get_all("open")), more)
+    more = {role: min(count, MAX_CLICKS_FOR_MORE) for role, count in clicks.items()}
+    view = DisplayOptions(
+        list(map(Role, roles)), depth, free, set(st.query_params.get_all("open")), more
+    )
     # Predictions are about today, so a view of another day has none.
     filters |= {"model": NO_MODEL if as_of else model, "min_probability": least / 100}
     return view, filters | {"as_of": str(as_of or "today")}

@@ -6,9 +6,15 @@ from typing import Any
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.domain import Firm, Role
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.relations import Role
 from firmgraph.ui import parts
-from firmgraph.ui.text import kind_of, literal, percent
+from firmgraph.ui.text import kind_of, literal, percent, spelled, verb
+
+SHARE_TITLES = {
+    "revenue_share": "Of the supplier's revenue",
+    "cost_share": "Of the customer's purchases",
+}
 
 
 def details(
@@ -44,9 +50,9 @@ def _toggle(node: str) -> None:
 
 def _evidence(link: Mapping[str, Any]) -> None:
     own, other = literal(link["firm_name"]), literal(link["name"])
-    verb = {"competitor": "competes with", "partner": "works with"}.get(link["role"], "supplies")
-    first, second = (other, own) if link["role"] == Role.SUPPLIER else (own, other)
-    st.markdown(f"**{first}** {verb} **{second}**")
+    role = Role(link["role"])
+    first, second = (other, own) if role.candidate_first else (own, other)
+    st.markdown(f"**{first}** {verb(role.relation)} **{second}**")
     if link["status"] == "known":
         st.badge("Known", color="green")
     else:
@@ -59,8 +65,10 @@ def _evidence(link: Mapping[str, Any]) -> None:
         "From": link["start"],
         "Until": link["end"],
         "Last reported": link["last_seen"],
-        "Of the supplier's revenue": link["revenue_share"] and f"{link['revenue_share']:.1%}",
-        "Of the customer's purchases": link["cost_share"] and f"{link['cost_share']:.1%}",
+        **{
+            SHARE_TITLES.get(name, spelled(name)): link[name] and f"{link[name]:.1%}"
+            for name in role.relation.spec.shares
+        },
         "Stated in": ", ".join(link["files"]),
     }
     for line in [f"{name}: {value}" for name, value in facts.items() if value]:

@@ -9,9 +9,7 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from firmgraph.analysis.exposure import UNKNOWN
-from firmgraph.analysis.portfolio import COVERAGE, coverage_in_words
-from firmgraph.api import Graph
+from firmgraph.api import COVERAGE_COLUMNS, UNKNOWN, Graph, coverage_in_words
 from firmgraph.ui import canvas, parts
 from firmgraph.ui.canvas import COLOURS, GREY
 from firmgraph.ui.free_picture import with_known_links
@@ -141,7 +139,9 @@ def _result(table: pd.DataFrame, name: str, ids: list[str]) -> None:
         column for column in ("predicted_share",) if column in table and not table[column].any()
     ]
     idle += ["holdings"] if table["asked"].iloc[0] == 1 else []
-    parts.grid(table.drop(columns=[*COVERAGE, *ids, *idle], errors="ignore").head(ROWS_SHOWN))
+    parts.grid(
+        table.drop(columns=[*COVERAGE_COLUMNS, *ids, *idle], errors="ignore").head(ROWS_SHOWN)
+    )
     if len(table) > ROWS_SHOWN:
         st.caption(f"The first {ROWS_SHOWN:,} of {len(table):,} rows. A download has them all.")
     parts.downloads(table, name)

@@ -7,7 +7,9 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.domain import ATTRIBUTES, FIELDS, Firm, Relation
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.labels import ATTRIBUTES, FIELDS
+from firmgraph.domain.relations import PREDICTED_RELATIONS
 from firmgraph.ui import canvas, parts
 from firmgraph.ui.free_picture import firms_only
 from firmgraph.ui.text import literal, spelled
@@ -28,7 +30,9 @@ SOURCES = {"benchmark": "held out", "scored": "as scored"}
 def show(graph: Graph) -> None:
     relation, choosing, *filtering = st.columns([2, 3, 2, 2, 2])
     every = graph.comparison(
-        relation.selectbox("Relation", [*map(str, Relation)][::-1], format_func=str.title)
+        relation.selectbox(
+            "Relation", [*map(str, PREDICTED_RELATIONS)][::-1], format_func=str.title
+        )
     )
     if every.empty:
         st.info(

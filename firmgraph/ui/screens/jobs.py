@@ -5,11 +5,12 @@ from typing import Any
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.domain import DEFAULT_K, MAX_K, GraphLLM, Relation, ZeroShot
+from firmgraph.domain.arguments import DEFAULT_K, MAX_K
+from firmgraph.domain.models import MODEL_NAMES, TRAINED_MODELS, GraphLLM, ZeroShot
+from firmgraph.domain.relations import PREDICTED_RELATIONS
+from firmgraph.domain.requests import OPEN_STATES
 from firmgraph.errors import FirmgraphError
-from firmgraph.graph.jobs import OPEN
-from firmgraph.nulls import with_none
-from firmgraph.requests import TRAINED_MODELS
+from firmgraph.tables.frames import with_none
 from firmgraph.ui import parts
 from firmgraph.ui.text import literal
 from firmgraph.ui.uploads import saved
@@ -31,12 +32,12 @@ def _start(graph: Graph) -> None:
     st.subheader("Start a job", anchor=False)
     kinds = ["Train", "Predict", "Score", "Benchmark"]
     kind = st.segmented_control("Job", kinds, default=kinds[0], required=True)
-    models = {"Train": TRAINED_MODELS, "Benchmark": (GraphLLM.name, ZeroShot.name)}
-    chosen = st.selectbox("Model", [DEFAULT, *models.get(kind, (*TRAINED_MODELS, ZeroShot.name))])
+    models = {"Train": tuple(TRAINED_MODELS), "Benchmark": (GraphLLM.name, ZeroShot.name)}
+    chosen = st.selectbox("Model", [DEFAULT, *models.get(kind, MODEL_NAMES)])
     model = None if chosen == DEFAULT else chosen
     relation = pairs = None
     if kind in ("Score", "Benchmark"):
-        relation = st.selectbox("Relation", [relation.value for relation in Relation])
+        relation = st.selectbox("Relation", [relation.value for relation in PREDICTED_RELATIONS])
     if kind == "Train":
         decisions = st.checkbox("Also learn from accepted and rejected candidates")
     if kind == "Predict":
@@ -82,7 +83,7 @@ def _job(graph: Graph, job: dict[Any, Any]) -> None:
         title = " ".join(filter(None, [job["kind"].title(), job["model"], job["relation"]]))
         what.markdown(f"**{literal(title)}** :gray[{job['queued'][:16].replace('T', ' ')} UTC]")
         state.badge(job["state"], color=BADGES.get(job["state"], "gray"))
-        if job["state"] in OPEN:
+        if job["state"] in OPEN_STATES:
             if action.button("Cancel", key=f"cancel {job['job']}"):
                 graph.queue.cancel(job["job"])
         elif job["state"] == "finished" and action.toggle("Result", key=f"result {job['job']}"):

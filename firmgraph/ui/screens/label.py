@@ -6,7 +6,11 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.domain import ATTRIBUTES, LANGUAGES, Firm, Kind
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.kinds import Kind
+from firmgraph.domain.labels import ATTRIBUTES
+from firmgraph.domain.models import LANGUAGES
+from firmgraph.tables.frames import named_table
 from firmgraph.ui import parts
 from firmgraph.ui.text import spelled
 
@@ -85,8 +89,7 @@ def _ballot(graph: Graph, pair: dict[Any, Any]) -> None:
 
 
 def _cast(graph: Graph, vote: dict[str, Any]) -> None:
-    table = pd.DataFrame([vote])
-    table.attrs["name"] = "A vote in the explorer"
+    table = named_table([vote], "A vote in the explorer")
     with parts.saying_why():
         graph.ingest(table, kind=Kind.VOTES)
 

@@ -5,13 +5,16 @@ from typing import Any
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.domain import DEFAULT_K, GraphLLM, Role, ZeroShot
+from firmgraph.domain.arguments import DEFAULT_K
+from firmgraph.domain.labels import Direction
+from firmgraph.domain.models import GraphLLM, ZeroShot
+from firmgraph.domain.relations import PREDICTED_ROLES, Role
 from firmgraph.ui import parts
-from firmgraph.ui.text import literal, percent, spelled
+from firmgraph.ui.text import literal, percent, spelled, who_provides
 
 WAYS = ["A firm", "A list of firms", "A description"]
 OPINIONS = {ZeroShot.name: "the LLM", GraphLLM.name: "the graph–language model"}
-MOST_FIRMS = 500
+MAX_FIRMS = 500
 
 
 def show(graph: Graph) -> None:
@@ -40,14 +43,14 @@ def _question(graph: Graph) -> dict[str, Any]:
     elif way == WAYS[1]:
         lines = st.text_area("Firms, one to a line", height=160).splitlines()
         firms = [line.strip() for line in lines if line.strip()]
-        if len(firms) > MOST_FIRMS:
-            st.error(f"That is more than {MOST_FIRMS} firms. Start a Predict job for so many.")
+        if len(firms) > MAX_FIRMS:
+            st.error(f"That is more than {MAX_FIRMS} firms. Start a Predict job for so many.")
             firms = []
     else:
         description = st.text_area("What the firm does", height=160).strip()
     role = st.pills(
         "Looking for",
-        list(map(str, Role)),
+        list(map(str, PREDICTED_ROLES)),
         default=Role.SUPPLIER.value,
         required=True,
         wrap=True,
@@ -140,14 +143,11 @@ def _candidate(graph: Graph, found: dict[Any, Any], adviser: str | None, decidab
 def _kind(found: dict[Any, Any]) -> str:
     if not found.get("type"):
         return ""
-    who = {
-        "A2B": "this firm provides",
-        "B2A": f"{found['name']} provides",
-        "Bidirectional": "both provide",
-    }
-    return ", ".join(
-        filter(None, [spelled(found["type"]), found["strength"], who.get(found["direction"])])
+    providers = {Direction.A2B: "this firm", Direction.B2A: found["name"]}
+    who = who_provides(
+        providers.get(found["direction"]), found["direction"] == Direction.BIDIRECTIONAL
     )
+    return ", ".join(filter(None, [spelled(found["type"]), found["strength"], who]))
 
 
 def _decide(graph: Graph, found: dict[Any, Any], accept: bool, note: str) -> None:

@@ -1,0 +1,124 @@
+"""Writes the named queries in `firmgraph/cypher/queries` from the templates beside this file.
+
+A named query has to run alone in any Cypher client, so it cannot call a shared definition. The
+definitions are written into it instead. `make queries` runs this, and `make lint` runs `--check`.
+"""
+
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import jinja2
+
+from firmgraph.domain.labels import EDGE_DIRECTIONS, FLIPPED, PAIR_DIRECTIONS, Direction
+from firmgraph.domain.relations import (
+    DEFAULT_MODELS,
+    LINK_PREDICTION_RELATIONS,
+    PREDICTED_RELATIONS,
+    PREDICTED_ROLES,
+    Relation,
+    Role,
+)
+from firmgraph.graph import cypher
+from firmgraph.graph.store import CYPHER
+
+TEMPLATES = Path(__file__).with_name("templates")
+QUERIES = CYPHER / "queries"
+
+
+def by_role(
+    name: str, link: str, firm: str, relations: Iterable[Relation], word: Callable[[Role], str]
+) -> str:
+    """The expression for a word that depends on what the link's other end is to `firm`."""
+    lines = [f"CASE {name}"]
+    for relation in relations:
+        value = f"'{word(relation.forward)}'"
+        if not relation.symmetric:
+            backward = word(relation.forward.opposite)
+            value = f"CASE startNode({link}) WHEN {firm} THEN {value} ELSE '{backward}' END"
+        lines.append(f"  WHEN '{relation}' THEN {value}")
+    return "\n".join([*lines, "END"])
+
+
+def known_role(link: str, firm: str) -> str:
+    return by_role(cypher.relation_of(link), link, firm, Relation, str)
+
+
+def predicted_role(link: str, firm: str) -> str:
+    return by_role(f"{link}.relation", link, firm, PREDICTED_RELATIONS, str)
+
+
+def known_verb(link: str, firm: str) -> str:
+    """What `firm` does to the link's other end, such as "buys from"."""
+    return by_role(cypher.relation_of(link), link, firm, Relation, lambda role: role.opposite.verb)
+
+
+def provider(link: str, firm: str) -> str:
+    """Who provides in a partnership of `firm`: "firm", "other" or "both"."""
+    mutual, forward = EDGE_DIRECTIONS[Direction.BIDIRECTIONAL], EDGE_DIRECTIONS[Direction.A2B]
+    return (
+        f"CASE {link}.direction\n"
+        f"  WHEN '{mutual}' THEN 'both'\n"
+        f"  WHEN '{forward}' THEN CASE startNode({link}) WHEN {firm} THEN 'firm' ELSE 'other' END\n"
+        "END"
+    )
+
+
+def is_chosen_model(model: str) -> str:
+    defaults = cypher.cypher_list(DEFAULT_MODELS)
+    return f"({model} = $model OR ($model = 'default' AND {model} IN {defaults}))"
+
+
+def is_rejected(prediction: str, firm: str, other: str) -> str:
+    """The condition that an analyst has rejected a prediction between these two firms."""
+    symmetric = cypher.is_symmetric(f"{prediction}.relation")
+    return (
+        "EXISTS {\n"
+        f"  MATCH (d:Decision {{kind: {prediction}.relation, accepted: false}})\n"
+        f"  WHERE d.firm_a IN [{firm}.id, {other}.id] AND d.firm_b IN [{firm}.id, {other}.id]\n"
+        f"    AND ({symmetric} OR d.firm_a = startNode({prediction}).id)\n"
+        "}"
+    )
+
+
+FUNCTIONS = [
+    cypher.arrow,
+    cypher.cypher_map,
+    cypher.holds_on,
+    cypher.is_known_today,
+    cypher.is_published,
+    is_chosen_model,
+    is_rejected,
+    known_role,
+    known_verb,
+    predicted_role,
+    provider,
+]
+CONSTANTS = {
+    "FLIPPED": FLIPPED,
+    "KNOWN_TYPES": cypher.KNOWN_TYPES,
+    "LINK_PREDICTION_RELATIONS": LINK_PREDICTION_RELATIONS,
+    "PAIR_DIRECTIONS": PAIR_DIRECTIONS,
+    "PREDICTED_RELATIONS": PREDICTED_RELATIONS,
+    "PREDICTED_ROLES": PREDICTED_ROLES,
+    "SHARES": list(dict.fromkeys(name for relation in Relation for name in relation.spec.shares)),
+}
+
+
+def render(template: Path) -> str:
+    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
+    names = {function.__name__: function for function in FUNCTIONS}
+    return environment.from_string(template.read_text("utf-8")).render(names | CONSTANTS)
+
+
+def main(check: bool) -> None:
+    queries = {QUERIES / file.name: render(file) for file in sorted(TEMPLATES.glob("*.cypher"))}
+    if not check:
+        for file, text in queries.items():
+            file.write_text(text, "utf-8")
+    elif queries != {file: file.read_text("utf-8") for file in QUERIES.glob("*.cypher")}:
+        sys.exit("The named queries differ from their templates; run `make queries`.")
+
+
+if __name__ == "__main__":
+    main(check="--check" in sys.argv)

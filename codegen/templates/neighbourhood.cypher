@@ -1,0 +1,45 @@
+// A firm's known links, and the published predictions that touch it and that no one has rejected.
+// `role` is what the neighbour is to the firm. Known links come first, best-connected neighbours first.
+// :param firm <firm>
+// :param limit = 25             rows for each role, known and predicted apart
+// :param model = "default"     ranker for supply and competitors, and typed for partners
+// :param min_probability = 0.0
+// :param industry = ""         only neighbours of this industry
+// :param country = ""
+// :param as_of = "today" <date>
+MATCH (f:Firm {id: $firm})
+CALL (f) {
+  MATCH (f)-[link:{{ KNOWN_TYPES }}]-(other:Firm)
+  WHERE {{ holds_on("link", "$as_of") | indent(2) }}
+  RETURN other, 'known' AS status, link,
+    {{ known_role("link", "f") | indent(4) }} AS role,
+    COUNT { (other)-[:SUPPLIES]-() } AS weight
+  UNION
+  MATCH (f)-[p:PREDICTED]-(other:Firm)
+  WHERE p.probability >= $min_probability
+    AND {{ is_chosen_model("p.model") }}
+    AND {{ is_published("p") }}
+    AND NOT {{ is_rejected("p", "f", "other") | indent(4) }}
+  WITH other, p, startNode(p) AS a, endNode(p) AS b
+  // A prediction that has since become a known link is shown as known.
+  WHERE NOT {{ is_known_today("p.relation", "a", "b", PREDICTED_RELATIONS) | indent(2) }}
+  RETURN other, 'predicted' AS status, p AS link,
+    {{ predicted_role("p", "f") | indent(4) }} AS role,
+    p.probability AS weight
+}
+WITH * WHERE ($industry = '' OR other.industry = $industry) AND ($country = '' OR other.country = $country)
+WITH * ORDER BY weight DESC, other.id
+WITH f, status, role, collect({other: other, link: link}) AS found
+ORDER BY status, role
+UNWIND found[..$limit] AS row
+RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.other.industry AS industry,
+  role, status, row.link.probability AS probability,
+  CASE role WHEN 'partner' THEN row.link.type END AS type,
+  {{ provider("row.link", "f") | indent(2) }} AS provider,
+  size(found) AS total, row.link.reason AS reason, row.other.country AS country,
+  row.link.model AS model, toString(row.link.start) AS start, toString(row.link.end) AS end,
+  toString(row.link.last_seen) AS last_seen,
+{%- for share in SHARES %}
+  row.link.{{ share }} AS {{ share }},
+{%- endfor %}
+  COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files

@@ -1,0 +1,8 @@
+// The known suppliers that two firms have in common.
+// :param firm_a <firm>
+// :param firm_b <firm>
+// :param as_of = "today" <date>
+MATCH (:Firm {id: $firm_a})<-[to_a:SUPPLIES]-(s:Firm)-[to_b:SUPPLIES]->(:Firm {id: $firm_b})
+WHERE all(link IN [to_a, to_b] WHERE {{ holds_on("link", "$as_of") }})
+RETURN s.id AS supplier, s.name AS name, s.industry AS industry, s.country AS country
+ORDER BY supplier

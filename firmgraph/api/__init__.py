@@ -1,0 +1,17 @@
+"""The public Python API. The command line and the explorer reach the graph only through it."""
+
+from firmgraph.analysis.coverage import COVERAGE_COLUMNS, UNKNOWN, coverage_in_words
+from firmgraph.api.graph import Graph
+from firmgraph.api.job_methods import JobMethods
+from firmgraph.graph.named_queries import NamedQuery
+from firmgraph.ingest.report import Report
+
+__all__ = [
+    "COVERAGE_COLUMNS",
+    "UNKNOWN",
+    "Graph",
+    "JobMethods",
+    "NamedQuery",
+    "Report",
+    "coverage_in_words",
+]

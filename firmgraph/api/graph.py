@@ -1,0 +1,249 @@
+"""The public Python API. The command line and the explorer are thin layers over it.
+
+Each method imports what it needs, so that a query does not wait for the model libraries.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
+
+from firmgraph.api import decisions
+from firmgraph.api.job_methods import JobMethods
+from firmgraph.api.lookups import LookupMethods
+from firmgraph.api.queue import Queue
+from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
+from firmgraph.domain.kinds import Kind
+from firmgraph.domain.models import Model, checked_model
+from firmgraph.domain.relations import PREDICTED_ROLES, Role
+from firmgraph.domain.requests import Request
+from firmgraph.errors import InputError
+from firmgraph.graph import imports, queries, reviews
+from firmgraph.graph.named_queries import NamedQuery, find_named_query, named_queries
+from firmgraph.graph.store import Store
+from firmgraph.runtime.cluster import checked_address, using_ray
+from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS, Workspace
+
+if TYPE_CHECKING:
+    from firmgraph.api.gold import GoldTools
+    from firmgraph.ingest.loader import Source
+    from firmgraph.ingest.report import Report
+    from firmgraph.pipeline.state import State
+
+MAX_DESCRIPTION_CHARACTERS = 100_000
+
+
+class Graph(JobMethods[pd.DataFrame], LookupMethods):
+    """One store and its models. Get one from `firmgraph.connect`; threads may share it."""
+
+    def __init__(self, workspace: Workspace, ray: str | None = None) -> None:
+        self.workspace = workspace
+        self._ray = checked_address(ray)
+        self._store = Store(workspace)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the connection. A private server keeps running."""
+        self._store.close()
+
+    def ingest(
+        self,
+        *sources: "Source",
+        kind: str | None = None,
+        dry_run: bool = False,
+        rejected: str | os.PathLike[str] | None = None,
+        **options: Any,
+    ) -> "Report":
+        """Load files, folders or DataFrames. The report has the tables `files` and `rejected`.
+
+        The options are `encoding`, `columns`, `suppliers_of`, `customers_of`, `dates`, `shares`
+        and `decimal`.
+
+        >>> graph.ingest("firms.csv", "revere.xlsx").rejected
+        >>> graph.ingest("spend.csv", suppliers_of="Acme", columns={"name": "Lieferant"})
+        """
+        from firmgraph.ingest.loader import load
+        from firmgraph.ingest.options import Options
+
+        said = Options(parse_choice("kind", list(Kind), kind) if kind else None, **options)
+        return load(self._store, sources, said, dry_run, Path(rejected) if rejected else None)
+
+    def preview(self, file: str | os.PathLike[str], encoding: str | None = None) -> pd.DataFrame:
+        """The first rows of a file as they read, whatever its columns."""
+        from firmgraph.tables.preview import preview
+
+        return preview(Path(file), encoding)
+
+    def export(self, folder: str | os.PathLike[str], form: str = "csv") -> pd.DataFrame:
+        """Write everything into an empty folder, in files that `ingest` reads back."""
+        from firmgraph.export.folder import export
+
+        return export(self._store, Path(folder), form)
+
+    def read_reports(
+        self, *paths: str | os.PathLike[str], firm: str | None = None, encoding: str | None = None
+    ) -> pd.DataFrame:
+        """Describe firms from their annual reports, and offer the links these name for review.
+
+        >>> graph.read_reports("acme-10k.pdf", firm="Acme")
+        """
+        from firmgraph.reports.reading import read_reports
+
+        return read_reports(self._store, list(map(Path, paths)), firm, encoding)
+
+    def reviews(self) -> pd.DataFrame:
+        """What waits for a yes or no, with its evidence."""
+        return pd.DataFrame(reviews.open_reviews(self._store), columns=reviews.REVIEW_COLUMNS)
+
+    def decide(self, *review: str, accept: bool, note: str = "") -> None:
+        """Answer reviews. An accepted link becomes a known one, and nothing is asked twice."""
+        decisions.decide(self._store, review, accept, note)
+
+    def decide_candidate(
+        self,
+        firm: str,
+        candidate: str,
+        role: str,
+        *,
+        accept: bool,
+        note: str = "",
+        author: str = "",
+    ) -> None:
+        """Accept or reject a predicted partner. The decision outlives every later scoring."""
+        decisions.decide_pair(
+            self._store,
+            firm,
+            candidate,
+            parse_choice("role", PREDICTED_ROLES, role),
+            accept,
+            note,
+            author,
+        )
+
+    def decisions(self) -> pd.DataFrame:
+        """Every yes and no, newest first."""
+        return pd.DataFrame(reviews.decisions(self._store), columns=reviews.DECISION_COLUMNS)
+
+    def imports(self) -> pd.DataFrame:
+        """The loaded tables, oldest first."""
+        columns = ["import", "file", "kind", "state", "rows", "rejected", "loaded"]
+        listed = pd.DataFrame(imports.list_imports(self._store), columns=columns)
+        return listed.astype({"rows": "Int64", "rejected": "Int64"})
+
+    def undo(self, import_id: str) -> None:
+        """Take back one import, and leave what other imports also state."""
+        imports.undo(self._store, import_id)
+
+    def partners(
+        self,
+        firms: str | Iterable[str] = (),
+        role: str = Role.SUPPLIER,
+        k: int = DEFAULT_K,
+        *,
+        describe: str | None = None,
+        model: Model = None,
+        second_opinion: Model = None,
+    ) -> pd.DataFrame:
+        """The k most probable new partners of each firm, or of a description. Nothing is written.
+
+        >>> graph.partners(["TSMC", "2317"], role="customer", k=5)
+        >>> graph.partners(describe="Makes lithium cells for electric buses")
+        """
+        from firmgraph.pipeline import partners
+
+        asked = [firms] if isinstance(firms, str) else [str(firm) for firm in firms]
+        role, k, describe = (
+            parse_choice("role", PREDICTED_ROLES, role),
+            checked_k(k),
+            (describe or "").strip(),
+        )
+        if bool(asked) == bool(describe):
+            raise InputError("Give either firms or a description.")
+        if len(describe) > MAX_DESCRIPTION_CHARACTERS:
+            raise InputError(f"A description is at most {MAX_DESCRIPTION_CHARACTERS:,} characters.")
+        chosen = checked_model(model) or role.relation.default_model
+        with using_ray(self._ray):
+            table = partners.find(self._state, chosen, asked, describe, role, k)
+            if other := checked_model(second_opinion):
+                table = partners.with_opinion(self._state, other, table, describe, role)
+        return decisions.with_decisions(self._store, table, role)
+
+    def industries(self) -> pd.DataFrame:
+        """The graph-language model's industry for each firm that has none. Nothing is written."""
+        from firmgraph.pipeline import tasks
+
+        with using_ray(self._ray):
+            return tasks.industries(self._state)
+
+    @cached_property
+    def queue(self) -> Queue:
+        """The same jobs, left to a worker."""
+        return Queue(self._store, self._run)
+
+    @cached_property
+    def gold(self) -> "GoldTools":
+        """Mining pairs, ballots and agreement."""
+        from firmgraph.api.gold import GoldTools
+
+        return GoldTools(self._store, lambda: self._state)
+
+    def query(
+        self,
+        query: str,
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        timeout: float = QUERY_SECONDS,
+        max_rows: int = QUERY_ROWS,
+        **named: Any,
+    ) -> pd.DataFrame:
+        """Run a named query or read-only Cypher. Parameters may be a mapping or keywords.
+
+        >>> graph.query("tier_suppliers", firm="Apple", tiers=3)
+        >>> graph.query("MATCH (f:Firm {country: $country}) RETURN f.name", country="Japan")
+        """
+        given = {**(parameters or {}), **named}
+        columns, rows = queries.run(self._store, query, given, timeout, max_rows)
+        return pd.DataFrame(rows, columns=columns)
+
+    def named_queries(self) -> pd.DataFrame:
+        """The queries that `query` knows by name, with what each takes and answers."""
+        listed = [(q.name, q.usage, q.summary) for q in named_queries().values()]
+        return pd.DataFrame(listed, columns=["query", "parameters", "answers"])
+
+    def named_query(self, name: str) -> NamedQuery:
+        """One named query, with its `text`, `summary`, parameter `defaults` and `choices`."""
+        return find_named_query(name)
+
+    def start_server(self) -> None:
+        """Start the private Neo4j. Any other method does so too, when it needs to."""
+        self._store.private_server()
+        self.totals()
+
+    def stop_server(self) -> None:
+        """Stop the private Neo4j, for every client that uses it."""
+        self.close()
+        self._store.private_server().stop()
+
+    def server_status(self) -> dict[str, str | None]:
+        """Whether the server is running, and how another client connects. Starts nothing."""
+        return self._store.status()
+
+    def _run(self, request: Request) -> pd.DataFrame:
+        from firmgraph.pipeline import tasks
+
+        with using_ray(self._ray):
+            return tasks.run_request(self._state, request)
+
+    @cached_property
+    def _state(self) -> "State":
+        from firmgraph.pipeline.state import State
+
+        return State(self._store)

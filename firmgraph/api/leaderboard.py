@@ -1,0 +1,52 @@
+"""A benchmark's results, laid out to be read."""
+
+import pandas as pd
+
+METRICS = {
+    "recall@10": "Share of a new firm's links that are in its top ten, among all firms",
+    "recall@10_half_known": "The same for the rest of its links, once half of them are known",
+    "mrr": "Mean of 1 / rank of a new firm's links, among all firms",
+    "accuracy_inductive": "Balanced pairs of a new firm and a seen firm",
+    "f1_inductive": "Balanced pairs of a new firm and a seen firm",
+    "auc_inductive": "Balanced pairs of a new firm and a seen firm",
+    "accuracy_fully_inductive": "Balanced pairs of two new firms",
+    "f1_fully_inductive": "Balanced pairs of two new firms",
+    "auc_fully_inductive": "Balanced pairs of two new firms",
+    "accuracy_zero_shot": "Balanced pairs, with no competitor link to learn from",
+    "f1_zero_shot": "Balanced pairs, with no competitor link to learn from",
+    "auc_zero_shot": "Balanced pairs, with no competitor link to learn from",
+    "auc_degree_matched": "Links against non-links to equally well-connected firms",
+    "auc_same_industry": "Links against non-links to firms of the same industry",
+    "direction_accuracy": "How often a link outscores its reverse",
+    "precision@10": "Share of the top ten that are known links",
+    "mean_probability@10": "What the model expected that share to be",
+    "calibration_error@10": "Gap between the two, by probability band; lower is better",
+    "industry_accuracy": "How often a new firm's industry is guessed",
+}
+COLLABORATION_METRICS = {
+    "macro_f1": "Mean F1 of yes and of no",
+    "mcc": "Correlation of the answers with the gold; 0 is chance",
+    "exact_match": "All four fields are right",
+    "positive_exact_match": "The same, among real opportunities",
+    "type_macro_f1": "Mean F1 of the types, among real opportunities",
+    "direction_macro_f1": "Mean F1 of the directions, among real opportunities",
+}
+
+
+def with_intervals(results: pd.DataFrame) -> pd.Series:
+    cells = zip(results["value"], results["low"], results["high"], strict=True)
+    return pd.Series([f"{v:.3f} ({low:.3f}, {high:.3f})" for v, low, high in cells], results.index)
+
+
+def leaderboard(results: pd.DataFrame) -> pd.DataFrame:
+    """A row a metric and a column a model; for collaboration's many models, the other way round."""
+    cells = results.assign(cell=with_intervals(results))
+    if headlines := [m for m in COLLABORATION_METRICS if m in set(results["metric"])]:
+        table = cells.pivot(index="model", columns="metric", values="cell")
+        table = table.loc[results["model"].unique(), headlines]
+        board: pd.DataFrame = table.rename_axis(columns=None).reset_index()
+        return board
+    table = cells.pivot(index=["industry", "metric"], columns="model", values="cell")
+    order = [(industry, metric) for industry in ("with", "without") for metric in METRICS]
+    table = table.loc[[key for key in order if key in table.index], results["model"].unique()]
+    return table.rename_axis(columns=None).reset_index()

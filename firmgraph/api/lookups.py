@@ -1,0 +1,107 @@
+"""The part of the public API that looks things up and weighs dependence. It runs no model."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
+from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
+from firmgraph.graph import facts, neighbours, runs, search
+from firmgraph.graph.named_queries import parse_as_of
+from firmgraph.graph.neighbours import LinkFilter
+from firmgraph.graph.store import Store
+
+if TYPE_CHECKING:
+    from firmgraph.analysis.portfolio import Holdings
+
+# Where predicted links are asked for: a strong lead, as probabilities are at real density.
+PREDICTED_FROM = 0.1
+FIRM_COLUMNS = ["id", "name", "industry", "country"]
+
+
+class LookupMethods:
+    _store: Store
+
+    def search(self, text: str, limit: int = 20) -> pd.DataFrame:
+        """Firms by name, identifier or profile, best first. No text gives the best connected."""
+        return pd.DataFrame(search.search(self._store, text, limit), columns=FIRM_COLUMNS)
+
+    def firm(self, firm: str) -> dict[str, Any]:
+        """Every stored field of one firm, given by id or name."""
+        return facts.firm_properties(self._store, facts.firm_id(self._store, firm))
+
+    def firms(self, ids: Iterable[str]) -> pd.DataFrame:
+        """Those of these ids that are firms."""
+        found = neighbours.firm_summaries(self._store, list(dict.fromkeys(ids)))
+        return pd.DataFrame(list(found.values()), columns=FIRM_COLUMNS)
+
+    def links_among(self, ids: Iterable[str], as_of: str = "today") -> pd.DataFrame:
+        """The known links between any two of these firms."""
+        found = neighbours.links_among(self._store, list(ids), parse_as_of(as_of))
+        return pd.DataFrame(found, columns=["firm_a", "firm_b", "relation"])
+
+    def totals(self) -> dict[str, int]:
+        """How many firms, links of each kind and predictions are stored."""
+        return facts.totals(self._store)
+
+    def facets(self) -> dict[str, list[str]]:
+        """The industries and the countries that firms have."""
+        return facts.facets(self._store)
+
+    def exposure(
+        self,
+        firms: "Holdings",
+        tiers: int = 2,
+        by: str = "firm",
+        *,
+        downstream: bool = False,
+        predicted: bool = False,
+        as_of: str = "today",
+    ) -> pd.DataFrame:
+        """Whom the firms depend on or, `downstream`, who is hit if they fail.
+
+        >>> graph.exposure({"Apple": 0.7, "Tesla": 0.3}, tiers=3, by="country")
+        >>> graph.exposure(Path("portfolio.xlsx"), predicted=True)
+        """
+        from firmgraph.analysis.exposure import exposure
+        from firmgraph.analysis.portfolio import portfolio_of
+
+        scope, held = _scope(as_of, predicted), portfolio_of(self._store, firms)
+        table = exposure(self._store, held, tiers, by, downstream, scope)
+        table.attrs["unmatched"] = held.unmatched
+        return table
+
+    def alternatives(
+        self, firm: str, k: int = DEFAULT_K, *, predicted: bool = False, as_of: str = "today"
+    ) -> pd.DataFrame:
+        """Likely substitutes for a supplier, with the evidence for each."""
+        from firmgraph.analysis.alternatives import alternatives
+
+        id_ = facts.firm_id(self._store, firm)
+        return alternatives(self._store, id_, checked_k(k), _scope(as_of, predicted))
+
+    def runs(self) -> pd.DataFrame:
+        """The published runs, newest first."""
+        columns = ["run", "kind", "model", "relation", "finished", "fingerprint", "settings"]
+        return pd.DataFrame(runs.published(self._store), columns=columns)
+
+    def results(self, run: str) -> pd.DataFrame:
+        """What a benchmark run measured: `model, industry, metric, value, low, high, n`."""
+        return pd.DataFrame(runs.benchmark_metrics(self._store, run))
+
+    def curves(self, run: str) -> pd.DataFrame:
+        """The points of a benchmark run's charts: `model, curve, x, y`."""
+        return runs.read_table(self._store, run, "curves").reindex(
+            columns=["model", "curve", "x", "y"]
+        )
+
+    def comparison(self, relation: str = Relation.COLLABORATION) -> pd.DataFrame:
+        """Each model's answers beside gold: held out in a benchmark, or stored by `score`."""
+        from firmgraph.analysis.comparison import comparison
+
+        return comparison(self._store, parse_choice("relation", PREDICTED_RELATIONS, relation))
+
+
+def _scope(as_of: str, predicted: bool) -> LinkFilter:
+    return LinkFilter(parse_as_of(str(as_of)), PREDICTED_FROM if predicted else None)

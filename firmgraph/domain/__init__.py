@@ -1,0 +1,1 @@
+"""Firms, relations, labels, models' names and job requests. Nothing here does I/O."""

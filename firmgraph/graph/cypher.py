@@ -1,0 +1,70 @@
+"""Cypher fragments that several queries need. The named queries are generated from them too."""
+
+from collections.abc import Iterable, Mapping
+from textwrap import indent
+
+from firmgraph.domain.relations import Relation, Role
+
+# For a pattern that matches a known link of any relation.
+KNOWN_TYPES = "|".join(relation.spec.edge_type for relation in Relation)
+
+
+def holds_on(link: str, day: str | None = None) -> str:
+    """The condition that a known link holds on a day. This is the only definition of that.
+
+    `link` is a variable. `day` is an expression for text such as 2024-03-31, or None for today.
+    A link with several periods lists them as `start/end`, with `..` for an open end.
+    """
+    date, text = (f"date({day})", day) if day else ("date()", "toString(date())")
+    return (
+        f"(coalesce({link}.start <= {date}, true) AND coalesce({link}.end >= {date}, true)\n"
+        f"  AND coalesce(any(period IN {link}.periods WHERE left(period, 10) <= {text}\n"
+        f"    AND (period ENDS WITH '.' OR right(period, 10) >= {text})), true))"
+    )
+
+
+def arrow(role: Role, link: str, edge_type: str | None = None) -> str:
+    """The pattern from a firm to those that have this role for it, such as `<-[r:SUPPLIES]-`."""
+    edge = f"-[{link}:{edge_type or role.relation.spec.edge_type}]-"
+    if role.relation.symmetric:
+        return edge
+    return f"<{edge}" if role.candidate_first else f"{edge}>"
+
+
+def is_known_today(name: str, a: str, b: str, relations: Iterable[Relation]) -> str:
+    """The condition that a link from `a` to `b` holds today.
+
+    `name` is an expression for the name of its relation. Any but `relations` gives false.
+    """
+    lines = [f"CASE {name}"]
+    for relation in relations:
+        pattern = f"({a}){arrow(relation.forward, 'known')}({b})"
+        lines.append(f"  WHEN '{relation}' THEN EXISTS {{ {pattern} WHERE")
+        lines.append(indent(holds_on("known"), "    ") + " }")
+    return "\n".join([*lines, "  ELSE false", "END"])
+
+
+def is_published(prediction: str) -> str:
+    """The condition that a PREDICTED edge belongs to a published run."""
+    return f"EXISTS {{ (:Run {{id: {prediction}.run, state: 'published'}}) }}"
+
+
+def is_symmetric(relation: str) -> str:
+    """The condition that the relation named by a Cypher expression is symmetric."""
+    return f"{relation} IN {cypher_list(r for r in Relation if r.symmetric)}"
+
+
+def relation_of(link: str) -> str:
+    """The expression for the name of a known link's relation."""
+    names = {relation.spec.edge_type: relation for relation in Relation}
+    return f"{cypher_map(names)}[type({link})]"
+
+
+def cypher_list(names: Iterable[str]) -> str:
+    """A list of our own names as a literal. A user's text always goes in a parameter."""
+    return "[" + ", ".join(f"'{name}'" for name in names) + "]"
+
+
+def cypher_map(names: Mapping[str, str]) -> str:
+    """A map between our own names as a literal."""
+    return "{" + ", ".join(f"{key}: '{value}'" for key, value in names.items()) + "}"

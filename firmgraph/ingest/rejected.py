@@ -1,0 +1,34 @@
+"""The file of a table's rejected rows, which can be corrected and loaded."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from firmgraph.runtime.progress import log
+from firmgraph.tables.formula_escaping import escape_formula
+from firmgraph.tables.reader import Table
+
+REJECTIONS_SHOWN = 10
+# They come before the row's own cells.
+ADDED_COLUMNS = ["rejected_row", "rejected_because"]
+
+
+def write_rejected(
+    table: Table, rejections: Iterator[tuple[int, str]], folder: Path, import_id: str
+) -> Path:
+    """The rows as they were, with their causes, to be corrected and loaded."""
+    folder.mkdir(parents=True, exist_ok=True)
+    stem = re.sub(r"\W+", "-", Path(table.name).name)[:50].strip("-")
+    file, rows = folder / f"{stem}-{import_id}.csv", table.rows("Saving rejected rows")
+    with file.open("w", encoding="utf-8-sig", newline="") as output, closing(rows):
+        writer = csv.writer(output)
+        writer.writerow([*ADDED_COLUMNS, *map(escape_formula, table.header)])
+        for count, (row, cause) in enumerate(rejections, 1):
+            cells = next(cells for number, cells in rows if number == row)
+            writer.writerow([row, *map(escape_formula, [cause, *cells])])
+            if count <= REJECTIONS_SHOWN:
+                log.warning("%s, row %d: %s", table.name, row, cause)
+    log.warning("%s: the rejected rows (%s) are in %s", table.name, f"{count:,}", file)
+    return file

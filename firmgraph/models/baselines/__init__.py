@@ -1,0 +1,1 @@
+"""Simple rules that are measured beside every model."""

@@ -1,0 +1,1 @@
+"""What every model is built on: the snapshot, the scorer interface, masking and calibration."""

@@ -1,0 +1,147 @@
+"""What a model may see: firms and their current known links. Never predictions."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation, Role
+from firmgraph.models.core.shortlist import Shortlist
+from firmgraph.models.linalg.matrices import adjacency_matrix, entries
+from firmgraph.runtime.arrays import Floats, Indices, Mask, Pairs
+
+PAIR_FOLDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    firms: Sequence[Firm]
+    links: Mapping[Relation, Pairs]
+
+    @classmethod
+    def from_ids(
+        cls, firms: Sequence[Firm], links: Mapping[Relation, Iterable[Sequence[str]]]
+    ) -> "Snapshot":
+        """Firms and links are put in id order, so that results do not depend on loading order."""
+        ordered = sorted(firms, key=lambda firm: firm.id)
+        position = {firm.id: i for i, firm in enumerate(ordered)}
+        indexed = {}
+        for relation in LINK_PREDICTION_RELATIONS:
+            # An import that runs meanwhile may have added a link whose firm was not yet read.
+            present = (
+                (a, b) for a, b in links.get(relation, ()) if a in position and b in position
+            )
+            ends = [(position[a], position[b]) for a, b in present]
+            pairs = canonical(np.array(ends, np.int64).reshape(-1, 2), relation)
+            indexed[relation] = np.unique(pairs, axis=0)
+        return cls(ordered, indexed)
+
+    def __len__(self) -> int:
+        return len(self.firms)
+
+    @property
+    def roles(self) -> list[Role]:
+        return [role for role in Role if role.relation in self.links]
+
+    @cached_property
+    def position(self) -> dict[str, int]:
+        return {firm.id: i for i, firm in enumerate(self.firms)}
+
+    @cached_property
+    def adjacency(self) -> dict[Relation, sparse.csr_array]:
+        return {
+            relation: adjacency_matrix(
+                both_orders(pairs) if relation.symmetric else pairs, len(self)
+            )
+            for relation, pairs in self.links.items()
+        }
+
+    @cached_property
+    def known(self) -> dict[Role, sparse.csr_array]:
+        """Row i holds the firms known to have that role for firm i."""
+        matrices = {role: self.adjacency[role.relation] for role in self.roles}
+        return {role: m.T.tocsr() if role.candidate_first else m for role, m in matrices.items()}
+
+    @cached_property
+    def degrees(self) -> dict[Role, Indices]:
+        return {role: np.diff(known.indptr).astype(np.int64) for role, known in self.known.items()}
+
+    @cached_property
+    def supply_degrees(self) -> Indices:
+        return self.degrees[Role.SUPPLIER] + self.degrees[Role.CUSTOMER]
+
+    @cached_property
+    def unlinked(self) -> Mask:
+        return np.sum(list(self.degrees.values()), axis=0) == 0
+
+    @cached_property
+    def firms_fingerprint(self) -> str:
+        fields = [list(vars(firm).values()) for firm in self.firms]
+        return hashlib.sha256(json.dumps(fields).encode()).hexdigest()[:16]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(self.firms_fingerprint.encode())
+        for relation, pairs in self.links.items():
+            digest.update(relation.encode() + pairs.tobytes())
+        return digest.hexdigest()[:16]
+
+    def has_link(self, relation: Relation, pairs: Pairs) -> Mask:
+        return entries(self.adjacency[relation], pairs) > 0
+
+    def is_known(self, relation: Relation, pairs: Pairs) -> Mask:
+        """Whether the graph already holds the answer."""
+        return self.has_link(relation, pairs)
+
+    def excluded(self, firms: Indices, role: Role) -> Mask:
+        """Row i: who is no candidate for firms[i], being that firm or known to have the role."""
+        excluded = np.zeros((len(firms), len(self)), bool)
+        excluded[self._excluded_cells(firms, role)] = True
+        return excluded
+
+    def top_candidates(self, firms: Indices, role: Role, scores: Floats, size: int) -> Shortlist:
+        """The best of the others, by scores against all firms. It overwrites the scores."""
+        scores[self._excluded_cells(firms, role)] = -np.inf
+        return Shortlist.of(firms, scores, size)
+
+    def _excluded_cells(self, firms: Indices, role: Role) -> tuple[Indices, Indices]:
+        rows, known = self.known[role][firms].nonzero()
+        return np.append(rows, np.arange(len(firms))), np.append(known, firms)
+
+    def without(self, relation: Relation, hidden: Mask) -> Self:
+        return replace(self, links={**self.links, relation: self.links[relation][~hidden]})
+
+    def without_fold(self, relation: Relation, group: int) -> Self:
+        return self.without(relation, pair_folds(self.links[relation]) == group)
+
+    def without_links_of(self, firms: Indices) -> Self:
+        """The graph as it would be if these firms had just arrived, with only a profile."""
+        kept = {
+            relation: pairs[~np.isin(pairs, firms).any(axis=1)]
+            for relation, pairs in self.links.items()
+        }
+        return replace(self, links=kept)
+
+
+def pair_folds(pairs: Pairs) -> Indices:
+    """Pairs are hidden a group at a time. Both orders of a pair are in one group."""
+    return pairs.sum(axis=1) % PAIR_FOLDS
+
+
+def as_pairs(firms: Indices, candidates: Indices, role: Role) -> Pairs:
+    return np.column_stack((candidates, firms) if role.candidate_first else (firms, candidates))
+
+
+def both_orders(pairs: Pairs) -> Pairs:
+    return np.concatenate([pairs, pairs[:, ::-1]])
+
+
+def canonical(pairs: Pairs, relation: Relation) -> Pairs:
+    """A symmetric pair is kept one way round: the lower id first."""
+    return np.sort(pairs, axis=1) if relation.symmetric else pairs

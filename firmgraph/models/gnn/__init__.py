@@ -1,0 +1,1 @@
+"""GraphSAGE and GAT as link predictors."""

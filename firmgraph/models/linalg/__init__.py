@@ -1,0 +1,1 @@
+"""Sparse and dense matrix products, their compiled kernels, and array files."""

@@ -1,0 +1,69 @@
+"""Finds the class of a registered model, and saves and loads what it has learned."""
+
+from importlib import import_module
+from pathlib import Path
+
+from firmgraph.domain.models import TRAINED_MODELS
+from firmgraph.domain.relations import Relation
+from firmgraph.errors import ModelError
+from firmgraph.models.core.scorer import FittedModel, Scorer
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.linalg import array_files
+
+# Released models must stay loadable: a new version needs a migration in `load`, and a test of it.
+FORMAT_VERSION = 1
+
+
+def scorer_class(path: str) -> type[Scorer]:
+    """The class at a registry entry's `module:Class`."""
+    module, name = path.split(":")
+    found: type[Scorer] = getattr(import_module(f"firmgraph.models.{module}"), name)
+    return found
+
+
+def class_to_train(name: str, relation: Relation, snapshot: Snapshot) -> type[Scorer] | None:
+    """The model's class or, where the graph has too few links, its fallback if it has one."""
+    spec = TRAINED_MODELS[name]
+    if len(snapshot.links[spec.learns_from or relation]) >= spec.min_links:
+        return scorer_class(spec.scorer)
+    return scorer_class(spec.fallback) if spec.fallback else None
+
+
+def file_of(folder: Path, name: str, relation: Relation) -> Path:
+    return folder / f"{name}-{relation}.safetensors"
+
+
+def save(folder: Path, name: str, model: type[Scorer], fitted: FittedModel, encoder: str) -> None:
+    arrays, metadata = fitted.to_arrays()
+    metadata |= {"format": FORMAT_VERSION, "encoder": encoder, "basis": model.basis}
+    array_files.save(file_of(folder, name, fitted.relation), arrays, metadata)
+
+
+def load(
+    folder: Path, name: str, relation: Relation, encoder: str
+) -> tuple[type[Scorer], FittedModel]:
+    """The saved model's class and weights. It must have been trained with this encoder."""
+    spec = TRAINED_MODELS[name]
+    if relation not in spec.relations:
+        raise ModelError(f"{name} does not judge {relation} pairs; {relation.default_model} does.")
+
+    file = file_of(folder, name, relation)
+    # Plain `train` always saves a default model that has a fallback.
+    option = "" if spec.fallback and name == relation.default_model else f" --model {name}"
+    command = f"`firmgraph train{option}`"
+    if not file.exists():
+        raise ModelError(f"No {name} model is trained for {relation} links; run {command}.")
+
+    arrays, metadata = array_files.load(file)
+    if metadata["format"] > FORMAT_VERSION:
+        raise ModelError(f"{file} was saved by a newer firmgraph; upgrade, or run {command}.")
+    if metadata["encoder"] != encoder:
+        raise ModelError(
+            f"The {name} model was trained with the encoder {metadata['encoder']}, not {encoder}; "
+            f"set FIRMGRAPH_ENCODER to that one, or run {command}."
+        )
+
+    model = scorer_class(spec.scorer)
+    if spec.fallback and metadata["basis"] != model.basis:
+        model = scorer_class(spec.fallback)
+    return model, FittedModel.from_arrays(arrays, metadata | {"relation": relation})

@@ -1,0 +1,99 @@
+"""Profiles to unit vectors: read whole, and cached by text and model."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from firmgraph.domain.firms import Firm
+from firmgraph.errors import ModelError
+from firmgraph.models.linalg.matrices import l2_normalise_rows
+from firmgraph.runtime.arrays import Floats
+from firmgraph.runtime.cluster import parallel_map
+from firmgraph.runtime.disk_cache import disk_cached
+from firmgraph.runtime.progress import log, progress
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+
+TEXTS_PER_COMMIT = 512
+# Few enough on a CPU to stay in its cache.
+WINDOWS_ON_A_CPU = 12
+WINDOWS_ON_A_GPU = 128
+
+
+class Encoder:
+    def __init__(self, name: str, cache_folder: Path) -> None:
+        self.name = name
+        self.cache_folder = cache_folder
+
+    def firm_vectors(self, firms: Sequence[Firm]) -> Floats:
+        """The mean over each firm's profiles; zero for a firm that has none."""
+        # The empty text fixes the width when no firm has a profile.
+        texts = self.encode([profile for firm in firms for profile in firm.profiles] or [""])
+        owners = [i for i, firm in enumerate(firms) for _ in firm.profiles]
+        return unit_sums(texts[: len(owners)], owners, len(firms))
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        file = self.cache_folder / "embeddings.sqlite"
+        vectors = disk_cached(file, self.name, texts, self._compute)
+        return np.stack([np.frombuffer(vector, np.float32) for vector in vectors])
+
+    def _compute(self, texts: list[str]) -> Iterator[dict[str, bytes]]:
+        groups = [texts[i : i + TEXTS_PER_COMMIT] for i in range(0, len(texts), TEXTS_PER_COMMIT)]
+        with progress("Embedding profiles", total=len(texts), unit="text") as bar:
+            for found in parallel_map(self._embed, groups):
+                yield found
+                bar.update(len(found))
+
+    def _embed(self, texts: list[str]) -> dict[str, bytes]:
+        vectors = embed_whole(load_model(self.name), texts)
+        return {text: vector.tobytes() for text, vector in zip(texts, vectors, strict=True)}
+
+
+@cache
+def load_model(name: str) -> "SentenceTransformer":
+    log.info("Loading the encoder %s", name)
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging as transformers_logging
+
+    from firmgraph.runtime.devices import best_device, fastest_dtype
+
+    transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    # A CPU's fused attention is the slower one for short windows.
+    attention = {"attn_implementation": "eager"} if best_device() == "cpu" else {}
+    try:
+        model = SentenceTransformer(name, model_kwargs=attention)
+    except Exception as error:  # Each library on the way from the hub has errors of its own.
+        cause = str(error).partition("\n")[0]
+        raise ModelError(f"The encoder {name} could not be loaded: {cause}") from error
+    return model.to(fastest_dtype(model.device.type)).eval()
+
+
+def embed_whole(model: "SentenceTransformer", texts: list[str]) -> Floats:
+    """Cut each text into windows that the model can read, and weight them by their length."""
+    import torch
+
+    tokens = model.tokenizer(
+        texts, truncation=True, max_length=model.max_seq_length, return_overflowing_tokens=True
+    )
+    windows = tokens["input_ids"]
+    lengths = np.array([len(window) for window in windows], np.float32)
+    order = np.argsort(lengths, kind="stable")
+    parts = []
+    size = WINDOWS_ON_A_CPU if model.device.type == "cpu" else WINDOWS_ON_A_GPU
+    for start in range(0, len(order), size):
+        ids = [windows[i] for i in order[start : start + size]]
+        batch = model.tokenizer.pad({"input_ids": ids}, return_tensors="pt").to(model.device)
+        with torch.inference_mode():
+            parts.append(model(dict(batch))["sentence_embedding"].float().cpu().numpy())
+    owners = np.array(tokens["overflow_to_sample_mapping"])[order]
+    return unit_sums(np.concatenate(parts) * lengths[order, None], owners.tolist(), len(texts))
+
+
+def unit_sums(vectors: Floats, owners: list[int], count: int) -> Floats:
+    sums = np.zeros((count, vectors.shape[1]), np.float32)
+    np.add.at(sums, np.array(owners, np.int64), vectors)
+    return l2_normalise_rows(sums)

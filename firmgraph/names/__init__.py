@@ -1,0 +1,1 @@
+"""Normalising firms' names and identifiers, looking firms up by them, and finding them in text."""

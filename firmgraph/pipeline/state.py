@@ -1,0 +1,119 @@
+"""The graph and the models as last read, kept in memory until either changes."""
+
+import threading
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any, TypeVar
+
+from firmgraph import settings
+from firmgraph.domain.models import MIN_LINKS, ZeroShot
+from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation
+from firmgraph.errors import ModelError
+from firmgraph.graph import facts
+from firmgraph.graph.store import Store
+from firmgraph.llm.backend import LanguageModel
+from firmgraph.llm.factory import configured_language_model
+from firmgraph.models import saved
+from firmgraph.models.core.labelled import LabelledSnapshot
+from firmgraph.models.core.scorer import Judge, Scorer
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.ranker.text_only import TextOnly
+from firmgraph.models.text.encoder import Encoder
+from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.models.zero_shot.factory import language_judge
+from firmgraph.names.directory import Directory
+from firmgraph.runtime.progress import log
+
+T = TypeVar("T")
+
+
+class State:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.models = store.workspace.subfolder("models")
+        self.encoder = Encoder(settings.encoder_name(), store.workspace.subfolder("cache"))
+        self._kept: dict[Hashable, tuple[Hashable, Any]] = {}
+        self._reading = threading.RLock()
+
+    def snapshot(self) -> Snapshot:
+        def read() -> Snapshot:
+            links = {
+                relation: facts.read_links(self.store, relation)
+                for relation in LINK_PREDICTION_RELATIONS
+            }
+            return Snapshot.from_ids(facts.read_firms(self.store), links)
+
+        snapshot = self._keep("snapshot", facts.revision(self.store), read)
+        if not len(snapshot):
+            raise ModelError("The graph has no firms yet; load some with `firmgraph ingest`.")
+        return snapshot
+
+    def similarity(self, snapshot: Snapshot) -> SimilarityIndex:
+        version = snapshot.firms_fingerprint
+        read = partial(SimilarityIndex.cached, snapshot.firms, version, self.encoder)
+        return self._keep("similarity", version, read)
+
+    def directory(self, snapshot: Snapshot) -> Directory:
+        return self._keep("directory", snapshot, lambda: Directory(snapshot.firms))
+
+    def labelled(self, snapshot: Snapshot) -> LabelledSnapshot:
+        def read() -> LabelledSnapshot:
+            return LabelledSnapshot.from_rows(snapshot, facts.read_labels(self.store))
+
+        return self._keep("labelled", snapshot, read)
+
+    def snapshot_for(self, relation: Relation, snapshot: Snapshot) -> Snapshot:
+        """Only the models of collaboration get its labels."""
+        return self.labelled(snapshot) if relation is Relation.COLLABORATION else snapshot
+
+    def scorer(self, name: str, relation: Relation, snapshot: Snapshot) -> Scorer:
+        def load() -> Scorer:
+            model, trained = saved.load(self.models, name, relation, self.encoder.name)
+            if model is TextOnly:
+                log.warning("%s", text_only_notice(relation, snapshot))
+            return model(trained, self.snapshot_for(relation, snapshot), self.similarity(snapshot))
+
+        file = saved.file_of(self.models, name, relation)
+        saved_at = file.stat().st_mtime_ns if file.exists() else None
+        return self._keep((name, relation), (snapshot, saved_at), load)
+
+    def proposer(self, relation: Relation, snapshot: Snapshot) -> Scorer:
+        """Who draws up a language model's short list. With no typed model, the supply ranker."""
+        is_trained = saved.file_of(self.models, relation.default_model, relation).exists()
+        relation = (
+            relation if is_trained or relation in LINK_PREDICTION_RELATIONS else Relation.SUPPLY
+        )
+        return self.scorer(relation.default_model, relation, snapshot)
+
+    def language_model(self) -> LanguageModel:
+        version = settings.llm_name(), settings.llm_endpoint()
+        return self._keep(
+            "llm", version, lambda: configured_language_model(self.encoder.cache_folder)
+        )
+
+    def language_judge(self, options: ZeroShot, relation: Relation, seen: Snapshot) -> Judge:
+        return language_judge(self.language_model(), options, relation, seen)
+
+    def judge(self, model: str | ZeroShot, relation: Relation, snapshot: Snapshot) -> Judge:
+        if isinstance(model, ZeroShot):
+            return self.language_judge(model, relation, self.snapshot_for(relation, snapshot))
+        return self.scorer(model, relation, snapshot)
+
+    def _keep(self, slot: Hashable, version: Hashable, make: Callable[[], T]) -> T:
+        with self._reading:
+            if slot not in self._kept or self._kept[slot][0] != version:
+                self._kept[slot] = version, make()
+            kept: T = self._kept[slot][1]
+            return kept
+
+
+def text_only_notice(relation: Relation, snapshot: Snapshot) -> str:
+    links = len(snapshot.links[relation])
+    notice = (
+        f"The ranker judges {relation} pairs by text only, so its probabilities are uncalibrated"
+    )
+    if not relation.symmetric:
+        notice += " and it cannot tell supplier from customer"
+    if links >= MIN_LINKS:
+        return f"{notice}; there are now {links:,} links to learn from, so run `firmgraph train`."
+    return f"{notice}: it needs {MIN_LINKS} known links to learn from, and has {links}."

@@ -1,0 +1,55 @@
+"""Messages and progress. Both go to standard error: standard output is for results."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from operator import length_hint
+from typing import Any, Self
+from weakref import WeakSet
+
+from tqdm import tqdm
+
+log = logging.getLogger("firmgraph")
+
+# Told the label, the amount done and the total at every step. It stops the work by raising.
+ProgressCallback = Callable[[str, int, int | None], None]
+progress_callback: ContextVar[ProgressCallback | None] = ContextVar("watcher", default=None)
+_bars: WeakSet[Any] = WeakSet()
+
+
+class Progress:
+    """A bar that appears only once the work has taken a second."""
+
+    def __init__(self, label: str, items: Iterable[Any], total: int | None, unit: str) -> None:
+        self._label, self._items, self._total, self._done = label, items, total, 0
+        self._bar = tqdm(desc=label, total=total, unit=unit, delay=1, mininterval=1, leave=False)
+        _bars.add(self._bar)
+
+    def __enter__(self) -> Self:
+        self.update(0)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+
+    def __iter__(self) -> Iterator[Any]:
+        with self:
+            for item in self._items:
+                yield item
+                self.update()
+
+    def update(self, amount: int = 1) -> None:
+        self._done += amount
+        self._bar.update(amount)
+        if watch := progress_callback.get():
+            watch(self._label, self._done, self._total)
+
+
+def progress(label: str, items: Any = (), total: int | None = None, unit: str = "it") -> Progress:
+    return Progress(label, items, total or length_hint(items) or None, unit)
+
+
+def close_progress_bars() -> None:
+    """Erase every bar that is still shown, such as that of a generator left unfinished."""
+    for bar in list(_bars):
+        bar.close()

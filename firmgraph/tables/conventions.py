@@ -1,0 +1,7 @@
+"""The options that settle how a table writes its dates, shares and amounts."""
+
+CONVENTION_CHOICES = {
+    "dates": ("dmy", "mdy"),
+    "shares": ("percent", "fraction"),
+    "decimal": ("point", "comma"),
+}

@@ -1,0 +1,79 @@
+"""A file's bytes as text, within the limits on size."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import chardet
+
+from firmgraph.errors import InputError
+
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+ENCODINGS = (*UNICODE, "cp1252", "gb18030", "big5")
+MAX_FILE_BYTES = 2_000_000_000
+MAX_LINE_BYTES = 16_000_000
+BLOCK = 1_000_000
+# chardet reads twice this.
+HEAD_BYTES = 100_000
+
+
+def check_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path} is over the limit of {limit // 10**6:,} MB; split it.")
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def check_unpacked_size(name: object, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{name} unpacks to over the limit of {MAX_FILE_BYTES // 10**6:,} MB.")
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
+    """Line ends of every kind read as a newline."""
+    check_size(path)
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rb") as file:
+            sample = _telling_lines(path, file)  # type: ignore[arg-type]
+            found = chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding="utf-8")
+            if not (encoding := encoding or found["encoding"]):
+                raise InputError(f"{path} is not a text file, or its name has the wrong ending.")
+            file.seek(0)
+            yield io.TextIOWrapper(file, encoding)
+    except (UnicodeError, LookupError) as error:
+        raise InputError(
+            f"{path} cannot be read as {encoding}; name its encoding with --encoding."
+        ) from error
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path} cannot be read: {cause}.") from error
+
+
+def decode(path: Path, encoding: str | None) -> str:
+    check_size(path, MAX_FILE_BYTES // 4)
+    with open_text(path, encoding) as text:
+        return text.read().removeprefix("\ufeff")
+
+
+def _telling_lines(path: Path, file: IO[bytes]) -> bytes:
+    """The start, and the later lines that are not ASCII: the first accent may come at the end."""
+    sample, size, line = b"", 0, 0
+    while block := file.read(BLOCK):
+        block += file.readline(BLOCK)
+        check_unpacked_size(path, size := size + len(block))
+        line = 0 if b"\n" in block or b"\r" in block else line + len(block)
+        if line > MAX_LINE_BYTES:
+            raise InputError(f"{path} has a line over the limit of {MAX_LINE_BYTES // 10**6} MB.")
+        if not sample:
+            sample = block[: block.find(b"\n", HEAD_BYTES) + 1 or None]
+            block = block[len(sample) :]
+        if len(sample) < 2 * HEAD_BYTES and not block.isascii():
+            sample += b"".join(row for row in block.splitlines(True) if not row.isascii())
+    return sample

@@ -1,0 +1,63 @@
+"""Numbered rows of text, whatever format they came in."""
+
+import json
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import date, datetime, time
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from firmgraph.errors import InputError
+
+MAX_COLUMNS = 5_000
+
+Rows = Iterator[tuple[int, list[str]]]
+
+
+class Sheet(NamedTuple):
+    name: str
+    rows: Rows
+    encoding: str = ""
+    separator: str = ""
+
+
+@contextmanager
+def library_errors(path: Path, form: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    # On a damaged file these libraries raise errors of nearly every class.
+    except Exception as error:
+        cause = (str(error).splitlines() or [type(error).__name__])[0].rstrip(".")
+        raise InputError(f"{path} cannot be read as {form}: {cause}.") from error
+
+
+def as_text(rows: Iterable[Iterable[Any]]) -> Rows:
+    return ((number, list(map(cell_text, row))) for number, row in enumerate(rows, 1))
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        cleaned = re.sub("\r\n?", "\n", value).replace("\xa0", " ").replace("\0", "")
+        # JSON and Python can spell half of a surrogate pair, which cannot be stored.
+        return cleaned if cleaned.isascii() else cleaned.encode(errors="replace").decode()
+    if pd.api.types.is_list_like(value):
+        whole = value if isinstance(value, dict) else [cell_text(item) for item in value]
+        return cell_text(json.dumps(whole, ensure_ascii=False, default=str)) if len(value) else ""
+    if pd.isna(value):
+        return ""
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    if isinstance(value, float | Decimal):
+        # An id in a column with gaps has become 1101.0.
+        return (
+            format(Decimal(str(value)).normalize(), "f") if abs(float(value)) < 1e30 else str(value)
+        )
+    return value.isoformat() if isinstance(value, date) else str(value)

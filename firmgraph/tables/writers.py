@@ -1,0 +1,69 @@
+"""Tables as files. Text stays text in each."""
+
+import csv
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from firmgraph.errors import InputError
+from firmgraph.tables.formula_escaping import escape_formula
+
+SHEET_ROWS = 1_048_576
+SHEET_CELL_CHARACTERS = 32_767
+ROWS_AT_ONCE = 50_000
+
+Rows = Iterable[list[Any]]
+
+
+def write_csv(file: Path, columns: list[str], rows: Rows) -> None:
+    # Without the byte order mark, Excel misreads Chinese.
+    with file.open("w", encoding="utf-8-sig", newline="") as output:
+        writer = csv.writer(output)
+        writer.writerow(map(escape_formula, columns))
+        writer.writerows(
+            [escape_formula(c) if isinstance(c, str) else c for c in row] for row in rows
+        )
+
+
+def write_xlsx(file: Any, columns: list[str], rows: Rows) -> None:
+    from xlsxwriter import Workbook
+
+    with Workbook(file, {"constant_memory": True}) as book:
+        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        for place, column in enumerate(columns):
+            sheet.write_string(0, place, column, bold)
+        for number, row in enumerate(rows, 1):
+            if number == SHEET_ROWS or any(len(str(c)) > SHEET_CELL_CHARACTERS for c in row):
+                raise InputError("A table or a cell is too long for Excel; export as csv.")
+            for place, cell in enumerate(row):
+                # `write` would make a formula or a link of some text.
+                write = sheet.write_string if isinstance(cell, str) else sheet.write
+                write(number, place, cell)
+
+
+def write_jsonl(file: Path, columns: list[str], rows: Rows) -> None:
+    with file.open("w", encoding="utf-8") as output:
+        # The first line names the columns even of an empty table, and reads as an empty row.
+        print(json.dumps(dict.fromkeys(columns)), file=output)
+        for row in rows:
+            print(json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False), file=output)
+
+
+def write_parquet(file: Path, columns: list[str], rows: Rows) -> None:
+    """Every column is text, as a firm's fields are."""
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    schema = pa.schema([(column, pa.string()) for column in columns])
+    waiting: Iterator[list[Any]] = iter(rows)
+    with ParquetWriter(file, schema) as writer:
+        while batch := list(islice(waiting, ROWS_AT_ONCE)):
+            cells = [
+                [None if c is None else str(c) for c in col] for col in zip(*batch, strict=True)
+            ]
+            writer.write_table(pa.table(cells, schema=schema))
+
+
+WRITERS = {"csv": write_csv, "xlsx": write_xlsx, "jsonl": write_jsonl, "parquet": write_parquet}
