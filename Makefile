@@ -8,7 +8,7 @@ demo: install
 	$(BIN)/firmgraph demo
 
 test: .venv/dev-installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

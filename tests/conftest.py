@@ -4,15 +4,17 @@ import http.server
 import os
 import shutil
 import threading
+from contextlib import ExitStack
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from llm_server import ScriptedServer
-from support import serving
+from support import serving, tiny_backbones
 
 import firmgraph
 from firmgraph.api.demo import SAMPLE
-from firmgraph.graph.server import PrivateServer
+from firmgraph.graph.server import CONFIGURATION, PrivateServer
 from firmgraph.runtime.ports import free_port
 
 pytest_plugins = ["browsing"]
@@ -28,13 +30,35 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# The tests' servers are short-lived, so optimised code and fresh plans would never pay back.
+JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+SERVER_SETTINGS = {"dbms.cypher.min_replan_interval": "1h"}
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Of two processes, only one has to train the demo."""
+    """Order the tests so that no process waits for another, or repeats its costly set-up.
+
+    One process runs the demo and the tests that read it. Tests of a trained copy come later, when
+    the demo has its models. A restarted server is slow at first, so restarts come after those.
+    """
+
+    def stage(item):
+        if "demo_url" in item.fixturenames:
+            return "demo"
+        if item.get_closest_marker("restarts_server"):
+            return "restarts"
+        if "trained" in item.fixturenames:
+            return "trained"
+        return "database" if {"graph", "frozen"} & {*item.fixturenames} else "no database"
+
+    stages = ["demo", "database", "trained", "restarts", "no database"]
+    items.sort(key=lambda item: stages.index(stage(item)))
     for item in items:
-        item.add_marker(
-            pytest.mark.xdist_group("demo" if "demo_url" in item.fixturenames else "rest")
-        )
+        own_process = stage(item) in ("demo", "restarts")
+        # A file's tests stay together, because they share fixtures and loaded models.
+        group = stage(item) if own_process else f"{stage(item)} {item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -45,9 +69,12 @@ def home(tmp_path_factory):
             if name.startswith(("NEO4J_", "FIRMGRAPH_LLM", "FIRMGRAPH_WORKSPACE", "FIRMGRAPH_ENC")):
                 patch.delenv(name)
         patch.setenv("FIRMGRAPH_HOME", str(folder))
+        patch.setenv("JAVA_TOOL_OPTIONS", JAVA_OPTIONS)
+        for name, value in SERVER_SETTINGS.items():
+            patch.setitem(CONFIGURATION, name, value)
         yield folder
     for server in folder.glob("workspaces/*/neo4j"):
-        PrivateServer(server).stop()
+        PrivateServer(server).stop(seconds=0)
 
 
 @pytest.fixture
@@ -69,18 +96,41 @@ def write(tmp_path):
     return write_file
 
 
+class SampleModels:
+    """The sample's trained models and embeddings, made once for all the processes of a run."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.lock = FileLock(folder.with_suffix(".lock"))
+
+    def save_from(self, workspace):
+        if not self.folder.exists():
+            self._copy(workspace, self.folder)
+
+    def copy_to(self, workspace):
+        self._copy(self.folder, workspace)
+
+    def _copy(self, source, target):
+        for name in ("models", "cache"):
+            shutil.copytree(source / name, target / name, dirs_exist_ok=True)
+
+
 @pytest.fixture(scope="session")
-def demo_url(home):
+def sample_models(tmp_path_factory, worker_id):
+    own = tmp_path_factory.getbasetemp()
+    return SampleModels((own if worker_id == "master" else own.parent) / "sample-models")
+
+
+@pytest.fixture(scope="session")
+def demo_url(home, sample_models):
     """`firmgraph demo` as a user runs it. Nothing listens at NEO4J_URI, which it must not use."""
-    with serving(
-        "-m",
-        "firmgraph",
-        "demo",
-        "--no-browser",
-        "--no-worker",
-        "--port",
-        NEO4J_URI=f"bolt://127.0.0.1:{free_port()}",
-    ) as url:
+    command = ("-m", "firmgraph", "demo", "--no-browser", "--no-worker", "--port")
+    with ExitStack() as stack:
+        with sample_models.lock:
+            url = stack.enter_context(
+                serving(*command, NEO4J_URI=f"bolt://127.0.0.1:{free_port()}")
+            )
+            sample_models.save_from(home / "workspaces" / "demo")
         yield url
 
 
@@ -92,14 +142,22 @@ def demo(demo_url):
 
 
 @pytest.fixture
-def trained(graph, demo):
-    """A copy of the trained sample that a test may change."""
-    for name in ("models", "cache"):
-        shutil.copytree(
-            demo.workspace.folder / name, graph.workspace.folder / name, dirs_exist_ok=True
-        )
+def trained(graph, sample_models):
+    """A trained sample that a test may change. Its models are the demo's, if that has run."""
     graph.ingest(SAMPLE)
+    with sample_models.lock:
+        if sample_models.folder.exists():
+            sample_models.copy_to(graph.workspace.folder)
+        else:
+            graph.train()
+            sample_models.save_from(graph.workspace.folder)
     return graph
+
+
+@pytest.fixture(scope="session")
+def backbones(tmp_path_factory):
+    """The folders of tiny language models with random weights, by their kind of architecture."""
+    return tiny_backbones(tmp_path_factory.mktemp("backbones"))
 
 
 @pytest.fixture

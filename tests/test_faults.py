@@ -36,7 +36,12 @@ def last_words(process):
 
 
 @pytest.mark.parametrize(
-    "fault", ["ingest killed", "server killed", pytest.param("disk full", marks=limits_file_sizes)]
+    "fault",
+    [
+        "ingest killed",
+        pytest.param("server killed", marks=pytest.mark.restarts_server),
+        pytest.param("disk full", marks=[pytest.mark.restarts_server, limits_file_sizes]),
+    ],
 )
 def test_an_interrupted_import_is_finished_by_running_it_again(graph, tmp_path, fault):
     pairs = [(f"s{a}", f"c{b}", f"20{a:02}-01-01") for a in range(25) for b in range(40)]
@@ -65,6 +70,7 @@ def test_an_interrupted_import_is_finished_by_running_it_again(graph, tmp_path, 
     assert graph.imports()["state"].tolist() == ["done", "done"]
 
 
+@pytest.mark.restarts_server
 def test_a_server_killed_under_predict_keeps_the_earlier_predictions(trained):
     trained.predict("ranker", 3)
     undisturbed = rows(trained.query(PUBLISHED))

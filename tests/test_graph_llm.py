@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 from support import SMALL, rows, sample, table
-from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig, MistralConfig
 
 from firmgraph import GraphLLM, InputError, ModelError
 from firmgraph.domain.firms import Firm
@@ -23,29 +22,6 @@ from firmgraph.models.graph_llm.prompts import PAIR, Prompts, chat_frame
 from firmgraph.models.graph_llm.training import Training
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.runtime.progress import progress_callback
-
-SHAPE = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2}
-HEADS = {"num_attention_heads": 2, "num_key_value_heads": 1, "initializer_range": 0.3}
-CONFIGS = {
-    "llama": LlamaConfig(**SHAPE, **HEADS),
-    "window": MistralConfig(**SHAPE, **HEADS, sliding_window=16),
-    "gpt2": GPT2Config(n_embd=32, n_layer=2, n_head=2, initializer_range=0.3),
-}
-
-
-@pytest.fixture(scope="module")
-def backbones(tmp_path_factory):
-    folders = {}
-    for name, config in CONFIGS.items():
-        folders[name] = folder = str(tmp_path_factory.mktemp(name))
-        tokenizer = load_tokenizer.__wrapped__(SMALL)
-        config.vocab_size = len(tokenizer)
-        torch.manual_seed(0)
-        AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-        if name == "gpt2":
-            tokenizer.chat_template = None
-        tokenizer.save_pretrained(folder)
-    return folders
 
 
 def small_world(backbone, neighbours=3):
@@ -77,7 +53,7 @@ def test_a_profile_cannot_end_its_turn_or_outgrow_its_cap():
     assert len(prefix) < 70
 
 
-@pytest.mark.parametrize("kind", CONFIGS)
+@pytest.mark.parametrize("kind", ["llama", "window", "gpt2"])
 def test_shared_reading_gives_what_each_whole_prompt_gives(backbones, kind, in_float32):
     backbone = backbones[kind]
     world, weights = (

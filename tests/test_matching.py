@@ -6,6 +6,7 @@ from support import facts, rows, table
 from firmgraph import InputError
 from firmgraph.domain.firms import Firm
 from firmgraph.names.directory import Directory
+from firmgraph.names.keys import without_legal_form
 
 LINKS = "MATCH (a)-[:SUPPLIES]->(b) RETURN a.id, b.id ORDER BY a.id, b.id"
 
@@ -31,6 +32,23 @@ def asked(graph):
 )
 def test_spellings_of_a_name(stored, written, same):
     assert (Directory([Firm("1", stored)]).find(written) == "1") == same
+
+
+@pytest.mark.parametrize(
+    ("name", "short"),
+    [
+        ("Alder Group Limited", "Alder"),
+        ("Birch & Co., Inc.", "Birch"),
+        ("Cedar Works Co.,Ltd.", "Cedar Works"),
+        ("Elm.com, Inc.", "Elm.com"),
+        ("Fir (Thailand) Public Company Limited", "Fir (Thailand)"),
+        ("Hazel's Aktiengesellschaft", "Hazel's"),
+        ("臺灣東華機械股份有限公司", "臺灣東華機械"),
+        ("Limited", "Limited"),
+    ],
+)
+def test_a_name_as_prose_has_it(name, short):
+    assert without_legal_form(name) == short
 
 
 def test_link_ends_may_be_identifiers_but_a_plain_number_is_none(graph):
@@ -139,3 +157,18 @@ def test_an_exact_name_is_found_without_hiding_who_else_it_may_mean(graph):
     for ambiguous in ("Birch", "OAK"):
         with pytest.raises(InputError, match="several firms"):
             graph.firm(ambiguous)
+
+
+@pytest.mark.parametrize(
+    ("relation", "total"),
+    [
+        ("supply", "supply_links"),
+        ("competitor", "competitor_links"),
+        ("collaboration", "collaborations"),
+    ],
+)
+def test_an_accepted_review_becomes_a_link_of_its_own_relation(graph, relation, total):
+    graph.ingest(table("id", "a", "b"))
+    graph.ingest(table("kind,firm_a,firm_b,evidence", f"{relation},a,b,A quote"))
+    graph.decide(*graph.reviews()["review"], accept=True)
+    assert {name for name, count in graph.totals().items() if count} == {"firms", total}

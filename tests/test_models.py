@@ -8,6 +8,7 @@ import torch
 from scipy.special import expit
 
 from firmgraph.domain.firms import Firm
+from firmgraph.domain.models import TRAINED_MODELS
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.models.core.calibration import Calibration
 from firmgraph.models.core.labelled import LabelledSnapshot
@@ -17,8 +18,10 @@ from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.products import PairBlock, RowBlock
 from firmgraph.models.ranker.features import Features
 from firmgraph.models.ranker.text_only import TextOnly
+from firmgraph.models.saved import scorer_class
 from firmgraph.models.text.encoder import Encoder, load_model
 from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.models.text.tfidf import Vocabulary
 from firmgraph.names.mentions import find_mentions, mask_names
 from firmgraph.settings import DEFAULT_ENCODER
 
@@ -59,6 +62,22 @@ def test_names_are_found_as_whole_words_and_masked():
         "Sells to and 客戶有 等.",
         "Presses apple juice in Appleton.",
     ]
+
+
+@pytest.mark.parametrize("name", TRAINED_MODELS)
+def test_a_registered_model_has_the_name_of_its_class(name):
+    spec = TRAINED_MODELS[name]
+    assert {scorer_class(path).name for path in (spec.scorer, spec.fallback) if path} == {name}
+
+
+def test_tfidf_keeps_shared_terms_and_weighs_a_new_firm_like_the_others():
+    profiles = ["steel steel 鋼板", "steel paper 鋼板", "paper ink", ""]
+    firms = [Firm(str(i), "", profiles=(text,)) for i, text in enumerate(profiles)]
+    vocabulary, vectors = Vocabulary.fit(firms)
+    assert vocabulary.terms == ["paper", "steel", "鋼板"]
+    twice = 1 + np.log(2)
+    assert vectors.toarray()[0] == pytest.approx(np.array([0, twice, 1]) / np.hypot(twice, 1))
+    assert vocabulary.transform(firms).toarray() == pytest.approx(vectors.toarray())
 
 
 def test_calibration_recovers_the_real_density_from_a_thinned_sample():

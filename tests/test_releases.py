@@ -16,8 +16,6 @@ import firmgraph
 
 RELEASES = sorted((Path(__file__).parent / "data" / "releases").iterdir())
 
-pytestmark = pytest.mark.xdist_group("releases")
-
 
 @pytest.fixture(scope="module", params=RELEASES, ids=lambda release: release.name)
 def release(request):

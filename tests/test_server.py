@@ -48,6 +48,7 @@ def test_status_is_enough_to_connect_and_the_password_is_private(graph):
     assert file.read_text() not in printed + " ".join(graph._store.server.process().cmdline())
 
 
+@pytest.mark.restarts_server
 def test_concurrent_commands_share_one_server_after_a_kill(graph):
     graph.ingest(table("id,name", "a,Alder"))
     server = graph._store.server
@@ -64,6 +65,7 @@ def test_concurrent_commands_share_one_server_after_a_kill(graph):
     assert graph.totals()["firms"] == 1
 
 
+@pytest.mark.restarts_server
 def test_stop_keeps_the_data_and_start_keeps_the_address(graph):
     graph.ingest(table("id,name", "a,Alder"))
     uri = graph.server_status()["uri"]
@@ -144,7 +146,7 @@ def lts_server(tmp_path_factory):
     try:
         yield server.start()
     finally:
-        server.stop()
+        server.stop(seconds=0)
 
 
 def test_a_users_own_5_26_server_works_and_keeps_its_other_data(lts_server, monkeypatch):

@@ -9,6 +9,7 @@ from firmgraph.domain.labels import ATTRIBUTES, flip_direction
 from firmgraph.domain.relations import Relation
 from firmgraph.evaluation.collaboration.folds import gold_of
 from firmgraph.models.core.labelled import pairs_of
+from firmgraph.models.typed.model import Typed
 
 
 def test_swapping_a_pair_flips_only_its_direction(trained):
@@ -81,19 +82,43 @@ def test_it_learns_from_partial_labels_and_never_invents_a_field(trained):
 
 
 def test_gold_never_reaches_the_supply_ranker(trained):
-    before = rows(trained.partners("tsmc"))
-    trained.undo(trained.imports().query("kind == 'annotations'")["import"].iloc[0])
-    assert rows(trained.partners("tsmc")) == before
+    trained_with_gold = rows(trained.partners("tsmc"))
+    for import_id in trained.imports().query("kind in ['annotations', 'collaborations']")["import"]:
+        trained.undo(import_id)
+    assert trained.totals()["annotated_pairs"] == trained.totals()["collaborations"] == 0
+
+    trained.train("ranker")
+    assert rows(trained.partners("tsmc")) == trained_with_gold
 
 
-def test_a_held_out_firm_has_no_label_or_link_left(demo):
-    whole = demo._state.labelled(demo._state.snapshot())
-    gold, _ = gold_of(whole)
+def test_the_benchmark_trains_on_no_label_or_link_of_a_firm_that_it_measures(trained, monkeypatch):
+    train, judge, folds = Typed.train, Typed.judge, []
+
+    def spy_on_training(relation, snapshot, similarity):
+        folds.append({"training": snapshot})
+        return train(relation, snapshot, similarity)
+
+    def spy_on_judging(model, pairs):
+        folds[-1] |= {"judging": model.snapshot, "pairs": pairs}
+        return judge(model, pairs)
+
+    monkeypatch.setattr(Typed, "train", spy_on_training)
+    monkeypatch.setattr(Typed, "judge", spy_on_judging)
+    monkeypatch.setattr("firmgraph.models.ranker.network.STEPS", (20, 20))
+    trained.benchmark("collaboration", splits=1, keep_names=True)
+
+    (fold,) = folds
+    assert len(fold["pairs"]) > 20
+    for snapshot in (fold["training"], fold["judging"]):
+        assert len(snapshot.labels) > 100
+        visible = np.concatenate([pairs_of(snapshot.labels), *snapshot.links.values()])
+        assert not np.isin(visible, fold["pairs"]).any()
+
+
+def test_every_annotated_pair_is_measured_in_some_fold(demo):
+    gold, _ = gold_of(demo._state.labelled(demo._state.snapshot()))
     assert len(gold) == len(sample("annotations"))
-    firms = pairs_of(gold[gold["fold"] == 0]).ravel()
-    seen = whole.without_links_of(firms)
-    assert len(seen.labels) > 100
-    assert not np.isin(np.concatenate([pairs_of(seen.labels), *seen.links.values()]), firms).any()
+    assert set(gold["fold"]) == set(range(10))
 
 
 def test_on_the_sample_it_beats_the_rules(demo):

@@ -337,10 +337,20 @@ def test_keys_go_nowhere_else(few, endpoint, write, monkeypatch):
     assert not any("meant-for-openai" in str(request["headers"]) for request in endpoint.requests)
 
 
+def strength_in(language, industries):
+    """A rule that varies with the pair, and differently in each language."""
+    return "strong" if len("".join(industries)) % {"en": 2, "zh": 3}[language] else "weak"
+
+
 def test_the_benchmark_measures_both_modes_orders_and_languages(trained, endpoint, tmp_path):
-    endpoint.reply = lambda body, user: (
-        erratic(body, user) if body["max_tokens"] == 1 else completion(json.dumps(YES))
-    )
+    def reply(body, user):
+        if body["max_tokens"] == 1:
+            return erratic(body, user)
+        language = "en" if user.startswith("Firm A") else "zh"
+        strength = strength_in(language, re.findall(r'"industry": "([^"]*)"', user))
+        return completion(json.dumps(YES | {"strength": strength}))
+
+    endpoint.reply = reply
     ways = [
         ZeroShot(mode, language) for mode in ("probabilities", "json") for language in ("en", "zh")
     ]
@@ -353,7 +363,13 @@ def test_the_benchmark_measures_both_modes_orders_and_languages(trained, endpoin
     )
     assert value["zero-shot probabilities en", "violation_rate"] == 0
     assert value["zero-shot json en", "order.swapped_overturned"] == 1
-    assert value["zero-shot json zh", "language.agreement"] == 1
+
+    industry = dict(rows(sample("firms")[["id", "industry"]]))
+    measured = pd.read_json(tmp_path / "typed.jsonl", lines=True)["annotation_id"]
+    industries = [[industry[id_] for id_ in pair.split(" | ")] for pair in measured]
+    agreement = np.mean([strength_in("en", pair) == strength_in("zh", pair) for pair in industries])
+    assert 0.2 < agreement < 0.8
+    assert value["zero-shot json zh", "language.agreement"] == pytest.approx(agreement)
     assert not any(names_in(request["user"]) for request in endpoint.requests)
     saved = pd.DataFrame(firmgraph.evaluate(*tmp_path.glob("*.jsonl"))).set_index("model")
     assert saved["exact_match"].to_dict() == value[:, "exact_match"].to_dict()

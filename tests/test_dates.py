@@ -1,0 +1,95 @@
+"""Whether a link holds on a day. Everything that reads links must give the same answer."""
+
+from datetime import UTC, datetime, timedelta
+
+import pandas as pd
+import pytest
+from support import table
+
+from firmgraph.domain.relations import Relation
+from firmgraph.graph import predictions, reviews, runs
+
+# Each supplier's periods with the firm "hub", in days from today. None is an open end.
+PERIODS = {
+    "undated": [(None, None)],
+    "begun": [(-900, None)],
+    "ended": [(-900, -10)],
+    "future": [(3000, None)],
+    "paused": [(-900, -400), (400, None)],
+    "resumed": [(-900, -400), (-10, None)],
+    "until further notice": [(None, -400), (-10, 10)],
+}
+SUPPLIERS_TODAY = {"undated", "begun", "resumed", "until further notice"}
+
+
+def day(offset):
+    return "" if offset is None else str(datetime.now(UTC).date() + timedelta(offset))
+
+
+@pytest.fixture
+def dated(graph):
+    links = [
+        f"{name},hub,{day(start)},{day(end)}"
+        for name, periods in PERIODS.items()
+        for start, end in periods
+    ]
+    others = [f"{name},rival,," for name in PERIODS]
+    graph.ingest(table("supplier,customer,start,end", *links, *others))
+    graph.ingest(table("firm_a,firm_b", "hub,rival"), kind="competitors")
+    return graph
+
+
+@pytest.mark.parametrize("offset", [-901, -900, -400, -399, -10, 0, 400, 3000])
+def test_every_query_of_a_day_agrees_with_the_periods(dated, offset):
+    expected = {
+        name
+        for name, periods in PERIODS.items()
+        for start, end in periods
+        if (start is None or start <= offset) and (end is None or offset <= end)
+    }
+
+    def query(name, **firms):
+        return dated.query(name, as_of=day(offset), **firms)
+
+    links = dated.links_among([*PERIODS, "hub"], as_of=day(offset))
+    answers = {
+        "neighbourhood": set(query("neighbourhood", firm="hub")["neighbour"]) - {"rival"},
+        "tier_suppliers": set(query("tier_suppliers", firm="hub")["supplier"]),
+        "tier_customers": {
+            name for name in PERIODS if "hub" in set(query("tier_customers", firm=name)["customer"])
+        },
+        "shared_suppliers": set(
+            query("shared_suppliers", firm_a="hub", firm_b="rival")["supplier"]
+        ),
+        "competitors_suppliers": set(PERIODS)
+        - set(query("competitors_suppliers", firm="hub")["supplier"]),
+        "path": {name for name in PERIODS if len(query("path", firm_a=name, firm_b="hub")) == 1},
+        "exposure": set(dated.exposure("hub", 1, as_of=day(offset))["firm"].dropna()),
+        "links_among": set(links["firm_a"]),
+    }
+    assert answers == dict.fromkeys(answers, expected)
+
+
+def test_models_see_the_links_that_hold_today(dated):
+    snapshot = dated._state.snapshot()
+    links = {(snapshot.firms[a].id, snapshot.firms[b].id) for a, b in snapshot.links["supply"]}
+    assert {supplier for supplier, customer in links if customer == "hub"} == SUPPLIERS_TODAY
+
+    dated.ingest(
+        table("firm_a,firm_b,direction,start", "hub,begun,A2B,2020", f"hub,future,A2B,{day(3000)}")
+    )
+    assert len(dated._state.labelled(dated._state.snapshot()).labels) == 1
+
+
+def test_a_prediction_or_review_is_settled_only_by_a_link_that_holds_today(dated):
+    edges = pd.DataFrame({"firm_a": list(PERIODS), "firm_b": "hub", "answer": "yes"})
+    run = runs.RunInfo("ranker", Relation.SUPPLY, "", {})
+    predictions.replace_candidates(dated._store, run, [edges.assign(probability=0.5)], len(edges))
+    reviews.add_reviews(dated._store, [reviews.Review("supply", name, "hub") for name in PERIODS])
+
+    not_today = set(PERIODS) - SUPPLIERS_TODAY
+    assert set(dated.query("candidate_partners", firm="hub")["candidate"]) == not_today
+    drawn = dated.query("neighbourhood", firm="hub").query("status == 'predicted'")
+    assert set(drawn["neighbour"]) == not_today
+    assert set(dated.query("predictions_vs_gold").query("gold == 'no'")["firm_a"]) == not_today
+    assert set(dated.reviews()["firm_a"]) == not_today
