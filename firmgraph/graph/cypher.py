@@ -15,7 +15,8 @@ def holds_on(link: str, day: str | None = None) -> str:
     `link` is a variable. `day` is an expression for text such as 2024-03-31, or None for today.
     A link with several periods lists them as `start/end`, with `..` for an open end.
     """
-    date, text = (f"date({day})", day) if day else ("date()", "toString(date())")
+    date = f"date({day})" if day else "date()"
+    text = day or "toString(date())"
     return (
         f"(coalesce({link}.start <= {date}, true) AND coalesce({link}.end >= {date}, true)\n"
         f"  AND coalesce(any(period IN {link}.periods WHERE left(period, 10) <= {text}\n"

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
@@ -15,7 +16,8 @@ from firmgraph.graph.store import Row, Store
 BATCH = 5_000
 FIRM_COLUMNS = ["id", "name", "industry", "country", "description", "aliases", "identifiers"]
 _PAIR = ["firm_a", "firm_b"]
-_NODES = {
+# For each table of nodes: the pattern that matches them, their order, and the columns.
+_NODE_TABLES = {
     Kind.MINED: ("(n:MinedPair)", "n.id", ["id", *_PAIR, "stratum", "percentile"]),
     Kind.VOTES: (
         "(i:Import)-[:KEEPS]->(n:Vote)",
@@ -25,50 +27,55 @@ _NODES = {
     Kind.DECISIONS: ("(n:Decision)", "n.id", DECISION_COLUMNS),
     Kind.REVIEWS: ("(n:Review)", "n.id", ["kind", *_PAIR, "evidence", "file"]),
 }
-_PREDICTED = ["relation", "type", "direction", "probability", "answer", "model", "reason"]
+_PREDICTION_COLUMNS = ["relation", "type", "direction", "probability", "answer", "model", "reason"]
 
 
 class Dump(NamedTuple):
+    """One exported table. Its rows are read from the store as they are consumed."""
+
     name: str
     columns: list[str]
     rows: Iterator[Row]
 
 
 def firm_rows(store: Store) -> Iterator[Row]:
-    return _rows(store, "MATCH (n:Firm)", "n.id")
+    return _node_rows(store, "MATCH (n:Firm)", "n.id")
 
 
 def facts(store: Store) -> Iterator[Dump]:
-    (found,) = store.read(
+    """One table for each kind that `ingest` can load."""
+    (firm_keys,) = store.read(
         "MATCH (f:Firm) UNWIND keys(f) AS key RETURN collect(DISTINCT key) AS keys"
     )
-    others = sorted({*found["keys"], "reports"} - {*FIRM_COLUMNS, "imports"})
-    yield Dump(Kind.FIRMS, FIRM_COLUMNS + others, firm_rows(store))
+    extra_columns = sorted({*firm_keys["keys"], "reports"} - {*FIRM_COLUMNS, "imports"})
+    yield Dump(Kind.FIRMS, FIRM_COLUMNS + extra_columns, firm_rows(store))
     for kind in EDGE_TYPES:
         columns = _link_columns(kind)
-        yield Dump(kind, [*columns, "source_files"], _links(store, kind, columns))
-    for kind, (pattern, order, columns) in _NODES.items():
+        yield Dump(kind, [*columns, "source_files"], _link_rows(store, kind, columns))
+    for kind, (pattern, order, columns) in _NODE_TABLES.items():
         yield Dump(
-            kind, columns, _rows(store, f"MATCH {pattern} WHERE n.firm_a IS NOT NULL", order)
+            kind, columns, _node_rows(store, f"MATCH {pattern} WHERE n.firm_a IS NOT NULL", order)
         )
 
 
 def predictions(store: Store) -> Dump:
+    """The predictions of all published runs, as a table."""
     query = (
         "MATCH (a:Firm)-[p:PREDICTED]->(b:Firm) "
         f"WHERE {is_published('p')} "
         "RETURN p {.*, from_firm: a.id, to_firm: b.id} AS n"
     )
-    found = (row["n"] for batch in store.stream(query, BATCH) for row in batch)
+    rows = (row["n"] for batch in store.stream(query, BATCH) for row in batch)
     # Not firm_a and firm_b, so that no one can load predictions as facts by accident.
-    return Dump("predictions", ["from_firm", "to_firm", *_PREDICTED], found)
+    return Dump("predictions", ["from_firm", "to_firm", *_PREDICTION_COLUMNS], rows)
 
 
 def edges(store: Store) -> Iterator[Row]:
-    """Each known link once, with its properties as they stand."""
+    """Each known link once, with its current properties."""
     for relation in Relation:
-        for a, b, held in _edges(store, Kind.of(relation)):
-            yield _plain(held) | {"source": a, "target": b, "relation": relation.spec.edge_type}
+        for a, b, properties in _stored_edges(store, Kind.of(relation)):
+            link = {"source": a, "target": b, "relation": relation.spec.edge_type}
+            yield _as_cells(properties) | link
 
 
 def _link_columns(kind: Kind) -> list[str]:
@@ -81,33 +88,43 @@ def _link_columns(kind: Kind) -> list[str]:
     return [*relation.end_columns, *typed, *claims.claimed_fields(kind), *observed]
 
 
-def _rows(store: Store, match: str, order: str) -> Iterator[Row]:
+def _node_rows(store: Store, match: str, order: str) -> Iterator[Row]:
     for batch in store.stream(f"{match} RETURN properties(n) AS n ORDER BY {order}", BATCH):
-        yield from (_plain(row["n"]) for row in batch)
+        yield from (_as_cells(row["n"]) for row in batch)
 
 
-def _edges(store: Store, kind: Kind) -> Iterator[tuple[str, str, Row]]:
+def _stored_edges(store: Store, kind: Kind) -> Iterator[tuple[str, str, Row]]:
+    """The start, end and properties of each edge of this kind, ordered by its ends."""
     query = (
         f"MATCH (a:Firm) WHERE a.id IS NOT NULL WITH a ORDER BY a.id RETURN a.id AS a, "
         f"[(a)-[r:{EDGE_TYPES[kind]}]->(b:Firm) | [b.id, properties(r)]] AS links"
     )
     for batch in store.stream(query, BATCH):
         for row in batch:
-            yield from ((row["a"], b, held) for b, held in sorted(row["links"], key=lambda x: x[0]))
+            for b, properties in sorted(row["links"], key=itemgetter(0)):
+                yield row["a"], b, properties
 
 
-def _links(store: Store, kind: Kind, columns: list[str]) -> Iterator[Row]:
-    """A row for each period or report of a link. Gold that comes from votes is left to them."""
+def _link_rows(store: Store, kind: Kind, columns: list[str]) -> Iterator[Row]:
+    """A row for each period or report of a link.
+
+    Gold that is derived from votes is left out, because the votes themselves are exported.
+    """
     files = {
-        r["id"]: r["file"] for r in store.read("MATCH (i:Import) RETURN i.id AS id, i.file AS file")
+        row["id"]: row["file"]
+        for row in store.read("MATCH (i:Import) RETURN i.id AS id, i.file AS file")
     }
-    for a, b, held in _edges(store, kind):
-        sources = [files[i] for i in held.get("imports", ()) if files.get(i)]
+    for a, b, properties in _stored_edges(store, kind):
+        sources = [files[id_] for id_ in properties.get("imports", ()) if files.get(id_)]
         common: Row = {columns[0]: a, columns[1]: b, "source_files": " | ".join(sources)}
         if kind.relation and kind.relation.spec.typed:
-            common |= {name: held.get(name) for name in ("type", "direction")}
-        said = [c for c in claims.claims_on_edge(held, kind) if c["import"] != claims.VOTES]
-        resolved = claims.resolve(said, kind)
+            common |= {name: properties.get(name) for name in ("type", "direction")}
+        file_claims = [
+            claim
+            for claim in claims.claims_on_edge(properties, kind)
+            if claim["import"] != claims.VOTES
+        ]
+        resolved = claims.resolve(file_claims, kind)
         for claim in resolved:
             yield common | claim
         # A link with no date or quantity has no claim, and is still a row.
@@ -115,18 +132,17 @@ def _links(store: Store, kind: Kind, columns: list[str]) -> Iterator[Row]:
             yield common
 
 
-def _plain(fields: Row) -> Row:
-    return {name: _cell(name, value) for name, value in fields.items()}
+def _as_cells(fields: Row) -> Row:
+    return {name: _as_cell(name, value) for name, value in fields.items()}
 
 
-def _cell(name: str, value: Any) -> Any:
-    if isinstance(value, list):
-        simple = name in firms.LIST_FIELDS and not any(
-            "|" in str(v) or str(v)[:1] == "[" for v in value
-        )
-        return (
-            "|".join(map(str, value))
-            if simple
-            else json.dumps(value, ensure_ascii=False, default=str)
-        )
-    return value if isinstance(value, str | float | int) else str(value)
+def _as_cell(name: str, value: Any) -> Any:
+    """A property as text or a number. A list is joined by `|` if that reads back, else is JSON."""
+    if not isinstance(value, list):
+        return value if isinstance(value, str | float | int) else str(value)
+    can_be_joined = name in firms.LIST_FIELDS and not any(
+        "|" in str(item) or str(item).startswith("[") for item in value
+    )
+    if can_be_joined:
+        return "|".join(map(str, value))
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -21,53 +21,58 @@ _COUNTS = "COUNT { (:Firm) } AS firms, " + ", ".join(
     f"COUNT {{ (:Firm)-[:{edge_type}]->() }} AS {name}"
     for name, edge_type in _COUNTED_EDGES.items()
 )
-_CALLED = """AND ($text IN [f.name] + coalesce(f.aliases, []) OR any(
+_HAS_NAME = """AND ($text IN [f.name] + coalesce(f.aliases, []) OR any(
   key IN [f.id] + coalesce(f.identifiers, [])
   WHERE toUpper(toStringOrNull(key)) CONTAINS toUpper($text)
 ))"""
 
 
 def revision(store: Store) -> tuple[Any, ...]:
-    """Changes with each import or undo, with the number of firms or links, and with the day."""
-    (found,) = store.read(
-        f"MATCH (s:FirmgraphSchema) RETURN s.revision, toString(date()), {_COUNTS}"
-    )
-    return tuple(found.values())
+    """A value that changes with each import or undo, the number of firms or links, and the day."""
+    (row,) = store.read(f"MATCH (s:FirmgraphSchema) RETURN s.revision, toString(date()), {_COUNTS}")
+    return tuple(row.values())
 
 
 def read_firms(store: Store, ids: Iterable[str] | None = None) -> list[Firm]:
-    which = "f.id IS :: STRING NOT NULL" if ids is None else "f.id IN $ids"
-    found = store.read(
-        f"MATCH (f:Firm) WHERE {which} RETURN properties(f) AS f", ids=list(ids or ())
+    condition = "f.id IS :: STRING NOT NULL" if ids is None else "f.id IN $ids"
+    rows = store.read(
+        f"MATCH (f:Firm) WHERE {condition} RETURN properties(f) AS f", ids=list(ids or ())
     )
-    return [Firm.from_fields(row["f"]) for row in found]
+    return [Firm.from_fields(row["f"]) for row in rows]
 
 
-def read_directory(store: Store, called: str | None = None) -> Directory:
-    """Every firm, or those that have this very name, or have it in an id or identifier."""
-    which = "" if called is None else _CALLED
+def read_directory(store: Store, name: str | None = None) -> Directory:
+    """A directory of every firm, or only of those that `name` could refer to.
+
+    Those have exactly that name or alias, or contain it in their id or an identifier.
+    """
+    name_filter = "" if name is None else _HAS_NAME
     # As one row, because the driver spends more on each row than on its values.
-    (found,) = store.read(
-        f"MATCH (f:Firm) WHERE f.id IS :: STRING NOT NULL {which} "
+    (row,) = store.read(
+        f"MATCH (f:Firm) WHERE f.id IS :: STRING NOT NULL {name_filter} "
         "RETURN collect(f {.id, .name, .aliases, .identifiers, "
         # Enough to tell whether it has a profile.
         "description: left(toStringOrNull(f.description), 1)}) AS firms",
-        text=called,
+        text=name,
     )
-    return Directory(map(Firm.from_fields, found["firms"]))
+    return Directory(map(Firm.from_fields, row["firms"]))
 
 
 def read_links(store: Store, relation: Relation) -> list[tuple[str, str]]:
-    found = store.read(
+    """The (start, end) ids of the known links that hold today, without self-loops."""
+    rows = store.read(
         f"MATCH (a:Firm)-[r:{relation.spec.edge_type}]->(b:Firm) "
         f"WHERE a <> b AND {holds_on('r')} "
         "RETURN a.id AS firm, collect(b.id) AS others"
     )
-    return [(row["firm"], other) for row in found for other in row["others"]]
+    return [(row["firm"], other) for row in rows for other in row["others"]]
 
 
 def read_labels(store: Store) -> list[Row]:
-    """Annotated pairs as shown, then known collaborations. What is unknown is empty."""
+    """The labels of annotated pairs, then those of known collaborations.
+
+    An annotated pair has its firms in the order in which they were shown. Unknown fields are None.
+    """
     return store.read(
         "MATCH (a:Firm)-[r:ANNOTATED]->(b:Firm) WHERE a <> b AND r.opportunity IS NOT NULL "
         "RETURN a.id AS a, b.id AS b, CASE WHEN r.opportunity THEN 'yes' ELSE 'no' END AS answer, "
@@ -82,20 +87,22 @@ def read_labels(store: Store) -> list[Row]:
 
 
 def totals(store: Store) -> Row:
+    """The numbers of firms, known links of each relation, annotated pairs and predictions."""
     return store.read(f"RETURN {_COUNTS}, COUNT {{ (:Firm)-[:PREDICTED]->() }} AS predictions")[0]
 
 
 def firm_properties(store: Store, id_: str) -> Row:
-    found: Row = store.read("MATCH (f:Firm {id: $id}) RETURN properties(f) AS f", id=id_)[0]["f"]
-    return found
+    firm: Row = store.read("MATCH (f:Firm {id: $id}) RETURN properties(f) AS f", id=id_)[0]["f"]
+    return firm
 
 
 def facets(store: Store) -> dict[str, list[str]]:
-    (found,) = store.read(
+    """The distinct industries and countries, sorted."""
+    (row,) = store.read(
         "MATCH (f:Firm) RETURN collect(DISTINCT toStringOrNull(f.industry)) AS industry, "
         "collect(DISTINCT toStringOrNull(f.country)) AS country"
     )
-    return {field: sorted(values) for field, values in found.items()}
+    return {field: sorted(values) for field, values in row.items()}
 
 
 def has_firm(store: Store, id_: str) -> bool:
@@ -103,25 +110,29 @@ def has_firm(store: Store, id_: str) -> bool:
 
 
 def firm_id(store: Store, text: str) -> str:
-    """An id or an exact name is looked up on its own. Other spellings need the whole directory."""
+    """The id of the firm that a text refers to.
+
+    An id or an exact name is looked up directly. Other spellings need the whole directory.
+    """
     if has_firm(store, text):
         return text
     name = text.strip()
     # A number and an identifier have other spellings, which may make the name ambiguous.
     if ":" not in name and any(map(str.isalpha, name)):
-        few = read_directory(store, name)
-        if any(name in firm.names for firm in few.firms.values()):
-            return resolve(store, few, text)
+        candidates = read_directory(store, name)
+        if any(name in firm.names for firm in candidates.firms.values()):
+            return resolve(store, candidates, text)
     return resolve(store, read_directory(store), text)
 
 
 def resolve(store: Store, directory: Directory, text: str) -> str:
+    """The id that the directory finds for a text. InputError if it finds none or several."""
     try:
-        found = directory.find(text.strip())
+        id_ = directory.find(text.strip())
     except ValueError as error:
         raise InputError(f"The firm cannot be told: {error}.") from None
-    if found is None:
-        near = [f"{row['name']} ({row['id']})" for row in search(store, text, 3) if text.strip()]
-        hint = f"; the nearest names are {', '.join(near)}" if near else ""
+    if id_ is None:
+        nearest = [f"{row['name']} ({row['id']})" for row in search(store, text, 3) if text.strip()]
+        hint = f"; the nearest names are {', '.join(nearest)}" if nearest else ""
         raise InputError(f"No firm has the id or name {text!r}{hint}.")
-    return found
+    return id_

@@ -1,7 +1,7 @@
 """Running a user's own Cypher: read-only, and bounded in time and rows.
 
 A read session alone is not enough, because Neo4j counts LOAD CSV and TERMINATE TRANSACTIONS as
-reads. Keyword filters are not either, because it decodes escapes first. So the plan is judged.
+reads. Keyword filters are not either, because it decodes escapes first. So the plan is checked.
 """
 
 import re
@@ -33,16 +33,20 @@ def run_guarded(
     parameters: Mapping[str, Any],
     seconds: float,
     max_rows: int,
-    ours: bool,
+    trusted: bool,
 ) -> tuple[list[str], list[list[Any]]]:
-    """The column names and the rows, as plain Python values. One of `ours` is only bounded."""
+    """Run a query, and return its column names and its rows as plain Python values.
+
+    A `trusted` query has the same limits on time and rows, but its plan is not checked.
+    """
     with store.session(neo4j.READ_ACCESS) as session:
         try:
             with session.begin_transaction(timeout=seconds) as transaction:
-                if not ours:
-                    _judge(transaction, query, dict(parameters), _plugin_functions(store))
+                if not trusted:
+                    _check_plan(transaction, query, dict(parameters), _plugin_functions(store))
                 result = transaction.run(query, dict(parameters))
-                columns, records = list(result.keys()), result.fetch(max_rows + 1)
+                columns = list(result.keys())
+                records = result.fetch(max_rows + 1)
                 if len(records) > max_rows:
                     raise QueryError(
                         f"The query returns more than {max_rows:,} rows; "
@@ -54,16 +58,20 @@ def run_guarded(
                     f"The query took more than {seconds:g} s; narrow it or raise --timeout."
                 ) from error
             raise QueryError(f"Neo4j refused the query: {first_line(error)}") from error
-    return columns, [[_plain(value) for value in record] for record in records]
+    return columns, [[_to_python(value) for value in record] for record in records]
 
 
-def _judge(
-    transaction: neo4j.Transaction, query: str, parameters: dict[str, Any], plugins: list[str]
+def _check_plan(
+    transaction: neo4j.Transaction,
+    query: str,
+    parameters: dict[str, Any],
+    plugin_functions: list[str],
 ) -> None:
+    """Raise QueryError unless the query's plan does nothing but read the graph."""
     summary = transaction.run(f"EXPLAIN {query}", parameters).consume()
     if summary.query_type != "r" or not summary.plan:
         raise QueryError("Only read-only queries are run, and this one writes or administers.")
-    operators = list(_operators(summary.plan))
+    operators = list(_plan_operators(summary.plan))
     for name, details in operators:
         procedure = details.partition("(")[0]
         if name == "ProcedureCall" and procedure not in ALLOWED_PROCEDURES:
@@ -71,9 +79,9 @@ def _judge(
         if name.startswith(REFUSED_OPERATORS) and name not in ALLOWED_LISTINGS:
             raise QueryError(f"Only queries that read the graph are run, and this one uses {name}.")
     # A plugin's function may run Cypher of its own, or open a connection.
-    planned = re.sub(r"[`\s]", "", " ".join(details for _, details in operators)).lower()
-    for function in plugins:
-        if f"{function.lower()}(" in planned:
+    plan_text = re.sub(r"[`\s]", "", " ".join(details for _, details in operators)).lower()
+    for function in plugin_functions:
+        if f"{function.lower()}(" in plan_text:
             raise QueryError(f"The function {function} comes from a plugin, so may not be called.")
 
 
@@ -81,18 +89,19 @@ def _plugin_functions(store: Store) -> list[str]:
     return [row["name"] for row in store.read("SHOW USER DEFINED FUNCTIONS YIELD name")]
 
 
-def _operators(plan: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _plan_operators(plan: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The name and details of every operator in a plan, depth first."""
     yield plan["operatorType"].partition("@")[0], plan["args"].get("Details", "")
     for child in plan.get("children", ()):
-        yield from _operators(child)
+        yield from _plan_operators(child)
 
 
-def _plain(value: Any) -> Any:
+def _to_python(value: Any) -> Any:
     match value:
         case Node() | Relationship() | dict():
-            return {key: _plain(item) for key, item in value.items()}
+            return {key: _to_python(item) for key, item in value.items()}
         case Path():
-            return [_plain(node) for node in value.nodes]
+            return [_to_python(node) for node in value.nodes]
         case list():
-            return [_plain(item) for item in value]
+            return [_to_python(item) for item in value]
     return value.iso_format() if hasattr(value, "iso_format") else value

@@ -1,4 +1,4 @@
-"""Decisions, reviews and mined pairs that come from a file. Their import keeps them."""
+"""Decisions, reviews and mined pairs from a file. Each has a KEEPS edge from its import."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,12 +13,16 @@ from firmgraph.runtime.batching import batches
 
 BATCH = 5_000
 LABELS = {Kind.DECISIONS: "Decision", Kind.REVIEWS: "Review", Kind.MINED: "MinedPair"}
-NEEDED = {Kind.DECISIONS: ("kind", "accepted"), Kind.REVIEWS: ("kind",), Kind.MINED: ("id",)}
+REQUIRED_FIELDS = {
+    Kind.DECISIONS: ("kind", "accepted"),
+    Kind.REVIEWS: ("kind",),
+    Kind.MINED: ("id",),
+}
 
 
 def node_properties(kind: Kind, fields: Row) -> Row:
-    """The node's properties. ValueError if the row cannot be one."""
-    for name in ("firm_a", "firm_b", *NEEDED[kind]):
+    """The properties of the node for a row. ValueError if the row is not valid."""
+    for name in ("firm_a", "firm_b", *REQUIRED_FIELDS[kind]):
         if name not in fields:
             raise ValueError(f"{name} is empty")
     if kind is Kind.MINED:
@@ -33,22 +37,23 @@ def node_properties(kind: Kind, fields: Row) -> Row:
 
 
 def write(writer: ImportWriter, kind: Kind, rows: Sequence[tuple[int, Row]]) -> Counter[str]:
-    """What the store already has is left as it is."""
-    label, added = LABELS[kind], 0
+    """Create a node for each row, and count them. A node that already exists is left as it is."""
+    label = LABELS[kind]
     absent = f"UNWIND $rows AS row WITH row WHERE NOT EXISTS {{ (:{label} {{id: row.id}}) }}"
     create = (
         f"MATCH (i:Import {{id: $id}}) CREATE (i)-[:KEEPS]->(n:{label}) "
         "SET n = row {.*, decided: datetime(row.decided)}"
     )
     distinct = list({fields["id"]: fields for _, fields in rows}.values())
+    query = f"{absent} {'' if writer.dry_run else create} RETURN count(*) AS count"
+    added = 0
     for batch in batches(distinct, BATCH, f"Loading {kind}", "row"):
-        query = f"{absent} {'' if writer.dry_run else create} RETURN count(*) AS count"
         added += writer.store.write(query, rows=batch, id=writer.import_id)[0]["count"]
     return Counter(added=added)
 
 
 def undo_import(store: Store, import_id: str) -> None:
-    """Votes too."""
+    """Delete every node that belongs to an import, including its votes and journal."""
     store.write_until_done(
         "MATCH (:Import {id: $id})-[:KEEPS]->(n) WITH n LIMIT $limit DETACH DELETE n "
         "RETURN count(*) AS count",

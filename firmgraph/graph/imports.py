@@ -1,4 +1,4 @@
-"""Import nodes: one for each loaded table, named by its kind and content."""
+"""Import nodes: one for each loaded table, identified by its kind and content."""
 
 from collections.abc import Sequence
 
@@ -15,6 +15,7 @@ WITH f LIMIT 5000 DETACH DELETE f RETURN count(*) AS count
 
 
 def begin(writer: ImportWriter, kinds: Sequence[Kind], file: str) -> None:
+    """Record an import as partial, until `finish` is called."""
     writer.store.write(
         "MERGE (i:Import {id: $id}) ON CREATE SET i.file = $file, i.loaded = datetime() "
         "SET i.kind = $kind, i.state = 'partial'",
@@ -25,6 +26,7 @@ def begin(writer: ImportWriter, kinds: Sequence[Kind], file: str) -> None:
 
 
 def finish(writer: ImportWriter, rows: int, rejected: int) -> None:
+    """Bring observed links up to date, and record the import as done."""
     if writer.store.read("MATCH (f:Firm) WHERE f.reports IS NOT NULL RETURN 1 LIMIT 1"):
         links.refresh_stale(writer.store)
     writer.store.write(
@@ -51,6 +53,7 @@ def list_imports(store: Store) -> list[Row]:
 
 
 def undo(store: Store, import_id: str) -> None:
+    """Remove what an import added, and restore what it overwrote."""
     with store.lock("imports"):
         kinds = {row["import"]: row["kind"].split(", ") for row in list_imports(store)}
         if import_id not in kinds:
@@ -59,10 +62,10 @@ def undo(store: Store, import_id: str) -> None:
         for kind in map(Kind, kinds[import_id]):
             if kind in EDGE_TYPES:
                 links.undo_import(store, import_id, kind)
-        reporting = (
+        firms_with_reports = (
             "MATCH (f:Firm) WHERE f.reports IS NOT NULL AND $id IN f.imports RETURN f.id AS id"
         )
-        links.mark_stale(store, [row["id"] for row in store.read(reporting, id=import_id)])
+        links.mark_stale(store, [row["id"] for row in store.read(firms_with_reports, id=import_id)])
         firms.undo_import(store, import_id)
         imported_nodes.undo_import(store, import_id)
         if Kind.VOTES in kinds[import_id]:

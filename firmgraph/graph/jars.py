@@ -18,14 +18,16 @@ def verified_jars(manifest: Path) -> Path:
     """The folder that holds the manifest's jars. Missing or damaged ones are fetched again."""
     folder = settings.download_cache() / manifest.stem
     folder.mkdir(parents=True, exist_ok=True)
-    listed = [line.split() for line in manifest.read_text(encoding="ascii").splitlines()]
+    jars = [line.split() for line in manifest.read_text(encoding="ascii").splitlines()]
     with FileLock(folder / "download.lock"):
-        wanted = [(digest, path) for digest, path in listed if _digest(folder, path) != digest]
-        if wanted:
-            log.info("Downloading %d jars of %s into %s", len(wanted), manifest.stem, folder)
+        missing = [
+            (digest, path) for digest, path in jars if _stored_digest(folder, path) != digest
+        ]
+        if missing:
+            log.info("Downloading %d jars of %s into %s", len(missing), manifest.stem, folder)
             with ThreadPoolExecutor(DOWNLOAD_THREADS) as pool:
-                downloads = pool.map(lambda jar: _download(folder, *jar), wanted)
-                list(progress("Downloading Neo4j", downloads, len(wanted), "jar"))
+                downloads = pool.map(lambda jar: _download(folder, *jar), missing)
+                list(progress("Downloading Neo4j", downloads, len(missing), "jar"))
     return folder
 
 
@@ -33,7 +35,8 @@ def _file_name(path: str) -> str:
     return path.replace("/", "_")
 
 
-def _digest(folder: Path, path: str) -> str | None:
+def _stored_digest(folder: Path, path: str) -> str | None:
+    """The SHA-256 of a downloaded jar, or None if it is not there."""
     jar = folder / _file_name(path)
     return hashlib.sha256(jar.read_bytes()).hexdigest() if jar.exists() else None
 

@@ -1,6 +1,6 @@
 """The queue: Run nodes that are also labelled Job.
 
-A worker holds a job for as long as it renews its claim. Whatever a job publishes checks that claim
+A worker holds a job for as long as it renews its lease. Whatever a job publishes checks that lease
 in the same transaction, so a worker that was cancelled or replaced cannot publish.
 """
 
@@ -35,21 +35,23 @@ JOB_COLUMNS = [
     "error",
 ]
 
-_LISTED = (
+_JOB_FIELDS = (
     "j.id AS job, j.kind AS kind, j.model AS model, j.relation AS relation, j.state AS state, "
     "j.step AS step, j.done AS done, j.total AS total, toString(j.queued) AS queued, "
     "j.error AS error"
 )
 # A write first, which takes the node's lock: what is read after it cannot change meanwhile.
-_LOCKED = "SET j.locked = true REMOVE j.locked WITH j"
-_HELD = f"MATCH (j:Run {{id: $job}}) {_LOCKED} WHERE j.state = 'running' AND j.worker = $worker"
-_FREE = """
+_LOCK_JOB = "SET j.locked = true REMOVE j.locked WITH j"
+_MATCH_LEASED_JOB = (
+    f"MATCH (j:Run {{id: $job}}) {_LOCK_JOB} WHERE j.state = 'running' AND j.worker = $worker"
+)
+_IS_CLAIMABLE = """
 (j.state = 'queued' OR (j.state = 'running'
   AND (j.worker IN $dead OR j.heartbeat < datetime() - duration({seconds: $lease}))))
 """
 # A job waits for an earlier training of a model that it may use.
-_NEXT = f"""
-MATCH (j:Run:Job) WHERE {_FREE} AND NOT EXISTS {{
+_NEXT_JOB = f"""
+MATCH (j:Run:Job) WHERE {_IS_CLAIMABLE} AND NOT EXISTS {{
   MATCH (t:Run:Job {{kind: 'train'}}) WHERE t.state IN $open AND t.number < j.number
   AND coalesce(t.model = j.model
     OR j.model = '{ZeroShot.name}' AND t.model IN {cypher_list(DEFAULT_MODELS)}, true)
@@ -57,7 +59,7 @@ MATCH (j:Run:Job) WHERE {_FREE} AND NOT EXISTS {{
 RETURN j.id AS job ORDER BY j.number LIMIT 1
 """
 _CLAIM = f"""
-MATCH (j:Run {{id: $job}}) {_LOCKED} WHERE {_FREE}
+MATCH (j:Run {{id: $job}}) {_LOCK_JOB} WHERE {_IS_CLAIMABLE}
 SET j.state = 'running', j.worker = $worker, j.heartbeat = datetime(), j.attempts = j.attempts + 1,
   j.started = coalesce(j.started, datetime())
 RETURN j.request AS request, j.attempts AS attempts
@@ -70,13 +72,17 @@ class Lease(NamedTuple):
 
 
 class LeaseLost(BaseException):
-    """The job was cancelled, or given to another worker. Like Ctrl-C, it passes every handler."""
+    """The job was cancelled, or given to another worker.
+
+    Like KeyboardInterrupt, it is not caught by `except Exception`.
+    """
 
 
-current_lease: ContextVar[Lease | None] = ContextVar("claim", default=None)
+current_lease: ContextVar[Lease | None] = ContextVar("current_lease", default=None)
 
 
 def submit(store: Store, kind: str, model: str | None, relation: str | None, request: str) -> str:
+    """Queue a job and return its id. `request` is the request as JSON."""
     job = uuid.uuid4().hex[:12]
     store.write(
         "MERGE (l:FirmgraphLock {name: 'jobs'}) SET l.count = coalesce(l.count, 0) + 1 "
@@ -89,13 +95,14 @@ def submit(store: Store, kind: str, model: str | None, relation: str | None, req
 
 
 def list_jobs(store: Store) -> list[Row]:
-    return store.read(f"MATCH (j:Run:Job) RETURN {_LISTED} ORDER BY j.number DESC")
+    return store.read(f"MATCH (j:Run:Job) RETURN {_JOB_FIELDS} ORDER BY j.number DESC")
 
 
 def find(store: Store, job: str) -> Row:
-    if not (found := store.read(f"MATCH (j:Run:Job {{id: $id}}) RETURN {_LISTED}", id=job)):
+    rows = store.read(f"MATCH (j:Run:Job {{id: $id}}) RETURN {_JOB_FIELDS}", id=job)
+    if not rows:
         raise InputError(f"There is no job {job!r}; `firmgraph jobs` lists them.")
-    return found[0]
+    return rows[0]
 
 
 def describe_progress(job: Row) -> str:
@@ -106,67 +113,83 @@ def describe_progress(job: Row) -> str:
 
 
 def any_open(store: Store) -> bool:
+    """Whether any job is queued or running."""
     return bool(
         store.read("MATCH (j:Run:Job) WHERE j.state IN $open RETURN 1 LIMIT 1", open=OPEN_STATES)
     )
 
 
 def workers(store: Store) -> list[str]:
-    """Those that hold a job."""
-    found = store.read("MATCH (j:Run:Job {state: 'running'}) RETURN DISTINCT j.worker AS worker")
-    return [row["worker"] for row in found]
+    """The ids of the workers that hold a running job."""
+    rows = store.read("MATCH (j:Run:Job {state: 'running'}) RETURN DISTINCT j.worker AS worker")
+    return [row["worker"] for row in rows]
 
 
 def claim(store: Store, worker: str, dead: Sequence[str]) -> tuple[Lease, Row] | None:
-    """The oldest job that is free, with its `request` and `attempts`."""
-    free = {"dead": list(dead), "lease": LEASE_SECONDS}
-    while found := store.read(_NEXT, open=OPEN_STATES, **free):
-        if won := store.write(_CLAIM, job=found[0]["job"], worker=worker, **free):
-            return Lease(found[0]["job"], worker), won[0]
+    """Lease the oldest claimable job, and return the lease with its `request` and `attempts`.
+
+    A running job can be claimed if its lease has expired, or its worker is among `dead`.
+    """
+    parameters = {"dead": list(dead), "lease": LEASE_SECONDS}
+    while candidates := store.read(_NEXT_JOB, open=OPEN_STATES, **parameters):
+        job = candidates[0]["job"]
+        # Empty if another worker claimed it first.
+        claimed = store.write(_CLAIM, job=job, worker=worker, **parameters)
+        if claimed:
+            return Lease(job, worker), claimed[0]
     return None
 
 
-def renew(store: Store, held: Lease, fields: Row) -> bool:
-    query = f"{_HELD} SET j.heartbeat = datetime(), j += $fields RETURN 1"
-    return bool(store.write(query, fields=fields, **held._asdict()))
+def renew(store: Store, lease: Lease, fields: Row) -> bool:
+    """Extend the lease and store `fields` on the job. False if the lease has been lost."""
+    query = f"{_MATCH_LEASED_JOB} SET j.heartbeat = datetime(), j += $fields RETURN 1"
+    return bool(store.write(query, fields=fields, **lease._asdict()))
 
 
 def check_lease(transaction: Transaction) -> str | None:
-    """The job that this thread works for, if any. It stays held until the transaction ends."""
-    if not (held := current_lease.get()):
+    """The id of the job that this thread is running, if any. LeaseLost if its lease is gone.
+
+    The job stays locked, so the lease stays valid, until the transaction ends.
+    """
+    lease = current_lease.get()
+    if not lease:
         return None
-    if not fetch_rows(transaction, f"{_HELD} RETURN 1", **held._asdict()):
+    if not fetch_rows(transaction, f"{_MATCH_LEASED_JOB} RETURN 1", **lease._asdict()):
         raise LeaseLost
-    return held.job
+    return lease.job
 
 
-def release(store: Store, held: Lease) -> None:
-    query = f"{_HELD} SET j.state = 'queued', j.attempts = j.attempts - 1"
-    store.write(query, **held._asdict())
+def release(store: Store, lease: Lease) -> None:
+    """Put the job back in the queue, without counting this attempt."""
+    query = f"{_MATCH_LEASED_JOB} SET j.state = 'queued', j.attempts = j.attempts - 1"
+    store.write(query, **lease._asdict())
 
 
-def finish(store: Store, held: Lease, table: pd.DataFrame) -> None:
-    _end(store, held, {"state": "finished", "result": pack_table(table)})
+def finish(store: Store, lease: Lease, table: pd.DataFrame) -> None:
+    _end(store, lease, {"state": "finished", "result": pack_table(table)})
 
 
-def fail(store: Store, held: Lease, error: str) -> None:
-    _end(store, held, {"state": "failed", "error": error})
+def fail(store: Store, lease: Lease, error: str) -> None:
+    _end(store, lease, {"state": "failed", "error": error})
 
 
 def result(store: Store, job: str) -> pd.DataFrame:
-    (found,) = store.read("MATCH (j:Run {id: $id}) RETURN j.result AS result", id=job)
-    return unpack_table(found["result"])
+    (row,) = store.read("MATCH (j:Run {id: $id}) RETURN j.result AS result", id=job)
+    return unpack_table(row["result"])
 
 
 def cancel(store: Store, job: str) -> None:
     query = (
-        f"MATCH (j:Run:Job {{id: $id}}) {_LOCKED} WHERE j.state IN $open "
+        f"MATCH (j:Run:Job {{id: $id}}) {_LOCK_JOB} WHERE j.state IN $open "
         "SET j.state = 'cancelled', j.finished = datetime() RETURN 1"
     )
     if not store.write(query, id=job, open=OPEN_STATES):
         raise InputError(f"Job {job} has ended: it is {find(store, job)['state']}.")
 
 
-def _end(store: Store, held: Lease, fields: dict[str, Any]) -> None:
-    query = f"{_HELD} SET j += $fields, j.finished = datetime() REMOVE j.step, j.done, j.total"
-    store.write(query, fields=fields, **held._asdict())
+def _end(store: Store, lease: Lease, fields: dict[str, Any]) -> None:
+    query = (
+        f"{_MATCH_LEASED_JOB} SET j += $fields, j.finished = datetime() "
+        "REMOVE j.step, j.done, j.total"
+    )
+    store.write(query, fields=fields, **lease._asdict())

@@ -16,24 +16,27 @@ from firmgraph.runtime.batching import background_writer, batches
 from firmgraph.runtime.progress import progress
 
 BATCH = 5_000
-# A firm's links stay in one batch up to this many, because all are read back to find the new.
-LARGEST_BATCH = 50_000
+# A firm's links stay in one batch up to this many, because all are read back to find new ones.
+MAX_BATCH = 50_000
 # The two ends, then a collaboration's type and direction as one text.
 EdgeKey = tuple[str, str, str]
 EdgeClaims = tuple[EdgeKey, list[Claim]]
 
-_DATED = ", ".join(f"{name}: date(fields.{name})" for name in claims.DATES)
-_REST = f"coalesce(r.type, '') + ' ' + coalesce(r.direction, '{UNKNOWN_DIRECTION}')"
+_DATE_FIELDS = ", ".join(f"{name}: date(fields.{name})" for name in claims.DATES)
+_TYPE_AND_DIRECTION = f"coalesce(r.type, '') + ' ' + coalesce(r.direction, '{UNKNOWN_DIRECTION}')"
 _STALE_LINKS = f"""
 MATCH (a:Firm)-[r:SUPPLIES {{{claims.STALE}: true}}]->(b:Firm)
-RETURN elementId(r) AS edge, properties(r) AS held,
+RETURN elementId(r) AS edge, properties(r) AS props,
   [x IN coalesce(a.reports, []) WHERE x STARTS WITH 'supplier:']
   + [x IN coalesce(b.reports, []) WHERE x STARTS WITH 'customer:'] AS reports
 """
 
 
 def edge_key(kind: Kind, a: str, b: str, fields: Row) -> EdgeKey:
-    """Which edge a row is about. What says so is taken out of `fields`."""
+    """The key of the edge that a row is about.
+
+    A collaboration's type and direction are part of the key, and are removed from `fields`.
+    """
     relation = kind.relation
     if not relation or not relation.symmetric:
         return a, b, ""
@@ -47,40 +50,50 @@ def edge_key(kind: Kind, a: str, b: str, fields: Row) -> EdgeKey:
 
 
 def write(
-    writer: ImportWriter, kind: Kind, stated: Iterable[EdgeClaims], total: int
+    writer: ImportWriter, kind: Kind, edges: Iterable[EdgeClaims], total: int
 ) -> Counter[str]:
-    """`stated` is sorted. One batch is prepared while the server takes the one before."""
-    store, counts = writer.store, Counter[str]()
+    """Write sorted edges in batches, and count those added and updated.
+
+    Each batch is prepared while the server writes the one before.
+    """
+    store = writer.store
+    counts = Counter[str]()
     any_stored = bool(store.read(f"MATCH ()-[r:{EDGE_TYPES[kind]}]->() RETURN 1 LIMIT 1"))
-    nodes: dict[str, int] = {}
+    node_ids: dict[str, int] = {}
     with background_writer() as send, progress(f"Loading {kind}", total=total, unit="link") as bar:
-        for batch in _batches(stated):
-            stored = _stored(store, kind, batch, writer.import_id) if any_stored else {}
-            new, changed = _changes(kind, writer.import_id, batch, stored, counts)
+        for batch in _batches_by_firm(edges):
+            stored = _read_stored_edges(store, kind, batch, writer.import_id) if any_stored else {}
+            new, changed = _diff_batch(kind, writer.import_id, batch, stored, counts)
             if (new or changed) and not writer.dry_run:
-                created = _creation(store, kind, nodes, new)
-                work = partial(_send, kind, writer.import_id, created, changed)
+                creation = _create_statement(store, kind, node_ids, new)
+                work = partial(_write_batch, kind, writer.import_id, creation, changed)
                 send(partial(store.transact, work))
             bar.update(len(batch))
     return counts
 
 
 def undo_import(store: Store, import_id: str, kind: Kind) -> None:
-    edges = f"MATCH (:Firm)-[r:{EDGE_TYPES[kind]}]->(:Firm)"
-    found = f"{edges} WHERE $id IN r.imports RETURN elementId(r) AS edge, properties(r) AS held"
+    """Remove an import's claims from the edges of this kind, and derive their properties again."""
+    match = f"MATCH (:Firm)-[r:{EDGE_TYPES[kind]}]->(:Firm)"
+    query = f"{match} WHERE $id IN r.imports RETURN elementId(r) AS edge, properties(r) AS props"
     with progress(f"Taking back {kind}", unit="link") as bar:
-        for batch in store.stream(found, BATCH, id=import_id):
+        for batch in store.stream(query, BATCH, id=import_id):
             changes = []
             for row in batch:
-                left = [other for other in row["held"]["imports"] if other != import_id]
-                said = _without(claims.claims_on_edge(row["held"], kind), import_id)
-                changes.append([row["edge"], claims.edge_properties(left, said, kind)])
+                other_imports = [other for other in row["props"]["imports"] if other != import_id]
+                other_claims = _without_import(claims.claims_on_edge(row["props"], kind), import_id)
+                changes.append(
+                    [row["edge"], claims.edge_properties(other_imports, other_claims, kind)]
+                )
             store.transact(partial(update, kind=kind, changes=changes))
             bar.update(len(batch))
 
 
 def mark_stale(store: Store, firms: Sequence[str]) -> None:
-    """The reports of these firms have changed, and with them which of their links are current."""
+    """Mark these firms' observed supply links for `refresh_stale`.
+
+    A firm's reports decide which of its links are current, so call it when they change.
+    """
     for ids in batches(firms, BATCH, "Checking reports", "firm"):
         store.write(
             "UNWIND $ids AS id MATCH (:Firm {id: id})-[r:SUPPLIES]-() "
@@ -95,114 +108,133 @@ def refresh_stale(store: Store) -> None:
     It scans, because an index on supply links would slow the loading of every one.
     """
     kind = Kind.of(Relation.SUPPLY)
-    for found in store.stream(_STALE_LINKS, BATCH):
+    for batch in store.stream(_STALE_LINKS, BATCH):
         changes = []
-        for row in found:
-            own = {name: row["held"].get(name) for name in ("imports", "claims")}
-            said = claims.claims_on_edge(row["held"], kind)
-            changes.append(
-                [row["edge"], claims.derive_properties(said, kind, row["reports"]) | own]
-            )
+        for row in batch:
+            provenance = {name: row["props"].get(name) for name in ("imports", "claims")}
+            edge_claims = claims.claims_on_edge(row["props"], kind)
+            derived = claims.derive_properties(edge_claims, kind, row["reports"])
+            changes.append([row["edge"], derived | provenance])
         store.transact(partial(update, kind=kind, changes=changes))
 
 
 def update(transaction: Transaction, kind: Kind, changes: list[list[Any]]) -> None:
-    """An edge that no import asserts any more is deleted. Properties of the user's own stay."""
-    ours = ("claims", "periods", claims.STALE, *claims.claimed_fields(kind))
+    """Replace the derived properties of edges. Each change is [element id, properties].
+
+    An edge that no import asserts any more is deleted. Properties that a user added are kept.
+    """
+    managed_fields = ("claims", "periods", claims.STALE, *claims.claimed_fields(kind))
     transaction.run(
         f"UNWIND $changes AS change MATCH ()-[r:{EDGE_TYPES[kind]}]->() "
         "WHERE elementId(r) = change[0] "
-        f"WITH r, change[1] AS fields SET r += $blanks, r += fields {{.*, {_DATED}}} "
+        f"WITH r, change[1] AS fields SET r += $blanks, r += fields {{.*, {_DATE_FIELDS}}} "
         "WITH r WHERE r.imports = [] DELETE r",
         changes=changes,
-        blanks=dict.fromkeys(ours),
+        blanks=dict.fromkeys(managed_fields),
     ).consume()
 
 
-def _batches(stated: Iterable[EdgeClaims]) -> Iterator[list[EdgeClaims]]:
+def _batches_by_firm(edges: Iterable[EdgeClaims]) -> Iterator[list[EdgeClaims]]:
+    """Batches of sorted edges that end where the first firm changes, or else at MAX_BATCH."""
     batch: list[EdgeClaims] = []
-    for link in stated:
-        if len(batch) >= BATCH and (link[0][0] != batch[-1][0][0] or len(batch) >= LARGEST_BATCH):
+    previous_firm = None
+    for edge in edges:
+        (firm, _, _), _ = edge
+        if len(batch) >= BATCH and (firm != previous_firm or len(batch) >= MAX_BATCH):
             yield batch
             batch = []
-        batch.append(link)
+        batch.append(edge)
+        previous_firm = firm
     if batch:
         yield batch
 
 
-def _stored(
+def _read_stored_edges(
     store: Store, kind: Kind, batch: list[EdgeClaims], import_id: str
 ) -> dict[EdgeKey, Any]:
-    """Each edge with its properties, or None where this import already had the last word."""
+    """The stored edges of the batch's first firms, each as [element id, properties].
+
+    The value is None where this import was the last to write the edge, so has nothing to add.
+    """
     typed = kind.relation and kind.relation.spec.typed
     # A symmetric link that someone wrote in Cypher may point either way.
     arrow = "-" if kind.relation and kind.relation.symmetric and not typed else "->"
-    rest = _REST if typed else "''"
-    (found,) = store.read(
+    qualifier = _TYPE_AND_DIRECTION if typed else "''"
+    (row,) = store.read(
         f"UNWIND $firms AS id MATCH (:Firm {{id: id}})-[r:{EDGE_TYPES[kind]}]{arrow}(b:Firm) "
-        f"RETURN collect([id, b.id, {rest}, CASE WHEN coalesce(last(r.imports) <> $last, true) "
+        f"RETURN collect([id, b.id, {qualifier}, "
+        "CASE WHEN coalesce(last(r.imports) <> $last, true) "
         "THEN [elementId(r), properties(r)] END]) AS edges",
-        firms=list({key[0] for key, _ in batch}),
+        firms=list({a for (a, _, _), _ in batch}),
         last=import_id,
     )
-    return {(a, b, rest): edge for a, b, rest, edge in found["edges"]}
+    return {(a, b, qualifier): edge for a, b, qualifier, edge in row["edges"]}
 
 
-def _changes(
+def _diff_batch(
     kind: Kind,
     import_id: str,
     batch: list[EdgeClaims],
     stored: dict[EdgeKey, Any],
     counts: Counter[str],
 ) -> tuple[list[tuple[str, str, Row]], list[list[Any]]]:
-    new, changed = [], []
-    for key, stated in batch:
+    """The edges to create and the changes to stored edges. Both are added to `counts`."""
+    new = []
+    changed = []
+    for key, rows in batch:
         if key not in stored:
-            fields = stated[0]
-            if len(stated) > 1 or "seen" in fields:
-                fields = claims.edge_properties([import_id], _claimed(stated, import_id), kind)
-            if key[2]:
-                type_, direction = key[2].split(" ")
+            a, b, type_and_direction = key
+            fields = rows[0]
+            if len(rows) > 1 or "seen" in fields:
+                fields = claims.edge_properties(
+                    [import_id], _distinct_claims(rows, import_id), kind
+                )
+            if type_and_direction:
+                type_, direction = type_and_direction.split(" ")
                 fields = fields | {"type": type_ or None, "direction": direction}
-            new.append((key[0], key[1], fields))
+            new.append((a, b, fields))
         elif stored[key]:
-            edge, held = stored[key]
-            before, imports = claims.claims_on_edge(held, kind), held.get("imports") or []
-            after = _without(before, import_id) + _claimed(stated, import_id)
+            edge, properties = stored[key]
+            imports = properties.get("imports") or []
+            before = claims.claims_on_edge(properties, kind)
+            after = _without_import(before, import_id) + _distinct_claims(rows, import_id)
             differs = claims.resolve(after, kind) != claims.resolve(before, kind)
-            counts["updated"] += differs
+            counts["updated"] += 1 if differs else 0
             if differs or import_id not in imports:
-                # An edge that was written in Cypher is listed as such, so that undo leaves it.
-                listed = [*(i for i in imports or [""] if i != import_id), import_id]
-                changed.append([edge, claims.edge_properties(listed, after, kind)])
+                # An edge that was written in Cypher gets the import "", so that undo leaves it.
+                others = [other for other in imports or [""] if other != import_id]
+                changed.append([edge, claims.edge_properties([*others, import_id], after, kind)])
     counts["added"] += len(new)
     return new, changed
 
 
-def _creation(
-    store: Store, kind: Kind, nodes: dict[str, int], new: list[tuple[str, str, Row]]
+def _create_statement(
+    store: Store, kind: Kind, node_ids: dict[str, int], new: list[tuple[str, str, Row]]
 ) -> tuple[str, list[Any]]:
-    """A statement and its rows. Firms go by their node's number, which `nodes` keeps."""
-    if unknown := {id_ for a, b, _ in new for id_ in (a, b) if id_ not in nodes}:
+    """A Cypher statement that creates the new edges, and its rows, grouped by first firm.
+
+    Firms are matched by Neo4j's internal node id, which `node_ids` caches across batches.
+    """
+    if uncached := {id_ for a, b, _ in new for id_ in (a, b) if id_ not in node_ids}:
         query = "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN collect([id, id(f)]) AS all"
-        nodes.update(store.read(query, ids=list(unknown))[0]["all"])
+        node_ids.update(store.read(query, ids=list(uncached))[0]["all"])
     names = sorted({name for _, _, fields in new for name in fields} - {"imports"})
     groups = defaultdict(list)
     for a, b, fields in new:
-        groups[nodes[a]].append([nodes[b], *map(fields.get, names)])
-    values = "".join(
-        f", {name}: {'date' if name in claims.DATES else ''}(link[{place}])"
-        for place, name in enumerate(names, 1)
+        groups[node_ids[a]].append([node_ids[b], *map(fields.get, names)])
+    properties = "".join(
+        f", {name}: {'date' if name in claims.DATES else ''}(link[{index}])"
+        for index, name in enumerate(names, 1)
     )
     statement = (
         "UNWIND $groups AS group MATCH (a) WHERE id(a) = group[0] "
         "UNWIND group[1] AS link MATCH (b) WHERE id(b) = link[0] "
-        f"CREATE (a)-[:{EDGE_TYPES[kind]} {{imports: $imports{values}}}]->(b)"
+        f"CREATE (a)-[:{EDGE_TYPES[kind]} {{imports: $imports{properties}}}]->(b)"
     )
     return statement, list(groups.items())
 
 
-def _send(
+def _write_batch(
     kind: Kind,
     import_id: str,
     creation: tuple[str, list[Any]],
@@ -216,10 +248,11 @@ def _send(
         update(transaction, kind, changed)
 
 
-def _claimed(stated: list[Claim], import_id: str) -> list[Claim]:
-    distinct = {tuple(sorted(fields.items())): fields for fields in stated if fields}
+def _distinct_claims(rows: list[Claim], import_id: str) -> list[Claim]:
+    """The distinct, non-empty rows about one edge, as claims of this import."""
+    distinct = {tuple(sorted(fields.items())): fields for fields in rows if fields}
     return [{"import": import_id, **fields} for fields in distinct.values()]
 
 
-def _without(said: list[Claim], import_id: str) -> list[Claim]:
-    return [claim for claim in said if claim["import"] != import_id]
+def _without_import(edge_claims: list[Claim], import_id: str) -> list[Claim]:
+    return [claim for claim in edge_claims if claim["import"] != import_id]

@@ -1,4 +1,4 @@
-"""Giving a firm another id, and making one firm of two. Whatever names a firm follows it."""
+"""Renaming and merging firms, with every edge and node that refers to them."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -13,19 +13,21 @@ from firmgraph.graph.store import Row, Store, Transaction, fetch_rows
 from firmgraph.graph.writer import ImportWriter
 from firmgraph.names.identifiers import OTHER_ID, identifier
 
-_NAMING = "WHERE n.firm_a IN keys($ids) OR n.firm_b IN keys($ids)"
-_RENAMED = (
+_REFERS_TO_FIRMS = "WHERE n.firm_a IN keys($ids) OR n.firm_b IN keys($ids)"
+_SET_NEW_IDS = (
     "n.firm_a = coalesce($ids[n.firm_a], n.firm_a), n.firm_b = coalesce($ids[n.firm_b], n.firm_b)"
 )
 
 
 def rename(store: Store, ids: Mapping[str, str]) -> None:
+    """Give firms new ids, in one transaction. `ids` maps each old id to the new one."""
+
     def work(transaction: Transaction) -> None:
         transaction.run(
             "UNWIND keys($ids) AS old MATCH (f:Firm {id: old}) SET f.id = $ids[old]", ids=ids
         )
         firms.rekey_journal(transaction, ids)
-        _follow(transaction, ids)
+        _update_references(transaction, ids)
         # A symmetric link is stored from the lower id, which may now be the other end.
         for relation in Relation:
             if relation.symmetric:
@@ -35,79 +37,114 @@ def rename(store: Store, ids: Mapping[str, str]) -> None:
         store.transact(work)
 
 
-def merge(writer: ImportWriter, gone: str, stays: str) -> None:
-    """The links keep their imports. What else was known of `gone` is the writer's statement."""
-    writer.store.transact(partial(_merge, writer, gone, stays))
-    links.mark_stale(writer.store, [stays])
+def merge(writer: ImportWriter, duplicate: str, survivor: str) -> None:
+    """Merge the firm `duplicate` into `survivor`, and delete it.
+
+    Its links keep their imports. The fields that it adds are attributed to the writer's import.
+    """
+    writer.store.transact(partial(_merge, writer, duplicate, survivor))
+    links.mark_stale(writer.store, [survivor])
 
 
-def _merge(writer: ImportWriter, gone: str, stays: str, transaction: Transaction) -> None:
-    both = firms.read(transaction, [gone, stays])
-    if len(both) < 2:
+def _merge(writer: ImportWriter, duplicate: str, survivor: str, transaction: Transaction) -> None:
+    stored = firms.read(transaction, [duplicate, survivor])
+    if len(stored) < 2:
         return
-    old = both[gone]
-    stated = {name: value for name, value in old.items() if name not in both[stays]}
-    stated |= {name: old[name] for name in firms.LIST_FIELDS if name in old and name != "imports"}
-    firms.merge_fields(stated, {"identifiers": [identifier(OTHER_ID, gone)]})
-    if old.get("name") not in (None, both[stays].get("name"), *old.get("identifiers", ())):
-        firms.merge_fields(stated, {"aliases": [old["name"]]})
-    firms.write_batch(writer, {stays: stated}, {}, transaction)
+    inherited = _inherited_fields(stored[duplicate], stored[survivor])
+    firms.write_batch(writer, {survivor: inherited}, {}, transaction)
     for kind in EDGE_TYPES:
-        _move_links(transaction, kind, [gone, stays], {gone: stays})
-    firms.rekey_journal(transaction, {gone: None})
-    _follow(transaction, {gone: stays})
-    transaction.run("MATCH (f:Firm {id: $id}) DETACH DELETE f", id=gone)
+        _move_links(transaction, kind, [duplicate, survivor], {duplicate: survivor})
+    firms.rekey_journal(transaction, {duplicate: None})
+    _update_references(transaction, {duplicate: survivor})
+    transaction.run("MATCH (f:Firm {id: $id}) DETACH DELETE f", id=duplicate)
+
+
+def _inherited_fields(duplicate: Row, survivor: Row) -> Row:
+    """What a duplicate passes on: the fields that the survivor lacks, its lists, id and name."""
+    fields = {name: value for name, value in duplicate.items() if name not in survivor}
+    fields |= {
+        name: duplicate[name]
+        for name in firms.LIST_FIELDS
+        if name in duplicate and name != "imports"
+    }
+    firms.merge_fields(fields, {"identifiers": [identifier(OTHER_ID, duplicate["id"])]})
+    if duplicate.get("name") not in (None, survivor.get("name"), *duplicate.get("identifiers", ())):
+        firms.merge_fields(fields, {"aliases": [duplicate["name"]]})
+    return fields
 
 
 def _move_links(
-    transaction: Transaction, kind: Kind, of: list[str], ids: Mapping[str, str]
+    transaction: Transaction, kind: Kind, firm_ids: list[str], new_ids: Mapping[str, str]
 ) -> None:
-    """Make anew each edge of these firms whose ends, or the order of whose ends, have changed."""
-    type_ = EDGE_TYPES[kind]
-    found = fetch_rows(
+    """Recreate each edge of these firms whose ends, or the order of whose ends, have changed."""
+    rows = fetch_rows(
         transaction,
-        f"UNWIND $of AS id MATCH (:Firm {{id: id}})-[r:{type_}]-(:Firm) RETURN DISTINCT "
-        "startNode(r).id AS a, endNode(r).id AS b, elementId(r) AS edge, properties(r) AS held",
-        of=of,
+        f"UNWIND $ids AS id MATCH (:Firm {{id: id}})-[r:{EDGE_TYPES[kind]}]-(:Firm) "
+        "RETURN DISTINCT startNode(r).id AS a, endNode(r).id AS b, elementId(r) AS edge, "
+        "properties(r) AS props",
+        ids=firm_ids,
     )
-    (loaded,) = fetch_rows(
-        transaction, "MATCH (i:Import) WITH i ORDER BY i.loaded RETURN collect(i.id) AS ids"
-    )
-    turn = defaultdict(int, {import_id: place for place, import_id in enumerate(loaded["ids"], 1)})
-    same: dict[links.EdgeKey, list[Row]] = {}
-    for row in found:
-        a, b, held = ids.get(row["a"], row["a"]), ids.get(row["b"], row["b"]), row["held"]
-        direction = PAIR_DIRECTIONS.get(held.get("direction"))
-        key = links.edge_key(kind, a, b, {"type": held.get("type", ""), "direction": direction})
-        same.setdefault(key, []).append(row)
-    for (a, b, _), edges in same.items():
+    import_order = _import_order(transaction)
+    edges_by_key: dict[links.EdgeKey, list[Row]] = {}
+    for row in rows:
+        a = new_ids.get(row["a"], row["a"])
+        b = new_ids.get(row["b"], row["b"])
+        properties = row["props"]
+        direction = PAIR_DIRECTIONS.get(properties.get("direction"))
+        fields = {"type": properties.get("type", ""), "direction": direction}
+        edges_by_key.setdefault(links.edge_key(kind, a, b, fields), []).append(row)
+    for (a, b, _), edges in edges_by_key.items():
         if a == b or all((row["a"], row["b"]) == (a, b) for row in edges):
             continue
-        imports = [i for row in edges for i in row["held"].get("imports") or [""]]
-        said = [claim for row in edges for claim in claims.claims_on_edge(row["held"], kind)]
-        (made,) = fetch_rows(
-            transaction,
-            f"MATCH ()-[r:{type_}]->() WHERE elementId(r) IN $old DELETE r WITH count(*) AS gone "
-            f"MATCH (a:Firm {{id: $a}}), (b:Firm {{id: $b}}) CREATE (a)-[new:{type_}]->(b) "
-            "SET new = $held RETURN elementId(new) AS edge",
-            old=[row["edge"] for row in edges],
-            a=a,
-            b=b,
-            held=edges[0]["held"],
-        )
-        said.sort(key=lambda claim: turn[claim["import"]])
-        merged = claims.edge_properties(sorted(set(imports), key=turn.__getitem__), said, kind)
-        links.update(transaction, kind, [[made["edge"], merged]])
+        _replace_edges(transaction, kind, edges, a, b, import_order)
 
 
-def _follow(transaction: Transaction, ids: Mapping[str, str]) -> None:
+def _import_order(transaction: Transaction) -> defaultdict[str, int]:
+    """Each import's position in loading order, from 1. Any other id gives 0, so sorts first."""
+    (row,) = fetch_rows(
+        transaction, "MATCH (i:Import) WITH i ORDER BY i.loaded RETURN collect(i.id) AS ids"
+    )
+    return defaultdict(int, {id_: position for position, id_ in enumerate(row["ids"], 1)})
+
+
+def _replace_edges(
+    transaction: Transaction,
+    kind: Kind,
+    edges: list[Row],
+    a: str,
+    b: str,
+    import_order: defaultdict[str, int],
+) -> None:
+    """Replace these edges with one from `a` to `b` that has all their imports and claims."""
+    type_ = EDGE_TYPES[kind]
+    imports = [id_ for row in edges for id_ in row["props"].get("imports") or [""]]
+    all_claims = [claim for row in edges for claim in claims.claims_on_edge(row["props"], kind)]
+    (created,) = fetch_rows(
+        transaction,
+        f"MATCH ()-[r:{type_}]->() WHERE elementId(r) IN $old DELETE r WITH count(*) AS gone "
+        f"MATCH (a:Firm {{id: $a}}), (b:Firm {{id: $b}}) CREATE (a)-[new:{type_}]->(b) "
+        "SET new = $props RETURN elementId(new) AS edge",
+        old=[row["edge"] for row in edges],
+        a=a,
+        b=b,
+        props=edges[0]["props"],
+    )
+    all_claims.sort(key=lambda claim: import_order[claim["import"]])
+    imports = sorted(set(imports), key=lambda id_: import_order[id_])
+    merged = claims.edge_properties(imports, all_claims, kind)
+    links.update(transaction, kind, [[created["edge"], merged]])
+
+
+def _update_references(transaction: Transaction, ids: Mapping[str, str]) -> None:
+    """Put the new ids in the nodes that refer to a pair of firms by id."""
     for label in ("Vote", "MinedPair", "Judgement"):
-        transaction.run(f"MATCH (n:{label}) {_NAMING} SET {_RENAMED}", ids=ids)
-    # These are named by their firms. Who a firm was is settled once it has a new id.
+        transaction.run(f"MATCH (n:{label}) {_REFERS_TO_FIRMS} SET {_SET_NEW_IDS}", ids=ids)
+    # The id of these nodes is a hash of their firms' ids, so it changes too.
     for label in ("Review", "Decision"):
-        query = f"MATCH (n:{label}) {_NAMING} RETURN properties(n) AS n"
+        query = f"MATCH (n:{label}) {_REFERS_TO_FIRMS} RETURN properties(n) AS n"
         for node in (row["n"] for row in fetch_rows(transaction, query, ids=ids)):
             a, b = (ids.get(node[end], node[end]) for end in ("firm_a", "firm_b"))
+            # A question about a firm's identity is closed once that firm has a new id.
             if node["kind"] == MATCH and (a == b or node["firm_a"] in ids):
                 continue
             transaction.run(

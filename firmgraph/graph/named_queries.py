@@ -33,7 +33,7 @@ class NamedQuery:
 
     @property
     def defaults(self) -> dict[str, Any]:
-        """None marks a firm, which must be given."""
+        """Each parameter's default. None marks a firm, which must be given."""
         return {name: json.loads(value or "null") for name, value in _PARAMETER.findall(self.text)}
 
     @property
@@ -45,25 +45,28 @@ class NamedQuery:
 
     @property
     def choices(self) -> dict[str, list[str]]:
-        listed = dict(_CHOICES.findall(self.text))
-        return {name: values.split("|") for name, values in listed.items() if values != "date"}
+        """The allowed values of each parameter that lists them."""
+        declared = dict(_CHOICES.findall(self.text))
+        return {name: values.split("|") for name, values in declared.items() if values != "date"}
 
     def bind(self, given: Mapping[str, Any], firm_id: Callable[[str], str]) -> dict[str, Any]:
+        """All parameters: the given ones, checked and converted, and defaults for the rest."""
         bound = self.defaults
         required = {name for name, default in bound.items() if default is None}
         if not required <= set(given) <= set(bound):
             raise QueryError(f"The query {self.name} takes {self.usage}.")
         for name, value in given.items():
             text = str(value)
-            bound[name] = firm_id(text) if name in required else self._value(name, text)
+            bound[name] = firm_id(text) if name in required else self._parse_value(name, text)
         if "as_of" in bound:
             bound["as_of"] = parse_as_of(bound["as_of"])
         return bound
 
-    def _value(self, name: str, text: str) -> str | float:
+    def _parse_value(self, name: str, text: str) -> str | float:
         default = self.defaults[name]
         if isinstance(default, str):
-            if text not in (choices := self.choices.get(name, [text])):
+            choices = self.choices.get(name)
+            if choices and text not in choices:
                 raise QueryError(f"{name} is one of {', '.join(choices)}, not {text!r}.")
             return text
         with suppress(ValueError):
@@ -74,14 +77,14 @@ class NamedQuery:
 
 
 def parse_as_of(text: str) -> str:
-    """A year or a month alone means its last day."""
+    """The ISO date for a date or "today". A year or a month alone means its last day."""
     if text == "today":
         return datetime.now(UTC).date().isoformat()
     from firmgraph.tables.cells import Conventions
 
     with suppress(ValueError):
-        if found := Conventions(tuple).last_day(text):
-            return found
+        if day := Conventions(tuple).last_day(text):
+            return day
     raise QueryError(f"as_of is a date such as 2024-03-31, not {text!r}.")
 
 

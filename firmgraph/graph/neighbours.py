@@ -12,6 +12,8 @@ BATCH = 2_000
 
 
 class Link(NamedTuple):
+    """A known or predicted link, seen from one of its firms."""
+
     other: str
     cost_share: float | None
     amount: float | None
@@ -20,15 +22,20 @@ class Link(NamedTuple):
 
 
 class LinkFilter(NamedTuple):
+    """Which links count: the known ones that hold on `day`, and optionally predicted ones."""
+
     day: str
     # Predicted links of the ranker count from this probability up. None leaves them all out.
     predicted_from: float | None = None
 
 
-def links_of(
+def read_neighbours(
     store: Store, ids: Sequence[str], role: Role, scope: LinkFilter
 ) -> dict[str, list[Link]]:
-    """A prediction is left out where the link is known, or an analyst has rejected it."""
+    """For each firm, its links to the firms that have this role for it.
+
+    A prediction is left out where the link is known, or an analyst has rejected it.
+    """
     query = f"""
     UNWIND $ids AS id MATCH (f:Firm {{id: id}})
     RETURN id, [(f){arrow(role, "r")}(o:Firm) WHERE o <> f AND {holds_on("r", "$day")}
@@ -44,30 +51,34 @@ def links_of(
         RETURN [o.id, null, null, r.probability]
       }} END AS predicted
     """
-    given = {
+    parameters = {
         "day": scope.day,
         "least": scope.predicted_from,
         "relation": role.relation.value,
         "model": role.relation.spec.default_model,
     }
-    found = {}
+    links_by_firm = {}
     for batch in batches(ids, BATCH, f"Following {role}s", "firm"):
-        for row in store.read(query, ids=batch, **given):
-            links = {link[0]: Link(*link) for link in row["predicted"] + row["known"]}
-            found[row["id"]] = list(links.values())
-    return found
+        for row in store.read(query, ids=batch, **parameters):
+            # Known links come last, so that they replace predictions of the same firm.
+            links = [Link(*values) for values in row["predicted"] + row["known"]]
+            by_other_firm = {link.other: link for link in links}
+            links_by_firm[row["id"]] = list(by_other_firm.values())
+    return links_by_firm
 
 
 def firm_summaries(store: Store, ids: Sequence[str]) -> dict[str, Row]:
-    (found,) = store.read(
+    """Each firm's name, industry, country and whether it has a profile. Unknown ids are absent."""
+    (row,) = store.read(
         "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN collect(f {.id, .name, .industry, "
         ".country, profiled: any(key IN keys(f) WHERE key STARTS WITH 'description')}) AS firms",
         ids=list(ids),
     )
-    return {firm["id"]: firm for firm in found["firms"]}
+    return {firm["id"]: firm for firm in row["firms"]}
 
 
 def links_among(store: Store, ids: Sequence[str], day: str) -> list[Row]:
+    """The known links that hold on `day` and have both ends among these firms."""
     return store.read(
         f"UNWIND $ids AS id MATCH (a:Firm {{id: id}})-[r:{KNOWN_TYPES}]->(b) "
         f"WHERE b.id IN $ids AND {holds_on('r', '$day')} "

@@ -1,4 +1,4 @@
-"""A table as one property of a node."""
+"""A table as compressed JSON, so that it fits in one property of a node."""
 
 import json
 import zlib

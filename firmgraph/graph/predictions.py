@@ -20,16 +20,17 @@ from firmgraph.tables.frames import with_none
 
 BATCH = 20_000
 
-ON_EDGES = (
+EDGE_FIELDS = (
     "answer", "probability", "strength", "type", "direction", "confidence", "basis", "reason"
 )  # fmt: skip
 # An edge is sent as a list: its ends, then these. Properties are quickest set as it is created.
-_FIELDS = ", ".join(f"{name}: edge[{place}]" for place, name in enumerate(ON_EDGES, 2))
+_EDGE_PROPERTIES = ", ".join(f"{name}: edge[{index}]" for index, name in enumerate(EDGE_FIELDS, 2))
 _CREATE = f"""CREATE (a)-[:PREDICTED {{
-  run: $run.run, model: $run.model, relation: $run.relation, candidate: candidate, {_FIELDS}
+  run: $run.run, model: $run.model, relation: $run.relation, candidate: candidate,
+  {_EDGE_PROPERTIES}
 }}]->(b)"""
-_ENDS = "UNWIND $edges AS edge MATCH (a:Firm {id: edge[0]}) MATCH (b:Firm {id: edge[1]})"
-_CREATE_CANDIDATES = f"{_ENDS} WITH a, b, edge, true AS candidate {_CREATE}"
+_MATCH_ENDS = "UNWIND $edges AS edge MATCH (a:Firm {id: edge[0]}) MATCH (b:Firm {id: edge[1]})"
+_CREATE_CANDIDATES = f"{_MATCH_ENDS} WITH a, b, edge, true AS candidate {_CREATE}"
 _RETIRE_OTHER_SETS = """
 MATCH (r:Run {model: $model, relation: $relation, state: 'published'})
 WHERE r.kind = 'predict' AND r.id <> $run SET r.state = 'replaced'
@@ -45,7 +46,7 @@ MATCH (r:Run) WHERE r.kind IN ['predict', 'score'] AND r.state IN ['replaced', '
 {_EDGES_OF_RUN} RETURN elementId(p) AS edge
 """
 _DELETE = "UNWIND $edges AS edge MATCH ()-[p:PREDICTED]->() WHERE elementId(p) = edge DELETE p"
-_JUDGE = """
+_REPLACE_JUDGEMENTS = """
 UNWIND $judgements AS fields
 CALL (fields) {
   MATCH (old:Judgement {firm_a: fields.firm_a, firm_b: fields.firm_b})
@@ -55,7 +56,7 @@ CREATE (j:Judgement) SET j = fields, j += $run
 """
 # A "no" has no edge, unless `predict` listed the pair as a supply or competitor candidate.
 _REPLACE_EDGES = f"""
-{_ENDS}
+{_MATCH_ENDS}
 OPTIONAL MATCH (a)-[old:PREDICTED {{model: $run.model, relation: $run.relation}}]-(b)
 WHERE startNode(old) = a OR {is_symmetric("$run.relation")}
 WITH a, b, edge, old, coalesce(old.candidate, false) AS candidate
@@ -67,78 +68,99 @@ WHERE edge[2] = 'yes' OR (candidate AND $run.relation IN {cypher_list(LINK_PREDI
 
 
 def replace_candidates(
-    store: Store, origin: RunInfo, tables: Iterable[pd.DataFrame], count: int
+    store: Store, run_info: RunInfo, tables: Iterable[pd.DataFrame], count: int
 ) -> str:
-    with _writing(store, "predict", origin) as run:
+    """Write a `predict` run, and return its id.
+
+    It replaces all earlier predictions of that model and relation. `count` is the number of rows in
+    all the tables.
+    """
+    with _exclusive_run(store, "predict", run_info) as run:
         with (
             background_writer() as send,
             progress("Writing predictions", total=count, unit="edge") as bar,
         ):
             for table in tables:
-                edges = _edges(origin.relation, table)
-                for batch in (edges[at : at + BATCH] for at in range(0, len(edges), BATCH)):
+                edges = _edge_rows(run_info.relation, table)
+                for start in range(0, len(edges), BATCH):
+                    batch = edges[start : start + BATCH]
                     send(partial(store.write, _CREATE_CANDIDATES, edges=batch, run=run))
                     bar.update(len(batch))
 
-        def switch(transaction: Transaction) -> None:
+        def publish(transaction: Transaction) -> None:
             transaction.run(_RETIRE_OTHER_SETS, run)
             transaction.run(_DELETE_SCORED_EDGES, run)
             runs.publish(transaction, run["run"], {"predictions": count})
 
-        store.transact(switch)
+        store.transact(publish)
     return str(run["run"])
 
 
-def replace_judgements(store: Store, origin: RunInfo, table: pd.DataFrame) -> None:
-    asked = {name: origin.settings[name] for name in ("llm", "language") if name in origin.settings}
-    said = table.drop(columns=["name_a", "name_b"]).assign(**asked)
-    judgements = with_none(said).to_dict("records")
-    # An invalid reply says nothing, so leaves an earlier edge be. A symmetric pair has one edge.
-    valid = _edges(origin.relation, table[table["answer"] != INVALID])
-    key = frozenset if origin.relation.symmetric else tuple
-    edges = list({key(edge[:2]): edge for edge in valid}.values())
-    with _writing(store, "score", origin) as run:
+def replace_judgements(store: Store, run_info: RunInfo, table: pd.DataFrame) -> None:
+    """Write a `score` run, which replaces the judgements and edges of only its own pairs."""
+    llm_settings = {
+        name: run_info.settings[name] for name in ("llm", "language") if name in run_info.settings
+    }
+    answers = table.drop(columns=["name_a", "name_b"]).assign(**llm_settings)
+    judgements = with_none(answers).to_dict("records")
+    # An invalid reply is no answer, so it leaves an earlier edge in place.
+    valid_edges = _edge_rows(run_info.relation, table[table["answer"] != INVALID])
+    # A symmetric pair has one edge, whichever way round it was scored.
+    pair_key = frozenset if run_info.relation.symmetric else tuple
+    edges = list({pair_key(edge[:2]): edge for edge in valid_edges}.values())
+    with _exclusive_run(store, "score", run_info) as run:
 
-        def judge(transaction: Transaction) -> None:
+        def write_and_publish(transaction: Transaction) -> None:
             for batch in batches(judgements, BATCH, "Writing judgements", "pair"):
-                transaction.run(_JUDGE, run=run, judgements=batch).consume()
-            for some in batches(edges, BATCH, "Writing predictions", "edge"):
-                transaction.run(_REPLACE_EDGES, run=run, edges=some).consume()
+                transaction.run(_REPLACE_JUDGEMENTS, run=run, judgements=batch).consume()
+            for edge_batch in batches(edges, BATCH, "Writing predictions", "edge"):
+                transaction.run(_REPLACE_EDGES, run=run, edges=edge_batch).consume()
             runs.publish(transaction, run["run"], {"pairs": len(judgements)})
 
-        store.transact(judge)
+        store.transact(write_and_publish)
 
 
-def _edges(relation: Relation, table: pd.DataFrame) -> list[list[Any]]:
-    """From provider to receiver, with the direction spelled as on a known collaboration."""
-    edges = table.reindex(columns=["firm_a", "firm_b", *ON_EDGES])
+def _edge_rows(relation: Relation, table: pd.DataFrame) -> list[list[Any]]:
+    """Each pair as the list that is sent to Neo4j: its two ends, then EDGE_FIELDS.
+
+    A collaboration points from provider to receiver, with the direction spelled as on a known one.
+    """
+    edges = table.reindex(columns=["firm_a", "firm_b", *EDGE_FIELDS])
     if relation.spec.typed:
         edges = edges.replace(dict.fromkeys(("strength", "type", "confidence"), INVALID), None)
-        shown = ["firm_a", "firm_b", "direction"]
-        oriented = [as_edge(*pair) for pair in edges[shown].to_numpy()]
-        edges[shown] = pd.DataFrame(oriented, edges.index, shown)
+        pair_columns = ["firm_a", "firm_b", "direction"]
+        oriented = [as_edge(*pair) for pair in edges[pair_columns].to_numpy()]
+        edges[pair_columns] = pd.DataFrame(oriented, edges.index, pair_columns)
     else:
         edges["type"] = relation.value
     return list(with_none(edges).to_numpy().tolist())
 
 
-def _sweep(store: Store) -> None:
-    """By id, because a query that finds and deletes reads all that is left for each batch."""
+def _delete_stale_edges(store: Store) -> None:
+    """Delete the edges of replaced and failed runs.
+
+    They are deleted by id, because a query that both finds and deletes would read all the remaining
+    edges for each batch.
+    """
     with background_writer() as send, progress("Removing old predictions", unit="edge") as bar:
-        for found in store.stream(_STALE_EDGES, BATCH):
-            send(partial(store.write, _DELETE, edges=[row["edge"] for row in found]))
-            bar.update(len(found))
+        for batch in store.stream(_STALE_EDGES, BATCH):
+            send(partial(store.write, _DELETE, edges=[row["edge"] for row in batch]))
+            bar.update(len(batch))
 
 
 @contextmanager
-def _writing(store: Store, kind: str, origin: RunInfo) -> Iterator[Row]:
+def _exclusive_run(store: Store, kind: str, run_info: RunInfo) -> Iterator[Row]:
+    """Begin a run under the predictions lock, and yield its id, model and relation.
+
+    Stale edges are deleted before and after.
+    """
     with store.lock("predictions"):
-        # It is this client's turn, so a run that is still "running" was killed.
+        # This client has the lock, so a run that is still "running" was killed.
         store.write(
             "MATCH (r:Run {state: 'running'}) WHERE r.kind IN ['predict', 'score'] "
             "AND r.fingerprint IS NOT NULL SET r.state = 'failed'"
         )
-        _sweep(store)
-        run = runs.begin(store, kind, origin)
-        yield {"run": run, "model": origin.model, "relation": origin.relation.value}
-        _sweep(store)
+        _delete_stale_edges(store)
+        run = runs.begin(store, kind, run_info)
+        yield {"run": run, "model": run_info.model, "relation": run_info.relation.value}
+        _delete_stale_edges(store)

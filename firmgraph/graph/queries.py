@@ -1,4 +1,4 @@
-"""A user's query, named or typed."""
+"""Running a user's query: the name of a shipped one, or their own Cypher."""
 
 import re
 from collections.abc import Mapping
@@ -15,10 +15,13 @@ from firmgraph.graph.store import Store
 def run(
     store: Store, query: str, parameters: Mapping[str, Any], seconds: float, max_rows: int
 ) -> tuple[list[str], list[list[Any]]]:
+    """The column names and rows of a query, within the limits on time and rows."""
     if seconds <= 0 or max_rows <= 0:
         raise QueryError("The limits on time and rows must be above zero.")
     # No Cypher statement is a single word.
-    if ours := bool(re.fullmatch(r"[\w-]*", query.strip())):
+    is_named = bool(re.fullmatch(r"[\w-]*", query.strip()))
+    if is_named:
         named = find_named_query(query)
-        query, parameters = named.text, named.bind(parameters, partial(facts.firm_id, store))
-    return run_guarded(store, query, parameters, seconds, max_rows, ours)
+        query = named.text
+        parameters = named.bind(parameters, partial(facts.firm_id, store))
+    return run_guarded(store, query, parameters, seconds, max_rows, trusted=is_named)

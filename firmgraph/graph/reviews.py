@@ -1,6 +1,6 @@
 """Review nodes, which are questions for an analyst, and the Decision nodes that answer them.
 
-Both are named by their kind and their two firms, so a decision also settles the same question
+The id of both is a hash of their kind and two firms, so a decision also answers the same question
 when it comes up again.
 """
 
@@ -20,12 +20,12 @@ DECISION_COLUMNS = ["kind", "firm_a", "firm_b", "accepted", "note", "author", "d
 BATCH = 5_000
 REVIEW_COLUMNS = ["review", "kind", "firm_a", "firm_b", "name_a", "name_b", "file", "evidence"]
 
-_ASK = """
+_ADD_REVIEWS = """
 UNWIND $questions AS question
 WITH question WHERE NOT EXISTS { (:Review {id: question.id}) }
 MERGE (q:Review {id: question.id}) SET q += question, q.asked = datetime()
 """
-_OPEN = f"""
+_OPEN_REVIEWS = f"""
 MATCH (q:Review) WHERE q.kind IS NOT NULL AND NOT EXISTS {{ (:Decision {{id: q.id}}) }}
 OPTIONAL MATCH (a:Firm {{id: q.firm_a}}) OPTIONAL MATCH (b:Firm {{id: q.firm_b}})
 WITH q, a, b WHERE NOT CASE q.kind
@@ -40,7 +40,7 @@ ORDER BY q.asked, kind, firm_a, firm_b
 
 
 class Review(NamedTuple):
-    """An end is an id, or the name of a firm that the graph lacks."""
+    """A question about two firms. Each is an id, or the name of a firm that the graph lacks."""
 
     kind: str
     firm_a: str
@@ -57,47 +57,49 @@ class Review(NamedTuple):
 
 
 def add_reviews(store: Store, questions: Sequence[Review]) -> None:
-    first = {question.id: question for question in reversed(questions)}
-    asked = [question._asdict() | {"id": id_} for id_, question in first.items()]
-    for batch in batches(asked, BATCH, "Listing reviews", "review"):
-        store.write(_ASK, questions=batch)
+    """Store the questions that are not stored yet. Of repeated ones, the first is kept."""
+    first_by_id = {question.id: question for question in reversed(questions)}
+    rows = [question._asdict() | {"id": id_} for id_, question in first_by_id.items()]
+    for batch in batches(rows, BATCH, "Listing reviews", "review"):
+        store.write(_ADD_REVIEWS, questions=batch)
 
 
 def contested_ids(store: Store) -> list[str]:
-    """Those that a second firm has come with, until someone says whether it is the same one."""
-    found = store.read(
+    """The ids that a second firm was also loaded with, and whose match review is still open."""
+    rows = store.read(
         "MATCH (q:Review {kind: 'match'}) WHERE q.firm_a STARTS WITH q.firm_b + ' #' "
         "AND NOT EXISTS { (:Decision {id: q.id}) } RETURN q.firm_a AS new, q.firm_b AS id"
     )
-    return [row["id"] for row in found if facts.has_firm(store, row["new"])]
+    return [row["id"] for row in rows if facts.has_firm(store, row["new"])]
 
 
 def open_reviews(store: Store) -> list[Row]:
-    """Neither decided, nor already known links."""
-    return store.read(_OPEN)
+    """The reviews that are not decided, and not about a link that is already known."""
+    return store.read(_OPEN_REVIEWS)
 
 
 def find(store: Store, review: str) -> Review:
-    found = store.read("MATCH (q:Review {id: $id}) RETURN properties(q) AS q", id=review)
-    if not found:
+    rows = store.read("MATCH (q:Review {id: $id}) RETURN properties(q) AS q", id=review)
+    if not rows:
         raise InputError(f"There is no review {review!r}; `firmgraph review` lists them.")
-    return Review(*(found[0]["q"].get(name, "") for name in Review._fields))
+    return Review(*(rows[0]["q"].get(name, "") for name in Review._fields))
 
 
 def decision(store: Store, question: Review) -> Row:
-    found = store.read("MATCH (d:Decision {id: $id}) RETURN properties(d) AS d", id=question.id)
-    return found[0]["d"] if found else {}
+    """The properties of the decision on this question, or an empty row if there is none."""
+    rows = store.read("MATCH (d:Decision {id: $id}) RETURN properties(d) AS d", id=question.id)
+    return rows[0]["d"] if rows else {}
 
 
 def decisions(store: Store, firms: Sequence[str] | None = None) -> list[Row]:
-    """Newest first: all, or those about any of these firms."""
-    found = store.read(
+    """All decisions, or those about any of these firms, newest first."""
+    rows = store.read(
         "MATCH (d:Decision) WHERE d.kind IS NOT NULL AND ($firms IS NULL OR d.firm_a IN $firms "
         "OR d.firm_b IN $firms) WITH d ORDER BY d.decided DESC "
         "RETURN d {.*, decided: toString(d.decided)} AS d",
         firms=firms,
     )
-    return [row["d"] for row in found]
+    return [row["d"] for row in rows]
 
 
 def save_decision(store: Store, question: Review, fields: Row) -> None:

@@ -15,7 +15,7 @@ from firmgraph.graph.store import Row, Store, Transaction
 
 
 class RunInfo(NamedTuple):
-    """What a run was made with. A benchmark has no one model."""
+    """The model, data and settings of a run. `model` is None for a benchmark, which has several."""
 
     model: str | None
     relation: Relation
@@ -23,23 +23,24 @@ class RunInfo(NamedTuple):
     settings: Mapping[str, Any]
 
 
-def begin(store: Store, kind: str, origin: RunInfo) -> str:
+def begin(store: Store, kind: str, run_info: RunInfo) -> str:
+    """Create an unpublished run, and return its id."""
     run = uuid.uuid4().hex[:12]
     store.write(
         "CREATE (:Run {id: $id, kind: $kind, model: $model, relation: $relation, state: 'running', "
         "fingerprint: $fingerprint, settings: $settings, started: datetime()})",
         id=run,
         kind=kind,
-        model=origin.model,
-        relation=origin.relation.value,
-        fingerprint=origin.fingerprint,
-        settings=json.dumps(origin.settings),
+        model=run_info.model,
+        relation=run_info.relation.value,
+        fingerprint=run_info.fingerprint,
+        settings=json.dumps(run_info.settings),
     )
     return run
 
 
 def publish(transaction: Transaction, run: str, metrics: Any) -> None:
-    """It takes the place of what an interrupted attempt at the same job had published."""
+    """Make a run visible. It replaces what an interrupted attempt at the same job published."""
     transaction.run(
         "MATCH (r:Run {id: $id}) "
         "SET r.state = 'published', r.finished = datetime(), r.metrics = $metrics, r.job = $job "
@@ -51,9 +52,11 @@ def publish(transaction: Transaction, run: str, metrics: Any) -> None:
     )
 
 
-def record(store: Store, kind: str, origin: RunInfo, metrics: Any, **details: pd.DataFrame) -> str:
-    """A finished run that has no results but its metrics, and tables that lie behind them."""
-    run = begin(store, kind, origin)
+def record(
+    store: Store, kind: str, run_info: RunInfo, metrics: Any, **details: pd.DataFrame
+) -> str:
+    """Store and publish a run that has only metrics and tables of details, and return its id."""
+    run = begin(store, kind, run_info)
     tables = {name: pack_table(table) for name, table in details.items()}
     store.write("MATCH (r:Run {id: $id}) SET r += $tables", id=run, tables=tables)
     store.transact(lambda transaction: publish(transaction, run, metrics))
@@ -61,27 +64,28 @@ def record(store: Store, kind: str, origin: RunInfo, metrics: Any, **details: pd
 
 
 def published(store: Store) -> list[Row]:
-    """Newest first."""
-    found = store.read(
+    """The published runs, newest first."""
+    rows = store.read(
         "MATCH (r:Run {state: 'published'}) WHERE r.fingerprint IS NOT NULL "
         "RETURN r.id AS run, r.kind AS kind, r.model AS model, r.relation AS relation, "
         "toString(r.finished) AS finished, r.fingerprint AS fingerprint, r.settings AS settings "
         "ORDER BY r.finished DESC"
     )
-    return [row | {"settings": json.loads(row["settings"])} for row in found]
+    return [row | {"settings": json.loads(row["settings"])} for row in rows]
 
 
 def read_table(store: Store, run: str, name: str) -> pd.DataFrame:
-    found = store.read("MATCH (r:Run {id: $id}) RETURN r[$name] AS table", id=run, name=name)
-    return unpack_table(found[0]["table"] if found else None)
+    """A table of details that `record` stored with a run. It is empty if there is none."""
+    rows = store.read("MATCH (r:Run {id: $id}) RETURN r[$name] AS table", id=run, name=name)
+    return unpack_table(rows[0]["table"] if rows else None)
 
 
 def benchmark_metrics(store: Store, run: str) -> list[Row]:
-    found = store.read(
+    rows = store.read(
         "MATCH (r:Run {id: $id, kind: 'benchmark', state: 'published'}) "
         "RETURN r.metrics AS metrics",
         id=run,
     )
-    if not found:
+    if not rows:
         raise InputError(f"There is no benchmark run {run!r}.")
-    return list(json.loads(found[0]["metrics"]))
+    return list(json.loads(rows[0]["metrics"]))

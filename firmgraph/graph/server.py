@@ -26,7 +26,7 @@ from firmgraph.settings import Connection
 USERNAME = DATABASE = "neo4j"
 START_SECONDS = 600
 STOP_SECONDS = 120
-# On a full disk it neither starts nor says why.
+# On a full disk Neo4j neither starts nor says why.
 MIN_FREE_BYTES = 20_000_000
 JAVA_OPTIONS = (
     *(
@@ -72,6 +72,7 @@ class PrivateServer:
         self._home_argument = f"--home-dir={folder}"
 
     def process(self) -> psutil.Process | None:
+        """The server's process, if it is running."""
         user = psutil.Process().username()
         for process in psutil.process_iter():
             with suppress(psutil.Error):
@@ -83,8 +84,8 @@ class PrivateServer:
         """The port of the running server, or of the last one."""
         if not self._configuration.exists():
             return None
-        found = re.search(r"bolt\.listen_address=:(\d+)", self._configuration.read_text("ascii"))
-        return int(found[1]) if found else None
+        match = re.search(r"bolt\.listen_address=:(\d+)", self._configuration.read_text("ascii"))
+        return int(match[1]) if match else None
 
     def uri(self) -> str:
         return f"bolt://{LOOPBACK}:{self.port()}"
@@ -97,11 +98,12 @@ class PrivateServer:
             return Connection(self.uri(), USERNAME, self._password(), DATABASE)
 
     def stop(self, seconds: float = STOP_SECONDS) -> None:
+        """Stop the server, and kill it if it has not ended within `seconds`."""
         with self._lock():
             if process := self.process():
                 process.terminate()
                 deadline = time.monotonic() + seconds
-                while _alive(process):
+                while _is_alive(process):
                     if time.monotonic() > deadline:
                         process.kill()
                     time.sleep(0.05)
@@ -109,9 +111,9 @@ class PrivateServer:
     def lacks_space(self) -> bool:
         return shutil.disk_usage(self.folder).free < MIN_FREE_BYTES
 
-    def no_space(self) -> StoreError:
-        cure = "free some space there, and try again"
-        return StoreError(f"The private Neo4j cannot write to {self.folder}; {cure}.")
+    def no_space_error(self) -> StoreError:
+        advice = "free some space there, and try again"
+        return StoreError(f"The private Neo4j cannot write to {self.folder}; {advice}.")
 
     def _lock(self) -> FileLock:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -119,7 +121,7 @@ class PrivateServer:
 
     def _launch(self) -> psutil.Process:
         if self.lacks_space():
-            raise self.no_space()
+            raise self.no_space_error()
         jars = verified_jars(self.manifest)
         log.info("Starting Neo4j")
         port = free_port(self.port())
@@ -133,7 +135,7 @@ class PrivateServer:
         if not (self.folder / "data" / "databases").exists():
             self._set_password(jars)
         configuration = f"--config-dir={self._configuration.parent}"
-        return self._java(
+        return self._start_java(
             jars, self.main_class, self._home_argument, configuration, "--console-mode"
         )
 
@@ -143,9 +145,9 @@ class PrivateServer:
         # Other users can read a process's arguments, but not this argument file.
         arguments = self.folder / "admin.args"
         _write_private(arguments, f"org.neo4j.cli.AdminTool dbms set-initial-password {password}")
-        failed = self._java(jars, f"@{arguments.name}").wait()
+        exit_status = self._start_java(jars, f"@{arguments.name}").wait()
         arguments.unlink()
-        if failed:
+        if exit_status:
             raise self._failure("could not be set up")
 
     def _password(self) -> str:
@@ -153,7 +155,7 @@ class PrivateServer:
             raise StoreError(f"The private Neo4j's password file {self.password_file} is missing.")
         return self.password_file.read_text("ascii").strip()
 
-    def _java(self, jars: Path, *arguments: str) -> psutil.Popen:
+    def _start_java(self, jars: Path, *arguments: str) -> psutil.Popen:
         folders = {"NEO4J_HOME": str(self.folder), "NEO4J_CONF": str(self._configuration.parent)}
         # Java reads file names in the locale's encoding, and the "C" locale has no Chinese.
         environment = os.environ | folders | {"LC_ALL": "C.UTF-8"}
@@ -169,25 +171,27 @@ class PrivateServer:
             )
 
     def _wait_for(self, process: psutil.Process) -> None:
+        """Wait until the server listens on its port."""
         deadline = time.monotonic() + START_SECONDS
         port = self.port()
         while not (port and is_listening(port)):
-            if not _alive(process):
+            if not _is_alive(process):
                 raise self._failure("stopped while starting")
             if time.monotonic() > deadline:
                 raise self._failure(f"did not answer within {START_SECONDS} s")
             time.sleep(0.05)
 
-    def _failure(self, what: str) -> StoreError:
-        return StoreError(f"The private Neo4j {what}; its log is {self.log_file}.")
+    def _failure(self, problem: str) -> StoreError:
+        return StoreError(f"The private Neo4j {problem}; its log is {self.log_file}.")
 
 
-def _alive(process: psutil.Process) -> bool:
+def _is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
 
 
 def _write_private(path: Path, text: str) -> None:
+    """Write a file that only its owner can read."""
     path.touch(mode=0o600)
     path.write_text(text, "ascii")

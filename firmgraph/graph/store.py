@@ -1,4 +1,4 @@
-"""The connection to Neo4j: transactions, the schema, and turn-taking between writers."""
+"""The connection to Neo4j: transactions, the schema, and locks between writers."""
 
 import re
 import threading
@@ -19,9 +19,13 @@ from firmgraph.settings import Workspace
 SCHEMA_VERSION = 2
 OLDEST_SERVER = (5, 26)
 CYPHER = Path(__file__).parents[1] / "cypher"
-AWAY = (exceptions.ServiceUnavailable, exceptions.SessionExpired, exceptions.DatabaseUnavailable)
+UNREACHABLE_ERRORS = (
+    exceptions.ServiceUnavailable,
+    exceptions.SessionExpired,
+    exceptions.DatabaseUnavailable,
+)
 
-CANNOT_WRITE = {
+WRITE_FAILURE_CODES = {
     f"Neo.DatabaseError.Transaction.Transaction{fault}" for fault in ("LogError", "StartFailed")
 }
 
@@ -31,7 +35,7 @@ T = TypeVar("T")
 
 
 class Store:
-    """Connects on first use, and starts the private server whenever it is not running."""
+    """A Neo4j client. It connects on first use, and starts the private server when that is down."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -40,7 +44,7 @@ class Store:
         self._database: str | None = None
         self._port: int | None = None
         self._stopped_for_space = False
-        self._connecting = threading.RLock()
+        self._connection_lock = threading.RLock()
 
     def read(self, query: str, **parameters: Any) -> list[Row]:
         with self.session(neo4j.READ_ACCESS) as session:
@@ -50,12 +54,15 @@ class Store:
         return self.transact(lambda transaction: fetch_rows(transaction, query, **parameters))
 
     def transact(self, work: Callable[[Transaction], T]) -> T:
-        """All of `work` or none. It is run again after a deadlock, so it has no side effects."""
+        """Run `work` in one write transaction.
+
+        It is run again after a deadlock, so it must have no side effects outside the transaction.
+        """
         with self.session(neo4j.WRITE_ACCESS) as session:
             return session.execute_write(work)
 
     def stream(self, query: str, size: int, **parameters: Any) -> Iterator[list[Row]]:
-        """A long result, `size` rows at a time."""
+        """Yield the rows of a long result, `size` at a time."""
         with self.session(neo4j.READ_ACCESS) as session:
             result = session.run(query, parameters)
             while records := result.fetch(size):
@@ -77,8 +84,8 @@ class Store:
 
     @contextmanager
     def session(self, mode: str) -> Iterator[neo4j.Session]:
-        with self._plain_errors():
-            driver = self._connected()
+        with self._translate_errors():
+            driver = self._connect()
             with driver.session(
                 database=self._database,
                 default_access_mode=mode,
@@ -89,24 +96,27 @@ class Store:
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
-        """Wait for, then hold, a lock across all clients. It ends with this client's connection."""
+        """Wait for a lock that all clients share, and hold it inside the block.
+
+        It is an open transaction, so it also ends with this client's connection.
+        """
         self.write("MERGE (:FirmgraphLock {name: $name})", name=name)
-        waiting = threading.Timer(2, log.info, ["Waiting for other %s to finish", name])
+        wait_notice = threading.Timer(2, log.info, ["Waiting for other %s to finish", name])
         with (
             self.session(neo4j.WRITE_ACCESS) as session,
             session.begin_transaction(timeout=0) as transaction,
         ):
-            waiting.start()
+            wait_notice.start()
             try:
-                lock = "MATCH (l:FirmgraphLock {name: $name}) SET l.held = true"
-                transaction.run(lock, name=name).consume()
+                query = "MATCH (l:FirmgraphLock {name: $name}) SET l.held = true"
+                transaction.run(query, name=name).consume()
             finally:
-                waiting.cancel()
+                wait_notice.cancel()
             yield
             transaction.rollback()
 
     def close(self) -> None:
-        with self._connecting:
+        with self._connection_lock:
             if self._driver:
                 self._driver.close()
             self._driver = None
@@ -122,20 +132,37 @@ class Store:
         return self._port is not None and not is_listening(self._port)
 
     def status(self) -> dict[str, str | None]:
+        """Whether the server is up, and how to connect to it. It starts no private server."""
+        status: dict[str, str | None] = {
+            "workspace": self.workspace.name,
+            "state": "stopped",
+            "uri": None,
+            "username": None,
+            "password_file": None,
+            "database": None,
+            "folder": str(self.workspace.folder),
+        }
         if external := self.workspace.external:
             self.read("RETURN 1")
-            found = ["reachable", external.uri, external.username, None, external.database]
+            status.update(
+                state="reachable",
+                uri=external.uri,
+                username=external.username,
+                database=external.database,
+            )
         elif self.server and self.server.process():
-            password_file = str(self.server.password_file)
-            found = ["running", self.server.uri(), USERNAME, password_file, DATABASE]
-        else:
-            found = ["stopped", None, None, None, None]
-        names = ("workspace", "state", "uri", "username", "password_file", "database", "folder")
-        values = (self.workspace.name, *found, str(self.workspace.folder))
-        return dict(zip(names, values, strict=True))
+            status.update(
+                state="running",
+                uri=self.server.uri(),
+                username=USERNAME,
+                password_file=str(self.server.password_file),
+                database=DATABASE,
+            )
+        return status
 
-    def _connected(self) -> neo4j.Driver:
-        with self._connecting:
+    def _connect(self) -> neo4j.Driver:
+        """The driver. A new one is made on first use, and after the private server has stopped."""
+        with self._connection_lock:
             if self._driver and (self._port is None or is_listening(self._port)):
                 return self._driver
             self.close()
@@ -151,7 +178,7 @@ class Store:
                 telemetry_disabled=True,
             )
             try:
-                _check_server(driver.get_server_info().agent)
+                _check_server_version(driver.get_server_info().agent)
                 self._check_schema()
             except BaseException:
                 self.close()
@@ -159,12 +186,13 @@ class Store:
             return driver
 
     def _check_schema(self) -> None:
-        found = self.read("MATCH (s:FirmgraphSchema) RETURN s.version AS version")
-        if not found or found[0]["version"] < SCHEMA_VERSION:
+        """Create or upgrade the schema, and refuse one that is newer than this version knows."""
+        rows = self.read("MATCH (s:FirmgraphSchema) RETURN s.version AS version")
+        if not rows or rows[0]["version"] < SCHEMA_VERSION:
             self._create_schema()
-        elif found[0]["version"] > SCHEMA_VERSION:
+        elif rows[0]["version"] > SCHEMA_VERSION:
             raise StoreError(
-                f"This store has schema version {found[0]['version']} and this firmgraph knows "
+                f"This store has schema version {rows[0]['version']} and this firmgraph knows "
                 f"only version {SCHEMA_VERSION}; upgrade firmgraph."
             )
 
@@ -174,7 +202,8 @@ class Store:
         self.write("MERGE (s:FirmgraphSchema {id: 1}) SET s.version = $v", v=SCHEMA_VERSION)
 
     @contextmanager
-    def _plain_errors(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
+        """Turn the driver's exceptions into a StoreError with a message for the user."""
         server = "The private Neo4j" if self.server else "The Neo4j at NEO4J_URI"
         try:
             yield
@@ -182,13 +211,13 @@ class Store:
             source = self.server.password_file if self.server else "NEO4J_USERNAME, NEO4J_PASSWORD"
             raise StoreError(f"{server} refused the credentials in {source}.") from error
         except (exceptions.Neo4jError, exceptions.DriverError) as error:
-            if self.server and getattr(error, "code", None) in CANNOT_WRITE:
+            if self.server and getattr(error, "code", None) in WRITE_FAILURE_CODES:
                 # It refuses all work from now on. The next start recovers what was committed.
                 self._stopped_for_space = True
                 self.server.stop(seconds=0)
             if self.server and (self._stopped_for_space or self.server.lacks_space()):
-                raise self.server.no_space() from error
-            if isinstance(error, AWAY):
+                raise self.server.no_space_error() from error
+            if isinstance(error, UNREACHABLE_ERRORS):
                 cause = f"{server} cannot be reached: {first_line(error)}"
                 raise UnreachableError(cause) from error
             raise StoreError(f"{server} could not be used: {first_line(error)}") from error
@@ -197,6 +226,7 @@ class Store:
 def fetch_rows(transaction: Transaction, /, query: str, **parameters: Any) -> list[Row]:
     result = transaction.run(query, parameters)
     keys = result.keys()
+    # A record is a tuple, and iterating over it as one skips the driver's slower `__iter__`.
     return [dict(zip(keys, tuple.__iter__(record), strict=True)) for record in result]
 
 
@@ -204,7 +234,7 @@ def first_line(error: Exception) -> str:
     return str(getattr(error, "message", None) or error).strip().partition("\n")[0]
 
 
-def _check_server(agent: str) -> None:
+def _check_server_version(agent: str) -> None:
     version = tuple(int(part) for part in re.findall(r"\d+", agent.partition("/")[2])[:2])
     if version < OLDEST_SERVER:
         raise StoreError(f"firmgraph needs Neo4j 5.26 or later, and this server is {agent}.")

@@ -13,7 +13,7 @@ from firmgraph.graph.writer import ImportWriter
 from firmgraph.runtime.batching import batches
 
 BATCH = 20_000
-_PRESENT = "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN DISTINCT id"
+_EXISTING_FIRMS = "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN DISTINCT id"
 
 
 def add_mined_pairs(store: Store, pairs: Sequence[Row]) -> None:
@@ -24,15 +24,17 @@ def add_mined_pairs(store: Store, pairs: Sequence[Row]) -> None:
 
 
 def mined_pairs(store: Store) -> list[Row]:
-    """In the order of their ids, which says nothing of stratum or score."""
-    found = store.read("MATCH (p:MinedPair) RETURN properties(p) AS p ORDER BY p.id")
-    return [row["p"] for row in found]
+    """The mined pairs in the order of their ids, which reveals nothing of stratum or score."""
+    rows = store.read("MATCH (p:MinedPair) RETURN properties(p) AS p ORDER BY p.id")
+    return [row["p"] for row in rows]
 
 
-def write(writer: ImportWriter, _: Kind, stated: Sequence[tuple[int, Row]]) -> Counter[str]:
-    store, kept = writer.store, "MATCH (:Import {id: $id})-[:KEEPS]->(v:Vote) RETURN v.row AS row"
-    stored = {vote["row"] for vote in store.read(kept, id=writer.import_id)}
-    new = [fields | {"row": row} for row, fields in stated if row not in stored]
+def write(writer: ImportWriter, _: Kind, rows: Sequence[tuple[int, Row]]) -> Counter[str]:
+    """Store the (row number, fields) votes that this import lacks, and derive gold again."""
+    store = writer.store
+    query = "MATCH (:Import {id: $id})-[:KEEPS]->(v:Vote) RETURN v.row AS row"
+    stored_numbers = {vote["row"] for vote in store.read(query, id=writer.import_id)}
+    new = [fields | {"row": number} for number, fields in rows if number not in stored_numbers]
     if not writer.dry_run:
         for batch in batches(new, BATCH, "Loading votes", "vote"):
             store.write(
@@ -46,32 +48,32 @@ def write(writer: ImportWriter, _: Kind, stated: Sequence[tuple[int, Row]]) -> C
 
 
 def tallies(store: Store) -> list[Tally]:
-    """One for each pair that is mined or has a vote."""
-    found = store.read(
+    """A tally for each pair that is mined or has a vote."""
+    rows = store.read(
         "MATCH (i:Import)-[:KEEPS]->(v:Vote) RETURN properties(v) AS v ORDER BY i.loaded, v.row"
     )
-    votes = [
-        Vote(
-            v["firm_a"],
-            v["firm_b"],
-            v["voter"],
-            ("yes" if v["opportunity"] else "no", *(v.get(name, "") for name in ATTRIBUTES)),
-        )
-        for v in (row["v"] for row in found)
-    ]
+    votes = [_parse_vote(row["v"]) for row in rows]
     return tally(mined_pairs(store), votes)
 
 
 def derive_gold(store: Store) -> None:
-    stated, counted = [], tallies(store)
-    ends = [id_ for pair in counted for id_ in (pair.firm_a, pair.firm_b)]
-    present = {row["id"] for row in store.read(_PRESENT, ids=ends)}
-    for pair in counted:
-        if pair.gold and {pair.firm_a, pair.firm_b} <= present and pair.firm_a != pair.firm_b:
+    """Replace the gold that comes from votes with the labels that voters now agree on."""
+    pairs = tallies(store)
+    ends = [id_ for pair in pairs for id_ in (pair.firm_a, pair.firm_b)]
+    existing = {row["id"] for row in store.read(_EXISTING_FIRMS, ids=ends)}
+    gold_edges = []
+    for pair in pairs:
+        if pair.gold and {pair.firm_a, pair.firm_b} <= existing and pair.firm_a != pair.firm_b:
             answer, *attributes = pair.gold
             fields = dict(zip(ATTRIBUTES, attributes, strict=True)) | {"stratum": pair.stratum}
             known = {name: value for name, value in fields.items() if value}
             key = (pair.firm_a, pair.firm_b, "")
-            stated.append((key, [{"opportunity": answer == "yes", **known}]))
+            gold_edges.append((key, [{"opportunity": answer == "yes", **known}]))
     links.undo_import(store, VOTES, Kind.ANNOTATIONS)
-    links.write(ImportWriter(store, VOTES), Kind.ANNOTATIONS, sorted(stated), len(stated))
+    links.write(ImportWriter(store, VOTES), Kind.ANNOTATIONS, sorted(gold_edges), len(gold_edges))
+
+
+def _parse_vote(node: Row) -> Vote:
+    answer = "yes" if node["opportunity"] else "no"
+    choice = (answer, *(node.get(name, "") for name in ATTRIBUTES))
+    return Vote(node["firm_a"], node["firm_b"], node["voter"], choice)

@@ -8,5 +8,5 @@ from firmgraph.graph.store import Store
 class ImportWriter(NamedTuple):
     store: Store
     import_id: str
-    # Then everything is counted, and nothing is changed.
+    # A dry run counts what would change, and writes nothing.
     dry_run: bool = False
