@@ -1,36 +1,57 @@
 """Models' answers beside gold, one row for each model and pair."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from firmgraph.domain.labels import FIELDS
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import neighbours, queries, runs
-from firmgraph.graph.store import Store
+from firmgraph.graph.store import Row, Store
 from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS
 
 GOLD = [f"gold_{field}" for field in FIELDS]
 PAIR = ["firm_a", "firm_b", "name_a", "name_b"]
-ABOUT = ["stratum", "language", "trained_on", "probability", "reason"]
-COLUMNS = ["model", "source", *PAIR, *FIELDS, *GOLD, *ABOUT]
+DETAILS = ["stratum", "language", "trained_on", "probability", "reason"]
+COLUMNS = ["model", "source", *PAIR, *FIELDS, *GOLD, *DETAILS]
 
 
 def comparison(store: Store, relation: Relation) -> pd.DataFrame:
     """Each model's held-out answers from its latest benchmark, then what `score` has stored."""
     published = [run for run in runs.published(store) if run["relation"] == relation]
-    parts, benchmarked = [], set[str]()
-    for run in (run for run in published if run["kind"] == "benchmark"):
-        if len(held_out := runs.read_table(store, run["run"], "answers")):
-            parts.append(held_out[~held_out["model"].isin(benchmarked)].assign(source="benchmark"))
-            benchmarked |= set(held_out["model"])
-    for model in sorted({run["model"] for run in published if run["kind"] == "score"}):
-        given = {"relation": relation.value, "model": model, "limit": QUERY_ROWS}
-        columns, rows = queries.run(store, "predictions_vs_gold", given, QUERY_SECONDS, QUERY_ROWS)
-        scored = pd.DataFrame(rows, columns=columns).rename(columns={"gold": "gold_answer"})
-        parts.append(scored.dropna(subset="gold_answer").assign(model=model, source="scored"))
+    parts = [*_benchmark_answers(store, published), *_scored_answers(store, relation, published)]
     table = pd.concat([pd.DataFrame(columns=COLUMNS), *parts], ignore_index=True)[COLUMNS]
-    known = neighbours.firm_summaries(store, list({*table["firm_a"], *table["firm_b"]}))
-    table = table[table["firm_a"].isin(list(known)) & table["firm_b"].isin(list(known))]
-    names = {f"name_{end}": [known[id_]["name"] for id_ in table[f"firm_{end}"]] for end in "ab"}
-    texts = dict.fromkeys([*FIELDS, *GOLD, "stratum", "language", "reason"], "")
-    table = table.assign(**names, trained_on=table["trained_on"].eq(True))
-    return table.fillna(texts).astype({"probability": float})
+    firms = neighbours.firm_summaries(store, list({*table["firm_a"], *table["firm_b"]}))
+    table = table[table["firm_a"].isin(list(firms)) & table["firm_b"].isin(list(firms))]
+    table = table.assign(
+        name_a=[firms[id_]["name"] for id_ in table["firm_a"]],
+        name_b=[firms[id_]["name"] for id_ in table["firm_b"]],
+        trained_on=table["trained_on"].eq(True),
+    )
+    empty_texts = dict.fromkeys([*FIELDS, *GOLD, "stratum", "language", "reason"], "")
+    return table.fillna(empty_texts).astype({"probability": float})
+
+
+def _benchmark_answers(store: Store, published: list[Row]) -> Iterator[pd.DataFrame]:
+    """Each model's held-out answers from the first run that has it. Runs come newest first."""
+    seen_models: set[str] = set()
+    for run in published:
+        if run["kind"] != "benchmark":
+            continue
+        held_out = runs.read_table(store, run["run"], "answers")
+        if len(held_out):
+            yield held_out[~held_out["model"].isin(seen_models)].assign(source="benchmark")
+            seen_models |= set(held_out["model"])
+
+
+def _scored_answers(
+    store: Store, relation: Relation, published: list[Row]
+) -> Iterator[pd.DataFrame]:
+    """Each model's answers that `score` has stored, for the pairs that have gold."""
+    for model in sorted({run["model"] for run in published if run["kind"] == "score"}):
+        parameters = {"relation": relation.value, "model": model, "limit": QUERY_ROWS}
+        columns, rows = queries.run(
+            store, "predictions_vs_gold", parameters, QUERY_SECONDS, QUERY_ROWS
+        )
+        scored = pd.DataFrame(rows, columns=columns).rename(columns={"gold": "gold_answer"})
+        yield scored.dropna(subset="gold_answer").assign(model=model, source="scored")

@@ -33,57 +33,66 @@ class Portfolio:
     unmatched: list[str]
 
     def coverage(self, with_profile: int, with_known_links: int) -> dict[str, Any]:
+        """The values of the coverage columns."""
         matched = len(self.weights)
         counts = (matched + len(self.unmatched), matched, with_profile, with_known_links)
         return dict(zip(COVERAGE_COLUMNS, counts, strict=True))
 
 
 def portfolio_of(store: Store, given: Holdings) -> Portfolio:
-    holdings = _holdings(given)
+    """Match the holdings to firms of the graph, and normalise their weights."""
+    holdings = _parse_holdings(given)
     if not 1 <= len(holdings) <= MAX_HOLDINGS:
         raise InputError(f"Give from 1 to {MAX_HOLDINGS:,} firms, not {len(holdings):,}.")
     total = sum(weight for _, weight in holdings)
     if not (0 < total < float("inf") and all(weight >= 0 for _, weight in holdings)):
         raise InputError("Weights are numbers from zero up, and not all zero.")
-    ids = neighbours.firm_summaries(store, [party.label for party, _ in holdings])
+    existing = neighbours.firm_summaries(store, [reference.label for reference, _ in holdings])
+    # Read at most once, and only if a holding needs it.
     directory = cache(partial(facts.read_directory, store))
     weights: defaultdict[str, float] = defaultdict(float)
     unmatched = []
-    for party, weight in holdings:
-        found = party.label if party.label in ids and not party.name else None
+    for reference, weight in holdings:
+        name = reference.name or reference.label
+        firm_id = reference.label if reference.label in existing and not reference.name else None
+        # An ambiguous name raises ValueError, and leaves the holding unmatched.
         with suppress(ValueError):
-            identified = directory().identified(party.identifiers) if party.identifiers else []
-            found = found or (identified[0] if len(identified) == 1 else None)
-            found = (
-                found
-                or directory().find(party.name or party.label)
-                or directory().find(party.label)
-            )
-        if found:
-            weights[found] += weight / total
+            if reference.identifiers:
+                identified = directory().identified(reference.identifiers)
+                if not firm_id and len(identified) == 1:
+                    firm_id = identified[0]
+            if not firm_id:
+                firm_id = directory().find(name) or directory().find(reference.label)
+        if firm_id:
+            weights[firm_id] += weight / total
         else:
-            unmatched.append(party.name or party.label)
+            unmatched.append(name)
     if not weights:
-        # It says why, and which names are near.
+        # This raises an error that says why, and which names are near.
         facts.resolve(store, directory(), unmatched[0])
     if unmatched:
         log.warning("Not matched to one firm, so counted as unknown: %s", ", ".join(unmatched[:20]))
     return Portfolio(dict(weights), unmatched)
 
 
-def _holdings(given: Holdings) -> list[tuple[FirmReference, float]]:
-    if isinstance(given, os.PathLike | pd.DataFrame):
-        return _read(given if isinstance(given, pd.DataFrame) else Path(given))
+def _parse_holdings(given: Holdings) -> list[tuple[FirmReference, float]]:
+    """Each holding with its weight, which is 1 where none is given."""
+    if isinstance(given, pd.DataFrame):
+        return _read_holdings(given)
+    if isinstance(given, os.PathLike):
+        return _read_holdings(Path(given))
     if isinstance(given, Mapping):
         return [
             (FirmReference(str(firm).strip() or "?"), float(weight))
             for firm, weight in given.items()
         ]
-    return _holdings(dict.fromkeys([given] if isinstance(given, str) else given, 1.0))
+    firms = [given] if isinstance(given, str) else given
+    return _parse_holdings(dict.fromkeys(firms, 1.0))
 
 
-def _read(source: Path | pd.DataFrame) -> list[tuple[FirmReference, float]]:
-    layout, rows = layouts.PORTFOLIO, []
+def _read_holdings(source: Path | pd.DataFrame) -> list[tuple[FirmReference, float]]:
+    layout = layouts.PORTFOLIO
+    records = []
     for table in read_tables(source, layout.fits, "firm, and perhaps weight", is_list=True):
         if table.size > MAX_HOLDINGS:
             raise InputError(f"{table.name} has more than {MAX_HOLDINGS:,} firms.")
@@ -91,12 +100,10 @@ def _read(source: Path | pd.DataFrame) -> list[tuple[FirmReference, float]]:
         def refuse(row: int, cause: str, name: str = table.name) -> None:
             raise InputError(f"{name}, row {row}: {cause}.")
 
-        rows += [
-            r
-            for r in Parser(table, layout, Options()).records(refuse)
-            if not is_placeholder(r.ends[0].label)
-        ]
-    weighted = [row for row in rows if "weight" in row.fields]
-    if weighted and (lacking := [row.row for row in rows if "weight" not in row.fields]):
-        raise InputError(f"Row {lacking[0]} has no weight, and others have one.")
-    return [(row.ends[0], row.fields.get("weight", 1.0)) for row in rows]
+        for record in Parser(table, layout, Options()).records(refuse):
+            if not is_placeholder(record.ends[0].label):
+                records.append(record)
+    unweighted = [record.row for record in records if "weight" not in record.fields]
+    if 0 < len(unweighted) < len(records):
+        raise InputError(f"Row {unweighted[0]} has no weight, and others have one.")
+    return [(record.ends[0], record.fields.get("weight", 1.0)) for record in records]
