@@ -1,4 +1,4 @@
-"""The whole export: every file, or none."""
+"""Exporting the graph to a folder. The files appear only once all of them are written."""
 
 import tempfile
 from collections.abc import Iterator
@@ -19,21 +19,23 @@ from firmgraph.tables.writers import WRITERS
 EXTRAS = "extras"
 
 
-def export(store: Store, folder: Path, form: str) -> pd.DataFrame:
-    if form not in WRITERS:
-        raise InputError(f"An export is {', '.join(WRITERS)}, not {form!r}.")
+def export(store: Store, folder: Path, file_format: str) -> pd.DataFrame:
+    """Write the graph to a new or empty folder, and list the files with their numbers of rows."""
+    if file_format not in WRITERS:
+        raise InputError(f"An export is {', '.join(WRITERS)}, not {file_format!r}.")
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder; an export overwrites nothing.")
     folder.mkdir(parents=True, exist_ok=True)
     written = []
-    with store.lock("imports"), tempfile.TemporaryDirectory(dir=folder, prefix=".") as unfinished:
-        draft = Path(unfinished)
+    with store.lock("imports"), tempfile.TemporaryDirectory(dir=folder, prefix=".") as temporary:
+        draft = Path(temporary)
         (draft / EXTRAS).mkdir()
-        tables = {f"{table.name}.{form}": table for table in dump.facts(store)}
-        tables[f"{EXTRAS}/predictions.{form}"] = dump.predictions(store)
+        tables = {f"{table.name}.{file_format}": table for table in dump.facts(store)}
+        tables[f"{EXTRAS}/predictions.{file_format}"] = dump.predictions(store)
         for name, table in tables.items():
-            written.append(summary := {"file": str(folder / name), "rows": 0})
-            WRITERS[form](draft / name, table.columns, _cells(table, summary))
+            summary: dict[str, Any] = {"file": str(folder / name), "rows": 0}
+            written.append(summary)
+            WRITERS[file_format](draft / name, table.columns, _counted_rows(table, summary))
         links = progress("Writing GraphML", dump.edges(store), unit="link")
         write_graphml(draft / EXTRAS / "graph.graphml", dump.firm_rows(store), links)
         written.append({"file": str(folder / EXTRAS / "graph.graphml"), "rows": None})
@@ -42,7 +44,8 @@ def export(store: Store, folder: Path, form: str) -> pd.DataFrame:
     return pd.DataFrame(written).astype({"rows": "Int64"})
 
 
-def _cells(table: Dump, summary: dict[str, Any]) -> Iterator[list[Any]]:
+def _counted_rows(table: Dump, summary: dict[str, Any]) -> Iterator[list[Any]]:
+    """Yield the cells of each row, and count the rows in `summary`."""
     for row in progress(f"Writing {table.name}", table.rows, unit="row"):
         summary["rows"] += 1
         yield [row.get(column) for column in table.columns]

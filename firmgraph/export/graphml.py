@@ -21,10 +21,10 @@ def write_graphml(file: Path, firms: Iterable[Row], links: Iterable[Row]) -> Non
     with etree.xmlfile(str(file), encoding="utf-8") as xml:
         xml.write_declaration()
         with xml.element("graphml", xmlns=NAMESPACE):
-            for part, keys in (("node", NODE_KEYS), ("edge", EDGE_KEYS)):
+            for tag, keys in (("node", NODE_KEYS), ("edge", EDGE_KEYS)):
                 for name, type_ in keys.items():
-                    described = {"id": name, "for": part, "attr.name": name, "attr.type": type_}
-                    xml.write(etree.Element("key", described))
+                    attributes = {"id": name, "for": tag, "attr.name": name, "attr.type": type_}
+                    xml.write(etree.Element("key", attributes))
             with xml.element("graph", edgedefault="directed"):
                 for firm in firms:
                     # Gephi shows the attribute that is called label.
@@ -35,14 +35,16 @@ def write_graphml(file: Path, firms: Iterable[Row], links: Iterable[Row]) -> Non
                     xml.write(_element("edge", ["source", "target"], EDGE_KEYS, link))
 
 
-def _element(tag: str, own: list[str], keys: Mapping[str, str], fields: Row) -> Any:
-    element = etree.Element(tag, {name: _text(fields[name]) for name in own})
-    for name in keys:
+def _element(tag: str, attributes: list[str], data_keys: Mapping[str, str], fields: Row) -> Any:
+    """A node or edge, with some fields as XML attributes and others as <data> children."""
+    element = etree.Element(tag, {name: _xml_text(fields[name]) for name in attributes})
+    for name in data_keys:
         if fields.get(name) is not None:
-            etree.SubElement(element, "data", key=name).text = _text(fields[name])
+            etree.SubElement(element, "data", key=name).text = _xml_text(fields[name])
     element.tail = "\n"
     return element
 
 
-def _text(value: Any) -> str:
+def _xml_text(value: Any) -> str:
+    """The value as text, with the characters that XML forbids replaced."""
     return _NOT_IN_XML.sub("\ufffd", str(value))
