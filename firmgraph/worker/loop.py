@@ -27,16 +27,17 @@ class Worker:
         self._store = store
         self._perform = perform
         self._id = uuid.uuid4().hex
-        self._locks = store.workspace.subfolder("workers")
+        self._lock_folder = store.workspace.subfolder("workers")
 
     def work(self, drain: bool) -> None:
+        """Run queued jobs until interrupted, or with `drain` until none is queued or running."""
         # A store that cannot be used at all is an error. One that goes away later is waited for.
         jobs.any_open(self._store)
         log.info("Waiting for jobs")
-        with FileLock(self._locks / self._id):
+        with FileLock(self._lock_folder / self._id):
             while True:
                 try:
-                    if not self._take_one(drain):
+                    if not self._run_next_job(drain):
                         if drain and not jobs.any_open(self._store):
                             return
                         time.sleep(POLL_SECONDS)
@@ -44,71 +45,83 @@ class Worker:
                     log.warning("%s Trying again in %d s.", error, RETRY_SECONDS)
                     time.sleep(RETRY_SECONDS)
 
-    def _take_one(self, drain: bool) -> bool:
+    def _run_next_job(self, drain: bool) -> bool:
+        """Claim a job, run it and record its outcome. False if no job was claimed."""
         # Asking for a job would start again a private server that someone has stopped.
         if not drain and self._store.is_stopped():
             return False
         dead = self._dead_workers()
-        # Whatever this worker still holds, it lost the connection over.
-        if not (claimed := jobs.claim(self._store, self._id, [self._id, *dead])):
+        # A job that this worker still holds was cut off by a lost connection, so is claimed again.
+        claimed = jobs.claim(self._store, self._id, [self._id, *dead])
+        if not claimed:
             return False
-        held, job = claimed
+        lease, job = claimed
         try:
-            with self._holding(held):
-                jobs.finish(self._store, held, self._attempt(held, job))
-            log.info("Job %s is finished", held.job)
+            with self._heartbeat(lease):
+                jobs.finish(self._store, lease, self._run_job(lease, job))
+            log.info("Job %s is finished", lease.job)
         except LeaseLost:
-            log.info("Job %s was cancelled, or has gone to another worker", held.job)
+            log.info("Job %s was cancelled, or has gone to another worker", lease.job)
         except KeyboardInterrupt:
-            jobs.release(self._store, held)
+            jobs.release(self._store, lease)
             raise
         except UnreachableError:
             raise
         except Exception as error:
             expected = isinstance(error, FirmgraphError | OSError)
             cause = str(error) if expected else f"{type(error).__name__}: {error}"
-            log.error("Job %s failed: %s", held.job, cause, exc_info=not expected)
-            jobs.fail(self._store, held, cause)
+            log.error("Job %s failed: %s", lease.job, cause, exc_info=not expected)
+            jobs.fail(self._store, lease, cause)
         return True
 
-    def _attempt(self, held: Lease, job: Row) -> pd.DataFrame:
+    def _run_job(self, lease: Lease, job: Row) -> pd.DataFrame:
         if job["attempts"] > jobs.MAX_ATTEMPTS:
             raise JobError(f"Its worker died {jobs.MAX_ATTEMPTS} times, perhaps short of memory.")
         request = requests.from_json(job["request"])
-        log.info("Job %s: %s %s", held.job, request.kind, model_name(request.model) or "")
+        log.info("Job %s: %s %s", lease.job, request.kind, model_name(request.model) or "")
         return self._perform(request)
 
     @contextmanager
-    def _holding(self, held: Lease) -> Iterator[None]:
-        """Keep the claim fresh and report progress. Work stops at its next step if it is lost."""
-        ended, lost = threading.Event(), threading.Event()
-        latest: list[Row] = [{}]
+    def _heartbeat(self, lease: Lease) -> Iterator[None]:
+        """Renew the lease and report progress from a background thread, while the block runs.
 
-        def beat() -> None:
+        If the lease is lost, the job's next progress update raises LeaseLost.
+        """
+        ended = threading.Event()
+        lost = threading.Event()
+        latest_progress: Row = {}
+
+        def renew_until_ended() -> None:
             while not ended.wait(HEARTBEAT_SECONDS):
                 with suppress(StoreError):
-                    if not jobs.renew(self._store, held, latest[0]):
+                    if not jobs.renew(self._store, lease, latest_progress):
                         lost.set()
 
-        def watch(step: str, done: int, total: int | None) -> None:
-            latest[0] = {"step": step, "done": done, "total": total}
+        def on_progress(step: str, done: int, total: int | None) -> None:
+            nonlocal latest_progress
+            latest_progress = {"step": step, "done": done, "total": total}
             if lost.is_set():
                 raise LeaseLost
 
-        threading.Thread(target=beat, daemon=True).start()
-        watching, claiming = progress_callback.set(watch), jobs.current_lease.set(held)
+        threading.Thread(target=renew_until_ended, daemon=True).start()
+        callback_token = progress_callback.set(on_progress)
+        lease_token = jobs.current_lease.set(lease)
         try:
             yield
         finally:
             ended.set()
-            progress_callback.reset(watching)
-            jobs.current_lease.reset(claiming)
+            progress_callback.reset(callback_token)
+            jobs.current_lease.reset(lease_token)
 
     def _dead_workers(self) -> list[str]:
-        """Those of this folder whose lock is free. Another's death shows when its claim lapses."""
+        """The workers that hold a job, but no longer their lock file in this workspace's folder.
+
+        The death of a worker that uses another folder shows only when its lease expires.
+        """
         dead = []
         for other in jobs.workers(self._store):
-            if (file := self._locks / other).exists():
+            file = self._lock_folder / other
+            if file.exists():
                 with suppress(Timeout), FileLock(file, blocking=False):
                     dead.append(other)
         return dead
