@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 
 def batches(items: Sequence[T], size: int, label: str, unit: str) -> Iterator[Sequence[T]]:
+    """Yield the items `size` at a time, with a progress bar."""
     with progress(label, total=len(items), unit=unit) as bar:
         for start in range(0, len(items), size):
             batch = items[start : start + size]
@@ -21,28 +22,39 @@ def batches(items: Sequence[T], size: int, label: str, unit: str) -> Iterator[Se
 
 @contextmanager
 def background_writer() -> Iterator[Callable[[Callable[[], object]], None]]:
-    """Gives `send`, which waits only for the write before. So the server is kept busy."""
-    last: list[Future[object]] = []
+    """Yield `send`, which runs a write on another thread once the one before has ended.
 
-    def finish_last() -> None:
-        if last:
-            last.pop().result()
+    The caller prepares the next write meanwhile, so the server is kept busy.
+    """
+    pending: Future[object] | None = None
+
+    def wait_for_pending() -> None:
+        nonlocal pending
+        if pending is not None:
+            write = pending
+            pending = None
+            write.result()
 
     def send(write: Callable[[], object]) -> None:
-        finish_last()
-        last.append(sender.submit(write))
+        nonlocal pending
+        wait_for_pending()
+        pending = sender.submit(write)
 
     with ThreadPoolExecutor(1) as sender:
         yield send
-        finish_last()
+        wait_for_pending()
 
 
 @contextmanager
 def infrequent_gc() -> Iterator[None]:
-    """Rows and imports make millions of objects and few cycles. Looking for them costs a third."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000, *usual[1:])
+    """Run the garbage collector less often inside the block.
+
+    Rows and imports make millions of objects and few cycles. Looking for those cycles costs a third
+    of the time.
+    """
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000, *thresholds[1:])
     try:
         yield
     finally:
-        gc.set_threshold(*usual)
+        gc.set_threshold(*thresholds)

@@ -30,7 +30,7 @@ def checked_address(address: str | None) -> str | None:
 
 @contextmanager
 def using_ray(address: str | None) -> Iterator[None]:
-    """Inside, `spread` uses the cluster at this address."""
+    """Inside the block, `parallel_map` uses the Ray cluster at this address, if there is one."""
     token = _address.set(address)
     try:
         yield
@@ -41,15 +41,23 @@ def using_ray(address: str | None) -> Iterator[None]:
 def parallel_map(
     work: Callable[[Part], Result],
     parts: Sequence[Part],
-    here: Callable[[Callable[[Part], Result], Sequence[Part]], Iterator[Result]] = map,
+    local_map: Callable[[Callable[[Part], Result], Sequence[Part]], Iterator[Result]] = map,
 ) -> Iterator[Result]:
-    """The result of each part, in order. The parts are the same wherever they run."""
+    """The result of `work` for each part, in order: on Ray if in use, else from `local_map`.
+
+    The parts are the same wherever they run.
+    """
     address = _address.get()
-    return _on_actors(address, work, parts) if address and parts else here(work, parts)
+    if address and parts:
+        return _map_on_ray(address, work, parts)
+    return local_map(work, parts)
 
 
 class _Actor(Generic[Part, Result]):
-    """Lives for the whole computation, so a model that `work` loads is loaded once."""
+    """A Ray actor that applies `work` to parts.
+
+    It lives for the whole computation, so a model that `work` loads is loaded once.
+    """
 
     def __init__(self, work: Any) -> None:
         import ray
@@ -57,56 +65,67 @@ class _Actor(Generic[Part, Result]):
         self._work: Callable[[Part], Result] = pickle.loads(ray.get(work))
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
-        outcomes = [pickle.dumps(self._outcome(pickle.loads(part))) for part in batch["part"]]
-        return {"place": batch["place"], "outcome": outcomes}
+        outcomes = [
+            pickle.dumps(self._result_or_error(pickle.loads(part))) for part in batch["part"]
+        ]
+        return {"position": batch["position"], "outcome": outcomes}
 
-    def _outcome(self, part: Part) -> Result | FirmgraphError:
+    def _result_or_error(self, part: Part) -> Result | FirmgraphError:
         try:
             return self._work(part)
         except FirmgraphError as error:
             return error
 
 
-def _on_actors(
+def _map_on_ray(
     address: str, work: Callable[[Part], Result], parts: Sequence[Part]
 ) -> Iterator[Result]:
+    """Yield the results in the order of the parts, whatever order they arrive in."""
     import ray
     import ray.data
     from ray.exceptions import RayError
 
     arrived: dict[int, Any] = {}
-    due = 0
+    next_position = 0
     try:
         # Ray itself would go on trying a wrong address for many minutes.
-        if place := re.fullmatch(r"(?:ray://)?\[?(.+?)\]?:(\d{1,5})", address):
-            socket.create_connection((place[1], int(place[2])), timeout=10).close()
+        if match := re.fullmatch(r"(?:ray://)?\[?(.+?)\]?:(\d{1,5})", address):
+            host, port = match.groups()
+            socket.create_connection((host, int(port)), timeout=10).close()
         if not ray.is_initialized():
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-        for row in _dataset(work, parts).iter_rows():
-            arrived[row["place"]] = pickle.loads(row["outcome"])
-            while due in arrived:
-                if isinstance(outcome := arrived.pop(due), FirmgraphError):
+        for row in _result_dataset(work, parts).iter_rows():
+            arrived[row["position"]] = pickle.loads(row["outcome"])
+            while next_position in arrived:
+                outcome = arrived.pop(next_position)
+                if isinstance(outcome, FirmgraphError):
                     raise outcome
                 yield outcome
-                due += 1
+                next_position += 1
     except (OSError, ValueError, RayError) as error:
         cause = str(error).strip().splitlines()[-1].rstrip(".")
         raise ModelError(f"The Ray cluster at {address} could not be used: {cause}.") from error
 
 
-def _dataset(work: Callable[[Part], Result], parts: Sequence[Part]) -> Any:
+def _result_dataset(work: Callable[[Part], Result], parts: Sequence[Part]) -> Any:
+    """A lazy Ray dataset of pickled outcomes, with one actor for each GPU or group of cores."""
     import ray.data
 
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)
-    resources, nodes = ray.cluster_resources(), ray.nodes()  # type: ignore[no-untyped-call]
+    resources = ray.cluster_resources()
+    nodes = ray.nodes()  # type: ignore[no-untyped-call]
     gpus = int(resources.get("GPU", 0))
-    cores = min(CORES_PER_ACTOR, *(n["Resources"].get("CPU") or CORES_PER_ACTOR for n in nodes))
+    cores = min(
+        CORES_PER_ACTOR, *(node["Resources"].get("CPU") or CORES_PER_ACTOR for node in nodes)
+    )
     actors = min(gpus or int(resources.get("CPU", 0) // cores), len(parts))
     if not actors:
         raise ModelError("The Ray cluster has no CPU or GPU to run on.")
-    rows = [{"place": place, "part": pickle.dumps(part)} for place, part in enumerate(parts)]
+    rows = [
+        {"position": position, "part": pickle.dumps(part)} for position, part in enumerate(parts)
+    ]
     return ray.data.from_items(rows, override_num_blocks=len(rows)).map_batches(
         _Actor,
         fn_constructor_args=[ray.put(pickle.dumps(work))],

@@ -9,7 +9,10 @@ def best_device() -> str:
 
 
 def fastest_dtype(device: str) -> torch.dtype:
-    """bfloat16 is several times slower than float32 where the hardware has to emulate it."""
+    """bfloat16 where the device supports it natively, else float32.
+
+    Emulated bfloat16 is several times slower than float32.
+    """
     cpu = torch.cpu.get_capabilities()
     native = {
         "cpu": cpu.get("avx512_bf16") or cpu.get("amx_bf16"),

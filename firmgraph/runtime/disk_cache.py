@@ -15,26 +15,28 @@ def disk_cached(
     texts: Sequence[str],
     compute: Callable[[list[str]], Iterable[Mapping[str, bytes | None]]],
 ) -> list[bytes]:
-    """`compute` gets the texts that have no result yet, and yields results a batch at a time.
+    """The result for each text, from an SQLite cache that is keyed by `scope` and the text.
 
-    A result of None is a failure: it reads as empty, and is tried again next time.
+    `compute` gets the texts that have no result yet, and yields results a batch at a time. A result
+    of None is a failure: it reads as empty, and is tried again next time.
     """
     file.parent.mkdir(parents=True, exist_ok=True)
     keys = {text: hashlib.sha256(f"{scope}\0{text}".encode()).digest() for text in texts}
     try:
         with closing(sqlite3.connect(file, timeout=60)) as db:
             db.execute("CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value BLOB)")
-            found: dict[bytes, bytes] = {}
+            results: dict[bytes, bytes] = {}
             for key in keys.values():
-                found.update(db.execute("SELECT key, value FROM results WHERE key = ?", (key,)))
-            missing = [text for text, key in keys.items() if key not in found]
-            for batch in compute(missing) if missing else ():
+                results.update(db.execute("SELECT key, value FROM results WHERE key = ?", (key,)))
+            missing = [text for text, key in keys.items() if key not in results]
+            batches = compute(missing) if missing else ()
+            for batch in batches:
                 computed = {keys[text]: value for text, value in batch.items() if value is not None}
                 with db:
                     db.executemany("INSERT OR IGNORE INTO results VALUES (?, ?)", computed.items())
-                found.update(computed)
+                results.update(computed)
     except sqlite3.Error as error:
         raise ModelError(
             f"The cache {file} cannot be used ({error}); it is safe to delete."
         ) from error
-    return [found.get(keys[text], b"") for text in texts]
+    return [results.get(keys[text], b"") for text in texts]

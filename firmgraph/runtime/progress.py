@@ -11,9 +11,11 @@ from tqdm import tqdm
 
 log = logging.getLogger("firmgraph")
 
-# Told the label, the amount done and the total at every step. It stops the work by raising.
+# Called with the label, the amount done and the total at every step. Raising stops the work.
 ProgressCallback = Callable[[str, int, int | None], None]
-progress_callback: ContextVar[ProgressCallback | None] = ContextVar("watcher", default=None)
+progress_callback: ContextVar[ProgressCallback | None] = ContextVar(
+    "progress_callback", default=None
+)
 _bars: WeakSet[Any] = WeakSet()
 
 
@@ -21,7 +23,10 @@ class Progress:
     """A bar that appears only once the work has taken a second."""
 
     def __init__(self, label: str, items: Iterable[Any], total: int | None, unit: str) -> None:
-        self._label, self._items, self._total, self._done = label, items, total, 0
+        self._label = label
+        self._items = items
+        self._total = total
+        self._done = 0
         self._bar = tqdm(desc=label, total=total, unit=unit, delay=1, mininterval=1, leave=False)
         _bars.add(self._bar)
 
@@ -41,11 +46,12 @@ class Progress:
     def update(self, amount: int = 1) -> None:
         self._done += amount
         self._bar.update(amount)
-        if watch := progress_callback.get():
-            watch(self._label, self._done, self._total)
+        if callback := progress_callback.get():
+            callback(self._label, self._done, self._total)
 
 
 def progress(label: str, items: Any = (), total: int | None = None, unit: str = "it") -> Progress:
+    """A progress bar. Iterate over it to get `items`, or enter it and call `update`."""
     return Progress(label, items, total or length_hint(items) or None, unit)
 
 

@@ -15,7 +15,7 @@ MAX_THREADS = 8
 
 
 def thread_map(work: Callable[[Part], Result], parts: Sequence[Part]) -> Iterator[Result]:
-    """The result of each part, in order."""
+    """The result of `work` for each part, in order, from a thread pool with one-thread BLAS."""
     if len(parts) < 2:
         yield from map(work, parts)
         return
