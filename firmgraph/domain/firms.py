@@ -10,14 +10,18 @@ PROFILE_FIELD = re.compile(f"description({LANGUAGE_SUFFIX})?")
 
 
 def split_labels(text: str) -> tuple[str, ...]:
+    """The distinct labels in a delimited text, case-folded and sorted."""
     if not text:
         return ()
     labels = (" ".join(label.casefold().split()) for label in re.split("[|;,；，、\n]", text))
     return tuple(sorted(set(labels) - {""}))
 
 
-def _texts(value: Any) -> tuple[str, ...]:
-    return tuple(map(str, value if isinstance(value, list) else [value])) if value else ()
+def _as_strings(value: Any) -> tuple[str, ...]:
+    if not value:
+        return ()
+    items = value if isinstance(value, list) else [value]
+    return tuple(map(str, items))
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,11 @@ class Firm:
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> "Firm":
-        """A field that someone set in Cypher may be of any type, such as a numeric industry."""
+        """The firm with these stored properties.
+
+        Values are turned into text, because one that was set in Cypher may be of any type, such as
+        a numeric industry.
+        """
         text = {name: str(value) for name, value in sorted(fields.items()) if value is not None}
         profiles = [text[name] for name in text if PROFILE_FIELD.fullmatch(name) and text[name]]
         return cls(
@@ -43,11 +51,11 @@ class Firm:
             text.get("name") or text["id"],
             text.get("industry", ""),
             text.get("country", ""),
-            _texts(fields.get("aliases")),
+            _as_strings(fields.get("aliases")),
             tuple(dict.fromkeys(profiles)),
             split_labels(text.get("supplies", "")),
             split_labels(text.get("demands", "")),
-            _texts(fields.get("identifiers")),
+            _as_strings(fields.get("identifiers")),
         )
 
     @property

@@ -73,16 +73,18 @@ class Benchmark:
 
     @property
     def model(self) -> ZeroShot | GraphLLM | None:
+        """The language model that is benchmarked, or the first of them, if any."""
         return self.graph_llm or next(iter(self.zero_shot), None)
 
     @property
     def has_no_examples(self) -> bool:
+        """Whether every link of the relation is held out, so that no model is trained on any."""
         return self.relation is Relation.COMPETITOR and self.graph_llm is not None
 
 
 Request = Train | Predict | Score | Benchmark
 # A queued job is stored with these class names and their fields, so they are part of the schema.
-_CLASSES = {c.__name__: c for c in (Train, Predict, Score, Benchmark, ZeroShot, GraphLLM)}
+_CLASSES = {cls.__name__: cls for cls in (Train, Predict, Score, Benchmark, ZeroShot, GraphLLM)}
 
 
 def to_json(request: Request) -> str:
@@ -90,10 +92,10 @@ def to_json(request: Request) -> str:
 
 
 def from_json(text: str) -> Request:
-    def built(fields: dict[str, Any]) -> Any:
+    def decode_object(fields: dict[str, Any]) -> Any:
         if "relation" in fields:
             fields["relation"] = Relation(fields["relation"])
         return _CLASSES[fields.pop("class")](**fields)
 
-    request: Request = json.loads(text, object_hook=built)
+    request: Request = json.loads(text, object_hook=decode_object)
     return request

@@ -14,42 +14,48 @@ T = TypeVar("T")
 
 
 def word_key(text: str) -> str:
-    """Equal for words that differ only in case, width, spacing or punctuation."""
+    """A key that is equal for words that differ only in case, width, spacing or punctuation."""
     return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold()))
 
 
-def _one_of(spellings: Mapping[T, str]) -> Callable[[str], T | None]:
-    meanings: dict[str, T | None] = {
+def _choice_parser(spellings: Mapping[T, str]) -> Callable[[str], T | None]:
+    """A parser for values whose spellings are separated by `|`, the canonical one first.
+
+    Words such as "none" and "unknown" parse as None.
+    """
+    values: dict[str, T | None] = {
         "none": None,
         "null": None,
         "unknown": None,
         "n_a": None,
         "无": None,
     }
-    for meaning, words in spellings.items():
-        meanings |= dict.fromkeys(map(word_key, words.split("|")), meaning)
-    usual = ", ".join(words.partition("|")[0] for words in spellings.values())
+    for value, words in spellings.items():
+        values |= dict.fromkeys(map(word_key, words.split("|")), value)
+    canonical = ", ".join(words.partition("|")[0] for words in spellings.values())
 
     def parse(text: str) -> T | None:
-        if word_key(text) not in meanings:
-            raise ValueError(f"is not one of {usual}")
-        return meanings[word_key(text)]
+        if word_key(text) not in values:
+            raise ValueError(f"is not one of {canonical}")
+        return values[word_key(text)]
 
     return parse
 
 
-parse_opportunity = _one_of({True: "yes|y|true|1|1.0|是", False: "no|n|false|0|0.0|否"})
-parse_strength = _one_of({Strength.WEAK: "weak|1|1.0|弱", Strength.STRONG: "strong|2|2.0|强"})
-parse_direction = _one_of(
+parse_opportunity = _choice_parser({True: "yes|y|true|1|1.0|是", False: "no|n|false|0|0.0|否"})
+parse_strength = _choice_parser(
+    {Strength.WEAK: "weak|1|1.0|弱", Strength.STRONG: "strong|2|2.0|强"}
+)
+parse_direction = _choice_parser(
     {
         Direction.A2B: "A2B|A_to_B|forward",
         Direction.B2A: "B2A|B_to_A",
         Direction.BIDIRECTIONAL: "Bidirectional|mutual|双向",
     }
 )
-parse_reporter = _one_of({"supplier": "supplier", "customer": "customer"})
-parse_confidence = _one_of({"low": "low|1|1.0|低", "high": "high|2|2.0|高"})
-_collaboration_type = _one_of(
+parse_reporter = _choice_parser({"supplier": "supplier", "customer": "customer"})
+parse_confidence = _choice_parser({"low": "low|1|1.0|低", "high": "high|2|2.0|高"})
+_parse_bare_type = _choice_parser(
     {
         CollaborationType.SUPPLY: "supply|supply and production|供应与生产合作",
         CollaborationType.DISTRIBUTION: "distribution|marketing and distribution|营销与分销合作",
@@ -64,11 +70,11 @@ _collaboration_type = _one_of(
 
 
 def parse_type(text: str) -> CollaborationType | None:
-    return _collaboration_type(re.sub(r"(?i) (collaboration|cooperation)$", "", text))
+    return _parse_bare_type(re.sub(r"(?i) (collaboration|cooperation)$", "", text))
 
 
 def stratum_of(source_id: str) -> Stratum | None:
-    """FirmCORe's source ids, such as HSAI_00165, start with their stratum."""
+    """The stratum that a FirmCORe source id, such as HSAI_00165, starts with."""
     prefixes = dict(zip(("HSAI", "MLAI", "HNEG", "RNEG"), Stratum, strict=True))
     return prefixes.get(source_id.partition("_")[0])
 
@@ -94,21 +100,25 @@ class Answer(NamedTuple):
     confidence: str = ""
 
     @classmethod
-    def read(cls, stated: Mapping[str, Any]) -> "Answer":
-        given = {FIELD_SYNONYMS.get(word_key(k), word_key(k)): v for k, v in stated.items()}
-
-        given.setdefault("opportunity", given.get("answer"))
+    def read(cls, reply: Mapping[str, Any]) -> "Answer":
+        """The answer in a model's JSON reply, whose keys and values may have other spellings."""
+        fields = {
+            FIELD_SYNONYMS.get(word_key(key), word_key(key)): value for key, value in reply.items()
+        }
+        fields.setdefault("opportunity", fields.get("answer"))
 
         def field(name: str, parse: Callable[[str], Any]) -> str:
-            text = str(given.get(name)).strip()
+            text = str(fields.get(name)).strip()
             try:
                 value = parse(text) if text else None
             except ValueError:
-                return OTHER if name == "type" and word_key(text) in (OTHER, "其他") else INVALID
+                is_other_type = name == "type" and word_key(text) in (OTHER, "其他")
+                return OTHER if is_other_type else INVALID
             return "" if value is None else str(value)
 
+        opportunity = field("opportunity", parse_opportunity)
         return cls(
-            {"True": "yes", "False": "no"}.get(field("opportunity", parse_opportunity), INVALID),
+            {"True": "yes", "False": "no"}.get(opportunity, INVALID),
             field("strength", parse_strength),
             field("type", parse_type),
             field("direction", parse_direction),

@@ -1,4 +1,7 @@
-"""Votes to gold, by whole label: voting field by field could give a label that nobody chose."""
+"""Gold labels by majority vote.
+
+Votes are compared as whole labels: voting field by field could give a label that nobody chose.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -20,6 +23,8 @@ class Vote(NamedTuple):
 
 @dataclass
 class Tally:
+    """The votes on one pair, with directions as they read for (firm_a, firm_b)."""
+
     firm_a: str
     firm_b: str
     id: str = ""
@@ -29,50 +34,58 @@ class Tally:
 
     @property
     def gold(self) -> Choice | None:
-        """What the first two voters agree on, or else what the third sides with."""
-        counted = list(self.choices.values())[:3]
-        return next((choice for choice in counted if counted.count(choice) > 1), None)
+        """The label that two of the first three voters agree on, if any."""
+        first_three = list(self.choices.values())[:3]
+        return next((choice for choice in first_three if first_three.count(choice) > 1), None)
 
     @property
     def state(self) -> str:
         if self.gold:
             return "gold"
-        return {0: "open", 1: "open", 2: "tie_break"}.get(len(self.choices), "unresolved")
+        if len(self.choices) < 2:
+            return "open"
+        return "tie_break" if len(self.choices) == 2 else "unresolved"
 
     def awaits(self, voter: str) -> bool:
+        """Whether the pair needs another vote, and this voter has not voted on it."""
         return self.state in ("open", "tie_break") and _voter_key(voter) not in self.choices
 
 
 def tally(mined: Iterable[Mapping[str, Any]], votes: Iterable[Vote]) -> list[Tally]:
-    """A voter's later vote on a pair replaces the earlier, whichever way round it is given."""
-    pairs = {
-        frozenset((p["firm_a"], p["firm_b"])): Tally(
-            p["firm_a"], p["firm_b"], p["id"], p["stratum"]
-        )
-        for p in mined
-    }
+    """Group the votes by pair, with a tally for every mined pair too.
+
+    A voter's later vote on a pair replaces the earlier, whichever way round it is given.
+    """
+    pairs: dict[frozenset[str], Tally] = {}
+    for row in mined:
+        a, b = row["firm_a"], row["firm_b"]
+        pairs[frozenset((a, b))] = Tally(a, b, row["id"], row["stratum"])
     for a, b, voter, choice in votes:
         pair = pairs.setdefault(frozenset((a, b)), Tally(a, b))
-        shown = choice if a == pair.firm_a else (*choice[:-1], flip_direction(choice[-1]))
-        pair.choices[_voter_key(voter)] = shown
+        if a != pair.firm_a:
+            *other_fields, direction = choice
+            choice = (*other_fields, flip_direction(direction))
+        pair.choices[_voter_key(voter)] = choice
     return list(pairs.values())
 
 
 def agreement(pairs: list[Tally]) -> dict[str, float | None]:
     """Counts by state, and how often the first two voters agreed."""
     states = [pair.state for pair in pairs]
-    twice = [list(pair.choices.values())[:2] for pair in pairs if len(pair.choices) > 1]
+    first_two = [list(pair.choices.values())[:2] for pair in pairs if len(pair.choices) > 1]
 
     def share(matches: list[bool]) -> float | None:
         return fmean(matches) if matches else None
 
-    fields = {name: [a[i] == b[i] for a, b in twice] for i, name in enumerate(FIELDS)}
+    matches_by_field = {name: [a[i] == b[i] for a, b in first_two] for i, name in enumerate(FIELDS)}
     return {
         "pairs": len(pairs),
         **{state: states.count(state) for state in ("gold", "open", "tie_break", "unresolved")},
-        "tuple_agreement": share([a == b for a, b in twice]),
-        "field_agreement": share([match for matches in fields.values() for match in matches]),
-        **{f"{name}_agreement": share(matches) for name, matches in fields.items()},
+        "tuple_agreement": share([a == b for a, b in first_two]),
+        "field_agreement": share(
+            [match for matches in matches_by_field.values() for match in matches]
+        ),
+        **{f"{name}_agreement": share(matches) for name, matches in matches_by_field.items()},
     }
 
 
