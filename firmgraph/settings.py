@@ -25,6 +25,8 @@ class Connection:
 
 @dataclass(frozen=True)
 class Endpoint:
+    """A served LLM. `requests` is how many may be sent to it at once."""
+
     url: str = field(repr=False)
     key: str = field(repr=False)
     requests: int
@@ -40,7 +42,10 @@ class Workspace:
 
     @classmethod
     def choose(cls, name: str | None = None) -> "Workspace":
-        """A named workspace is always private, whatever NEO4J_URI says."""
+        """The named workspace, else the server at NEO4J_URI, else the default workspace.
+
+        A named workspace is always private, whatever NEO4J_URI says.
+        """
         name = name or os.environ.get("FIRMGRAPH_WORKSPACE")
         uri = os.environ.get("NEO4J_URI")
         if uri and not name:
@@ -60,18 +65,18 @@ class Workspace:
         return cls(name, home() / "workspaces" / name)
 
     def subfolder(self, name: str) -> Path:
-        """Made on first use, inside a folder that only the owner can open."""
+        """A folder of this workspace, made on first use in one that only the owner can open."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self.folder / name).mkdir(exist_ok=True)
         return self.folder / name
 
 
 def home() -> Path:
-    return _folder("FIRMGRAPH_HOME", user_data_path("firmgraph"))
+    return _folder_from_environment("FIRMGRAPH_HOME", user_data_path("firmgraph"))
 
 
 def download_cache() -> Path:
-    return _folder("FIRMGRAPH_CACHE", user_cache_path("firmgraph"))
+    return _folder_from_environment("FIRMGRAPH_CACHE", user_cache_path("firmgraph"))
 
 
 def encoder_name() -> str:
@@ -83,7 +88,10 @@ def llm_name() -> str | None:
 
 
 def llm_endpoint() -> Endpoint | None:
-    """Only these variables count: a key or address that is set for another program is not ours."""
+    """The served LLM that the FIRMGRAPH_LLM_* variables describe, if any.
+
+    No other variable is read: a key or address that is set for another program is not ours.
+    """
     url = os.environ.get("FIRMGRAPH_LLM_URL", "").strip()
     requests = os.environ.get("FIRMGRAPH_LLM_REQUESTS") or "8"
     if not re.fullmatch("[1-9][0-9]{0,2}", requests):
@@ -93,14 +101,19 @@ def llm_endpoint() -> Endpoint | None:
 
 
 def in_container() -> bool:
-    """Both said and seen, so that the variable alone cannot open a port on a plain computer."""
-    marks = (Path("/.dockerenv"), Path("/run/.containerenv"))
-    return bool(os.environ.get("FIRMGRAPH_IN_CONTAINER")) and any(m.exists() for m in marks)
+    """Whether FIRMGRAPH_IN_CONTAINER is set and a container's marker file exists.
+
+    Both are needed, so that the variable alone cannot open a port on a plain computer.
+    """
+    marker_files = (Path("/.dockerenv"), Path("/run/.containerenv"))
+    return bool(os.environ.get("FIRMGRAPH_IN_CONTAINER")) and any(
+        file.exists() for file in marker_files
+    )
 
 
 def maven_mirror() -> str | None:
     return os.environ.get("FIRMGRAPH_MAVEN_URL")
 
 
-def _folder(variable: str, default: Path) -> Path:
+def _folder_from_environment(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default).expanduser().resolve()
