@@ -1,6 +1,7 @@
-"""What one cell means. Each parser takes non-empty text, and raises ValueError with the cause.
+"""Parsers for a cell's text. Each takes non-empty text, and raises ValueError with the cause.
 
-Where a cell alone has two readings, `Conventions` knows what its column or the user says.
+Where a cell has two readings, as 03/04/2024 does, `Conventions` picks one from the user's options
+or from the rest of the column.
 """
 
 import json
@@ -13,12 +14,12 @@ from functools import cached_property, lru_cache
 from dateutil import parser
 
 # FactSet ends a link that has not ended in the year 4000, and others in 9999.
-NEVER = "2999"
+OPEN_ENDED_FROM = "2999"
 EXCEL_EPOCH = date(1899, 12, 30)
 _NUMBER = re.compile(
     r"(?:[A-Z]{0,3}[$€£¥]|[A-Z]{3})?(-?[\d.,]*\d(?:[eE][+-]?\d+)?)(?:[€元%]|[A-Z]{3})?"
 )
-_GROUPED = {
+_NUMBER_BY_DECIMAL_MARK = {
     "point": re.compile(r"-?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d+)?([eE][+-]?\d+)?"),
     "comma": re.compile(r"-?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][+-]?\d+)?"),
 }
@@ -33,19 +34,22 @@ class Conventions:
         dates: str | None = None,
         shares: str | None = None,
         decimal: str | None = None,
-        usual_decimal: str | None = "point",
+        default_decimal: str | None = "point",
     ) -> None:
         self._cells = cells
-        self._dates, self._shares = dates, shares
-        self._decimal, self._usual_decimal = decimal, usual_decimal
+        self._dates = dates
+        self._shares = shares
+        self._decimal = decimal
+        self._default_decimal = default_decimal
 
     def first_day(self, text: str) -> str:
-        """A year or a month alone starts on its first day."""
-        return self._day(_date_readings(text, 1, 1))
+        """The date in ISO form. A year or a month alone gives its first day."""
+        return self._choose_day(_date_readings(text, 1, 1))
 
     def last_day(self, text: str) -> str | None:
-        day = self._day(_date_readings(text, 12, 31))
-        return day if day < NEVER else None
+        """The date in ISO form, or None for "not ended". A year or a month gives its last day."""
+        day = self._choose_day(_date_readings(text, 12, 31))
+        return day if day < OPEN_ENDED_FROM else None
 
     def amount(self, text: str) -> float:
         readings = _number_readings(text)
@@ -56,19 +60,21 @@ class Conventions:
         return readings[self._decimal_mark]
 
     def weight(self, text: str) -> float:
+        """An amount that may end in a percent sign."""
         return self.amount(text.removesuffix("%"))
 
     def share(self, text: str) -> float:
-        """A fraction: 0.125, 0,125 and 12.5% are the same."""
-        value = _plain_share(text)
+        """The share as a fraction from 0 to 1: 0.125, 0,125 and 12.5% are the same."""
+        value = _share_number(text)
         if not text.endswith("%") and not self._share_unit:
             raise ValueError("may be a fraction or a percentage; give --shares fraction or percent")
-        value /= 100 if text.endswith("%") or self._share_unit == "percent" else 1
+        if text.endswith("%") or self._share_unit == "percent":
+            value /= 100
         if not 0 <= value <= 1:
             raise ValueError("is not a share from 0 to 100%")
         return round(value, 10)
 
-    def _day(self, readings: dict[str, str]) -> str:
+    def _choose_day(self, readings: dict[str, str]) -> str:
         if len(set(readings.values())) == 1:
             return next(iter(readings.values()))
         if not self._date_order:
@@ -77,12 +83,11 @@ class Conventions:
 
     @cached_property
     def _date_order(self) -> str | None:
-        told = self._dates or self._only_reading(lambda text: _date_readings(text, 1, 1))
-        return told or None
+        return self._dates or self._infer_convention(lambda text: _date_readings(text, 1, 1))
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        return self._decimal or self._only_reading(_number_readings, self._usual_decimal)
+        return self._decimal or self._infer_convention(_number_readings, self._default_decimal)
 
     @cached_property
     def _share_unit(self) -> str | None:
@@ -92,21 +97,31 @@ class Conventions:
         for text in self._cells():
             with suppress(ValueError):
                 if not text.endswith("%"):
-                    above_one += _plain_share(text) > 1
+                    above_one += _share_number(text) > 1
                     count += 1
-        # A few numbers above one may as well be slips in a column of fractions.
-        return "fraction" if not above_one else "percent" if 2 * above_one >= count else None
+        if not above_one:
+            return "fraction"
+        # A few numbers above one may as well be typos in a column of fractions.
+        return "percent" if 2 * above_one >= count else None
 
-    def _only_reading(
-        self, readings: Callable[[str], dict[str, str] | dict[str, float]], usual: str | None = None
+    def _infer_convention(
+        self,
+        read: Callable[[str], dict[str, str] | dict[str, float]],
+        default: str | None = None,
     ) -> str | None:
-        """The convention of the cells that allow only one, if they agree."""
-        found: set[str] = set()
+        """The convention of the column's unambiguous cells.
+
+        It is None if they disagree, and `default` if there are none.
+        """
+        conventions: set[str] = set()
         for text in self._cells():
             with suppress(ValueError):
-                if len(possible := readings(text)) == 1:
-                    found |= possible.keys()
-        return found.pop() if len(found) == 1 else None if found else usual
+                readings = read(text)
+                if len(readings) == 1:
+                    conventions |= readings.keys()
+        if not conventions:
+            return default
+        return conventions.pop() if len(conventions) == 1 else None
 
 
 def is_amount(text: str) -> bool:
@@ -117,7 +132,7 @@ def is_amount(text: str) -> bool:
 
 
 def parse_list(text: str) -> list[str]:
-    """A JSON list, or parts with | between them."""
+    """The distinct items of a JSON list, or of text with | between its items."""
     parts = text.split("|")
     with suppress(ValueError, RecursionError):
         if isinstance(listed := json.loads(text), list):
@@ -125,7 +140,8 @@ def parse_list(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, map(str.strip, parts))))
 
 
-def _plain_share(text: str) -> float:
+def _share_number(text: str) -> float:
+    """The number in a share's cell, from 0 to 100, before its unit is known."""
     try:
         value = float(text.removesuffix("%").replace(",", "."))
     except ValueError:
@@ -136,42 +152,49 @@ def _plain_share(text: str) -> float:
 
 
 def _number_readings(text: str) -> dict[str, float]:
-    digits = found[1] if (found := _NUMBER.fullmatch(re.sub(r"[\s'’]", "", text))) else "?"
-    marks = {"point": str.maketrans("", "", ","), "comma": str.maketrans(",", ".", ".")}
-    readings = {
-        m: float(digits.translate(marks[m])) for m in marks if _GROUPED[m].fullmatch(digits)
-    }
-    if not readings or text.endswith("%") or any(abs(v) > 1e30 for v in readings.values()):
+    """The amount under each decimal mark, "point" or "comma", with which the text is a number."""
+    readings = {}
+    if match := _NUMBER.fullmatch(re.sub(r"[\s'’]", "", text)):
+        digits = match[1]
+        if _NUMBER_BY_DECIMAL_MARK["point"].fullmatch(digits):
+            readings["point"] = float(digits.replace(",", ""))
+        if _NUMBER_BY_DECIMAL_MARK["comma"].fullmatch(digits):
+            readings["comma"] = float(digits.replace(".", "").replace(",", "."))
+    if not readings or text.endswith("%") or any(abs(value) > 1e30 for value in readings.values()):
         raise ValueError("is not an amount such as 1250.50")
     return readings
 
 
 @lru_cache(maxsize=50_000)
-def _date_readings(text: str, month: int, day: int) -> dict[str, str]:
-    """By the orders in which the text is a date."""
-    spelled = re.sub(r"\.0$", "", re.sub("[年月日]", "-", text).rstrip("-"))
-    spelled = re.sub(
-        r"^FY ?(?=\d{4}$)|(?<=^\d{4})\.(?=\d\d?$)", lambda m: "-" * (m[0] == "."), spelled
-    )
-    if re.fullmatch(r"[2-6]\d{4}", spelled):
-        # A date cell that has lost its format.
-        spelled = (EXCEL_EPOCH + timedelta(int(spelled))).isoformat()
-    numeric = re.match(r"(\d\d?)[-./ ](\d\d?)[-./ ](\d\d|\d{4})\b", spelled)
-    named_month = re.fullmatch(r"\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d\d", spelled)
-    if not (numeric or named_month or re.search(r"\d{4}", spelled)) or re.fullmatch(
-        r"\d{5,7}", spelled
-    ):
+def _date_readings(text: str, default_month: int, default_day: int) -> dict[str, str]:
+    """The ISO date under each order, "dmy" or "mdy", in which the text is a date."""
+    text = _normalise_date(text)
+    numeric = re.match(r"(\d\d?)[-./ ](\d\d?)[-./ ](\d\d|\d{4})\b", text)
+    named_month = re.fullmatch(r"\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d\d", text)
+    has_year = numeric or named_month or re.search(r"\d{4}", text)
+    if not has_year or re.fullmatch(r"\d{5,7}", text):
         raise ValueError("is not a date such as 2024-03-31")
+    default = datetime(2000, default_month, default_day)
     readings = {}
     for order in ("dmy", "mdy"):
         with suppress(ValueError, OverflowError):
-            first = order == "dmy" and bool(numeric)
-            found = parser.parse(
-                spelled, default=datetime(2000, month, day), dayfirst=first, ignoretz=True
-            )
-            # dateutil turns to the other order where the one asked for is impossible.
-            if not numeric or found.day == int(numeric[1 if first else 2]):
-                readings[order] = found.date().isoformat()
+            day_first = order == "dmy" and bool(numeric)
+            parsed = parser.parse(text, default=default, dayfirst=day_first, ignoretz=True)
+            # dateutil falls back to the other order where the one asked for is impossible.
+            if not numeric or parsed.day == int(numeric[1 if day_first else 2]):
+                readings[order] = parsed.date().isoformat()
     if not readings:
         raise ValueError("is not a date such as 2024-03-31")
     return readings
+
+
+def _normalise_date(text: str) -> str:
+    """Rewrites what dateutil cannot read: 2024年3月, 2024.0, FY2024, 2024.3 and Excel's serials."""
+    text = re.sub("[年月日]", "-", text).rstrip("-")
+    text = re.sub(r"\.0$", "", text)
+    text = re.sub(r"(?<=^\d{4})\.(?=\d\d?$)", "-", text)
+    text = re.sub(r"^FY ?(?=\d{4}$)", "", text)
+    if re.fullmatch(r"[2-6]\d{4}", text):
+        # A date cell that has lost its format.
+        return (EXCEL_EPOCH + timedelta(int(text))).isoformat()
+    return text

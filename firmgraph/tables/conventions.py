@@ -1,4 +1,4 @@
-"""The options that settle how a table writes its dates, shares and amounts."""
+"""The options that say how a table writes its dates, shares and amounts."""
 
 CONVENTION_CHOICES = {
     "dates": ("dmy", "mdy"),

@@ -12,12 +12,12 @@ import chardet
 
 from firmgraph.errors import InputError
 
-UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-ENCODINGS = (*UNICODE, "cp1252", "gb18030", "big5")
+UNICODE_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+ENCODINGS = (*UNICODE_ENCODINGS, "cp1252", "gb18030", "big5")
 MAX_FILE_BYTES = 2_000_000_000
 MAX_LINE_BYTES = 16_000_000
-BLOCK = 1_000_000
-# chardet reads twice this.
+BLOCK_BYTES = 1_000_000
+# Half of what chardet reads. The other half is left for later lines that are not ASCII.
 HEAD_BYTES = 100_000
 
 
@@ -36,14 +36,18 @@ def check_unpacked_size(name: object, size: int) -> None:
 
 @contextmanager
 def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
-    """Line ends of every kind read as a newline."""
+    """Opens a text file, gzipped or not, and detects its encoding if none is given.
+
+    Line ends of every kind read as a newline.
+    """
     check_size(path)
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rb") as file:
-            sample = _telling_lines(path, file)  # type: ignore[arg-type]
-            found = chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding="utf-8")
-            if not (encoding := encoding or found["encoding"]):
+            sample = _encoding_sample(path, file)  # type: ignore[arg-type]
+            guess = chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding="utf-8")
+            encoding = encoding or guess["encoding"]
+            if not encoding:
                 raise InputError(f"{path} is not a text file, or its name has the wrong ending.")
             file.seek(0)
             yield io.TextIOWrapper(file, encoding)
@@ -57,23 +61,35 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
 
 
 def decode(path: Path, encoding: str | None) -> str:
+    """The whole text of a file, without its byte order mark."""
     check_size(path, MAX_FILE_BYTES // 4)
     with open_text(path, encoding) as text:
         return text.read().removeprefix("\ufeff")
 
 
-def _telling_lines(path: Path, file: IO[bytes]) -> bytes:
-    """The start, and the later lines that are not ASCII: the first accent may come at the end."""
-    sample, size, line = b"", 0, 0
-    while block := file.read(BLOCK):
-        block += file.readline(BLOCK)
-        check_unpacked_size(path, size := size + len(block))
-        line = 0 if b"\n" in block or b"\r" in block else line + len(block)
-        if line > MAX_LINE_BYTES:
+def _encoding_sample(path: Path, file: IO[bytes]) -> bytes:
+    """The bytes to detect the encoding from: the start, and the later lines that are not ASCII.
+
+    The first accent may come at the very end. Since all is read, the size limits are checked too.
+    """
+    sample = b""
+    size = 0
+    line_length = 0
+    while block := file.read(BLOCK_BYTES):
+        block += file.readline(BLOCK_BYTES)
+        size += len(block)
+        check_unpacked_size(path, size)
+        if b"\n" in block or b"\r" in block:
+            line_length = 0
+        else:
+            line_length += len(block)
+        if line_length > MAX_LINE_BYTES:
             raise InputError(f"{path} has a line over the limit of {MAX_LINE_BYTES // 10**6} MB.")
         if not sample:
-            sample = block[: block.find(b"\n", HEAD_BYTES) + 1 or None]
+            line_end = block.find(b"\n", HEAD_BYTES)
+            sample = block if line_end == -1 else block[: line_end + 1]
             block = block[len(sample) :]
         if len(sample) < 2 * HEAD_BYTES and not block.isascii():
-            sample += b"".join(row for row in block.splitlines(True) if not row.isascii())
+            lines = block.splitlines(keepends=True)
+            sample += b"".join(line for line in lines if not line.isascii())
     return sample

@@ -23,13 +23,17 @@ MAX_CELL_CHARACTERS = 1_000_000
 LINES_ABOVE_HEADER = 20
 
 
-def sheets(
-    source: Path | pd.DataFrame, encoding: str | None, separator_of: Callable[[list[str]], str]
+def read_sheets(
+    source: Path | pd.DataFrame, encoding: str | None, choose_separator: Callable[[list[str]], str]
 ) -> Generator[Sheet, None, None]:
-    """A sheet's rows have to be read before the next sheet is asked for."""
+    """The sheets of a workbook, or the one sheet of any other source.
+
+    `choose_separator` gets the first lines of a delimited file. A sheet's rows have to be read
+    before the next sheet is asked for.
+    """
     if isinstance(source, pd.DataFrame):
-        named = source.reset_index() if any(source.index.names) else source
-        rows: Any = chain([named.columns], named.itertuples(index=False, name=None))
+        frame = source.reset_index() if any(source.index.names) else source
+        rows: Any = chain([frame.columns], frame.itertuples(index=False, name=None))
         yield Sheet(table_name(source), as_text(rows))
         return
     check_size(source)
@@ -37,30 +41,37 @@ def sheets(
         case ".xlsx" | ".xlsm" | ".xls" as suffix:
             from firmgraph.tables import workbooks
 
-            yield from (workbooks.old_sheets if suffix == ".xls" else workbooks.sheets)(source)
+            read_workbook = workbooks.read_xls if suffix == ".xls" else workbooks.read_xlsx
+            yield from read_workbook(source)
         case ".parquet":
-            yield Sheet(str(source), as_text(_parquet(source)))
+            yield Sheet(str(source), as_text(_parquet_rows(source)))
         case ".jsonl" | ".ndjson":
             with open_text(source, encoding) as text:
-                used = text.encoding
-            yield Sheet(str(source), _json_lines(source, used), used)
+                encoding = text.encoding
+            yield Sheet(str(source), _jsonl_rows(source, encoding), encoding)
         case _:
             with open_text(source, encoding) as text:
-                used = text.encoding
-                separator = separator_of(list(islice(_lines(text), LINES_ABOVE_HEADER + 1)))
-            yield Sheet(str(source), _delimited(source, used, separator), used, separator)
+                encoding = text.encoding
+                separator = choose_separator(
+                    list(islice(_clean_lines(text), LINES_ABOVE_HEADER + 1))
+                )
+            yield Sheet(
+                str(source), _delimited_rows(source, encoding, separator), encoding, separator
+            )
 
 
-def _lines(text: Iterable[str]) -> Iterator[str]:
+def _clean_lines(text: Iterable[str]) -> Iterator[str]:
     # Web pages leave no-break spaces in text, and fixed-width exports leave NULs.
     return (line.lstrip("\ufeff").replace("\xa0", " ").replace("\0", "") for line in text)
 
 
-def _delimited(path: Path, encoding: str, separator: str) -> Rows:
+def _delimited_rows(path: Path, encoding: str, separator: str) -> Rows:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     with open_text(path, encoding) as text:
         # Without `strict`, one unclosed quote would swallow the rows below it.
-        reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=True)
+        reader = csv.reader(
+            _clean_lines(text), delimiter=separator, skipinitialspace=True, strict=True
+        )
         line = 1
         try:
             for cells in reader:
@@ -73,29 +84,31 @@ def _delimited(path: Path, encoding: str, separator: str) -> Rows:
             raise InputError(f"{path}, row {line}: {cause}; nothing was loaded.") from error
 
 
-def _json_lines(path: Path, encoding: str) -> Rows:
+def _jsonl_rows(path: Path, encoding: str) -> Rows:
+    """A header of all the objects' keys, then a row for each object. The file is read twice."""
+
     def objects() -> Iterator[tuple[int, dict[str, Any]]]:
         with open_text(path, encoding) as text:
-            for number, line in enumerate(_lines(text), 1):
+            for number, line in enumerate(_clean_lines(text), 1):
                 try:
-                    found = json.loads(line.strip() or "{}", parse_int=str, parse_float=Decimal)
-                    yield number, {**found}
+                    record = json.loads(line.strip() or "{}", parse_int=str, parse_float=Decimal)
+                    # Unpacking raises TypeError for JSON that is not an object.
+                    yield number, {**record}
                 except (ValueError, TypeError, RecursionError):
                     raise InputError(f"{path}, row {number}: not a JSON object.") from None
 
     # Any line may bring a new key.
     keys: dict[str, Any] = {}
-    for _, found in objects():
-        keys |= dict.fromkeys(found)
+    for _, record in objects():
+        keys |= dict.fromkeys(record)
         if len(keys) > MAX_COLUMNS:
             break
     yield 0, list(keys)
-    yield from (
-        (number, [cell_text(found.get(key)) for key in keys]) for number, found in objects()
-    )
+    for number, record in objects():
+        yield number, [cell_text(record.get(key)) for key in keys]
 
 
-def _parquet(path: Path) -> Iterator[Sequence[Any]]:
+def _parquet_rows(path: Path) -> Iterator[Sequence[Any]]:
     from pyarrow.parquet import ParquetFile
 
     with library_errors(path, "Parquet"), ParquetFile(path) as file:

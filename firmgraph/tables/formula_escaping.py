@@ -1,4 +1,4 @@
-"""Text in a CSV file, which a spreadsheet would run if it started like a formula."""
+"""Guards against CSV injection: a spreadsheet runs a cell that starts like a formula."""
 
 import re
 

@@ -27,7 +27,8 @@ class Sheet(NamedTuple):
 
 
 @contextmanager
-def library_errors(path: Path, form: str) -> Iterator[None]:
+def library_errors(path: Path, format_name: str) -> Iterator[None]:
+    """Turns a file library's errors into InputError, and silences its warnings."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
@@ -36,28 +37,30 @@ def library_errors(path: Path, form: str) -> Iterator[None]:
     # On a damaged file these libraries raise errors of nearly every class.
     except Exception as error:
         cause = (str(error).splitlines() or [type(error).__name__])[0].rstrip(".")
-        raise InputError(f"{path} cannot be read as {form}: {cause}.") from error
+        raise InputError(f"{path} cannot be read as {format_name}: {cause}.") from error
 
 
 def as_text(rows: Iterable[Iterable[Any]]) -> Rows:
+    """The rows numbered from 1, with every value as text."""
     return ((number, list(map(cell_text, row))) for number, row in enumerate(rows, 1))
 
 
 def cell_text(value: Any) -> str:
+    """A typed value as the text that a CSV file would hold. Lists and dicts become JSON."""
     if isinstance(value, str):
         cleaned = re.sub("\r\n?", "\n", value).replace("\xa0", " ").replace("\0", "")
         # JSON and Python can spell half of a surrogate pair, which cannot be stored.
         return cleaned if cleaned.isascii() else cleaned.encode(errors="replace").decode()
     if pd.api.types.is_list_like(value):
-        whole = value if isinstance(value, dict) else [cell_text(item) for item in value]
-        return cell_text(json.dumps(whole, ensure_ascii=False, default=str)) if len(value) else ""
+        items = value if isinstance(value, dict) else [cell_text(item) for item in value]
+        return cell_text(json.dumps(items, ensure_ascii=False, default=str)) if len(value) else ""
     if pd.isna(value):
         return ""
     if isinstance(value, datetime) and value.time() == time():
         value = value.date()
     if isinstance(value, float | Decimal):
-        # An id in a column with gaps has become 1101.0.
-        return (
-            format(Decimal(str(value)).normalize(), "f") if abs(float(value)) < 1e30 else str(value)
-        )
+        if abs(float(value)) < 1e30:
+            # Trailing zeros are dropped, since an id in a column with gaps has become 1101.0.
+            return format(Decimal(str(value)).normalize(), "f")
+        return str(value)
     return value.isoformat() if isinstance(value, date) else str(value)

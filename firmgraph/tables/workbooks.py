@@ -15,13 +15,13 @@ from firmgraph.tables.decoding import check_unpacked_size
 from firmgraph.tables.sheet import MAX_COLUMNS, Sheet, as_text, cell_text, library_errors
 
 
-def sheets(path: Path) -> Iterator[Sheet]:
+def read_xlsx(path: Path) -> Iterator[Sheet]:
     def rows(sheet: Any) -> Iterator[list[Any]]:
         # Some vendors' workbooks claim to hold a single cell.
         sheet.reset_dimensions()
         with library_errors(path, "Excel"):
             for row in sheet.iter_rows():
-                yield [_as_shown(cell) for cell in row[: MAX_COLUMNS + 1]]
+                yield [_displayed_value(cell) for cell in row[: MAX_COLUMNS + 1]]
 
     with library_errors(path, "Excel"), zipfile.ZipFile(path) as parts:
         check_unpacked_size(path, sum(part.file_size for part in parts.infolist()))
@@ -31,15 +31,15 @@ def sheets(path: Path) -> Iterator[Sheet]:
             yield Sheet(f"{path} [{sheet.title}]", as_text(rows(sheet)))
 
 
-def old_sheets(path: Path) -> Iterator[Sheet]:
+def read_xls(path: Path) -> Iterator[Sheet]:
     with library_errors(path, "Excel"):
         tables = pd.read_excel(path, None, header=None, dtype=object, keep_default_na=False)
     for title, table in tables.items():
         yield Sheet(f"{path} [{title}]", as_text(table.itertuples(index=False, name=None)))
 
 
-def _as_shown(cell: Any) -> Any:
-    """A number's format may hold its percent sign, or the zeros of an id."""
+def _displayed_value(cell: Any) -> Any:
+    """The cell's value, with the percent sign or the id's leading zeros that its format shows."""
     if type(cell.value) in (int, float):
         if cell.number_format.endswith("%"):
             return f"{cell.value * 100:.10g}%"

@@ -10,9 +10,9 @@ from typing import Any
 from firmgraph.errors import InputError
 from firmgraph.tables.formula_escaping import escape_formula
 
-SHEET_ROWS = 1_048_576
-SHEET_CELL_CHARACTERS = 32_767
-ROWS_AT_ONCE = 50_000
+MAX_SHEET_ROWS = 1_048_576
+MAX_SHEET_CELL_CHARACTERS = 32_767
+BATCH_ROWS = 50_000
 
 Rows = Iterable[list[Any]]
 
@@ -23,7 +23,8 @@ def write_csv(file: Path, columns: list[str], rows: Rows) -> None:
         writer = csv.writer(output)
         writer.writerow(map(escape_formula, columns))
         writer.writerows(
-            [escape_formula(c) if isinstance(c, str) else c for c in row] for row in rows
+            [escape_formula(cell) if isinstance(cell, str) else cell for cell in row]
+            for row in rows
         )
 
 
@@ -31,16 +32,19 @@ def write_xlsx(file: Any, columns: list[str], rows: Rows) -> None:
     from xlsxwriter import Workbook
 
     with Workbook(file, {"constant_memory": True}) as book:
-        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
-        for place, column in enumerate(columns):
-            sheet.write_string(0, place, column, bold)
-        for number, row in enumerate(rows, 1):
-            if number == SHEET_ROWS or any(len(str(c)) > SHEET_CELL_CHARACTERS for c in row):
+        sheet = book.add_worksheet()
+        bold = book.add_format({"bold": True})
+        for column_index, column in enumerate(columns):
+            sheet.write_string(0, column_index, column, bold)
+        for row_index, row in enumerate(rows, 1):
+            if row_index == MAX_SHEET_ROWS or any(
+                len(str(cell)) > MAX_SHEET_CELL_CHARACTERS for cell in row
+            ):
                 raise InputError("A table or a cell is too long for Excel; export as csv.")
-            for place, cell in enumerate(row):
+            for column_index, cell in enumerate(row):
                 # `write` would make a formula or a link of some text.
                 write = sheet.write_string if isinstance(cell, str) else sheet.write
-                write(number, place, cell)
+                write(row_index, column_index, cell)
 
 
 def write_jsonl(file: Path, columns: list[str], rows: Rows) -> None:
@@ -52,16 +56,17 @@ def write_jsonl(file: Path, columns: list[str], rows: Rows) -> None:
 
 
 def write_parquet(file: Path, columns: list[str], rows: Rows) -> None:
-    """Every column is text, as a firm's fields are."""
+    """Writes every column as text, which is how a firm's fields are stored."""
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
     schema = pa.schema([(column, pa.string()) for column in columns])
-    waiting: Iterator[list[Any]] = iter(rows)
+    remaining: Iterator[list[Any]] = iter(rows)
     with ParquetWriter(file, schema) as writer:
-        while batch := list(islice(waiting, ROWS_AT_ONCE)):
+        while batch := list(islice(remaining, BATCH_ROWS)):
             cells = [
-                [None if c is None else str(c) for c in col] for col in zip(*batch, strict=True)
+                [None if cell is None else str(cell) for cell in values]
+                for values in zip(*batch, strict=True)
             ]
             writer.write_table(pa.table(cells, schema=schema))
 
