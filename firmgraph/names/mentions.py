@@ -20,7 +20,7 @@ QUOTE_MARGIN = 30
 
 
 def written_forms(name: str) -> set[str]:
-    """Case counts, so that "Apple" is not found in "apple juice"."""
+    """The ways in which prose may write a name. Case counts, so "Apple" is not "apple juice"."""
     core = without_legal_form(name)
     forms = {name, core, core.upper(), core.title()}
     # Exchanges append marks to Chinese short names, as in "-KY" or "*", which prose leaves out.
@@ -30,32 +30,40 @@ def written_forms(name: str) -> set[str]:
 
 
 class NameFinder:
+    """Finds all firms' names in a text in one pass, with the Aho-Corasick algorithm."""
+
     def __init__(self, firms: Sequence[Firm]) -> None:
-        self._firms, owners = firms, defaultdict(set)
+        self._firms = firms
+        firms_by_form = defaultdict(set)
         for i, firm in enumerate(firms):
             for name in firm.names:
                 for form in written_forms(name):
-                    owners[form].add(i)
-        self._owners = list(owners.values())
-        self._automaton = AhoCorasick(list(owners), matchkind=MatchKind.LeftmostLongest)
+                    firms_by_form[form].add(i)
+        self._firms_by_pattern = list(firms_by_form.values())
+        self._automaton = AhoCorasick(list(firms_by_form), matchkind=MatchKind.LeftmostLongest)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The automaton cannot be pickled, as a model is for a cluster."""
+        """Pickles the firms alone. Models go to a cluster pickled, and the automaton cannot be."""
         return NameFinder, (self._firms,)
 
-    def mentions(self, place: int, firm: Firm) -> Pairs:
-        """(place, j) wherever the firm's profile names j by a name that it does not share."""
-        found = (owners for text in firm.profiles for owners, _, _ in self.find(text))
-        named = {j for owners in found if place not in owners for j in owners}
-        return np.array([(place, j) for j in sorted(named)], np.int64).reshape(-1, 2)
+    def mentions(self, index: int, firm: Firm) -> Pairs:
+        """(index, j) wherever the firm's profile names firm j by a name that it does not share."""
+        mentioned: set[int] = set()
+        for profile in firm.profiles:
+            for named_firms, _, _ in self.find(profile):
+                if index not in named_firms:
+                    mentioned |= named_firms
+        return np.array([(index, j) for j in sorted(mentioned)], np.int64).reshape(-1, 2)
 
     def find(self, text: str) -> Iterator[tuple[set[int], int, int]]:
-        """The firms that bear each name in the text, with its start and end."""
-        for form, start, end in self._automaton.find_matches_as_indexes(text):
-            if not any(edge and _INSIDE_WORD.match(text, edge - 1) for edge in (start, end)):
-                yield self._owners[form], start, end
+        """For each name in the text, the indices of the firms that have it, its start and end."""
+        for pattern, start, end in self._automaton.find_matches_as_indexes(text):
+            starts_inside_word = start > 0 and _INSIDE_WORD.match(text, start - 1)
+            if not starts_inside_word and not _INSIDE_WORD.match(text, end - 1):
+                yield self._firms_by_pattern[pattern], start, end
 
-    def masked(self, text: str) -> str:
+    def mask(self, text: str) -> str:
+        """The text with a space in place of each firm's name."""
         for _, start, end in reversed(list(self.find(text))):
             text = f"{text[:start]} {text[end:]}"
         return text
@@ -77,6 +85,6 @@ def quote_mention(firm: Firm, named: Firm) -> str:
 
 
 def mask_names(firms: Sequence[Firm]) -> list[Firm]:
-    """Remove every firm's name from every profile, its own included."""
+    """The firms with every firm's name removed from their profiles, their own included."""
     finder = NameFinder(firms)
-    return [replace(firm, profiles=tuple(map(finder.masked, firm.profiles))) for firm in firms]
+    return [replace(firm, profiles=tuple(map(finder.mask, firm.profiles))) for firm in firms]

@@ -24,5 +24,5 @@ _PLACEHOLDER = re.compile(
 
 
 def is_placeholder(name: str) -> bool:
-    """What reports write in place of a name, such as "Not Reported", "Customer A" or 客户一."""
+    """Whether the text stands in for a name, as "Not Reported", "Customer A" and 客户一 do."""
     return bool(_PLACEHOLDER.fullmatch(unicodedata.normalize("NFKC", name).casefold().strip()))
