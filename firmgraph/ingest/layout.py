@@ -1,10 +1,12 @@
-"""What a layout is: a declaration of which columns hold what."""
+"""`Layout` declares one kind of table: how to recognise it, and which column holds which field.
+
+The layouts themselves are in `layouts.py`.
+"""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
 from typing import Any, NamedTuple
 
 from firmgraph.domain.kinds import Kind
@@ -13,65 +15,110 @@ from firmgraph.names.language import to_simplified
 
 
 class Case(NamedTuple):
-    """What a row states. Where `turned`, firm b comes first."""
+    """What one type of row states, in a table that mixes several types. See `Layout.cases`."""
 
     kind: Kind
-    turned: bool = False
+    # Whether the link runs from firm b to firm a.
+    swap_firms: bool = False
+    # Fields that every row of this type has, such as a collaboration's type.
     fields: Mapping[str, Any] = {}
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    name: str
-    kind: Kind
-    # For each field, its column's names, best first. The firms are `a` and `b`: alone for a cell
-    # that holds an id or a name, or as in `a.id`, `a.name` and `a.ticker`.
-    columns: Mapping[str, str]
-    # Fields that must have a column. Any column of a firm will do for `a` or `b`.
-    needs: str
-    # Needed only where the user has not said the kind: a field, or a word in the file's name.
-    told_by: str = ""
-    # A row is passed over unless the field matches, with this cause.
-    only: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    # By the field `case`, where rows differ in what they state.
-    cases: Mapping[str, Case] = field(default_factory=dict)
-    turned: bool = False
-    # The side whose report each row is from, where `seen` dates it.
-    reporter: str = ""
-    # Its shares have no percent sign, but are percentages.
-    percentages: bool = False
-    ticker_digits: int = 0
-    # Rows of labels that may stand under the header.
-    label_rows: int = 0
-    # Several rows of one link are parts of its amount.
-    adds_up: bool = False
+    """One kind of table. A "field" is our name for a value, and a "column" is the file's.
 
-    def places(self, header: list[str]) -> dict[str, int]:
-        """Where each field is."""
-        # "Revenue %" is a share, and "Revenue" is not.
-        spellings = (enumerate(header), enumerate(c.replace("%", "percent") for c in header))
-        at = {column_key(column): i for i, column in reversed([*chain(*spellings)])}
-        places: dict[str, int] = {}
-        for name, names in self._keys.items():
-            free = (at[key] for key in names if key in at and at[key] not in places.values())
-            if (place := next(free, None)) is not None:
-                places[name] = place
-        return places
+    For example, a table of supply links that has two firms' names and perhaps a date:
+
+        Layout(
+            "Acme ERP",
+            Kind.of(Relation.SUPPLY),
+            {"a.name": "sold_by", "b.name": "sold_to ship_to", "start": "first_order"},
+            needs="a b",
+        )
+    """
+
+    # Shown in the `layout` column of an import's report.
+    name: str
+    # What each row becomes: a firm, a link of some relation, a label and so on.
+    kind: Kind
+    # From each field to the names that its column may have, separated by spaces, best first.
+    # Names are compared by `column_key`. A link's two firms are `a` and `b`, and a supply link
+    # runs from supplier `a` to customer `b`. The field `a` is a cell that holds either an id or a
+    # name, while `a.id`, `a.name`, `a.ticker` and so on say which.
+    columns: Mapping[str, str]
+    # The fields that must have a column, separated by spaces. Any `a.…` field will do for `a`,
+    # and any `b.…` field for `b`.
+    needs: str
+    # For a layout whose needed columns do not show its kind: a regular expression that must be
+    # found in the file's name, or in the name of a field that has a column. It is not checked if
+    # the user gives `--kind`.
+    kind_hint: str = ""
+    # From a field to (regular expression, cause). A row whose cell does not match in full is
+    # rejected with that cause. These fields are not stored.
+    row_filters: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    # For a table that mixes types of row: from the code in the field `case` to what the row
+    # states, in place of `kind` and `swap_firms`. Write the codes in upper case with hyphens. An
+    # unknown code falls back to its part before the first hyphen.
+    cases: Mapping[str, Case] = field(default_factory=dict)
+    # Whether the link runs from firm b to firm a.
+    swap_firms: bool = False
+    # "supplier" or "customer", if each row comes from a report by firm a in that role. The field
+    # `seen` is then the report's date.
+    reported_by: str = ""
+    # Whether shares are percentages even without a percent sign, so that 12.5 means 12.5%.
+    shares_in_percent: bool = False
+    # Tickers are padded with leading zeros to this length, since spreadsheets drop them.
+    ticker_digits: int = 0
+    # How many rows of captions or units may follow the header. They are skipped, up to the first
+    # row that has a digit.
+    caption_rows: int = 0
+    # Whether the amounts in several rows about one link and period are added up.
+    sum_amounts: bool = False
+
+    def column_indices(self, header: list[str]) -> dict[str, int]:
+        """The index of the column of each field that has one. No column serves two fields."""
+        index_by_key: dict[str, int] = {}
+        for index, column in enumerate(header):
+            index_by_key.setdefault(column_key(column), index)
+        # "Revenue %" is a share and "Revenue" is not, so a column also goes by its spelled-out %.
+        for index, column in enumerate(header):
+            index_by_key.setdefault(column_key(column.replace("%", "percent")), index)
+
+        indices: dict[str, int] = {}
+        for field_name, keys in self._column_keys.items():
+            for key in keys:
+                if key in index_by_key and index_by_key[key] not in indices.values():
+                    indices[field_name] = index_by_key[key]
+                    break
+        return indices
 
     def fits(self, header: list[str]) -> bool:
-        present = {part for name in self.places(header) for part in (name, name.split(".")[0])}
-        return present >= set(self.needs.split())
+        """Whether the header has a column for every field in `needs`."""
+        fields = set(self.column_indices(header))
+        # `a.name` counts as `a` too.
+        fields |= {name.split(".")[0] for name in fields}
+        return fields >= set(self.needs.split())
 
-    def is_told(self, header: list[str], file: str) -> bool:
-        told = [*self.places(header), file]
-        return not self.told_by or any(re.search(self.told_by, t, re.IGNORECASE) for t in told)
+    def matches_kind_hint(self, header: list[str], file_name: str) -> bool:
+        """Whether the file's name or one of its fields matches `kind_hint`, if there is one."""
+        if not self.kind_hint:
+            return True
+        names = [*self.column_indices(header), file_name]
+        return any(re.search(self.kind_hint, name, re.IGNORECASE) for name in names)
 
     @cached_property
-    def _keys(self) -> dict[str, list[str]]:
+    def _column_keys(self) -> dict[str, list[str]]:
         return {name: list(map(column_key, names.split())) for name, names in self.columns.items()}
 
 
 def column_key(column: str) -> str:
-    """Equal for Supplier Name, supplier_name and SupplierName. A unit in brackets is left out."""
-    bare = re.sub(r"(?<=\w)\s*[(（\[](%|[$€£¥]|[A-Z]{3}|[万萬]?元)[)）\]]$", "", column[:200])
-    return to_simplified(word_key(bare)).replace("_", "")
+    """The form in which column names are compared.
+
+    It is equal for "Supplier Name", "supplier_name" and "SupplierName", and for both Chinese
+    scripts. A trailing unit in brackets, such as "(USD)", is ignored.
+    """
+    without_unit = re.sub(
+        r"(?<=\w)\s*[(（\[](%|[$€£¥]|[A-Z]{3}|[万萬]?元)[)）\]]$", "", column[:200]
+    )
+    return to_simplified(word_key(without_unit)).replace("_", "")

@@ -3,9 +3,10 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -40,47 +41,60 @@ def load(
     dry_run: bool = False,
     rejected: Path | None = None,
 ) -> Report:
+    """Imports the sources' tables, firms before links, and saves the rows that are rejected.
+
+    `rejected` is the folder for those rows. With `dry_run`, nothing is written to the graph.
+    """
     parsers = [parser for source in sources for parser in _parsers(source, options)]
-    present = {column_key(column) for parser in parsers for column in parser.table.header}
+    column_keys = {column_key(column) for parser in parsers for column in parser.table.header}
     for column in options.columns.values():
-        if column_key(column) not in present:
+        if column_key(column) not in column_keys:
             raise InputError(f"No table has the column {column!r} that --map names.")
     parsers.sort(key=lambda parser: list(Kind).index(parser.layout.kind))
     folder = rejected or store.workspace.subfolder("rejected")
-    # Now, so that a folder that cannot be made stops the import before it starts.
+    # Made early, so that a folder that cannot be made stops the import before it starts.
     folder.mkdir(parents=True, exist_ok=True)
     with nullcontext() if dry_run else store.lock("imports"):
         # A ballot names no firm, and one is loaded for each vote in the explorer.
-        ballots = all(parser.layout is layouts.BALLOT for parser in parsers)
-        directory = Directory([]) if ballots else facts.read_directory(store)
+        only_ballots = all(parser.layout is layouts.BALLOT for parser in parsers)
+        directory = Directory([]) if only_ballots else facts.read_directory(store)
         matcher = Matcher(directory, reviews.contested_ids(store))
-        rows = list(
-            _loaded([TableImport(store, matcher, p, options, dry_run) for p in parsers], folder)
-        )
+        tables = [TableImport(store, matcher, parser, options, dry_run) for parser in parsers]
+        rows = list(_run_imports(tables, folder))
     return Report(pd.DataFrame(rows, columns=COLUMNS))
 
 
-def _loaded(tables: list[TableImport], rejected: Path) -> Iterator[Row]:
-    """The next table is matched while the server takes this one."""
-    preparer, ready = ThreadPoolExecutor(1), None
+def _run_imports(tables: list[TableImport], rejected: Path) -> Iterator[Row]:
+    """Imports the tables in order, and yields each one's row of the report.
+
+    The next table is matched in a background thread while the server writes this one.
+    """
+    executor = ThreadPoolExecutor(1)
+    preparation: Future[None] | None = None
     try:
-        for place, table in enumerate(tables, 1):
-            ready.result() if ready else table.prepare()
-            early = [t for t in tables[place : place + 1] if not t.needs_earlier_tables_stored]
-            ready = preparer.submit(early[0].prepare) if early else None
+        for table, next_table in zip_longest(tables, tables[1:]):
+            if preparation:
+                preparation.result()
+            else:
+                table.prepare()
+            if next_table and not next_table.needs_earlier_tables_stored:
+                preparation = executor.submit(next_table.prepare)
+            else:
+                preparation = None
             yield table.finish(rejected)
     except sqlite3.OperationalError as error:
-        cure = "free some space or set TMPDIR, and load the files again"
-        raise InputError(f"The temporary folder could not be used ({error}); {cure}.") from error
+        advice = "free some space or set TMPDIR, and load the files again"
+        raise InputError(f"The temporary folder could not be used ({error}); {advice}.") from error
     finally:
-        preparer.shutdown(wait=False)
+        executor.shutdown(wait=False)
 
 
 def load_rows(store: Store, kind: Kind, file: str, rows: list[dict[str, str]]) -> str:
-    """Facts that come from something other than a table. Gives their import."""
+    """Imports rows that come from no file under the name `file`, and returns the import's id."""
     report = load(store, [named_table(rows, file)], Options(kind))
-    for cause in report.rejected["cause"]:
-        raise InputError(f"Nothing of {file} was loaded: {cause}.")
+    causes = report.rejected["cause"]
+    if not causes.empty:
+        raise InputError(f"Nothing of {file} was loaded: {causes.iloc[0]}.")
     return str(report.files["import"].iloc[0])
 
 
@@ -97,11 +111,17 @@ def files_in(path: Path, suffixes: Sequence[str]) -> list[Path]:
 
 
 def _parsers(source: Source, options: Options) -> list[Parser]:
-    is_header, is_list = partial(layouts.is_header, options=options), bool(options.list_owner)
-    expected = "name, and perhaps spend. Name others with --map" if is_list else layouts.EXPECTED
+    """Reads each table in a file, folder or DataFrame, and pairs it with its layout."""
+    is_header = partial(layouts.is_header, options=options)
+    is_list = bool(options.list_owner)
+    expected = (
+        "name, and perhaps spend. Name others with --map" if is_list else layouts.EXPECTED_COLUMNS
+    )
+    files = [source] if isinstance(source, pd.DataFrame) else files_in(Path(source), SUFFIXES)
     parsers = []
-    for one in [source] if isinstance(source, pd.DataFrame) else files_in(Path(source), SUFFIXES):
-        for table in read_tables(one, is_header, expected, options.encoding, is_list):
-            layout = layouts.layout_of(layouts.mapped(table.header, options), table.name, options)
+    for file in files:
+        for table in read_tables(file, is_header, expected, options.encoding, is_list):
+            header = layouts.apply_column_map(table.header, options)
+            layout = layouts.choose_layout(header, table.name, options)
             parsers.append(Parser(table, layout, options))
     return parsers

@@ -1,6 +1,7 @@
-"""One firm, one node: which firm a row means, and what is doubtful enough to ask about.
+"""Entity resolution: which firm a row means, and which matches are doubtful enough to review.
 
-Identifiers decide first, then names. A near or ambiguous name makes a new firm and a question.
+Ids and identifiers decide first, then names. A near or ambiguous name makes a new firm, and a
+question for review.
 """
 
 import hashlib
@@ -10,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from firmgraph.domain.firms import Firm
-from firmgraph.ingest.near_names import near_firms
+from firmgraph.ingest.near_names import near_name_pairs
 from firmgraph.ingest.records import FirmReference
 from firmgraph.names import identifiers
 from firmgraph.names.directory import AmbiguousError, Directory
@@ -19,227 +20,292 @@ from firmgraph.names.placeholders import is_placeholder
 
 MAX_QUESTIONS_PER_FIRM = 5
 
+# From the id of each firm that a new firm may be the same as, to the reason shown in the review.
+PossibleMatches = dict[str, str]
+
 
 class Matcher:
-    """It lasts for one `ingest`, whose files are taken to mean the same firm by the same id."""
+    """Matches rows to the firms in a directory, and adds the new ones to it.
+
+    It lasts for one `ingest`, whose files are taken to mean the same firm by the same id.
+    """
 
     def __init__(self, directory: Directory, contested: Iterable[str]) -> None:
         self.directory = directory
-        # Firms that the store does not have yet, each with the firms that it may be, and why.
-        self.unstored: dict[str, dict[str, str]] = {}
-        # From the id that a firm was given for want of one, to the id that a table now gives it.
+        # The new firms that the store does not have yet.
+        self.unstored: dict[str, PossibleMatches] = {}
+        # From a firm's provisional id (its name or an identifier) to the id that a table gives it.
         self.renamed: dict[str, str] = {}
-        self._contested = set(contested)
-        self._meant: dict[str, str] = {}
-        self._meant_twice: set[str] = set()
-        self._listed: set[str] = set()
+        # Ids that two firms have come with, and that wait for a review.
+        self._contested_ids = set(contested)
+        # From an id in this ingest's tables of firms to the id of the firm that it matched.
+        self._firm_by_table_id: dict[str, str] = {}
+        # Ids that those tables use for more than one firm.
+        self._ambiguous_table_ids: set[str] = set()
+        # The firms that the current table of firms has listed so far.
+        self._in_this_table: set[str] = set()
 
     def next_table(self) -> None:
-        self._listed, self.renamed = set(), {}
+        """Forgets what is tracked for one table at a time."""
+        self._in_this_table = set()
+        self.renamed = {}
 
-    def of_link(self, party: FirmReference) -> tuple[str, dict[str, Any]]:
-        """The firm's id, and what the row adds to what is known of it."""
-        if party.text and not party.identifiers:
-            return self._of_text(party.text), {}
-        if party.text:
-            is_id = party.text.isdigit() or self.directory.with_id(party.text)
-            party = party._replace(**{"id" if is_id else "name": party.text})  # type: ignore[arg-type]
-        if party.name and is_placeholder(party.name) and not self._same_id(party):
-            if not self.directory.identified(party.identifiers):
-                raise ValueError(f"{party.name!r} stands for no firm")
-            party = party._replace(name="")
-        if not (id_ := self._same_id(party)):
-            found, doubts = self._otherwise(party)
-            id_ = found or self._new(party, doubts)
-        return id_, self._learn(id_, party.name, party.identifiers)
-
-    def of_firm(self, party: FirmReference, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-        """The id for a row of a table of firms, and the fields to store."""
-        party = party._replace(identifiers=(*party.identifiers, *fields.get("identifiers", ())))
-        if not party.id and is_placeholder(party.name) and not party.identifiers:
-            raise ValueError(f"{party.name!r} stands for no firm")
-        aliases = fields.get("aliases", [])
-        id_ = self._same_id(party, aliases)
-        takes_name = True
+    def of_link(self, reference: FirmReference) -> tuple[str, dict[str, Any]]:
+        """Matches one end of a link. Returns the firm's id, and the fields that the row adds."""
+        if reference.text:
+            if not reference.identifiers:
+                return self._match_text(reference.text), {}
+            if reference.text.isdigit() or self.directory.find_by_id(reference.text):
+                reference = reference._replace(id=reference.text)
+            else:
+                reference = reference._replace(name=reference.text)
+        if reference.name and is_placeholder(reference.name) and not self._match_by_id(reference):
+            if not self.directory.identified(reference.identifiers):
+                raise ValueError(f"{reference.name!r} stands for no firm")
+            reference = reference._replace(name="")
+        id_ = self._match_by_id(reference)
         if not id_:
-            found, doubts = self._otherwise(party, aliases)
-            if found and party.id:
-                found = self._with_given_id(found, party, doubts)
-            id_ = found or self._new(party, doubts)
-            takes_name = not found or id_ == party.id
-        if party.id and party.id != id_ and party.id not in self.directory.firms:
-            other = identifiers.identifier(identifiers.OTHER_ID, party.id)
-            party = party._replace(identifiers=(*party.identifiers, other))
-        stated = fields | self._learn(id_, party.name, party.identifiers, aliases)
-        if takes_name and party.name:
-            stated["name"] = party.name
-            stated |= {"aliases": aliases}
-        self._listed.add(id_)
-        if party.id and self._meant.setdefault(party.id, id_) != id_:
-            self._meant_twice.add(party.id)
-        return id_, {name: value for name, value in stated.items() if value}
+            match, possible_matches = self._match_by_identifiers_or_name(reference)
+            id_ = match or self._add_firm(reference, possible_matches)
+        return id_, self._enrich_firm(id_, reference.name, reference.identifiers)
 
-    def apart(self, name: str, profile: str) -> str:
-        """A new firm, whoever else has its name."""
-        id_ = _told_apart(name, profile) if name in self.directory.firms else name
+    def match_firm_row(
+        self, reference: FirmReference, fields: dict[str, Any]
+    ) -> tuple[str, dict[str, Any]]:
+        """Matches a row of a table of firms. Returns the firm's id, and the fields to store."""
+        reference = reference._replace(
+            identifiers=(*reference.identifiers, *fields.get("identifiers", ()))
+        )
+        if not reference.id and is_placeholder(reference.name) and not reference.identifiers:
+            raise ValueError(f"{reference.name!r} stands for no firm")
+        aliases = fields.get("aliases", [])
+        id_ = self._match_by_id(reference, aliases)
+        overwrites_name = True
+        if not id_:
+            match, possible_matches = self._match_by_identifiers_or_name(reference, aliases)
+            if match and reference.id:
+                match = self._reconcile_ids(match, reference, possible_matches)
+            id_ = match or self._add_firm(reference, possible_matches)
+            overwrites_name = not match or id_ == reference.id
+        if reference.id and reference.id != id_ and reference.id not in self.directory.firms:
+            other_id = identifiers.identifier(identifiers.OTHER_ID, reference.id)
+            reference = reference._replace(identifiers=(*reference.identifiers, other_id))
+
+        to_store = fields | self._enrich_firm(id_, reference.name, reference.identifiers, aliases)
+        if overwrites_name and reference.name:
+            to_store["name"] = reference.name
+            to_store["aliases"] = aliases
+        self._in_this_table.add(id_)
+        if reference.id:
+            first_match = self._firm_by_table_id.setdefault(reference.id, id_)
+            if first_match != id_:
+                self._ambiguous_table_ids.add(reference.id)
+        return id_, {name: value for name, value in to_store.items() if value}
+
+    def add_distinct_firm(self, name: str, profile: str) -> str:
+        """Adds a firm without matching it to others of its name, and returns its id."""
+        id_ = _disambiguated_id(name, profile) if name in self.directory.firms else name
         if id_ not in self.directory.firms:
             self.directory.add(Firm(id_, name))
             self.unstored[id_] = {}
         return id_
 
     def questions(self, new: Iterable[str]) -> Iterator[tuple[str, str, str]]:
-        """Each new firm with a firm that it may be, and why. One list of firms names each once."""
-        doubts = defaultdict(dict, {id_: dict(self.unstored[id_]) for id_ in new})
-        if len(self._listed) < len(self.directory.firms):
-            for id_, other in near_firms(self.directory, list(doubts)):
-                if id_ not in doubts.get(other, ()):
-                    doubts[id_].setdefault(other, "The names are alike.")
+        """(new firm, firm that it may be, reason) for each match to review.
+
+        A table of firms is taken to list each firm once, so its firms are never offered as matches.
+        """
         firms = self.directory.firms
-        for id_, others in doubts.items():
-            possible = [
-                (id_, other, why)
-                for other, why in others.items()
+        possible_matches = defaultdict(dict, {id_: dict(self.unstored[id_]) for id_ in new})
+        if len(self._in_this_table) < len(firms):
+            for id_, other in near_name_pairs(self.directory, list(possible_matches)):
+                # Two new firms are asked about in one direction only.
+                if id_ not in possible_matches.get(other, ()):
+                    possible_matches[id_].setdefault(other, "The names are alike.")
+        for id_, reasons in possible_matches.items():
+            questions = [
+                (id_, other, reason)
+                for other, reason in reasons.items()
                 if other in firms
-                and other not in self._listed
+                and other not in self._in_this_table
                 and not identifiers.conflict(firms[id_].identifiers, firms[other].identifiers)
             ]
-            yield from possible[:MAX_QUESTIONS_PER_FIRM]
+            yield from questions[:MAX_QUESTIONS_PER_FIRM]
 
-    def _of_text(self, text: str) -> str:
-        if text in self._meant_twice:
+    def _match_text(self, text: str) -> str:
+        """The id for a cell that may be an id, an identifier or a name. Adds the firm if new."""
+        if text in self._ambiguous_table_ids:
             raise ValueError(f"two of these tables give the id {text!r}; load each source apart")
-        if self._meant.get(text) in self.directory.firms:
-            return self._meant[text]
-        if text in self._contested:
+        if self._firm_by_table_id.get(text) in self.directory.firms:
+            return self._firm_by_table_id[text]
+        if text in self._contested_ids:
             raise ValueError(f"two firms have had the id {text!r}; answer `firmgraph review` first")
         if text in self.directory.firms:
             return text
         if is_placeholder(text):
             raise ValueError(f"{text!r} stands for no firm")
         try:
-            found = self.directory.find(text)
+            match = self.directory.find(text)
         except AmbiguousError as error:
-            return self._new(
-                FirmReference(name=text), dict.fromkeys(error.ids, "The name fits several.")
-            )
-        if found:
-            return found
-        numbered = [identifiers.identifier(scheme, text) for scheme in ("ticker", "cik", "gvkey")]
-        doubts = dict.fromkeys(
-            self.directory.identified(numbered), f"{text} may be its identifier."
+            possible_matches = dict.fromkeys(error.ids, "The name fits several.")
+            return self._add_firm(FirmReference(name=text), possible_matches)
+        if match:
+            return match
+        guesses = [identifiers.identifier(scheme, text) for scheme in ("ticker", "cik", "gvkey")]
+        possible_matches = dict.fromkeys(
+            self.directory.identified(guesses), f"{text} may be its identifier."
         )
-        return self._new(FirmReference(name=text), doubts)
+        return self._add_firm(FirmReference(name=text), possible_matches)
 
-    def _same_id(self, party: FirmReference, aliases: Iterable[str] = ()) -> str | None:
-        if not party.id:
+    def _match_by_id(self, reference: FirmReference, aliases: Iterable[str] = ()) -> str | None:
+        """The firm that has the row's id, unless their names are unrelated."""
+        if not reference.id:
             return None
-        directory, names = self.directory, [party.name, *aliases]
-        holders = (self._meant.get(party.id), directory.with_id(party.id))
-        for firm in (directory.firms[id_] for id_ in holders if id_ and id_ in directory.firms):
-            nameless = not party.name or firm.name == firm.id
-            if nameless or party.name == firm.name or firm.id in self._listed:
+        directory = self.directory
+        names = [reference.name, *aliases]
+        holders = (self._firm_by_table_id.get(reference.id), directory.find_by_id(reference.id))
+        for holder in holders:
+            if not holder or holder not in directory.firms:
+                continue
+            firm = directory.firms[holder]
+            either_nameless = not reference.name or firm.name == firm.id
+            if either_nameless or reference.name == firm.name or firm.id in self._in_this_table:
                 return firm.id
             if any_names_similar(firm.names, names):
                 return firm.id
-        if any(holders) and (other := _told_apart(party.id, party.name)) in directory.firms:
-            return other
+        if any(holders):
+            # An earlier row with this id and name may have become a firm of its own.
+            disambiguated = _disambiguated_id(reference.id, reference.name)
+            if disambiguated in directory.firms:
+                return disambiguated
         # A spreadsheet has taken the id's zeros, but the name shows whose it is.
-        lookalike = directory.with_number(party.id)
-        named = lookalike and party.name and lookalike in directory.named(party.name)
-        return lookalike if named and lookalike not in self._listed else None
+        lookalike = directory.find_by_number(reference.id)
+        if not (lookalike and reference.name):
+            return None
+        has_the_name = lookalike in directory.ids_with_name(reference.name)
+        return lookalike if has_the_name and lookalike not in self._in_this_table else None
 
-    def _otherwise(
-        self, party: FirmReference, aliases: Iterable[str] = ()
-    ) -> tuple[str | None, dict[str, str]]:
-        """By identifiers, then by name. Gives the one firm that fits, or those that may."""
-        directory, doubts = self.directory, {}
-        if party.id and len(self._listed) == len(directory.firms):
+    def _match_by_identifiers_or_name(
+        self, reference: FirmReference, aliases: Iterable[str] = ()
+    ) -> tuple[str | None, PossibleMatches]:
+        """The one firm that fits, or None, and the firms to ask about if the row makes a new one.
+
+        Strong identifiers are tried first, then a ticker with a similar name, then the name alone.
+        """
+        directory = self.directory
+        if reference.id and len(self._in_this_table) == len(directory.firms):
             return None, {}
-        if holder := party.id and directory.with_id(party.id):
-            doubts[holder] = f"Both have the id {party.id}."
-        weak = [i for i in party.identifiers if i.startswith(f"{identifiers.WEAK}:")]
-        tickers = [i.partition(":")[2] for i in weak]
-        as_ids = [ticker for ticker in tickers if ticker in directory.firms]
-        sharing = directory.identified(weak) + [t for t in as_ids if not t.isdigit()]
-        doubts |= dict.fromkeys(sharing + as_ids, "They may share a ticker.")
+        possible_matches: PossibleMatches = {}
+        if reference.id and (holder := directory.find_by_id(reference.id)):
+            possible_matches[holder] = f"Both have the id {reference.id}."
+
+        tickers = [i for i in reference.identifiers if i.startswith(f"{identifiers.WEAK_SCHEME}:")]
+        ticker_as_id = self._ids_equal_to_values(tickers)
+        # An id that is a plain number may equal a ticker by chance.
+        same_ticker = directory.identified(tickers) + [i for i in ticker_as_id if not i.isdigit()]
+        possible_matches |= dict.fromkeys(same_ticker + ticker_as_id, "They may share a ticker.")
+
+        strong = sorted(set(reference.identifiers) - set(tickers))
         # A link may have brought a firm that has nothing but its ISIN or LEI.
-        bare = (i.partition(":")[2] for i in party.identifiers if i.startswith(("isin:", "lei:")))
-        names, known_as = [party.name, *aliases], [id_ for id_ in bare if id_ in directory.firms]
-        for found in (
-            directory.identified(sorted(set(party.identifiers) - set(weak))) + known_as,
-            [i for i in sharing if self._may_be_called(i, names)],
-            directory.named(party.name) if party.name else [],
-        ):
-            possible = [
+        isins_and_leis = [i for i in reference.identifiers if i.startswith(("isin:", "lei:"))]
+        by_identifier = directory.identified(strong) + self._ids_equal_to_values(isins_and_leis)
+        names = [reference.name, *aliases]
+        by_ticker = [id_ for id_ in same_ticker if self._may_be_called(id_, names)]
+        by_name = directory.ids_with_name(reference.name) if reference.name else []
+
+        for ids in (by_identifier, by_ticker, by_name):
+            candidates = [
                 id_
-                for id_ in dict.fromkeys(found)
-                if not (party.id and id_ in self._listed)
-                and not identifiers.conflict(party.identifiers, directory.firms[id_].identifiers)
+                for id_ in dict.fromkeys(ids)
+                if not (reference.id and id_ in self._in_this_table)
+                and not identifiers.conflict(
+                    reference.identifiers, directory.firms[id_].identifiers
+                )
             ]
-            if len(possible) > 1:
-                named = [id_ for id_ in possible if id_ in directory.named(party.name)]
+            if len(candidates) > 1:
+                named = [
+                    id_ for id_ in candidates if id_ in directory.ids_with_name(reference.name)
+                ]
                 if len(named) != 1:
-                    return None, doubts | dict.fromkeys(possible, "Several firms fit.")
-                possible = named
-            if possible:
-                return possible[0], doubts
-        return None, doubts
+                    return None, possible_matches | dict.fromkeys(candidates, "Several firms fit.")
+                candidates = named
+            if candidates:
+                return candidates[0], possible_matches
+        return None, possible_matches
+
+    def _ids_equal_to_values(self, given: list[str]) -> list[str]:
+        """The firms whose id is one of these identifiers without its scheme."""
+        values = [identifier.partition(":")[2] for identifier in given]
+        return [value for value in values if value in self.directory.firms]
 
     def _may_be_called(self, id_: str, names: list[str]) -> bool:
+        """Whether a row's name and aliases are similar to the firm's, or either has no name."""
         firm = self.directory.firms[id_]
         return not names[0] or _is_nameless(firm) or any_names_similar(firm.names, names)
 
-    def _with_given_id(
-        self, found: str, party: FirmReference, doubts: dict[str, str]
+    def _reconcile_ids(
+        self, match: str, reference: FirmReference, possible_matches: PossibleMatches
     ) -> str | None:
-        """A table's ids are kept as given, and a name alone does not merge two firms with ids."""
-        firm = self.directory.firms[found]
-        makeshift = firm.id == firm.name or firm.id in firm.identifiers
-        if makeshift and not firm.profiles and party.id not in self.directory.firms:
-            self.renamed[firm.id] = party.id
-            self.directory.add(replace(self.directory.firms.pop(firm.id), id=party.id))
-            return party.id
-        if set(party.identifiers) & set(map(identifiers.normalised, firm.identifiers)):
-            return found
-        doubts[found] = "They have the same name."
+        """The id to use for a row that matches a firm with another id. None makes a new firm.
+
+        A table's ids are kept as given, so a firm with a provisional id takes the row's. A name
+        alone does not merge two firms with ids: the match is added to `possible_matches` instead.
+        """
+        firm = self.directory.firms[match]
+        has_provisional_id = firm.id == firm.name or firm.id in firm.identifiers
+        if has_provisional_id and not firm.profiles and reference.id not in self.directory.firms:
+            self.renamed[firm.id] = reference.id
+            del self.directory.firms[firm.id]
+            self.directory.add(replace(firm, id=reference.id))
+            return reference.id
+        if set(reference.identifiers) & set(map(identifiers.normalised, firm.identifiers)):
+            return match
+        possible_matches[match] = "They have the same name."
         return None
 
-    def _new(self, party: FirmReference, doubts: dict[str, str]) -> str:
-        id_ = party.id or next(iter(party.identifiers), party.name)
-        if self.directory.with_id(id_):
-            id_ = _told_apart(id_, party.name)
+    def _add_firm(self, reference: FirmReference, possible_matches: PossibleMatches) -> str:
+        """Adds a firm and returns its id: the row's id, else its first identifier, else name."""
+        id_ = reference.id or next(iter(reference.identifiers), reference.name)
+        if self.directory.find_by_id(id_):
+            id_ = _disambiguated_id(id_, reference.name)
         if id_ not in self.directory.firms:
-            self.directory.add(Firm(id_, party.name or id_, identifiers=party.identifiers))
-            self.unstored[id_] = doubts
+            self.directory.add(Firm(id_, reference.name or id_, identifiers=reference.identifiers))
+            self.unstored[id_] = possible_matches
         return id_
 
-    def _learn(
-        self, id_: str, name: str, given: tuple[str, ...], aliases: Iterable[str] = ()
+    def _enrich_firm(
+        self, id_: str, name: str, row_identifiers: tuple[str, ...], aliases: Iterable[str] = ()
     ) -> dict[str, Any]:
-        firm, stated = self.directory.firms[id_], dict[str, Any]()
-        others = list(aliases)
+        """Adds a row's names and identifiers to the directory. Returns them as fields to store."""
+        firm = self.directory.firms[id_]
+        fields: dict[str, Any] = {}
+        row_aliases = list(aliases)
         if name and name != firm.name:
             if _is_nameless(firm):
-                stated["name"] = name
+                fields["name"] = name
             elif name_key(name).core != name_key(firm.name).core:
-                others.append(name)
-        grown = firm
-        if stated or others or given != firm.identifiers:
-            grown = replace(
+                row_aliases.append(name)
+        if fields or row_aliases or row_identifiers != firm.identifiers:
+            enriched = replace(
                 firm,
-                name=stated.get("name", firm.name),
-                aliases=tuple(dict.fromkeys([*firm.aliases, *others])),
-                identifiers=tuple(dict.fromkeys([*firm.identifiers, *given])),
+                name=fields.get("name", firm.name),
+                aliases=tuple(dict.fromkeys([*firm.aliases, *row_aliases])),
+                identifiers=tuple(dict.fromkeys([*firm.identifiers, *row_identifiers])),
             )
-        if grown != firm:
-            self.directory.add(grown)
-        lists = {"aliases": others, "identifiers": list(dict.fromkeys(given))}
-        return stated | {field: values for field, values in lists.items() if values}
+            if enriched != firm:
+                self.directory.add(enriched)
+        if row_aliases:
+            fields["aliases"] = row_aliases
+        if row_identifiers:
+            fields["identifiers"] = list(dict.fromkeys(row_identifiers))
+        return fields
 
 
 def _is_nameless(firm: Firm) -> bool:
+    """Whether the firm's name is only an identifier or a number that stands in for one."""
     return firm.name == firm.id and (firm.id in firm.identifiers or firm.id.isdigit())
 
 
-def _told_apart(id_: str, name: str) -> str:
+def _disambiguated_id(id_: str, name: str) -> str:
+    """An id for a second firm that comes with a taken one: the id, and a hash of the name."""
     return f"{id_} #{hashlib.sha256(name_key(name).core.encode()).hexdigest()[:6]}"

@@ -1,4 +1,4 @@
-"""What a user may say about files that do not speak for themselves."""
+"""The user's options for reading files, where detection is not enough."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -32,4 +32,5 @@ class Options:
 
     @property
     def list_owner(self) -> str:
+        """The firm whose suppliers or customers the files list. Empty for other files."""
         return (self.suppliers_of or self.customers_of or "").strip()

@@ -25,39 +25,44 @@ REJECTIONS_SHOWN = 5
 def read_pairs(
     source: Source, relation: Relation, store: Store, encoding: str | None
 ) -> list[tuple[str, ...]]:
-    """The ids of each row. One bad row stops all, so that answers line up with the input."""
+    """The two firms' ids for each row. One bad row fails all, so that scores line up with rows."""
     accepted = [layouts.COMPETITORS, layouts.PROFILE_PAIRS]
-    accepted += [] if relation.symmetric else [layouts.SUPPLY]
+    if not relation.symmetric:
+        accepted.append(layouts.SUPPLY)
 
     def fitting(header: list[str]) -> list[Layout]:
         return [layout for layout in accepted if layout.fits(header)]
 
     source = source if isinstance(source, pd.DataFrame) else Path(source)
-    tables = read_tables(source, lambda h: bool(fitting(h)), "firm_a and firm_b", encoding)
+    tables = read_tables(
+        source, lambda header: bool(fitting(header)), "firm_a and firm_b", encoding
+    )
     if sum(table.size for table in tables) > MAX_PAIRS:
         raise InputError(f"{tables[0].name} has more than {MAX_PAIRS:,} pairs; split it.")
-    return [pair for table in tables for pair in _ids(store, table, fitting(table.header)[0])]
+    pairs = []
+    for table in tables:
+        pairs += _resolve_pairs(store, table, fitting(table.header)[0])
+    return pairs
 
 
-def _ids(store: Store, table: Table, layout: Layout) -> list[tuple[str, ...]]:
+def _resolve_pairs(store: Store, table: Table, layout: Layout) -> list[tuple[str, ...]]:
     by_profile = layout is layouts.PROFILE_PAIRS
     directory = Directory(facts.read_firms(store)) if by_profile else facts.read_directory(store)
-    ends = {
-        name: column
-        for name, column in layout.columns.items()
-        if name[:2] in ("a", "b", "a.", "b.")
+    # Only the firms are read, as a plain link, so that no other column can reject a row.
+    firm_columns = {
+        field: names for field, names in layout.columns.items() if field.split(".")[0] in ("a", "b")
     }
-    parser = Parser(
-        table, replace(layout, kind=Kind.of(Relation.COMPETITOR), columns=ends), Options()
-    )
-    pairs, causes = [], dict[int, str]()
-    for record in parser.records(causes.__setitem__):
+    firms_only = replace(layout, kind=Kind.of(Relation.COMPETITOR), columns=firm_columns)
+    pairs = []
+    causes: dict[int, str] = {}
+    for record in Parser(table, firms_only, Options()).records(causes.__setitem__):
         try:
-            pairs.append(directory.pair([end.label for end in record.ends], by_profile))
+            pairs.append(directory.resolve_pair([end.label for end in record.ends], by_profile))
         except ValueError as error:
             causes[record.row] = str(error)
     if causes:
         shown = [f"row {row}: {cause}" for row, cause in causes.items()][:REJECTIONS_SHOWN]
-        shown += [f"and {more:,} more"] if (more := len(causes) - len(shown)) else []
+        if more := len(causes) - len(shown):
+            shown.append(f"and {more:,} more")
         raise InputError(f"Nothing was scored, because of {table.name}, {'; '.join(shown)}.")
     return pairs

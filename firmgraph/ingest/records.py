@@ -16,7 +16,7 @@ from firmgraph.domain.labels import ATTRIBUTES, Label
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.ingest.layout import Case, Layout
-from firmgraph.ingest.layouts import PROFILE_PAIRS, mapped
+from firmgraph.ingest.layouts import PROFILE_PAIRS, apply_column_map
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.rejected import ADDED_COLUMNS
 from firmgraph.names.identifiers import SCHEMES, identifier, normalised
@@ -26,7 +26,8 @@ from firmgraph.tables.reader import Table
 MAX_ID_CHARACTERS = 500
 # How exports spell an empty date, number, label or identifier. As text or an id, each is kept.
 NO_VALUE = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "--", ".", "@na"}
-RESERVED = {"id", "name", "imports", *ADDED_COLUMNS}
+# Extra columns in a table of firms become properties, unless they have one of these names.
+RESERVED_FIELDS = {"id", "name", "imports", *ADDED_COLUMNS}
 _TRANSLATED_NAME = re.compile(f"name{LANGUAGE_SUFFIX}")
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "opportunity": spellings.parse_opportunity,
@@ -37,8 +38,10 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "source_id": spellings.stratum_of,
     "reported_by": spellings.parse_reporter,
 }
-_LISTS = ("aliases", "identifiers", "reports")
-_BY_CONVENTION = {
+_LIST_FIELDS = ("aliases", "identifiers", "reports")
+_DATE_FIELDS = ("start", "end", "seen")
+# For each date or number field, the method of `cells.Conventions` that parses it.
+_CONVENTION_METHODS = {
     "start": "first_day",
     "end": "last_day",
     "seen": "last_day",
@@ -50,7 +53,7 @@ _BY_CONVENTION = {
 
 
 class FirmReference(NamedTuple):
-    """All that a row says of who one firm is. `text` may be an id, an identifier or a name."""
+    """How a row identifies one firm. `text` may be an id, an identifier or a name."""
 
     text: str = ""
     id: str = ""
@@ -59,194 +62,264 @@ class FirmReference(NamedTuple):
 
     @property
     def label(self) -> str:
-        """Its surest single spelling."""
+        """The most reliable single string to look the firm up by."""
         return self.text or self.id or self.name or self.identifiers[0]
 
 
 class Record(NamedTuple):
+    """A valid row: its number, its firms (two for a link) and its other fields, parsed."""
+
     row: int
     kind: Kind
     ends: tuple[FirmReference, ...]
     fields: dict[str, Any]
 
 
+# Takes a rejected row's number and the cause.
 Reject = Callable[[int, str], None]
+# A function that picks one firm's cells from a row, and a cached one that parses those cells.
+FirmReader = tuple[Callable[[list[str]], Any], Callable[[Any], FirmReference]]
 
 
 class Parser:
+    """Reads one table's rows as records, by its layout."""
+
     def __init__(self, table: Table, layout: Layout, options: Options) -> None:
-        self.table, self.layout = table, layout
-        self._header = mapped(table.header, options)
-        self._places = places = layout.places(self._header)
+        self.table = table
+        self.layout = layout
+        self._header = apply_column_map(table.header, options)
+        self._indices = layout.column_indices(self._header)
+
         keys = [spellings.word_key(column) for column in self._header]
-        others = {key: i for i, key in enumerate(keys) if key and i not in places.values()}
-        stated = {f: i for f, i in places.items() if f.split(".")[0] not in ("a", "b", "case")}
-        self.unused_columns = [] if layout.kind is Kind.FIRMS else list(others)
+        extra_columns = {
+            key: index
+            for index, key in enumerate(keys)
+            if key and index not in self._indices.values()
+        }
+        value_columns = {
+            field: index
+            for field, index in self._indices.items()
+            if field.split(".")[0] not in ("a", "b", "case")
+        }
+        self.unused_columns: list[str] = []
         if layout.kind is Kind.FIRMS:
-            stated |= {key: i for key, i in others.items() if key not in {*RESERVED, *stated}}
-        self._check_twins(keys, {*places.values(), *stated.values()})
+            for key, index in extra_columns.items():
+                if key not in RESERVED_FIELDS:
+                    value_columns.setdefault(key, index)
+        else:
+            self.unused_columns = list(extra_columns)
+        self._check_duplicate_columns(keys, {*self._indices.values(), *value_columns.values()})
+
         self._fields = [
-            (name, place, self._parser(name, place, options))
-            for name, place in stated.items()
-            if name not in layout.only
+            (field, index, self._cell_parser(field, index, options))
+            for field, index in value_columns.items()
+            if field not in layout.row_filters
         ]
-        self._ends = [self._party_reader(end) for end in "ab" if self._aspects(end)]
+        self._firm_readers = [self._firm_reader(side) for side in "ab" if self._firm_columns(side)]
         if options.list_owner:
+            # The second firm is the same in every row, and has no cells.
             owner = FirmReference(options.list_owner)
-            self._ends.append((len, lambda _: owner))
-        self._case = Case(layout.kind, layout.turned)
-        self._only = [(places[name], *rule) for name, rule in layout.only.items() if name in places]
+            self._firm_readers.append((lambda _: None, lambda _: owner))
+        self._default_case = Case(layout.kind, layout.swap_firms)
+        self._row_filters = [
+            (self._indices[field], pattern, cause)
+            for field, (pattern, cause) in layout.row_filters.items()
+            if field in self._indices
+        ]
 
     def records(self, reject: Reject, label: str = "") -> Iterator[Record]:
-        labels, header = self.layout.label_rows, self.table.header
-        for row, given in self.table.rows(label):
-            if labels and (labels := 0 if re.search(r"\d", "".join(given)) else labels):
-                labels -= 1
-                continue
+        """Yields the valid rows, and calls `reject` for others. `label` names the progress bar."""
+        header = self.table.header
+        captions_left = self.layout.caption_rows
+        for number, row in self.table.rows(label):
+            if captions_left:
+                if not re.search(r"\d", "".join(row)):
+                    captions_left -= 1
+                    continue
+                captions_left = 0
             try:
-                if given == header:
+                if row == header:
                     raise ValueError("it repeats the header")
-                yield self._record(row, given if len(given) == len(header) else self._fitted(given))
+                if len(row) != len(header):
+                    row = self._fit_to_header(row)
+                yield self._parse_row(number, row)
             except ValueError as error:
-                reject(row, str(error))
+                reject(number, str(error))
 
     def reports(self) -> Iterator[tuple[FirmReference, str]]:
-        """Each row's reporting firm and its report, also where the row names no one."""
-        place = self._places.get("seen")
-        if not self.layout.reporter or place is None:
+        """Each row's reporting firm and report, even if the row names no other firm.
+
+        A report is a role and a date, such as `supplier:2023-12-31`.
+        """
+        date_index = self._indices.get("seen")
+        if not self.layout.reported_by or date_index is None:
             return
-        parse = next(parser for name, _, parser in self._fields if name == "seen")
-        for _, given in self.table.rows():
+        parse_date = next(parse for field, _, parse in self._fields if field == "seen")
+        for _, row in self.table.rows():
             try:
-                given = given + [""] * (len(self._header) - len(given))
-                if day := parse(given[place]):
-                    pick, party = self._ends[0]
-                    yield party(pick(given)), f"{self.layout.reporter}:{day}"
+                row = row + [""] * (len(self._header) - len(row))
+                if day := parse_date(row[date_index]):
+                    pick_cells, parse_firm = self._firm_readers[0]
+                    yield parse_firm(pick_cells(row)), f"{self.layout.reported_by}:{day}"
             except ValueError:
                 continue
 
-    def _record(self, row: int, given: list[str]) -> Record:
-        for place, pattern, cause in self._only:
-            if not re.fullmatch(pattern, given[place], re.IGNORECASE):
+    def _parse_row(self, number: int, row: list[str]) -> Record:
+        """The row's record. ValueError, with the cause, if the row is to be rejected."""
+        for index, pattern, cause in self._row_filters:
+            if not re.fullmatch(pattern, row[index], re.IGNORECASE):
                 raise ValueError(cause)
-        case = self._case_of(given) if self.layout.cases else self._case
-        ends = tuple([party(pick(given)) for pick, party in self._ends])
-        fields = dict(case.fields)
-        for name, place, parse in self._fields:
-            if (text := given[place]) and (value := parse(text) if parse else text) is not None:
-                fields[name] = value
-        if self.layout.reporter:
-            fields["reported_by"] = self.layout.reporter
-        if finish := _FINISHERS.get(case.kind, _check_dates if fields else None):
-            finish(case.kind, fields)
-        if case.kind is Kind.FIRMS and " " in ends[0].id and given.count("") == len(given) - 1 > 0:
-            raise ValueError("it has one cell filled, with words, as a footer has")
-        return Record(row, case.kind, ends[::-1] if case.turned else ends, fields)
+        case = self._look_up_case(row) if self.layout.cases else self._default_case
+        ends = tuple([parse_firm(pick_cells(row)) for pick_cells, parse_firm in self._firm_readers])
 
-    def _case_of(self, given: list[str]) -> Case:
-        text = given[self._places["case"]]
-        code = re.sub(r"[\s_]", "-", text.upper())
-        if not (case := self.layout.cases.get(code) or self.layout.cases.get(code.split("-")[0])):
-            raise ValueError(f"{self._header[self._places['case']]} {text[:80]!r} is not known")
+        fields = dict(case.fields)
+        for field, index, parse in self._fields:
+            if text := row[index]:
+                value = parse(text) if parse else text
+                if value is not None:
+                    fields[field] = value
+        if self.layout.reported_by:
+            fields["reported_by"] = self.layout.reported_by
+        if finish := _FINISHERS.get(case.kind):
+            finish(case.kind, fields)
+        elif fields:
+            _finish_link(case.kind, fields)
+
+        if case.kind is Kind.FIRMS and " " in ends[0].id and _has_one_cell_of_several(row):
+            raise ValueError("it has one cell filled, with words, as a footer has")
+        if case.swap_firms:
+            ends = ends[::-1]
+        return Record(number, case.kind, ends, fields)
+
+    def _look_up_case(self, row: list[str]) -> Case:
+        index = self._indices["case"]
+        code = re.sub(r"[\s_]", "-", row[index].upper())
+        case = self.layout.cases.get(code) or self.layout.cases.get(code.split("-")[0])
+        if not case:
+            raise ValueError(f"{self._header[index]} {row[index][:80]!r} is not known")
         return case
 
-    def _fitted(self, given: list[str]) -> list[str]:
-        width, separator = len(self._header), self.table.separator
-        if any(given[width:]):
-            cure = f"; put quotes around text that contains {separator!r}" if separator else ""
-            raise ValueError(f"it has {len(given)} cells under {width} columns{cure}")
-        return (given + [""] * width)[:width]
+    def _fit_to_header(self, row: list[str]) -> list[str]:
+        """Pads a short row, or trims a long one whose extra cells are empty."""
+        width = len(self._header)
+        if any(row[width:]):
+            separator = self.table.separator
+            advice = f"; put quotes around text that contains {separator!r}" if separator else ""
+            raise ValueError(f"it has {len(row)} cells under {width} columns{advice}")
+        return (row + [""] * width)[:width]
 
-    def _aspects(self, end: str) -> dict[str, int]:
-        return {f.partition(".")[2]: i for f, i in self._places.items() if f.split(".")[0] == end}
+    def _firm_columns(self, side: str) -> dict[str, int]:
+        """The column indices of firm "a" or "b", by attribute: "name" for `a.name`, "" for `a`."""
+        return {
+            field.partition(".")[2]: index
+            for field, index in self._indices.items()
+            if field.split(".")[0] == side
+        }
 
-    def _party_reader(
-        self, end: str
-    ) -> tuple[Callable[[list[str]], Any], Callable[[Any], FirmReference]]:
-        """What picks the firm's cells from a row, and what reads them."""
-        aspects, layout = self._aspects(end), self.layout
-        pick, column = itemgetter(*aspects.values()), self._header[min(aspects.values())]
+    def _firm_reader(self, side: str) -> FirmReader:
+        layout = self.layout
+        columns = self._firm_columns(side)
+        first_column = self._header[min(columns.values())]
 
         @lru_cache(maxsize=200_000)
-        def party(picked: Any) -> FirmReference:
-            said = dict(zip(aspects, picked if len(aspects) > 1 else [picked], strict=True))
-            if layout.name == PROFILE_PAIRS.name and said[""]:
-                return FirmReference(said[""])
-            return _party(said, column, layout)
+        def parse_firm(picked: Any) -> FirmReference:
+            # `itemgetter` gives a tuple for several columns, and the bare cell for one.
+            values = dict(zip(columns, picked if len(columns) > 1 else [picked], strict=True))
+            if layout.name == PROFILE_PAIRS.name and values[""]:
+                return FirmReference(values[""])
+            return _firm_reference(values, first_column, layout)
 
-        return pick, party
+        return itemgetter(*columns.values()), parse_firm
 
-    def _parser(self, name: str, place: int, options: Options) -> Any:
-        """None for text, which is kept as it is."""
+    def _cell_parser(self, field: str, index: int, options: Options) -> Any:
+        """The function that parses a field's cells. None for text, which is kept as it is."""
         if self.layout.kind is Kind.FIRMS:
-            return cells.parse_list if name in _LISTS else None
-        if name not in _BY_CONVENTION and name not in _PARSERS:
+            return cells.parse_list if field in _LIST_FIELDS else None
+        if field in _PARSERS:
+            parse = _PARSERS[field]
+        elif field in _CONVENTION_METHODS:
+            parse = getattr(self._conventions(field, options), _CONVENTION_METHODS[field])
+        else:
             return None
-        parse = _PARSERS.get(name) or getattr(
-            self._conventions(name, options), _BY_CONVENTION[name]
-        )
 
         @lru_cache(maxsize=50_000)
-        def parsed(text: str) -> Any:
+        def parse_cell(text: str) -> Any:
             if text.casefold() in NO_VALUE:
                 return None
             try:
                 value = parse(unicodedata.normalize("NFKC", text))
                 return value.value if isinstance(value, Enum) else value
             except ValueError as error:
-                raise ValueError(f"{self.table.header[place]} {text[:80]!r} {error}") from None
+                raise ValueError(f"{self.table.header[index]} {text[:80]!r} {error}") from None
 
-        return parsed
+        return parse_cell
 
-    def _conventions(self, name: str, options: Options) -> cells.Conventions:
-        # The dates of one table are written one way, so either column may settle the other.
-        alike = ("start", "end", "seen") if "day" in _BY_CONVENTION[name] else (name,)
-        places = [self._places[field] for field in alike if field in self._places]
+    def _conventions(self, field: str, options: Options) -> cells.Conventions:
+        # A table writes all its dates one way, so any date column may show the order of the rest.
+        related_fields = _DATE_FIELDS if field in _DATE_FIELDS else (field,)
+        indices = [self._indices[name] for name in related_fields if name in self._indices]
 
-        def column() -> Iterator[str]:
-            found = (row[i] for _, row in self.table.rows() for i in places if i < len(row))
-            return map(partial(unicodedata.normalize, "NFKC"), filter(None, found))
+        def column_cells() -> Iterator[str]:
+            texts = (row[i] for _, row in self.table.rows() for i in indices if i < len(row))
+            return map(partial(unicodedata.normalize, "NFKC"), filter(None, texts))
 
-        title = self.table.header[self._places[name]]
-        percent = self.layout.percentages or re.search("(?i)%|percent|pct", title)
+        title = self.table.header[self._indices[field]]
+        in_percent = self.layout.shares_in_percent or re.search("(?i)%|percent|pct", title)
         return cells.Conventions(
-            column,
-            options.dates,
-            options.shares or ("percent" if percent else None),
-            options.decimal,
-            # Semicolons are the mark of a place where commas may be decimal.
-            None if self.table.separator == ";" else "point",
+            column_cells,
+            dates=options.dates,
+            shares=options.shares or ("percent" if in_percent else None),
+            decimal=options.decimal,
+            # Semicolons are the mark of a locale where commas may be decimal.
+            default_decimal=None if self.table.separator == ";" else "point",
         )
 
-    def _check_twins(self, keys: list[str], used: set[int]) -> None:
+    def _check_duplicate_columns(self, keys: list[str], used_indices: set[int]) -> None:
         counts = Counter(keys)
-        for key in (keys[place] for place in sorted(used)):
-            if counts[key] > 1:
-                raise InputError(f"{self.table.name} has more than one {key} column.")
+        for index in sorted(used_indices):
+            if counts[keys[index]] > 1:
+                raise InputError(f"{self.table.name} has more than one {keys[index]} column.")
 
 
-def _party(said: dict[str, str], column: str, layout: Layout) -> FirmReference:
-    if max(map(len, said.values())) > MAX_ID_CHARACTERS:
+def _has_one_cell_of_several(row: list[str]) -> bool:
+    return len(row) > 1 and row.count("") == len(row) - 1
+
+
+def _firm_reference(values: dict[str, str], column: str, layout: Layout) -> FirmReference:
+    """The reference that a firm's cells make. `column` is named in the error if all are empty."""
+    if max(map(len, values.values())) > MAX_ID_CHARACTERS:
         raise ValueError(f"an id or name is longer than {MAX_ID_CHARACTERS} characters")
-    found = tuple(
-        identifier(scheme, value.zfill(layout.ticker_digits if scheme == "ticker" else 0))
-        for scheme in SCHEMES
-        if scheme in said
-        for value in map(str.strip, re.split("[;|]", said[scheme]))
-        # NAN and NA are real tickers, and cannot be told from an empty one.
-        if value and value.casefold() not in NO_VALUE
-    )
-    text, id_, name = (said.get(aspect, "") for aspect in ("", "id", "name"))
-    if not (text or id_ or name or found):
+    identifiers = _parse_identifiers(values, layout.ticker_digits)
+    text = values.get("", "")
+    id_ = values.get("id", "")
+    name = values.get("name", "")
+    if not (text or id_ or name or identifiers):
         raise ValueError(f"{column} is empty")
-    if layout.kind is not Kind.FIRMS and not (name or found) and not (text and id_):
+    # In a link, an id with nothing beside it is looked up like any other text.
+    if layout.kind is not Kind.FIRMS and not (name or identifiers) and not (text and id_):
         return FirmReference(text or id_)
+    # Beside an id the text is the name, and beside a name it is the id.
     if text and (id_ or name):
-        return FirmReference("", id_ or text, name or text, found)
-    return FirmReference(text, id_, name, found)
+        return FirmReference("", id_ or text, name or text, identifiers)
+    return FirmReference(text, id_, name, identifiers)
 
 
-def _gather_names(_: Kind, fields: dict[str, Any]) -> None:
+def _parse_identifiers(values: dict[str, str], ticker_digits: int) -> tuple[str, ...]:
+    """The identifiers in a firm's cells. One cell may hold several, with ; or | between them."""
+    identifiers = []
+    for scheme in SCHEMES:
+        if scheme not in values:
+            continue
+        digits = ticker_digits if scheme == "ticker" else 0
+        for value in map(str.strip, re.split("[;|]", values[scheme])):
+            # NAN and NA are real tickers, but cannot be told from a missing one.
+            if value and value.casefold() not in NO_VALUE:
+                identifiers.append(identifier(scheme, value.zfill(digits)))
+    return tuple(identifiers)
+
+
+def _finish_firm(_: Kind, fields: dict[str, Any]) -> None:
+    """Adds translated names to the aliases, and normalises the identifiers."""
     translated = [text for column, text in fields.items() if _TRANSLATED_NAME.fullmatch(column)]
     if aliases := list(dict.fromkeys([*fields.pop("aliases", ()), *translated])):
         fields["aliases"] = aliases
@@ -254,9 +327,11 @@ def _gather_names(_: Kind, fields: dict[str, Any]) -> None:
         fields["identifiers"] = list(map(normalised, fields["identifiers"]))
 
 
-def _check_label(kind: Kind, fields: dict[str, Any]) -> None:
+def _finish_label(kind: Kind, fields: dict[str, Any]) -> None:
+    """Validates a gold label or a vote, and sets its stratum."""
     if "opportunity" not in fields:
         raise ValueError("opportunity is empty")
+    # Built only for its checks, which raise ValueError.
     Label(fields["opportunity"], *map(fields.get, ("strength", "type", "direction")))
     if stratum := fields.pop("source_id", None):
         fields["stratum"] = stratum
@@ -266,7 +341,8 @@ def _check_label(kind: Kind, fields: dict[str, Any]) -> None:
         raise ValueError("a vote for yes needs a strength, a type and a direction")
 
 
-def _check_dates(kind: Kind, fields: dict[str, Any]) -> None:
+def _finish_link(kind: Kind, fields: dict[str, Any]) -> None:
+    """Validates the dates, and drops a revenue share from any link but a supply link."""
     if "end" in fields and fields["end"] < fields.get("start", ""):
         raise ValueError("it ends before it starts")
     if ("seen" in fields) != ("reported_by" in fields):
@@ -276,4 +352,5 @@ def _check_dates(kind: Kind, fields: dict[str, Any]) -> None:
         del fields["revenue_share"]
 
 
-_FINISHERS = {Kind.FIRMS: _gather_names, Kind.ANNOTATIONS: _check_label, Kind.VOTES: _check_label}
+# The last step for a row's fields, which it changes in place. Other kinds get `_finish_link`.
+_FINISHERS = {Kind.FIRMS: _finish_firm, Kind.ANNOTATIONS: _finish_label, Kind.VOTES: _finish_label}

@@ -18,14 +18,16 @@ ADDED_COLUMNS = ["rejected_row", "rejected_because"]
 def write_rejected(
     table: Table, rejections: Iterator[tuple[int, str]], folder: Path, import_id: str
 ) -> Path:
-    """The rows as they were, with their causes, to be corrected and loaded."""
+    """Writes the rejected rows as they were, with their causes, and returns the file's path."""
     folder.mkdir(parents=True, exist_ok=True)
-    stem = re.sub(r"\W+", "-", Path(table.name).name)[:50].strip("-")
-    file, rows = folder / f"{stem}-{import_id}.csv", table.rows("Saving rejected rows")
+    slug = re.sub(r"\W+", "-", Path(table.name).name)[:50].strip("-")
+    file = folder / f"{slug}-{import_id}.csv"
+    rows = table.rows("Saving rejected rows")
     with file.open("w", encoding="utf-8-sig", newline="") as output, closing(rows):
         writer = csv.writer(output)
         writer.writerow([*ADDED_COLUMNS, *map(escape_formula, table.header)])
         for count, (row, cause) in enumerate(rejections, 1):
+            # Both are in row order, so one pass over the table finds every row.
             cells = next(cells for number, cells in rows if number == row)
             writer.writerow([row, *map(escape_formula, [cause, *cells])])
             if count <= REJECTIONS_SHOWN:

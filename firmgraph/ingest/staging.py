@@ -10,11 +10,14 @@ from typing import Any
 from firmgraph.domain.kinds import Kind
 
 Fields = dict[str, Any]
-# What the rows are about, as two ids and a third part; then each row's number and fields.
+# The rows about one firm or edge. First its key: two ids, and what tells apart several edges
+# between them. Then each row's number and fields.
 Group = tuple[tuple[str, str, str], list[tuple[int, Fields]]]
 
 
 class Stage:
+    """A temporary SQLite database that sorts and groups a table's records."""
+
     def __init__(self) -> None:
         # With no name, SQLite keeps a temporary file that goes when the connection does.
         self._db = sqlite3.connect("", check_same_thread=False)
@@ -28,23 +31,27 @@ class Stage:
         self._db.close()
 
     def add(self, records: Iterable[tuple[Kind, str, str, str, int, Fields]]) -> dict[Kind, int]:
-        """Gives the number of records of each kind."""
-        numbers = {kind: number for number, kind in enumerate(Kind)}
+        """Stores the records, and returns how many there are of each kind."""
+        kind_codes = {kind: code for code, kind in enumerate(Kind)}
         packed = (
-            (numbers[kind], a, b, rest, row, marshal.dumps(fields) if fields else b"")
+            (kind_codes[kind], a, b, rest, row, marshal.dumps(fields) if fields else b"")
             for kind, a, b, rest, row, fields in records
         )
         self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", packed)
         counts = dict(self._db.execute("SELECT kind, count(*) FROM records GROUP BY kind"))
-        return {kind: counts[number] for kind, number in numbers.items() if number in counts}
+        return {kind: counts[code] for kind, code in kind_codes.items() if code in counts}
 
     def groups(self, kind: Kind) -> Iterator[Group]:
-        found = self._db.execute(
+        """The records of one kind, grouped by key, in the order of keys and then of rows."""
+        cursor = self._db.execute(
             "SELECT a, b, rest, row, fields FROM records WHERE kind = ? ORDER BY a, b, rest, row",
             [list(Kind).index(kind)],
         )
-        for key, rows in groupby(found, itemgetter(0, 1, 2)):
-            yield key, [(row[3], marshal.loads(row[4]) if row[4] else {}) for row in rows]
+        for key, records in groupby(cursor, itemgetter(0, 1, 2)):
+            rows = [
+                (row, marshal.loads(packed) if packed else {}) for _, _, _, row, packed in records
+            ]
+            yield key, rows
 
     def reject(self, row: int, cause: str) -> None:
         self._db.execute("INSERT INTO rejections VALUES (?, ?)", (row, cause))

@@ -24,194 +24,241 @@ from firmgraph.runtime.progress import log
 
 NAMES_SHOWN = 3
 
+# A record's kind, the three parts of its key in `Stage`, its row number and its fields.
 Staged = tuple[Kind, str, str, str, int, Row]
 
 
 class TableImport:
+    """The import of one table, in two steps: `prepare`, then `finish`."""
+
     def __init__(
         self, store: Store, matcher: Matcher, parser: Parser, options: Options, dry_run: bool
     ) -> None:
-        self._store, self._matcher, self._parser, self._dry_run = store, matcher, parser, dry_run
-        self._table, self._layout = parser.table, parser.layout
-        said = [value for name, value in vars(options).items() if name not in ("kind", "encoding")]
-        described = f"{self._layout.kind} {self._table.digest} {said}"
-        self._import = hashlib.sha256(described.encode()).hexdigest()[:12]
+        self._store = store
+        self._matcher = matcher
+        self._parser = parser
+        self._dry_run = dry_run
+        self._table = parser.table
+        self._layout = parser.layout
+        # The same cells, read in the same way, are the same import.
+        settings = [
+            value for name, value in vars(options).items() if name not in ("kind", "encoding")
+        ]
+        fingerprint = f"{self._layout.kind} {self._table.digest} {settings}"
+        self._import_id = hashlib.sha256(fingerprint.encode()).hexdigest()[:12]
         self._stage = Stage()
         # Each firm that an accepted row names, with what rows of links say about it.
-        self._named: defaultdict[str, Row] = defaultdict(dict)
-        self._ids: dict[FirmReference, str] = {}
+        self._firm_fields: defaultdict[str, Row] = defaultdict(dict)
+        self._matched_ids: dict[FirmReference, str] = {}
         self._counts: Counter[str] = Counter()
 
     @property
     def needs_earlier_tables_stored(self) -> bool:
+        """Whether `prepare` reads from the store, and so cannot overlap with an earlier write."""
         return self._layout in (layouts.BALLOT, layouts.PROFILE_PAIRS)
 
     def prepare(self) -> None:
-        """All that uses the matcher, which then moves on to the next table."""
+        """Matches the firms and stages the records, without writing to the graph.
+
+        Nothing later uses the matcher, so it is then free for the next table.
+        """
         matcher = self._matcher
         matcher.next_table()
-        self._sizes = self._stage.add(self._staged())
-        self._note_reports()
+        self._record_counts = self._stage.add(self._staged_records())
+        self._collect_reports()
         known = matcher.directory.firms
-        self._new = {id_: known[id_].name for id_ in self._named if id_ in matcher.unstored}
-        self._doubts, self._renamed = list(matcher.questions(self._new)), matcher.renamed
-        for id_ in self._new:
+        self._new_firm_names = {
+            id_: known[id_].name for id_ in self._firm_fields if id_ in matcher.unstored
+        }
+        self._questions = list(matcher.questions(self._new_firm_names))
+        self._renamed = matcher.renamed
+        for id_ in self._new_firm_names:
             del matcher.unstored[id_]
-        read = [p.name or p.label for p in self._ids] or [known[id_].name for id_ in self._named]
-        # Those that are not ASCII come first, since they show a wrong encoding.
-        self._names = ", ".join(nsmallest(NAMES_SHOWN, read, key=str.isascii))
+
+        names = [reference.name or reference.label for reference in self._matched_ids]
+        if not names:
+            names = [known[id_].name for id_ in self._firm_fields]
+        # Names that are not ASCII come first, since they show a wrong encoding.
+        self._sample_names = ", ".join(nsmallest(NAMES_SHOWN, names, key=str.isascii))
 
     def finish(self, rejected_folder: Path) -> Row:
-        """Write it, and give its row of the report."""
-        sizes, file = self._sizes, None
+        """Writes the records and the file of rejected rows. Returns the table's report row."""
+        rejected_file = None
         with closing(self._stage) as stage:
-            if sizes:
-                self._write(sizes)
+            if self._record_counts:
+                self._write()
             if stage.rejected:
-                file = write_rejected(
-                    self._table, stage.rejections(), rejected_folder, self._import
+                rejected_file = write_rejected(
+                    self._table, stage.rejections(), rejected_folder, self._import_id
                 )
         if unused := self._parser.unused_columns:
             log.info("%s: columns not used: %s", self._table.name, ", ".join(unused))
         self._counts["rejected"] = stage.rejected
         return {
             "file": self._table.name,
-            "kind": ", ".join(sizes) or self._layout.kind.value,
+            "kind": ", ".join(self._record_counts) or self._layout.kind.value,
             **{name: self._counts[name] for name in COUNTS},
             "encoding": self._table.encoding,
-            "import": self._import if sizes and not self._dry_run else None,
+            "import": self._import_id if self._record_counts and not self._dry_run else None,
             "layout": self._layout.name,
-            "rejected_file": file and str(file),
-            "names": self._names,
+            "rejected_file": str(rejected_file) if rejected_file else None,
+            "names": self._sample_names,
         }
 
-    def _staged(self) -> Iterator[Staged]:
+    def _staged_records(self) -> Iterator[Staged]:
+        """The table's records with their firms matched. A row that cannot be is rejected."""
         records: Iterable[Record] = self._parser.records(self._stage.reject, "Matching firms")
         if self._layout is layouts.PROFILE_PAIRS:
-            records = profile_pairs.with_firms(
-                self._store, self._matcher, records, self._named, self._stage.reject
+            records = profile_pairs.resolve_profiles(
+                self._store, self._matcher, records, self._firm_fields, self._stage.reject
             )
-        ballot = self._layout is layouts.BALLOT
-        mined = {pair["id"]: pair for pair in votes.mined_pairs(self._store)} if ballot else {}
+        mined_pairs = {}
+        if self._layout is layouts.BALLOT:
+            mined_pairs = {pair["id"]: pair for pair in votes.mined_pairs(self._store)}
         for record in records:
             try:
                 if record.kind in EDGE_TYPES:
-                    yield self._link(record)
+                    yield self._match_link(record)
                 elif record.kind is Kind.FIRMS:
-                    id_, stated = self._matcher.of_firm(record.ends[0], record.fields)
-                    self._named[id_] = {}
-                    yield Kind.FIRMS, id_, "", "", record.row, stated
+                    id_, fields = self._matcher.match_firm_row(record.ends[0], record.fields)
+                    self._firm_fields[id_] = {}
+                    yield Kind.FIRMS, id_, "", "", record.row, fields
                 elif record.kind is Kind.VOTES:
-                    yield Kind.VOTES, "", "", "", record.row, self._vote(record, mined)
+                    yield Kind.VOTES, "", "", "", record.row, self._vote_fields(record, mined_pairs)
                 else:
-                    yield (
-                        record.kind,
-                        "",
-                        "",
-                        "",
-                        record.row,
-                        imported_nodes.node_properties(record.kind, record.fields),
-                    )
+                    properties = imported_nodes.node_properties(record.kind, record.fields)
+                    yield record.kind, "", "", "", record.row, properties
             except ValueError as error:
                 self._stage.reject(record.row, str(error))
 
-    def _link(self, record: Record) -> Staged:
+    def _match_link(self, record: Record) -> Staged:
         first, second = record.ends
-        a, b = self._ids.get(first), self._ids.get(second)
+        a, b = self._matched_ids.get(first), self._matched_ids.get(second)
         if not (a and b):
-            found = [self._matcher.of_link(party) for party in record.ends]
-            (a, _), (b, _) = found
-            for party, (id_, stated) in zip(record.ends, found, strict=True) if a != b else ():
-                self._ids[party] = id_
-                firms.merge_fields(self._named[id_], stated)
+            a, a_fields = self._matcher.of_link(first)
+            b, b_fields = self._matcher.of_link(second)
+            if a != b:
+                self._matched_ids[first] = a
+                self._matched_ids[second] = b
+                firms.merge_fields(self._firm_fields[a], a_fields)
+                firms.merge_fields(self._firm_fields[b], b_fields)
         if a == b:
             raise ValueError(f"both sides are the firm {a!r}")
         a, b, rest = links.edge_key(record.kind, a, b, record.fields)
         return record.kind, a, b, rest, record.row, record.fields
 
-    def _vote(self, record: Record, mined: dict[str, Row]) -> Row:
-        """A vote is on firms that exist: given by a ballot's pair id, or by id or name."""
+    def _vote_fields(self, record: Record, mined_pairs: dict[str, Row]) -> Row:
+        """A vote with its firms' ids. They must exist, and are named or given by a pair's id."""
         if record.ends:
-            a, b = self._matcher.directory.pair([end.label for end in record.ends])
-        elif pair := mined.get(given := record.fields.pop("pair", "")):
-            a, b = pair["firm_a"], pair["firm_b"]
+            a, b = self._matcher.directory.resolve_pair([end.label for end in record.ends])
         else:
-            raise ValueError(f"no mined pair has the id {given!r}")
+            pair_id = record.fields.pop("pair", "")
+            pair = mined_pairs.get(pair_id)
+            if not pair:
+                raise ValueError(f"no mined pair has the id {pair_id!r}")
+            a, b = pair["firm_a"], pair["firm_b"]
         return record.fields | {"firm_a": a, "firm_b": b}
 
-    def _write(self, sizes: dict[Kind, int]) -> None:
-        """In an order that lets a second run finish what a killed one began."""
-        store, names, counts = self._store, self._new, self._counts
-        writer, file = ImportWriter(store, self._import, self._dry_run), Path(self._table.name).name
-        asked = [Review(MATCH, *doubt, file) for doubt in self._doubts]
-        counts["to_review"] = len(asked)
+    def _collect_reports(self) -> None:
+        """Adds each report in the table to the fields of the firm that made it.
+
+        A report that names no one still shows that the earlier links have gone from it.
+        """
+        for reference, report in dict.fromkeys(self._parser.reports()):
+            if reference in self._matched_ids:
+                id_ = self._matched_ids[reference]
+            elif identified := self._matcher.directory.identified(reference.identifiers):
+                id_ = identified[0]
+            else:
+                continue
+            if id_ in self._firm_fields or id_ not in self._matcher.unstored:
+                firms.merge_fields(self._firm_fields[id_], {"reports": [report]})
+
+    def _write(self) -> None:
+        """Writes to the graph, in an order that lets a second run finish a killed one."""
+        counts = self._counts
+        writer = ImportWriter(self._store, self._import_id, self._dry_run)
+        file = Path(self._table.name).name
+        match_reviews = [Review(MATCH, *question, file) for question in self._questions]
+        counts["to_review"] = len(match_reviews)
         if not self._dry_run:
-            imports.begin(writer, list(sizes), file)
-            reviews.add_reviews(store, asked)
-            merging.rename(store, self._renamed)
-        if Kind.FIRMS in sizes:
-            counts.update(firms.write(writer, self._firms(), sizes[Kind.FIRMS], names))
-        else:
-            counts["new_firms"] = len(names)
-            stated = {i: fields for i, fields in self._named.items() if fields or i in names}
-            firms.write(writer, stated.items(), len(stated), names)
-            if not self._dry_run:
-                links.mark_stale(store, [i for i, fields in stated.items() if "reports" in fields])
-        for kind in sizes.keys() - {Kind.FIRMS}:
+            imports.begin(writer, list(self._record_counts), file)
+            reviews.add_reviews(self._store, match_reviews)
+            merging.rename(self._store, self._renamed)
+        self._write_firms(writer)
+        for kind in self._record_counts.keys() - {Kind.FIRMS}:
             if kind in EDGE_TYPES:
-                counts.update(links.write(writer, kind, self._links(kind), sizes[kind]))
+                total = self._record_counts[kind]
+                counts.update(links.write(writer, kind, self._edge_claims(kind), total))
             else:
                 rows = [row for _, group in self._stage.groups(kind) for row in group]
-                counts.update(
-                    (votes.write if kind is Kind.VOTES else imported_nodes.write)(
-                        writer, kind, rows
-                    )
-                )
-        loaded = sum(sizes.values()) - counts.pop("contradictions", 0)
+                write_nodes = votes.write if kind is Kind.VOTES else imported_nodes.write
+                counts.update(write_nodes(writer, kind, rows))
+        loaded = sum(self._record_counts.values()) - counts.pop("contradictions", 0)
         counts["unchanged"] = loaded - counts["added"] - counts["updated"]
         if not self._dry_run:
             imports.finish(writer, loaded, self._stage.rejected)
 
-    def _note_reports(self) -> None:
-        """A report that names no one still shows that the earlier links have gone from it."""
-        for party, report in dict.fromkeys(self._parser.reports()):
-            found = self._matcher.directory.identified(party.identifiers)
-            for id_ in [self._ids[party]] if party in self._ids else found[:1]:
-                if id_ in self._named or id_ not in self._matcher.unstored:
-                    firms.merge_fields(self._named[id_], {"reports": [report]})
+    def _write_firms(self, writer: ImportWriter) -> None:
+        """Writes the rows of a table of firms, or the firms that another table adds or adds to."""
+        new_names = self._new_firm_names
+        if Kind.FIRMS in self._record_counts:
+            total = self._record_counts[Kind.FIRMS]
+            self._counts.update(firms.write(writer, self._merged_firm_rows(), total, new_names))
+            return
+        self._counts["new_firms"] = len(new_names)
+        changed = {
+            id_: fields for id_, fields in self._firm_fields.items() if fields or id_ in new_names
+        }
+        firms.write(writer, changed.items(), len(changed), new_names)
+        if not self._dry_run:
+            reporters = [id_ for id_, fields in changed.items() if "reports" in fields]
+            links.mark_stale(self._store, reporters)
 
-    def _firms(self) -> Iterator[tuple[str, Row]]:
+    def _merged_firm_rows(self) -> Iterator[tuple[str, Row]]:
+        """Each firm's id, and its rows merged. A row that contradicts earlier ones is rejected."""
+        # A list by year says what was so in each, and the last year counts.
+        by_year = "year" in self._layout.columns
         for (id_, _, _), rows in self._stage.groups(Kind.FIRMS):
-            # So that a row with only an id asserts its firm too.
-            stated: Row = {"imports": []}
-            # A list by year says what was so in each, and the last year counts.
-            yearly = "year" in self._layout.columns
-            for row, fields in sorted(rows, key=lambda r: r[1].get("year", "")) if yearly else rows:
-                differs = [
-                    n
-                    for n, v in fields.items()
-                    if stated.get(n, v) != v and n not in firms.LIST_FIELDS
+            first_row, _ = rows[0]
+            if by_year:
+                rows = sorted(rows, key=lambda row: row[1].get("year", ""))
+            # Never empty, so that a row with only an id asserts its firm too.
+            merged: Row = {"imports": []}
+            for row, fields in rows:
+                conflicts = [
+                    name
+                    for name, value in fields.items()
+                    if merged.get(name, value) != value and name not in firms.LIST_FIELDS
                 ]
-                if differs and not yearly:
-                    self._contradiction(row, f"{id_} of row {rows[0][0]} with another {differs[0]}")
+                if conflicts and not by_year:
+                    self._reject_contradiction(
+                        row, f"{id_} of row {first_row} with another {conflicts[0]}"
+                    )
                 else:
-                    firms.merge_fields(stated, fields)
-            yield id_, stated
+                    firms.merge_fields(merged, fields)
+            yield id_, merged
 
-    def _links(self, kind: Kind) -> Iterator[links.EdgeClaims]:
+    def _edge_claims(self, kind: Kind) -> Iterator[links.EdgeClaims]:
         for key, rows in self._stage.groups(kind):
-            yield key, [rows[0][1]] if len(rows) == 1 else self._claims(kind, (key, rows))
+            if len(rows) == 1:
+                _, fields = rows[0]
+                yield key, [fields]
+            else:
+                yield key, self._combine_claims(kind, (key, rows))
 
-    def _claims(self, kind: Kind, group: Group) -> list[Row]:
+    def _combine_claims(self, kind: Kind, group: Group) -> list[Row]:
+        """The claims of several rows about one edge. A label unlike the first is rejected."""
         (a, b, _), rows = group
         if kind is not Kind.ANNOTATIONS:
-            stated = [fields for _, fields in rows]
-            return claims.sum_amounts(stated) if self._layout.adds_up else stated
-        for row, fields in rows:
-            if fields != rows[0][1]:
-                self._contradiction(row, f"{a}, {b} of row {rows[0][0]} differently")
-        return [rows[0][1]]
+            row_claims = [fields for _, fields in rows]
+            return claims.sum_amounts(row_claims) if self._layout.sum_amounts else row_claims
+        first_row, first_label = rows[0]
+        for row, label in rows:
+            if label != first_label:
+                self._reject_contradiction(row, f"{a}, {b} of row {first_row} differently")
+        return [first_label]
 
-    def _contradiction(self, row: int, what: str) -> None:
+    def _reject_contradiction(self, row: int, what: str) -> None:
         self._stage.reject(row, f"it repeats {what}")
         self._counts["contradictions"] += 1
