@@ -20,10 +20,10 @@ SUFFIXES = (".htm", ".html", ".xhtml", ".txt", ".md", ".pdf")
 MAX_REPORT_BYTES = 100_000_000
 MAX_REPORT_CHARACTERS = 5_000_000
 MIN_CHARACTERS = 200
-LONGEST_SENTENCE = 600
+MAX_SENTENCE_CHARACTERS = 600
 
 # The library's default puts a space between spans, which filings use inside words.
-_AS_A_BROWSER = ParserConfig(css=CSS_PROFILES["strict"])
+_BROWSER_LIKE_CONFIG = ParserConfig(css=CSS_PROFILES["strict"])
 _SECTION = r"(?im)^(?:part i\W*)?item[ s]+{}"
 _BUSINESS = re.compile(_SECTION.format(r"1\W+(and 2\W+)?(description of )?business"))
 _AFTER_BUSINESS = re.compile(_SECTION.format(r"(1a|2|3)\b"))
@@ -44,31 +44,33 @@ class Document:
     @property
     def registrant(self) -> str | None:
         """The firm's name on the cover of a 10-K."""
-        found = _REGISTRANT.search(self.text[:20_000])
-        return found[1].strip() if found else None
+        match = _REGISTRANT.search(self.text[:20_000])
+        return match[1].strip() if match else None
 
     @property
     def business(self) -> str:
-        """Item 1 of a 10-K, or all of any other report. The contents have a short Item 1 too."""
+        """The business section (Item 1) of a 10-K, or the whole text of any other report."""
         sections = [
             self.text[start.end() : end.start()]
             for start in _BUSINESS.finditer(self.text)
             if (end := _AFTER_BUSINESS.search(self.text, start.end()))
         ]
+        # The table of contents has a short Item 1 too.
         longest = max(sections, key=len, default="")
         return longest if len(longest) >= MIN_CHARACTERS else self.text
 
 
 def read_document(path: Path, encoding: str | None) -> Document:
+    """Reads an HTML, text or PDF report as plain text, with its white space tidied."""
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path} is not a report in HTML, text or PDF.")
     check_size(path, MAX_REPORT_BYTES)
     text = _pdf_text(path) if path.suffix.lower() == ".pdf" else decode(path, encoding)
     # A filing saved from EDGAR as text is the report's HTML, followed by its exhibits.
     if page := re.search(r"(?is)<html\b.*?(</html>|\Z)", text):
-        text = inscriptis.get_text(page[0], _AS_A_BROWSER)
+        text = inscriptis.get_text(page[0], _BROWSER_LIKE_CONFIG)
     elif "htm" in path.suffix.lower():
-        text = inscriptis.get_text(text, _AS_A_BROWSER)
+        text = inscriptis.get_text(text, _BROWSER_LIKE_CONFIG)
     lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).splitlines())
     text = re.sub("[\0\xad\u200b\ufffe]", "", "\n".join(filter(None, lines)))
     if len(text) < MIN_CHARACTERS:
@@ -79,22 +81,26 @@ def read_document(path: Path, encoding: str | None) -> Document:
 
 
 def sentences(text: str) -> Iterator[str]:
-    """Each stands in the text as it is, but for line breaks."""
+    """The text's sentences, verbatim but for line breaks. A very long sentence is split."""
     for sentence in _SENTENCE_END.split(" ".join(_HEADING.sub("", text).split())):
-        yield from textwrap.wrap(sentence.strip(), LONGEST_SENTENCE, break_on_hyphens=False)
+        yield from textwrap.wrap(sentence.strip(), MAX_SENTENCE_CHARACTERS, break_on_hyphens=False)
 
 
-def passages(parts: Iterable[str], size: int) -> list[list[str]]:
-    """Runs of parts of up to `size` bytes, which tell a prompt's length better than characters."""
-    runs: list[list[str]] = []
-    room = 0
+def split_into_passages(parts: Iterable[str], max_bytes: int) -> list[list[str]]:
+    """Groups consecutive parts into passages of up to `max_bytes`.
+
+    Bytes predict a prompt's length in tokens better than characters do.
+    """
+    passages: list[list[str]] = []
+    bytes_left = 0
     for part in parts:
-        if len(part.encode()) > room:
-            runs.append([])
-            room = size
-        runs[-1].append(part)
-        room -= len(part.encode())
-    return runs
+        size = len(part.encode())
+        if size > bytes_left:
+            passages.append([])
+            bytes_left = max_bytes
+        passages[-1].append(part)
+        bytes_left -= size
+    return passages
 
 
 def _pdf_text(path: Path) -> str:
