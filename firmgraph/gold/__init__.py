@@ -1,1 +1,1 @@
-"""Making gold: mining pairs, and turning blind votes on them into labels."""
+"""Preparing gold labels: enriching and screening profiles, and mining pairs to vote on."""

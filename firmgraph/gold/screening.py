@@ -6,9 +6,9 @@ from wcwidth import width
 
 from firmgraph.domain.firms import Firm
 
-# In columns, of which a Chinese character fills two.
-SHORTEST_PROFILE = 60
-_CAUSES = {
+# In terminal columns, of which a Chinese character fills two.
+MIN_PROFILE_WIDTH = 60
+_PATTERNS_BY_CAUSE = {
     "contact details": re.compile(
         r"[\w.+-]@[\w-]+\.\w"
         r"|(?<![\d.])1[3-9]\d{9}(?!\d)"
@@ -27,7 +27,11 @@ _CAUSES = {
 
 
 def unfit_because(firm: Firm) -> str | None:
-    if width(" ".join(max(firm.profiles, key=len, default="").split())) < SHORTEST_PROFILE:
+    """Why the firm's profile should not be shown to a voter, or None if it may be."""
+    longest_profile = max(firm.profiles, key=len, default="")
+    if width(" ".join(longest_profile.split())) < MIN_PROFILE_WIDTH:
         return "a sparse profile"
     text = "\n".join(firm.profiles)
-    return next((cause for cause, pattern in _CAUSES.items() if pattern.search(text)), None)
+    return next(
+        (cause for cause, pattern in _PATTERNS_BY_CAUSE.items() if pattern.search(text)), None
+    )
