@@ -41,8 +41,9 @@ __all__ = [
 
 
 def connect(workspace: str | None = None, *, ray: str | None = None) -> "Graph":
-    """The named private workspace. With no name: NEO4J_URI if set, else the workspace `default`.
+    """Open the graph of the named private workspace.
 
+    With no name, it is the graph at NEO4J_URI if that is set, or else the workspace `default`.
     With `ray`, embedding and scoring run on the Ray cluster at that address.
     """
     # Imported here, as are all heavy modules, so that `--help` stays quick.

@@ -1,4 +1,4 @@
-"""The sample, loaded, trained on, predicted and benchmarked. Steps already done are skipped."""
+"""Preparing the demo workspace from the built-in sample."""
 
 from pathlib import Path
 
@@ -12,36 +12,45 @@ WORKSPACE = "demo"
 SAMPLE = Path(__file__).parents[1] / "sample"
 # Few enough for a laptop's CPU.
 GRAPH_LLM_STEPS = 60
-CANDIDATES = {"sage": 10, "gat": 10, GraphLLM.name: 3, ZeroShot.name: 1}
-SPLITS = {Relation.COLLABORATION: 3}
+# The models that are left to the worker, quickest first, and the k that each predicts.
+K_BY_MODEL = {"sage": 10, "gat": 10, GraphLLM.name: 3, ZeroShot.name: 1}
+BENCHMARK_SPLITS = {Relation.COLLABORATION: 3}
 
 
 def prepare(graph: Graph) -> None:
+    """Load the sample, train, predict and benchmark. Steps already done are skipped."""
     log.info("Loading the sample")
     files = graph.ingest(*sorted(SAMPLE.glob("*.csv"))).files
     runs = graph.runs()
     if files[["added", "updated"]].to_numpy().any():
+        # The data has changed, so the earlier runs are out of date.
         runs = runs.iloc[:0]
-    done = set(zip(runs["kind"], runs["relation"], strict=True))
-    if not all(("predict", relation) in done for relation in PREDICTED_RELATIONS):
+    finished_runs = set(zip(runs["kind"], runs["relation"], strict=True))
+    if not all(("predict", relation) in finished_runs for relation in PREDICTED_RELATIONS):
         log.info("Training")
         graph.train()
         log.info("Predicting")
         graph.predict()
     for relation in PREDICTED_RELATIONS:
-        if ("benchmark", relation) not in done:
+        if ("benchmark", relation) not in finished_runs:
             log.info("Benchmarking %s", relation)
-            graph.benchmark(relation, splits=SPLITS.get(relation))
-    _queue_other_models(graph, again=runs.empty)
+            graph.benchmark(relation, splits=BENCHMARK_SPLITS.get(relation))
+    _queue_other_models(graph, rerun_finished=runs.empty)
 
 
-def _queue_other_models(graph: Graph, again: bool) -> None:
-    """The quickest first. A job that failed, as a download may, is queued anew."""
+def _queue_other_models(graph: Graph, rerun_finished: bool) -> None:
+    """Queue training and prediction for the slower models, unless they have such jobs already.
+
+    A job that failed, as a download may, is queued again.
+    """
     jobs = graph.queue.jobs()
-    jobs = jobs[jobs["state"].isin(OPEN_STATES) if again else jobs["state"] != "failed"]
-    have = set(zip(jobs["kind"], jobs["model"], strict=True))
-    for model, k in CANDIDATES.items():
-        if model != ZeroShot.name and ("train", model) not in have:
+    if rerun_finished:
+        jobs = jobs[jobs["state"].isin(OPEN_STATES)]
+    else:
+        jobs = jobs[jobs["state"] != "failed"]
+    existing_jobs = set(zip(jobs["kind"], jobs["model"], strict=True))
+    for model, k in K_BY_MODEL.items():
+        if model != ZeroShot.name and ("train", model) not in existing_jobs:
             graph.queue.train(GraphLLM(steps=GRAPH_LLM_STEPS) if model == GraphLLM.name else model)
-        if ("predict", model) not in have:
+        if ("predict", model) not in existing_jobs:
             graph.queue.predict(model, k)

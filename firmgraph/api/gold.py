@@ -1,4 +1,4 @@
-"""The part of the public API that makes gold. It is reached as `graph.gold`."""
+"""The part of the public API that makes gold labels. It is reached as `graph.gold`."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from firmgraph.domain import tally
+from firmgraph.domain.firms import Firm
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES, Stratum
 from firmgraph.domain.models import LANGUAGES
@@ -33,18 +34,18 @@ class GoldTools:
         from firmgraph.gold.profiles import extract_labels
 
         state = self._get_state()
-        return self._stored(
-            extract_labels(state.language_model(), state.snapshot().firms), "labels_by"
-        )
+        labels = extract_labels(state.language_model(), state.snapshot().firms)
+        self._store_unflagged(labels, model_column="labels_by")
+        return labels
 
     def translate(self) -> pd.DataFrame:
         """Have the LLM put Chinese-only profiles into English. A flagged one is not stored."""
         from firmgraph.gold.profiles import translate
 
         state = self._get_state()
-        return self._stored(
-            translate(state.language_model(), state.snapshot().firms), "translated_by"
-        )
+        translations = translate(state.language_model(), state.snapshot().firms)
+        self._store_unflagged(translations, model_column="translated_by")
+        return translations
 
     def mine(self, per_stratum: int = 750, seed: int = 0) -> pd.DataFrame:
         """Add pairs to vote on, and count them by stratum. Pairs already mined or labelled stay."""
@@ -57,64 +58,74 @@ class GoldTools:
             )
         state = self._get_state()
         ranker = state.scorer(Relation.SUPPLY.default_model, Relation.SUPPLY, state.snapshot())
-        taken = [(pair.firm_a, pair.firm_b) for pair in votes.tallies(self._store)]
-        taken += [(label["a"], label["b"]) for label in facts.read_labels(self._store)]
+        existing_pairs = [(pair.firm_a, pair.firm_b) for pair in votes.tallies(self._store)]
+        existing_pairs += [(label["a"], label["b"]) for label in facts.read_labels(self._store)]
         mined = mine(
-            ranker, *candidate_pairs(ranker, CANDIDATES_PER_FIRM), taken, per_stratum, seed
+            ranker, *candidate_pairs(ranker, CANDIDATES_PER_FIRM), existing_pairs, per_stratum, seed
         )
         votes.add_mined_pairs(self._store, mined)
         strata = [pair["stratum"] for pair in mined]
         return pd.DataFrame(
-            [(s.value, strata.count(s)) for s in Stratum], columns=["stratum", "pairs"]
+            [(stratum.value, strata.count(stratum)) for stratum in Stratum],
+            columns=["stratum", "pairs"],
         )
 
     def ballot(
         self, voter: str, limit: int = 100, language: str = "en", *, tie_breaks: bool = False
     ) -> pd.DataFrame:
-        """Pairs that await this voter, with nothing of their stratum, score or other votes.
+        """The pairs that await this voter, without their stratum, score or other votes.
 
         Fill in the four fields and pass the table to `ingest`.
         """
         if not voter.strip() or limit < 1 or language not in LANGUAGES:
             raise InputError("A ballot needs a voter's name, a limit from 1 up, and en or zh.")
-        pairs = [p for p in votes.tallies(self._store) if p.id and p.awaits(voter)]
-        pairs = [pair for pair in pairs if pair.state == "tie_break" or not tie_breaks]
-        ends = {id_ for pair in pairs for id_ in (pair.firm_a, pair.firm_b)}
-        firms = {firm.id: firm for firm in facts.read_firms(self._store, ends)}
-        pairs = [pair for pair in pairs if {pair.firm_a, pair.firm_b} <= firms.keys()]
-        # Pairs that others have begun come first, so that votes turn into gold soon.
-        waiting = sorted(pairs, key=lambda pair: not pair.choices)
-        blank = ["opportunity", *ATTRIBUTES]
+        pairs = [pair for pair in votes.tallies(self._store) if pair.id and pair.awaits(voter)]
+        if tie_breaks:
+            pairs = [pair for pair in pairs if pair.state == "tie_break"]
+        firm_ids = {id_ for pair in pairs for id_ in (pair.firm_a, pair.firm_b)}
+        firms = {firm.id: firm for firm in facts.read_firms(self._store, firm_ids)}
+        pairs = [pair for pair in pairs if pair.firm_a in firms and pair.firm_b in firms]
+        # Pairs that others have voted on come first, so that votes turn into gold soon.
+        pairs.sort(key=lambda pair: not pair.choices)
+
+        vote_columns = ["opportunity", *ATTRIBUTES]
+        firm_columns = [
+            f"{field}_{end}" for end in "ab" for field in ("name", "industry", "profile")
+        ]
+        empty_vote = [""] * len(vote_columns)
         rows = []
-        for pair in waiting[:limit]:
-            shown = [
-                text
-                for firm in (firms[pair.firm_a], firms[pair.firm_b])
-                for text in (
-                    pick_language(firm.names, language),
-                    firm.industry,
-                    pick_language(firm.profiles, language),
-                )
-            ]
-            rows.append([pair.id, voter, *[""] * len(blank), *shown])
-        about = [f"{field}_{end}" for end in "ab" for field in ("name", "industry", "profile")]
-        return pd.DataFrame(rows, columns=["pair", "voter", *blank, *about])
+        for pair in pairs[:limit]:
+            cells_a = _ballot_cells(firms[pair.firm_a], language)
+            cells_b = _ballot_cells(firms[pair.firm_b], language)
+            rows.append([pair.id, voter, *empty_vote, *cells_a, *cells_b])
+        return pd.DataFrame(rows, columns=["pair", "voter", *vote_columns, *firm_columns])
 
     def agreement(self) -> pd.DataFrame:
         """How far voting has come and how well voters agree: for all pairs, then by stratum."""
         pairs = votes.tallies(self._store)
-        groups = {"all": pairs} | {s.value: [p for p in pairs if p.stratum == s] for s in Stratum}
+        groups = {"all": pairs}
+        for stratum in Stratum:
+            groups[stratum.value] = [pair for pair in pairs if pair.stratum == stratum]
         return pd.DataFrame(
             [{"stratum": name, **tally.agreement(group)} for name, group in groups.items()]
         )
 
-    def _stored(self, table: pd.DataFrame, credit: str) -> pd.DataFrame:
-        """As an import, so that it can be undone, and credited to the model."""
+    def _store_unflagged(self, table: pd.DataFrame, model_column: str) -> None:
+        """Load the firm rows that have no flags, with the LLM's name in `model_column`.
+
+        They are loaded as an import, so that they can be undone.
+        """
         from firmgraph.ingest.loader import load
         from firmgraph.ingest.options import Options
 
-        clean = table[table["flags"] == ""].drop(columns="flags")
-        if len(clean):
-            credited = clean.assign(**{credit: self._get_state().language_model().name})
+        unflagged = table[table["flags"] == ""].drop(columns="flags")
+        if len(unflagged):
+            credited = unflagged.assign(**{model_column: self._get_state().language_model().name})
             load(self._store, [credited], Options(Kind.FIRMS))
-        return table
+
+
+def _ballot_cells(firm: Firm, language: str) -> tuple[str, str, str]:
+    """A firm's name, industry and profile, in the given language where it has them."""
+    name = pick_language(firm.names, language)
+    profile = pick_language(firm.profiles, language)
+    return name, firm.industry, profile

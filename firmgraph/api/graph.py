@@ -73,11 +73,13 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods):
         from firmgraph.ingest.loader import load
         from firmgraph.ingest.options import Options
 
-        said = Options(parse_choice("kind", list(Kind), kind) if kind else None, **options)
-        return load(self._store, sources, said, dry_run, Path(rejected) if rejected else None)
+        parsed_kind = parse_choice("kind", list(Kind), kind) if kind else None
+        ingest_options = Options(parsed_kind, **options)
+        rejected_folder = Path(rejected) if rejected else None
+        return load(self._store, sources, ingest_options, dry_run, rejected_folder)
 
     def preview(self, file: str | os.PathLike[str], encoding: str | None = None) -> pd.DataFrame:
-        """The first rows of a file as they read, whatever its columns."""
+        """The first rows of a file, whether or not `ingest` would recognise its columns."""
         from firmgraph.tables.preview import preview
 
         return preview(Path(file), encoding)
@@ -100,11 +102,11 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods):
         return read_reports(self._store, list(map(Path, paths)), firm, encoding)
 
     def reviews(self) -> pd.DataFrame:
-        """What waits for a yes or no, with its evidence."""
+        """The name matches and links that wait to be accepted or rejected, with the evidence."""
         return pd.DataFrame(reviews.open_reviews(self._store), columns=reviews.REVIEW_COLUMNS)
 
     def decide(self, *review: str, accept: bool, note: str = "") -> None:
-        """Answer reviews. An accepted link becomes a known one, and nothing is asked twice."""
+        """Accept or reject reviews. An accepted link becomes known, and none is asked twice."""
         decisions.decide(self._store, review, accept, note)
 
     def decide_candidate(
@@ -118,7 +120,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods):
         author: str = "",
     ) -> None:
         """Accept or reject a predicted partner. The decision outlives every later scoring."""
-        decisions.decide_pair(
+        decisions.decide_candidate(
             self._store,
             firm,
             candidate,
@@ -129,14 +131,14 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods):
         )
 
     def decisions(self) -> pd.DataFrame:
-        """Every yes and no, newest first."""
+        """Every acceptance and rejection, newest first."""
         return pd.DataFrame(reviews.decisions(self._store), columns=reviews.DECISION_COLUMNS)
 
     def imports(self) -> pd.DataFrame:
         """The loaded tables, oldest first."""
         columns = ["import", "file", "kind", "state", "rows", "rejected", "loaded"]
-        listed = pd.DataFrame(imports.list_imports(self._store), columns=columns)
-        return listed.astype({"rows": "Int64", "rejected": "Int64"})
+        table = pd.DataFrame(imports.list_imports(self._store), columns=columns)
+        return table.astype({"rows": "Int64", "rejected": "Int64"})
 
     def undo(self, import_id: str) -> None:
         """Take back one import, and leave what other imports also state."""
@@ -159,21 +161,19 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods):
         """
         from firmgraph.pipeline import partners
 
-        asked = [firms] if isinstance(firms, str) else [str(firm) for firm in firms]
-        role, k, describe = (
-            parse_choice("role", PREDICTED_ROLES, role),
-            checked_k(k),
-            (describe or "").strip(),
-        )
-        if bool(asked) == bool(describe):
+        firm_list = [firms] if isinstance(firms, str) else [str(firm) for firm in firms]
+        role = parse_choice("role", PREDICTED_ROLES, role)
+        k = checked_k(k)
+        describe = (describe or "").strip()
+        if bool(firm_list) == bool(describe):
             raise InputError("Give either firms or a description.")
         if len(describe) > MAX_DESCRIPTION_CHARACTERS:
             raise InputError(f"A description is at most {MAX_DESCRIPTION_CHARACTERS:,} characters.")
-        chosen = checked_model(model) or role.relation.default_model
+        first_model = checked_model(model) or role.relation.default_model
         with using_ray(self._ray):
-            table = partners.find(self._state, chosen, asked, describe, role, k)
-            if other := checked_model(second_opinion):
-                table = partners.with_opinion(self._state, other, table, describe, role)
+            table = partners.find(self._state, first_model, firm_list, describe, role, k)
+            if second_model := checked_model(second_opinion):
+                table = partners.with_opinion(self._state, second_model, table, describe, role)
         return decisions.with_decisions(self._store, table, role)
 
     def industries(self) -> pd.DataFrame:
@@ -185,12 +185,12 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods):
 
     @cached_property
     def queue(self) -> Queue:
-        """The same jobs, left to a worker."""
+        """The job queue, whose `train`, `predict`, `score` and `benchmark` run on a worker."""
         return Queue(self._store, self._run)
 
     @cached_property
     def gold(self) -> "GoldTools":
-        """Mining pairs, ballots and agreement."""
+        """The tools that make gold labels: pair mining, ballots and voter agreement."""
         from firmgraph.api.gold import GoldTools
 
         return GoldTools(self._store, lambda: self._state)
@@ -209,14 +209,14 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods):
         >>> graph.query("tier_suppliers", firm="Apple", tiers=3)
         >>> graph.query("MATCH (f:Firm {country: $country}) RETURN f.name", country="Japan")
         """
-        given = {**(parameters or {}), **named}
-        columns, rows = queries.run(self._store, query, given, timeout, max_rows)
+        all_parameters = {**(parameters or {}), **named}
+        columns, rows = queries.run(self._store, query, all_parameters, timeout, max_rows)
         return pd.DataFrame(rows, columns=columns)
 
     def named_queries(self) -> pd.DataFrame:
-        """The queries that `query` knows by name, with what each takes and answers."""
-        listed = [(q.name, q.usage, q.summary) for q in named_queries().values()]
-        return pd.DataFrame(listed, columns=["query", "parameters", "answers"])
+        """The queries that `query` knows by name, with their parameters and summaries."""
+        rows = [(query.name, query.usage, query.summary) for query in named_queries().values()]
+        return pd.DataFrame(rows, columns=["query", "parameters", "answers"])
 
     def named_query(self, name: str) -> NamedQuery:
         """One named query, with its `text`, `summary`, parameter `defaults` and `choices`."""
@@ -224,6 +224,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods):
 
     def start_server(self) -> None:
         """Start the private Neo4j. Any other method does so too, when it needs to."""
+        # The first call refuses a server that is not private, and the query starts one that is.
         self._store.private_server()
         self.totals()
 

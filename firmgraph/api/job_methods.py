@@ -19,12 +19,14 @@ Outcome = TypeVar("Outcome")
 
 
 class JobMethods(ABC, Generic[Outcome]):
+    """Checks each job's input and builds its request, which a subclass runs or queues."""
+
     _store: Store
 
     def train(self, model: str | GraphLLM | None = None, *, decisions: bool = False) -> Outcome:
-        """Train and save one model, or each relation's default one. One row for each relation.
+        """Train and save one model, or each relation's default. Returns one row per relation.
 
-        With `decisions`, analysts' accepted and rejected candidates are examples too.
+        With `decisions`, analysts' accepted and rejected candidates are training examples too.
 
         >>> graph.train(firmgraph.GraphLLM(backbone="Qwen/Qwen3-4B", steps=3000))
         """
@@ -32,7 +34,7 @@ class JobMethods(ABC, Generic[Outcome]):
         return self._run(Train(model, decisions))
 
     def predict(self, model: Model = None, k: int = DEFAULT_K) -> Outcome:
-        """Write each firm's top k of each role as PREDICTED edges, in place of the model's last."""
+        """Write each firm's top k per role as PREDICTED edges, replacing the model's last set."""
         return self._run(Predict(checked_model(model), k))
 
     def score(
@@ -43,19 +45,24 @@ class JobMethods(ABC, Generic[Outcome]):
         model: Model = None,
         encoding: str | None = None,
     ) -> Outcome:
-        """Judge the rows of a table with `firm_a` and `firm_b`, in their order, and write back.
+        """Score the pairs in a table of `firm_a` and `firm_b`, in order, and store the scores.
 
         >>> graph.score(pd.DataFrame({"firm_a": ["TSMC"], "firm_b": ["Apple"]}))
         >>> graph.score("pairs.csv", model=firmgraph.ZeroShot(language="zh", reasons=True))
         """
         from firmgraph.ingest.pairs import read_pairs
 
-        chosen = checked_model(model)
-        typed = isinstance(chosen, ZeroShot) or chosen == Relation.COLLABORATION.default_model
-        usual = Relation.COLLABORATION if typed else Relation.SUPPLY
-        relation = parse_choice("relation", PREDICTED_RELATIONS, relation or usual)
-        ids = read_pairs(pairs, relation, self._store, encoding)
-        return self._run(Score(chosen, relation, ids))
+        scoring_model = checked_model(model)
+        if (
+            isinstance(scoring_model, ZeroShot)
+            or scoring_model == Relation.COLLABORATION.default_model
+        ):
+            default_relation = Relation.COLLABORATION
+        else:
+            default_relation = Relation.SUPPLY
+        relation = parse_choice("relation", PREDICTED_RELATIONS, relation or default_relation)
+        id_pairs = read_pairs(pairs, relation, self._store, encoding)
+        return self._run(Score(scoring_model, relation, id_pairs))
 
     def benchmark(
         self,

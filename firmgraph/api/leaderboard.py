@@ -1,4 +1,4 @@
-"""A benchmark's results, laid out to be read."""
+"""A benchmark's results as a leaderboard, and what each metric means."""
 
 import pandas as pd
 
@@ -33,20 +33,27 @@ COLLABORATION_METRICS = {
 }
 
 
-def with_intervals(results: pd.DataFrame) -> pd.Series:
-    cells = zip(results["value"], results["low"], results["high"], strict=True)
-    return pd.Series([f"{v:.3f} ({low:.3f}, {high:.3f})" for v, low, high in cells], results.index)
+def format_with_intervals(results: pd.DataFrame) -> pd.Series:
+    """Each result as the text `value (low, high)`."""
+    estimates = zip(results["value"], results["low"], results["high"], strict=True)
+    cells = [f"{value:.3f} ({low:.3f}, {high:.3f})" for value, low, high in estimates]
+    return pd.Series(cells, index=results.index)
 
 
 def leaderboard(results: pd.DataFrame) -> pd.DataFrame:
-    """A row a metric and a column a model; for collaboration's many models, the other way round."""
-    cells = results.assign(cell=with_intervals(results))
-    if headlines := [m for m in COLLABORATION_METRICS if m in set(results["metric"])]:
+    """The results with a row for each metric and a column for each model.
+
+    For collaboration, which has many models, the models are the rows.
+    """
+    cells = results.assign(cell=format_with_intervals(results))
+    measured = set(results["metric"])
+    collaboration_metrics = [metric for metric in COLLABORATION_METRICS if metric in measured]
+    if collaboration_metrics:
         table = cells.pivot(index="model", columns="metric", values="cell")
-        table = table.loc[results["model"].unique(), headlines]
+        table = table.loc[results["model"].unique(), collaboration_metrics]
         board: pd.DataFrame = table.rename_axis(columns=None).reset_index()
         return board
     table = cells.pivot(index=["industry", "metric"], columns="model", values="cell")
-    order = [(industry, metric) for industry in ("with", "without") for metric in METRICS]
-    table = table.loc[[key for key in order if key in table.index], results["model"].unique()]
+    row_order = [(industry, metric) for industry in ("with", "without") for metric in METRICS]
+    table = table.loc[[key for key in row_order if key in table.index], results["model"].unique()]
     return table.rename_axis(columns=None).reset_index()

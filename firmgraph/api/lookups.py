@@ -1,4 +1,4 @@
-"""The part of the public API that looks things up and weighs dependence. It runs no model."""
+"""The part of the public API for look-ups and dependence analysis. It runs no model."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -15,8 +15,9 @@ from firmgraph.graph.store import Store
 if TYPE_CHECKING:
     from firmgraph.analysis.portfolio import Holdings
 
-# Where predicted links are asked for: a strong lead, as probabilities are at real density.
-PREDICTED_FROM = 0.1
+# The lowest probability at which `predicted=True` follows a link. It marks a strong lead, because
+# probabilities are calibrated to the real density of links.
+MIN_PREDICTED_PROBABILITY = 0.1
 FIRM_COLUMNS = ["id", "name", "industry", "country"]
 
 
@@ -32,14 +33,14 @@ class LookupMethods:
         return facts.firm_properties(self._store, facts.firm_id(self._store, firm))
 
     def firms(self, ids: Iterable[str]) -> pd.DataFrame:
-        """Those of these ids that are firms."""
-        found = neighbours.firm_summaries(self._store, list(dict.fromkeys(ids)))
-        return pd.DataFrame(list(found.values()), columns=FIRM_COLUMNS)
+        """The name, industry and country of these firms. Unknown ids are left out."""
+        summaries = neighbours.firm_summaries(self._store, list(dict.fromkeys(ids)))
+        return pd.DataFrame(list(summaries.values()), columns=FIRM_COLUMNS)
 
     def links_among(self, ids: Iterable[str], as_of: str = "today") -> pd.DataFrame:
         """The known links between any two of these firms."""
-        found = neighbours.links_among(self._store, list(ids), parse_as_of(as_of))
-        return pd.DataFrame(found, columns=["firm_a", "firm_b", "relation"])
+        links = neighbours.links_among(self._store, list(ids), parse_as_of(as_of))
+        return pd.DataFrame(links, columns=["firm_a", "firm_b", "relation"])
 
     def totals(self) -> dict[str, int]:
         """How many firms, links of each kind and predictions are stored."""
@@ -67,9 +68,10 @@ class LookupMethods:
         from firmgraph.analysis.exposure import exposure
         from firmgraph.analysis.portfolio import portfolio_of
 
-        scope, held = _scope(as_of, predicted), portfolio_of(self._store, firms)
-        table = exposure(self._store, held, tiers, by, downstream, scope)
-        table.attrs["unmatched"] = held.unmatched
+        link_filter = _link_filter(as_of, predicted)
+        portfolio = portfolio_of(self._store, firms)
+        table = exposure(self._store, portfolio, tiers, by, downstream, link_filter)
+        table.attrs["unmatched"] = portfolio.unmatched
         return table
 
     def alternatives(
@@ -78,8 +80,8 @@ class LookupMethods:
         """Likely substitutes for a supplier, with the evidence for each."""
         from firmgraph.analysis.alternatives import alternatives
 
-        id_ = facts.firm_id(self._store, firm)
-        return alternatives(self._store, id_, checked_k(k), _scope(as_of, predicted))
+        firm_id = facts.firm_id(self._store, firm)
+        return alternatives(self._store, firm_id, checked_k(k), _link_filter(as_of, predicted))
 
     def runs(self) -> pd.DataFrame:
         """The published runs, newest first."""
@@ -103,5 +105,5 @@ class LookupMethods:
         return comparison(self._store, parse_choice("relation", PREDICTED_RELATIONS, relation))
 
 
-def _scope(as_of: str, predicted: bool) -> LinkFilter:
-    return LinkFilter(parse_as_of(str(as_of)), PREDICTED_FROM if predicted else None)
+def _link_filter(as_of: str, predicted: bool) -> LinkFilter:
+    return LinkFilter(parse_as_of(str(as_of)), MIN_PREDICTED_PROBABILITY if predicted else None)

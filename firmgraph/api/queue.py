@@ -19,15 +19,17 @@ REPORT_EVERY_SECONDS = 5
 
 
 class Queue(JobMethods[str]):
-    """`train`, `predict`, `score` and `benchmark` check their input, and give a job's id.
+    """The job queue.
+
+    `train`, `predict`, `score` and `benchmark` check their input, queue a job and return its id.
 
     >>> job = graph.queue.predict("graph-llm")
     >>> graph.queue.wait(job)
     """
 
-    def __init__(self, store: Store, perform: Callable[[Request], pd.DataFrame]) -> None:
+    def __init__(self, store: Store, run_request: Callable[[Request], pd.DataFrame]) -> None:
         self._store = store
-        self._perform = perform
+        self._run_request = run_request
 
     def jobs(self) -> pd.DataFrame:
         """Every job with its state and progress, newest first."""
@@ -35,31 +37,33 @@ class Queue(JobMethods[str]):
         return table.astype({"done": "Int64", "total": "Int64"})
 
     def wait(self, job: str, timeout: float | None = None) -> pd.DataFrame:
-        """What the same call would have given if run at once."""
-        started = reported = time.monotonic()
-        while (found := jobs.find(self._store, job))["state"] in OPEN_STATES:
+        """Wait for a job, and return what the same call would have returned if run at once."""
+        started = last_report = time.monotonic()
+        while (status := jobs.find(self._store, job))["state"] in OPEN_STATES:
             if timeout is not None and time.monotonic() - started > timeout:
-                raise JobError(f"Job {job} is still {found['state']} after {timeout:g} s.")
-            if time.monotonic() - reported > REPORT_EVERY_SECONDS:
-                reported = time.monotonic()
-                log.info("Job %s: %s", job, jobs.describe_progress(found))
+                raise JobError(f"Job {job} is still {status['state']} after {timeout:g} s.")
+            if time.monotonic() - last_report > REPORT_EVERY_SECONDS:
+                last_report = time.monotonic()
+                log.info("Job %s: %s", job, jobs.describe_progress(status))
             time.sleep(POLL_SECONDS)
-        if found["state"] != "finished":
-            cause = f"failed: {found['error']}" if found["error"] else "was cancelled."
+        if status["state"] != "finished":
+            cause = f"failed: {status['error']}" if status["error"] else "was cancelled."
             raise JobError(f"Job {job} {cause}")
         return jobs.result(self._store, job)
 
     def cancel(self, job: str) -> None:
-        """From now on it publishes nothing. A running job stops at its next step."""
+        """Cancel a job, so that it publishes nothing. A running job stops at its next step."""
         jobs.cancel(self._store, job)
 
     def work(self, drain: bool = False) -> None:
-        """Be a worker: until interrupted or, with `drain`, until no job is left."""
+        """Run queued jobs until interrupted or, with `drain`, until no job is left."""
         from firmgraph.worker.loop import Worker
 
-        Worker(self._store, self._perform).work(drain)
+        Worker(self._store, self._run_request).work(drain)
 
     def _run(self, request: Request) -> str:
         relation = getattr(request, "relation", None)
-        model, text = model_name(request.model), requests.to_json(request)
-        return jobs.submit(self._store, request.kind, model, relation and relation.value, text)
+        relation_name = relation.value if relation else None
+        model = model_name(request.model)
+        request_json = requests.to_json(request)
+        return jobs.submit(self._store, request.kind, model, relation_name, request_json)

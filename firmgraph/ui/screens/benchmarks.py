@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.api.leaderboard import COLLABORATION_METRICS, METRICS, with_intervals
+from firmgraph.api.leaderboard import COLLABORATION_METRICS, METRICS, format_with_intervals
 from firmgraph.domain.relations import Relation
 from firmgraph.ui import parts, published_figures
 from firmgraph.ui.text import literal, spelled
@@ -88,7 +88,9 @@ def _leaderboard(results: pd.DataFrame, metrics: list[str]) -> None:
 
 
 def _table(results: pd.DataFrame, rows: str, columns: str) -> None:
-    cells = results.assign(cell=with_intervals(results), metric=results["metric"].map(spelled))
+    cells = results.assign(
+        cell=format_with_intervals(results), metric=results["metric"].map(spelled)
+    )
     table = cells.pivot(index=rows, columns=columns, values="cell").fillna("")
     table = table.loc[cells[rows].unique(), cells[columns].unique()]
     st.table(table.rename(index=literal, columns=literal).rename_axis(index=None, columns=None))
