@@ -1,4 +1,4 @@
-"""Commands about dependence."""
+"""Commands that analyse dependence on suppliers."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,7 +34,8 @@ def exposure(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> N
     """Show whom firms depend on, tier by tier, and how much of that is unknown."""
     if bool(firms) == bool(portfolio):
         raise InputError("Give either firms or --portfolio.")
-    _show_with_coverage(open_graph().exposure(Path(portfolio) if portfolio else firms, **options))
+    holdings = Path(portfolio) if portfolio else firms
+    _show_with_coverage(open_graph().exposure(holdings, **options))
 
 
 @click.command()
@@ -49,6 +50,7 @@ def alternatives(firm: str, **options: Any) -> None:
 
 
 def _show_with_coverage(table: "pd.DataFrame") -> None:
+    """Log the coverage as a sentence, and print the table. CSV and JSON keep its columns too."""
     from firmgraph.api import COVERAGE_COLUMNS, coverage_in_words
 
     log.info("%s", coverage_in_words(table))

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
+def _save_option(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    """Save a shared option's value for `shared_option`, wherever on the line it was given."""
     if value is not None:
         context.meta[f"firmgraph.{option.name}"] = value
 
@@ -31,32 +32,33 @@ workspace_option = click.option(
     metavar="NAME",
     help="A separate private store, with its own models.",
     expose_value=False,
-    callback=_remember,
+    callback=_save_option,
 )
 format_option = click.option(
     "--format",
     type=click.Choice(["table", "csv", "json"]),
     help="How results are printed.  [default: table]",
     expose_value=False,
-    callback=_remember,
+    callback=_save_option,
 )
 ray_option = click.option(
     "--ray",
     metavar="ADDRESS",
     help="Embed and score on this Ray cluster.",
     expose_value=False,
-    callback=_remember,
+    callback=_save_option,
 )
 k_option = click.option("-k", default=DEFAULT_K, help="Candidates for each firm and role.")
 encoding_option = click.option("--encoding", metavar="NAME", help="Such as shift_jis or cp1250.")
 
 
 def common_options(command: Command) -> Command:
+    """Add `--workspace` and `--format` to a command."""
     return workspace_option(format_option(command))
 
 
 def model_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The command gets one `model`: a name, or how the language model is to be asked."""
+    """Add `--model` and the zero-shot options, passed as one `model`: a name or a `ZeroShot`."""
 
     @click.option(
         "--model",
@@ -75,17 +77,15 @@ def model_options(command: Callable[..., None]) -> Callable[..., None]:
     )
     @wraps(command)
     def with_model(
-        model: str | None, mode: str | None, language: str | None, reasons: bool, **others: Any
+        model: str | None, mode: str | None, language: str | None, reasons: bool, **options: Any
     ) -> None:
         if model == ZeroShot.name:
-            command(
-                model=ZeroShot(mode or ZeroShot.mode, language or ZeroShot.language, reasons),
-                **others,
-            )
+            zero_shot = ZeroShot(mode or ZeroShot.mode, language or ZeroShot.language, reasons)
+            command(model=zero_shot, **options)
         elif mode or language or reasons:
             raise InputError("--mode, --language and --reasons are for --model zero-shot.")
         else:
-            command(model=model, **others)
+            command(model=model, **options)
 
     return with_model
 
@@ -98,52 +98,63 @@ def graph_llm_options(command: Command) -> Command:
     return backbone(steps(command))
 
 
-def graph_llm(wanted: bool, backbone: str | None, steps: int | None) -> GraphLLM | None:
-    if not wanted and (backbone or steps is not None):
+def graph_llm_from_options(
+    is_selected: bool, backbone: str | None, steps: int | None
+) -> GraphLLM | None:
+    """The graph-language model's settings, or None if `--model` did not select it."""
+    if is_selected:
+        return GraphLLM(backbone, steps)
+    if backbone or steps is not None:
         raise InputError("--backbone and --steps are for --model graph-llm.")
-    return GraphLLM(backbone, steps) if wanted else None
+    return None
 
 
 def job_options(command: Callable[..., Any]) -> Callable[..., None]:
-    """The command gets `work`, which runs a job or queues it, and returns what that gave."""
+    """Add `--queue` and `--ray`, and print what the command returns.
+
+    The command is passed `runner`: the graph, which runs a job at once, or else its queue.
+    """
 
     @click.option("--queue", is_flag=True, help="Leave it to a worker, and print the job's id.")
     @ray_option
     @wraps(command)
-    def with_work(queue: bool, **others: Any) -> None:
+    def with_runner(queue: bool, **options: Any) -> None:
         graph = open_graph()
         if not queue:
-            show(command(work=graph, **others))
-        elif chosen("ray"):
+            show(command(runner=graph, **options))
+        elif shared_option("ray"):
             raise InputError("A queued job runs where its worker says; give --ray to the worker.")
         else:
-            job = command(work=graph.queue, **others)
+            job = command(runner=graph.queue, **options)
             if output_format() == "table":
                 click.echo(job)
             else:
                 show(graph.queue.jobs().query("job == @job", local_dict={"job": job}))
 
-    return with_work
+    return with_runner
 
 
-def chosen(option: str) -> str | None:
-    value: str | None = click.get_current_context().meta.get(f"firmgraph.{option}")
+def shared_option(name: str) -> str | None:
+    """The value given for `--workspace`, `--format` or `--ray`, if any."""
+    value: str | None = click.get_current_context().meta.get(f"firmgraph.{name}")
     return value
 
 
 def output_format() -> str:
-    return chosen("format") or "table"
+    return shared_option("format") or "table"
 
 
 @infrequent_gc()
 def open_graph(workspace: str | None = None) -> "Graph":
-    graph = firmgraph.connect(workspace or chosen("workspace"), ray=chosen("ray"))
-    # What was just imported stays to the end, and going through it takes a tenth of a second.
+    """Connect to the graph, which is closed when the command ends."""
+    graph = firmgraph.connect(workspace or shared_option("workspace"), ray=shared_option("ray"))
+    # The modules just imported live until exit, and each collection would spend 0.1 s on them.
     gc.freeze()
     return click.get_current_context().with_resource(graph)
 
 
 def show(table: "pd.DataFrame") -> None:
+    """Print a table in the format that `--format` asks for."""
     from firmgraph.cli import output
 
     output.show(table, output_format())

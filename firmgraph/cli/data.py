@@ -22,7 +22,7 @@ from firmgraph.tables.conventions import CONVENTION_CHOICES
 )
 @click.option(
     "--map",
-    "mapped",
+    "mappings",
     metavar="FIELD=COLUMN",
     multiple=True,
     help="Which column holds a field, as in supplier=Lieferant. May be repeated.",
@@ -40,18 +40,19 @@ from firmgraph.tables.conventions import CONVENTION_CHOICES
 @click.option("--dry-run", is_flag=True, help="Report what would happen, and change nothing.")
 @click.option("--rejected", metavar="DIR", help="Where rejected rows go. Default: the workspace.")
 @common_options
-def ingest(paths: tuple[str, ...], mapped: tuple[str, ...], **options: Any) -> None:
+def ingest(paths: tuple[str, ...], mappings: tuple[str, ...], **options: Any) -> None:
     """Load firms, links and annotated pairs from files or folders."""
-    if not all("=" in one for one in mapped):
+    if not all("=" in mapping for mapping in mappings):
         raise InputError("--map takes FIELD=COLUMN, as in supplier=Lieferant.")
-    columns = dict(one.split("=", 1) for one in mapped)
+    columns = dict(mapping.split("=", 1) for mapping in mappings)
     files = open_graph().ingest(*paths, columns=columns, **options).files
     show(files.drop(columns="rejected_file") if output_format() == "table" else files)
     if files["to_review"].any() and not options["dry_run"]:
         log.info("Some firms may be ones that the graph already has; see `firmgraph review`.")
-    taken = files[["added", "updated", "unchanged"]].sum(axis=1)
-    if refused := files["file"][(taken == 0) & (files["rejected"] > 0)].tolist():
-        raise InputError(f"Every row of {', '.join(refused)} was rejected.")
+    accepted_rows = files[["added", "updated", "unchanged"]].sum(axis=1)
+    rejected_files = files["file"][(accepted_rows == 0) & (files["rejected"] > 0)].tolist()
+    if rejected_files:
+        raise InputError(f"Every row of {', '.join(rejected_files)} was rejected.")
 
 
 @click.command()
@@ -128,18 +129,22 @@ def query(text: str | None, parameters: tuple[str, ...], timeout: float, max_row
     if text is None:
         show(graph.named_queries())
     else:
-        given = dict(map(_parameter, parameters))
-        show(graph.query(text, given, timeout=timeout, max_rows=max_rows))
+        parsed = dict(map(_parse_parameter, parameters))
+        show(graph.query(text, parsed, timeout=timeout, max_rows=max_rows))
 
 
-def _parameter(argument: str) -> tuple[str, Any]:
+def _parse_parameter(argument: str) -> tuple[str, Any]:
+    """The name and value in `KEY=TEXT` or `KEY:=JSON`."""
     name, equals, value = argument.partition("=")
     if not equals:
         raise InputError(f"A parameter is KEY=TEXT or KEY:=JSON, not {argument!r}.")
+    if not name.endswith(":"):
+        return name, value
+    name = name.removesuffix(":")
     try:
-        return (name[:-1], json.loads(value)) if name.endswith(":") else (name, value)
+        return name, json.loads(value)
     except ValueError:
-        raise InputError(f"{value!r} is not JSON; for text, write {name[:-1]}=TEXT.") from None
+        raise InputError(f"{value!r} is not JSON; for text, write {name}=TEXT.") from None
 
 
 COMMANDS = [ingest, export, reports, review, imports, undo, query]

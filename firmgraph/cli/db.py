@@ -38,12 +38,12 @@ def status() -> None:
 def _show_status() -> None:
     import pandas as pd
 
-    found = open_graph().server_status()
+    server_status = open_graph().server_status()
     if output_format() != "table":
-        show(pd.DataFrame([found]))
+        show(pd.DataFrame([server_status]))
         return
-    for name, value in found.items():
+    for name, value in server_status.items():
         if value is not None:
             click.echo(f"{name.replace('_', ' '):15}{value}")
-    if found["state"] == "stopped":
+    if server_status["state"] == "stopped":
         log.info("`firmgraph db start` starts it.")

@@ -2,7 +2,7 @@
 
 import click
 
-from firmgraph.cli.context import chosen, open_graph, workspace_option
+from firmgraph.cli.context import open_graph, shared_option, workspace_option
 from firmgraph.errors import InputError
 
 port_option = click.option(
@@ -26,11 +26,11 @@ def demo(port: int | None, no_browser: bool, no_worker: bool) -> None:
     from firmgraph.api.demo import WORKSPACE, prepare
     from firmgraph.ui.launch import serve
 
-    if chosen("workspace") not in (None, WORKSPACE):
+    if shared_option("workspace") not in (None, WORKSPACE):
         raise InputError(f"The demo only ever uses the workspace {WORKSPACE}.")
     with open_graph(WORKSPACE) as graph:
         prepare(graph)
-    serve(WORKSPACE, port, not no_browser, not no_worker)
+    serve(WORKSPACE, port, open_browser=not no_browser, with_worker=not no_worker)
 
 
 @click.command()
@@ -43,10 +43,16 @@ def ui(host: str, port: int | None, no_browser: bool, no_worker: bool) -> None:
     """Open the explorer in a browser."""
     from firmgraph.ui.launch import serve
 
-    # A store that cannot be reached is better said here than on the page.
+    # Report an unreachable store in the terminal, before any page is served.
     with open_graph() as graph:
         graph.totals()
-    serve(chosen("workspace"), port, not no_browser, not no_worker, host)
+    serve(
+        shared_option("workspace"),
+        port,
+        open_browser=not no_browser,
+        with_worker=not no_worker,
+        host=host,
+    )
 
 
 COMMANDS = [demo, ui]

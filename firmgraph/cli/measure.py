@@ -9,7 +9,7 @@ import firmgraph
 from firmgraph.cli.context import (
     common_options,
     format_option,
-    graph_llm,
+    graph_llm_from_options,
     graph_llm_options,
     job_options,
     output_format,
@@ -52,7 +52,7 @@ if TYPE_CHECKING:
 @job_options
 @common_options
 def benchmark(
-    work: "JobMethods[Any]",
+    runner: "JobMethods[Any]",
     relation: str,
     splits: int | None,
     keep_names: bool,
@@ -68,22 +68,26 @@ def benchmark(
     """Measure every model on held-out firms, beside the baselines."""
     from firmgraph.api.leaderboard import leaderboard
 
-    prompted = ZeroShot.name in model
-    if (mode or language) and not prompted:
+    zero_shot = []
+    if ZeroShot.name in model:
+        variants = product(mode or [ZeroShot.mode], language or [ZeroShot.language])
+        zero_shot = [ZeroShot(*variant) for variant in variants]
+    elif mode or language:
         raise InputError("--mode and --language are for --model zero-shot.")
-    ways = product(mode or [ZeroShot.mode], language or [ZeroShot.language]) if prompted else ()
-    results = work.benchmark(
+    results = runner.benchmark(
         relation,
         splits=splits,
         keep_names=keep_names,
-        zero_shot=[ZeroShot(*way) for way in ways],
-        graph_llm=graph_llm(GraphLLM.name in model, backbone, steps),
+        zero_shot=zero_shot,
+        graph_llm=graph_llm_from_options(GraphLLM.name in model, backbone, steps),
         ablations=ablations,
         limit=limit,
         save=save,
     )
-    as_it_is = isinstance(results, str) or output_format() != "table"
-    return results if as_it_is else leaderboard(results)
+    is_job_id = isinstance(results, str)
+    if is_job_id or output_format() != "table":
+        return results
+    return leaderboard(results)
 
 
 @click.command()
@@ -99,8 +103,10 @@ def evaluate(predictions: tuple[str, ...], gold: str | None, against: str | None
     if output_format() == "table":
         # Four decimals, as the paper's percentages have two.
         cells = results.drop(columns="file").set_index("model").astype(object)
-        shown = cells.map(lambda v: f"{v:.4f}" if isinstance(v, float) else v, na_action="ignore")
-        results = shown.T.rename_axis("metric").reset_index()
+        formatted = cells.map(
+            lambda value: f"{value:.4f}" if isinstance(value, float) else value, na_action="ignore"
+        )
+        results = formatted.T.rename_axis("metric").reset_index()
     show(results)
 
 

@@ -7,7 +7,7 @@ import click
 from firmgraph.cli.context import (
     common_options,
     encoding_option,
-    graph_llm,
+    graph_llm_from_options,
     graph_llm_options,
     job_options,
     k_option,
@@ -34,16 +34,15 @@ RELATIONS = click.Choice([relation.value for relation in PREDICTED_RELATIONS])
 @job_options
 @common_options
 def train(
-    work: "JobMethods[Any]",
+    runner: "JobMethods[Any]",
     model: str | None,
     backbone: str | None,
     steps: int | None,
     decisions: bool,
 ) -> Any:
     """Learn from the known links and annotated pairs."""
-    return work.train(
-        graph_llm(model == GraphLLM.name, backbone, steps) or model, decisions=decisions
-    )
+    graph_llm = graph_llm_from_options(model == GraphLLM.name, backbone, steps)
+    return runner.train(graph_llm or model, decisions=decisions)
 
 
 @click.command()
@@ -73,9 +72,9 @@ def partners(
 @model_options
 @job_options
 @common_options
-def predict(work: "JobMethods[Any]", k: int, model: str | ZeroShot | None) -> Any:
+def predict(runner: "JobMethods[Any]", k: int, model: str | ZeroShot | None) -> Any:
     """Write every firm's best candidates into the graph."""
-    return work.predict(model, k)
+    return runner.predict(model, k)
 
 
 @click.command()
@@ -91,14 +90,14 @@ def predict(work: "JobMethods[Any]", k: int, model: str | ZeroShot | None) -> An
 @job_options
 @common_options
 def score(
-    work: "JobMethods[Any]",
+    runner: "JobMethods[Any]",
     pairs: str,
     relation: str | None,
     model: str | ZeroShot | None,
     encoding: str | None,
 ) -> Any:
     """Judge the pairs in a file with the columns firm_a and firm_b."""
-    return work.score(pairs, relation, model=model, encoding=encoding)
+    return runner.score(pairs, relation, model=model, encoding=encoding)
 
 
 @click.command()

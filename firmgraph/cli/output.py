@@ -12,53 +12,62 @@ from firmgraph.runtime.console import printable
 from firmgraph.tables.formula_escaping import escape_formula
 from firmgraph.tables.frames import with_none
 
-NARROWEST_WRAP = 30
+MIN_WRAP_WIDTH = 30
 
 
-def show(table: pd.DataFrame, form: str) -> None:
+def show(table: pd.DataFrame, output_format: str) -> None:
     rows = with_none(table).to_numpy().tolist()
     columns = [str(column) for column in table.columns]
-    if form == "json":
+    if output_format == "json":
         records = [dict(zip(columns, row, strict=True)) for row in rows]
         print(json.dumps(records, ensure_ascii=False, indent=1, default=str))
-    elif form == "csv":
+    elif output_format == "csv":
         cells = [[_spreadsheet_cell(value) for value in row] for row in rows]
-        safe = pd.DataFrame(cells, columns=list(map(_spreadsheet_cell, columns)), dtype=object)
-        safe.to_csv(sys.stdout, index=False, lineterminator="\n")
+        escaped = pd.DataFrame(cells, columns=list(map(_spreadsheet_cell, columns)), dtype=object)
+        escaped.to_csv(sys.stdout, index=False, lineterminator="\n")
     else:
-        numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes]
-        print(_aligned([[_terminal_cell(v) for v in row] for row in [columns, *rows]], numeric))
+        header = [_terminal_cell(column) for column in columns]
+        body = [[_terminal_cell(value) for value in row] for row in rows]
+        is_numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes]
+        print(_text_table(header, body, is_numeric))
 
 
-def _aligned(cells: list[list[str]], numeric: list[bool]) -> str:
-    def drawn(last_width: int | None) -> str:
+def _text_table(header: list[str], body: list[list[str]], is_numeric: list[bool]) -> str:
+    """The cells in aligned columns. In a terminal, the last column is wrapped to fit."""
+    alignments = ["right" if numeric else "left" for numeric in is_numeric]
+
+    def render(max_widths: list[int | None] | None) -> str:
         return tabulate(
-            cells[1:],
-            cells[0],
+            body,
+            header,
             disable_numparse=True,
-            colalign=["right" if number else "left" for number in numeric] if cells[1:] else None,
-            maxcolwidths=[*[None] * (len(numeric) - 1), last_width] if last_width else None,
+            colalign=alignments if body else None,
+            maxcolwidths=max_widths,
         )
 
-    table = drawn(None)
-    if not (sys.stdout.isatty() and cells[1:]):
-        return table
+    unwrapped = render(None)
+    if not (sys.stdout.isatty() and body):
+        return unwrapped
     # The rule under the header shows each column's width. Long text, such as a reason, comes last.
-    rule = table.splitlines()[1]
-    room = shutil.get_terminal_size().columns - rule.rfind(" ") - 1
-    return drawn(room) if NARROWEST_WRAP <= room < len(rule.split()[-1]) else table
+    rule = unwrapped.splitlines()[1]
+    available_width = shutil.get_terminal_size().columns - rule.rfind(" ") - 1
+    if not MIN_WRAP_WIDTH <= available_width < len(rule.split()[-1]):
+        return unwrapped
+    no_limits = [None] * (len(is_numeric) - 1)
+    return render([*no_limits, available_width])
 
 
-def _flat(value: Any) -> Any:
-    nested = isinstance(value, list | dict)
-    return json.dumps(value, ensure_ascii=False, default=str) if nested else value
+def _nested_as_json(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return value
 
 
 def _spreadsheet_cell(value: Any) -> Any:
-    return escape_formula(value) if isinstance(value, str) else _flat(value)
+    return escape_formula(value) if isinstance(value, str) else _nested_as_json(value)
 
 
 def _terminal_cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3f}" if abs(value) >= 0.001 or not value else f"{value:.1g}"
-    return "" if value is None else printable(str(_flat(value)))
+    return "" if value is None else printable(str(_nested_as_json(value)))
