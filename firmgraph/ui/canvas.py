@@ -15,11 +15,12 @@ from wcwidth import clip, width
 
 from firmgraph.domain.relations import Role
 
-LABEL_COLUMNS = 21
+# In character cells, of which a Chinese character takes two.
+LABEL_WIDTH = 21
 GREY = "#64748b"
 PALETTE = ("#2f6fde", "#12835d", "#c9551f", "#8553c9", "#9a6b00", "#b83280", "#0e7490")
 COLOURS: dict[str, str] = {role.value: colour for role, colour in zip(Role, cycle(PALETTE))}
-_PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>
+_PAGE_TEMPLATE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none';
   script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
 <style>body {{ --st-text-color: #1f2937; --st-background-color: #fff; --st-font: sans-serif;
@@ -27,7 +28,7 @@ _PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</
 margin: 2rem }} {css}</style><h1>{title}</h1>{html}<script>{library}</script>
 <script>{script}
 draw(document.querySelector(".canvas"), {data}, () => {{}});</script></html>"""
-_COMPONENT = """
+_COMPONENT_SCRIPT = """
 export default ({ data, parentElement, setTriggerValue }) => {
   draw(parentElement.querySelector(".canvas"), data, (picked) => setTriggerValue("pick", picked));
 };"""
@@ -35,72 +36,92 @@ export default ({ data, parentElement, setTriggerValue }) => {
 
 @dataclass
 class Picture:
+    """The nodes, edges and legend that canvas.js draws."""
+
     label: str
-    # What each line means: its words, colour and style.
+    # The text, colour and line style of each entry.
     legend: list[tuple[str, str, str]]
-    # Placed by forces, and not by each node's x and y.
-    free: bool = False
+    # Whether a force-directed layout places the nodes, instead of their own x and y.
+    force_layout: bool = False
     network: Network = field(default_factory=lambda: Network(directed=True))
 
-    def node(self, id_: str, label: str, colour: str, kind: str, **more: Any) -> None:
-        """What `pick` holds comes back when the node is clicked."""
+    def add_node(self, id_: str, label: str, colour: str, kind: str, **attributes: Any) -> None:
+        """Add a node. A click on it passes its `pick` attribute to the `on_pick` callback."""
         shape = "text" if kind in ("heading", "more") else "box"
-        self.network.add_node(id_, label or " ", shape, colour, kind=kind, **more)
+        self.network.add_node(id_, label or " ", shape, colour, kind=kind, **attributes)
 
-    def edge(self, start: str, end: str, colour: str, **more: Any) -> None:
-        place = len(self.network.edges)
-        self.network.add_edge(start, end, id=f"edge {place}", color=colour, **more)
+    def add_edge(self, start: str, end: str, colour: str, **attributes: Any) -> None:
+        index = len(self.network.edges)
+        self.network.add_edge(start, end, id=f"edge {index}", color=colour, **attributes)
 
     def data(self) -> dict[str, Any]:
+        """The argument of `draw` in canvas.js."""
         nodes = self.network.nodes
-        spans = [
-            max(values) - min(values) for values in ([n.get(a, 0) for n in nodes] for a in "xy")
-        ]
-        wide, high = (
-            (900, 600) if self.free else (max(spans[0] + 200, 900), max(spans[1] + 70, 260))
-        )
+        xs = [node.get("x", 0) for node in nodes]
+        ys = [node.get("y", 0) for node in nodes]
+        x_span = max(xs) - min(xs)
+        y_span = max(ys) - min(ys)
+        canvas_width = 900 if self.force_layout else max(x_span + 200, 900)
+        canvas_height = 600 if self.force_layout else max(y_span + 70, 260)
         return {
-            **{"nodes": nodes, "edges": self.network.edges, "legend": self.legend},
-            **{"label": self.label, "free": self.free, "width": wide, "height": high},
-            **{"roomy": self.free or wide > 1_000, "largest": 1.2},
+            "nodes": nodes,
+            "edges": self.network.edges,
+            "legend": self.legend,
+            "label": self.label,
+            "free": self.force_layout,
+            "width": canvas_width,
+            "height": canvas_height,
+            # Whether it is too large to read at once, and so can be panned and zoomed.
+            "roomy": self.force_layout or canvas_width > 1_000,
+            # The highest zoom level when the picture is fitted to the page.
+            "largest": 1.2,
         }
 
 
 def show(
     picture: Picture, key: str, on_pick: Callable[[Mapping[str, Any]], None] = lambda _: None
 ) -> None:
+    """Draw the picture on the page. `on_pick` gets the `pick` of a clicked node or edge."""
     # Streamlit wants a component registered by each server that shows it.
-    component = st.components.v2.component("canvas", **_component())
+    component = st.components.v2.component("canvas", **_component_sources())
     component(
         key=key, data=picture.data(), on_pick_change=lambda: on_pick(st.session_state[key].pick)
     )
 
 
 def as_html(picture: Picture) -> str:
-    # No text in the data can then end the script.
+    """The picture as a standalone HTML page."""
+    # Escaped so that a "</script>" in the data cannot end the script.
     data = json.dumps(picture.data()).replace("<", "\\u003c")
-    return _PAGE.format(title=escape(picture.label), data=data, **_sources())
+    return _PAGE_TEMPLATE.format(title=escape(picture.label), data=data, **_sources())
 
 
-def shortened(name: str, columns: int = LABEL_COLUMNS) -> str:
+def truncate(name: str, max_width: int = LABEL_WIDTH) -> str:
+    """The name on one line, cut with an ellipsis if it is wider than `max_width` cells."""
     name = " ".join(name.split())
-    return name if 0 <= width(name) <= columns else f"{clip(name, 0, columns - 1).rstrip()}…"
+    if 0 <= width(name) <= max_width:
+        return name
+    return f"{clip(name, 0, max_width - 1).rstrip()}…"
 
 
 @cache
-def _component() -> dict[str, Any]:
-    parts = _sources()
-    script = "\n".join([parts["library"], parts["script"], _COMPONENT])
-    return {"html": parts["html"], "css": parts["css"], "js": script}
+def _component_sources() -> dict[str, Any]:
+    sources = _sources()
+    script = "\n".join([sources["library"], sources["script"], _COMPONENT_SCRIPT])
+    return {"html": sources["html"], "css": sources["css"], "js": script}
 
 
 @cache
 def _sources() -> dict[str, str]:
-    """pyvis's own page needs a CDN and reports no clicks, so only its library is used."""
-    library, own = files("pyvis") / "lib" / "vis-9.1.2", files("firmgraph.ui")
+    """The HTML, CSS and JavaScript that draw a picture.
+
+    pyvis's own page needs a CDN and reports no clicks, so only its vis.js library is used.
+    """
+    vis_folder = files("pyvis") / "lib" / "vis-9.1.2"
+    ui_folder = files("firmgraph.ui")
     return {
         "html": '<div class="canvas" role="img"></div><div class="legend"></div>',
-        "css": (own / "canvas.css").read_text("utf-8"),
-        "library": (library / "vis-network.min.js").read_text("utf-8"),
-        "script": (own / "canvas.js").read_text("utf-8"),
+        "css": (ui_folder / "canvas.css").read_text("utf-8"),
+        "library": (vis_folder / "vis-network.min.js").read_text("utf-8"),
+        "script": (ui_folder / "canvas.js").read_text("utf-8"),
     }

@@ -10,9 +10,9 @@ import firmgraph
 from firmgraph.api import Graph
 from firmgraph.ui import login
 from firmgraph.ui.launch import forbid_address_lookups
-from firmgraph.ui.text import literal
+from firmgraph.ui.text import escape_markdown
 
-# By the name of each page's module, which is also its address.
+# Each page's title, by the name of its module, which is also its URL path.
 PAGES = {
     "explore": "Explore",
     "partners": "Find partners",
@@ -35,11 +35,14 @@ _connect = st.cache_resource(show_spinner=False)(firmgraph.connect)
 def show_explorer(workspace: str | None = None) -> None:
     forbid_address_lookups()
     st.set_page_config(page_title="firmgraph", layout="wide")
-    login.require()
+    login.require_login()
     st.html(STYLE)
     pages = {
         name: st.Page(
-            partial(_show, name, workspace), title=title, url_path=name, default=name == "explore"
+            partial(_show_page, name, workspace),
+            title=title,
+            url_path=name,
+            default=name == "explore",
         )
         for name, title in PAGES.items()
     }
@@ -47,7 +50,7 @@ def show_explorer(workspace: str | None = None) -> None:
     st.navigation(list(pages.values()), position="top").run()
 
 
-def _show(name: str, workspace: str | None) -> None:
+def _show_page(name: str, workspace: str | None) -> None:
     show: Callable[[Graph], None] = import_module(f"firmgraph.ui.screens.{name}").show
     try:
         graph = _connect(workspace)
@@ -59,5 +62,5 @@ def _show(name: str, workspace: str | None) -> None:
                 st.session_state.pages["data"], label="Load files", icon=":material/upload:"
             )
     except firmgraph.FirmgraphError as error:
-        st.error(literal(str(error)))
+        st.error(escape_markdown(str(error)))
         st.button("Try again")

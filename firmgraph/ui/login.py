@@ -1,4 +1,4 @@
-"""Beyond loopback, nothing is shown before a login by someone on the list."""
+"""The OpenID Connect login. Beyond loopback, only listed, logged-in users see anything."""
 
 import importlib.util
 from collections.abc import Mapping
@@ -9,16 +9,17 @@ import streamlit as st
 from firmgraph.runtime.ports import LOOPBACK
 from firmgraph.settings import in_container
 
-LOCAL = (LOOPBACK, "localhost", "::1")
+LOCAL_HOSTS = (LOOPBACK, "localhost", "::1")
 NEEDED = ("redirect_uri", "cookie_secret", "client_id", "client_secret", "server_metadata_url")
 
 
-def lack() -> str | None:
-    """What is missing for a login, in a sentence."""
+def setup_problem() -> str | None:
+    """A sentence that says what the login's setup lacks, or None if it is complete."""
     secrets = _secrets()
     if not all(secrets.get("auth", {}).get(name) for name in NEEDED):
         return "Serving beyond this computer needs a login: put [auth] in .streamlit/secrets.toml."
-    if not isinstance(users := secrets.get("firmgraph", {}).get("users"), list) or not users:
+    users = secrets.get("firmgraph", {}).get("users")
+    if not isinstance(users, list) or not users:
         return "List who may log in as `users` under [firmgraph] in .streamlit/secrets.toml."
     if not importlib.util.find_spec("authlib"):
         return "A login needs Authlib; install firmgraph[login]."
@@ -26,20 +27,25 @@ def lack() -> str | None:
 
 
 def is_allowed(user: Mapping[str, Any], allowed: list[str]) -> bool:
-    """An entry is an address, or a domain that starts with @."""
+    """Whether the user's email is listed, and not marked as unverified.
+
+    An entry of `allowed` is an address, or a domain that starts with @.
+    """
     email = str(user.get("email") or "").lower()
     entries = {entry.lower() for entry in allowed}
-    listed = "@" in email and bool({email, f"@{email.rpartition('@')[2]}"} & entries)
-    return listed and str(user.get("email_verified", True)).lower() == "true"
+    domain = email.rpartition("@")[2]
+    is_listed = "@" in email and (email in entries or f"@{domain}" in entries)
+    is_verified = str(user.get("email_verified", True)).lower() == "true"
+    return is_listed and is_verified
 
 
-def require() -> None:
-    """Stops the page unless its reader may see the graph."""
-    local = st.get_option("server.address") in LOCAL or in_container()
-    if local and "auth" not in _secrets():
+def require_login() -> None:
+    """Stop the page unless its reader may see the graph."""
+    is_local = st.get_option("server.address") in LOCAL_HOSTS or in_container()
+    if is_local and "auth" not in _secrets():
         return
-    if missing := lack():
-        st.error(missing)
+    if problem := setup_problem():
+        st.error(problem)
     elif not st.user.is_logged_in:
         st.title("firmgraph", anchor=False)
         st.button("Log in", on_click=st.login, type="primary")

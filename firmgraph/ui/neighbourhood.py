@@ -12,15 +12,24 @@ import pandas as pd
 
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
-from firmgraph.ui.canvas import COLOURS, GREY, LABEL_COLUMNS, Picture, shortened
-from firmgraph.ui.text import kind_of, percent
+from firmgraph.ui.canvas import COLOURS, GREY, LABEL_WIDTH, Picture, truncate
+from firmgraph.ui.text import describe_partnership, format_probability
 
-ROW = 33
-FIRST_COLUMN, NEXT_COLUMN, MIDDLE = 355, 235, 104
 CENTRE = "centre"
-KNOWN, PREDICTED = 8, 4
-# Beyond the first tier: of each firm, of one that was expanded, and in one column.
-FURTHER, EXPANDED, COLUMN_LIMIT = 2, 8, 24
+# Distances in pixels, with the central firm at (0, 0).
+ROW_HEIGHT = 33
+FIRST_TIER_X = 355
+TIER_SPACING = 235
+SYMMETRIC_ROLE_X = 104
+# Links drawn in the first tier.
+KNOWN_PER_ROLE = 8
+PREDICTED_PER_ROLE = 4
+# Links drawn in the outer tiers, from each node of the tier before.
+KNOWN_PER_NODE = 2
+KNOWN_PER_EXPANDED_NODE = 8
+PREDICTED_PER_EXPANDED_NODE = 2
+# Once an outer tier has this many nodes, only expanded nodes add to it.
+MAX_NODES_PER_TIER = 24
 MAX_TIERS = 4
 # A directed role goes left (-1) or right (1), and a symmetric one above (-1) or below (1).
 SIGNS = {role: -1 if role.candidate_first or role is Role.COMPETITOR else 1 for role in Role}
@@ -29,137 +38,173 @@ LEGEND = [
     ("Predicted: the thicker, the likelier", GREY, "dashed"),
 ]
 
+# A row of the named query `neighbourhood`.
 Link = dict[Any, Any]
 Node = dict[str, Any]
+Position = tuple[int, int]
 
 
 @dataclass(frozen=True)
 class DisplayOptions:
     roles: list[Role]
     depth: int
-    free: bool
+    force_layout: bool
     # Nodes whose next tier is shown.
     expanded: set[str]
     # How many times "more" was clicked, by role.
-    more: dict[str, int]
+    more_clicks: dict[str, int]
 
-    def known(self, role: str) -> int:
-        return KNOWN * (1 + 2 * self.more.get(role, 0))
+    def known_limit(self, role: str) -> int:
+        """How many known links of this role the first tier shows."""
+        return KNOWN_PER_ROLE * (1 + 2 * self.more_clicks.get(role, 0))
 
 
-class Step(NamedTuple):
+class Branch(NamedTuple):
+    """A link to draw, from a parent node outwards to one of its neighbours."""
+
     parent: str
     parent_name: str
     link: Link
 
     @property
     def node(self) -> str:
+        """The id of the neighbour's node."""
         return f"{self.link['role']} {self.link['neighbour']}"
 
 
-def picture_of(
-    firm: Firm, view: DisplayOptions, links_of: Callable[[str], pd.DataFrame]
+def neighbourhood_picture(
+    firm: Firm, display: DisplayOptions, fetch_links: Callable[[str], pd.DataFrame]
 ) -> Picture:
-    """`links_of` gives the named query `neighbourhood` for a firm."""
-    picture = Picture(f"The neighbourhood of {firm.name}", LEGEND, view.free)
-    centre = {"x": 0, "y": 0, "title": firm.name, "pick": {"firm": firm.id}}
-    picture.node(CENTRE, shortened(firm.name), "#475569", CENTRE, **centre)
-    links = links_of(firm.id)
-    drawn_on_side: defaultdict[tuple[bool, int], list[Node]] = defaultdict(list)
-    for role in view.roles:
-        first_node = len(picture.network.nodes)
-        steps = [
-            Step(CENTRE, firm.name, link) for link in _top(links, role, view.known(role), PREDICTED)
-        ]
-        if not steps:
+    """Lay out a firm's neighbours. `fetch_links` runs the named query `neighbourhood` for an id."""
+    picture = Picture(f"The neighbourhood of {firm.name}", LEGEND, display.force_layout)
+    attributes = {"x": 0, "y": 0, "title": firm.name, "pick": {"firm": firm.id}}
+    picture.add_node(CENTRE, truncate(firm.name), "#475569", CENTRE, **attributes)
+    links = fetch_links(firm.id)
+    nodes_by_side: defaultdict[tuple[bool, int], list[Node]] = defaultdict(list)
+    for role in display.roles:
+        first_index = len(picture.network.nodes)
+        first_tier = _top_links(links, role, display.known_limit(role), PREDICTED_PER_ROLE)
+        if not first_tier:
             continue
-        places = _places(role, 1, len(steps))
-        _add(picture, role, steps, places)
-        if not view.free:
-            _add_captions(picture, role, steps, places)
-        for tier in range(2, MAX_TIERS + 1) if not role.relation.symmetric else ():
-            steps = _next_tier(picture, view, role, tier, steps, links_of, firm.id)
-        side = drawn_on_side[role.relation.symmetric, SIGNS[role]]
-        _move_below(picture.network.nodes[first_node:], side)
-        side += picture.network.nodes[first_node:]
+        branches = [Branch(CENTRE, firm.name, link) for link in first_tier]
+        positions = _positions(role, 1, len(branches))
+        _add_branches(picture, role, branches, positions)
+        if not display.force_layout:
+            _add_captions(picture, role, branches, positions)
+        if not role.relation.symmetric:
+            for tier in range(2, MAX_TIERS + 1):
+                branches = _add_tier(picture, display, role, tier, branches, fetch_links, firm.id)
+        role_nodes = picture.network.nodes[first_index:]
+        side_nodes = nodes_by_side[role.relation.symmetric, SIGNS[role]]
+        _move_below(role_nodes, side_nodes)
+        side_nodes.extend(role_nodes)
     return picture
 
 
 def _move_below(nodes: list[Node], others: list[Node]) -> None:
-    """Where two roles share a side of the picture, the later one goes under the earlier."""
+    """Shift the nodes to below the others, for two roles that share a side of the picture."""
     if others:
-        shift = max(node["y"] for node in others) + 2 * ROW - min(node["y"] for node in nodes)
+        shift = (
+            max(node["y"] for node in others) + 2 * ROW_HEIGHT - min(node["y"] for node in nodes)
+        )
         for node in nodes:
             node["y"] += shift
 
 
-def _top(links: pd.DataFrame, role: Role, known: int, predicted: int) -> list[Link]:
-    of_role = links[links["role"] == role].drop_duplicates("neighbour")
-    is_known = of_role["status"] == "known"
-    drawn = pd.concat([of_role[is_known].head(known), of_role[~is_known].head(predicted)])
-    return drawn.astype(object).fillna("").to_dict("records")
+def _top_links(links: pd.DataFrame, role: Role, max_known: int, max_predicted: int) -> list[Link]:
+    """The first known and the first predicted links of a role, one for each neighbour."""
+    role_links = links[links["role"] == role].drop_duplicates("neighbour")
+    is_known = role_links["status"] == "known"
+    known = role_links[is_known].head(max_known)
+    predicted = role_links[~is_known].head(max_predicted)
+    return pd.concat([known, predicted]).astype(object).fillna("").to_dict("records")
 
 
-def _next_tier(
+def _add_tier(
     picture: Picture,
-    view: DisplayOptions,
+    display: DisplayOptions,
     role: Role,
     tier: int,
-    nearer: list[Step],
-    links_of: Callable[[str], pd.DataFrame],
-    centre: str,
-) -> list[Step]:
-    by_node: defaultdict[str, list[Step]] = defaultdict(list)
-    for near in nearer:
-        opened = near.node in view.expanded
-        # A guess is not built on unless that is asked for.
-        if opened or (
-            tier <= view.depth and near.link["status"] == "known" and len(by_node) < COLUMN_LIMIT
+    previous_tier: list[Branch],
+    fetch_links: Callable[[str], pd.DataFrame],
+    centre_id: str,
+) -> list[Branch]:
+    """Draw an outer tier of a directed role, and return one branch for each of its nodes."""
+    branches_by_node: defaultdict[str, list[Branch]] = defaultdict(list)
+    for parent in previous_tier:
+        # A predicted link is followed only if its node was expanded.
+        if parent.node in display.expanded:
+            max_known, max_predicted = KNOWN_PER_EXPANDED_NODE, PREDICTED_PER_EXPANDED_NODE
+        elif (
+            tier <= display.depth
+            and parent.link["status"] == "known"
+            and len(branches_by_node) < MAX_NODES_PER_TIER
         ):
-            links = links_of(near.link["neighbour"])
-            fresh = links[
-                ~(f"{role} " + links["neighbour"].astype(str)).isin(picture.network.node_ids)
-            ]
-            counts = (EXPANDED, FURTHER) if opened else (FURTHER, 0)
-            for link in _top(fresh[fresh["neighbour"] != centre], role, *counts):
-                step = Step(near.node, near.link["name"], link)
-                by_node[step.node].append(step)
-    firsts = [steps[0] for steps in by_node.values()]
-    at = dict(zip(by_node, _places(role, tier, len(firsts)), strict=True))
-    every = [step for steps in by_node.values() for step in steps]
-    _add(picture, role, every, [at[step.node] for step in every])
-    return firsts
+            max_known, max_predicted = KNOWN_PER_NODE, 0
+        else:
+            continue
+        links = fetch_links(parent.link["neighbour"])
+        node_ids = f"{role} " + links["neighbour"].astype(str)
+        new_links = links[~node_ids.isin(picture.network.node_ids)]
+        new_links = new_links[new_links["neighbour"] != centre_id]
+        for link in _top_links(new_links, role, max_known, max_predicted):
+            branch = Branch(parent.node, parent.link["name"], link)
+            branches_by_node[branch.node].append(branch)
+
+    positions = _positions(role, tier, len(branches_by_node))
+    position_by_node = dict(zip(branches_by_node, positions, strict=True))
+    branches = [branch for group in branches_by_node.values() for branch in group]
+    _add_branches(picture, role, branches, [position_by_node[branch.node] for branch in branches])
+    return [group[0] for group in branches_by_node.values()]
 
 
-def _places(role: Role, tier: int, count: int) -> list[tuple[int, int]]:
+def _positions(role: Role, tier: int, count: int) -> list[Position]:
+    """Where a tier's nodes go: in rows of two for a symmetric role, or else in a centred column."""
     sign = SIGNS[role]
     if role.relation.symmetric:
-        return [(MIDDLE * (i % 2 * 2 - 1), sign * ROW * (i // 2 + 3)) for i in range(count)]
-    x = sign * (FIRST_COLUMN + NEXT_COLUMN * (tier - 1))
-    return [(x, (2 * i + 1 - count) * ROW // 2) for i in range(count)]
+        column_xs = (-SYMMETRIC_ROLE_X, SYMMETRIC_ROLE_X)
+        return [(column_xs[i % 2], sign * ROW_HEIGHT * (i // 2 + 3)) for i in range(count)]
+    x = sign * (FIRST_TIER_X + TIER_SPACING * (tier - 1))
+    return [(x, (2 * i + 1 - count) * ROW_HEIGHT // 2) for i in range(count)]
 
 
-def _add(picture: Picture, role: Role, steps: list[Step], places: list[tuple[int, int]]) -> None:
-    for step, (x, y) in zip(steps, places, strict=True):
-        link, colour = step.link, COLOURS[role]
-        label, weight = shortened(link["name"]), 1.2
-        if predicted := link["status"] == "predicted":
-            label = f"{shortened(link['name'], LABEL_COLUMNS - 4)}  {percent(link['probability'])}"
-            weight = 1 + 4 * link["probability"]
-        title = "\n".join(_lines(step))
-        pick = {"firm": link["neighbour"], "node": step.node}
-        look = {"x": x, "y": y, "wide": not picture.free, "title": title, "pick": pick}
-        picture.node(step.node, label, colour, link["status"], **look)
-        picture.edge(
-            step.parent,
-            step.node,
+def _add_branches(
+    picture: Picture, role: Role, branches: list[Branch], positions: list[Position]
+) -> None:
+    """Draw each branch's node and edge. A predicted edge is dashed, and thicker if likelier."""
+    colour = COLOURS[role]
+    for branch, (x, y) in zip(branches, positions, strict=True):
+        link = branch.link
+        is_predicted = link["status"] == "predicted"
+        if is_predicted:
+            name = truncate(link["name"], LABEL_WIDTH - 4)
+            label = f"{name}  {format_probability(link['probability'])}"
+            edge_width = 1 + 4 * link["probability"]
+        else:
+            label = truncate(link["name"])
+            edge_width = 1.2
+        tooltip = "\n".join(_tooltip_lines(branch))
+        picture.add_node(
+            branch.node,
+            label,
             colour,
-            width=weight,
+            link["status"],
+            x=x,
+            y=y,
+            wide=not picture.force_layout,
+            title=tooltip,
+            pick={"firm": link["neighbour"], "node": branch.node},
+        )
+        picture.add_edge(
+            branch.parent,
+            branch.node,
+            colour,
+            width=edge_width,
             arrows=_arrow_head(role),
-            dashes=predicted,
+            dashes=is_predicted,
             upright=role.relation.symmetric,
-            title=title,
-            pick={"link": link | {"firm_name": step.parent_name}},
+            title=tooltip,
+            pick={"link": link | {"firm_name": branch.parent_name}},
         )
 
 
@@ -171,25 +216,38 @@ def _arrow_head(role: Role) -> str:
 
 
 def _add_captions(
-    picture: Picture, role: Role, steps: list[Step], places: list[tuple[int, int]]
+    picture: Picture, role: Role, branches: list[Branch], positions: list[Position]
 ) -> None:
-    known = [step.link for step in steps if step.link["status"] == "known"]
-    total, ys = known[0]["total"] if known else 0, [y for _, y in places]
-    x, outwards = (0, SIGNS[role]) if role.relation.symmetric else (places[0][0], -1)
-    edge = min(ys) if outwards < 0 else max(ys)
-    heading = f"{role.title()}s · {f'{total:,}' if total else 'none'} known"
-    picture.node(f"heading {role}", heading, COLOURS[role], "heading", x=x, y=edge + outwards * ROW)
+    """Draw a role's heading, and a "+ N more" button if some of its known links are not shown."""
+    known = [branch.link for branch in branches if branch.link["status"] == "known"]
+    total = known[0]["total"] if known else 0
+    xs, ys = zip(*positions, strict=True)
+    above = min(ys) - ROW_HEIGHT
+    below = max(ys) + ROW_HEIGHT
+    if role.relation.symmetric:
+        heading_x, heading_y = 0, (above if SIGNS[role] < 0 else below)
+        more_x, more_y = 160, heading_y
+    else:
+        heading_x, heading_y = xs[0], above
+        more_x, more_y = xs[0], below
+
+    colour = COLOURS[role]
+    count = f"{total:,}" if total else "none"
+    heading = f"{role.title()}s · {count} known"
+    picture.add_node(f"heading {role}", heading, colour, "heading", x=heading_x, y=heading_y)
     if total > len(known):
-        beside = {"x": 160, "y": edge + outwards * ROW} if not x else {"x": x, "y": max(ys) + ROW}
         label = f"+ {total - len(known):,} more"
-        picture.node(f"more {role}", label, COLOURS[role], "more", pick={"more": role}, **beside)
+        picture.add_node(
+            f"more {role}", label, colour, "more", pick={"more": role}, x=more_x, y=more_y
+        )
 
 
-def _lines(step: Step) -> Iterator[str]:
-    link = step.link
+def _tooltip_lines(branch: Branch) -> Iterator[str]:
+    link = branch.link
     yield link["name"]
     if link["status"] == "known":
-        yield f"Known {link['role']} of {step.parent_name}"
+        yield f"Known {link['role']} of {branch.parent_name}"
     else:
-        yield f"Predicted {link['role']} of {step.parent_name}, {percent(link['probability'])}"
-    yield from filter(None, [kind_of(link, step.parent_name), link["reason"]])
+        probability = format_probability(link["probability"])
+        yield f"Predicted {link['role']} of {branch.parent_name}, {probability}"
+    yield from filter(None, [describe_partnership(link, branch.parent_name), link["reason"]])

@@ -1,4 +1,4 @@
-"""What the two papers report. They were measured on other data, so are only for orientation."""
+"""What the two papers report. The figures come from other data, so are only a rough guide."""
 
 import pandas as pd
 

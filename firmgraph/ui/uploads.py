@@ -12,16 +12,22 @@ from firmgraph.errors import InputError
 
 
 @contextmanager
-def saved(uploads: Sequence[UploadedFile]) -> Iterator[list[Path]]:
-    """Each keeps its name, which tells its format. The browser chose it, so it is no path."""
+def temporary_files(uploads: Sequence[UploadedFile]) -> Iterator[list[Path]]:
+    """Write the uploads to a temporary folder, and yield their paths.
+
+    Each keeps its name, which tells its format. The name comes from the browser, so it is sanitised
+    and never used as a path.
+    """
     with tempfile.TemporaryDirectory() as folder:
         files = []
-        for place, upload in enumerate(uploads):
+        for index, upload in enumerate(uploads):
             name = re.sub(r"[/\\\0]", "_", upload.name).lstrip(".")[-80:] or "upload"
-            files.append(file := Path(folder, str(place), name))
+            file = Path(folder, str(index), name)
             file.parent.mkdir()
             file.write_bytes(upload.getvalue())
+            files.append(file)
         try:
             yield files
         except InputError as error:
+            # Name the file as the user knows it, without the temporary folder.
             raise InputError(re.sub(rf"{re.escape(folder)}.\d+.", "", str(error))) from error

@@ -32,9 +32,9 @@ def worker_process(workspace: str | None) -> Iterator[None]:
             process.wait(STOP_SECONDS)
 
 
-def _work() -> None:
+def _run_worker() -> None:
     workspace = sys.argv[1] if len(sys.argv) > 1 else None
-    # The explorer stays quick while a model trains.
+    # A lower priority keeps the explorer responsive while a model trains.
     os.nice(10)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with until_stopped(), firmgraph.connect(workspace) as graph:
@@ -48,4 +48,4 @@ def _end_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    run_program(_work)
+    run_program(_run_worker)

@@ -9,18 +9,20 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.api.leaderboard import COLLABORATION_METRICS, METRICS, format_with_intervals
 from firmgraph.domain.relations import Relation
-from firmgraph.ui import parts, published_figures
-from firmgraph.ui.text import literal, spelled
+from firmgraph.ui import published_figures, widgets
+from firmgraph.ui.text import display_name, escape_markdown
 
-HEADLINES = [
+HEADLINE_METRICS = [
     "recall@10",
     "mrr",
     "f1_inductive",
     "f1_fully_inductive",
     "f1_zero_shot",
     "auc_zero_shot",
+    "auc_degree_matched",
+    *COLLABORATION_METRICS,
 ]
-HEADLINES += ["auc_degree_matched", *COLLABORATION_METRICS]
+# Each curve's title, x label and y label.
 CHARTS = {
     "precision_recall": ("Precision and recall, balanced pairs", "Recall", "Precision"),
     "recall_at_k": ("Recall at k", "k", "Recall"),
@@ -37,114 +39,138 @@ def show(graph: Graph) -> None:
             st.session_state.pages["jobs"], label="Start one", icon=":material/play_arrow:"
         )
         return
-    ordered = runs.to_dict("records")
-    first, second, third = st.columns([3, 3, 2], vertical_alignment="bottom")
-    run = first.selectbox("Run", ordered, format_func=_title)
-    alike = [
+    run_records = runs.to_dict("records")
+    run_column, other_column, variant_column = st.columns([3, 3, 2], vertical_alignment="bottom")
+    run = run_column.selectbox("Run", run_records, format_func=_run_title)
+    comparable_runs = [
         other
-        for other in ordered
+        for other in run_records
         if other["relation"] == run["relation"] and other["run"] != run["run"]
     ]
-    hint = "Another run" if alike else "There is no other run of this relation"
-    other = second.selectbox("Against", alike, None, _title, placeholder=hint, disabled=not alike)
+    hint = "Another run" if comparable_runs else "There is no other run of this relation"
+    other_run = other_column.selectbox(
+        "Against",
+        comparable_runs,
+        index=None,
+        format_func=_run_title,
+        placeholder=hint,
+        disabled=not comparable_runs,
+    )
     results = graph.results(run["run"])
     variants = list(results["industry"].unique())
-    variant = third.segmented_control(
+    variant = variant_column.segmented_control(
         "Industry label", variants, default=variants[0], required=True, format_func=str.title
     )
     results = results[results["industry"] == variant]
-    st.caption(_method(run))
-    _leaderboard(results, HEADLINES)
-    if other:
-        _against(results, graph.results(other["run"]), run["fingerprint"] == other["fingerprint"])
-    _charts(graph.curves(run["run"]), list(results["model"].unique()))
+    st.caption(_describe_method(run))
+    _show_leaderboard(results, HEADLINE_METRICS)
+    if other_run:
+        same_graph = run["fingerprint"] == other_run["fingerprint"]
+        _show_comparison(results, graph.results(other_run["run"]), same_graph)
+    _show_charts(graph.curves(run["run"]), list(results["model"].unique()))
     consistency = results[results["metric"].str.match(r"(order|language)\.")]
     if len(consistency):
         st.subheader("Order and language consistency", anchor=False)
         st.caption("The same pairs, shown the other way round or in the other language.")
-        _table(consistency, "metric", "model")
+        _show_pivot(consistency, rows="metric", columns="model")
     with st.expander("Every metric"):
-        meanings = results["metric"].map(METRICS | COLLABORATION_METRICS)
-        parts.grid(results.drop(columns="industry").assign(meaning=meanings).round(3))
-        parts.downloads(results, "benchmark")
+        descriptions = results["metric"].map(METRICS | COLLABORATION_METRICS)
+        widgets.show_table(results.drop(columns="industry").assign(meaning=descriptions).round(3))
+        widgets.download_buttons(results, "benchmark")
     relation = Relation(run["relation"])
     st.subheader("In the papers", anchor=False)
     st.caption(
         "Measured on other data, so not comparable with the above: "
         f"{published_figures.SOURCES[relation]}."
     )
-    parts.grid(published_figures.figures(relation))
+    widgets.show_table(published_figures.figures(relation))
 
 
-def _leaderboard(results: pd.DataFrame, metrics: list[str]) -> None:
-    present = [metric for metric in metrics if metric in set(results["metric"])]
-    best = results[results["metric"] == present[0]].sort_values("value", ascending=False)["model"]
-    order = {model: place for place, model in enumerate(best)}
-    chosen = results[results["metric"].isin(present)]
-    ranked = chosen.sort_values("metric", key=lambda m: m.map(present.index), kind="stable")
-    _table(
-        ranked.sort_values("model", key=lambda m: m.map(order), kind="stable"), "model", "metric"
-    )
+def _show_leaderboard(results: pd.DataFrame, metrics: list[str]) -> None:
+    """Show these metrics, with the models ranked by the first one that was measured."""
+    measured = [metric for metric in metrics if metric in set(results["metric"])]
+    best_first = results[results["metric"] == measured[0]].sort_values("value", ascending=False)
+    ranks = {model: rank for rank, model in enumerate(best_first["model"])}
+    table = results[results["metric"].isin(measured)]
+    table = table.sort_values("metric", key=lambda names: names.map(measured.index), kind="stable")
+    table = table.sort_values("model", key=lambda names: names.map(ranks), kind="stable")
+    _show_pivot(table, rows="model", columns="metric")
 
 
-def _table(results: pd.DataFrame, rows: str, columns: str) -> None:
+def _show_pivot(results: pd.DataFrame, rows: str, columns: str) -> None:
     cells = results.assign(
-        cell=format_with_intervals(results), metric=results["metric"].map(spelled)
+        cell=format_with_intervals(results), metric=results["metric"].map(display_name)
     )
     table = cells.pivot(index=rows, columns=columns, values="cell").fillna("")
     table = table.loc[cells[rows].unique(), cells[columns].unique()]
-    st.table(table.rename(index=literal, columns=literal).rename_axis(index=None, columns=None))
+    st.table(
+        table.rename(index=escape_markdown, columns=escape_markdown).rename_axis(
+            index=None, columns=None
+        )
+    )
 
 
-def _against(results: pd.DataFrame, others: pd.DataFrame, same_graph: bool) -> None:
-    both = results.merge(others, on=["model", "industry", "metric"], suffixes=("", "_other"))
-    both = both[both["metric"].isin(HEADLINES)]
-    apart = (both["low"] > both["high_other"]) | (both["high"] < both["low_other"])
+def _show_comparison(results: pd.DataFrame, other_results: pd.DataFrame, same_graph: bool) -> None:
+    """Show how the headline metrics differ from another run's, and if the intervals overlap."""
+    merged = results.merge(
+        other_results, on=["model", "industry", "metric"], suffixes=("", "_other")
+    )
+    merged = merged[merged["metric"].isin(HEADLINE_METRICS)]
+    intervals_apart = (merged["low"] > merged["high_other"]) | (
+        merged["high"] < merged["low_other"]
+    )
     st.subheader("Against the other run", anchor=False)
     st.caption(
         "Both were measured on the same graph."
         if same_graph
         else "The graph differs between the two."
     )
-    table = both[["model", "metric"]].assign(
-        this_run=both["value"],
-        other_run=both["value_other"],
-        change=both["value"] - both["value_other"],
-        intervals_apart=apart,
+    table = merged[["model", "metric"]].assign(
+        this_run=merged["value"],
+        other_run=merged["value_other"],
+        change=merged["value"] - merged["value_other"],
+        intervals_apart=intervals_apart,
     )
-    parts.grid(table.round(3))
+    widgets.show_table(table.round(3))
 
 
-def _charts(curves: pd.DataFrame, models: list[str]) -> None:
-    present = [name for name in CHARTS if name in set(curves["curve"])]
-    scale = alt.Scale(domain=[m for m in models if m in set(curves["model"])], scheme="tableau10")
-    for column, name in zip(st.columns(len(present)) if present else [], present, strict=True):
-        (title, x, y), points = CHARTS[name], curves[curves["curve"] == name]
-        chart: Any = (
-            alt.Chart(points, title=title)
-            .mark_line(point=name != "precision_recall")
-            .encode(
-                alt.X("x", title=x),
-                alt.Y("y", title=y, scale=alt.Scale(zero=name != "precision_recall")),
-                alt.Color(
-                    "model", title=None, scale=scale, legend=alt.Legend(orient="bottom", columns=3)
-                ),
-                tooltip=[
-                    "model",
-                    alt.Tooltip("x", title=x, format=".3~f"),
-                    alt.Tooltip("y", title=y, format=".3f"),
-                ],
-            )
+def _show_charts(curves: pd.DataFrame, models: list[str]) -> None:
+    names = [name for name in CHARTS if name in set(curves["curve"])]
+    if not names:
+        return
+    charted_models = [model for model in models if model in set(curves["model"])]
+    colours = alt.Scale(domain=charted_models, scheme="tableau10")
+    for column, name in zip(st.columns(len(names)), names, strict=True):
+        column.altair_chart(_chart(name, curves[curves["curve"] == name], colours), height=380)
+
+
+def _chart(name: str, points: pd.DataFrame, colours: alt.Scale) -> Any:
+    """A line for each model. The calibration chart also has the diagonal of a perfect model."""
+    title, x_label, y_label = CHARTS[name]
+    chart: Any = (
+        alt.Chart(points, title=title)
+        .mark_line(point=name != "precision_recall")
+        .encode(
+            alt.X("x", title=x_label),
+            alt.Y("y", title=y_label, scale=alt.Scale(zero=name != "precision_recall")),
+            alt.Color(
+                "model", title=None, scale=colours, legend=alt.Legend(orient="bottom", columns=3)
+            ),
+            tooltip=[
+                "model",
+                alt.Tooltip("x", title=x_label, format=".3~f"),
+                alt.Tooltip("y", title=y_label, format=".3f"),
+            ],
         )
-        if name == "calibration":
-            ideal = pd.DataFrame(dict.fromkeys("xy", (0, points["x"].max())))
-            chart += (
-                alt.Chart(ideal).mark_line(color="grey", strokeDash=[4, 4]).encode(x="x", y="y")
-            )
-        column.altair_chart(chart, height=380)
+    )
+    if name == "calibration":
+        ends = (0, points["x"].max())
+        diagonal = alt.Chart(pd.DataFrame({"x": ends, "y": ends}))
+        chart += diagonal.mark_line(color="grey", strokeDash=[4, 4]).encode(x="x", y="y")
+    return chart
 
 
-def _method(run: dict[Any, Any]) -> str:
+def _describe_method(run: dict[Any, Any]) -> str:
     settings = run["settings"]
     if run["relation"] == Relation.COLLABORATION:
         measured = f"{settings['pairs']:,} pairs, from {settings['gold']}. "
@@ -157,9 +183,9 @@ def _method(run: dict[Any, Any]) -> str:
             f"{settings['splits']} in 10 firms were held out, with a profile and no links."
         )
     names = "kept" if settings["keep_names"] else "masked"
-    llm = f" The LLM was {literal(settings['llm'])}." if "llm" in settings else ""
+    llm = f" The LLM was {escape_markdown(settings['llm'])}." if "llm" in settings else ""
     return f"{measured} Firm names were {names}.{llm} In brackets: the 95% bootstrap interval."
 
 
-def _title(run: dict[Any, Any]) -> str:
+def _run_title(run: dict[Any, Any]) -> str:
     return f"{run['relation'].title()}, {run['finished'][:19].replace('T', ' ')} UTC"

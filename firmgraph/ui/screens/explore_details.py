@@ -8,8 +8,14 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
-from firmgraph.ui import parts
-from firmgraph.ui.text import kind_of, literal, percent, spelled, verb
+from firmgraph.ui import widgets
+from firmgraph.ui.text import (
+    describe_partnership,
+    display_name,
+    escape_markdown,
+    format_probability,
+    relation_verb,
+)
 
 SHARE_TITLES = {
     "revenue_share": "Of the supplier's revenue",
@@ -17,61 +23,77 @@ SHARE_TITLES = {
 }
 
 
-def details(
+def show_details(
     graph: Graph, centre: Firm, picked: Mapping[str, Any], go_to: Callable[[str], None]
 ) -> None:
-    if picked.get("around") != centre.id:
+    # A selection that was made in another firm's picture no longer applies.
+    if picked.get("centre_id") != centre.id:
         picked = {}
     if "link" in picked:
-        _evidence(picked["link"])
+        _show_evidence(picked["link"])
         return
     firm = Firm.from_fields(graph.firm(picked["firm"])) if picked else centre
-    parts.profile(firm)
+    widgets.show_profile(firm)
     if firm.id == centre.id:
         st.caption("Click a firm or a link for its details. Double-click a firm to go there.")
-        pages, here = st.session_state.pages, {"firm": firm.id}
+        pages = st.session_state.pages
+        firm_parameter = {"firm": firm.id}
         st.page_link(
-            pages["partners"], label="Find partners", icon=":material/handshake:", query_params=here
+            pages["partners"],
+            label="Find partners",
+            icon=":material/handshake:",
+            query_params=firm_parameter,
         )
         st.page_link(
-            pages["exposure"], label="Exposure", icon=":material/account_tree:", query_params=here
+            pages["exposure"],
+            label="Exposure",
+            icon=":material/account_tree:",
+            query_params=firm_parameter,
         )
         return
     with st.container(horizontal=True):
         st.button("Recentre", type="primary", on_click=go_to, args=(firm.id,))
-        node, opened = picked["node"], st.query_params.get_all("open")
-        if not Role(node.partition(" ")[0]).relation.symmetric:
-            st.button("Collapse" if node in opened else "Expand", on_click=_toggle, args=(node,))
+        node = picked["node"]
+        # A node's id starts with its role.
+        role = Role(node.partition(" ")[0])
+        if not role.relation.symmetric:
+            is_expanded = node in st.query_params.get_all("open")
+            st.button(
+                "Collapse" if is_expanded else "Expand", on_click=_toggle_expanded, args=(node,)
+            )
 
 
-def _toggle(node: str) -> None:
+def _toggle_expanded(node: str) -> None:
     st.query_params["open"] = sorted(set(st.query_params.get_all("open")) ^ {node})
 
 
-def _evidence(link: Mapping[str, Any]) -> None:
-    own, other = literal(link["firm_name"]), literal(link["name"])
+def _show_evidence(link: Mapping[str, Any]) -> None:
+    firm_name = escape_markdown(link["firm_name"])
+    neighbour_name = escape_markdown(link["name"])
     role = Role(link["role"])
-    first, second = (other, own) if role.candidate_first else (own, other)
-    st.markdown(f"**{first}** {verb(role.relation)} **{second}**")
+    if role.candidate_first:
+        first, second = neighbour_name, firm_name
+    else:
+        first, second = firm_name, neighbour_name
+    st.markdown(f"**{first}** {relation_verb(role.relation)} **{second}**")
     if link["status"] == "known":
         st.badge("Known", color="green")
     else:
-        st.badge(
-            f"Predicted by {literal(link['model'])}, {literal(percent(link['probability']))}",
-            color="orange",
-        )
+        model = escape_markdown(link["model"])
+        probability = escape_markdown(format_probability(link["probability"]))
+        st.badge(f"Predicted by {model}, {probability}", color="orange")
     facts = {
-        "Kind": kind_of(link, link["firm_name"]),
+        "Kind": describe_partnership(link, link["firm_name"]),
         "From": link["start"],
         "Until": link["end"],
         "Last reported": link["last_seen"],
-        **{
-            SHARE_TITLES.get(name, spelled(name)): link[name] and f"{link[name]:.1%}"
-            for name in role.relation.spec.shares
-        },
-        "Stated in": ", ".join(link["files"]),
     }
-    for line in [f"{name}: {value}" for name, value in facts.items() if value]:
-        st.text(line)
+    for name in role.relation.spec.shares:
+        if link[name]:
+            facts[SHARE_TITLES.get(name, display_name(name))] = f"{link[name]:.1%}"
+    facts["Stated in"] = ", ".join(link["files"])
+    for title, value in facts.items():
+        if value:
+            st.text(f"{title}: {value}")
     for reason in filter(None, link["reason"].split("; ")):
         st.text(f"• {reason}")

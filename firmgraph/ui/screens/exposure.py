@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import altair as alt
@@ -10,58 +11,69 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import COVERAGE_COLUMNS, UNKNOWN, Graph, coverage_in_words
-from firmgraph.ui import canvas, parts
+from firmgraph.ui import canvas, widgets
 from firmgraph.ui.canvas import COLOURS, GREY
-from firmgraph.ui.free_picture import with_known_links
-from firmgraph.ui.text import literal
-from firmgraph.ui.uploads import saved
+from firmgraph.ui.force_layout import picture_with_known_links
+from firmgraph.ui.text import escape_markdown
+from firmgraph.ui.uploads import temporary_files
 
 QUESTIONS = ["Dependence", "Shared suppliers", "If it fails", "Substitutes", "Path"]
-BARS = 12
+MAX_BARS = 12
 ROWS_SHOWN = 2_000
 
-Exposure = Callable[..., pd.DataFrame]
+# `Graph.exposure`, with every argument but `by` already given.
+ExposureQuery = Callable[..., pd.DataFrame]
 
 
 def show(graph: Graph) -> None:
-    asking, answering = st.columns([3, 9], gap="large")
-    with asking:
+    input_column, result_column = st.columns([3, 9], gap="large")
+    with input_column:
         firm = upload = None
         if st.radio("Exposure of", ["A firm", "A portfolio"], horizontal=True) == "A firm":
-            firm = parts.firm_picker(graph, "Firm", "exposure firm") or st.query_params.get("firm")
+            firm = widgets.firm_picker(graph, "Firm", "exposure firm")
+            firm = firm or st.query_params.get("firm")
         else:
             upload = st.file_uploader("Firms, one to a row, with or without weights")
         tiers = st.slider("Tiers", 1, 4, 2)
         as_of = st.date_input("As of", None, "1980-01-01", "2100-01-01", format="YYYY-MM-DD")
-        scope: Any = {
+        link_options: Any = {
             "predicted": st.toggle("Include predicted links"),
             "as_of": str(as_of or "today"),
         }
-    with answering, parts.saying_why(), ExitStack() as stack:
+    with result_column, widgets.errors_shown_inline(), ExitStack() as stack:
         question = st.segmented_control(
             "Question", QUESTIONS, default=QUESTIONS[0], required=True, label_visibility="collapsed"
         )
-        held = stack.enter_context(saved([upload]))[0] if upload else firm
-        if not held:
+        holdings: Path | str | None = firm
+        if upload:
+            (holdings,) = stack.enter_context(temporary_files([upload]))
+        if not holdings:
             st.info("Name a firm, or upload a portfolio, to see whom it depends on.")
         elif question in ("Substitutes", "Path") and not firm:
             st.info("This question is about one firm.")
         elif firm and question == "Substitutes":
-            _result(graph.alternatives(firm, 20, **scope), "substitutes", ["firm", "candidate"])
+            _show_result(
+                graph.alternatives(firm, 20, **link_options), "substitutes", ["firm", "candidate"]
+            )
         elif firm and question == "Path":
-            _path(graph, firm, scope["as_of"])
+            _show_path(graph, firm, link_options["as_of"])
         else:
             downstream = question == "If it fails"
-            exposure = partial(graph.exposure, held, tiers, downstream=downstream, **scope)
-            if firm:
-                verb = "Who is hit without" if downstream else "The supply behind"
-                st.markdown(f"#### {verb} {literal(graph.firm(firm)['name'])}", anchors=False)
-            _shared(exposure) if question == "Shared suppliers" else _dependence(
-                exposure, downstream
+            exposure = partial(
+                graph.exposure, holdings, tiers, downstream=downstream, **link_options
             )
+            if firm:
+                heading = "Who is hit without" if downstream else "The supply behind"
+                st.markdown(
+                    f"#### {heading} {escape_markdown(graph.firm(firm)['name'])}", anchors=False
+                )
+            if question == "Shared suppliers":
+                _show_shared_suppliers(exposure)
+            else:
+                _show_dependence(exposure, downstream)
 
 
-def _dependence(exposure: Exposure, downstream: bool) -> None:
+def _show_dependence(exposure: ExposureQuery, downstream: bool) -> None:
     by = st.pills(
         "By",
         ["firm", "country", "industry"],
@@ -70,7 +82,7 @@ def _dependence(exposure: Exposure, downstream: bool) -> None:
         format_func=lambda by: f"By {by}",
         label_visibility="collapsed",
     )
-    with parts.working("Following links"):
+    with widgets.progress_indicator("Following links"):
         table = exposure(by=by)
     st.caption(
         "Share: how much of each customer's known supply passes through it."
@@ -78,77 +90,87 @@ def _dependence(exposure: Exposure, downstream: bool) -> None:
         else "Share: how much of the supply passes through there. Where no share or amount is "
         "stated, a firm's known suppliers count equally."
     )
-    _bars(table, "name" if by == "firm" else by)
-    _result(table, "exposure", ["firm"])
+    _show_bar_charts(table, "name" if by == "firm" else by)
+    _show_result(table, "exposure", ["firm"])
 
 
-def _shared(exposure: Exposure) -> None:
+def _show_shared_suppliers(exposure: ExposureQuery) -> None:
     table = exposure()
     shared = table[table["holdings"].fillna(0) > 1].sort_values(
         ["holdings", "share"], ascending=False
     )
     if shared.empty:
         st.caption(coverage_in_words(table))
-        alone = table["asked"][0] == 1
+        is_single_firm = table["asked"][0] == 1
         st.info(
             "Upload a portfolio to see the suppliers that its firms share."
-            if alone
+            if is_single_firm
             else "No shared supplier is known."
         )
     else:
-        _result(shared, "shared-suppliers", ["firm"])
+        _show_result(shared, "shared-suppliers", ["firm"])
 
 
-def _bars(table: pd.DataFrame, label: str) -> None:
+def _show_bar_charts(table: pd.DataFrame, label_column: str) -> None:
+    """Chart each of the first three tiers, side by side."""
     tiers = list(table.dropna(subset="share").groupby("tier"))[:3]
-    for column, (tier, part) in zip(st.columns(len(tiers)) if tiers else [], tiers, strict=True):
-        top = part.nlargest(BARS, "share").fillna({"predicted_share": 0})
-        known = top.assign(part=top[label].eq(UNKNOWN).map({True: "Unknown", False: "Known"}))
-        bars = pd.concat(
-            [
-                known.assign(share=top["share"] - top["predicted_share"]),
-                top.assign(part="Predicted", share=top["predicted_share"]),
-            ]
-        )[[label, "part", "share"]].rename(columns={label: "who"})
-        colours = alt.Scale(
-            domain=["Known", "Predicted", "Unknown"], range=[COLOURS["supplier"], "#e0a030", GREY]
-        )
-        chart = (
-            alt.Chart(bars[bars["share"] > 0], title=f"Tier {tier}")
-            .mark_bar()
-            .encode(
-                alt.X("share", title=None, axis=alt.Axis(format="%", tickCount=4)),
-                alt.Y(
-                    "who",
-                    title=None,
-                    sort=top[label].tolist(),
-                    axis=alt.Axis(labelLimit=150, labelOverlap=False),
-                ),
-                alt.Color("part", title=None, scale=colours, legend=alt.Legend(orient="bottom")),
-                tooltip=["who", "part", alt.Tooltip("share", format=".1%")],
-            )
-        )
-        column.altair_chart(chart, height=130 + 22 * BARS)
+    if not tiers:
+        return
+    for column, (tier, rows) in zip(st.columns(len(tiers)), tiers, strict=True):
+        chart = _bar_chart(rows, label_column, f"Tier {tier}")
+        column.altair_chart(chart, height=130 + 22 * MAX_BARS)
 
 
-def _result(table: pd.DataFrame, name: str, ids: list[str]) -> None:
+def _bar_chart(rows: pd.DataFrame, label_column: str, title: str) -> Any:
+    """The largest shares as stacked bars, each split into known, predicted and unknown parts."""
+    top = rows.nlargest(MAX_BARS, "share").fillna({"predicted_share": 0})
+    unpredicted = top.assign(
+        part=top[label_column].eq(UNKNOWN).map({True: "Unknown", False: "Known"}),
+        share=top["share"] - top["predicted_share"],
+    )
+    predicted = top.assign(part="Predicted", share=top["predicted_share"])
+    bars = pd.concat([unpredicted, predicted])[[label_column, "part", "share"]]
+    bars = bars.rename(columns={label_column: "who"})
+    colours = alt.Scale(
+        domain=["Known", "Predicted", "Unknown"], range=[COLOURS["supplier"], "#e0a030", GREY]
+    )
+    return (
+        alt.Chart(bars[bars["share"] > 0], title=title)
+        .mark_bar()
+        .encode(
+            alt.X("share", title=None, axis=alt.Axis(format="%", tickCount=4)),
+            alt.Y(
+                "who",
+                title=None,
+                sort=top[label_column].tolist(),
+                axis=alt.Axis(labelLimit=150, labelOverlap=False),
+            ),
+            alt.Color("part", title=None, scale=colours, legend=alt.Legend(orient="bottom")),
+            tooltip=["who", "part", alt.Tooltip("share", format=".1%")],
+        )
+    )
+
+
+def _show_result(table: pd.DataFrame, file_name: str, id_columns: list[str]) -> None:
+    """Show a result's coverage, its table without ids or uninformative columns, and downloads."""
     st.caption(coverage_in_words(table))
     if unmatched := table.attrs.get("unmatched"):
-        st.warning(f"Not matched, so counted as unknown: {literal(', '.join(unmatched[:20]))}")
-    idle = [
-        column for column in ("predicted_share",) if column in table and not table[column].any()
-    ]
-    idle += ["holdings"] if table["asked"].iloc[0] == 1 else []
-    parts.grid(
-        table.drop(columns=[*COVERAGE_COLUMNS, *ids, *idle], errors="ignore").head(ROWS_SHOWN)
-    )
+        names = escape_markdown(", ".join(unmatched[:20]))
+        st.warning(f"Not matched, so counted as unknown: {names}")
+    hidden_columns = [*COVERAGE_COLUMNS, *id_columns]
+    if "predicted_share" in table and not table["predicted_share"].any():
+        hidden_columns.append("predicted_share")
+    if table["asked"].iloc[0] == 1:
+        hidden_columns.append("holdings")
+    widgets.show_table(table.drop(columns=hidden_columns, errors="ignore").head(ROWS_SHOWN))
     if len(table) > ROWS_SHOWN:
         st.caption(f"The first {ROWS_SHOWN:,} of {len(table):,} rows. A download has them all.")
-    parts.downloads(table, name)
+    widgets.download_buttons(table, file_name)
 
 
-def _path(graph: Graph, firm: str, as_of: str) -> None:
-    if not (other := parts.firm_picker(graph, "To", "path to")):
+def _show_path(graph: Graph, firm: str, as_of: str) -> None:
+    other = widgets.firm_picker(graph, "To", "path to")
+    if not other:
         st.info("Name a second firm, to see a shortest chain of known links between the two.")
         return
     steps = graph.query("path", firm_a=firm, firm_b=other, as_of=as_of)
@@ -157,4 +179,4 @@ def _path(graph: Graph, firm: str, as_of: str) -> None:
         return
     for step in steps.to_dict("records"):
         st.text(f"{step['step']}. {step['name']} {step['link']} {step['next_name']}")
-    canvas.show(with_known_links(graph, [firm, *steps["next_firm"]], "The path"), "path")
+    canvas.show(picture_with_known_links(graph, [firm, *steps["next_firm"]], "The path"), "path")

@@ -5,17 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from firmgraph.api import Graph
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.labels import ATTRIBUTES, FIELDS
 from firmgraph.domain.relations import PREDICTED_RELATIONS
-from firmgraph.ui import canvas, parts
-from firmgraph.ui.free_picture import firms_only
-from firmgraph.ui.text import literal, spelled
+from firmgraph.ui import canvas, widgets
+from firmgraph.ui.force_layout import picture_of_firms
+from firmgraph.ui.text import display_name, escape_markdown
 
 CORRECT = "correct"
-ERRORS = {
+ERROR_COLOURS = {
     "missed": "#2f6fde",
     "false alarm": "#d03b3b",
     "wrong type": "#8553c9",
@@ -23,18 +24,16 @@ ERRORS = {
     "wrong strength": "#12835d",
     "invalid": canvas.GREY,
 }
-ERRORS_DRAWN = 30
-SOURCES = {"benchmark": "held out", "scored": "as scored"}
+MAX_ERRORS_DRAWN = 30
+SOURCE_LABELS = {"benchmark": "held out", "scored": "as scored"}
 
 
 def show(graph: Graph) -> None:
-    relation, choosing, *filtering = st.columns([2, 3, 2, 2, 2])
-    every = graph.comparison(
-        relation.selectbox(
-            "Relation", [*map(str, PREDICTED_RELATIONS)][::-1], format_func=str.title
-        )
-    )
-    if every.empty:
+    relation_column, model_column, *filter_columns = st.columns([2, 3, 2, 2, 2])
+    relations = [str(relation) for relation in reversed(PREDICTED_RELATIONS)]
+    relation = relation_column.selectbox("Relation", relations, format_func=str.title)
+    all_answers = graph.comparison(relation)
+    if all_answers.empty:
         st.info(
             "No model has answered a pair that has gold. Run a benchmark, or score labelled pairs."
         )
@@ -42,67 +41,89 @@ def show(graph: Graph) -> None:
             st.session_state.pages["jobs"], label="Start a job", icon=":material/play_arrow:"
         )
         return
-    every = every.assign(
-        judge=every["model"] + " (" + every["source"].map(SOURCES) + ")", error=errors(every)
+    all_answers = all_answers.assign(
+        judge=all_answers["model"] + " (" + all_answers["source"].map(SOURCE_LABELS) + ")",
+        error=_classify_errors(all_answers),
     )
-    own = every[every["judge"] == choosing.selectbox("Model", every["judge"].unique())]
-    if trained_on := int(own["trained_on"].sum()):
+    judge = model_column.selectbox("Model", all_answers["judge"].unique())
+    answers = all_answers[all_answers["judge"] == judge]
+    if trained_on := int(answers["trained_on"].sum()):
         st.caption(f"{trained_on:,} pairs that this model was trained on are left out.")
-    own = own[~own["trained_on"]]
-    for column, field in zip(filtering, ("error", "stratum", "language"), strict=True):
-        values = sorted(set(own[field]) - {""})
-        label = "Kind of error" if field == "error" else field.title()
-        if chosen := column.selectbox(
-            label, values, None, placeholder="Any", format_func=spelled, disabled=not values
-        ):
-            own = own[own[field] == chosen]
-    if own.empty:
+    answers = _show_filters(answers[~answers["trained_on"]], filter_columns)
+    if answers.empty:
         st.info(
             "No pair is left. If the model was trained on them all, choose its held-out answers."
         )
         return
-    matrix, listing = st.columns([4, 7], gap="large")
-    with matrix:
-        own = _matrix(own)
-    with listing:
-        shown = own[["name_a", "name_b", "error", "gold_answer", "answer", "probability"]]
-        shown = shown.rename(
-            columns={"name_a": "A", "name_b": "B", "gold_answer": "gold", "error": "outcome"}
-        )
-        picked = parts.grid(
-            shown,
-            height=330,
-            on_select="rerun",
-            selection_mode="single-row",
-            key=f"pairs {hash(tuple(own.index))}",
-        )
-    side_by_side, drawn = st.tabs(["The selected pair", "Errors on the graph"], on_change="rerun")
-    if drawn.open:
-        with drawn:
-            _errors_drawn(graph, own[own["error"] != CORRECT].head(ERRORS_DRAWN))
-    elif len(own):
-        with side_by_side:
-            _pair(graph, own.iloc[next(iter(picked.selection.rows), 0)], every)
+
+    matrix_column, list_column = st.columns([4, 7], gap="large")
+    with matrix_column:
+        answers = _show_confusion_matrix(answers)
+    with list_column:
+        selected_row = _show_pair_list(answers)
+    pair_tab, graph_tab = st.tabs(["The selected pair", "Errors on the graph"], on_change="rerun")
+    if graph_tab.open:
+        with graph_tab:
+            _draw_errors(graph, answers[answers["error"] != CORRECT].head(MAX_ERRORS_DRAWN))
+    elif len(answers):
+        with pair_tab:
+            _show_pair(graph, answers.iloc[selected_row], all_answers)
 
 
-def errors(table: pd.DataFrame) -> np.ndarray:
-    """The first thing that is wrong. A field that gold leaves unknown cannot be."""
-    said, gold = table["answer"], table["gold_answer"]
-    wrong = {
-        "invalid": ~said.isin(["yes", "no"]),
-        "missed": (gold == "yes") & (said == "no"),
-        "false alarm": (gold == "no") & (said == "yes"),
-        **{
-            f"wrong {field}": (table[f"gold_{field}"] != "")
-            & (table[f"gold_{field}"] != table[field])
-            for field in ("type", "direction", "strength")
-        },
+def _show_filters(answers: pd.DataFrame, columns: list[DeltaGenerator]) -> pd.DataFrame:
+    """Show a filter in each column, and return the answers that pass them all."""
+    for column, field in zip(columns, ("error", "stratum", "language"), strict=True):
+        values = sorted(set(answers[field]) - {""})
+        label = "Kind of error" if field == "error" else field.title()
+        selected = column.selectbox(
+            label,
+            values,
+            index=None,
+            placeholder="Any",
+            format_func=display_name,
+            disabled=not values,
+        )
+        if selected:
+            answers = answers[answers[field] == selected]
+    return answers
+
+
+def _show_pair_list(answers: pd.DataFrame) -> int:
+    """List the pairs, and return the position of the selected one, or else 0."""
+    table = answers[["name_a", "name_b", "error", "gold_answer", "answer", "probability"]]
+    table = table.rename(
+        columns={"name_a": "A", "name_b": "B", "gold_answer": "gold", "error": "outcome"}
+    )
+    event = widgets.show_table(
+        table,
+        height=330,
+        on_select="rerun",
+        selection_mode="single-row",
+        key=f"pairs {hash(tuple(answers.index))}",
+    )
+    selected_rows: list[int] = event.selection.rows
+    return selected_rows[0] if selected_rows else 0
+
+
+def _classify_errors(table: pd.DataFrame) -> np.ndarray:
+    """Each row's first kind of error, or `CORRECT`. A field that gold leaves empty is skipped."""
+    predicted, gold = table["answer"], table["gold_answer"]
+    masks = {
+        "invalid": ~predicted.isin(["yes", "no"]),
+        "missed": (gold == "yes") & (predicted == "no"),
+        "false alarm": (gold == "no") & (predicted == "yes"),
     }
-    return np.select(list(wrong.values()), list(wrong), CORRECT)
+    for field in ("type", "direction", "strength"):
+        gold_values = table[f"gold_{field}"]
+        masks[f"wrong {field}"] = (gold_values != "") & (gold_values != table[field])
+    return np.select(list(masks.values()), list(masks), CORRECT)
 
 
-def _matrix(table: pd.DataFrame) -> pd.DataFrame:
-    """Gives the pairs of the cell that was clicked, or all."""
+def _show_confusion_matrix(table: pd.DataFrame) -> pd.DataFrame:
+    """Show one field's confusion matrix, and return the pairs in the selected cell.
+
+    With no cell selected, it returns all the pairs that have gold for the field.
+    """
     fields = [field for field in FIELDS if table[f"gold_{field}"].ne("").any()]
     field = st.segmented_control(
         "Field",
@@ -113,63 +134,97 @@ def _matrix(table: pd.DataFrame) -> pd.DataFrame:
         label_visibility="collapsed",
     )
     table = table[table[f"gold_{field}"] != ""]
-    gold, said = table[f"gold_{field}"], table[field].replace("", "none")
-    classes = [c for c in ATTRIBUTES.get(field, ["yes", "no"]) if c in {*gold, *said}]
-    answers = classes + sorted(set(said) - set(classes))
+    gold = table[f"gold_{field}"]
+    predicted = table[field].replace("", "none")
+    present = {*gold, *predicted}
+    classes = [name for name in ATTRIBUTES.get(field, ["yes", "no"]) if name in present]
+    gold_classes = [name for name in classes if name in set(gold)]
+    predicted_classes = classes + sorted(set(predicted) - set(classes))
     st.caption(
-        f"{(gold == said).mean():.1%} of {len(table):,} pairs agree. "
+        f"{(gold == predicted).mean():.1%} of {len(table):,} pairs agree. "
         "Rows are gold, columns are the model. Click a cell for its pairs."
     )
-    cell = st.session_state.get("cell")
-    for row in [None, *(c for c in classes if c in set(gold))]:
-        first, *others = st.columns(len(answers) + 1, gap="xsmall", vertical_alignment="center")
-        first.caption(spelled(row or ""))
-        for column, answer in zip(others, answers, strict=True):
-            if row is None:
-                column.caption(literal(spelled(answer)), text_alignment="center")
-                continue
-            count, here = int(((gold == row) & (said == answer)).sum()), (field, row, answer)
-            column.button(
-                f"{count:,}"
-                if cell == here or not count
-                else f":{'green' if row == answer else 'red'}[**{count:,}**]",
-                f"cell-{row}-{answer}",
-                type="primary" if cell == here else "secondary",
-                width="stretch",
-                disabled=not count and cell != here,
-                on_click=st.session_state.update,
-                kwargs={"cell": None if cell == here else here},
-            )
-    chosen = cell and cell[0] == field and (gold == cell[1]) & (said == cell[2])
-    return table[chosen] if isinstance(chosen, pd.Series) and chosen.any() else table
+
+    selected_cell = st.session_state.get("cell")
+    for column, predicted_class in _matrix_row("", predicted_classes):
+        column.caption(escape_markdown(display_name(predicted_class)), text_alignment="center")
+    for gold_class in gold_classes:
+        for column, predicted_class in _matrix_row(display_name(gold_class), predicted_classes):
+            count = int(((gold == gold_class) & (predicted == predicted_class)).sum())
+            cell = (field, gold_class, predicted_class)
+            _cell_button(column, cell, count, is_selected=cell == selected_cell)
+
+    if selected_cell:
+        selected_field, gold_class, predicted_class = selected_cell
+        in_cell: pd.Series = (gold == gold_class) & (predicted == predicted_class)
+        if selected_field == field and in_cell.any():
+            return table[in_cell]
+    return table
 
 
-def _pair(graph: Graph, pair: Any, every: pd.DataFrame) -> None:
+def _matrix_row(heading: str, classes: list[str]) -> list[tuple[DeltaGenerator, str]]:
+    """Start a row of the matrix with its heading, and return a column for each class."""
+    heading_column, *columns = st.columns(
+        len(classes) + 1, gap="xsmall", vertical_alignment="center"
+    )
+    heading_column.caption(heading)
+    return list(zip(columns, classes, strict=True))
+
+
+def _cell_button(
+    column: DeltaGenerator, cell: tuple[str, str, str], count: int, is_selected: bool
+) -> None:
+    """Show a cell's count as a button that selects the cell, or deselects it."""
+    _, gold_class, predicted_class = cell
+    label = f"{count:,}"
+    if count and not is_selected:
+        colour = "green" if gold_class == predicted_class else "red"
+        label = f":{colour}[**{label}**]"
+    column.button(
+        label,
+        key=f"cell-{gold_class}-{predicted_class}",
+        type="primary" if is_selected else "secondary",
+        width="stretch",
+        disabled=not count and not is_selected,
+        on_click=st.session_state.update,
+        kwargs={"cell": None if is_selected else cell},
+    )
+
+
+def _show_pair(graph: Graph, pair: Any, all_answers: pd.DataFrame) -> None:
+    """Show the two firms' profiles, and every model's answer beside the gold."""
     for column, end in zip(st.columns(2, border=True), ("firm_a", "firm_b"), strict=True):
         with column:
-            parts.profile(Firm.from_fields(graph.firm(pair[end])), 200)
-    answers = every[(every["firm_a"] == pair["firm_a"]) & (every["firm_b"] == pair["firm_b"])]
+            widgets.show_profile(Firm.from_fields(graph.firm(pair[end])), height=200)
+    answers = all_answers[
+        (all_answers["firm_a"] == pair["firm_a"]) & (all_answers["firm_b"] == pair["firm_b"])
+    ]
     gold = {"judge": "Gold", **{field: pair[f"gold_{field}"] for field in FIELDS}}
     table = pd.concat([pd.DataFrame([gold]), answers[["judge", *FIELDS, "probability", "reason"]]])
-    parts.grid(table.replace("", None).rename(columns={"judge": "who"}))
+    widgets.show_table(table.replace("", None).rename(columns={"judge": "who"}))
 
 
-def _errors_drawn(graph: Graph, wrong: pd.DataFrame) -> None:
-    if wrong.empty:
+def _draw_errors(graph: Graph, errors: pd.DataFrame) -> None:
+    if errors.empty:
         st.info("None of these pairs is an error.")
         return
     legend = [
-        (spelled(kind), colour, "dashed")
-        for kind, colour in ERRORS.items()
-        if kind in set(wrong["error"])
+        (display_name(kind), colour, "dashed")
+        for kind, colour in ERROR_COLOURS.items()
+        if kind in set(errors["error"])
     ]
-    picture = firms_only(
-        graph, wrong[["firm_a", "firm_b"]].to_numpy().ravel(), "The errors", legend
+    picture = picture_of_firms(
+        graph, errors[["firm_a", "firm_b"]].to_numpy().ravel(), "The errors", legend
     )
-    for pair in wrong.to_dict("records"):
+    for pair in errors.to_dict("records"):
         title = f"{pair['name_a']}, {pair['name_b']}: {pair['error']}"
-        picture.edge(
-            pair["firm_a"], pair["firm_b"], ERRORS[pair["error"]], dashes=True, width=2, title=title
+        picture.add_edge(
+            pair["firm_a"],
+            pair["firm_b"],
+            ERROR_COLOURS[pair["error"]],
+            dashes=True,
+            width=2,
+            title=title,
         )
-    st.caption(f"The first {len(wrong)} errors of the list.")
+    st.caption(f"The first {len(errors)} errors of the list.")
     canvas.show(picture, "errors")

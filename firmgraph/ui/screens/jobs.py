@@ -11,30 +11,30 @@ from firmgraph.domain.relations import PREDICTED_RELATIONS
 from firmgraph.domain.requests import OPEN_STATES
 from firmgraph.errors import FirmgraphError
 from firmgraph.tables.frames import with_none
-from firmgraph.ui import parts
-from firmgraph.ui.text import literal
-from firmgraph.ui.uploads import saved
+from firmgraph.ui import widgets
+from firmgraph.ui.text import escape_markdown
+from firmgraph.ui.uploads import temporary_files
 
 JOBS_SHOWN = 20
 DEFAULT = "default"
-BADGES: dict[str, Any] = {"running": "blue", "finished": "green", "failed": "red"}
+STATE_COLOURS: dict[str, Any] = {"running": "blue", "finished": "green", "failed": "red"}
 
 
 def show(graph: Graph) -> None:
-    starting, watching = st.columns([2, 5], gap="large")
-    with starting:
-        _start(graph)
-    with watching:
-        _jobs(graph)
+    form_column, jobs_column = st.columns([2, 5], gap="large")
+    with form_column:
+        _show_job_form(graph)
+    with jobs_column:
+        _show_jobs(graph)
 
 
-def _start(graph: Graph) -> None:
+def _show_job_form(graph: Graph) -> None:
     st.subheader("Start a job", anchor=False)
     kinds = ["Train", "Predict", "Score", "Benchmark"]
     kind = st.segmented_control("Job", kinds, default=kinds[0], required=True)
-    models = {"Train": tuple(TRAINED_MODELS), "Benchmark": (GraphLLM.name, ZeroShot.name)}
-    chosen = st.selectbox("Model", [DEFAULT, *models.get(kind, MODEL_NAMES)])
-    model = None if chosen == DEFAULT else chosen
+    models_by_kind = {"Train": tuple(TRAINED_MODELS), "Benchmark": (GraphLLM.name, ZeroShot.name)}
+    selected = st.selectbox("Model", [DEFAULT, *models_by_kind.get(kind, MODEL_NAMES)])
+    model = None if selected == DEFAULT else selected
     relation = pairs = None
     if kind in ("Score", "Benchmark"):
         relation = st.selectbox("Relation", [relation.value for relation in PREDICTED_RELATIONS])
@@ -52,7 +52,7 @@ def _start(graph: Graph) -> None:
         elif kind == "Predict":
             graph.queue.predict(model, k)
         elif pairs:
-            with saved([pairs]) as (file,):
+            with temporary_files([pairs]) as (file,):
                 graph.queue.score(file, relation, model=model)
         elif relation:
             graph.queue.benchmark(
@@ -61,39 +61,44 @@ def _start(graph: Graph) -> None:
                 graph_llm=GraphLLM() if model == GraphLLM.name else None,
             )
     except FirmgraphError as error:
-        st.error(literal(str(error)))
+        st.error(escape_markdown(str(error)))
 
 
 @st.fragment(run_every=1)
-def _jobs(graph: Graph) -> None:
+def _show_jobs(graph: Graph) -> None:
     st.subheader("Jobs", anchor=False)
     try:
         table = graph.queue.jobs().head(JOBS_SHOWN)
         if table.empty:
             st.info("No job has been started yet. Train first, then predict.")
         for job in with_none(table).to_dict("records"):
-            _job(graph, job)
+            _show_job(graph, job)
     except FirmgraphError as error:
-        st.error(literal(str(error)))
+        st.error(escape_markdown(str(error)))
 
 
-def _job(graph: Graph, job: dict[Any, Any]) -> None:
+def _show_job(graph: Graph, job: dict[Any, Any]) -> None:
     with st.container(border=True):
-        what, state, action = st.columns([6, 2, 2], vertical_alignment="center")
+        title_column, state_column, action_column = st.columns(
+            [6, 2, 2], vertical_alignment="center"
+        )
         title = " ".join(filter(None, [job["kind"].title(), job["model"], job["relation"]]))
-        what.markdown(f"**{literal(title)}** :gray[{job['queued'][:16].replace('T', ' ')} UTC]")
-        state.badge(job["state"], color=BADGES.get(job["state"], "gray"))
+        queued_at = job["queued"][:16].replace("T", " ")
+        title_column.markdown(f"**{escape_markdown(title)}** :gray[{queued_at} UTC]")
+        state_column.badge(job["state"], color=STATE_COLOURS.get(job["state"], "gray"))
         if job["state"] in OPEN_STATES:
-            if action.button("Cancel", key=f"cancel {job['job']}"):
+            if action_column.button("Cancel", key=f"cancel {job['job']}"):
                 graph.queue.cancel(job["job"])
-        elif job["state"] == "finished" and action.toggle("Result", key=f"result {job['job']}"):
+        elif job["state"] == "finished" and action_column.toggle(
+            "Result", key=f"result {job['job']}"
+        ):
             result = graph.queue.wait(job["job"])
-            parts.grid(
+            widgets.show_table(
                 result.drop(columns=["run", "firm_a", "firm_b"], errors="ignore").head(1_000)
             )
-            parts.downloads(result, f"job-{job['job']}")
+            widgets.download_buttons(result, f"job-{job['job']}")
         if job["state"] == "running":
-            share = min(job["done"] / job["total"], 1.0) if job["total"] else 0.0
-            st.progress(share, literal(job["step"] or "Starting"))
+            fraction_done = min(job["done"] / job["total"], 1.0) if job["total"] else 0.0
+            st.progress(fraction_done, escape_markdown(job["step"] or "Starting"))
         if job["error"]:
-            st.error(literal(job["error"]))
+            st.error(escape_markdown(job["error"]))

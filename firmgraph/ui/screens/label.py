@@ -11,88 +11,103 @@ from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.domain.models import LANGUAGES
 from firmgraph.tables.frames import named_table
-from firmgraph.ui import parts
-from firmgraph.ui.text import spelled
+from firmgraph.ui import widgets
+from firmgraph.ui.text import display_name
 
 QUESTIONS = {"strength": "How strong?", "type": "Of which type?", "direction": "Who provides?"}
 
 
 def show(graph: Graph) -> None:
     agreement = graph.gold.agreement()
-    progress = agreement.iloc[0]
+    overall = agreement.iloc[0]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         voter = st.text_input(
-            "Your name", parts.author(), key="voter", disabled=bool(parts.author()), width=260
+            "Your name",
+            widgets.user_email(),
+            key="voter",
+            disabled=bool(widgets.user_email()),
+            width=260,
         )
-        queues = {False: "Any pair", True: f"Tie-breaks ({progress['tie_break']})"}
+        queues = {False: "Any pair", True: f"Tie-breaks ({overall['tie_break']})"}
         tie_breaks = st.radio(
             "Queue", queues, format_func=queues.__getitem__, horizontal=True, key="queue"
         )
-        language = st.radio("Profiles in", LANGUAGES, format_func=spelled, horizontal=True)
+        language = st.radio("Profiles in", LANGUAGES, format_func=display_name, horizontal=True)
         with st.popover("Mine more pairs"):
-            _mine(graph)
-    if not progress["pairs"]:
+            _show_mining_form(graph)
+    if not overall["pairs"]:
         st.info("There is no pair to label yet. Mine some: that needs a trained ranker.")
         return
     if not voter.strip():
         st.info("Give your name to start. Two voters label each pair, and a third breaks a tie.")
-    elif (ballot := graph.gold.ballot(voter, 1, language, tie_breaks=tie_breaks)).empty:
-        st.success("No pair in this queue awaits your vote.")
     else:
-        _ballot(graph, ballot.to_dict("records")[0])
+        ballot = graph.gold.ballot(voter, limit=1, language=language, tie_breaks=tie_breaks)
+        if ballot.empty:
+            st.success("No pair in this queue awaits your vote.")
+        else:
+            _show_ballot(graph, ballot.to_dict("records")[0])
+    _show_agreement(agreement)
+
+
+def _show_agreement(agreement: pd.DataFrame) -> None:
+    overall = agreement.iloc[0]
     st.subheader("Agreement", anchor=False)
     figures = {
-        "Gold": f"{progress['gold']:,} of {progress['pairs']:,}",
-        "Awaiting a tie-break": f"{progress['tie_break']:,}",
-        "Agree on all four fields": _share(progress["tuple_agreement"]),
-        "Agree on yes or no": _share(progress["answer_agreement"]),
+        "Gold": f"{overall['gold']:,} of {overall['pairs']:,}",
+        "Awaiting a tie-break": f"{overall['tie_break']:,}",
+        "Agree on all four fields": _format_share(overall["tuple_agreement"]),
+        "Agree on yes or no": _format_share(overall["answer_agreement"]),
     }
     for column, (name, value) in zip(
         st.columns(len(figures), border=True), figures.items(), strict=True
     ):
         column.metric(name, value)
     with st.expander("By stratum"):
-        parts.grid(agreement.round(3))
+        widgets.show_table(agreement.round(3))
 
 
-def _mine(graph: Graph) -> None:
+def _show_mining_form(graph: Graph) -> None:
     count = st.number_input("Pairs in each of four strata", 1, 3_000, 25)
     if st.button("Mine", type="primary"):
-        with parts.saying_why():
-            with parts.working("Mining"):
+        with widgets.errors_shown_inline():
+            with widgets.progress_indicator("Mining"):
                 graph.gold.mine(count)
             st.rerun()
 
 
-def _ballot(graph: Graph, pair: dict[Any, Any]) -> None:
+def _show_ballot(graph: Graph, pair: dict[Any, Any]) -> None:
     for column, end in zip(st.columns(2, border=True), "ab", strict=True):
-        name, profile = f"{end.upper()}: {pair[f'name_{end}']}", pair[f"profile_{end}"]
+        name = f"{end.upper()}: {pair[f'name_{end}']}"
+        profile = pair[f"profile_{end}"]
+        firm = Firm("", name, pair[f"industry_{end}"], profiles=(profile,) if profile else ())
         with column:
-            parts.profile(
-                Firm("", name, pair[f"industry_{end}"], profiles=(profile,) * bool(profile)), 220
-            )
+            widgets.show_profile(firm, height=220)
     key = f"{pair['pair']} {pair['voter']}"
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         opportunity = st.segmented_control(
-            "Is there a concrete opportunity?", ["yes", "no"], format_func=spelled, key=key
+            "Is there a concrete opportunity?", ["yes", "no"], format_func=display_name, key=key
         )
-        fields = {
-            field: st.segmented_control(
-                question, ATTRIBUTES[field], format_func=spelled, key=f"{key} {field}"
-            )
-            for field, question in (QUESTIONS.items() if opportunity == "yes" else ())
-        }
+        fields = {}
+        if opportunity == "yes":
+            for field, question in QUESTIONS.items():
+                fields[field] = st.segmented_control(
+                    question, ATTRIBUTES[field], format_func=display_name, key=f"{key} {field}"
+                )
     vote = {"pair": pair["pair"], "voter": pair["voter"], "opportunity": opportunity, **fields}
     st.button(
-        "Vote", type="primary", disabled=not all(vote.values()), on_click=_cast, args=(graph, vote)
+        "Vote",
+        type="primary",
+        disabled=not all(vote.values()),
+        on_click=_cast_vote,
+        args=(graph, vote),
     )
 
 
-def _cast(graph: Graph, vote: dict[str, Any]) -> None:
+def _cast_vote(graph: Graph, vote: dict[str, Any]) -> None:
     table = named_table([vote], "A vote in the explorer")
-    with parts.saying_why():
+    with widgets.errors_shown_inline():
         graph.ingest(table, kind=Kind.VOTES)
 
 
-def _share(value: Any) -> str:
+def _format_share(value: Any) -> str:
     return "unknown" if pd.isna(value) else f"{value:.0%}"

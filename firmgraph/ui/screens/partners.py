@@ -9,38 +9,42 @@ from firmgraph.domain.arguments import DEFAULT_K
 from firmgraph.domain.labels import Direction
 from firmgraph.domain.models import GraphLLM, ZeroShot
 from firmgraph.domain.relations import PREDICTED_ROLES, Role
-from firmgraph.ui import parts
-from firmgraph.ui.text import literal, percent, spelled, who_provides
+from firmgraph.ui import widgets
+from firmgraph.ui.text import describe_direction, display_name, escape_markdown, format_probability
 
-WAYS = ["A firm", "A list of firms", "A description"]
-OPINIONS = {ZeroShot.name: "the LLM", GraphLLM.name: "the graph–language model"}
+ONE_FIRM = "A firm"
+FIRM_LIST = "A list of firms"
+DESCRIPTION = "A description"
+SECOND_OPINION_MODELS = {ZeroShot.name: "the LLM", GraphLLM.name: "the graph–language model"}
 MAX_FIRMS = 500
 
 
 def show(graph: Graph) -> None:
-    asking, answering = st.columns([3, 9], gap="large")
-    with asking:
-        asked = _question(graph)
-    with answering:
+    input_column, result_column = st.columns([3, 9], gap="large")
+    with input_column:
+        request = _request_form(graph)
+    with result_column:
         if graph.runs()["kind"].ne("train").all():
             st.info("No model is trained yet.")
             st.page_link(
                 st.session_state.pages["jobs"], label="Train one", icon=":material/play_arrow:"
             )
-        elif not (asked["firms"] or asked["describe"]):
+        elif not (request["firms"] or request["describe"]):
             st.info("Name a firm, list several, or describe one that is not in the graph.")
         else:
-            with parts.saying_why():
-                _answer(graph, asked)
+            with widgets.errors_shown_inline():
+                _show_candidates(graph, request)
 
 
-def _question(graph: Graph) -> dict[str, Any]:
-    way = st.radio("Find partners for", WAYS)
-    firms, description = [], ""
-    if way == WAYS[0]:
-        chosen = parts.firm_picker(graph, "Firm", "partners firm") or st.query_params.get("firm")
-        firms = [chosen] if chosen else []
-    elif way == WAYS[1]:
+def _request_form(graph: Graph) -> dict[str, Any]:
+    """Show the inputs, and return them as arguments for `Graph.partners`."""
+    mode = st.radio("Find partners for", [ONE_FIRM, FIRM_LIST, DESCRIPTION])
+    firms = []
+    description = ""
+    if mode == ONE_FIRM:
+        firm = widgets.firm_picker(graph, "Firm", "partners firm") or st.query_params.get("firm")
+        firms = [firm] if firm else []
+    elif mode == FIRM_LIST:
         lines = st.text_area("Firms, one to a line", height=160).splitlines()
         firms = [line.strip() for line in lines if line.strip()]
         if len(firms) > MAX_FIRMS:
@@ -54,7 +58,7 @@ def _question(graph: Graph) -> dict[str, Any]:
         default=Role.SUPPLIER.value,
         required=True,
         wrap=True,
-        format_func=lambda r: f"{r.title()}s",
+        format_func=lambda role: f"{role.title()}s",
     )
     return {
         "firms": firms,
@@ -64,19 +68,21 @@ def _question(graph: Graph) -> dict[str, Any]:
     }
 
 
-def _answer(graph: Graph, asked: dict[str, Any]) -> None:
-    wanted, model = st.session_state.get("opinion", (None, None))
-    model = model if wanted == asked else None
+def _show_candidates(graph: Graph, request: dict[str, Any]) -> None:
+    # A second opinion applies only to the request that it was asked for.
+    opinion_request, second_model = st.session_state.get("opinion", (None, None))
+    if opinion_request != request:
+        second_model = None
     try:
-        with parts.working("Ranking"):
-            found = graph.partners(**asked, second_opinion=model)
+        with widgets.progress_indicator("Ranking"):
+            candidates = graph.partners(**request, second_opinion=second_model)
     except BaseException:
-        # One that failed, or was interrupted by a click, is not asked for again unbidden.
+        # A second opinion that failed, or was interrupted by a click, is not retried by itself.
         st.session_state.pop("opinion", None)
         raise
-    names = graph.firms(found["firm"]).set_index("id")["name"].to_dict()
+    names = graph.firms(candidates["firm"]).set_index("id")["name"].to_dict()
     with st.container(horizontal=True, vertical_alignment="center"):
-        firm = next(iter(found["firm"]), None)
+        firm = next(iter(candidates["firm"]), None)
         if len(names) > 1:
             firm = st.selectbox(
                 "Firm",
@@ -86,73 +92,98 @@ def _answer(graph: Graph, asked: dict[str, Any]) -> None:
                 width=320,
             )
         else:
-            st.markdown(
-                f"#### {asked['role'].title()}s for {literal(names.get(firm, 'this firm'))}",
-                anchors=False,
-            )
+            firm_name = escape_markdown(names.get(firm, "this firm"))
+            st.markdown(f"#### {request['role'].title()}s for {firm_name}", anchors=False)
         with st.popover("Second opinion", icon=":material/psychology:"):
             st.caption("It judges the same candidates. On a CPU this can take minutes.")
-            for name, words in OPINIONS.items():
+            for name, model_label in SECOND_OPINION_MODELS.items():
                 st.button(
-                    f"Ask {words}",
+                    f"Ask {model_label}",
                     on_click=st.session_state.update,
-                    kwargs={"opinion": (asked, name)},
+                    kwargs={"opinion": (request, name)},
                 )
-        parts.downloads(found, f"{asked['role']}s")
-    if found.empty:
+        widgets.download_buttons(candidates, f"{request['role']}s")
+    if candidates.empty:
         st.info("There is no candidate: every other firm is already known in this role.")
-    elif found["basis"].eq("text only").any():
+    elif candidates["basis"].eq("text only").any():
         st.warning("Too few links of this kind are known, so these are guesses from text only.")
-    shown = found[found["firm"] == firm]
-    for candidate in shown.astype(object).where(shown.notna(), "").to_dict("records"):
-        _candidate(graph, candidate, OPINIONS.get(model or ""), decidable=not asked["describe"])
-
-
-def _candidate(graph: Graph, found: dict[Any, Any], adviser: str | None, decidable: bool) -> None:
-    key = f"{found['role']} {found['firm']} {found['candidate']}"
-    with st.container(border=True, key=f"candidate-{found['rank']}"):
-        who, why, deciding = st.columns([3, 7, 2], vertical_alignment="center")
-        who.page_link(
-            st.session_state.pages["explore"],
-            label=f"**{found['rank']}\\. {literal(found['name'])}**",
-            query_params={"firm": found["candidate"]},
+    firm_candidates = candidates[candidates["firm"] == firm]
+    with_blanks = firm_candidates.astype(object).where(firm_candidates.notna(), "")
+    for candidate in with_blanks.to_dict("records"):
+        _show_candidate(
+            graph,
+            candidate,
+            SECOND_OPINION_MODELS.get(second_model or ""),
+            can_decide=not request["describe"],
         )
-        who.progress(found["probability"], literal(percent(found["probability"])))
-        lines = [_kind(found), *found["reason"].split("; ")]
-        if adviser:
-            chance = found["second_probability"]
-            said = found["second_answer"] + (f", {percent(chance)}" if chance != "" else "")
-            lines.append(f"Second opinion, from {adviser}: {said}")
-        lines.append(found["note"] and f"Note: {found['note']}")
-        why.text("\n".join(filter(None, lines)))
-        if not decidable:
+
+
+def _show_candidate(
+    graph: Graph, candidate: dict[Any, Any], second_model_label: str | None, can_decide: bool
+) -> None:
+    key = f"{candidate['role']} {candidate['firm']} {candidate['candidate']}"
+    with st.container(border=True, key=f"candidate-{candidate['rank']}"):
+        name_column, reasons_column, decision_column = st.columns(
+            [3, 7, 2], vertical_alignment="center"
+        )
+        name_column.page_link(
+            st.session_state.pages["explore"],
+            label=f"**{candidate['rank']}\\. {escape_markdown(candidate['name'])}**",
+            query_params={"firm": candidate["candidate"]},
+        )
+        probability = candidate["probability"]
+        name_column.progress(probability, escape_markdown(format_probability(probability)))
+        reasons_column.text(_explanation(candidate, second_model_label))
+        if not can_decide:
             return
-        look = {"accepted": ":green[Accepted]", "rejected": ":red[Rejected]"}
+        decision_labels = {"accepted": ":green[Accepted]", "rejected": ":red[Rejected]"}
         with (
-            deciding.popover(look.get(found["decision"], "Decide"), width="stretch"),
+            decision_column.popover(
+                decision_labels.get(candidate["decision"], "Decide"), width="stretch"
+            ),
             st.form(f"form {key}", border=False),
         ):
-            st.text_input("Note", found["note"], key=f"note {key}")
+            st.text_input("Note", candidate["note"], key=f"note {key}")
             with st.container(horizontal=True):
                 for label, accept in (("Accept", True), ("Reject", False)):
                     st.form_submit_button(
-                        label, on_click=_decide, args=(graph, found, accept, f"note {key}")
+                        label, on_click=_decide, args=(graph, candidate, accept, f"note {key}")
                     )
 
 
-def _kind(found: dict[Any, Any]) -> str:
-    if not found.get("type"):
+def _explanation(candidate: dict[Any, Any], second_model_label: str | None) -> str:
+    """A candidate's kind of opportunity, reasons, second opinion and note, one to a line."""
+    lines = [_describe_opportunity(candidate), *candidate["reason"].split("; ")]
+    if second_model_label:
+        opinion = candidate["second_answer"]
+        if candidate["second_probability"] != "":
+            opinion += f", {format_probability(candidate['second_probability'])}"
+        lines.append(f"Second opinion, from {second_model_label}: {opinion}")
+    if candidate["note"]:
+        lines.append(f"Note: {candidate['note']}")
+    return "\n".join(filter(None, lines))
+
+
+def _describe_opportunity(candidate: dict[Any, Any]) -> str:
+    """A collaboration's type, strength and direction in words. Empty for other relations."""
+    if not candidate.get("type"):
         return ""
-    providers = {Direction.A2B: "this firm", Direction.B2A: found["name"]}
-    who = who_provides(
-        providers.get(found["direction"]), found["direction"] == Direction.BIDIRECTIONAL
+    providers = {Direction.A2B: "this firm", Direction.B2A: candidate["name"]}
+    direction = describe_direction(
+        providers.get(candidate["direction"]), candidate["direction"] == Direction.BIDIRECTIONAL
     )
-    return ", ".join(filter(None, [spelled(found["type"]), found["strength"], who]))
+    return ", ".join(
+        filter(None, [display_name(candidate["type"]), candidate["strength"], direction])
+    )
 
 
-def _decide(graph: Graph, found: dict[Any, Any], accept: bool, note: str) -> None:
-    with parts.saying_why():
-        pair = found["firm"], found["candidate"], found["role"]
+def _decide(graph: Graph, candidate: dict[Any, Any], accept: bool, note_key: str) -> None:
+    with widgets.errors_shown_inline():
         graph.decide_candidate(
-            *pair, accept=accept, note=st.session_state[note], author=parts.author()
+            candidate["firm"],
+            candidate["candidate"],
+            candidate["role"],
+            accept=accept,
+            note=st.session_state[note_key],
+            author=widgets.user_email(),
         )

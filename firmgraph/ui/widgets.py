@@ -1,0 +1,198 @@
+"""Widgets that several pages use. Whatever comes from data is shown as plain text."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from html import escape
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import monotonic
+from typing import Any, TypeVar
+
+import pandas as pd
+import streamlit as st
+
+from firmgraph.api import Graph
+from firmgraph.domain.firms import Firm
+from firmgraph.domain.relations import Relation
+from firmgraph.errors import FirmgraphError, UnreachableError
+from firmgraph.runtime.progress import progress_callback
+from firmgraph.tables.frames import with_none
+from firmgraph.tables.writers import WRITERS
+from firmgraph.ui.text import escape_markdown
+
+MAX_MATCHES = 8
+PERCENTAGE_COLUMNS = {"probability", "share", "predicted_share"}
+PERCENTAGE_COLUMNS |= {name for relation in Relation for name in relation.spec.shares}
+T = TypeVar("T")
+
+
+@contextmanager
+def errors_shown_inline() -> Iterator[None]:
+    """Show an error of the block where it occurs. A lost database is left to the whole page."""
+    try:
+        yield
+    except UnreachableError:
+        raise
+    except FirmgraphError as error:
+        st.error(escape_markdown(str(error)))
+
+
+@contextmanager
+def progress_indicator(label: str) -> Iterator[None]:
+    """Show a spinner while the block runs, and a progress bar for each step that takes a while."""
+    bar = st.empty()
+    last_update = monotonic()
+
+    def update_bar(step: str, done: int, total: int | None) -> None:
+        nonlocal last_update
+        if monotonic() - last_update > 0.5:
+            last_update = monotonic()
+            bar.progress(min(done / total, 1.0) if total else 0.0, escape_markdown(step))
+
+    token = progress_callback.set(update_bar)
+    try:
+        with st.spinner(label):
+            yield
+    finally:
+        progress_callback.reset(token)
+        bar.empty()
+
+
+def cached_until_graph_changes(graph: Graph, name: str, read: Callable[[], T]) -> T:
+    """The result of `read`, cached for five minutes or until the graph's totals change.
+
+    It is for reads that scan every firm.
+    """
+    result: T = _cached_read(graph.workspace.folder, name, graph.totals(), read)
+    return result
+
+
+@st.cache_data(ttl=300, max_entries=20, show_spinner=False)
+def _cached_read(
+    workspace: Path, name: str, totals: dict[str, int], _read: Callable[[], Any]
+) -> Any:
+    # Streamlit keys the cache on the parameters that have no leading underscore.
+    return _read()
+
+
+def firm_picker(graph: Graph, label: str, key: str) -> str | None:
+    """Show a search box and a list of its matches, and return the selected firm's id."""
+    text = st.text_input(label, key=key, placeholder="Name, ticker or what it does")
+    if not text.strip():
+        return None
+    matches = graph.search(text, MAX_MATCHES)
+    if matches.empty:
+        st.caption("No firm matches.")
+        return None
+    titles = dict(zip(matches["id"], firm_titles(matches), strict=True))
+    selected: str = st.selectbox(
+        f"{label}: matches",
+        titles,
+        format_func=titles.__getitem__,
+        key=f"{key} {text}",
+        label_visibility="collapsed",
+    )
+    return selected
+
+
+def firm_titles(firms: pd.DataFrame) -> list[str]:
+    """Each firm's name, with its country or its id where that is needed to tell two apart."""
+    names = firms["name"].fillna(firms["id"]).astype(str)
+    with_country = names + " (" + firms["country"].fillna(firms["id"]).astype(str) + ")"
+    with_id = names + " (" + firms["id"] + ")"
+    distinct = with_country.mask(with_country.duplicated(keep=False), with_id)
+    return names.mask(names.duplicated(keep=False), distinct).tolist()
+
+
+def show_profile(firm: Firm, height: int = 384) -> None:
+    tickers = [
+        identifier.removeprefix("ticker:")
+        for identifier in firm.identifiers
+        if identifier.startswith("ticker:")
+    ]
+    subtitle = " · ".join(
+        filter(None, [*firm.aliases[:1], *tickers[:1], firm.industry, firm.country])
+    )
+    st.html(
+        f'<h4 style="margin: 0; overflow-wrap: anywhere">{escape(firm.name)}</h4>'
+        f'<div style="opacity: .7">{escape(subtitle)}</div>'
+    )
+    text = escape("\n\n".join(firm.profiles) or "This firm has no profile.")
+    style = (
+        f"max-height: {height}px; overflow: auto; white-space: pre-wrap; overflow-wrap: anywhere"
+    )
+    st.html(f'<div class="profile" tabindex="0" style="{style}">{text}</div>')
+
+
+def show_table(table: pd.DataFrame, **options: Any) -> Any:
+    """Show a table without its empty columns, and return what `st.dataframe` returns.
+
+    Streamlit's own download is off, since it does not escape formulas. Use `download_buttons`.
+    """
+    if len(table):
+        table = table.dropna(axis=1, how="all")
+    text_columns = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
+    as_text = {
+        str(name): table[name].astype(object).map(_as_text, na_action="ignore")
+        for name in text_columns
+    }
+    table = table.assign(**as_text)
+
+    config = {}
+    for name in map(str, table.columns):
+        title = name.replace("_", " ").capitalize() if name.isidentifier() else name
+        if not title:
+            continue
+        is_percentage = name in PERCENTAGE_COLUMNS and name not in text_columns
+        if is_percentage and table[name].dropna().between(0, 1).all():
+            config[name] = st.column_config.ProgressColumn(
+                title, min_value=0, max_value=1, format="percent", color="#2f6fde"
+            )
+        else:
+            config[name] = st.column_config.Column(title)
+    return st.dataframe(table, hide_index=True, column_config=config, placeholder="", **options)
+
+
+def download_buttons(table: pd.DataFrame, name: str) -> None:
+    """Offer the table as CSV and as Excel. A file is written only when its button is clicked."""
+
+    def file_contents(extension: str) -> bytes:
+        cells = with_none(table).to_numpy().tolist()
+        rows = [list(map(_export_cell, row)) for row in cells]
+        with TemporaryDirectory() as folder:
+            file = Path(folder, f"table.{extension}")
+            WRITERS[extension](file, list(map(str, table.columns)), rows)
+            return file.read_bytes()
+
+    with st.container(horizontal=True):
+        for extension, label in (("csv", "CSV"), ("xlsx", "Excel")):
+            st.download_button(
+                label,
+                lambda extension=extension: io.BytesIO(file_contents(extension)),  # type: ignore[misc]
+                f"{name}.{extension}",
+                key=f"download {name} {extension}",
+                icon=":material/download:",
+                on_click="ignore",
+            )
+
+
+def user_email() -> str:
+    """The logged-in user's email address, or an empty string."""
+    return str(st.user.get("email") or "")
+
+
+def _export_cell(value: Any) -> Any:
+    return _as_text(value) if isinstance(value, list | dict) else value
+
+
+def _as_text(value: Any) -> str:
+    """A query's value as text: a node as its name or else its fields, and a list as its items."""
+    if isinstance(value, dict):
+        fields = (
+            f"{name}: {_as_text(item)}"
+            for name, item in value.items()
+            if name not in ("imports", "claims")
+        )
+        return str(value.get("name") or ", ".join(fields))
+    return ", ".join(map(_as_text, value)) if isinstance(value, list) else str(value)
