@@ -1,4 +1,4 @@
-"""Arrays and JSON notes in one safetensors file. Loading one never runs code."""
+"""Arrays and JSON metadata in one safetensors file. Loading one never runs code."""
 
 import json
 import uuid
@@ -18,7 +18,7 @@ SPARSE_PARTS = ("data", "indices", "indptr")
 
 
 def save(file: Path, arrays: Mapping[str, Any], metadata: Mapping[str, Any]) -> None:
-    """Readers see the old file or the new one, never a part."""
+    """Writes dense and sparse arrays atomically: readers see the old file or the new one."""
     flat: dict[str, Any] = {}
     shapes = {}
     for name, array in arrays.items():
@@ -28,17 +28,18 @@ def save(file: Path, arrays: Mapping[str, Any], metadata: Mapping[str, Any]) -> 
         else:
             flat[name] = np.ascontiguousarray(array)
     header = json.dumps({"notes": metadata, "sparse": shapes})
-    unfinished = file.with_name(f".{uuid.uuid4().hex}")
+    temporary = file.with_name(f".{uuid.uuid4().hex}")
     try:
-        save_file(flat, unfinished, {"header": header, "crc32": _checksum(flat, header)})
-        unfinished.replace(file)
+        save_file(flat, temporary, {"header": header, "crc32": _checksum(flat, header)})
+        temporary.replace(file)
     except (OSError, SafetensorError) as error:
         raise ModelError(f"{file} could not be written: {error}.") from error
     finally:
-        unfinished.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def load(file: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The arrays and metadata that `save` wrote. Raises ModelError if missing or damaged."""
     try:
         with safe_open(file, "numpy") as opened:
             stored = opened.metadata()

@@ -1,6 +1,6 @@
-"""The inner loops of ranking, compiled. They let go of the GIL, so threads can share the work.
+"""The inner loops of ranking, compiled by Numba. They release the GIL, so threads can run them.
 
-numpy and scipy can only work out whole rows of a product, where a short list needs a few entries.
+numpy and scipy can only compute whole rows of a product, where a short list needs a few entries.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from firmgraph.runtime.arrays import Floats, Indices
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-# A sparse matrix: where each row starts, then each entry's column and value.
+# A CSR matrix as (indptr, indices, data): where each row starts, and each entry's column and value.
 CsrArrays = tuple[NDArray[np.uint32], NDArray[np.uint32], Floats]
 
 
@@ -23,126 +23,174 @@ def _compiled(function: Function) -> Function:
 
 @_compiled
 def top_k_columns(values: Floats, k: int) -> Indices:
-    """For each row, the columns of its k largest values, in order. Ties go to the first."""
+    """For each row, the columns of its k largest values, in column order. Ties go to the first."""
     k = min(k, values.shape[1])
-    found, passed = np.empty((len(values), k), np.int64), np.empty(values.shape[1], np.int64)
-    for i in range(len(values) if k else 0):
-        # Cut a row into 4k groups: at least k values reach the k-th largest of the groups' maxima.
-        row, peaks = values[i], values[i, : 4 * k].copy()
-        for start in range(len(peaks), len(row), len(peaks)):
-            part = row[start : start + len(peaks)]
+    top = np.empty((len(values), k), np.int64)
+    if k == 0:
+        return top
+    candidates = np.empty(values.shape[1], np.int64)
+    for i in range(len(values)):
+        row = values[i]
+        # Split the row into 4k strided groups. At least k values reach the k-th largest of the
+        # groups' maxima, so it is a lower bound that leaves only a few values to sort.
+        maxima = row[: 4 * k].copy()
+        for start in range(len(maxima), len(row), len(maxima)):
+            part = row[start : start + len(maxima)]
             for j in range(len(part)):
-                peaks[j] = part[j] if part[j] > peaks[j] else peaks[j]
-        floor, count, at_floor = np.partition(peaks, len(peaks) - k)[len(peaks) - k], 0, 0
+                maxima[j] = part[j] if part[j] > maxima[j] else maxima[j]
+        bound = np.partition(maxima, len(maxima) - k)[len(maxima) - k]
+        count = 0
+        ties = 0
         for j in range(len(row)):
-            if not row[j] < floor and (row[j] != floor or at_floor < k):
-                passed[count] = j
+            # Of the values equal to the bound, only the first k can be needed.
+            if not row[j] < bound and (row[j] != bound or ties < k):
+                candidates[count] = j
                 count += 1
-                at_floor += row[j] == floor
-        kept = np.argsort(-row[passed[:count]], kind="mergesort")[:k]
-        found[i] = passed[np.sort(kept)]
-    return found
+                ties += row[j] == bound
+        best = np.argsort(-row[candidates[:count]], kind="mergesort")[:k]
+        top[i] = candidates[np.sort(best)]
+    return top
 
 
 @_compiled
 def add_product(totals: Floats, left: CsrArrays, right: CsrArrays, weight: float) -> None:
+    """Adds `weight * (left @ right)` to the dense matrix `totals`, in place."""
+    left_indptr, left_indices, left_data = left
+    right_indptr, right_indices, right_data = right
     for i in range(len(totals)):
         row = totals[i]
-        for p in range(left[0][i], left[0][i + 1]):
-            middle, factor = left[1][p], np.float32(weight * left[2][p])
-            for q in range(right[0][middle], right[0][middle + 1]):
-                row[right[1][q]] += factor * right[2][q]
+        for p in range(left_indptr[i], left_indptr[i + 1]):
+            middle = left_indices[p]
+            factor = np.float32(weight * left_data[p])
+            for q in range(right_indptr[middle], right_indptr[middle + 1]):
+                row[right_indices[q]] += factor * right_data[q]
 
 
 @_compiled
 def product(left: CsrArrays, right: CsrArrays, width: int) -> CsrArrays:
-    """In one pass, where scipy takes two. A row's columns are in no order."""
-    sums, last_row = np.zeros(width, np.float32), np.full(width, -1, np.int32)
-    starts = np.zeros(len(left[0]), np.uint32)
-    room = min((right[0][left[1] + 1] - right[0][left[1]]).sum(), (len(starts) - 1) * width)
-    columns, values = np.empty(int(room) + 1, np.uint32), np.empty(int(room), np.float32)
+    """Gustavson's sparse product `left @ right`, where `right` has `width` columns.
+
+    It takes one pass, where scipy takes two. The columns of a row are not sorted.
+    """
+    left_indptr, left_indices, left_data = left
+    right_indptr, right_indices, right_data = right
+    sums = np.zeros(width, np.float32)
+    # For each column, the last row that had an entry in it.
+    last_row = np.full(width, -1, np.int32)
+    indptr = np.zeros(len(left_indptr), np.uint32)
+    multiplications = (right_indptr[left_indices + 1] - right_indptr[left_indices]).sum()
+    capacity = int(min(multiplications, (len(indptr) - 1) * width))
+    indices = np.empty(capacity + 1, np.uint32)
+    data = np.empty(capacity, np.float32)
     count = 0
-    for i in range(len(starts) - 1):
-        for p in range(left[0][i], left[0][i + 1]):
-            middle, factor = left[1][p], left[2][p]
-            for q in range(right[0][middle], right[0][middle + 1]):
-                column = right[1][q]
-                sums[column] += factor * right[2][q]
-                columns[count] = column
+    for i in range(len(indptr) - 1):
+        for p in range(left_indptr[i], left_indptr[i + 1]):
+            middle = left_indices[p]
+            factor = left_data[p]
+            for q in range(right_indptr[middle], right_indptr[middle + 1]):
+                column = right_indices[q]
+                sums[column] += factor * right_data[q]
+                # A branchless append, which needs the spare slot in `indices`: the column is
+                # always written, but counted only if it is new in this row.
+                indices[count] = column
                 count += last_row[column] != i
                 last_row[column] = i
-        starts[i + 1] = count
-        for w in range(starts[i], starts[i + 1]):
-            values[w], sums[columns[w]] = sums[columns[w]], 0
-    return starts, columns[:count], values[:count]
+        indptr[i + 1] = count
+        for w in range(indptr[i], indptr[i + 1]):
+            column = indices[w]
+            data[w] = sums[column]
+            sums[column] = 0
+    return indptr, indices[:count], data[:count]
 
 
 @_compiled
-def entries(rows: CsrArrays, width: int, starts: Indices, columns: Indices) -> Floats:
-    """Row i at columns[starts[i] : starts[i + 1]]."""
-    found, spread = np.empty(len(columns), np.float32), np.zeros(width, np.float32)
+def entries(matrix: CsrArrays, width: int, starts: Indices, columns: Indices) -> Floats:
+    """Selected entries of a sparse matrix: for row i, `columns[starts[i] : starts[i + 1]]`."""
+    indptr, indices, data = matrix
+    result = np.empty(len(columns), np.float32)
+    dense_row = np.zeros(width, np.float32)
     for i in range(len(starts) - 1):
-        for p in range(rows[0][i], rows[0][i + 1]):
-            spread[rows[1][p]] = rows[2][p]
+        for p in range(indptr[i], indptr[i + 1]):
+            dense_row[indices[p]] = data[p]
         for w in range(starts[i], starts[i + 1]):
-            found[w] = spread[columns[w]]
-        for p in range(rows[0][i], rows[0][i + 1]):
-            spread[rows[1][p]] = 0
-    return found
+            result[w] = dense_row[columns[w]]
+        for p in range(indptr[i], indptr[i + 1]):
+            dense_row[indices[p]] = 0
+    return result
 
 
 @_compiled
 def sparse_entries(
-    left: CsrArrays, right: CsrArrays, turned: CsrArrays, starts: Indices, columns: Indices
+    left: CsrArrays,
+    right: CsrArrays,
+    right_transposed: CsrArrays,
+    starts: Indices,
+    columns: Indices,
 ) -> Floats:
-    """The same of a product. `turned` is right's transpose.
+    """Entries of the sparse product `left @ right`, selected as in `entries`.
 
-    A row is worked out whole or entry by entry, whichever is less work: a hub can be on any side.
+    Each row is computed in full or as one dot product per entry, whichever is less work, because
+    a hub can be on either side.
     """
-    found = np.zeros(len(columns), np.float32)
-    whole, spread = (
-        np.zeros(len(turned[0]) - 1, np.float32),
-        np.zeros(len(right[0]) - 1, np.float32),
-    )
+    left_indptr, left_indices, left_data = left
+    right_indptr, right_indices, right_data = right
+    transposed_indptr, transposed_indices, transposed_data = right_transposed
+    result = np.zeros(len(columns), np.float32)
+    # Dense scratch rows, which are zeroed again after each use.
+    product_row = np.zeros(len(transposed_indptr) - 1, np.float32)
+    left_row = np.zeros(len(right_indptr) - 1, np.float32)
     for i in range(len(starts) - 1):
-        own, wanted = range(left[0][i], left[0][i + 1]), range(starts[i], starts[i + 1])
-        saving = np.int64(0)
-        for p in own:
-            saving += 2 * np.int64(right[0][left[1][p] + 1] - right[0][left[1][p]])
-        if saving == 0:
+        nonzeros = range(left_indptr[i], left_indptr[i + 1])
+        wanted = range(starts[i], starts[i + 1])
+        # A full row costs two passes: one to sum it and one to zero it.
+        full_row_cost = np.int64(0)
+        for p in nonzeros:
+            middle = left_indices[p]
+            full_row_cost += 2 * np.int64(right_indptr[middle + 1] - right_indptr[middle])
+        if full_row_cost == 0:
             continue
+        dot_products_cost = np.int64(0)
         for w in wanted:
-            saving -= np.int64(turned[0][columns[w] + 1] - turned[0][columns[w]])
-        if saving > 0:
-            for p in own:
-                spread[left[1][p]] = left[2][p]
+            column = columns[w]
+            dot_products_cost += np.int64(transposed_indptr[column + 1] - transposed_indptr[column])
+
+        if dot_products_cost < full_row_cost:
+            for p in nonzeros:
+                left_row[left_indices[p]] = left_data[p]
             for w in wanted:
+                column = columns[w]
                 total = np.float32(0)
-                for q in range(turned[0][columns[w]], turned[0][columns[w] + 1]):
-                    total += spread[turned[1][q]] * turned[2][q]
-                found[w] = total
-            for p in own:
-                spread[left[1][p]] = 0
-            continue
-        for p in own:
-            for q in range(right[0][left[1][p]], right[0][left[1][p] + 1]):
-                whole[right[1][q]] += left[2][p] * right[2][q]
-        for w in wanted:
-            found[w] = whole[columns[w]]
-        for p in own:
-            for q in range(right[0][left[1][p]], right[0][left[1][p] + 1]):
-                whole[right[1][q]] = 0
-    return found
+                for q in range(transposed_indptr[column], transposed_indptr[column + 1]):
+                    total += left_row[transposed_indices[q]] * transposed_data[q]
+                result[w] = total
+            for p in nonzeros:
+                left_row[left_indices[p]] = 0
+        else:
+            for p in nonzeros:
+                middle = left_indices[p]
+                for q in range(right_indptr[middle], right_indptr[middle + 1]):
+                    product_row[right_indices[q]] += left_data[p] * right_data[q]
+            for w in wanted:
+                result[w] = product_row[columns[w]]
+            for p in nonzeros:
+                middle = left_indices[p]
+                for q in range(right_indptr[middle], right_indptr[middle + 1]):
+                    product_row[right_indices[q]] = 0
+    return result
 
 
 @_compiled
-def dense_entries(left: Floats, turned: Floats, starts: Indices, columns: Indices) -> Floats:
-    """The same for dense matrices."""
-    found = np.empty(len(columns), np.float32)
+def dense_entries(
+    left: Floats, right_transposed: Floats, starts: Indices, columns: Indices
+) -> Floats:
+    """Entries of the dense product `left @ right`, selected as in `entries`."""
+    result = np.empty(len(columns), np.float32)
     for i in range(len(left)):
         for w in range(starts[i], starts[i + 1]):
-            own, other, total = left[i], turned[columns[w]], np.float32(0)
-            for j in range(len(own)):
-                total += own[j] * other[j]
-            found[w] = total
-    return found
+            left_row = left[i]
+            right_column = right_transposed[columns[w]]
+            total = np.float32(0)
+            for j in range(len(left_row)):
+                total += left_row[j] * right_column[j]
+            result[w] = total
+    return result

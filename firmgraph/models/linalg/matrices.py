@@ -20,6 +20,7 @@ def block_size(width: int) -> int:
 
 
 def blocks(firms: Indices, width: int) -> Iterator[Indices]:
+    """Splits the firms into blocks whose dense rows of this width fit in the cell budget."""
     size = block_size(width)
     return (firms[start : start + size] for start in range(0, len(firms), size))
 
@@ -30,7 +31,7 @@ def adjacency_matrix(pairs: Pairs, size: int) -> sparse.csr_array:
 
 
 def one_hot(codes: Indices) -> sparse.csr_array:
-    """Code zero stands for "unknown", and has an empty row."""
+    """A sparse one-hot row for each code. Code zero means "unknown" and gives an empty row."""
     known = np.flatnonzero(codes)
     cells = (known.astype(np.int32), codes[known].astype(np.int32))
     shape = (len(codes), codes.max(initial=0) + 1)
@@ -38,12 +39,13 @@ def one_hot(codes: Indices) -> sparse.csr_array:
 
 
 def entries(matrix: sparse.csr_array, pairs: Pairs) -> Floats:
+    """The matrix's value at each (row, column) pair."""
     # scipy answers an empty index with a sparse array.
     return matrix[pairs[:, 0], pairs[:, 1]] if len(pairs) else np.zeros(0, np.float32)
 
 
 def sparse_row(matrix: sparse.csr_array, i: int) -> tuple[Indices, Floats]:
-    """Columns and values, without the cost of building a sparse array."""
+    """The columns and values of row i, without the cost of building a sparse array."""
     span = slice(matrix.indptr[i], matrix.indptr[i + 1])
     return matrix.indices[span], matrix.data[span]
 
@@ -61,7 +63,10 @@ def _divide_rows(matrix: Matrix, divisors: Floats) -> Matrix:
     return scaled
 
 
-def column_scales(features: Floats, target: float = 1) -> Floats:
-    """Factors that give each column that spread. One that never varied means nothing, so gets 0."""
-    spread = features.std(axis=0)
-    return np.where(spread > 1e-6, target / np.maximum(spread, 0.1), 0).astype(np.float32)
+def column_scales(features: Floats, target_std: float = 1) -> Floats:
+    """The factors that scale each column to the target standard deviation.
+
+    A constant column carries no information, so it gets 0.
+    """
+    std = features.std(axis=0)
+    return np.where(std > 1e-6, target_std / np.maximum(std, 0.1), 0).astype(np.float32)
