@@ -17,8 +17,8 @@ FORMAT_VERSION = 1
 def scorer_class(path: str) -> type[Scorer]:
     """The class at a registry entry's `module:Class`."""
     module, name = path.split(":")
-    found: type[Scorer] = getattr(import_module(f"firmgraph.models.{module}"), name)
-    return found
+    model: type[Scorer] = getattr(import_module(f"firmgraph.models.{module}"), name)
+    return model
 
 
 def class_to_train(name: str, relation: Relation, snapshot: Snapshot) -> type[Scorer] | None:
@@ -34,6 +34,7 @@ def file_of(folder: Path, name: str, relation: Relation) -> Path:
 
 
 def save(folder: Path, name: str, model: type[Scorer], fitted: FittedModel, encoder: str) -> None:
+    """Writes the fitted model to `folder`, with the name of the encoder it was trained with."""
     arrays, metadata = fitted.to_arrays()
     metadata |= {"format": FORMAT_VERSION, "encoder": encoder, "basis": model.basis}
     array_files.save(file_of(folder, name, fitted.relation), arrays, metadata)

@@ -1,4 +1,4 @@
-"""From each field's probabilities to one label, and how sure that whole label is."""
+"""Turns each field's class probabilities into one label and a confidence level."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,18 +9,25 @@ import pandas as pd
 from firmgraph.domain.labels import ATTRIBUTES, flip_direction
 from firmgraph.runtime.arrays import Mask
 
-HIGH_FROM = 2 / 3
+HIGH_CONFIDENCE = 2 / 3
 
 
 def decode_fields(
-    probability: np.ndarray, yes: Mask, chances: Mapping[str, pd.DataFrame], reversed_: Mask
+    probability: np.ndarray,
+    yes: Mask,
+    class_probabilities: Mapping[str, pd.DataFrame],
+    swapped: Mask,
 ) -> dict[str, Any]:
-    """`chances` has a column a class. Where `reversed_`, it is of the pair the other way round."""
+    """Each attribute's most probable class, and a "high" or "low" confidence in the whole label.
+
+    `class_probabilities` has a table for each attribute, with a column for each class. In the
+    `swapped` rows it describes the pair in the opposite order, so the direction is flipped back.
+    """
     fields = {name: np.full(len(yes), "", object) for name in ATTRIBUTES}
-    whole = probability.copy()
-    for name, table in chances.items():
+    joint_probability = probability.copy()
+    for name, table in class_probabilities.items():
         fields[name] = table.columns.to_numpy(object)[table.to_numpy().argmax(axis=1)]
-        whole *= table.to_numpy().max(axis=1)
-    fields["direction"][reversed_] = list(map(flip_direction, fields["direction"][reversed_]))
-    sure = np.where(yes, whole, 1 - probability) >= HIGH_FROM
-    return fields | {"confidence": np.where(sure, "high", "low")}
+        joint_probability *= table.to_numpy().max(axis=1)
+    fields["direction"][swapped] = list(map(flip_direction, fields["direction"][swapped]))
+    confident = np.where(yes, joint_probability, 1 - probability) >= HIGH_CONFIDENCE
+    return fields | {"confidence": np.where(confident, "high", "low")}

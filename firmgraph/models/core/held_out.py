@@ -17,14 +17,16 @@ def calibrate_on_hidden_links(
     maskings: list[MaskingRound],
     similarity: SimilarityIndex,
 ) -> FittedModel:
+    """The fitted model, calibrated on its scores for the examples of these masking rounds."""
     rng = np.random.default_rng(0)
-    drawn, scores = [], []
+    parts, scores = [], []
     for masking in maskings:
         scorer = model(fitted, masking.seen, similarity)
         for firms in blocks(masking.query_firms, len(masking.seen)):
             for role in fitted.relation.roles:
-                everyone = scorer.score_all(firms, role)
-                drawn.append(part := masking.sample_examples(firms, role, everyone, rng))
-                scores.append(everyone[np.searchsorted(firms, part.firms), part.candidates])
-    calibration = Calibration.fit(np.concatenate(scores), Examples.join(drawn))
+                all_scores = scorer.score_all(firms, role)
+                part = masking.sample_examples(firms, role, all_scores, rng)
+                parts.append(part)
+                scores.append(all_scores[np.searchsorted(firms, part.firms), part.candidates])
+    calibration = Calibration.fit(np.concatenate(scores), Examples.join(parts))
     return replace(fitted, calibration=calibration)

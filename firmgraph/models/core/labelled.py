@@ -22,49 +22,54 @@ COLUMNS = ["a", "b", *FIELDS, "annotated", "stratum", "annotation_id"]
 
 @dataclass(frozen=True, eq=False)
 class LabelledSnapshot(Snapshot):
-    """Its collaboration links are the pairs labelled "yes": annotated, or known to collaborate."""
+    """A snapshot whose collaboration links are the pairs labelled "yes".
 
-    # A row for each label of the pair shown as a, b. An unknown field is empty.
+    A label comes from an annotation or from a known collaboration.
+    """
+
+    # One row per label, with the direction relative to the order (a, b). Unknown fields are empty.
     labels: pd.DataFrame
 
     @classmethod
     def of(cls, snapshot: Snapshot, labels: pd.DataFrame) -> "LabelledSnapshot":
+        """Adds labels, whose `a` and `b` are firm positions, to a snapshot."""
         linked = np.unique(np.sort(pairs_of(labels[labels["answer"] == "yes"]), axis=1), axis=0)
         return cls(snapshot.firms, {**snapshot.links, Relation.COLLABORATION: linked}, labels)
 
     @classmethod
     def from_rows(cls, snapshot: Snapshot, rows: Iterable[Mapping[str, Any]]) -> "LabelledSnapshot":
-        at = snapshot.position
+        """Adds labels that name firms by id, skipping those whose firms the snapshot lacks."""
+        position = snapshot.position
         present = [
-            (at[row["a"]], at[row["b"]], *(row[name] or "" for name in COLUMNS[2:]))
+            (position[row["a"]], position[row["b"]], *(row[name] or "" for name in COLUMNS[2:]))
             for row in rows
-            if row["a"] in at and row["b"] in at
+            if row["a"] in position and row["b"] in position
         ]
         labels = pd.DataFrame(present, columns=COLUMNS).astype({"annotated": bool})
         return cls.of(snapshot, labels.sort_values(COLUMNS, ignore_index=True))
 
     @cached_property
     def fingerprint(self) -> str:
-        described = super().fingerprint + self.labels.to_csv()
-        return hashlib.sha256(described.encode()).hexdigest()[:16]
+        content = super().fingerprint + self.labels.to_csv()
+        return hashlib.sha256(content.encode()).hexdigest()[:16]
 
     def is_known(self, relation: Relation, pairs: Pairs) -> Mask:
         return entries(self._labelled, pairs) > 0
 
     def top_candidates(self, firms: Indices, role: Role, scores: Floats, size: int) -> Shortlist:
-        """A firm is no news as a partner if the two already trade, or have a label, a "no" too."""
+        """Also leaves out, as partners, firms that already trade or have any label, even "no"."""
         if role is Role.PARTNER:
             for known in (self._labelled, self.known[Role.SUPPLIER], self.known[Role.CUSTOMER]):
                 scores[known[firms].nonzero()] = -np.inf
         return super().top_candidates(firms, role, scores, size)
 
-    def without_fold(self, relation: Relation, group: int) -> Self:
-        kept = self.labels[pair_folds(pairs_of(self.labels)) != group]
-        return replace(super().without_fold(relation, group), labels=kept)
+    def without_fold(self, relation: Relation, fold: int) -> Self:
+        remaining = self.labels[pair_folds(pairs_of(self.labels)) != fold]
+        return replace(super().without_fold(relation, fold), labels=remaining)
 
     def without_links_of(self, firms: Indices) -> Self:
-        kept = labels_without_firms(self.labels, firms)
-        return replace(super().without_links_of(firms), labels=kept)
+        remaining = labels_without_firms(self.labels, firms)
+        return replace(super().without_links_of(firms), labels=remaining)
 
     @cached_property
     def _labelled(self) -> sparse.csr_array:
@@ -77,12 +82,12 @@ def pairs_of(labels: pd.DataFrame) -> Pairs:
 
 def labels_without_firms(labels: pd.DataFrame, firms: Indices) -> pd.DataFrame:
     """The labels in which none of these firms takes part."""
-    kept: Mask = np.asarray(~np.isin(pairs_of(labels), firms).any(axis=1))
-    return labels.loc[kept]
+    keep: Mask = np.asarray(~np.isin(pairs_of(labels), firms).any(axis=1))
+    return labels.loc[keep]
 
 
 def flip_directions(table: pd.DataFrame, swapped: Mask) -> pd.DataFrame:
-    """Labels or answers as they read with those pairs shown the other way round."""
+    """A copy of a table of labels or answers, with the direction flipped in the `swapped` rows."""
     return table.assign(
         direction=table["direction"].mask(swapped, table["direction"].map(flip_direction))
     )

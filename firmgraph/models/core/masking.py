@@ -1,4 +1,4 @@
-"""Examples to learn from: links hidden from a copy of the graph, among weighted non-links."""
+"""Training examples by edge masking: links hidden from the graph, and sampled non-links."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,19 +12,21 @@ from firmgraph.runtime.arrays import Floats, Indices, Mask
 
 FOLDS = 10
 HIDDEN_SHARE = 0.25
-# The chance that a non-link is drawn falls with its rank, once past this one.
-ALWAYS_DRAWN = 20
+# Non-links up to this rank are always sampled. Past it, the probability falls as 1 / rank.
+ALWAYS_SAMPLED_RANKS = 20
 MAX_LINKED_FIRMS = 250
 MAX_UNLINKED_FIRMS = 50
 
 
 class Examples(NamedTuple):
+    """Labelled (firm, candidate) pairs with importance weights, as parallel arrays."""
+
     firms: Indices
     candidates: Indices
     labels: Mask
     # How many pairs of the graph each example stands for.
     weights: Floats
-    # The same where each link is set against one random non-link of the same firm.
+    # The weights for a balanced test, which has one random non-link of the same firm per link.
     balanced_weights: Floats
 
     @classmethod
@@ -34,60 +36,72 @@ class Examples(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class MaskingRound:
-    """A rehearsal of use: some firms have just arrived, and others lack part of their links."""
+    """One round of edge masking: some firms lose all their links, others a quarter.
+
+    The first kind stand in for firms that have just been added to the graph.
+    """
 
     relation: Relation
+    # The graph before and after masking.
     whole: Snapshot
     seen: Snapshot
-    # The firms asked about, in order, and how many firms each stands for.
+    # The sampled firms whose links are to be predicted, sorted, and how many each stands for.
     query_firms: Indices
     firm_weights: Floats
+    # The firms that lost all their links.
     is_new: Mask
 
     @classmethod
     def sample(
         cls, relation: Relation, whole: Snapshot, fold: int, rng: np.random.Generator
     ) -> "MaskingRound":
-        """Over all folds, each firm arrives once and lacks some links once."""
+        """Masks one fold. Over all folds, each firm is new once and partly hidden once."""
         linked = np.sum([whole.degrees[role] for role in relation.roles], axis=0) > 0
         folds = assign_folds(linked, FOLDS)
-        is_new, is_partly_hidden = folds == fold, folds == (fold + 1) % FOLDS
+        is_new = folds == fold
+        is_partly_hidden = folds == (fold + 1) % FOLDS
         seen = whole.without_links_of(np.flatnonzero(is_new))
         links = seen.links[relation]
         hidden = is_partly_hidden[links].any(axis=1) & (rng.random(len(links)) < HIDDEN_SHARE)
         seen = seen.without(relation, hidden)
         firm_weights = np.zeros(len(whole), np.float32)
-        for group, limit in (
+        for stratum, limit in (
             (linked & (is_new | is_partly_hidden), MAX_LINKED_FIRMS),
             (~linked & (is_new | (is_partly_hidden & ~whole.unlinked)), MAX_UNLINKED_FIRMS),
         ):
-            drawn = rng.permutation(np.flatnonzero(group))[:limit]
-            firm_weights[drawn] = group.sum() / max(len(drawn), 1)
+            sampled = rng.permutation(np.flatnonzero(stratum))[:limit]
+            firm_weights[sampled] = stratum.sum() / max(len(sampled), 1)
         return cls(relation, whole, seen, np.flatnonzero(firm_weights), firm_weights, is_new)
 
     def sample_examples(
         self, firms: Indices, role: Role, scores: Floats, rng: np.random.Generator
     ) -> Examples:
-        """Every hidden link of a block of firms, and non-links, the high-scoring ones first."""
-        # A pair with an unlinked firm is asked from that firm's side, where all links are hidden.
-        closed = self.seen.excluded(firms, role) | (~self.is_new[firms, None] & self.seen.unlinked)
-        links = (self.whole.known[role][firms].toarray() > 0) & ~closed
-        order = np.argsort(np.where(closed, np.inf, -scores), axis=1)
-        by_rank = np.minimum(ALWAYS_DRAWN / np.arange(1, scores.shape[1] + 1), 1)
-        chances = np.empty(scores.shape)
-        np.put_along_axis(chances, order, by_rank, axis=1)
-        chances[links] = 1
-        rows, candidates = np.nonzero((rng.random(chances.shape) < chances) & ~closed)
+        """Every hidden link of a block of firms, and an importance sample of their non-links.
+
+        High-scoring non-links are the most likely to be sampled. The weights correct for that.
+        """
+        excluded = self.seen.excluded(firms, role)
+        # A pair with an unlinked firm is sampled from that firm's side, where all links are hidden.
+        excluded |= ~self.is_new[firms, None] & self.seen.unlinked
+        links = (self.whole.known[role][firms].toarray() > 0) & ~excluded
+        order = np.argsort(np.where(excluded, np.inf, -scores), axis=1)
+        by_rank = np.minimum(ALWAYS_SAMPLED_RANKS / np.arange(1, scores.shape[1] + 1), 1)
+        probabilities = np.empty(scores.shape)
+        np.put_along_axis(probabilities, order, by_rank, axis=1)
+        probabilities[links] = 1
+        rows, candidates = np.nonzero((rng.random(probabilities.shape) < probabilities) & ~excluded)
         labels = links[rows, candidates]
-        weights = (self.firm_weights[firms[rows]] / chances[rows, candidates]).astype(np.float32)
-        odds = links.sum(axis=1) / np.maximum((~closed & ~links).sum(axis=1), 1)
+        firm_weights = self.firm_weights[firms[rows]]
+        weights = (firm_weights / probabilities[rows, candidates]).astype(np.float32)
+        odds = links.sum(axis=1) / np.maximum((~excluded & ~links).sum(axis=1), 1)
         balanced = (weights * np.where(labels, 1, odds[rows])).astype(np.float32)
         return Examples(firms[rows], candidates, labels, weights, balanced)
 
 
-def assign_folds(linked: Mask, hands: int) -> Indices:
-    """A fixed random group for each firm. Linked firms are spread evenly, however few they are."""
+def assign_folds(linked: Mask, fold_count: int) -> Indices:
+    """A fixed random fold for each firm, stratified so that each gets its share of linked firms."""
     shuffled = np.random.default_rng(1).permutation(len(linked))
-    groups = np.empty(len(linked), np.int64)
-    groups[shuffled[np.argsort(linked[shuffled], kind="stable")]] = np.arange(len(linked)) % hands
-    return groups
+    order = shuffled[np.argsort(linked[shuffled], kind="stable")]
+    folds = np.empty(len(linked), np.int64)
+    folds[order] = np.arange(len(linked)) % fold_count
+    return folds

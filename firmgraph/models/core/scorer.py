@@ -1,4 +1,4 @@
-"""The one interface of every model: trained on a graph, then pairs in and probabilities out."""
+"""The interface of every model: it is trained on a graph, then maps pairs to probabilities."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -29,7 +29,7 @@ SHORTLIST_PER_RESULT = 2
 
 @dataclass(frozen=True, eq=False)
 class FittedModel:
-    """What training leaves. It refers to no firm, so it also scores firms that arrive later."""
+    """The result of training. It refers to no firm, so it also scores firms added later."""
 
     relation: Relation
     calibration: Calibration = field(default_factory=Calibration)
@@ -37,43 +37,57 @@ class FittedModel:
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
     def to_arrays(self) -> tuple[Mapping[str, Any], dict[str, Any]]:
-        """Its arrays, and the rest as JSON."""
-        rest = {"relation": self.relation, "calibration": asdict(self.calibration)}
-        return self.arrays, rest | {"model": self.metadata}
+        """The model's arrays, and a JSON-serialisable header with everything else."""
+        header = {
+            "relation": self.relation,
+            "calibration": asdict(self.calibration),
+            "model": self.metadata,
+        }
+        return self.arrays, header
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Any], rest: Mapping[str, Any]) -> "FittedModel":
-        calibration = Calibration(**rest["calibration"])
-        return cls(Relation(rest["relation"]), calibration, arrays, rest["model"])
+    def from_arrays(cls, arrays: Mapping[str, Any], header: Mapping[str, Any]) -> "FittedModel":
+        calibration = Calibration(**header["calibration"])
+        return cls(Relation(header["relation"]), calibration, arrays, header["model"])
 
     @classmethod
     def combine(
         cls, relation: Relation, parts: Mapping[str, "FittedModel"], metadata: Mapping[str, Any]
     ) -> "FittedModel":
-        """A model made of others."""
-        arrays = {f"{p}:{name}": a for p in parts for name, a in parts[p].arrays.items()}
-        rests = {name: part.to_arrays()[1] for name, part in parts.items()}
-        return cls(relation, arrays=arrays, metadata={**metadata, "parts": rests})
+        """Packs several fitted models into one, from which `part` gets each back."""
+        arrays = {
+            f"{part_name}:{name}": array
+            for part_name, part in parts.items()
+            for name, array in part.arrays.items()
+        }
+        headers = {name: part.to_arrays()[1] for name, part in parts.items()}
+        return cls(relation, arrays=arrays, metadata={**metadata, "parts": headers})
 
     def part(self, name: str) -> "FittedModel":
-        mark = f"{name}:"
-        arrays = {k.removeprefix(mark): a for k, a in self.arrays.items() if k.startswith(mark)}
+        """One of the models that `combine` packed."""
+        prefix = f"{name}:"
+        arrays = {
+            key.removeprefix(prefix): array
+            for key, array in self.arrays.items()
+            if key.startswith(prefix)
+        }
         return self.from_arrays(arrays, self.metadata["parts"][name])
 
 
 class Judge(ABC):
-    """Answers for given pairs. Firms are positions in the snapshot."""
+    """A model that answers for given pairs. Firms are positions in the snapshot."""
 
     name: ClassVar[str]
+    # What its answers rest on, as shown to the user.
     basis: str
     relation: Relation
     snapshot: Snapshot
-    # Whether it hands its own heavy part to a cluster, rather than being sent there whole.
+    # Whether it distributes its heavy work over a cluster, rather than being sent to each worker.
     parallelises_itself = False
 
     @abstractmethod
     def judge(self, pairs: Pairs) -> pd.DataFrame:
-        """A row a pair: `probability`, `answer`, any other fields as text, and `reason`."""
+        """One row per pair: `probability`, `answer`, any other fields as text, and `reason`."""
 
 
 class Scorer(Judge):
@@ -102,13 +116,13 @@ class Scorer(Judge):
     def scores(self, pairs: Pairs) -> Floats:
         """The score of each pair, read from the rows that `score_all` gives."""
 
-        def of_block(block: PairBlock) -> Floats:
+        def score_block(block: PairBlock) -> Floats:
             firms, rows = np.unique(block.firms, return_inverse=True)
             return self.score_all(firms, self.relation.forward)[rows, block.candidates]
 
         if not len(pairs):
             return np.zeros(0, np.float32)
-        return map_pair_blocks(pairs, of_block, block_size(len(self.snapshot)))
+        return map_pair_blocks(pairs, score_block, block_size(len(self.snapshot)))
 
     def probabilities(self, scores: Floats) -> np.ndarray:
         return np.asarray(expit(self.fitted.calibration.log_odds(scores)))
@@ -117,32 +131,39 @@ class Scorer(Judge):
         return scores >= self.fitted.calibration.threshold
 
     def attributes(self, pairs: Pairs, scores: Floats) -> dict[str, Any]:
-        """Further fields, as they would be if each pair were a "yes"."""
+        """The label's other fields, such as type and direction, as if each pair were a "yes"."""
         return {}
 
     def predictions(self, pairs: Pairs, scores: Floats) -> pd.DataFrame:
+        """A table of `probability`, `answer` and any attributes, from the pairs' scores."""
         answers = np.where(self.is_positive(scores), "yes", "no")
-        found = {"probability": self.probabilities(scores), "answer": answers}
-        return pd.DataFrame(found | self.attributes(pairs, scores))
+        columns = {"probability": self.probabilities(scores), "answer": answers}
+        return pd.DataFrame(columns | self.attributes(pairs, scores))
 
     def reasons(self, pairs: Pairs) -> Iterator[str]:
         reasons = Reasons(self.snapshot, self.similarity, use_links=self.basis != TEXT_ONLY)
-        return reasons.of(self.relation, pairs)
+        return reasons.explain(self.relation, pairs)
 
     def judge(self, pairs: Pairs) -> pd.DataFrame:
         return self.judge_without_reasons(pairs).assign(reason=list(self.reasons(pairs)))
 
     def judge_without_reasons(self, pairs: Pairs) -> pd.DataFrame:
-        """A known pair is judged with itself hidden, or its own evidence would be the answer."""
-        groups = np.where(self.snapshot.is_known(self.relation, pairs), pair_folds(pairs), -1)
+        """Like `judge`, without the `reason` column.
+
+        Known pairs are scored a fold at a time with that fold hidden, so that a link is not
+        evidence for itself.
+        """
+        # Fold -1 has the pairs that are not known, for which nothing is hidden.
+        folds = np.where(self.snapshot.is_known(self.relation, pairs), pair_folds(pairs), -1)
         parts = []
-        for group in progress("Scoring pairs", np.union1d(groups, [-1]), unit="group"):
-            blind = self
-            if group >= 0:
-                seen = self.snapshot.without_fold(self.relation, group)
-                blind = type(self)(self.fitted, seen, self.similarity)
-            rows = np.flatnonzero(groups == group)
-            parts.append(blind.predictions(pairs[rows], blind.scores(pairs[rows])).set_index(rows))
+        for fold in progress("Scoring pairs", np.union1d(folds, [-1]), unit="group"):
+            scorer = self
+            if fold >= 0:
+                masked = self.snapshot.without_fold(self.relation, fold)
+                scorer = type(self)(self.fitted, masked, self.similarity)
+            rows = np.flatnonzero(folds == fold)
+            scores = scorer.scores(pairs[rows])
+            parts.append(scorer.predictions(pairs[rows], scores).set_index(rows))
         judged = pd.concat(parts).sort_index()
         judged.loc[judged["answer"] == "no", judged.columns.intersection(list(ATTRIBUTES))] = ""
         return judged
@@ -153,7 +174,7 @@ class Scorer(Judge):
 
 
 class TwoStageScorer(Scorer):
-    """A model that is too slow for every pair, so scores the few that a quick pass keeps."""
+    """A model that is too slow for every pair, so it rescores a cheap first pass's short list."""
 
     @abstractmethod
     def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
@@ -163,9 +184,9 @@ class TwoStageScorer(Scorer):
     def scores(self, pairs: Pairs) -> Floats: ...
 
     def score_all(self, firms: Indices, role: Role) -> Floats:
-        listed = self.shortlist(firms, role, DEFAULT_K)
+        shortlist = self.shortlist(firms, role, DEFAULT_K)
         scores = np.full((len(firms), len(self.snapshot)), -np.inf, np.float32)
-        np.put_along_axis(scores, listed.candidates, listed.scores, axis=1)
+        np.put_along_axis(scores, shortlist.candidates, shortlist.scores, axis=1)
         return scores
 
     def top_k(self, firms: Indices, role: Role, k: int) -> Ranking:
@@ -173,5 +194,5 @@ class TwoStageScorer(Scorer):
 
 
 def shortlist_size(k: int) -> int:
-    """How many candidates a quick pass keeps where k are wanted."""
+    """How many candidates the first pass keeps when k results are wanted."""
     return 10 * max(k, DEFAULT_K)

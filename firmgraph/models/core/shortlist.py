@@ -1,4 +1,4 @@
-"""The candidates that a block of firms is left with, as each stage of a model narrows them."""
+"""Each firm's best candidates, which the stages of a model narrow down and rescore."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from firmgraph.runtime.arrays import Floats, Indices
 
 
 class Ranking(NamedTuple):
-    """Candidates of several firms, each firm's together and best first."""
+    """Scored (firm, candidate) pairs as parallel arrays, grouped by firm and best first."""
 
     firms: Indices
     candidates: Indices
@@ -18,30 +18,34 @@ class Ranking(NamedTuple):
 
 
 class Shortlist(NamedTuple):
-    """A row for each firm, its candidates in id order. A score of -inf marks an empty place."""
+    """A row for each firm, with its candidates in id order. A score of -inf marks an empty slot."""
 
     firms: Indices
     candidates: Indices
     scores: Floats
 
     @classmethod
-    def of(cls, firms: Indices, score_all: Floats, size: int) -> "Shortlist":
-        columns = top_k_columns(score_all, size)
-        return cls(firms, columns, np.take_along_axis(score_all, columns, axis=1))
+    def of(cls, firms: Indices, all_scores: Floats, size: int) -> "Shortlist":
+        """The `size` highest-scoring columns of each row."""
+        columns = top_k_columns(all_scores, size)
+        return cls(firms, columns, np.take_along_axis(all_scores, columns, axis=1))
 
     def narrowed(self, size: int) -> "Shortlist":
-        kept = self.of(self.firms, self.scores, size)
-        return kept._replace(candidates=np.take_along_axis(self.candidates, kept.candidates, 1))
+        """Keeps each firm's `size` best candidates."""
+        best = self.of(self.firms, self.scores, size)
+        return best._replace(candidates=np.take_along_axis(self.candidates, best.candidates, 1))
 
     def rescored(self, score: Callable[[Indices, Indices, Floats], Floats]) -> "Shortlist":
-        """`score` gets the row, the candidate and the present score of every pair."""
+        """Replaces the filled slots' scores with `score(rows, candidates, current_scores)`."""
         filled = np.isfinite(self.scores)
         scores = self.scores.copy()
         scores[filled] = score(np.nonzero(filled)[0], self.candidates[filled], scores[filled])
         return self._replace(scores=scores)
 
     def ranking(self) -> Ranking:
+        """The filled slots, with each firm's sorted by descending score."""
         order = np.argsort(-self.scores, axis=1, kind="stable")
-        candidates, scores = (np.take_along_axis(part, order, 1) for part in self[1:])
+        candidates = np.take_along_axis(self.candidates, order, axis=1)
+        scores = np.take_along_axis(self.scores, order, axis=1)
         filled = np.isfinite(scores)
         return Ranking(self.firms[np.nonzero(filled)[0]], candidates[filled], scores[filled])

@@ -21,6 +21,8 @@ PAIR_FOLDS = 10
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
+    """One state of the graph. Links and all other arrays refer to firms by position in `firms`."""
+
     firms: Sequence[Firm]
     links: Mapping[Relation, Pairs]
 
@@ -28,7 +30,10 @@ class Snapshot:
     def from_ids(
         cls, firms: Sequence[Firm], links: Mapping[Relation, Iterable[Sequence[str]]]
     ) -> "Snapshot":
-        """Firms and links are put in id order, so that results do not depend on loading order."""
+        """Builds a snapshot from links given as pairs of firm ids.
+
+        Firms and links are put in id order, so that results do not depend on loading order.
+        """
         ordered = sorted(firms, key=lambda firm: firm.id)
         position = {firm.id: i for i, firm in enumerate(ordered)}
         indexed = {}
@@ -64,7 +69,7 @@ class Snapshot:
 
     @cached_property
     def known(self) -> dict[Role, sparse.csr_array]:
-        """Row i holds the firms known to have that role for firm i."""
+        """For each role, a matrix whose row i marks the firms known to have it for firm i."""
         matrices = {role: self.adjacency[role.relation] for role in self.roles}
         return {role: m.T.tocsr() if role.candidate_first else m for role, m in matrices.items()}
 
@@ -78,15 +83,18 @@ class Snapshot:
 
     @cached_property
     def unlinked(self) -> Mask:
+        """Whether each firm has no link of any relation."""
         return np.sum(list(self.degrees.values()), axis=0) == 0
 
     @cached_property
     def firms_fingerprint(self) -> str:
+        """A hash of every field of every firm."""
         fields = [list(vars(firm).values()) for firm in self.firms]
         return hashlib.sha256(json.dumps(fields).encode()).hexdigest()[:16]
 
     @cached_property
     def fingerprint(self) -> str:
+        """A hash of the firms and their links."""
         digest = hashlib.sha256(self.firms_fingerprint.encode())
         for relation, pairs in self.links.items():
             digest.update(relation.encode() + pairs.tobytes())
@@ -96,17 +104,20 @@ class Snapshot:
         return entries(self.adjacency[relation], pairs) > 0
 
     def is_known(self, relation: Relation, pairs: Pairs) -> Mask:
-        """Whether the graph already holds the answer."""
+        """Whether the graph already has the answer for each pair."""
         return self.has_link(relation, pairs)
 
     def excluded(self, firms: Indices, role: Role) -> Mask:
-        """Row i: who is no candidate for firms[i], being that firm or known to have the role."""
+        """A mask whose row i marks firms[i] itself and the firms known to have the role for it."""
         excluded = np.zeros((len(firms), len(self)), bool)
         excluded[self._excluded_cells(firms, role)] = True
         return excluded
 
     def top_candidates(self, firms: Indices, role: Role, scores: Floats, size: int) -> Shortlist:
-        """The best of the others, by scores against all firms. It overwrites the scores."""
+        """Each firm's best candidates that are not excluded.
+
+        `scores` has a column for every firm in the graph, and is modified in place.
+        """
         scores[self._excluded_cells(firms, role)] = -np.inf
         return Shortlist.of(firms, scores, size)
 
@@ -115,26 +126,28 @@ class Snapshot:
         return np.append(rows, np.arange(len(firms))), np.append(known, firms)
 
     def without(self, relation: Relation, hidden: Mask) -> Self:
+        """A copy without the links of `relation` that `hidden` marks."""
         return replace(self, links={**self.links, relation: self.links[relation][~hidden]})
 
-    def without_fold(self, relation: Relation, group: int) -> Self:
-        return self.without(relation, pair_folds(self.links[relation]) == group)
+    def without_fold(self, relation: Relation, fold: int) -> Self:
+        return self.without(relation, pair_folds(self.links[relation]) == fold)
 
     def without_links_of(self, firms: Indices) -> Self:
         """The graph as it would be if these firms had just arrived, with only a profile."""
-        kept = {
+        remaining = {
             relation: pairs[~np.isin(pairs, firms).any(axis=1)]
             for relation, pairs in self.links.items()
         }
-        return replace(self, links=kept)
+        return replace(self, links=remaining)
 
 
 def pair_folds(pairs: Pairs) -> Indices:
-    """Pairs are hidden a group at a time. Both orders of a pair are in one group."""
+    """The fold in which each pair is hidden. Both orders of a pair get the same fold."""
     return pairs.sum(axis=1) % PAIR_FOLDS
 
 
 def as_pairs(firms: Indices, candidates: Indices, role: Role) -> Pairs:
+    """Firms and their candidates for a role, in link order, such as (supplier, customer)."""
     return np.column_stack((candidates, firms) if role.candidate_first else (firms, candidates))
 
 
@@ -143,5 +156,5 @@ def both_orders(pairs: Pairs) -> Pairs:
 
 
 def canonical(pairs: Pairs, relation: Relation) -> Pairs:
-    """A symmetric pair is kept one way round: the lower id first."""
+    """The pairs as they are stored: for a symmetric relation, with the lower id first."""
     return np.sort(pairs, axis=1) if relation.symmetric else pairs

@@ -1,4 +1,4 @@
-"""Profiles to unit vectors: read whole, and cached by text and model."""
+"""Embeds profiles of any length as unit vectors, which are cached by text and model."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -19,36 +19,38 @@ if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
 TEXTS_PER_COMMIT = 512
-# Few enough on a CPU to stay in its cache.
-WINDOWS_ON_A_CPU = 12
-WINDOWS_ON_A_GPU = 128
+# Windows per batch. A CPU's batch is small enough to stay in its cache.
+CPU_BATCH_SIZE = 12
+GPU_BATCH_SIZE = 128
 
 
 class Encoder:
+    """A sentence-transformers model behind a disk cache. It is loaded only on a cache miss."""
+
     def __init__(self, name: str, cache_folder: Path) -> None:
         self.name = name
         self.cache_folder = cache_folder
 
     def firm_vectors(self, firms: Sequence[Firm]) -> Floats:
-        """The mean over each firm's profiles; zero for a firm that has none."""
+        """The normalised mean of each firm's profile embeddings; zero for a firm that has none."""
         # The empty text fixes the width when no firm has a profile.
-        texts = self.encode([profile for firm in firms for profile in firm.profiles] or [""])
-        owners = [i for i, firm in enumerate(firms) for _ in firm.profiles]
-        return unit_sums(texts[: len(owners)], owners, len(firms))
+        vectors = self.encode([profile for firm in firms for profile in firm.profiles] or [""])
+        firm_indices = [i for i, firm in enumerate(firms) for _ in firm.profiles]
+        return _normalised_group_sums(vectors[: len(firm_indices)], firm_indices, len(firms))
 
     def encode(self, texts: Sequence[str]) -> Floats:
         file = self.cache_folder / "embeddings.sqlite"
-        vectors = disk_cached(file, self.name, texts, self._compute)
+        vectors = disk_cached(file, self.name, texts, self._embed_in_batches)
         return np.stack([np.frombuffer(vector, np.float32) for vector in vectors])
 
-    def _compute(self, texts: list[str]) -> Iterator[dict[str, bytes]]:
-        groups = [texts[i : i + TEXTS_PER_COMMIT] for i in range(0, len(texts), TEXTS_PER_COMMIT)]
+    def _embed_in_batches(self, texts: list[str]) -> Iterator[dict[str, bytes]]:
+        batches = [texts[i : i + TEXTS_PER_COMMIT] for i in range(0, len(texts), TEXTS_PER_COMMIT)]
         with progress("Embedding profiles", total=len(texts), unit="text") as bar:
-            for found in parallel_map(self._embed, groups):
-                yield found
-                bar.update(len(found))
+            for vectors in parallel_map(self._embed_batch, batches):
+                yield vectors
+                bar.update(len(vectors))
 
-    def _embed(self, texts: list[str]) -> dict[str, bytes]:
+    def _embed_batch(self, texts: list[str]) -> dict[str, bytes]:
         vectors = embed_whole(load_model(self.name), texts)
         return {text: vector.tobytes() for text, vector in zip(texts, vectors, strict=True)}
 
@@ -62,7 +64,7 @@ def load_model(name: str) -> "SentenceTransformer":
     from firmgraph.runtime.devices import best_device, fastest_dtype
 
     transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    # A CPU's fused attention is the slower one for short windows.
+    # On a CPU, fused attention is slower than eager attention for short windows.
     attention = {"attn_implementation": "eager"} if best_device() == "cpu" else {}
     try:
         model = SentenceTransformer(name, model_kwargs=attention)
@@ -73,7 +75,7 @@ def load_model(name: str) -> "SentenceTransformer":
 
 
 def embed_whole(model: "SentenceTransformer", texts: list[str]) -> Floats:
-    """Cut each text into windows that the model can read, and weight them by their length."""
+    """Embeds each text without truncation, as the length-weighted mean of its windows."""
     import torch
 
     tokens = model.tokenizer(
@@ -83,17 +85,20 @@ def embed_whole(model: "SentenceTransformer", texts: list[str]) -> Floats:
     lengths = np.array([len(window) for window in windows], np.float32)
     order = np.argsort(lengths, kind="stable")
     parts = []
-    size = WINDOWS_ON_A_CPU if model.device.type == "cpu" else WINDOWS_ON_A_GPU
-    for start in range(0, len(order), size):
-        ids = [windows[i] for i in order[start : start + size]]
+    batch_size = CPU_BATCH_SIZE if model.device.type == "cpu" else GPU_BATCH_SIZE
+    for start in range(0, len(order), batch_size):
+        ids = [windows[i] for i in order[start : start + batch_size]]
         batch = model.tokenizer.pad({"input_ids": ids}, return_tensors="pt").to(model.device)
         with torch.inference_mode():
             parts.append(model(dict(batch))["sentence_embedding"].float().cpu().numpy())
-    owners = np.array(tokens["overflow_to_sample_mapping"])[order]
-    return unit_sums(np.concatenate(parts) * lengths[order, None], owners.tolist(), len(texts))
+    text_indices = np.array(tokens["overflow_to_sample_mapping"])[order]
+    return _normalised_group_sums(
+        np.concatenate(parts) * lengths[order, None], text_indices.tolist(), len(texts)
+    )
 
 
-def unit_sums(vectors: Floats, owners: list[int], count: int) -> Floats:
-    sums = np.zeros((count, vectors.shape[1]), np.float32)
-    np.add.at(sums, np.array(owners, np.int64), vectors)
+def _normalised_group_sums(vectors: Floats, group_indices: list[int], group_count: int) -> Floats:
+    """Sums the vectors of each group, and scales each sum to unit length."""
+    sums = np.zeros((group_count, vectors.shape[1]), np.float32)
+    np.add.at(sums, np.array(group_indices, np.int64), vectors)
     return l2_normalise_rows(sums)

@@ -1,4 +1,4 @@
-"""Which firms are alike, judged from profiles alone. It does not depend on links or on training."""
+"""Each firm's nearest neighbours by profile. They depend on neither links nor training."""
 
 import hashlib
 from collections.abc import Sequence
@@ -35,7 +35,11 @@ _CACHED_FIELDS = ("centre", "embeddings", "tfidf", "mentions")
 
 
 class NeighbourConfig(NamedTuple):
-    """A weighting of three similarities, and how many neighbours it keeps, how steeply."""
+    """How one neighbour graph is built.
+
+    It has the weights of three similarities, the number of neighbours to keep, and the exponent
+    that sharpens the neighbours' weights.
+    """
 
     embedding: float
     tfidf: float
@@ -44,9 +48,18 @@ class NeighbourConfig(NamedTuple):
     steepness: int
 
     def combine(self, embedding: Floats, tfidf: Floats, same_industry: Mask | bool) -> Floats:
-        """A weight of 0 or 1 costs nothing: these are the largest arrays that there are."""
-        parts = zip(self, map(np.asarray, (embedding, tfidf, same_industry)), strict=False)
-        return reduce(np.add, (p if w == 1 else np.float32(w) * p for w, p in parts if w))
+        """The weighted sum of the three similarities.
+
+        Weights of 0 and 1 skip the arithmetic, because these are the largest arrays in use.
+        """
+        weights = (self.embedding, self.tfidf, self.industry)
+        similarities = map(np.asarray, (embedding, tfidf, same_industry))
+        terms = (
+            values if weight == 1 else np.float32(weight) * values
+            for weight, values in zip(weights, similarities, strict=True)
+            if weight != 0
+        )
+        return reduce(np.add, terms)
 
 
 NEIGHBOUR_CONFIGS = {
@@ -58,34 +71,36 @@ NEIGHBOUR_CONFIGS = {
 
 @dataclass(frozen=True, eq=False)
 class SimilarityIndex:
+    """The firms' text vectors, their mentions of each other and their nearest-neighbour graphs."""
+
     firms: Sequence[Firm]
     encoder: Encoder
-    # The mean embedding. It is taken out of `vectors`, because it only says "this is a firm".
+    # The mean embedding. It is subtracted from `embeddings`, since it only says "this is a firm".
     centre: Floats
     embeddings: Floats
     vocabulary: Vocabulary
     tfidf: sparse.csr_array
     # Row i: the firms that the profile of firm i names.
     mentions: sparse.csr_array
-    # For each view, row i: weights that sum to one over the firms most like firm i.
+    # For each of NEIGHBOUR_CONFIGS, row i: weights that sum to one over firm i's neighbours.
     neighbours: dict[str, sparse.csr_array]
 
     @classmethod
     def build(cls, firms: Sequence[Firm], encoder: Encoder) -> "SimilarityIndex":
-        embedded = encoder.firm_vectors(firms)
+        uncentred = encoder.firm_vectors(firms)
         # Shrunk towards zero, or the firms of a tiny graph would be pushed apart.
-        centre = embedded.sum(axis=0) / np.float32(embedded.any(axis=1).sum() + 10)
-        vocabulary, terms = Vocabulary.fit(firms)
-        names = adjacency_matrix(find_mentions(firms), len(firms))
-        vectors = _centred(embedded, centre)
-        similarity = cls(firms, encoder, centre, vectors, vocabulary, terms, names, {})
-        return replace(similarity, neighbours=similarity._nearest(np.arange(len(firms))))
+        centre = uncentred.sum(axis=0) / np.float32(uncentred.any(axis=1).sum() + 10)
+        vocabulary, tfidf = Vocabulary.fit(firms)
+        mentions = adjacency_matrix(find_mentions(firms), len(firms))
+        embeddings = _centred(uncentred, centre)
+        similarity = cls(firms, encoder, centre, embeddings, vocabulary, tfidf, mentions, {})
+        return replace(similarity, neighbours=similarity._find_neighbours(np.arange(len(firms))))
 
     @classmethod
     def cached(cls, firms: Sequence[Firm], fingerprint: str, encoder: Encoder) -> "SimilarityIndex":
-        """Read from disk if it was last built for firms of this fingerprint, or else built."""
-        described = f"{CACHE_FORMAT} {NEIGHBOUR_CONFIGS} {encoder.name} {fingerprint}"
-        key = hashlib.sha256(described.encode()).hexdigest()
+        """Loads the index from disk if it was last built for this fingerprint, or builds it."""
+        settings = f"{CACHE_FORMAT} {NEIGHBOUR_CONFIGS} {encoder.name} {fingerprint}"
+        key = hashlib.sha256(settings.encode()).hexdigest()
         file = encoder.cache_folder / CACHE_FILE
         try:
             arrays, metadata = array_files.load(file)
@@ -102,26 +117,29 @@ class SimilarityIndex:
         return built
 
     def with_firm(self, firm: Firm) -> "SimilarityIndex":
-        """One more firm at the end. The others keep their neighbours."""
+        """A copy with one more firm at the end. The other firms keep their neighbours."""
         firms, last = [*self.firms, firm], len(self.firms)
         vector = _centred(self.encoder.firm_vectors([firm]), self.centre)
-        named = self._name_finder.mentions(last, firm)
-        grown = replace(
+        mentions = self._name_finder.mentions(last, firm)
+        extended = replace(
             self,
             firms=firms,
             embeddings=np.vstack([self.embeddings, vector]),
             tfidf=sparse.vstack([self.tfidf, self.vocabulary.transform([firm])], format="csr"),
-            mentions=_with_row(self.mentions, adjacency_matrix(named, last + 1)[[last]]),
+            mentions=_with_appended_firm(
+                self.mentions, adjacency_matrix(mentions, last + 1)[[last]]
+            ),
         )
-        nearest = grown._nearest(np.array([last]))
+        nearest = extended._find_neighbours(np.array([last]))
         neighbours = {
-            view: _with_row(self.neighbours[view], nearest[view]) for view in NEIGHBOUR_CONFIGS
+            name: _with_appended_firm(self.neighbours[name], nearest[name])
+            for name in NEIGHBOUR_CONFIGS
         }
-        return replace(grown, neighbours=neighbours)
+        return replace(extended, neighbours=neighbours)
 
     @cached_property
     def neighbour_factors(self) -> dict[str, Factor]:
-        return {view: Factor(matrix) for view, matrix in self.neighbours.items()}
+        return {name: Factor(matrix) for name, matrix in self.neighbours.items()}
 
     @cached_property
     def embedding_factor(self) -> Factor:
@@ -137,11 +155,13 @@ class SimilarityIndex:
 
     @cached_property
     def industries(self) -> Indices:
-        return self._guess_missing(_codes([firm.industry for firm in self.firms]))
+        """Each firm's industry code, imputed from its neighbours where it has none."""
+        return self._impute_missing(_category_codes([firm.industry for firm in self.firms]))
 
     @cached_property
     def countries(self) -> Indices:
-        return self._guess_missing(_codes([firm.country for firm in self.firms]))
+        """Each firm's country code, imputed from its neighbours where it has none."""
+        return self._impute_missing(_category_codes([firm.country for firm in self.firms]))
 
     @cached_property
     def profile_lengths(self) -> Indices:
@@ -151,39 +171,47 @@ class SimilarityIndex:
     def _name_finder(self) -> NameFinder:
         return NameFinder(self.firms)
 
-    def _guess_missing(self, codes: Indices) -> Indices:
-        """The neighbours' usual value, or a firm that lacks one would look like an outlier."""
+    def _impute_missing(self, codes: Indices) -> Indices:
+        """Fills in the zero codes by a weighted vote of the neighbours, in place.
+
+        Otherwise a firm that lacks a value would look like an outlier.
+        """
         missing = np.flatnonzero(codes == 0)
         if 0 < len(missing) < len(codes):
             codes[missing] = (self.neighbours["combined"][missing] @ one_hot(codes)).argmax(axis=1)
         return codes
 
-    def _nearest(self, firms: Indices) -> dict[str, sparse.csr_array]:
-        industries = _codes([firm.industry for firm in self.firms])
+    def _find_neighbours(self, firms: Indices) -> dict[str, sparse.csr_array]:
+        """The rows of these firms in each neighbour graph, by exact search."""
+        industries = _category_codes([firm.industry for firm in self.firms])
 
-        def of_block(block: Indices) -> list[sparse.csr_array]:
+        def search_block(block: Indices) -> dict[str, sparse.csr_array]:
             embedding = self.embeddings[block] @ self.embeddings.T
             tfidf = np.zeros_like(embedding)
             RowBlock(block).add(tfidf, (self.tfidf_factor, self.tfidf_factor.T))
-            same = (industries[block, None] == industries) & (industries > 0)
-            found = []
-            for view in NEIGHBOUR_CONFIGS.values():
-                similarity = view.combine(embedding, tfidf, same)
+            same_industry = (industries[block, None] == industries) & (industries > 0)
+            weights = {}
+            for name, config in NEIGHBOUR_CONFIGS.items():
+                similarity = config.combine(embedding, tfidf, same_industry)
+                # A firm is not its own neighbour.
                 similarity[np.arange(len(block)), block] = 0
-                found.append(_weights(similarity, view))
-            return found
+                weights[name] = _neighbour_weights(similarity, config)
+            return weights
 
-        parts = list(blocks(firms, len(self.firms)))
-        found = progress("Finding similar firms", thread_map(of_block, parts), len(parts))
-        by_view = zip(NEIGHBOUR_CONFIGS, zip(*found, strict=True), strict=True)
-        return {name: sparse.vstack(rows, format="csr") for name, rows in by_view}
+        firm_blocks = list(blocks(firms, len(self.firms)))
+        searches = thread_map(search_block, firm_blocks)
+        results = list(progress("Finding similar firms", searches, len(firm_blocks)))
+        return {
+            name: sparse.vstack([result[name] for result in results], format="csr")
+            for name in NEIGHBOUR_CONFIGS
+        }
 
 
-def _weights(similarity: Floats, view: NeighbourConfig) -> sparse.csr_array:
-    """A neighbour counts by how far it is ahead of the first firm that is left out."""
-    columns = top_k_columns(similarity, view.neighbours + 1)
+def _neighbour_weights(similarity: Floats, config: NeighbourConfig) -> sparse.csr_array:
+    """Weights each row's nearest neighbours by their margin over the first firm left out."""
+    columns = top_k_columns(similarity, config.neighbours + 1)
     values = np.maximum(np.take_along_axis(similarity, columns, axis=1), 0)
-    weights = l1_normalise_rows((values - values.min(axis=1, keepdims=True)) ** view.steepness)
+    weights = l1_normalise_rows((values - values.min(axis=1, keepdims=True)) ** config.steepness)
     starts = np.arange(len(columns) + 1, dtype=np.int32) * columns.shape[1]
     parts = (weights.ravel(), columns.ravel().astype(np.int32), starts)
     matrix = sparse.csr_array(parts, shape=similarity.shape)
@@ -192,15 +220,17 @@ def _weights(similarity: Floats, view: NeighbourConfig) -> sparse.csr_array:
 
 
 def _centred(vectors: Floats, centre: Floats) -> Floats:
+    """Subtracts the centre and normalises. The zero vector of a firm with no profile stays zero."""
     return l2_normalise_rows((vectors - centre) * vectors.any(axis=1, keepdims=True))
 
 
-def _codes(values: list[str]) -> Indices:
-    """Zero for an empty value."""
+def _category_codes(values: list[str]) -> Indices:
+    """An integer code for each value, ignoring case. An empty value gets zero."""
     return np.unique(["", *(value.casefold() for value in values)], return_inverse=True)[1][1:]
 
 
-def _with_row(square: sparse.csr_array, last_row: sparse.csr_array) -> sparse.csr_array:
+def _with_appended_firm(square: sparse.csr_array, last_row: sparse.csr_array) -> sparse.csr_array:
+    """Grows a square matrix by an empty column and the given row."""
     widened = square.copy()
     widened.resize((square.shape[0], square.shape[1] + 1))
     return sparse.vstack([widened, last_row], format="csr")

@@ -13,25 +13,28 @@ from firmgraph.models.linalg.matrices import l2_normalise_rows
 from firmgraph.names.language import HAN
 from firmgraph.runtime.arrays import Floats
 
-# Scripts written without spaces give overlapping pairs of characters instead of words.
+# Scripts written without spaces give overlapping character bigrams instead of words.
 UNSPACED = f"{HAN}\u3040-\u30ff"
 _TERM = re.compile(rf"(?=([{UNSPACED}]{{2}}))|([^\W\d_{UNSPACED}][^\W_{UNSPACED}]+)")
 MAX_SHARE_OF_FIRMS = 0.3
 # In a small graph, a word that a few firms share is a large share and still informative.
-NEVER_TOO_COMMON = 10
+MAX_DF_FLOOR = 10
 
 
-def normal_text(firm: Firm) -> str:
+def normalised_text(firm: Firm) -> str:
     return unicodedata.normalize("NFKC", "\n".join(firm.profiles)).casefold()
 
 
-def terms_of(firm: Firm) -> list[str]:
-    return [pair or word for pair, word in _TERM.findall(normal_text(firm))]
+def extract_terms(firm: Firm) -> list[str]:
+    return [bigram or word for bigram, word in _TERM.findall(normalised_text(firm))]
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """What a fitted TF-IDF model has learned. It is cached, and read back without scikit-learn."""
+    """The terms and IDF weights of a fitted TF-IDF model.
+
+    It is plain data, so that it can be read back from the cache without scikit-learn.
+    """
 
     terms: list[str]
     idf: Floats
@@ -41,8 +44,8 @@ class Vocabulary:
         """The vocabulary of terms that two or more firms use, and each firm's unit vector."""
         from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-        max_df = max(int(MAX_SHARE_OF_FIRMS * len(firms)), NEVER_TOO_COMMON)
-        counter = CountVectorizer(analyzer=terms_of, min_df=2, max_df=max_df)
+        max_df = max(int(MAX_SHARE_OF_FIRMS * len(firms)), MAX_DF_FLOOR)
+        counter = CountVectorizer(analyzer=extract_terms, min_df=2, max_df=max_df)
         try:
             counts = counter.fit_transform(firms)
         except ValueError:  # No term is left, as where no firm has a profile.
@@ -50,7 +53,7 @@ class Vocabulary:
             return empty, empty.transform(firms)
         idf = TfidfTransformer().fit(counts).idf_.astype(np.float32)
         vocabulary = cls(counter.get_feature_names_out().tolist(), idf)
-        return vocabulary, vocabulary._weights(counts)
+        return vocabulary, vocabulary._tfidf_vectors(counts)
 
     def transform(self, firms: Sequence[Firm]) -> sparse.csr_array:
         """The unit vectors of firms that the vocabulary was not fitted on."""
@@ -58,10 +61,10 @@ class Vocabulary:
 
         if not self.terms:
             return sparse.csr_array((len(firms), 0), dtype=np.float32)
-        counter = CountVectorizer(analyzer=terms_of, vocabulary=self.terms)
-        return self._weights(counter.transform(firms))
+        counter = CountVectorizer(analyzer=extract_terms, vocabulary=self.terms)
+        return self._tfidf_vectors(counter.transform(firms))
 
-    def _weights(self, counts: sparse.csr_matrix) -> sparse.csr_array:
+    def _tfidf_vectors(self, counts: sparse.csr_matrix) -> sparse.csr_array:
         from sklearn.feature_extraction.text import TfidfTransformer
 
         transformer = TfidfTransformer(sublinear_tf=True, norm=None)
