@@ -12,7 +12,7 @@ from firmgraph.runtime.arrays import Floats, Indices
 
 
 class Rule(Scorer):
-    """A score with nothing to learn but its calibration."""
+    """A fixed scoring rule. Training only calibrates it."""
 
     @classmethod
     def train(
@@ -33,13 +33,14 @@ class AllYes(Rule):
 
 
 class Popularity(Rule):
-    """The supplier's count of customers times the customer's count of suppliers."""
+    """Preferential attachment: the supplier's out-degree times the customer's in-degree."""
 
     name = "popularity"
 
     def score_all(self, firms: Indices, role: Role) -> Floats:
-        own, theirs = (np.log1p(self.snapshot.degrees[side]) for side in (role, role.opposite))
-        return np.asarray(own[firms, None] + theirs, np.float32)
+        firm_degrees = np.log1p(self.snapshot.degrees[role])
+        candidate_degrees = np.log1p(self.snapshot.degrees[role.opposite])
+        return np.asarray(firm_degrees[firms, None] + candidate_degrees, np.float32)
 
 
 class TextCosine(Rule):

@@ -30,51 +30,55 @@ class PairRules:
         self._similarity = similarity
         self._jaccard = JaccardMeasures(similarity)
         self._industries = np.array([firm.industry for firm in similarity.firms])
-        self._topics = similarity.tfidf_factor
+        self._lsa = similarity.tfidf_factor
         if min(similarity.tfidf.shape) > LSA_DIMENSIONS:
             svd = TruncatedSVD(LSA_DIMENSIONS, random_state=0)
-            self._topics = Factor(l2_normalise_rows(svd.fit_transform(similarity.tfidf)))
+            self._lsa = Factor(l2_normalise_rows(svd.fit_transform(similarity.tfidf)))
 
     def answer(
         self, training: pd.DataFrame, pairs: Pairs, upstream: Scorer
     ) -> Iterator[tuple[str, pd.DataFrame]]:
-        real = (training["answer"] == "yes").to_numpy()
-        usual = {name: _commonest(training[name][training[name] != ""]) for name in ATTRIBUTES}
+        """Yields each baseline's name and its table of answers for the pairs."""
+        is_yes = (training["answer"] == "yes").to_numpy()
+        defaults = {name: _most_common(training[name][training[name] != ""]) for name in ATTRIBUTES}
 
         def table(yes: Mask, **fields: str) -> pd.DataFrame:
             attributes = {
-                name: np.where(yes, value, "") for name, value in (usual | fields).items()
+                name: np.where(yes, value, "") for name, value in (defaults | fields).items()
             }
             return pd.DataFrame(
                 {"answer": np.where(yes, "yes", "no"), **attributes, "confidence": ""}
             )
 
-        known, asked = self._signals(pairs_of(training), upstream), self._signals(pairs, upstream)
-        light = make_pipeline(StandardScaler(), LogisticRegression()).fit(known, real)
-        for signals in (known, asked):
-            signals["light-classifier"] = light.decision_function(signals)
-        for name in known.columns[:0:-1]:
-            threshold = macro_f1_threshold(known[name].to_numpy(), real)
-            yield name, table(asked[name].to_numpy() >= threshold)
-        yield "industry-rule", table(asked["same-industry"].to_numpy(bool))
+        train_signals = self._signals(pairs_of(training), upstream)
+        test_signals = self._signals(pairs, upstream)
+        classifier = make_pipeline(StandardScaler(), LogisticRegression())
+        classifier.fit(train_signals, is_yes)
+        for signals in (train_signals, test_signals):
+            signals["light-classifier"] = classifier.decision_function(signals)
+        # "same-industry" is already a yes or no, so it needs no threshold.
+        for name in reversed(train_signals.columns.drop("same-industry")):
+            threshold = macro_f1_threshold(train_signals[name].to_numpy(), is_yes)
+            yield name, table(test_signals[name].to_numpy() >= threshold)
+        yield "industry-rule", table(test_signals["same-industry"].to_numpy(bool))
+
         always = np.ones(len(pairs), bool)
-        answer, *attributes = training[FIELDS].value_counts().index[0]
-        yield (
-            "majority",
-            table(always & (answer == "yes"), **dict(zip(ATTRIBUTES, attributes, strict=True))),
-        )
+        majority_answer, *attributes = training[FIELDS].value_counts().index[0]
+        majority_fields = dict(zip(ATTRIBUTES, attributes, strict=True))
+        yield "majority", table(np.full(len(pairs), majority_answer == "yes"), **majority_fields)
         yield "always-b2a", table(always, direction="B2A")
         yield "always-yes", table(always)
         yield "always-no", table(~always)
 
     def _signals(self, pairs: Pairs, upstream: Scorer) -> pd.DataFrame:
-        first, second = self._industries[pairs.T]
-        terms = self._similarity.tfidf_factor
+        """A table with a row for each pair and a column for each similarity measure."""
+        industry_a, industry_b = self._industries[pairs.T]
+        tfidf = self._similarity.tfidf_factor
         signals: dict[str, Floats] = {
-            "same-industry": (first == second) & (first != ""),
+            "same-industry": (industry_a == industry_b) & (industry_a != ""),
             "jaccard": self._jaccard.similarity(pairs),
-            "lsa-cosine": paired_products(self._topics, self._topics, pairs),
-            "tfidf-cosine": paired_products(terms, terms, pairs),
+            "lsa-cosine": paired_products(self._lsa, self._lsa, pairs),
+            "tfidf-cosine": paired_products(tfidf, tfidf, pairs),
             "upstream-score": np.maximum(upstream.scores(pairs), upstream.scores(pairs[:, ::-1])),
         }
         if self._jaccard.has_labels:
@@ -82,5 +86,5 @@ class PairRules:
         return pd.DataFrame(signals)
 
 
-def _commonest(values: pd.Series) -> str:
+def _most_common(values: pd.Series) -> str:
     return str(min(values.mode(), default=""))
