@@ -1,4 +1,4 @@
-"""What the ranker knows of a pair (a, b): how alike the firms are, and what firms like them do."""
+"""The ranker's features of a pair (a, b): the firms' similarity, and similar firms' links."""
 
 import re
 from collections.abc import Iterator
@@ -16,16 +16,20 @@ from firmgraph.runtime.arrays import Floats
 
 
 class Signal(NamedTuple):
-    """Entry (a, b) of a product. With a gain it is a count or a share, read on a log scale."""
+    """A pair feature: entry (a, b) of a matrix product.
+
+    A count or a share has a gain, and is read as log(1 + gain × entry).
+    """
 
     product: Product
     gain: float = 0
 
-    def seen_from(self, b: bool) -> Product:
-        return transposed(self.product) if b else self.product
+    def oriented(self, candidate_first: bool) -> Product:
+        """The product with a row for each query firm, which is b if the candidate comes first."""
+        return transposed(self.product) if candidate_first else self.product
 
 
-# What a quick first pass reads of every pair. It only has to keep the good candidates in its list.
+# The signals of the linear first pass over all pairs. It only has to short-list good candidates.
 FIRST_PASS_SIGNALS = [
     "combined: firms like a link to b",
     "combined: a links to firms like b",
@@ -46,6 +50,8 @@ _SAVED_WORDS = {"embedding": "meaning", "tfidf": "wording", "combined": "overall
 
 
 class Features:
+    """The features of pairs in one snapshot: the pair's signals, then a's traits, then b's."""
+
     def __init__(self, relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex) -> None:
         self.relation = relation
         self.snapshot = snapshot
@@ -61,102 +67,146 @@ class Features:
 
     @property
     def first_pass_columns(self) -> list[int]:
-        """The features that the first pass reads: those signals, and each firm's traits."""
+        """The indices of the first pass's features: FIRST_PASS_SIGNALS and both firms' traits."""
         return [
             *map(self.names.index, FIRST_PASS_SIGNALS),
             *range(len(self.signals), len(self.names)),
         ]
 
     def untrained_weights(self, role: Role) -> Floats:
-        """Good enough to find the non-links that are worth learning from."""
-        degree = f"{'a' if role.candidate_first else 'b'}: {role.opposite}s"
-        usual = {name: 0.3 if "industry" in name else 1 for name in FIRST_PASS_SIGNALS} | {
-            degree: 0.5
-        }
-        return np.array([usual.get(self.names[i], 0) for i in self.first_pass_columns], np.float32)
+        """Fixed first-pass weights, good enough to find hard negatives before training."""
+        weights = {name: 0.3 if "industry" in name else 1 for name in FIRST_PASS_SIGNALS}
+        candidate = "a" if role.candidate_first else "b"
+        weights[f"{candidate}: {role.opposite}s"] = 0.5
+        names = [self.names[i] for i in self.first_pass_columns]
+        return np.array([weights.get(name, 0) for name in names], np.float32)
 
     def first_pass_scores(self, rows: RowBlock, role: Role, weights: Floats) -> Floats:
-        """A weighted sum of the quick features, for each firm of the block and every candidate."""
-        of_a, of_b = np.split(weights[len(FIRST_PASS_SIGNALS) :], 2)
-        traits = (of_a if role.candidate_first else of_b) @ self._traits
-        scores = np.tile(traits, (len(rows.firms), 1))
+        """A weighted sum of the first-pass features, for the block's firms and every candidate."""
+        a_weights, b_weights = np.split(weights[len(FIRST_PASS_SIGNALS) :], 2)
+        # The query firm's traits are left out: they add the same to all its candidates.
+        candidate_weights = a_weights if role.candidate_first else b_weights
+        scores = np.tile(candidate_weights @ self._traits, (len(rows.firms), 1))
         for name, weight in zip(FIRST_PASS_SIGNALS, weights, strict=False):
             signal = self.signals[name]
-            rows.add(scores, signal.seen_from(role.candidate_first), weight, signal.gain)
+            rows.add(scores, signal.oriented(role.candidate_first), weight, signal.gain)
         return scores
 
-    def of(self, cells: PairBlock, candidate_first: bool) -> Floats:
-        """One row for each pair."""
-        features = np.empty((len(self.names), len(cells.firms)), np.float32)
+    def of(self, block: PairBlock, candidate_first: bool) -> Floats:
+        """The feature matrix, with a row for each pair of the block."""
+        features = np.empty((len(self.names), len(block.firms)), np.float32)
         for column, signal in zip(features, self.signals.values(), strict=False):
-            values = cells.entries(signal.seen_from(candidate_first))
+            values = block.entries(signal.oriented(candidate_first))
             column[:] = np.log1p(signal.gain * values) if signal.gain else values
-        ends = (cells.firms, cells.candidates)[:: -1 if candidate_first else 1]
-        for rows, firms in zip(np.split(features[len(self.signals) :], 2), ends, strict=True):
-            self._traits.take(firms, axis=1, out=rows, mode="clip")
+        a, b = block.firms, block.candidates
+        if candidate_first:
+            a, b = b, a
+        a_traits, b_traits = np.split(features[len(self.signals) :], 2)
+        self._traits.take(a, axis=1, out=a_traits, mode="clip")
+        self._traits.take(b, axis=1, out=b_traits, mode="clip")
         return features.T
 
 
 def _pair_signals(
     relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex
 ) -> Iterator[tuple[str, Signal]]:
+    """Yields every pair signal with its name. Saved models depend on the names and their order."""
     known = snapshot.known
     supplies = Factor(known[Role.CUSTOMER], known[Role.SUPPLIER])
     competes = Factor(known[Role.COMPETITOR], known[Role.COMPETITOR])
-    own = known[relation.forward]
-    links = {Relation.SUPPLY: supplies, Relation.COMPETITOR: competes}.get(
-        relation, Factor(own, own)
-    )
-    vectors, terms = similarity.embedding_factor, similarity.tfidf_factor
-    industry, country = (
-        Factor(one_hot(similarity.industries)),
-        Factor(one_hot(similarity.countries)),
-    )
+    if relation is Relation.SUPPLY:
+        links = supplies
+    elif relation is Relation.COMPETITOR:
+        links = competes
+    else:
+        links = Factor(known[relation.forward], known[relation.forward])
+    industry = Factor(one_hot(similarity.industries))
 
-    yield "embedding", Signal((vectors, vectors.T))
-    yield "tfidf", Signal((terms, terms.T), 30)
-    yield "b is among a's nearest", Signal((similarity.neighbour_factors["combined"],), 100)
-    yield "a is among b's nearest", Signal((similarity.neighbour_factors["combined"].T,), 100)
+    yield from _similarity_signals(similarity, industry)
+    yield from _partner_profile_signals(relation, similarity, links)
+    yield from _neighbour_vote_signals(relation, similarity, links)
+    yield from _industry_signals(industry, links)
+    yield from _mention_signals(snapshot, similarity)
+    yield from _path_signals(relation, links, supplies, competes)
+
+
+def _similarity_signals(
+    similarity: SimilarityIndex, industry: Factor
+) -> Iterator[tuple[str, Signal]]:
+    """How similar a and b are to each other."""
+    embeddings = similarity.embedding_factor
+    tfidf = similarity.tfidf_factor
+    neighbours = similarity.neighbour_factors["combined"]
+    country = Factor(one_hot(similarity.countries))
+    yield "embedding", Signal((embeddings, embeddings.T))
+    yield "tfidf", Signal((tfidf, tfidf.T), 30)
+    yield "b is among a's nearest", Signal((neighbours,), 100)
+    yield "a is among b's nearest", Signal((neighbours.T,), 100)
     yield "same industry", Signal((industry, industry.T))
     yield "same country", Signal((country, country.T))
 
-    for name, profiles in (("embedding", vectors), ("tfidf", terms)):
-        usual_a = Factor(l2_normalise_rows(links.T.matrix @ profiles.matrix))
-        usual_b = (
-            usual_a
-            if relation.symmetric
-            else Factor(l2_normalise_rows(links.matrix @ profiles.matrix))
-        )
-        gain = 30 if profiles is terms else 0
-        yield f"{name}: a is like b's partners", Signal((profiles, usual_a.T), gain)
-        yield f"{name}: b is like a's partners", Signal((usual_b, profiles.T), gain)
 
-    votes = [(view, like, links) for view, like in similarity.neighbour_factors.items()]
+def _partner_profile_signals(
+    relation: Relation, similarity: SimilarityIndex, links: Factor
+) -> Iterator[tuple[str, Signal]]:
+    """The cosine of one firm's profile and the centroid of the other's known partners."""
+    for name, profiles, gain in (
+        ("embedding", similarity.embedding_factor, 0),
+        ("tfidf", similarity.tfidf_factor, 30),
+    ):
+        partners_of_b = Factor(l2_normalise_rows(links.T.matrix @ profiles.matrix))
+        if relation.symmetric:
+            partners_of_a = partners_of_b
+        else:
+            partners_of_a = Factor(l2_normalise_rows(links.matrix @ profiles.matrix))
+        yield f"{name}: a is like b's partners", Signal((profiles, partners_of_b.T), gain)
+        yield f"{name}: b is like a's partners", Signal((partners_of_a, profiles.T), gain)
+
+
+def _neighbour_vote_signals(
+    relation: Relation, similarity: SimilarityIndex, links: Factor
+) -> Iterator[tuple[str, Signal]]:
+    """Collaborative filtering: the known links of a's and b's nearest neighbours."""
+    votes = [(name, similar, links) for name, similar in similarity.neighbour_factors.items()]
     if not relation.symmetric:
         votes.append(("reversed", similarity.neighbour_factors["combined"], links.T))
-    for view, like, link in votes:
-        yield f"{view}: firms like a link to b", Signal((like, link), 100)
-        yield f"{view}: a links to firms like b", Signal((link, like.T), 100)
-        yield f"{view}: firms like a link to firms like b", Signal((like, link, like.T), 1000)
+    for name, similar, link in votes:
+        yield f"{name}: firms like a link to b", Signal((similar, link), 100)
+        yield f"{name}: a links to firms like b", Signal((link, similar.T), 100)
+        yield f"{name}: firms like a link to firms like b", Signal((similar, link, similar.T), 1000)
 
-    # An industry's row is only copied to its firms, so the logarithm can be taken beforehand.
+
+def _industry_signals(industry: Factor, links: Factor) -> Iterator[tuple[str, Signal]]:
+    """The density of links from a's industry to b, from a to b's industry, and between the two."""
     means = l1_normalise_rows(industry.T.matrix)
-    sells, buys = means @ links.matrix, links.matrix @ means.T.tocsr()
-    flows = Factor((1000 * means @ buys).log1p())
-    sells, buys = (Factor((100 * shares).log1p()) for shares in (sells, buys))
+    industry_to_firm = means @ links.matrix
+    firm_to_industry = links.matrix @ means.T.tocsr()
+    # An industry's row is only copied to its firms, so the logarithm can be taken beforehand.
+    flows = Factor((1000 * means @ firm_to_industry).log1p())
+    sells = Factor((100 * industry_to_firm).log1p())
+    buys = Factor((100 * firm_to_industry).log1p())
     yield "industry: firms like a link to b", Signal((industry, sells))
     yield "industry: a links to firms like b", Signal((buys, industry.T))
     yield "industry: firms like a link to firms like b", Signal((industry, flows, industry.T))
 
-    names = similarity.mention_factor
-    telling = Factor(
-        similarity.mentions @ sparse.diags_array(_naming_precision(snapshot, similarity))
-    )
-    yield "a names b", Signal((names,))
-    yield "b names a", Signal((names.T,))
-    yield "a names b, a telling name", Signal((telling,))
-    yield "b names a, a telling name", Signal((telling.T,))
 
+def _mention_signals(
+    snapshot: Snapshot, similarity: SimilarityIndex
+) -> Iterator[tuple[str, Signal]]:
+    """Whether one profile names the other firm, also weighted by how reliable that name is."""
+    mentions = similarity.mention_factor
+    precision = _mention_precision(snapshot, similarity)
+    weighted_mentions = Factor(similarity.mentions @ sparse.diags_array(precision))
+    yield "a names b", Signal((mentions,))
+    yield "b names a", Signal((mentions.T,))
+    yield "a names b, a telling name", Signal((weighted_mentions,))
+    yield "b names a, a telling name", Signal((weighted_mentions.T,))
+
+
+def _path_signals(
+    relation: Relation, links: Factor, supplies: Factor, competes: Factor
+) -> Iterator[tuple[str, Signal]]:
+    """Paths of up to three known links between a and b."""
     yield "a's competitors link to b", Signal((competes, links), 1)
     yield "a links to b's competitors", Signal((links, competes), 1)
     yield "shared customers", Signal((supplies, supplies.T), 1)
@@ -179,8 +229,11 @@ def _pair_signals(
         )
 
 
-def _naming_precision(snapshot: Snapshot, similarity: SimilarityIndex) -> Floats:
-    """How often a profile that names a firm is linked to it. Some names are everyday words."""
+def _mention_precision(snapshot: Snapshot, similarity: SimilarityIndex) -> Floats:
+    """For each firm, the smoothed share of the linked firms naming it that are linked to it.
+
+    It is low for a name that is also an everyday word.
+    """
     links = sum(snapshot.known.values())
     linked = (similarity.mentions * links > 0).sum(axis=0)
     checkable = similarity.mentions.T @ (~snapshot.unlinked).astype(np.float32)
@@ -190,17 +243,16 @@ def _naming_precision(snapshot: Snapshot, similarity: SimilarityIndex) -> Floats
 def _firm_traits(
     relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex
 ) -> Iterator[tuple[str, np.ndarray]]:
+    """Yields each feature of a single firm: its name, and its value for every firm."""
     for role in snapshot.roles:
         yield f"{role}s", np.log1p(snapshot.degrees[role])
     for role in relation.roles:
         degrees = np.log1p(snapshot.degrees[role])
-        for view, neighbours in similarity.neighbours.items():
-            yield f"{view}: {role}s of firms like it", neighbours @ degrees
+        for name, neighbours in similarity.neighbours.items():
+            yield f"{name}: {role}s of firms like it", neighbours @ degrees
     yield "has no links", snapshot.unlinked
-    yield (
-        "share of its country",
-        np.log(np.bincount(similarity.countries)[similarity.countries] / len(snapshot)),
-    )
+    country_sizes = np.bincount(similarity.countries)
+    yield "share of its country", np.log(country_sizes[similarity.countries] / len(snapshot))
     yield "profile length", np.log1p(similarity.profile_lengths)
     yield "firms it names", np.log1p(similarity.mentions.sum(axis=1))
     yield "firms that name it", np.log1p(similarity.mentions.sum(axis=0))

@@ -1,4 +1,4 @@
-"""A committee of small networks. torch trains it; numpy runs it, so that ranking needs no torch."""
+"""An ensemble of small MLPs. torch trains it; numpy runs it, so that ranking needs no torch."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -10,33 +10,41 @@ from firmgraph.runtime.arrays import Floats, Indices
 from firmgraph.runtime.progress import progress
 
 MEMBERS = 4
-HIDDEN = (48, 24)
+HIDDEN_WIDTHS = (48, 24)
 EPOCHS = 5
+# The least and the most optimiser steps, whatever EPOCHS comes to.
 STEPS = (400, 3000)
-BATCH = 1024
+BATCH_SIZE = 1024
 LEARNING_RATE = 1e-2
 WEIGHT_DECAY = 0.5
-LAYERS = range(len(HIDDEN) + 1)
+LAYERS = range(len(HIDDEN_WIDTHS) + 1)
 ROWS_AT_ONCE = 4096
 
 Weights = Mapping[str, Floats]
 
 
 def member_scores(weights: Weights, features: Floats) -> Floats:
-    """Shape (members, rows)."""
+    """Each member's logit for each row of features, with shape (members, rows)."""
     scores = np.empty((MEMBERS, len(features)), np.float32)
     for start in range(0, len(features), ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
         values = standardise(weights, features[rows])
         for layer in LAYERS:
-            values = (np.maximum(values, 0) if layer else values) @ weights[f"weight{layer}"]
+            if layer > 0:
+                values = np.maximum(values, 0)
+            values = values @ weights[f"weight{layer}"]
             values += weights[f"bias{layer}"]
         scores[:, rows] = values[..., 0]
     return scores
 
 
-def fit(features: Floats, labels: np.ndarray, importance: Floats, left_out: Indices) -> Weights:
-    """Member m does not see the rows where `left_out` is m, so can be calibrated on them."""
+def fit(
+    features: Floats, labels: np.ndarray, sample_weights: Floats, held_out_from: Indices
+) -> Weights:
+    """Trains all members at once with weighted binary cross-entropy.
+
+    Member m ignores the rows where `held_out_from` is m, so that it can be calibrated on them.
+    """
     import torch
 
     weights = {
@@ -47,33 +55,35 @@ def fit(features: Floats, labels: np.ndarray, importance: Floats, left_out: Indi
     }
     inputs = torch.from_numpy(np.ascontiguousarray(standardise(weights, features)))
     targets = torch.from_numpy(labels.astype(np.float32))
-    counted = torch.from_numpy(
-        importance / importance.mean() * (left_out != np.arange(MEMBERS)[:, None])
-    )
+    trains_on_row = held_out_from != np.arange(MEMBERS)[:, None]
+    loss_weights = torch.from_numpy(sample_weights / sample_weights.mean() * trains_on_row)
 
     generator = torch.Generator().manual_seed(0)
     matrices, biases = [], []
-    for before, after in pairwise([features.shape[1], *HIDDEN, 1]):
+    for fan_in, fan_out in pairwise([features.shape[1], *HIDDEN_WIDTHS, 1]):
         matrices.append(
-            (torch.rand(MEMBERS, before, after, generator=generator) * 2 - 1) / before**0.5
+            (torch.rand(MEMBERS, fan_in, fan_out, generator=generator) * 2 - 1) / fan_in**0.5
         )
-        biases.append(torch.zeros(MEMBERS, 1, after))
-    biases[-1] += float(np.log(importance[labels].sum() / importance.sum()))
+        biases.append(torch.zeros(MEMBERS, 1, fan_out))
+    # The output starts at the log of the base rate.
+    biases[-1] += float(np.log(sample_weights[labels].sum() / sample_weights.sum()))
     for parameter in (*matrices, *biases):
         parameter.requires_grad_()
-    steps = int(np.clip(EPOCHS * len(features) // BATCH, *STEPS))
+    steps = int(np.clip(EPOCHS * len(features) // BATCH_SIZE, *STEPS))
     optimizer = torch.optim.AdamW(
         [{"params": matrices, "weight_decay": WEIGHT_DECAY}, {"params": biases, "weight_decay": 0}],
         fused=True,
     )
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, total_steps=steps)
     for _ in progress("Training the ranker", range(steps), unit="step"):
-        batch = torch.randint(len(inputs), (BATCH,), generator=generator)
+        batch = torch.randint(len(inputs), (BATCH_SIZE,), generator=generator)
         values = inputs[batch]
         for layer in LAYERS:
-            values = (values.relu() if layer else values) @ matrices[layer] + biases[layer]
+            if layer > 0:
+                values = values.relu()
+            values = values @ matrices[layer] + biases[layer]
         loss = torch.nn.functional.binary_cross_entropy_with_logits(
-            values[..., 0], targets[batch].expand(MEMBERS, -1), counted[:, batch]
+            values[..., 0], targets[batch].expand(MEMBERS, -1), loss_weights[:, batch]
         )
         optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
@@ -86,5 +96,8 @@ def fit(features: Floats, labels: np.ndarray, importance: Floats, left_out: Indi
 
 
 def standardise(weights: Weights, features: Floats) -> Floats:
-    """Clipped to the range seen in training, beyond which a network's guess is wild."""
+    """Clips features to the training range, then centres and scales them.
+
+    The networks extrapolate badly beyond that range.
+    """
     return (features.clip(weights["low"], weights["high"]) - weights["centre"]) * weights["scale"]

@@ -12,18 +12,21 @@ from firmgraph.models.linalg.products import PairBlock, RowBlock, map_pair_block
 from firmgraph.models.text.similarity import NEIGHBOUR_CONFIGS, SimilarityIndex
 from firmgraph.runtime.arrays import Floats, Indices, Pairs
 
-SHARE = 0.25
-MENTION = 0.25
-SIMILARITY = 0.01
+NEIGHBOUR_WEIGHT = 0.25
+MENTION_WEIGHT = 0.25
+SIMILARITY_WEIGHT = 0.01
 NO_EVIDENCE = 1e-6
-# With no links to choose a threshold on, "yes" goes to this share of all pairs. Rivals are more
-# alike than partners are, so a smaller share holds them.
+# With no links to choose a threshold on, "yes" goes to this share of all pairs. Competitors are
+# more similar to each other than partners are, so a smaller share covers them.
 YES_SHARE = {Relation.SUPPLY: 0.15, Relation.COMPETITOR: 0.1, Relation.COLLABORATION: 0.15}
 SAMPLED_PAIRS = 50_000
 
 
 class TextOnly(TwoStageScorer):
-    """Each firm's share among the other's nearest firms. It is a guess: nothing calibrates it."""
+    """Scores a pair by each firm's weight among the other's nearest neighbours, and by mentions.
+
+    It is a heuristic, and its probabilities are not calibrated.
+    """
 
     name = "ranker"
     basis = TEXT_ONLY
@@ -39,42 +42,43 @@ class TextOnly(TwoStageScorer):
         return FittedModel(relation, Calibration(threshold=max(float(threshold), floor)))
 
     def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
-        rows, alike = RowBlock(firms), self.similarity.neighbour_factors["combined"]
+        rows = RowBlock(firms)
+
+        def rescore(row_indices: Indices, candidates: Indices, _: Floats) -> Floats:
+            return self._score_block(PairBlock(rows, row_indices, candidates))
+
+        neighbours = self.similarity.neighbour_factors["combined"]
+        mentions = self.similarity.mention_factor
         first_pass = np.zeros((len(firms), len(self.snapshot)), np.float32)
-        # Firms that share neighbours fill a list that is longer than the nearest firms'.
-        for product in (
-            (alike,),
-            (alike.T,),
-            (self.similarity.mention_factor,),
-            (self.similarity.mention_factor.T,),
-        ):
-            rows.add(first_pass, product)
-        rows.add(first_pass, (alike, alike.T), SIMILARITY)
-        listed = self.snapshot.top_candidates(firms, role, first_pass, shortlist_size(k))
-        return listed.rescored(
-            lambda at, candidates, _: self._guess(PairBlock(rows, at, candidates))
-        )
+        for factor in (neighbours, neighbours.T, mentions, mentions.T):
+            rows.add(first_pass, (factor,))
+        # Firms that share neighbours fill a short list that is longer than the neighbour list.
+        rows.add(first_pass, (neighbours, neighbours.T), SIMILARITY_WEIGHT)
+        shortlist = self.snapshot.top_candidates(firms, role, first_pass, shortlist_size(k))
+        return shortlist.rescored(rescore)
 
     def scores(self, pairs: Pairs) -> Floats:
-        return map_pair_blocks(pairs, self._guess)
+        return map_pair_blocks(pairs, self._score_block)
 
-    def _guess(self, cells: PairBlock) -> Floats:
-        like, alike = self.similarity, self.similarity.neighbour_factors["combined"]
-        meaning, wording = (
-            cells.entries((text, text.T)) for text in (like.embedding_factor, like.tfidf_factor)
-        )
-        similarity = NEIGHBOUR_CONFIGS["combined"].combine(meaning, wording, same_industry=False)
+    def _score_block(self, block: PairBlock) -> Floats:
+        index = self.similarity
+        neighbours = index.neighbour_factors["combined"]
+        embedding = block.entries((index.embedding_factor, index.embedding_factor.T))
+        tfidf = block.entries((index.tfidf_factor, index.tfidf_factor.T))
+        similarity = NEIGHBOUR_CONFIGS["combined"].combine(embedding, tfidf, same_industry=False)
+        neighbour_weights = block.entries((neighbours,)) + block.entries((neighbours.T,))
+        probability = NEIGHBOUR_WEIGHT * neighbour_weights
         # Similarity alone orders the firms that are not among each other's nearest.
-        guess = SHARE * (cells.entries((alike,)) + cells.entries((alike.T,)))
-        guess += SIMILARITY * similarity.clip(0)
-        # The firms that a profile names are its partners in trade far more often than its rivals.
+        probability += SIMILARITY_WEIGHT * similarity.clip(0)
+        # A profile names trading partners far more often than competitors.
         if self.relation is not Relation.COMPETITOR:
-            guess += MENTION * (
-                cells.entries((like.mention_factor,)) + cells.entries((like.mention_factor.T,)) > 0
-            )
-        return np.asarray(logit(guess + NO_EVIDENCE), np.float32)
+            mentions = index.mention_factor
+            either_names_other = block.entries((mentions,)) + block.entries((mentions.T,)) > 0
+            probability += MENTION_WEIGHT * either_names_other
+        return np.asarray(logit(probability + NO_EVIDENCE), np.float32)
 
 
 def random_pairs(snapshot: Snapshot) -> Pairs:
+    """A fixed random sample of pairs of distinct firms."""
     pairs = np.random.default_rng(0).integers(len(snapshot), size=(SAMPLED_PAIRS, 2))
     return pairs[pairs[:, 0] != pairs[:, 1]]
