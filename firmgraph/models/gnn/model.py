@@ -1,4 +1,4 @@
-"""GraphSAGE and GAT as link predictors, trained with whole firms hidden to suit new ones."""
+"""GraphSAGE and GAT as link predictors. Training hides whole firms, so they suit new firms."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -15,6 +15,8 @@ from firmgraph.runtime.arrays import Floats, Indices
 
 
 class GraphNetwork(Scorer):
+    """A GNN encoder with a dot-product decoder. A subclass's `name` picks the convolution."""
+
     @classmethod
     def train(
         cls, relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex
@@ -22,19 +24,22 @@ class GraphNetwork(Scorer):
         from firmgraph.models.gnn import networks
 
         validation = MaskingRound.sample(relation, snapshot, 0, np.random.default_rng(0))
-        validated, final = networks.fit(cls.name, validation, similarity)
+        validated_weights, final_weights = networks.fit(cls.name, validation, similarity)
+        # The final weights have seen the validation links, so calibration uses the earlier ones.
         fitted = calibrate_on_hidden_links(
-            cls, FittedModel(relation, arrays=validated), [validation], similarity
+            cls, FittedModel(relation, arrays=validated_weights), [validation], similarity
         )
-        return replace(fitted, arrays=final)
+        return replace(fitted, arrays=final_weights)
 
     def score_all(self, firms: Indices, role: Role) -> Floats:
         providers, receivers = self.ends
-        own, theirs = (receivers, providers) if role.candidate_first else (providers, receivers)
-        return np.asarray(own[firms] @ theirs.T)
+        if role.candidate_first:
+            return np.asarray(receivers[firms] @ providers.T)
+        return np.asarray(providers[firms] @ receivers.T)
 
     @cached_property
     def ends(self) -> tuple[Floats, ...]:
+        """Every firm's embedding as a provider, and its embedding as a receiver."""
         from firmgraph.models.gnn import networks
 
         return networks.embed(self.name, self.fitted, self.snapshot, self.similarity)

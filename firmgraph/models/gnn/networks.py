@@ -31,21 +31,22 @@ WEIGHT_DECAY = 0.05
 MAX_STEPS = 600
 CHECK_EVERY = 10
 PATIENCE = 2
-AVERAGING = 0.95
-FINISHING = 0.5
-HIDDEN_FIRMS = 0.2
-HIDDEN_LINKS = 0.1
+EMA_DECAY = 0.95
+# Training on all links goes on for this share of the steps that early stopping chose.
+FINISHING_SHARE = 0.5
+HIDDEN_FIRM_SHARE = 0.2
+HIDDEN_LINK_SHARE = 0.1
 MAX_LINKS_PER_STEP = 2000
-MAX_CANDIDATES = 2000
+MAX_NEGATIVES = 2000
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 Weights = Mapping[str, Floats]
 
 
 class DirectedNetwork(nn.Module):
-    """Gives each firm a state, from its text and from its links in and out, kept apart."""
+    """A residual GNN encoder with separate convolutions for incoming and outgoing links."""
 
-    def __init__(self, kind: str, inputs: int) -> None:
+    def __init__(self, kind: str, input_width: int) -> None:
         super().__init__()
 
         def convolution() -> nn.Module:
@@ -53,7 +54,7 @@ class DirectedNetwork(nn.Module):
                 return GATConv(WIDTH, WIDTH // HEADS, HEADS, add_self_loops=False)
             return SAGEConv(WIDTH, WIDTH, root_weight=False)
 
-        self.entry = nn.Linear(inputs, WIDTH)
+        self.entry = nn.Linear(input_width, WIDTH)
         self.own = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(LAYERS))
         self.incoming = nn.ModuleList(convolution() for _ in range(LAYERS))
         self.outgoing = nn.ModuleList(convolution() for _ in range(LAYERS))
@@ -61,30 +62,33 @@ class DirectedNetwork(nn.Module):
         self.dropout = nn.Dropout(DROPOUT)
 
     def states(self, inputs: Tensor, links: Tensor) -> Tensor:
+        """Each firm's hidden state, from its input features and the links, given as (n, 2)."""
         edges = links.T
         degrees = torch.stack([end.bincount(minlength=len(inputs)) for end in edges], dim=1)
         inputs = nn.functional.dropout(inputs, INPUT_DROPOUT, self.training)
         state = self.entry(inputs) + self.degrees(degrees.log1p())
-        for own, incoming, outgoing in zip(self.own, self.incoming, self.outgoing, strict=True):
+        for root, incoming, outgoing in zip(self.own, self.incoming, self.outgoing, strict=True):
             active = self.dropout(state.relu())
-            state = state + own(active) + incoming(active, edges) + outgoing(active, edges.flip(0))
+            state = state + root(active) + incoming(active, edges) + outgoing(active, edges.flip(0))
         return self.dropout(state)
 
 
 class LinkNetwork(DirectedNetwork):
-    """Gives each firm two vectors. The score of (a, b) is a's first times b's second."""
+    """Embeds each firm as provider and as receiver. (a, b) scores provider[a] · receiver[b]."""
 
-    def __init__(self, kind: str, inputs: int, relation: Relation) -> None:
-        super().__init__(kind, inputs)
+    def __init__(self, kind: str, input_width: int, relation: Relation) -> None:
+        super().__init__(kind, input_width)
         self.symmetric = relation.symmetric
         self.provider = nn.Linear(WIDTH, WIDTH)
         self.receiver = nn.Linear(WIDTH, WIDTH)
 
     def forward(self, inputs: Tensor, links: Tensor) -> tuple[Tensor, Tensor]:
-        state = self.states(inputs, torch.cat([links, links.flip(1)]) if self.symmetric else links)
+        if self.symmetric:
+            links = torch.cat([links, links.flip(1)])
+        state = self.states(inputs, links)
         providers = self.provider(state)
         receivers = providers if self.symmetric else self.receiver(state)
-        # The last column is a firm's own appeal, which adds to each of its scores.
+        # The last column is a per-firm bias: it meets a column of ones in the dot product.
         ones = torch.ones_like(state[:, :1])
         return (
             torch.cat([providers[:, :-1] / WIDTH**0.25, providers[:, -1:], ones], dim=1),
@@ -93,12 +97,15 @@ class LinkNetwork(DirectedNetwork):
 
 
 class Training:
-    """A network, and a running average of its weights, which is steadier and is what is kept."""
+    """A network in training, and an exponential moving average of its weights.
+
+    The average is steadier, so it is what gets validated and saved.
+    """
 
     def __init__(self, kind: str, relation: Relation, inputs: Tensor) -> None:
         self.inputs = inputs
         self.network = LinkNetwork(kind, inputs.shape[1], relation).to(DEVICE)
-        update = get_ema_multi_avg_fn(AVERAGING)  # type: ignore[no-untyped-call]
+        update = get_ema_multi_avg_fn(EMA_DECAY)  # type: ignore[no-untyped-call]
         self.average = AveragedModel(self.network, multi_avg_fn=update)
         self.optimizer = torch.optim.AdamW(
             self.network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
@@ -107,7 +114,9 @@ class Training:
     def step(self, links: Tensor) -> None:
         visible, hidden = mask_edges(links, len(self.inputs))
         self.optimizer.zero_grad()
-        loss = _loss(self.network(self.inputs, visible), hidden, sample_negatives(len(self.inputs)))
+        loss = _link_loss(
+            self.network(self.inputs, visible), hidden, sample_negatives(len(self.inputs))
+        )
         loss.backward()  # type: ignore[no-untyped-call]
         self.optimizer.step()
         self.average.update_parameters(self.network)
@@ -119,65 +128,88 @@ class Training:
 def fit(
     kind: str, validation: MaskingRound, similarity: SimilarityIndex
 ) -> tuple[Weights, Weights]:
-    """The weights that did best on the validation links, and those after learning these too."""
-    relation, every = validation.relation, validation.whole.links[validation.relation]
-    inputs, links = _inputs(similarity), on_device(validation.seen.links[relation])
-    held_out = on_device(every[~validation.seen.has_link(relation, every)][:MAX_LINKS_PER_STEP])
+    """Trains with early stopping on the hidden links, then for some more steps on all links.
+
+    Returns the weights with the best validation loss, and the final weights.
+    """
+    relation = validation.relation
+    all_links = validation.whole.links[relation]
+    inputs = _node_features(similarity)
+    links = on_device(validation.seen.links[relation])
+    is_hidden = ~validation.seen.has_link(relation, all_links)
+    held_out = on_device(all_links[is_hidden][:MAX_LINKS_PER_STEP])
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        training, fixed = Training(kind, relation, inputs), sample_negatives(len(inputs))
-        best, best_step, validated = np.inf, 0, training.weights()
+        training = Training(kind, relation, inputs)
+        validation_negatives = sample_negatives(len(inputs))
+        best_loss = np.inf
+        best_step = 0
+        best_weights = training.weights()
         for step in progress(f"Training {kind}", range(1, MAX_STEPS + 1), unit="step"):
             training.step(links)
             if step % CHECK_EVERY == 0:
                 with torch.no_grad():
-                    loss = float(_loss(training.average.eval()(inputs, links), held_out, fixed))
-                if loss < best:
-                    best, best_step, validated = loss, step, training.weights()
+                    embeddings = training.average.eval()(inputs, links)
+                    loss = float(_link_loss(embeddings, held_out, validation_negatives))
+                if loss < best_loss:
+                    best_loss = loss
+                    best_step = step
+                    best_weights = training.weights()
                 elif step - best_step >= PATIENCE * CHECK_EVERY:
                     break
-        for _ in progress(f"Finishing {kind}", range(int(best_step * FINISHING)), unit="step"):
-            training.step(on_device(every))
-    return validated, training.weights()
+        finishing_steps = int(best_step * FINISHING_SHARE)
+        for _ in progress(f"Finishing {kind}", range(finishing_steps), unit="step"):
+            training.step(on_device(all_links))
+    return best_weights, training.weights()
 
 
 def embed(
     kind: str, fitted: FittedModel, snapshot: Snapshot, similarity: SimilarityIndex
 ) -> tuple[Floats, ...]:
-    inputs = _inputs(similarity)
+    """Every firm's provider and receiver embeddings under the fitted weights."""
+    inputs = _node_features(similarity)
     network = LinkNetwork(kind, inputs.shape[1], fitted.relation)
     network.load_state_dict({name: torch.tensor(array) for name, array in fitted.arrays.items()})
     with torch.no_grad():
-        ends = network.to(DEVICE).eval()(inputs, on_device(snapshot.links[fitted.relation]))
-    return tuple(end.cpu().numpy() for end in ends)
+        embeddings = network.to(DEVICE).eval()(inputs, on_device(snapshot.links[fitted.relation]))
+    return tuple(embedding.cpu().numpy() for embedding in embeddings)
 
 
-def _loss(ends: tuple[Tensor, Tensor], links: Tensor, rivals: Tensor) -> Tensor:
-    """Each link against other candidates for either end: as a ranking, and as a yes or no."""
-    providers, receivers = ends
+def _link_loss(embeddings: tuple[Tensor, Tensor], links: Tensor, negatives: Tensor) -> Tensor:
+    """Sampled softmax loss plus binary cross-entropy, with negatives for both ends of a link."""
+    providers, receivers = embeddings
     # Unlike indexing, index_select sums its gradients in a fixed order, so that runs repeat.
-    first, second = providers.index_select(0, links[:, 0]), receivers.index_select(0, links[:, 1])
-    true = (first * second).sum(dim=1, keepdim=True)
-    loss = nn.functional.softplus(-true).sum()
-    for others in (first @ receivers[rivals].T, second @ providers[rivals].T):
-        loss = loss + (torch.cat([true, others], dim=1).logsumexp(dim=1) - true[:, 0]).sum()
-        loss = loss + nn.functional.softplus(others[:, :64]).mean(dim=1).sum() / 2
+    first = providers.index_select(0, links[:, 0])
+    second = receivers.index_select(0, links[:, 1])
+    positive = (first * second).sum(dim=1, keepdim=True)
+    loss = nn.functional.softplus(-positive).sum()
+    for negative in (first @ receivers[negatives].T, second @ providers[negatives].T):
+        logits = torch.cat([positive, negative], dim=1)
+        loss = loss + (logits.logsumexp(dim=1) - positive[:, 0]).sum()
+        loss = loss + nn.functional.softplus(negative[:, :64]).mean(dim=1).sum() / 2
     return loss / max(len(links), 1)
 
 
-def mask_edges(links: Tensor, firms: int) -> tuple[Tensor, Tensor]:
-    """The links that a step sees, and those it has to find: all of some firms', and a few more."""
-    hidden = (torch.rand(firms, device=DEVICE) < HIDDEN_FIRMS)[links].any(dim=1)
-    hidden |= torch.rand(len(links), device=DEVICE) < HIDDEN_LINKS
-    return links[~hidden], links[hidden][torch.randperm(int(hidden.sum()))[:MAX_LINKS_PER_STEP]]
+def mask_edges(links: Tensor, firm_count: int) -> tuple[Tensor, Tensor]:
+    """Splits the links into those that a step passes messages on and those that it predicts.
+
+    It hides all links of some firms and a share of the other links.
+    """
+    hidden = (torch.rand(firm_count, device=DEVICE) < HIDDEN_FIRM_SHARE)[links].any(dim=1)
+    hidden |= torch.rand(len(links), device=DEVICE) < HIDDEN_LINK_SHARE
+    sample = torch.randperm(int(hidden.sum()))[:MAX_LINKS_PER_STEP]
+    return links[~hidden], links[hidden][sample]
 
 
-def sample_negatives(firms: int) -> Tensor:
-    return torch.randperm(firms, device=DEVICE)[:MAX_CANDIDATES]
+def sample_negatives(firm_count: int) -> Tensor:
+    return torch.randperm(firm_count, device=DEVICE)[:MAX_NEGATIVES]
 
 
-def _inputs(similarity: SimilarityIndex) -> Tensor:
-    """A firm's embedding and its industry's mean one, which also serves a new industry."""
+def _node_features(similarity: SimilarityIndex) -> Tensor:
+    """Each firm's text embedding, joined with the mean embedding of its industry.
+
+    Unlike a one-hot code, the mean also works for an industry that training did not see.
+    """
     members = one_hot(similarity.industries)
     industries = members @ l2_normalise_rows(members.T @ similarity.embeddings)
     vectors = (
