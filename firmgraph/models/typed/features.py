@@ -1,4 +1,4 @@
-"""What the typed model knows of a pair shown as a, b: its profiles, and the labels of its like."""
+"""The typed model's features of an ordered pair: its profiles, and similar firms' labels."""
 
 import numpy as np
 import pandas as pd
@@ -19,45 +19,52 @@ DEGREE_GAIN = 10
 class PairFeatures:
     def __init__(self, snapshot: LabelledSnapshot, similarity: SimilarityIndex) -> None:
         self._similarity = similarity
-        alike = similarity.neighbour_factors["combined"]
-        labels, size = snapshot.labels, len(snapshot)
-        market = [snapshot.adjacency[relation] for relation in LINK_PREDICTION_RELATIONS]
-        self._known = [similarity.mention_factor, *map(Factor, market)]
-        classes = [
-            _provided(labels[labels[field] == value], size)
+        neighbours = similarity.neighbour_factors["combined"]
+        labels = snapshot.labels
+        market_links = [snapshot.adjacency[relation] for relation in LINK_PREDICTION_RELATIONS]
+        self._direct_links = [similarity.mention_factor, *map(Factor, market_links)]
+        links_by_class = [
+            _provider_matrix(labels[labels[field] == value], len(snapshot))
             for field, values in {"answer": ["yes", "no"], **ATTRIBUTES}.items()
             for value in values
             if value not in ONE_WAY
         ]
-        links = [*classes, *market]
+        links = [*links_by_class, *market_links]
         # Whether firms like a provide for firms like b, in each class.
-        self._votes = [(alike, Factor(matrix), alike.T) for matrix in links]
+        self._votes = [(neighbours, Factor(matrix), neighbours.T) for matrix in links]
         degrees = np.column_stack([m.sum(axis=axis) for m in links for axis in (0, 1)])
-        self._traits = np.log1p(np.hstack([degrees, DEGREE_GAIN * (alike.matrix @ degrees)]))
+        self._traits = np.log1p(np.hstack([degrees, DEGREE_GAIN * (neighbours.matrix @ degrees)]))
 
-    def measures(self, pairs: Pairs) -> Floats:
-        """Numbers of any scale. The one-way ones are given for both ways round."""
-        return map_pair_blocks(pairs, self._measures)
+    def numeric_features(self, pairs: Pairs) -> Floats:
+        """Unscaled similarities, votes and degrees. Directed features are given for both ways."""
+        return map_pair_blocks(pairs, self._numeric_block)
 
-    def _measures(self, cells: PairBlock) -> Floats:
-        like, a, b = self._similarity, cells.firms, cells.candidates
+    def _numeric_block(self, block: PairBlock) -> Floats:
+        index = self._similarity
+        a, b = block.firms, block.candidates
         columns = [
-            cells.entries((like.embedding_factor, like.embedding_factor.T)),
-            np.log1p(30 * cells.entries((like.tfidf_factor, like.tfidf_factor.T))),
-            *(codes[a] == codes[b] for codes in (like.industries, like.countries)),
+            block.entries((index.embedding_factor, index.embedding_factor.T)),
+            np.log1p(30 * block.entries((index.tfidf_factor, index.tfidf_factor.T))),
+            index.industries[a] == index.industries[b],
+            index.countries[a] == index.countries[b],
         ]
-        for way in (tuple, transposed):
-            columns += [cells.entries(way((known,))) for known in self._known]
-            columns += [np.log1p(VOTE_GAIN * cells.entries(way(vote))) for vote in self._votes]
+        # From a to b, then from b to a.
+        columns += [block.entries((links,)) for links in self._direct_links]
+        columns += [np.log1p(VOTE_GAIN * block.entries(vote)) for vote in self._votes]
+        columns += [block.entries((links.T,)) for links in self._direct_links]
+        columns += [np.log1p(VOTE_GAIN * block.entries(transposed(vote))) for vote in self._votes]
         return np.column_stack([*columns, self._traits[a], self._traits[b]]).astype(np.float32)
 
-    def meanings(self, pairs: Pairs) -> Floats:
+    def embedding_features(self, pairs: Pairs) -> Floats:
+        """Both firms' embeddings, and their scaled element-wise product."""
         first, second = self._similarity.embeddings[pairs.T]
         return np.hstack([first, second, first * second * first.shape[1] ** 0.5])
 
 
-def _provided(labels: pd.DataFrame, size: int) -> sparse.csr_array:
-    """From provider to receiver; both ways where the direction is mutual or unknown."""
-    pairs, direction = pairs_of(labels), labels["direction"].to_numpy(str)
-    ways = [pairs[direction != Direction.B2A], pairs[direction != Direction.A2B, ::-1]]
-    return adjacency_matrix(np.concatenate(ways), size)
+def _provider_matrix(labels: pd.DataFrame, size: int) -> sparse.csr_array:
+    """Adjacency from provider to receiver; both ways where the direction is mutual or unknown."""
+    pairs = pairs_of(labels)
+    direction = labels["direction"].to_numpy(str)
+    a_to_b = pairs[direction != Direction.B2A]
+    b_to_a = pairs[direction != Direction.A2B, ::-1]
+    return adjacency_matrix(np.concatenate([a_to_b, b_to_a]), size)

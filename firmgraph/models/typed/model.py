@@ -1,7 +1,7 @@
-"""The four fields, learned from annotated pairs and known collaborations.
+"""Predicts a collaboration's four fields, from annotated pairs and known collaborations.
 
-The ranker finds likely partners. One linear head a field then reads the pair, and learns only from
-the labels that know that field. Each head sees a pair both ways round, so that swapping the firms
+The ranker finds likely partners. Each field then has a logistic-regression head, trained only on
+the labels that give that field. A head sees a pair in both orders, so that swapping the firms
 flips the direction and changes nothing else.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from firmgraph.domain.labels import ATTRIBUTES, FIELDS, flip_direction
+from firmgraph.domain.labels import ATTRIBUTES, flip_direction
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.models.core.calibration import Calibration
 from firmgraph.models.core.confidence import decode_fields
@@ -29,15 +29,15 @@ from firmgraph.models.typed.features import PairFeatures
 from firmgraph.runtime.arrays import Floats, Indices, Pairs
 from firmgraph.runtime.progress import progress
 
-# Of each answer, among annotated pairs. With fewer, the ranker alone says how likely a pair is.
+# The "answer" head needs this many annotated pairs of each answer. Otherwise the ranker answers.
 MIN_ANNOTATED = 10
 MAX_LABELS = 10_000
-SHORTLIST = 30
-MEASURE_SCALE = 0.3
-REGULARISATION = 0.3
+SHORTLIST_SIZE = 30
+NUMERIC_FEATURE_STD = 0.3
+INVERSE_REGULARISATION = 0.3
 THRESHOLD_FOLDS = 5
 PAIRS_AT_ONCE = 4096
-RANKER = "ranker."
+RANKER_PREFIX = "ranker."
 
 
 class Typed(TwoStageScorer):
@@ -50,7 +50,7 @@ class Typed(TwoStageScorer):
         snapshot = cast(LabelledSnapshot, snapshot)
         model = ranker_for(relation, snapshot)
         ranker = model.train(relation, snapshot, similarity)
-        arrays = {RANKER + name: array for name, array in ranker.arrays.items()}
+        arrays = {RANKER_PREFIX + name: array for name, array in ranker.arrays.items()}
         classes: dict[str, list[str]] = {}
         metadata = {
             "ranker": ranker.metadata,
@@ -58,137 +58,161 @@ class Typed(TwoStageScorer):
             "classes": classes,
         }
         headless = FittedModel(relation, ranker.calibration, arrays, metadata)
-        labels, measures, meanings = cls._examples(headless, snapshot, similarity)
-        arrays["centre"] = measures.mean(axis=0)
-        arrays["scale"] = column_scales(measures, MEASURE_SCALE)
-        inputs = np.hstack([(measures - arrays["centre"]) * arrays["scale"], meanings])
+        labels, numeric, embeddings = cls._training_examples(headless, snapshot, similarity)
+        arrays["centre"] = numeric.mean(axis=0)
+        arrays["scale"] = column_scales(numeric, NUMERIC_FEATURE_STD)
+        inputs = np.hstack([(numeric - arrays["centre"]) * arrays["scale"], embeddings])
         calibration = ranker.calibration
-        for field in FIELDS:
-            rows = (labels["annotated"] if field == "answer" else labels[field] != "").to_numpy()
+
+        if has_annotated_answers(snapshot.labels):
+            rows = labels["annotated"].to_numpy()
+            answers = labels["answer"].to_numpy(str)[rows]
+            folds = pair_folds(pairs_of(labels[rows]))
+            calibration = _cross_validated_calibration(inputs[rows], answers, folds)
+            if len(answers):
+                classes["answer"] = sorted(set(answers))
+                arrays["answer"] = _fit_head(inputs[rows], answers)
+
+        # The ranker's score, in the first column, is for the answer alone.
+        inputs[:, 0] = 0
+        for field in ATTRIBUTES:
+            rows = (labels[field] != "").to_numpy()
             targets = labels[field].to_numpy(str)[rows]
-            if field == "answer":
-                if not has_annotated_answers(snapshot.labels):
-                    continue
-                calibration = _calibration(
-                    inputs[rows], targets, pair_folds(pairs_of(labels[rows]))
-                )
-            else:
-                # The ranker's score, in the first column, is for the answer alone.
-                inputs[:, 0] = 0
             if len(targets):
                 classes[field] = sorted(set(targets))
-                arrays[field] = _fit(inputs[rows], targets)
+                arrays[field] = _fit_head(inputs[rows], targets)
         return FittedModel(relation, calibration, arrays, metadata)
 
     def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
-        def opportunity(at: Indices, candidates: Indices, first_pass: Floats) -> Floats:
-            return self._opportunity(np.column_stack([firms[at], candidates]), first_pass)
+        def rescore(row_indices: Indices, candidates: Indices, ranker_scores: Floats) -> Floats:
+            return self._answer_log_odds(
+                np.column_stack([firms[row_indices], candidates]), ranker_scores
+            )
 
-        listed = self._ranker.shortlist(firms, role, k)
+        shortlist = self._ranker.shortlist(firms, role, k)
         if "answer" not in self._classes:
-            return listed
-        return listed.narrowed(max(SHORTLIST, k)).rescored(opportunity)
+            return shortlist
+        return shortlist.narrowed(max(SHORTLIST_SIZE, k)).rescored(rescore)
 
     def scores(self, pairs: Pairs) -> Floats:
-        # In one order whichever is asked, so that not even rounding can tell the two apart.
+        # Sorted, so that both orders of a pair get exactly the same score, rounding included.
         pairs = np.sort(pairs, axis=1)
-        first_pass = self._ranker.scores(pairs)
-        return self._opportunity(pairs, first_pass) if "answer" in self._classes else first_pass
+        ranker_scores = self._ranker.scores(pairs)
+        if "answer" not in self._classes:
+            return ranker_scores
+        return self._answer_log_odds(pairs, ranker_scores)
 
     def attributes(self, pairs: Pairs, scores: Floats) -> dict[str, Any]:
         fields = [field for field in ATTRIBUTES if field in self._classes]
         logits = self._logits(fields, np.sort(pairs, axis=1), np.zeros(len(pairs), np.float32))
-        chances = {
-            f: pd.DataFrame(softmax(logits[f], axis=1), columns=self._classes[f]) for f in fields
+        class_probabilities = {
+            field: pd.DataFrame(softmax(logits[field], axis=1), columns=self._classes[field])
+            for field in fields
         }
-        reversed_ = pairs[:, 0] > pairs[:, 1]
+        swapped = pairs[:, 0] > pairs[:, 1]
         return decode_fields(
-            self.probabilities(scores), self.is_positive(scores), chances, reversed_
+            self.probabilities(scores), self.is_positive(scores), class_probabilities, swapped
         )
 
     @classmethod
-    def _examples(
+    def _training_examples(
         cls, fitted: FittedModel, snapshot: LabelledSnapshot, similarity: SimilarityIndex
     ) -> tuple[pd.DataFrame, Floats, Floats]:
-        """Each label both ways round, seen with itself hidden and with its firms newly arrived."""
+        """The labels of the training rows, their numeric features and their embedding features.
+
+        Each label gives four rows: in both orders, on a graph without its fold of labels and on
+        one without any link of that fold's firms, as if they were new.
+        """
         labels = snapshot.labels.sample(min(len(snapshot.labels), MAX_LABELS), random_state=0)
-        tables, measures, meanings = [], [], []
-        ranked = has_annotated_answers(snapshot.labels)
-        grouped = list(labels.groupby(pair_folds(pairs_of(labels))))
-        for group, table in progress("Describing labelled pairs", grouped, unit="group"):
+        tables, numeric, embeddings = [], [], []
+        needs_ranker = has_annotated_answers(snapshot.labels)
+        by_fold = list(labels.groupby(pair_folds(pairs_of(labels))))
+        for fold, table in progress("Describing labelled pairs", by_fold, unit="group"):
             pairs = pairs_of(table)
-            for seen in (
-                snapshot.without_fold(fitted.relation, group),
+            for masked in (
+                snapshot.without_fold(fitted.relation, fold),
                 snapshot.without_links_of(pairs.ravel()),
             ):
-                blind = cls(fitted, seen, similarity)
-                first_pass = blind._ranker.scores(pairs) if ranked else np.zeros(len(pairs))
+                model = cls(fitted, masked, similarity)
+                scores = model._ranker.scores(pairs) if needs_ranker else np.zeros(len(pairs))
                 tables += [table, table.assign(direction=table["direction"].map(flip_direction))]
-                for way in (pairs, pairs[:, ::-1]):
-                    measures.append(np.column_stack([first_pass, blind._features.measures(way)]))
-                    meanings.append(blind._features.meanings(way))
+                for ordered in (pairs, pairs[:, ::-1]):
+                    features = model._features.numeric_features(ordered)
+                    numeric.append(np.column_stack([scores, features]))
+                    embeddings.append(model._features.embedding_features(ordered))
         return (
             pd.concat(tables),
-            np.concatenate(measures, dtype=np.float32),
-            np.concatenate(meanings),
+            np.concatenate(numeric, dtype=np.float32),
+            np.concatenate(embeddings),
         )
 
     @property
     def _classes(self) -> dict[str, list[str]]:
+        """The class names of each field that has a head."""
         return dict(self.fitted.metadata["classes"])
 
     @cached_property
     def _ranker(self) -> TwoStageScorer:
-        metadata, arrays = self.fitted.metadata, self.fitted.arrays
-        own = {
-            name.removeprefix(RANKER): arrays[name] for name in arrays if name.startswith(RANKER)
+        metadata = self.fitted.metadata
+        arrays = {
+            name.removeprefix(RANKER_PREFIX): array
+            for name, array in self.fitted.arrays.items()
+            if name.startswith(RANKER_PREFIX)
         }
-        fitted = FittedModel(
-            self.relation, Calibration(**metadata["calibration"]), own, metadata["ranker"]
-        )
-        return (Ranker if own else TextOnly)(fitted, self.snapshot, self.similarity)
+        calibration = Calibration(**metadata["calibration"])
+        fitted = FittedModel(self.relation, calibration, arrays, metadata["ranker"])
+        model = Ranker if arrays else TextOnly
+        return model(fitted, self.snapshot, self.similarity)
 
     @cached_property
     def _features(self) -> PairFeatures:
         return PairFeatures(cast(LabelledSnapshot, self.snapshot), self.similarity)
 
-    def _opportunity(self, pairs: Pairs, first_pass: Floats) -> Floats:
-        return _log_odds(self._logits(["answer"], pairs, first_pass)["answer"])
+    def _answer_log_odds(self, pairs: Pairs, ranker_scores: Floats) -> Floats:
+        return _log_odds(self._logits(["answer"], pairs, ranker_scores)["answer"])
 
-    def _logits(self, fields: list[str], pairs: Pairs, first_pass: Floats) -> dict[str, Floats]:
+    def _logits(self, fields: list[str], pairs: Pairs, ranker_scores: Floats) -> dict[str, Floats]:
+        """Each field's class logits, averaged over both orders of each pair."""
         arrays = self.fitted.arrays
         logits = {f: np.zeros((len(pairs), len(self._classes[f])), np.float32) for f in fields}
         for start in range(0, len(pairs), PAIRS_AT_ONCE):
             rows = slice(start, start + PAIRS_AT_ONCE)
-            for turn, way in ((str, pairs[rows]), (flip_direction, pairs[rows, ::-1])):
-                measures = np.column_stack([first_pass[rows], self._features.measures(way)])
-                standard = (measures - arrays["centre"]) * arrays["scale"]
-                inputs = np.hstack([standard, self._features.meanings(way)])
+            for swapped in (False, True):
+                ordered = pairs[rows, ::-1] if swapped else pairs[rows]
+                features = self._features.numeric_features(ordered)
+                numeric = np.column_stack([ranker_scores[rows], features])
+                standardised = (numeric - arrays["centre"]) * arrays["scale"]
+                inputs = np.hstack([standardised, self._features.embedding_features(ordered)])
                 for field in fields:
                     classes = self._classes[field]
-                    order = [classes.index(turn(class_)) for class_ in classes]
-                    logits[field][rows] += _apply(arrays[field], inputs)[:, order] / 2
+                    # A2B of the swapped pair is B2A of the pair itself.
+                    names = map(flip_direction, classes) if swapped else classes
+                    columns = [classes.index(name) for name in names]
+                    logits[field][rows] += _head_logits(arrays[field], inputs)[:, columns] / 2
         return logits
 
 
 def has_annotated_answers(labels: pd.DataFrame) -> bool:
+    """Whether enough pairs are annotated "yes", and enough "no", to train the "answer" head."""
     answers = labels["answer"][labels["annotated"]]
     return all((answers == answer).sum() >= MIN_ANNOTATED for answer in ("yes", "no"))
 
 
-def _fit(inputs: Floats, targets: np.ndarray) -> Floats:
-    """A column of weights for each class in alphabetical order, with the intercepts last."""
+def _fit_head(inputs: Floats, targets: np.ndarray) -> Floats:
+    """Logistic-regression weights: a column per class in sorted order, and intercepts last."""
     from sklearn.linear_model import LogisticRegression
 
     weights = np.zeros((inputs.shape[1] + 1, len(set(targets))), np.float32)
     if weights.shape[1] > 1:
-        fitted = LogisticRegression(C=REGULARISATION, max_iter=1000, tol=1e-3).fit(inputs, targets)
+        fitted = LogisticRegression(C=INVERSE_REGULARISATION, max_iter=1000, tol=1e-3).fit(
+            inputs, targets
+        )
         # Of two classes, only the second has weights.
         weights[:, -len(fitted.coef_) :] = np.vstack([fitted.coef_.T, fitted.intercept_])
     return weights
 
 
-def _apply(weights: Floats, inputs: Floats) -> Floats:
+def _head_logits(weights: Floats, inputs: Floats) -> Floats:
     return inputs @ weights[:-1] + weights[-1]
 
 
@@ -196,8 +220,14 @@ def _log_odds(no_and_yes: Floats) -> Floats:
     return no_and_yes[:, -1] - no_and_yes[:, 0]
 
 
-def _calibration(inputs: Floats, answers: np.ndarray, groups: Indices) -> Calibration:
-    unseen, folds = np.zeros(len(inputs), np.float32), groups % THRESHOLD_FOLDS
-    for held in (folds == fold for fold in np.unique(folds)):
-        unseen[held] = _log_odds(_apply(_fit(inputs[~held], answers[~held]), inputs[held]))
-    return Calibration.fit_to_gold(unseen, answers == "yes")
+def _cross_validated_calibration(
+    inputs: Floats, answers: np.ndarray, groups: Indices
+) -> Calibration:
+    """Calibrates the "answer" head on out-of-fold scores. A group's rows stay in one fold."""
+    out_of_fold = np.zeros(len(inputs), np.float32)
+    folds = groups % THRESHOLD_FOLDS
+    for fold in np.unique(folds):
+        held_out = folds == fold
+        weights = _fit_head(inputs[~held_out], answers[~held_out])
+        out_of_fold[held_out] = _log_odds(_head_logits(weights, inputs[held_out]))
+    return Calibration.fit_to_gold(out_of_fold, answers == "yes")
