@@ -1,5 +1,6 @@
-"""What one graph-language model is made of. It is saved with the model."""
+"""The settings of one graph-language model. They are saved with the model."""
 
+import math
 from dataclasses import dataclass
 
 from firmgraph.domain.models import GraphLLM
@@ -12,10 +13,10 @@ STEPS_PER_MATCHING_STEP = 6
 @dataclass(frozen=True)
 class Config:
     backbone: str
-    # Of Stage II. Each step learns from this many firms, with their candidates.
+    # The number of Stage II steps, and of firms, each with its candidates, in one step.
     steps: int
     firms_per_step: int
-    # What a prompt holds of each firm.
+    # Limits on what a prompt shows of each firm.
     name_tokens: int
     profile_tokens: int
     neighbours: int
@@ -26,15 +27,31 @@ class Config:
 
     @classmethod
     def for_this_computer(cls, options: GraphLLM) -> "Config":
+        """The defaults for this computer's GPU or CPU, with the user's options applied."""
         from firmgraph.llm.causal import gpu_model
         from firmgraph.runtime.devices import fastest_dtype
 
-        if large := gpu_model():
-            return cls(options.backbone or large, options.steps or 1_500, 4, 24, 200, 20)
+        if gpu_backbone := gpu_model():
+            return cls(
+                backbone=options.backbone or gpu_backbone,
+                steps=options.steps or 1_500,
+                firms_per_step=4,
+                name_tokens=24,
+                profile_tokens=200,
+                neighbours=20,
+            )
         # A CPU without bfloat16 takes over twice as long for a step.
         steps = 200 if fastest_dtype("cpu").itemsize == 2 else 120
-        return cls(options.backbone or SMALL_BACKBONE, options.steps or steps, 2, 10, 20, 6)
+        return cls(
+            backbone=options.backbone or SMALL_BACKBONE,
+            steps=options.steps or steps,
+            firms_per_step=2,
+            name_tokens=10,
+            profile_tokens=20,
+            neighbours=6,
+        )
 
     @property
     def matching_steps(self) -> int:
-        return -(-self.steps // STEPS_PER_MATCHING_STEP)
+        """The number of Stage I steps."""
+        return math.ceil(self.steps / STEPS_PER_MATCHING_STEP)

@@ -14,7 +14,7 @@ from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Pairs
 
-# The pair token holds about seventy features, and the ranker's score, which sums them up.
+# The pair token has about seventy features and the ranker's score, which summarises them.
 FEATURE_SCALE = 0.03
 SCORE_SCALE = 0.5
 
@@ -38,14 +38,14 @@ class GraphContext:
         nodes = node_vectors.embed(self._network, snapshot, self.ranker.similarity)
         return Prompts(self._config, snapshot, nodes)
 
-    def pair_prompts(self, asked: Pairs, role: Role, pair_token: bool = True) -> list[Prompt]:
-        """Each row is a firm and its candidate for the role."""
-        tokens: Any = [None] * len(asked)
+    def pair_prompts(self, pairs: Pairs, role: Role, pair_token: bool = True) -> list[Prompt]:
+        """A prompt for each (firm, candidate), asking whether the candidate has the role."""
+        tokens: Any = [None] * len(pairs)
         if pair_token and role.relation is Relation.SUPPLY and not self._config.plain:
-            tokens = self.ranker.pair_features(asked, role)
+            tokens = self.ranker.pair_features(pairs, role)
             tokens[:, :-1] *= FEATURE_SCALE
             tokens[:, -1] *= SCORE_SCALE
         return [
             self.prompts.pair(firm, candidate, role, token)
-            for (firm, candidate), token in zip(asked.tolist(), tokens, strict=True)
+            for (firm, candidate), token in zip(pairs.tolist(), tokens, strict=True)
         ]

@@ -1,7 +1,7 @@
-"""The frozen language model, reading prompts whose graph tokens come from the projector.
+"""Scores prompts with the frozen language model, taking graph tokens from the projector.
 
-The instructions are read once, and a firm once for all its candidates. Rows are padded on the
-right, where padding cannot change what is read, and logits are computed only where they are used.
+The instructions' KV cache is reused for every prompt, and a firm's for all its candidates. Rows are
+padded on the right, where causal attention ignores it, and logits are computed only where used.
 """
 
 from collections import defaultdict
@@ -19,9 +19,9 @@ from firmgraph.llm.prefix_cache import prefix_cache, repeat_for_batch
 from firmgraph.models.graph_llm.prompts import NODE, PAIR, Prompt, Segment, chat_frame
 from firmgraph.runtime.arrays import Floats
 
-# With fewer prompts than this, a separate pass over their stem costs more than it saves.
-WORTH_SHARING = 3
-PROJECTED = {"node": NODE, "pair": PAIR}
+# With fewer prompts than this, a separate pass over their prefix costs more than it saves.
+MIN_PROMPTS_TO_SHARE_PREFIX = 3
+PLACEHOLDER_IDS = {"node": NODE, "pair": PAIR}
 
 Result = TypeVar("Result")
 
@@ -38,83 +38,101 @@ class FrozenLlm:
         self,
         prompts: Sequence[Prompt],
         budget: TokenBudget,
-        then: Callable[[list[int], Tensor], Result],
+        process: Callable[[list[int], Tensor], Result],
     ) -> Iterator[tuple[list[int], Result]]:
-        """Batch by batch: the places of its prompts, and what `then` makes of their scores."""
-        by_stem = defaultdict(list)
-        for place, prompt in enumerate(prompts):
-            by_stem[prompt.prefix.digest].append(place)
-        groups = [places for places in by_stem.values() if len(places) >= WORTH_SHARING]
-        alone = [i for places in by_stem.values() if len(places) < WORTH_SHARING for i in places]
-        opening = len(chat_frame(self.backbone)[0])
+        """Yields, for each batch, its prompts' indices and `process(indices, scores)`."""
+        by_prefix = defaultdict(list)
+        for index, prompt in enumerate(prompts):
+            by_prefix[prompt.prefix.digest].append(index)
+        groups = []
+        ungrouped = []
+        for indices in by_prefix.values():
+            if len(indices) >= MIN_PROMPTS_TO_SHARE_PREFIX:
+                groups.append(indices)
+            else:
+                ungrouped.extend(indices)
+        opening, _ = chat_frame(self.backbone)
 
-        def length(place: int) -> int:
-            return opening + len(prompts[place].prefix) + len(prompts[place].suffix)
+        def length(index: int) -> int:
+            return len(opening) + len(prompts[index].prefix) + len(prompts[index].suffix)
 
-        def work(places: list[int]) -> Result:
-            check_room(self.backbone, length(places[0]))
-            return then(places, self._scores([prompts[place] for place in places]))
+        def run_batch(indices: list[int]) -> Result:
+            # The first prompt of a batch is its longest.
+            check_room(self.backbone, length(indices[0]))
+            return process(indices, self._scores([prompts[index] for index in indices]))
 
-        for places in (*groups, alone):
-            yield from budget.run(places, length, work)
+        for indices in (*groups, ungrouped):
+            yield from budget.run(indices, length, run_batch)
 
-    def embedded(self, pieces: Sequence[Segment]) -> Tensor:
-        """The input vectors of each piece, padded on the right."""
-        width, table = max(map(len, pieces)), self.model.get_input_embeddings()
-        padded = [piece.ids + (0,) * (width - len(piece)) for piece in pieces]
+    def embedded(self, segments: Sequence[Segment]) -> Tensor:
+        """The segments' input embeddings, right-padded, with projected vectors at placeholders."""
+        width = max(map(len, segments))
+        padded = [segment.ids + (0,) * (width - len(segment)) for segment in segments]
         ids = torch.tensor(padded, device=self.model.device)
-        inputs: Tensor = table(ids.clamp(min=0))
-        marks = [id_ for piece in pieces for id_ in piece.ids if id_ < 0]
-        vectors = [vector for piece in pieces for vector in piece.vectors]
-        for name, mark in PROJECTED.items():
-            if own := [v for v, its in zip(vectors, marks, strict=True) if its == mark]:
-                given = torch.tensor(np.stack(own), device=ids.device)
-                tokens = given @ self.projector[f"{name} weight"] + self.projector[f"{name} bias"]
+        inputs: Tensor = self.model.get_input_embeddings()(ids.clamp(min=0))
+        vector_ids = [id_ for segment in segments for id_ in segment.ids if id_ < 0]
+        vectors = [vector for segment in segments for vector in segment.vectors]
+        for kind, placeholder in PLACEHOLDER_IDS.items():
+            selected = [v for v, id_ in zip(vectors, vector_ids, strict=True) if id_ == placeholder]
+            if selected:
+                stacked = torch.tensor(np.stack(selected), device=ids.device)
+                tokens = stacked @ self.projector[f"{kind} weight"] + self.projector[f"{kind} bias"]
                 tokens = (tokens * _token_scale(self.backbone)).to(inputs.dtype)
-                inputs = inputs.masked_scatter((ids == mark)[..., None], tokens)
+                inputs = inputs.masked_scatter((ids == placeholder)[..., None], tokens)
         return inputs
 
-    def yes_over_no(self, states: Tensor) -> Tensor:
-        """In float32, since bfloat16 logits are coarse enough to tie."""
-        head, sides = self.model.get_output_embeddings(), []
-        for ids in _yes_and_no(self.backbone):
+    def yes_log_odds(self, states: Tensor) -> Tensor:
+        """The log-odds of Yes against No as the next token, from final hidden states.
+
+        It is computed in float32, since bfloat16 logits are coarse enough to tie.
+        """
+        head = self.model.get_output_embeddings()
+
+        def answer_logit(ids: list[int]) -> Tensor:
             bias = 0 if head.bias is None else head.bias[ids].float()
-            sides.append((states.float() @ head.weight[ids].float().T + bias).logsumexp(dim=1))
-        return sides[0] - sides[1]
+            return (states.float() @ head.weight[ids].float().T + bias).logsumexp(dim=1)
+
+        yes_ids, no_ids = _yes_and_no(self.backbone)
+        return answer_logit(yes_ids) - answer_logit(no_ids)
 
     def _scores(self, prompts: list[Prompt]) -> Tensor:
         """The log-odds of Yes, or the log-probability of a prompt's reply."""
         cache = prefix_cache(self.backbone, chat_frame(self.backbone)[0].ids)
         rows = [prompt.prefix + prompt.suffix for prompt in prompts]
         if len(prompts) > 1 and len({prompt.prefix.digest for prompt in prompts}) == 1:
-            cache = self._read([prompts[0].prefix], cache).cache
+            cache = self._forward([prompts[0].prefix], cache).cache
             rows = [prompt.suffix for prompt in prompts]
         repeat_for_batch(cache, len(rows), self.model.device)
-        states = self._read(rows, cache).last_hidden_state
-        scores = list(self.yes_over_no(states[range(len(rows)), [len(row) - 1 for row in rows]]))
+        states = self._forward(rows, cache).last_hidden_state
+        last_states = states[range(len(rows)), [len(row) - 1 for row in rows]]
+        scores = list(self.yes_log_odds(last_states))
         for i, (prompt, row) in enumerate(zip(prompts, rows, strict=True)):
             if prompt.reply:
-                before = states[i, len(row) - prompt.reply - 1 : len(row) - 1]
-                chances = self.model.get_output_embeddings()(before).float().log_softmax(dim=1)
-                scores[i] = chances[range(prompt.reply), list(row.ids[-prompt.reply :])].sum()
+                predicting_states = states[i, len(row) - prompt.reply - 1 : len(row) - 1]
+                logits = self.model.get_output_embeddings()(predicting_states)
+                logprobs = logits.float().log_softmax(dim=1)
+                scores[i] = logprobs[range(prompt.reply), list(row.ids[-prompt.reply :])].sum()
         return torch.stack(scores)
 
-    def _read(self, pieces: list[Segment], cache: Any) -> Any:
-        inputs = self.embedded(pieces)
+    def _forward(self, segments: list[Segment], cache: Any) -> Any:
+        inputs = self.embedded(segments)
         return self.model.base_model(inputs_embeds=inputs, cache=cache, use_cache=True)
 
 
 def scores(backbone: str, projector: Mapping[str, Floats], prompts: Sequence[Prompt]) -> Floats:
-    found, budget = np.zeros(len(prompts), np.float32), budget_for(backbone, "reading")
+    """For each prompt, the log-odds of Yes, or the log-probability of its reply."""
+    result = np.zeros(len(prompts), np.float32)
+    budget = budget_for(backbone, "reading")
     with torch.no_grad():
-        for places, values in FrozenLlm(backbone, projector).run(prompts, budget, lambda _, s: s):
-            found[places] = values.cpu().numpy()
-    return found
+        llm = FrozenLlm(backbone, projector)
+        for indices, values in llm.run(prompts, budget, lambda _, values: values):
+            result[indices] = values.cpu().numpy()
+    return result
 
 
 @lru_cache(maxsize=2)
 def _token_scale(backbone: str) -> float:
-    """The usual size of a word's input, which differs a hundredfold between models."""
+    """The standard deviation of token embeddings, which differs a hundredfold between models."""
     model = load_model(backbone)
     ids = torch.tensor(chat_frame(backbone)[0].ids, device=model.device)
     return float(model.get_input_embeddings()(ids).float().std())
@@ -122,4 +140,5 @@ def _token_scale(backbone: str) -> float:
 
 @lru_cache(maxsize=2)
 def _yes_and_no(backbone: str) -> list[list[int]]:
+    """The token ids that spell Yes, and those that spell No."""
     return [option_token_ids(load_tokenizer(backbone), word) for word in ("Yes", "No")]

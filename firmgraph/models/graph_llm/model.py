@@ -59,23 +59,27 @@ class GraphLanguageModel(TwoStageScorer):
         return replace(fitted, metadata={**fitted.metadata, "industry_weight": weight})
 
     def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
-        def read(at: Indices, candidates: Indices, _: Floats) -> Floats:
-            return self.score_prompts(
-                self.context.pair_prompts(np.column_stack([firms[at], candidates]), role)
-            )
+        def rescore(row_indices: Indices, candidates: Indices, _: Floats) -> Floats:
+            pairs = np.column_stack([firms[row_indices], candidates])
+            return self.score_prompts(self.context.pair_prompts(pairs, role))
 
         size = SHORTLIST_PER_RESULT * k
-        return self._proposer.shortlist(firms, role, size).narrowed(size).rescored(read)
+        return self._proposer.shortlist(firms, role, size).narrowed(size).rescored(rescore)
 
     def scores(self, pairs: Pairs) -> Floats:
-        """The firm with fewer links is shown first, as a new firm is in training."""
-        links = self.snapshot.supply_degrees
+        """The log-odds of Yes for each pair.
+
+        The prompt shows the firm with fewer links first, as training does with a new firm.
+        """
+        degrees = self.snapshot.supply_degrees
+        role = self.relation.forward
         pairs = np.sort(pairs, axis=1) if self.relation.symmetric else pairs
-        turned, role = links[pairs[:, 1]] < links[pairs[:, 0]], self.relation.forward
-        prompts = self.context.pair_prompts(pairs[~turned], role)
-        prompts += self.context.pair_prompts(pairs[turned, ::-1], role.opposite)
+        swapped = degrees[pairs[:, 1]] < degrees[pairs[:, 0]]
+        prompts = self.context.pair_prompts(pairs[~swapped], role)
+        prompts += self.context.pair_prompts(pairs[swapped, ::-1], role.opposite)
         scores = np.zeros(len(pairs), np.float32)
-        scores[np.argsort(turned, kind="stable")] = self.score_prompts(prompts)
+        # The swapped pairs' prompts come last, so the scores are put back in the pairs' order.
+        scores[np.argsort(swapped, kind="stable")] = self.score_prompts(prompts)
         return scores
 
     def predict_industries(self, firms: Indices) -> pd.DataFrame:
@@ -83,28 +87,28 @@ class GraphLanguageModel(TwoStageScorer):
         weight = self.fitted.metadata["industry_weight"]
         return industries.predict(self.similarity, self._industry_logprobs, weight, firms)
 
-    def _industry_logprobs(self, asked: list[tuple[int, str]]) -> Floats:
+    def _industry_logprobs(self, queries: list[tuple[int, str]]) -> Floats:
         return self.score_prompts(
-            [self.context.prompts.industry(firm, name) for firm, name in asked]
+            [self.context.prompts.industry(firm, name) for firm, name in queries]
         )
 
     def score_prompts(self, prompts: "list[Prompt]") -> Floats:
         from firmgraph.models.graph_llm.score_cache import cached_scores
 
-        projector, cache = (
-            self.fitted.part("projector").arrays,
-            self.similarity.encoder.cache_folder,
-        )
-        return cached_scores(self.config.backbone, projector, prompts, cache)
+        projector = self.fitted.part("projector").arrays
+        cache_folder = self.similarity.encoder.cache_folder
+        return cached_scores(self.config.backbone, projector, prompts, cache_folder)
 
     @cached_property
     def context(self) -> "GraphContext":
         from firmgraph.models.graph_llm.context import GraphContext
 
-        network, ranker = self.fitted.part("network").arrays, self.fitted.part("ranker")
+        network = self.fitted.part("network").arrays
+        ranker = self.fitted.part("ranker")
         return GraphContext(self.config, network, ranker, self.snapshot, self.similarity)
 
     @cached_property
     def _proposer(self) -> TwoStageScorer:
+        """The fast model whose short list is reranked."""
         model = TextOnly if self.fitted.metadata["proposer"] == TextOnly.basis else Ranker
         return model(self.fitted.part("proposer"), self.snapshot, self.similarity)

@@ -1,4 +1,4 @@
-"""The whole training, in order: ranker, graph module, Stage I, Stage II, calibration."""
+"""Runs the training stages in order: ranker, graph module, Stage I, Stage II, calibration."""
 
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -10,7 +10,7 @@ from firmgraph.models.core.scorer import FittedModel
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.gnn.networks import WIDTH
 from firmgraph.models.graph_llm import node_vectors, projector, training_examples
-from firmgraph.models.graph_llm.checkpoints import Checkpoints
+from firmgraph.models.graph_llm.checkpoints import Checkpoint, Checkpoints
 from firmgraph.models.graph_llm.config import Config
 from firmgraph.models.graph_llm.context import GraphContext
 from firmgraph.models.graph_llm.projector import Projector
@@ -18,27 +18,30 @@ from firmgraph.models.graph_llm.score_cache import cached_scores
 from firmgraph.models.ranker.model import Ranker, ranker_for
 from firmgraph.models.text.similarity import SimilarityIndex
 
-# Raised whenever the same inputs would now train another model.
-METHOD = 1
+# Part of the checkpoints' key. Raise it whenever the same inputs would train a different model.
+METHOD_VERSION = 1
 
 
 class Training:
     def __init__(self, config: Config, snapshot: Snapshot, similarity: SimilarityIndex) -> None:
-        # First, so that a wrong name shows at once.
+        # First, so that a wrong backbone name fails at once.
         load_tokenizer(config.backbone)
         self.config = config
         self._snapshot = snapshot
         self._similarity = similarity
         encoder = similarity.encoder
-        inputs = f"{METHOD} {encoder.name} {snapshot.fingerprint}"
+        inputs = f"{METHOD_VERSION} {encoder.name} {snapshot.fingerprint}"
         self._checkpoints = Checkpoints(encoder.cache_folder, inputs)
 
     def finished(self, relation: Relation) -> FittedModel:
-        """Competitors are judged by what was learned on supply links alone."""
+        """Runs any stages that have no checkpoint, and returns the fitted model.
+
+        The projector is trained on supply links alone, and judges competitors zero-shot.
+        """
         stage_two = projector.train(
             self.config.backbone,
             self.stage_one,
-            lambda: training_examples.supply_and_industry(
+            lambda: training_examples.supply_and_industry_steps(
                 self.config, self._snapshot, self._context
             ),
             self._checkpoints,
@@ -48,33 +51,39 @@ class Training:
         fitted = self.with_projector(relation, stage_two)
         if self.config.plain or relation is not Relation.SUPPLY:
             return fitted
-        prompts, examples = training_examples.calibration(
+        prompts, examples = training_examples.calibration_sample(
             self.config, self._snapshot, self._context
         )
-        cache = self._similarity.encoder.cache_folder
-        scores = cached_scores(self.config.backbone, stage_two, prompts, cache)
+        cache_folder = self._similarity.encoder.cache_folder
+        scores = cached_scores(self.config.backbone, stage_two, prompts, cache_folder)
         return replace(fitted, calibration=Calibration.fit_to_few(scores, examples))
 
     def with_projector(self, relation: Relation, weights: Projector) -> FittedModel:
-        proposer = ranker_for(relation, self._snapshot)
+        """Packs these projector weights with the other parts into an uncalibrated model."""
+        proposer_class = ranker_for(relation, self._snapshot)
+        ranker = self._ranker
+        if relation is Relation.SUPPLY:
+            proposer = ranker
+        else:
+            proposer = proposer_class.train(relation, self._snapshot, self._similarity)
         parts = {
-            "ranker": self._ranker,
-            "proposer": self._ranker
-            if relation is Relation.SUPPLY
-            else proposer.train(relation, self._snapshot, self._similarity),
+            "ranker": ranker,
+            "proposer": proposer,
             "network": self._network,
             "projector": FittedModel(relation, arrays=weights),
         }
-        metadata = {"recipe": asdict(self.config), "proposer": proposer.basis}
+        metadata = {"recipe": asdict(self.config), "proposer": proposer_class.basis}
         return FittedModel.combine(relation, parts, metadata)
 
     @cached_property
     def stage_one(self) -> Projector:
+        """The projector after Stage I, which matches graph tokens to firm names."""
+        # A node's vector ends in a one-hot role, and a pair's in the ranker's score.
         widths = {"node": WIDTH + 3, "pair": len(self._ranker.metadata["features"]) + 1}
         return projector.train(
             self.config.backbone,
             projector.initial_weights(self.config.backbone, widths),
-            lambda: training_examples.matching(self.config, self._context(self._snapshot)),
+            lambda: training_examples.matching_steps(self.config, self._context(self._snapshot)),
             self._checkpoints,
             f"matching {replace(self.config, plain=False)}",
             "Stage I: matching names",
@@ -82,19 +91,20 @@ class Training:
 
     @cached_property
     def _ranker(self) -> FittedModel:
-        def train() -> FittedModel:
-            return Ranker.train(Relation.SUPPLY, self._snapshot, self._similarity)
+        def train() -> Checkpoint:
+            return Ranker.train(Relation.SUPPLY, self._snapshot, self._similarity).to_arrays()
 
-        return FittedModel.from_arrays(
-            *self._checkpoints.once("ranker", lambda: train().to_arrays())
-        )
+        arrays, header = self._checkpoints.load_or_compute("ranker", train)
+        return FittedModel.from_arrays(arrays, header)
 
     @cached_property
     def _network(self) -> FittedModel:
-        arrays, _ = self._checkpoints.once(
+        arrays, _ = self._checkpoints.load_or_compute(
             "network", lambda: (node_vectors.pretrain(self._snapshot, self._similarity), {})
         )
         return FittedModel(Relation.SUPPLY, arrays=arrays)
 
-    def _context(self, seen: Snapshot) -> GraphContext:
-        return GraphContext(self.config, self._network.arrays, self._ranker, seen, self._similarity)
+    def _context(self, snapshot: Snapshot) -> GraphContext:
+        return GraphContext(
+            self.config, self._network.arrays, self._ranker, snapshot, self._similarity
+        )

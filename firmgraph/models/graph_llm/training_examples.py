@@ -1,5 +1,6 @@
-"""What the projector is taught in each stage, and the pairs on which it is then calibrated."""
+"""The projector's training examples for each stage, and the pairs it is calibrated on."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,19 +14,20 @@ from firmgraph.models.graph_llm.context import GraphContext
 from firmgraph.models.graph_llm.prompts import Prompt
 from firmgraph.models.linalg.matrices import blocks
 from firmgraph.models.linalg.products import RowBlock
-from firmgraph.runtime.arrays import Floats
+from firmgraph.runtime.arrays import Floats, Indices, Mask
 from firmgraph.runtime.progress import progress
 
 CALIBRATION_FOLDS = (0, 1)
 LINKS_PER_FIRM = 4
-# Each link comes with one random non-link, and by these chances with a hard one and its reverse.
-HARD = 0.5
-REVERSED = 0.2
-# So that graph tokens are learned too, and a question with no pair token is not strange.
-WITHOUT_PAIR_TOKEN = 0.2
+# Each link gets one random negative and, with these probabilities, a hard one and its own reverse.
+HARD_NEGATIVE_RATE = 0.5
+REVERSED_NEGATIVE_RATE = 0.2
+# The pair token is sometimes dropped, so that the model also learns to use the graph tokens and
+# to answer without it.
+PAIR_TOKEN_DROPOUT = 0.2
 INDUSTRY_EVERY = 2
 CALIBRATION_PAIRS_PER_STEP = 4
-CALIBRATION_PAIRS = (40, 4_000)
+CALIBRATION_PAIRS_RANGE = (40, 4_000)
 SUPPLY = Relation.SUPPLY
 
 ContextFactory = Callable[[Snapshot], GraphContext]
@@ -33,12 +35,22 @@ ContextFactory = Callable[[Snapshot], GraphContext]
 
 class TrainingExample(NamedTuple):
     prompt: Prompt
-    # For a prompt with a reply, that reply is what is right.
+    # The right answer. It is ignored for a prompt with a reply, whose target is that reply.
     yes: bool = True
 
 
-def matching(config: Config, context: GraphContext) -> list[list[TrainingExample]]:
-    """Stage I, step by step."""
+class _LabelledPair(NamedTuple):
+    """A Stage II example before it has a prompt."""
+
+    group: int
+    firm: int
+    candidate: int
+    role: Role
+    yes: bool
+
+
+def matching_steps(config: Config, context: GraphContext) -> list[list[TrainingExample]]:
+    """The examples of each Stage I step, which match graph tokens to firm names."""
     rng = np.random.default_rng(0)
     linked = np.unique(context.ranker.snapshot.links[SUPPLY])
     firms = rng.choice(linked, (config.matching_steps, 2 * config.firms_per_step))
@@ -48,117 +60,151 @@ def matching(config: Config, context: GraphContext) -> list[list[TrainingExample
     ]
 
 
-def supply_and_industry(
-    config: Config, whole: Snapshot, context_of: ContextFactory
+def supply_and_industry_steps(
+    config: Config, snapshot: Snapshot, make_context: ContextFactory
 ) -> list[list[TrainingExample]]:
-    """Stage II, step by step. A link is asked about on a graph that lacks it."""
+    """The examples of each Stage II step. A link is asked about on a graph that hides it."""
     rng = np.random.default_rng(0)
     folds = [fold for fold in range(FOLDS) if fold not in CALIBRATION_FOLDS][: config.steps]
-    wanted = -(-config.steps * config.firms_per_step // len(folds))
-    groups, industries = [], []
+    firms_per_fold = math.ceil(config.steps * config.firms_per_step / len(folds))
+    groups, industry_examples = [], []
     for fold in progress("Preparing prompts", folds, unit="fold"):
-        masking = MaskingRound.sample(SUPPLY, whole, fold, rng)
-        context = context_of(masking.seen)
-        groups += _groups(config, masking, context, wanted, rng)
-        labelled = [firm for firm in masking.query_firms.tolist() if whole.firms[firm].industry]
-        for firm in rng.permutation(labelled)[:wanted]:
-            industries.append(
-                TrainingExample(context.prompts.industry(firm, whole.firms[firm].industry))
-            )
+        masking = MaskingRound.sample(SUPPLY, snapshot, fold, rng)
+        context = make_context(masking.seen)
+        groups += _groups(config, masking, context, firms_per_fold, rng)
+        labelled = [firm for firm in masking.query_firms.tolist() if snapshot.firms[firm].industry]
+        for firm in rng.permutation(labelled)[:firms_per_fold]:
+            prompt = context.prompts.industry(firm, snapshot.firms[firm].industry)
+            industry_examples.append(TrainingExample(prompt))
     order = np.resize(rng.permutation(len(groups)), (config.steps, config.firms_per_step))
     steps = [[example for i in chosen for example in groups[i]] for chosen in order]
-    for step in steps[::INDUSTRY_EVERY] if industries else ():
-        step += [industries[i] for i in rng.integers(len(industries), size=config.firms_per_step)]
+    if industry_examples:
+        for step in steps[::INDUSTRY_EVERY]:
+            sample = rng.integers(len(industry_examples), size=config.firms_per_step)
+            step.extend(industry_examples[i] for i in sample)
     return steps
 
 
-def calibration(
-    config: Config, whole: Snapshot, context_of: ContextFactory
+def calibration_sample(
+    config: Config, snapshot: Snapshot, make_context: ContextFactory
 ) -> tuple[list[Prompt], Examples]:
-    """A small sample, weighted to stand for all pairs, of firms that no lesson had as new."""
+    """A small sample of pairs, weighted to stand for all pairs, and their prompts.
+
+    It comes from the folds whose firms Stage II never treats as new.
+    """
     rng = np.random.default_rng(0)
-    wanted = np.clip(CALIBRATION_PAIRS_PER_STEP * config.steps, *CALIBRATION_PAIRS)
-    size = wanted / len(CALIBRATION_FOLDS) / len(SUPPLY.roles)
+    total_size = np.clip(CALIBRATION_PAIRS_PER_STEP * config.steps, *CALIBRATION_PAIRS_RANGE)
+    part_size = total_size / len(CALIBRATION_FOLDS) / len(SUPPLY.roles)
     prompts, parts = [], []
     for fold in CALIBRATION_FOLDS:
-        masking = MaskingRound.sample(SUPPLY, whole, fold, rng)
-        context = context_of(masking.seen)
+        masking = MaskingRound.sample(SUPPLY, snapshot, fold, rng)
+        context = make_context(masking.seen)
         for role in SUPPLY.roles:
-            parts.append(part := _thinned(_drawn(masking, context, role, rng), size, rng))
+            part = _subsample(_sample_examples(masking, context, role, rng), part_size, rng)
+            parts.append(part)
             prompts += context.pair_prompts(np.column_stack([part.firms, part.candidates]), role)
     return prompts, Examples.join(parts)
 
 
-def _drawn(
+def _sample_examples(
     masking: MaskingRound, context: GraphContext, role: Role, rng: np.random.Generator
 ) -> Examples:
-    parts = blocks(masking.query_firms, len(masking.seen))
-    return Examples.join(
-        [
-            masking.sample_examples(
-                f, role, context.ranker.first_pass_scores(RowBlock(f), role), rng
-            )
-            for f in parts
-        ]
-    )
+    """The round's hidden links, and non-links sampled by the ranker's first-pass scores."""
+    parts = []
+    for firms in blocks(masking.query_firms, len(masking.seen)):
+        scores = context.ranker.first_pass_scores(RowBlock(firms), role)
+        parts.append(masking.sample_examples(firms, role, scores, rng))
+    return Examples.join(parts)
 
 
 def _groups(
     config: Config,
     masking: MaskingRound,
     context: GraphContext,
-    wanted: int,
+    max_groups: int,
     rng: np.random.Generator,
 ) -> list[list[TrainingExample]]:
-    """A few hidden links of one firm with their negatives, which all share a stem."""
-    drawn = {role: _drawn(masking, context, role, rng) for role in SUPPLY.roles}
-    sets = []
-    for firm in masking.query_firms.tolist():
+    """Groups of examples that share a prompt prefix: a few links of one firm, with negatives."""
+    sampled = {role: _sample_examples(masking, context, role, rng) for role in SUPPLY.roles}
+    link_sets = _link_sets(masking.query_firms, sampled, rng)
+    chosen = rng.permutation(len(link_sets))[:max_groups]
+    pairs = []
+    for group, index in enumerate(chosen):
+        firm, links = link_sets[index]
+        for role, partner in links:
+            pairs.append(_LabelledPair(group, firm, partner, role, yes=True))
+            for negative in _negatives(config, sampled[role], firm, rng):
+                pairs.append(_LabelledPair(group, firm, negative, role, yes=False))
+            two_way = masking.whole.known[role.opposite][firm, partner]
+            if rng.random() < REVERSED_NEGATIVE_RATE and not (config.plain or two_way):
+                pairs.append(_LabelledPair(group, firm, partner, role.opposite, yes=False))
+    has_pair_token = rng.random(len(chosen)) >= PAIR_TOKEN_DROPOUT
+    return _prompts_by_group(context, pairs, has_pair_token)
+
+
+def _link_sets(
+    firms: Indices, sampled: dict[Role, Examples], rng: np.random.Generator
+) -> list[tuple[int, list[tuple[Role, int]]]]:
+    """Each firm's hidden links as (role, partner), shuffled and cut into sets of LINKS_PER_FIRM."""
+    link_sets = []
+    for firm in firms.tolist():
         links = [
             (role, partner)
-            for role, part in drawn.items()
-            for partner in part.candidates[(part.firms == firm) & part.labels].tolist()
+            for role, examples in sampled.items()
+            for partner in examples.candidates[(examples.firms == firm) & examples.labels].tolist()
         ]
         links = [links[i] for i in rng.permutation(len(links))]
-        sets += [
-            (firm, links[i : i + LINKS_PER_FIRM]) for i in range(0, len(links), LINKS_PER_FIRM)
-        ]
-    rows: list[tuple[int, int, int, Role, bool]] = []
-    for group, chosen in enumerate(rng.permutation(len(sets))[:wanted]):
-        firm, links = sets[chosen]
-        for role, partner in links:
-            rows.append((group, firm, partner, role, True))
-            part = drawn[role]
-            # These were drawn mostly from the top of the ranker's list. Their weights undo that.
-            if (pool := (part.firms == firm) & ~part.labels).any():
-                others = part.candidates[pool]
-                rows.append(
-                    (group, firm, rng.choice(others, p=_shares(part.weights[pool])), role, False)
-                )
-                if rng.random() < HARD and not config.plain:
-                    rows.append((group, firm, rng.choice(others), role, False))
-            two_way = masking.whole.known[role.opposite][firm, partner]
-            if rng.random() < REVERSED and not (config.plain or two_way):
-                rows.append((group, firm, partner, role.opposite, False))
-    groups: list[list[TrainingExample]] = [[] for _ in sets[:wanted]]
-    with_token = rng.random(len(groups)) >= WITHOUT_PAIR_TOKEN
-    for role, token in ((role, token) for role in SUPPLY.roles for token in (True, False)):
-        alike = [row for row in rows if row[3] is role and with_token[row[0]] == token]
-        asked = np.array([row[1:3] for row in alike], np.int64).reshape(-1, 2)
-        for row, prompt in zip(alike, context.pair_prompts(asked, role, token), strict=True):
-            groups[row[0]].append(TrainingExample(prompt, row[4]))
+        for start in range(0, len(links), LINKS_PER_FIRM):
+            link_sets.append((firm, links[start : start + LINKS_PER_FIRM]))
+    return link_sets
+
+
+def _negatives(
+    config: Config, examples: Examples, firm: int, rng: np.random.Generator
+) -> list[int]:
+    """One random non-link of the firm, if it has any, and sometimes a hard one too."""
+    pool = (examples.firms == firm) & ~examples.labels
+    if not pool.any():
+        return []
+    candidates = examples.candidates[pool]
+    # The pool comes mostly from the top of the ranker's list, so an unweighted draw is a hard
+    # negative. The importance weights undo that bias.
+    negatives = [rng.choice(candidates, p=_normalised(examples.weights[pool]))]
+    if rng.random() < HARD_NEGATIVE_RATE and not config.plain:
+        negatives.append(rng.choice(candidates))
+    return negatives
+
+
+def _prompts_by_group(
+    context: GraphContext, pairs: list[_LabelledPair], has_pair_token: Mask
+) -> list[list[TrainingExample]]:
+    """Builds the pairs' prompts in batches. `has_pair_token` has an entry for each group."""
+    groups: list[list[TrainingExample]] = [[] for _ in has_pair_token]
+    for role in SUPPLY.roles:
+        for pair_token in (True, False):
+            batch = [p for p in pairs if p.role is role and has_pair_token[p.group] == pair_token]
+            ends = np.array([(p.firm, p.candidate) for p in batch], np.int64).reshape(-1, 2)
+            prompts = context.pair_prompts(ends, role, pair_token)
+            for pair, prompt in zip(batch, prompts, strict=True):
+                groups[pair.group].append(TrainingExample(prompt, pair.yes))
     return groups
 
 
-def _thinned(examples: Examples, size: float, rng: np.random.Generator) -> Examples:
-    """A third each: links, non-links as drawn, and non-links as a balanced test meets them."""
-    others = ~examples.labels
-    kinds = (examples.labels, others, others * examples.balanced_weights)
-    chances = np.minimum(size / 3 * np.sum([_shares(kind) for kind in kinds], axis=0), 1)
-    kept = rng.random(len(chances)) < chances
-    firms, candidates, labels, weights, balanced = (column[kept] for column in examples)
-    return Examples(firms, candidates, labels, weights / chances[kept], balanced / chances[kept])
+def _subsample(examples: Examples, size: float, rng: np.random.Generator) -> Examples:
+    """An importance sample of about `size` examples, with their weights corrected.
+
+    A third each goes to links, to non-links uniformly, and to non-links by balanced weight.
+    """
+    non_links = ~examples.labels
+    strata = (examples.labels, non_links, non_links * examples.balanced_weights)
+    shares = np.sum([_normalised(stratum) for stratum in strata], axis=0)
+    probabilities = np.minimum(size / 3 * shares, 1)
+    keep = rng.random(len(probabilities)) < probabilities
+    firms, candidates, labels, weights, balanced = (column[keep] for column in examples)
+    return Examples(
+        firms, candidates, labels, weights / probabilities[keep], balanced / probabilities[keep]
+    )
 
 
-def _shares(amounts: np.ndarray) -> Floats:
+def _normalised(amounts: np.ndarray) -> Floats:
     return amounts.astype(np.float64) / max(amounts.sum(dtype=np.float64), 1e-9)
