@@ -14,11 +14,11 @@ lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
-	$(BIN)/python codegen/named_queries.py --check
+	$(BIN)/python -m codegen.named_queries --check
 	$(BIN)/mypy
 
 queries: .venv/dev-installed
-	$(BIN)/python codegen/named_queries.py
+	$(BIN)/python -m codegen.named_queries
 
 install: .venv/installed
 

@@ -80,6 +80,25 @@ def test_tfidf_keeps_shared_terms_and_weighs_a_new_firm_like_the_others():
     assert vocabulary.transform(firms).toarray() == pytest.approx(vectors.toarray())
 
 
+def test_the_similarity_index_is_the_same_from_its_cache(encoder, monkeypatch):
+    profiles = ["Rolls steel for Birch", "Casts steel", "Prints books", "Binds books"]
+    firms = [
+        Firm(name, name, profiles=(text,))
+        for name, text in zip(["Alder", "Birch", "Cedar", "Dale"], profiles, strict=True)
+    ]
+    built = SimilarityIndex.cached(firms, "fingerprint", encoder)
+    monkeypatch.setattr(SimilarityIndex, "build", None)
+    read = SimilarityIndex.cached(firms, "fingerprint", encoder)
+
+    def contents(index):
+        matrices = [index.tfidf, index.mentions, *index.neighbours.values()]
+        arrays = [index.centre, index.embeddings, index.vocabulary.idf]
+        arrays += [matrix.toarray() for matrix in matrices]
+        return [array.tolist() for array in arrays], index.vocabulary.terms, list(index.neighbours)
+
+    assert contents(read) == contents(built)
+
+
 def test_calibration_recovers_the_real_density_from_a_thinned_sample():
     rng = np.random.default_rng(0)
     scores = rng.normal(size=400_000).astype(np.float32)

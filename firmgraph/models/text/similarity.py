@@ -107,12 +107,14 @@ class SimilarityIndex:
         except ModelError:
             metadata = {}
         if metadata.get("key") == key:
-            vocabulary = Vocabulary(metadata["terms"], arrays.pop("idf"))
-            parts = {name: arrays.pop(name) for name in _CACHED_FIELDS}
-            return cls(firms, encoder, vocabulary=vocabulary, neighbours=arrays, **parts)
+            vocabulary = Vocabulary(metadata["terms"], arrays["idf"])
+            parts = {name: arrays[name] for name in _CACHED_FIELDS}
+            neighbours = {name: arrays[f"{name} neighbours"] for name in NEIGHBOUR_CONFIGS}
+            return cls(firms, encoder, vocabulary=vocabulary, neighbours=neighbours, **parts)
         built = cls.build(firms, encoder)
         arrays = {name: getattr(built, name) for name in _CACHED_FIELDS}
-        arrays |= built.neighbours | {"idf": built.vocabulary.idf}
+        arrays |= {f"{name} neighbours": matrix for name, matrix in built.neighbours.items()}
+        arrays["idf"] = built.vocabulary.idf
         array_files.save(file, arrays, {"key": key, "terms": built.vocabulary.terms})
         return built
 

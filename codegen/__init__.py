@@ -1,0 +1,1 @@
+"""Generates source files that are committed. It is not part of the installed package."""
