@@ -1,4 +1,4 @@
-"""Batches of like length, as large as the device's memory allows."""
+"""Dynamic batching: prompts of similar length, as many as the device's memory allows."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -29,11 +29,12 @@ class TokenBudget:
         length: Callable[[Item], int],
         work: Callable[[list[Item]], Result],
     ) -> Iterator[tuple[list[Item], Result]]:
+        """Yield each batch with its result. One that runs out of memory is retried at half size."""
         # Longest first, so that a lack of memory shows at once.
-        waiting = sorted(items, key=length, reverse=True)
-        while waiting:
-            width = length(waiting[0])
-            batch = waiting[: max(self.tokens // width, 1)]
+        pending = sorted(items, key=length, reverse=True)
+        while pending:
+            width = length(pending[0])
+            batch = pending[: max(self.tokens // width, 1)]
             try:
                 result = work(batch)
             except torch.OutOfMemoryError:
@@ -45,9 +46,10 @@ class TokenBudget:
                 log.info("Out of memory: going on with batches of %d tokens", self.tokens)
                 continue
             yield batch, result
-            del waiting[: len(batch)]
+            del pending[: len(batch)]
 
 
 @cache
 def budget_for(model: str, task: str) -> TokenBudget:
+    """One budget for each model and task, so that a lowered limit lasts for the process."""
     return TokenBudget(CPU_TOKENS if best_device() == "cpu" else GPU_TOKENS)

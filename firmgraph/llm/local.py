@@ -1,7 +1,7 @@
 """A transformers model on this computer.
 
-The instructions are read once for many prompts and each context once for all its questions, and
-an answer is read from one step's logits, so nothing has to be generated.
+With a KV cache, the system prompt is processed once for many prompts, and each context once for
+all its questions. An answer is read from one step's logits, so nothing has to be generated.
 """
 
 import copy
@@ -31,13 +31,13 @@ from firmgraph.runtime.cluster import parallel_map
 from firmgraph.runtime.devices import best_device
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-# How many prompts are answered between two saves, and two chances to cancel.
-CPU_PART = 8
-GPU_PART = 256
+# Prompts in a chunk. After each chunk the results are cached and the job can be cancelled.
+CPU_CHUNK_SIZE = 8
+GPU_CHUNK_SIZE = 256
 
 
-class Reading(NamedTuple):
-    """What the model has read so far: its attention cache, and which places are not padding."""
+class KvState(NamedTuple):
+    """The KV cache of the tokens so far, and their attention mask, which is 0 on padding."""
 
     cache: Any
     mask: torch.Tensor
@@ -55,18 +55,20 @@ class LocalModel(LanguageModel):
     def _generate(
         self, system: str, prompts: list[str], max_tokens: int
     ) -> Iterator[dict[str, str]]:
-        return parallel_map(partial(self._replies, system, max_tokens), _parts(prompts))
+        return parallel_map(partial(self._generate_chunk, system, max_tokens), _chunks(prompts))
 
     def _batch_logits(
         self, system: str, contexts: list[str], questions: Sequence[Question]
     ) -> Iterator[dict[str, Floats]]:
-        return parallel_map(partial(self._option_logits, system, questions), _parts(contexts))
+        return parallel_map(partial(self._chunk_logits, system, questions), _chunks(contexts))
 
-    def _replies(self, system: str, max_tokens: int, prompts: list[str]) -> dict[str, str]:
+    def _generate_chunk(self, system: str, max_tokens: int, prompts: list[str]) -> dict[str, str]:
         tokenizer, model = load_tokenizer(self.name), load_model(self.name)
-        tokens = {prompt: _tokens(self.name, system, prompt, max_tokens) for prompt in prompts}
+        tokens = {
+            prompt: _prompt_tokens(self.name, system, prompt, max_tokens) for prompt in prompts
+        }
 
-        def reply(batch: list[str]) -> list[str]:
+        def generate_batch(batch: list[str]) -> list[str]:
             ids, mask = _left_padded([tokens[prompt] for prompt in batch], model)
             with torch.inference_mode():
                 generated = model.generate(
@@ -76,47 +78,69 @@ class LocalModel(LanguageModel):
                     max_new_tokens=max_tokens,
                     pad_token_id=tokenizer.eos_token_id,
                 )
-            new = generated[:, ids.shape[1] :]
-            return list(tokenizer.batch_decode(new, skip_special_tokens=True))
+            new_tokens = generated[:, ids.shape[1] :]
+            return list(tokenizer.batch_decode(new_tokens, skip_special_tokens=True))
 
         budget = budget_for(self.name, "generating")
-        done = budget.run(prompts, lambda prompt: len(tokens[prompt]) + max_tokens, reply)
-        return {p: r for batch, replies in done for p, r in zip(batch, replies, strict=True)}
+        results = budget.run(
+            prompts, lambda prompt: len(tokens[prompt]) + max_tokens, generate_batch
+        )
+        return {
+            prompt: reply
+            for batch, replies in results
+            for prompt, reply in zip(batch, replies, strict=True)
+        }
 
-    def _option_logits(
+    def _chunk_logits(
         self, system: str, questions: Sequence[Question], contexts: list[str]
     ) -> dict[str, Floats]:
         tokenizer, model = load_tokenizer(self.name), load_model(self.name)
-        options = [[option_token_ids(tokenizer, option) for option in q.options] for q in questions]
-        instructions = _instruction_tokens(self.name, system)
-        opening = len(instructions)
+        option_ids = [
+            [option_token_ids(tokenizer, option) for option in question.options]
+            for question in questions
+        ]
+        system_prefix = _system_prefix_tokens(self.name, system)
+        system_length = len(system_prefix)
         prompts = {
-            c: [_tokens(self.name, system, q.after(c), 1) for q in questions] for c in contexts
+            context: [_prompt_tokens(self.name, system, q.after(context), 1) for q in questions]
+            for context in contexts
         }
 
-        def answer(batch: list[str]) -> Floats:
-            stems = [_common([prompt[:-1] for prompt in prompts[context]]) for context in batch]
-            cache = prefix_cache(self.name, instructions)
+        def score_batch(batch: list[str]) -> Floats:
+            # A prefix stops short of the last token, so that each question has one left to run.
+            prefixes = [
+                _common_prefix([prompt[:-1] for prompt in prompts[context]]) for context in batch
+            ]
+            cache = prefix_cache(self.name, system_prefix)
             repeat_for_batch(cache, len(batch), model.device)
-            mask = torch.ones(len(batch), opening, dtype=torch.long, device=model.device)
-            reading = Reading(cache, mask)
-            reading = _read(model, reading, [stem[opening:] for stem in stems])[0]
+            mask = torch.ones(len(batch), system_length, dtype=torch.long, device=model.device)
+            context_tokens = [prefix[system_length:] for prefix in prefixes]
+            after_context = _forward(model, KvState(cache, mask), context_tokens)[0]
             columns = []
-            for i, words in enumerate(options):
-                tails = [prompts[c][i][len(stem) :] for c, stem in zip(batch, stems, strict=True)]
-                logits = _read(model, copy.deepcopy(reading), tails)[1]
-                columns += [logits[:, ids].logsumexp(dim=1) for ids in words]
+            for question, ids_by_option in enumerate(option_ids):
+                suffixes = [
+                    prompts[context][question][len(prefix) :]
+                    for context, prefix in zip(batch, prefixes, strict=True)
+                ]
+                logits = _forward(model, copy.deepcopy(after_context), suffixes)[1]
+                columns += [logits[:, ids].logsumexp(dim=1) for ids in ids_by_option]
             return torch.stack(columns, dim=1).cpu().numpy().astype(np.float32)
 
-        # Padding inside a prompt is invisible to full attention, but not to a window or a state.
-        layers = prefix_cache(self.name, instructions)
-        paddable = not any(layers.is_sliding + layers.is_linear)
-        budget = budget_for(self.name, "reading") if paddable else TokenBudget(0)
-        done = budget.run(contexts, lambda context: max(map(len, prompts[context])), answer)
-        return {c: row for batch, rows in done for c, row in zip(batch, rows, strict=True)}
+        # Full attention ignores padding inside a prompt. Sliding-window and linear attention do
+        # not, so such models get a budget of 0, which means one prompt at a time.
+        system_cache = prefix_cache(self.name, system_prefix)
+        can_pad = not any(system_cache.is_sliding + system_cache.is_linear)
+        budget = budget_for(self.name, "reading") if can_pad else TokenBudget(0)
+        results = budget.run(contexts, lambda context: max(map(len, prompts[context])), score_batch)
+        return {
+            context: row
+            for batch, rows in results
+            for context, row in zip(batch, rows, strict=True)
+        }
 
 
-def _tokens(name: str, system: str, user: str, reply_tokens: int) -> Tokens:
+def _prompt_tokens(name: str, system: str, user: str, reply_tokens: int) -> Tokens:
+    """The tokens of the chat, checked to leave room for the reply in the context window."""
     tokenizer = load_tokenizer(name)
     if not tokenizer.chat_template:
         raise ModelError(f"{name} is not a chat model; set FIRMGRAPH_LLM to another.")
@@ -127,41 +151,47 @@ def _tokens(name: str, system: str, user: str, reply_tokens: int) -> Tokens:
     return tokens
 
 
-def _instruction_tokens(name: str, system: str) -> tuple[int, ...]:
-    """The tokens that every prompt with these instructions starts with."""
-    # Less one token, which may merge with the start of a context.
-    return tuple(_common([_tokens(name, system, start, 0) for start in "ab"])[:-1])
+def _system_prefix_tokens(name: str, system: str) -> tuple[int, ...]:
+    """The tokens that every chat with this system prompt starts with."""
+    two_chats = [_prompt_tokens(name, system, user, 0) for user in ("a", "b")]
+    # The last shared token is left out, because it may merge with the start of a context.
+    return tuple(_common_prefix(two_chats)[:-1])
 
 
-def _read(model: Any, before: Reading, rows: list[Tokens]) -> tuple[Reading, torch.Tensor]:
-    """Read on, which changes `before`. Also gives each row's logits for its next token."""
+def _forward(model: Any, state: KvState, rows: list[Tokens]) -> tuple[KvState, torch.Tensor]:
+    """Run the model on further tokens, and return the new state and each row's next-token logits.
+
+    The cache in `state` is extended in place.
+    """
     ids, mask = _left_padded(rows, model)
-    mask = torch.cat([before.mask, mask], dim=1)
+    mask = torch.cat([state.mask, mask], dim=1)
     positions = (mask.cumsum(dim=1) - 1)[:, -ids.shape[1] :]
     with torch.no_grad():
         output = model(
             input_ids=ids,
             attention_mask=mask,
             position_ids=positions,
-            cache=before.cache,
+            cache=state.cache,
             use_cache=True,
             logits_to_keep=1,
         )
-    return Reading(output.cache, mask), output.logits[:, -1].float()
+    return KvState(output.cache, mask), output.logits[:, -1].float()
 
 
 def _left_padded(rows: list[Tokens], model: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    """The token ids and the attention mask of a batch, padded on the left."""
     width = max(map(len, rows))
     ids = [[0] * (width - len(row)) + row for row in rows]
     mask = [[0] * (width - len(row)) + [1] * len(row) for row in rows]
     return torch.tensor(ids, device=model.device), torch.tensor(mask, device=model.device)
 
 
-def _parts(texts: list[str]) -> list[list[str]]:
+def _chunks(texts: list[str]) -> list[list[str]]:
+    """The texts in chunks of similar length, which need little padding."""
     ordered = sorted(texts, key=lambda text: len(text.encode()))
-    size = CPU_PART if best_device() == "cpu" else GPU_PART
+    size = CPU_CHUNK_SIZE if best_device() == "cpu" else GPU_CHUNK_SIZE
     return [ordered[start : start + size] for start in range(0, len(ordered), size)]
 
 
-def _common(rows: list[Tokens]) -> Tokens:
+def _common_prefix(rows: list[Tokens]) -> Tokens:
     return list(os.path.commonprefix(rows))  # noqa: RUF071

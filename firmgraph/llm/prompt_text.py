@@ -6,25 +6,31 @@ from typing import Any
 
 # Chat templates mark their turns with brackets, as in <|im_end|> and [INST].
 _BRACKETS = str.maketrans("<>[]", "‹›()")
-LONGEST_TEXT = 2_000
+MAX_TEXT_CHARACTERS = 2_000
 
 
 def prompt_json(data: Any) -> str:
-    """JSON on one line. No text inside can end its string, start a line or become a turn."""
+    """The data as one line of JSON that is safe to put in a prompt, without its empty fields.
 
-    def tamed(value: Any) -> Any:
+    No text inside can end its string, start a line or become a chat turn.
+    """
+
+    def sanitised(value: Any) -> Any:
         match value:
             case dict():
-                return {name: tamed(item) for name, item in value.items() if item}
+                return {name: sanitised(item) for name, item in value.items() if item}
             case list():
-                return [tamed(item) for item in value]
-        return " ".join(value[:LONGEST_TEXT].translate(_BRACKETS).split())
+                return [sanitised(item) for item in value]
+        return " ".join(value[:MAX_TEXT_CHARACTERS].translate(_BRACKETS).split())
 
-    return json.dumps(tamed(data), ensure_ascii=False)
+    return json.dumps(sanitised(data), ensure_ascii=False)
 
 
 def first_json_object(reply: str) -> dict[str, Any]:
-    """Thinking, code fences and prose around it are passed over. Empty if there is none."""
+    """The first JSON object in a reply, or an empty dict if there is none.
+
+    Thinking, code fences and prose around it are skipped.
+    """
     answer = re.sub(r"(?s)^.*</think>|<think>.*", "", reply)
     for brace in re.finditer("{", answer):
         try:
@@ -35,6 +41,7 @@ def first_json_object(reply: str) -> dict[str, Any]:
 
 
 def is_json_object(reply: str) -> bool:
+    """Whether the reply is one JSON object and nothing else."""
     try:
         return isinstance(json.loads(reply), dict)
     except (ValueError, RecursionError):

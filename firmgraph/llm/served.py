@@ -21,7 +21,8 @@ TIMEOUT_SECONDS = 180
 RETRIES = 4
 TOP_LOGPROBS = 20
 _TEMPLATE_SWITCH = {"chat_template_kwargs": {"enable_thinking": False}}
-# Each server has its own switch, and a strict one refuses the others.
+# Request fields that turn thinking off, tried in order. Servers differ in the fields that they
+# read, and a strict one refuses the others.
 THINKING_OFF: list[dict[str, Any]] = [
     {**_TEMPLATE_SWITCH, "reasoning_effort": "none", "enable_thinking": False},
     _TEMPLATE_SWITCH,
@@ -29,7 +30,7 @@ THINKING_OFF: list[dict[str, Any]] = [
     {"enable_thinking": False},
     {},
 ]
-# It holds nothing of the user's.
+# A prompt to find out what a server supports. It contains none of the user's data.
 PROBE = chat("Reply with one word.", "Is water wet? Answer Yes or No.")
 T = TypeVar("T")
 
@@ -60,117 +61,144 @@ class ServedModel(LanguageModel):
         )
 
     def has_probabilities(self) -> bool:
-        return bool(self._abilities["probabilities"])
+        return bool(self._capabilities["probabilities"])
 
     @cached_property
-    def _abilities(self) -> dict[str, Any]:
+    def _capabilities(self) -> dict[str, Any]:
+        """What the server supports, probed once and cached on disk.
+
+        "extra" is its entry of THINKING_OFF, and "probabilities" whether it gives usable logprobs.
+        """
+
         def probe(_: list[str]) -> Iterator[dict[str, bytes]]:
-            extra = self._accepted_switch()
+            thinking_off = self._accepted_thinking_switch()
             try:
-                readable = np.isfinite(self._logits(PROBE, ("Yes", "No"), extra)).all()
+                has_logprobs = np.isfinite(self._logits(PROBE, ("Yes", "No"), thinking_off)).all()
             except RefusedError:
-                readable = np.False_
-            yield {"": json.dumps({"extra": extra, "probabilities": bool(readable)}).encode()}
+                has_logprobs = np.False_
+            capabilities = {"extra": thinking_off, "probabilities": bool(has_logprobs)}
+            yield {"": json.dumps(capabilities).encode()}
 
-        return dict(
-            json.loads(disk_cached(self._cache, f"{self._scope} abilities", [""], probe)[0])
-        )
+        (encoded,) = disk_cached(self._cache, f"{self._scope} abilities", [""], probe)
+        return dict(json.loads(encoded))
 
-    def _accepted_switch(self) -> dict[str, Any]:
-        for extra in THINKING_OFF:
+    def _accepted_thinking_switch(self) -> dict[str, Any]:
+        """The first entry of THINKING_OFF that the server does not refuse."""
+        for thinking_off in THINKING_OFF:
             try:
-                self._complete(PROBE, extra, max_tokens=1)
+                self._complete(PROBE, thinking_off, max_tokens=1)
                 break
             except RefusedError:
-                if not extra:
+                if not thinking_off:
                     raise
-        return extra
+        return thinking_off
 
     def _generate(
         self, system: str, prompts: list[str], max_tokens: int
     ) -> Iterator[dict[str, str | None]]:
-        extra = self._abilities["extra"]
+        thinking_off = self._capabilities["extra"]
 
         def reply(prompt: str) -> str | None:
-            content = self._complete(
-                chat(system, prompt), extra, max_tokens=max_tokens
-            ).message.content
+            choice = self._complete(chat(system, prompt), thinking_off, max_tokens=max_tokens)
+            content = choice.message.content
             return content if isinstance(content, str) and content else None
 
-        return self._concurrently(reply, prompts)
+        return self._ask_concurrently(reply, prompts)
 
     def _batch_logits(
         self, system: str, contexts: list[str], questions: Sequence[Question]
     ) -> Iterator[dict[str, Floats | None]]:
-        extra = self._abilities["extra"]
+        thinking_off = self._capabilities["extra"]
 
-        def row(context: str) -> Floats | None:
+        def logits_row(context: str) -> Floats | None:
             parts = [
-                self._logits(chat(system, q.after(context)), q.options, extra) for q in questions
+                self._logits(chat(system, q.after(context)), q.options, thinking_off)
+                for q in questions
             ]
             joined = np.concatenate(parts)
             return None if np.isnan(joined).all() else joined
 
-        return self._concurrently(row, contexts)
+        return self._ask_concurrently(logits_row, contexts)
 
-    def _logits(self, messages: Chat, options: Sequence[str], extra: dict[str, Any]) -> Floats:
+    def _logits(
+        self, messages: Chat, options: Sequence[str], thinking_off: dict[str, Any]
+    ) -> Floats:
+        """Each option's log-probability as the first token, or NaNs if the server lists none."""
         choice = self._complete(
-            messages, extra, max_tokens=1, logprobs=True, top_logprobs=TOP_LOGPROBS
+            messages, thinking_off, max_tokens=1, logprobs=True, top_logprobs=TOP_LOGPROBS
         )
-        steps = choice.logprobs and choice.logprobs.content
-        top = (
-            [(t.token.strip().lower(), t.logprob) for t in steps[0].top_logprobs or ()]
-            if steps
-            else []
-        )
-        found = [[logprob for token, logprob in top if token == o.lower()] for o in options]
-        if len(top) < 2 or not any(found):
+        top_tokens = []
+        if choice.logprobs and choice.logprobs.content:
+            listed = choice.logprobs.content[0].top_logprobs or ()
+            top_tokens = [(entry.token.strip().lower(), entry.logprob) for entry in listed]
+        by_option = [
+            [logprob for token, logprob in top_tokens if token == option.lower()]
+            for option in options
+        ]
+        if len(top_tokens) < 2 or not any(by_option):
             return np.full(len(options), np.nan, np.float32)
         # An option that is not listed is at most as likely as the last one that is.
-        floor = [min(logprob for _, logprob in top) - 1]
-        return np.array([np.logaddexp.reduce(own or floor) for own in found], np.float32)
+        floor = [min(logprob for _, logprob in top_tokens) - 1]
+        return np.array(
+            [np.logaddexp.reduce(logprobs or floor) for logprobs in by_option], np.float32
+        )
 
-    def _concurrently(
+    def _ask_concurrently(
         self, ask: Callable[[str], T], texts: list[str]
     ) -> Iterator[dict[str, T | None]]:
-        pool, refusals = ThreadPoolExecutor(self._endpoint.requests), []
+        """Yield each text's result as it arrives, or None where the server refused it."""
+        pool = ThreadPoolExecutor(self._endpoint.requests)
+        refusals = []
         try:
-            asked = {pool.submit(ask, text): text for text in texts}
-            for done in as_completed(asked):
+            text_by_future = {pool.submit(ask, text): text for text in texts}
+            for future in as_completed(text_by_future):
                 try:
-                    yield {asked[done]: done.result()}
+                    yield {text_by_future[future]: future.result()}
                 except RefusedError as error:
                     refusals.append(error)
-                    yield {asked[done]: None}
+                    yield {text_by_future[future]: None}
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         if refusals:
             log.warning("%d prompts have no answer. %s", len(refusals), refusals[0])
 
-    def _complete(self, messages: Any, extra: dict[str, Any], **options: Any) -> Any:
+    def _complete(self, messages: Any, thinking_off: dict[str, Any], **options: Any) -> Any:
+        """The first choice of a chat completion. Any failure is raised as a ModelError."""
         server = "The server at FIRMGRAPH_LLM_URL"
-        kept = "the answers so far are kept, so run the command again"
+        retry_advice = "the answers so far are kept, so run the command again"
         # No error is chained: its text or request may hold the key.
         try:
             completion = self._client.chat.completions.create(
-                model=self.name, messages=messages, temperature=0, extra_body=extra, **options
+                model=self.name,
+                messages=messages,
+                temperature=0,
+                extra_body=thinking_off,
+                **options,
             )
         except (openai.AuthenticationError, openai.PermissionDeniedError):
             raise ModelError(f"{server} refused the key in FIRMGRAPH_LLM_KEY.") from None
         except openai.APIStatusError as error:
-            status, said = error.status_code, self._without_key(error.message)
+            status = error.status_code
+            message = self._redact(error.message)
             if status in (400, 413, 422):
-                raise RefusedError(f"{server} refused a request: {said}") from None
-            cure = kept if status >= 408 else "check FIRMGRAPH_LLM and that the address ends in /v1"
-            raise ModelError(f"{server} answered {status} ({said}); {cure}.") from None
+                raise RefusedError(f"{server} refused a request: {message}") from None
+            if status >= 408:
+                advice = retry_advice
+            else:
+                advice = "check FIRMGRAPH_LLM and that the address ends in /v1"
+            raise ModelError(f"{server} answered {status} ({message}); {advice}.") from None
         except openai.APIConnectionError:
-            raise ModelError(f"{server} did not answer in {RETRIES + 1} tries; {kept}.") from None
+            raise ModelError(
+                f"{server} did not answer in {RETRIES + 1} tries; {retry_advice}."
+            ) from None
         except (openai.APIError, ValueError):
             completion = None
-        if not (choices := getattr(completion, "choices", None)) or not choices[0].message:
-            raise ModelError(f"{server} did not reply with a chat completion; {kept}.")
+        choices = getattr(completion, "choices", None)
+        if not choices or not choices[0].message:
+            raise ModelError(f"{server} did not reply with a chat completion; {retry_advice}.")
         return choices[0]
 
-    def _without_key(self, text: str) -> str:
-        hidden = text.replace(self._endpoint.key, "…") if self._endpoint.key else text
-        return " ".join(hidden.split())[:300]
+    def _redact(self, text: str) -> str:
+        """The server's message on one short line, with the API key removed."""
+        redacted = text.replace(self._endpoint.key, "…") if self._endpoint.key else text
+        return " ".join(redacted.split())[:300]
