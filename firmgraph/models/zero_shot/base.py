@@ -1,4 +1,4 @@
-"""What both ways of asking a language model share."""
+"""The base class of the JSON judge and the log-probability judge."""
 
 from firmgraph.domain.models import ZeroShot
 from firmgraph.domain.relations import Relation
@@ -25,5 +25,6 @@ class LanguageJudge(Judge):
         self.system = self.template.system(relation)
 
     def contexts(self, pairs: Pairs) -> list[str]:
+        """For each pair, the part of the prompt that describes its two firms."""
         language = self.options.language
         return [context(self.snapshot, self.relation, language, a, b) for a, b in pairs.tolist()]

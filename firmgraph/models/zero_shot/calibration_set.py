@@ -11,9 +11,9 @@ from firmgraph.models.core.labelled import LabelledSnapshot, pairs_of
 from firmgraph.models.core.snapshot import Snapshot, canonical
 from firmgraph.runtime.arrays import Floats, Mask, Pairs
 
-# Two numbers are fitted, and every pair costs the user a question.
-SIZE = 100
-MIN_OF_EACH = 10
+# Few pairs will do, since Platt scaling fits two numbers, and each pair costs the user a prompt.
+MAX_PAIRS = 100
+MIN_PER_CLASS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,8 @@ class CalibrationSet:
     # The log of how much rarer a "yes" is in use than among these pairs.
     log_prior_ratio: float = 0.0
 
-    def calibration(self, scores: Floats, rows: Mask) -> Calibration:
+    def fit(self, scores: Floats, rows: Mask) -> Calibration:
+        """Platt scaling on these rows, with the intercept corrected to the real prior."""
         if len(set(self.labels[rows])) < 2:
             return Calibration(intercept=-self.log_prior_ratio)
         fitted = Calibration.fit_to_gold(scores[rows], self.labels[rows])
@@ -31,32 +32,52 @@ class CalibrationSet:
 
 
 def calibration_set(relation: Relation, snapshot: Snapshot) -> CalibrationSet | None:
-    """Annotated pairs for collaboration. Otherwise known links, each beside a random non-link."""
-    log_prior_ratio = 0.0
+    """The pairs to calibrate on, or None if either class has too few.
+
+    They are annotated pairs for collaboration, and otherwise known links and random non-links.
+    """
     if isinstance(snapshot, LabelledSnapshot):
-        gold = snapshot.labels[snapshot.labels["annotated"]]
-        gold = gold.iloc[stable_order(snapshot, pairs_of(gold))[:SIZE]]
-        pairs, labels = pairs_of(gold), (gold["answer"] == "yes").to_numpy()
+        pairs, labels = _annotated_pairs(snapshot)
+        log_prior_ratio = 0.0
     else:
-        every, size = snapshot.links[relation], len(snapshot)
-        links = every[stable_order(snapshot, every)[: SIZE // 2]]
-        others, rows = links.copy(), np.arange(len(links))
-        others[rows, rows % 2] = np.random.default_rng(0).integers(size, size=len(links))
-        others = others[(others[:, 0] != others[:, 1]) & ~snapshot.has_link(relation, others)]
-        pairs, labels = (
-            np.concatenate([links, others]),
-            np.arange(len(links) + len(others)) < len(links),
-        )
-        possible = size * (size - 1) / (2 if relation.symmetric else 1)
-        log_prior_ratio = float(np.log(max(possible - len(every), 1) / max(len(every), 1)))
-    if min(labels.sum(), (~labels).sum()) < MIN_OF_EACH:
+        pairs, labels = _links_and_negatives(relation, snapshot)
+        log_prior_ratio = _log_odds_against_link(relation, snapshot)
+    if min(labels.sum(), (~labels).sum()) < MIN_PER_CLASS:
         return None
     return CalibrationSet(canonical(pairs, relation), labels, log_prior_ratio)
 
 
 def stable_order(snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
-    """A random order that holds as the graph grows, so that the first pairs stay cached."""
-    ids = (sorted(snapshot.firms[i].id for i in pair) for pair in pairs.tolist())
-    return np.argsort(
-        [hashlib.sha256(repr(pair).encode()).hexdigest() for pair in ids], kind="stable"
-    )
+    """The indices of the pairs, ordered by a hash of their firms' ids.
+
+    This shuffle does not change as the graph grows, so the first pairs' replies stay cached.
+    """
+    id_pairs = (sorted(snapshot.firms[i].id for i in pair) for pair in pairs.tolist())
+    hashes = [hashlib.sha256(repr(ids).encode()).hexdigest() for ids in id_pairs]
+    return np.argsort(hashes, kind="stable")
+
+
+def _annotated_pairs(snapshot: LabelledSnapshot) -> tuple[Pairs, Mask]:
+    gold = snapshot.labels[snapshot.labels["annotated"]]
+    gold = gold.iloc[stable_order(snapshot, pairs_of(gold))[:MAX_PAIRS]]
+    return pairs_of(gold), (gold["answer"] == "yes").to_numpy()
+
+
+def _links_and_negatives(relation: Relation, snapshot: Snapshot) -> tuple[Pairs, Mask]:
+    """Some known links, then the non-links made by replacing one end of each at random."""
+    all_links = snapshot.links[relation]
+    links = all_links[stable_order(snapshot, all_links)[: MAX_PAIRS // 2]]
+    negatives = links.copy()
+    rows = np.arange(len(links))
+    negatives[rows, rows % 2] = np.random.default_rng(0).integers(len(snapshot), size=len(links))
+    is_non_link = (negatives[:, 0] != negatives[:, 1]) & ~snapshot.has_link(relation, negatives)
+    pairs = np.concatenate([links, negatives[is_non_link]])
+    return pairs, np.arange(len(pairs)) < len(links)
+
+
+def _log_odds_against_link(relation: Relation, snapshot: Snapshot) -> float:
+    """The log of the graph's ratio of non-links to links."""
+    firm_count = len(snapshot)
+    link_count = len(snapshot.links[relation])
+    pair_count = firm_count * (firm_count - 1) / (2 if relation.symmetric else 1)
+    return float(np.log(max(pair_count - link_count, 1) / max(link_count, 1)))

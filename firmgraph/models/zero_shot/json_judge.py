@@ -1,4 +1,4 @@
-"""FirmCORe's way: the model writes JSON for the pair as shown, and is taken at its word."""
+"""FirmCORe's method: the model writes JSON for the pair in the order given, uncalibrated."""
 
 import pandas as pd
 
@@ -10,8 +10,8 @@ from firmgraph.models.zero_shot.base import LanguageJudge
 from firmgraph.runtime.arrays import Pairs
 
 REPLY_TOKENS = 320
-# A reply has no probability. These only put its answers in order.
-STAND_INS = {"yes": {"high": 0.9, "other": 0.6}, "no": {"high": 0.1, "other": 0.4}}
+# A reply has no probability. These, by answer and confidence, serve only to rank the replies.
+NOMINAL_PROBABILITIES = {"yes": {"high": 0.9, "other": 0.6}, "no": {"high": 0.1, "other": 0.4}}
 
 
 class JsonJudge(LanguageJudge):
@@ -19,25 +19,25 @@ class JsonJudge(LanguageJudge):
     basis = "self-reported"
 
     def prompts(self, pairs: Pairs) -> list[str]:
-        return [
-            f"{text}\n\n{self.template.for_json(self.relation)}" for text in self.contexts(pairs)
-        ]
+        request = self.template.json_instructions(self.relation)
+        return [f"{context}\n\n{request}" for context in self.contexts(pairs)]
 
     def judge(self, pairs: Pairs) -> pd.DataFrame:
         replies = self.model.generate(self.system, self.prompts(pairs), REPLY_TOKENS)
         columns = ["probability", *Answer._fields, "strict_json", "raw", "reason"]
-        judged = pd.DataFrame(map(read_reply, replies), columns=columns).astype(
-            {"probability": float}
-        )
-        unasked = [] if self.relation is Relation.COLLABORATION else list(ATTRIBUTES)
-        return judged.drop(columns=unasked)
+        predictions = pd.DataFrame(map(read_reply, replies), columns=columns)
+        predictions = predictions.astype({"probability": float})
+        if self.relation is Relation.COLLABORATION:
+            return predictions
+        return predictions.drop(columns=list(ATTRIBUTES))
 
 
 def read_reply(reply: str) -> tuple[object, ...]:
-    stated = first_json_object(reply)
-    answer = Answer.read(stated)
-    stand_ins = STAND_INS.get(answer.answer, {})
-    probability = stand_ins.get(answer.confidence, stand_ins.get("other"))
+    """Parse a reply into a row of the table that `JsonJudge.judge` returns."""
+    fields = first_json_object(reply)
+    answer = Answer.read(fields)
+    by_confidence = NOMINAL_PROBABILITIES.get(answer.answer, {})
+    probability = by_confidence.get(answer.confidence, by_confidence.get("other"))
     # JSON can spell half of a surrogate pair, which cannot be stored or printed.
-    reason = str(stated.get("reason") or "").encode(errors="replace").decode()
+    reason = str(fields.get("reason") or "").encode(errors="replace").decode()
     return probability, *answer, is_json_object(reply), reply, reason

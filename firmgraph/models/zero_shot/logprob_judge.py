@@ -1,4 +1,4 @@
-"""Our way: each field is read from the probabilities of its options, so is always a valid label.
+"""Reads each field from the probabilities of its options, so that it is always a valid label.
 
 A symmetric pair is asked in one fixed order, whichever is given, so swapping it changes nothing
 but the direction. The yes or no is calibrated on the user's own gold.
@@ -35,87 +35,106 @@ class LogprobJudge(LanguageJudge):
 
     @property
     def basis(self) -> str:  # type: ignore[override]
-        return "calibrated" if self._reference else "uncalibrated"
+        return "calibrated" if self._calibration_set else "uncalibrated"
 
     def judge(self, pairs: Pairs) -> pd.DataFrame:
-        asked = canonical(pairs, self.relation)
-        scores = self._log_odds(asked)
-        probability, yes = self._decide(asked, scores)
-        chances = {}
+        canonical_pairs = canonical(pairs, self.relation)
+        swapped = pairs[:, 0] != canonical_pairs[:, 0]
+        scores = self._log_odds(canonical_pairs)
+        probability, yes = self._decide(canonical_pairs, scores)
+
         fields = [field for field in self.template.questions(self.relation) if field != "answer"]
-        for field, logits in self._logits(asked[yes], fields).items():
+        class_probabilities = {}
+        for field, logits in self._logits(canonical_pairs[yes], fields).items():
             table = np.zeros((len(pairs), logits.shape[1]))
             table[yes] = softmax(logits, axis=1)
-            chances[field] = pd.DataFrame(table, columns=ATTRIBUTES[field])
-        chosen = decode_fields(probability, yes, chances, pairs[:, 0] != asked[:, 0])
+            class_probabilities[field] = pd.DataFrame(table, columns=ATTRIBUTES[field])
+        decoded = decode_fields(probability, yes, class_probabilities, swapped)
+
         # Only a server can leave every option out of the tokens that it lists.
-        failed = np.isnan(np.column_stack([scores, *chances.values()])).any(axis=1)
-        judged = pd.DataFrame(
+        failed = np.isnan(np.column_stack([scores, *class_probabilities.values()])).any(axis=1)
+        predictions = pd.DataFrame(
             {
                 "probability": np.where(failed, np.nan, probability),
                 "answer": np.where(failed, INVALID, np.where(yes, "yes", "no")),
-                **{field: np.where(yes & ~failed, chosen[field], "") for field in fields},
+                **{field: np.where(yes & ~failed, decoded[field], "") for field in fields},
             }
         )
         if fields:
-            judged["confidence"] = np.where(failed, "", chosen["confidence"])
-        return judged.assign(
-            reason=self._reasons(asked, pairs, judged) if self.options.reasons else ""
-        )
+            predictions["confidence"] = np.where(failed, "", decoded["confidence"])
+        if not self.options.reasons:
+            return predictions.assign(reason="")
+        return predictions.assign(reason=self._reasons(canonical_pairs, swapped, predictions))
 
     def _logits(self, pairs: Pairs, fields: list[str]) -> dict[str, Floats]:
+        """For each field, the logits of its options, with a row for each pair."""
         if not fields:
             return {}
         questions = self.template.questions(self.relation)
-        asked = list(questions) if self.model.shares_context else fields
-        found = self.model.option_logprobs(
-            self.system, self.contexts(pairs), [questions[f] for f in asked]
+        # Where further questions are cheap, all are asked at once and later calls hit the cache.
+        asked_fields = list(questions) if self.model.shares_context else fields
+        logprobs = self.model.option_logprobs(
+            self.system, self.contexts(pairs), [questions[field] for field in asked_fields]
         )
-        logits = {field: found[asked.index(field)] for field in fields}
+        logits = {field: logprobs[asked_fields.index(field)] for field in fields}
         if "direction" in fields:
-            # Models favour one of the two places, which asking both ways round cancels out.
-            reverse, classes = self.contexts(pairs[:, ::-1]), ATTRIBUTES["direction"]
-            (again,) = self.model.option_logprobs(self.system, reverse, [questions["direction"]])
-            order = [classes.index(flip_direction(class_)) for class_ in classes]
-            logits["direction"] = (logits["direction"] + again[:, order]) / 2
+            # Averaging over both orders of the pair cancels the model's position bias.
+            reversed_contexts = self.contexts(pairs[:, ::-1])
+            (reversed_logits,) = self.model.option_logprobs(
+                self.system, reversed_contexts, [questions["direction"]]
+            )
+            classes = ATTRIBUTES["direction"]
+            flipped = [classes.index(flip_direction(class_)) for class_ in classes]
+            logits["direction"] = (logits["direction"] + reversed_logits[:, flipped]) / 2
         return logits
 
     def _log_odds(self, pairs: Pairs) -> Floats:
+        """The uncalibrated log-odds of "yes" for each pair."""
         yes, no = self._logits(pairs, ["answer"])["answer"].T
         return yes - no
 
     @cached_property
-    def _reference(self) -> CalibrationSet | None:
-        reference = calibration_set(self.relation, self.snapshot)
-        if not reference:
+    def _calibration_set(self) -> CalibrationSet | None:
+        gold = calibration_set(self.relation, self.snapshot)
+        if not gold:
             log.warning(
                 "There is too little %s gold to calibrate the language model on.", self.relation
             )
-        return reference
+        return gold
 
     def _decide(self, pairs: Pairs, scores: Floats) -> Decisions:
-        """A pair is calibrated on the other groups' gold, so never on its own label."""
-        probability, yes = expit(scores.astype(np.float64)), scores > 0
-        if self._reference and len(pairs):
-            log.info("Calibrating on %d pairs with known answers", len(self._reference.pairs))
-            known, groups = self._log_odds(self._reference.pairs), pair_folds(pairs)
-            for group in np.unique(groups):
-                others = (pair_folds(self._reference.pairs) != group) & np.isfinite(known)
-                calibration, rows = self._reference.calibration(known, others), groups == group
-                probability[rows] = expit(calibration.log_odds(scores[rows]))
-                yes[rows] = scores[rows] >= calibration.threshold
+        """Each pair's probability and yes or no, calibrated if there is enough gold.
+
+        The calibration is cross-fitted: a pair's comes from the gold of the other folds, so never
+        from its own label.
+        """
+        probability = expit(scores.astype(np.float64))
+        yes = scores > 0
+        gold = self._calibration_set
+        if gold and len(pairs):
+            log.info("Calibrating on %d pairs with known answers", len(gold.pairs))
+            gold_scores = self._log_odds(gold.pairs)
+            folds = pair_folds(pairs)
+            for fold in np.unique(folds):
+                training_rows = (pair_folds(gold.pairs) != fold) & np.isfinite(gold_scores)
+                calibration = gold.fit(gold_scores, training_rows)
+                in_fold = folds == fold
+                probability[in_fold] = expit(calibration.log_odds(scores[in_fold]))
+                yes[in_fold] = scores[in_fold] >= calibration.threshold
         return Decisions(probability, yes)
 
-    def _reasons(self, asked: Pairs, shown: Pairs, judged: pd.DataFrame) -> list[str]:
-        verdicts = judged.drop(columns=["probability", "confidence"], errors="ignore")
+    def _reasons(
+        self, canonical_pairs: Pairs, swapped: Mask, predictions: pd.DataFrame
+    ) -> list[str]:
+        """A generated sentence that explains each prediction. An invalid one gets none."""
+        verdicts = predictions.drop(columns=["probability", "confidence"], errors="ignore")
         if "direction" in verdicts:
-            verdicts = flip_directions(verdicts, asked[:, 0] != shown[:, 0])
-        valid = (judged["answer"] != INVALID).to_numpy()
+            verdicts = flip_directions(verdicts, swapped)
+        valid = (predictions["answer"] != INVALID).to_numpy()
+        contexts = self.contexts(canonical_pairs[valid])
         prompts = [
-            f"{text}\n\n{self.template.reason_request.format(verdict=prompt_json(verdict))}"
-            for text, verdict in zip(
-                self.contexts(asked[valid]), verdicts[valid].to_dict("records"), strict=True
-            )
+            f"{context}\n\n{self.template.reason_request.format(verdict=prompt_json(verdict))}"
+            for context, verdict in zip(contexts, verdicts[valid].to_dict("records"), strict=True)
         ]
         replies = iter(self.model.generate(self.system, prompts, REASON_TOKENS))
-        return [" ".join(next(replies).split()) if given else "" for given in valid]
+        return [" ".join(next(replies).split()) if is_valid else "" for is_valid in valid]

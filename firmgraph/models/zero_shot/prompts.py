@@ -1,4 +1,4 @@
-"""What the language model is told, in English and in Chinese. Profiles go in only as JSON."""
+"""The zero-shot prompts, in English and in Chinese. Profiles go in only as JSON."""
 
 import json
 from dataclasses import dataclass
@@ -13,40 +13,47 @@ from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.matrices import sparse_row
 from firmgraph.names.language import pick_language
 
-PARTNERS_NAMED = 5
+MAX_PARTNERS_NAMED = 5
 
 
 @dataclass(frozen=True)
 class PromptTemplate:
     preamble: str
     tasks: dict[Relation, str]
-    firm: str
-    asks: dict[Relation, str]
+    firm_label: str
+    link_questions: dict[Relation, str]
     yes_or_no: str
     # Their options are numbered in the order of ATTRIBUTES.
     attribute_questions: dict[str, str]
     json_request: str
-    after_no: str
-    reason_slot: str
+    null_fields_note: str
+    reason_placeholder: str
     reason_request: str
 
     def system(self, relation: Relation) -> str:
         return f"{self.preamble}\n\n{self.tasks[relation]}"
 
     def questions(self, relation: Relation) -> dict[str, Question]:
-        asked = {"answer": Question(f"{self.asks[relation]} {self.yes_or_no}", ("Yes", "No"))}
-        for field, text in self.attribute_questions.items():
-            if relation is Relation.COLLABORATION:
-                asked[field] = Question(text, tuple("12345"[: len(ATTRIBUTES[field])]))
-        return asked
+        """The multiple-choice question for each field. Only collaboration has attributes."""
+        link_question = f"{self.link_questions[relation]} {self.yes_or_no}"
+        questions = {"answer": Question(link_question, ("Yes", "No"))}
+        if relation is Relation.COLLABORATION:
+            for field, text in self.attribute_questions.items():
+                questions[field] = Question(text, tuple("12345"[: len(ATTRIBUTES[field])]))
+        return questions
 
-    def for_json(self, relation: Relation) -> str:
-        typed = relation is Relation.COLLABORATION
-        options = {"opportunity" if typed else "answer": ["yes", "no"]}
-        options |= (ATTRIBUTES if typed else {}) | {"confidence": ["low", "high"]}
-        form = {key: " | ".join(values) for key, values in options.items()}
-        shown = json.dumps(form | {"reason": self.reason_slot}, ensure_ascii=False)
-        return f"{self.json_request}\n{shown}{self.after_no if typed else ''}"
+    def json_instructions(self, relation: Relation) -> str:
+        """The request for a JSON reply, with its keys and their allowed values."""
+        if relation is Relation.COLLABORATION:
+            options = {"opportunity": ["yes", "no"], **ATTRIBUTES}
+            note = self.null_fields_note
+        else:
+            options = {"answer": ["yes", "no"]}
+            note = ""
+        options["confidence"] = ["low", "high"]
+        schema = {key: " | ".join(values) for key, values in options.items()}
+        schema["reason"] = self.reason_placeholder
+        return f"{self.json_request}\n{json.dumps(schema, ensure_ascii=False)}{note}"
 
 
 TEMPLATES = {
@@ -73,8 +80,8 @@ Direction, by who provides the goods, channel, technology, research or money:
             Relation.COMPETITOR: "Decide whether the two compete, selling similar things to the "
             "same customers. Weigh what each does, where it is, and its known partners.",
         },
-        firm="Firm",
-        asks={
+        firm_label="Firm",
+        link_questions={
             Relation.COLLABORATION: "Is there a concrete opportunity?",
             Relation.SUPPLY: "Does Firm A supply Firm B?",
             Relation.COMPETITOR: "Do they compete?",
@@ -86,8 +93,8 @@ Direction, by who provides the goods, channel, technology, research or money:
             "direction": "If they work together, which direction? Answer 1, 2 or 3.",
         },
         json_request="Give your verdict as one JSON object, and nothing else, with these keys:",
-        after_no=' After "no", strength, type and direction are null.',
-        reason_slot="one short sentence",
+        null_fields_note=' After "no", strength, type and direction are null.',
+        reason_placeholder="one short sentence",
         reason_request="The verdict is {verdict}. Give the evidence for it in one short sentence, "
         "calling the firms by name.",
     ),
@@ -112,8 +119,8 @@ Direction, by who provides the goods, channel, technology, research or money:
             Relation.COMPETITOR: "判断两家企业是否竞争，即是否向同一批客户出售同类产品。"
             "请考虑双方的业务、所在地和已知伙伴。",
         },
-        firm="企业",
-        asks={
+        firm_label="企业",
+        link_questions={
             Relation.COLLABORATION: "有具体的合作机会吗？",
             Relation.SUPPLY: "企业A向企业B供货吗？",
             Relation.COMPETITOR: "它们互相竞争吗？",
@@ -125,15 +132,16 @@ Direction, by who provides the goods, channel, technology, research or money:
             "direction": "如果合作，方向是哪一种？只回答 1、2 或 3。",
         },
         json_request="请只用一个JSON对象给出结论，键如下：",
-        after_no='回答"no"时，strength、type、direction 为 null。',
-        reason_slot="一句简短的中文",
+        null_fields_note='回答"no"时，strength、type、direction 为 null。',
+        reason_placeholder="一句简短的中文",
         reason_request="结论是 {verdict}。请用一句简短的中文说明依据，并直呼企业名称。",
     ),
 }
 
 
 def context(snapshot: Snapshot, relation: Relation, language: str, a: int, b: int) -> str:
-    label = TEMPLATES[language].firm
+    """The part of a prompt that describes firms a and b, on a line each."""
+    label = TEMPLATES[language].firm_label
     sides = (("A", a, b), ("B", b, a))
     return "\n".join(
         f"{label} {letter}: {_profile(snapshot, relation, language, firm, other)}"
@@ -141,8 +149,9 @@ def context(snapshot: Snapshot, relation: Relation, language: str, a: int, b: in
     )
 
 
-def _profile(snapshot: Snapshot, relation: Relation, language: str, own: int, other: int) -> str:
-    firm = snapshot.firms[own]
+def _profile(snapshot: Snapshot, relation: Relation, language: str, index: int, other: int) -> str:
+    """One firm of a pair as JSON. Supply and competitor prompts add its location and partners."""
+    firm = snapshot.firms[index]
     fields: dict[str, str | list[str]] = {
         "name": pick_language(firm.names, language),
         "industry": firm.industry,
@@ -151,13 +160,11 @@ def _profile(snapshot: Snapshot, relation: Relation, language: str, own: int, ot
     if relation is not Relation.COLLABORATION:
         fields["location"] = firm.country
         for role in Relation.SUPPLY.roles:
-            # The pair's own link would be the answer.
-            partners = np.setdiff1d(sparse_row(snapshot.known[role], own)[0], [other])
-            biggest = partners[
-                np.argsort(-snapshot.degrees[role.opposite][partners], kind="stable")
+            # The pair's other firm is left out, because that link would give the answer away.
+            partners = np.setdiff1d(sparse_row(snapshot.known[role], index)[0], [other])
+            degrees = snapshot.degrees[role.opposite][partners]
+            best_connected = partners[np.argsort(-degrees, kind="stable")][:MAX_PARTNERS_NAMED]
+            fields[f"known {role}s"] = [
+                pick_language(snapshot.firms[i].names, language) for i in best_connected
             ]
-            names = [
-                pick_language(snapshot.firms[i].names, language) for i in biggest[:PARTNERS_NAMED]
-            ]
-            fields[f"known {role}s"] = names
     return prompt_json(fields)
