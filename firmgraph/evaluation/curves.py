@@ -1,4 +1,4 @@
-"""The points of a benchmark's charts: `curve`, `x`, `y`."""
+"""The points of a benchmark's charts, as tables with the columns `curve`, `x` and `y`."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from firmgraph.evaluation.metrics import PROBABILITY_BINS
 
 CUT_OFFS = (1, 2, 3, 5, 10, 15, 20)
 RECALLS = np.linspace(0.02, 1, 50)
-MIN_IN_A_BIN = 5
+MIN_BIN_SIZE = 5
 
 
 def precision_recall(
@@ -18,16 +18,20 @@ def precision_recall(
     if labels.nunique() < 2:
         return pd.DataFrame()
     precision, recall, _ = precision_recall_curve(labels, scores, sample_weight=weights)
-    reached = np.minimum(np.searchsorted(recall[::-1], RECALLS - 1e-9), len(recall) - 1)
-    return pd.DataFrame({"curve": "precision_recall", "x": RECALLS, "y": precision[::-1][reached]})
+    # scikit-learn lists the points by falling recall, and the search needs it rising.
+    precision, recall = precision[::-1], recall[::-1]
+    reached = np.minimum(np.searchsorted(recall, RECALLS - 1e-9), len(recall) - 1)
+    return pd.DataFrame({"curve": "precision_recall", "x": RECALLS, "y": precision[reached]})
 
 
 def recall_at_k(ranks: pd.DataFrame) -> pd.DataFrame:
-    found = [((k - ranks["above"]) / (ranks["tied"] + 1)).clip(0, 1).mean() for k in CUT_OFFS]
-    return pd.DataFrame({"curve": "recall_at_k", "x": CUT_OFFS, "y": found})
+    """The expected recall at each cut-off, with ties broken at random."""
+    recalls = [((k - ranks["above"]) / (ranks["tied"] + 1)).clip(0, 1).mean() for k in CUT_OFFS]
+    return pd.DataFrame({"curve": "recall_at_k", "x": CUT_OFFS, "y": recalls})
 
 
 def calibration(labels: pd.Series, probabilities: pd.Series) -> pd.DataFrame:
+    """A reliability diagram: each bin's mean probability against its share of positives."""
     bins = np.digitize(probabilities, (*PROBABILITY_BINS, 0.7, 0.9))
     grouped = pd.DataFrame({"x": probabilities, "y": labels.astype(float)}).groupby(bins)
-    return grouped.mean()[grouped.size() >= MIN_IN_A_BIN].assign(curve="calibration")
+    return grouped.mean()[grouped.size() >= MIN_BIN_SIZE].assign(curve="calibration")

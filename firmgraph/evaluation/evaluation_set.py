@@ -1,61 +1,62 @@
-"""One split as a list of questions, which every model answers alike."""
+"""The test firms and test pairs of one split, which are the same for every model."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from firmgraph.domain.relations import Role
-from firmgraph.evaluation.metrics import TOP
-from firmgraph.evaluation.splits import NEGATIVES_PER_LINK, Split, draw
+from firmgraph.evaluation.metrics import TOP_K
+from firmgraph.evaluation.splits import NEGATIVES_PER_LINK, Split, sample_negatives
 from firmgraph.models.core.scorer import Judge, Scorer
 from firmgraph.models.core.snapshot import Snapshot, as_pairs
 from firmgraph.models.linalg.matrices import blocks, sparse_row
 from firmgraph.runtime.arrays import Floats, Indices, Pairs
 
 MAX_TEST_FIRMS = 2_000
-BALANCED = ("inductive", "fully_inductive", "zero_shot")
+BALANCED_TESTS = ("inductive", "fully_inductive", "zero_shot")
 
 
 @dataclass(frozen=True, eq=False)
 class EvaluationSet:
     split: Split
     firms: Indices
-    # Each link, then its negatives, which together weigh as much as the link.
+    # A row for each link, then for each of its negatives, which together weigh as much as the link.
     pairs: pd.DataFrame
 
     @classmethod
     def set_up(
         cls, split: Split, negatives: int = NEGATIVES_PER_LINK, limit: int | None = None
     ) -> "EvaluationSet":
+        """Sample up to `limit` test firms, and `negatives` non-links for each link and test."""
         rng = np.random.default_rng(0)
         firms = np.sort(rng.permutation(np.flatnonzero(split.is_test))[: limit or MAX_TEST_FIRMS])
-        rows = [
-            (firm, test, i == 0, 1 / (len(pairs) - 1) if i else 1.0, a, b)
-            for role in split.relation.roles
-            for firm in firms.tolist()
-            for test, pairs in _questions(split, firm, role, negatives, rng)
-            if len(pairs) > 1
-            for i, (a, b) in enumerate(pairs.tolist())
-        ]
+        rows = []
+        for role, firm in product(split.relation.roles, firms.tolist()):
+            for test, pairs in _test_cases(split, firm, role, negatives, rng):
+                link, *non_links = pairs.tolist()
+                if non_links:
+                    rows.append((firm, test, True, 1.0, *link))
+                    rows += [(firm, test, False, 1 / len(non_links), a, b) for a, b in non_links]
         columns = ["firm", "test", "label", "weight", "a", "b"]
         return cls(split, firms, pd.DataFrame(rows, columns=columns).astype({"label": bool}))
 
     @property
     def balanced(self) -> "EvaluationSet":
-        """Only the paper's tests."""
-        return replace(self, pairs=self.pairs[self.pairs["test"].isin(BALANCED)])
+        """This set with only the paper's tests, which are the balanced ones."""
+        return replace(self, pairs=self.pairs[self.pairs["test"].isin(BALANCED_TESTS)])
 
     def judged(self, scorer: Judge) -> pd.DataFrame:
+        """The test pairs with the model's `score`, `probability` and `yes`."""
         pairs = self.pairs[["a", "b"]].to_numpy(np.int64)
         if not isinstance(scorer, Scorer):
-            said = scorer.judge(pairs).set_index(self.pairs.index)
+            predictions = scorer.judge(pairs).set_index(self.pairs.index)
+            probability = predictions["probability"].fillna(0)
             return self.pairs.assign(
-                score=(chance := said["probability"].fillna(0)),
-                probability=chance,
-                yes=said["answer"] == "yes",
+                score=probability, probability=probability, yes=predictions["answer"] == "yes"
             )
         scores = scorer.scores(pairs)
         # Calibrated, so that the scores of several splits' models can be pooled.
@@ -65,48 +66,57 @@ class EvaluationSet:
         )
 
     def ranked(self, scorer: Scorer) -> dict[str, pd.DataFrame]:
-        """Each hidden link's place among the non-links of its new firm, and each top ten."""
+        """Rank all candidates for each test firm.
+
+        "ranks" has a row for each hidden link, with the number of non-links that score above it
+        and that tie with it. "top" has each firm's top k, with probabilities and labels.
+        """
         ranks, tops = [], []
         for role in self.split.relation.roles:
-            for firms in blocks(self.firms, len(self.split.whole)):
+            for firms in blocks(self.firms, len(self.split.full)):
                 scores = scorer.score_all(firms, role)
-                for firm, own in zip(firms, scores, strict=True):
-                    ranks += self._ranks(firm, role, own, scorer.snapshot)
-                top = scorer.snapshot.top_candidates(firms, role, scores, TOP).ranking()
+                for firm, firm_scores in zip(firms, scores, strict=True):
+                    ranks += self._ranks(firm, role, firm_scores, scorer.snapshot)
+                top = scorer.snapshot.top_candidates(firms, role, scores, TOP_K).ranking()
                 pairs = as_pairs(top.firms, top.candidates, role)
-                shown = {
+                columns = {
                     "firm": top.firms,
                     "probability": scorer.probabilities(top.scores),
-                    "label": self.split.whole.has_link(role.relation, pairs),
+                    "label": self.split.full.has_link(role.relation, pairs),
                 }
-                tops.append(pd.DataFrame(shown))
+                tops.append(pd.DataFrame(columns))
         table = pd.DataFrame(ranks, columns=["firm", "above", "tied"], dtype=int)
         return {"ranks": table, "top": pd.concat(tops)}
 
     def _ranks(
         self, firm: int, role: Role, scores: Floats, seen: Snapshot
     ) -> list[tuple[int, int, int]]:
-        rivals = np.sort(scores[self.split.non_links(firm, role)])
-        every, shown = (
-            sparse_row(graph.known[role], firm)[0] for graph in (self.split.whole, seen)
-        )
-        true = scores[np.setdiff1d(every, shown)]
-        starts, ends = rivals.searchsorted(true, "left"), rivals.searchsorted(true, "right")
-        return [(firm, len(rivals) - e, e - s) for s, e in zip(starts, ends, strict=True)]
+        """The filtered rank of each of the firm's hidden links, as (firm, above, tied)."""
+        negative_scores = np.sort(scores[self.split.non_links(firm, role)])
+        all_partners = sparse_row(self.split.full.known[role], firm)[0]
+        seen_partners = sparse_row(seen.known[role], firm)[0]
+        hidden_scores = scores[np.setdiff1d(all_partners, seen_partners)]
+        tie_starts = negative_scores.searchsorted(hidden_scores, "left")
+        tie_ends = negative_scores.searchsorted(hidden_scores, "right")
+        return [
+            (firm, len(negative_scores) - end, end - start)
+            for start, end in zip(tie_starts, tie_ends, strict=True)
+        ]
 
 
-def _questions(
+def _test_cases(
     split: Split, firm: int, role: Role, negatives: int, rng: np.random.Generator
 ) -> Iterator[tuple[str, Pairs]]:
-    """For each link of a new firm and each test: the link, then the pairs it is set against."""
-    others = split.non_links(firm, role)
-    for partner in sparse_row(split.whole.known[role], firm)[0]:
+    """For each link of a test firm, yield each test's name and pairs: the link, then negatives."""
+    non_links = split.non_links(firm, role)
+    for partner in sparse_row(split.full.known[role], firm)[0]:
         for test, pool in (
-            split.balanced_test(others, partner),
-            ("degree_matched", split.same_degree(others, partner, role)),
-            ("same_industry", split.same_industry(others, partner)),
+            split.balanced_pool(non_links, partner),
+            ("degree_matched", split.degree_matched_pool(non_links, partner, role)),
+            ("same_industry", split.same_industry_pool(non_links, partner)),
         ):
-            candidates = np.append(partner, draw(pool, negatives, rng))
+            candidates = np.append(partner, sample_negatives(pool, negatives, rng))
             yield test, as_pairs(np.full_like(candidates, firm), candidates, role)
+        # The reverse of a link is a negative only if it is no link itself.
         if split.non_links(firm, role.opposite)[partner]:
             yield "reversed", as_pairs(np.array([firm, partner]), np.array([partner, firm]), role)

@@ -1,7 +1,7 @@
-"""Metrics with bootstrap intervals.
+"""Metrics with cluster-bootstrap intervals.
 
 Firms are resampled rather than pairs, because the links of one firm succeed or fail together. A
-metric is an array: its value on the firms as they are, then on each resample.
+metric is an array: its value on the original sample, then on each resample.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import digamma
 
-TOP = 10
+TOP_K = 10
 RESAMPLES = 1000
 PROBABILITY_BINS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 
@@ -19,74 +19,91 @@ Values = NDArray[np.float64]
 
 
 class Bootstrap:
+    """Resamples of the test firms. Its methods take tables that have a `firm` column."""
+
     def __init__(self, firms: np.ndarray) -> None:
         self.firms = np.unique(firms)
         size = len(self.firms)
         resampled = np.random.default_rng(0).multinomial(size, np.full(size, 1 / size), RESAMPLES)
-        # How many times each firm counts, one row a resample.
+        # How many times each firm counts: a row for the original sample, then one a resample.
         self.counts = np.vstack([np.ones(size), resampled])
 
     def total(self, table: pd.DataFrame, values: object) -> Values:
+        """The sum of the values in each resample. They are one for each row, or a constant."""
         weights = np.broadcast_to(np.asarray(values, float), len(table))
-        return self.counts @ np.bincount(self.position(table), weights, len(self.firms))
+        return self.counts @ np.bincount(self.firm_indices(table), weights, len(self.firms))
 
     def mean(self, table: pd.DataFrame, values: object) -> Values:
         return ratio(self.total(table, values), self.total(table, 1))
 
-    def position(self, table: pd.DataFrame) -> NDArray[np.intp]:
+    def firm_indices(self, table: pd.DataFrame) -> NDArray[np.intp]:
+        """For each row, its firm's column in `counts`."""
         return np.searchsorted(self.firms, table["firm"].to_numpy())
 
 
 def summary(values: Values) -> dict[str, float]:
-    """The value, and the middle 95% of the resamples."""
+    """The value on the original sample, and its 95% percentile interval."""
     low, high = np.nanpercentile(values, [2.5, 97.5])
     return {"value": float(values[0]), "low": float(low), "high": float(high)}
 
 
 def ranking(bootstrap: Bootstrap, ranks: pd.DataFrame) -> Iterator[tuple[str, Values]]:
-    """A link that ties with others takes each of their places with equal chance."""
-    above, span = ranks["above"], ranks["tied"] + 1
-    yield f"recall@{TOP}", bootstrap.mean(ranks, ((TOP - above) / span).clip(0, 1))
-    yield "mrr", bootstrap.mean(ranks, (digamma(above + span + 1) - digamma(above + 1)) / span)
+    """Tie-aware recall@k and MRR: a link takes each rank of its tie with equal probability."""
+    above = ranks["above"]
+    tie_size = ranks["tied"] + 1
+    yield f"recall@{TOP_K}", bootstrap.mean(ranks, ((TOP_K - above) / tie_size).clip(0, 1))
+    # The difference of digammas is the sum of 1 / rank over the ranks of the tie.
+    reciprocal_ranks = (digamma(above + tie_size + 1) - digamma(above + 1)) / tie_size
+    yield "mrr", bootstrap.mean(ranks, reciprocal_ranks)
 
 
 def calibration(bootstrap: Bootstrap, top: pd.DataFrame) -> Iterator[tuple[str, Values]]:
-    """Over the candidates that an analyst would be shown."""
-    yield f"precision@{TOP}", bootstrap.mean(top, top["label"])
-    yield f"mean_probability@{TOP}", bootstrap.mean(top, top["probability"])
+    """Precision, mean probability and expected calibration error over each firm's top k.
+
+    These are the candidates that an analyst would be shown.
+    """
+    yield f"precision@{TOP_K}", bootstrap.mean(top, top["label"])
+    yield f"mean_probability@{TOP_K}", bootstrap.mean(top, top["probability"])
     bins = top.groupby(np.digitize(top["probability"], PROBABILITY_BINS))
-    gaps = [np.abs(bootstrap.total(b, b["probability"] - b["label"])) for _, b in bins]
-    yield f"calibration_error@{TOP}", ratio(np.sum(gaps, axis=0), bootstrap.total(top, 1))
+    gaps = [np.abs(bootstrap.total(rows, rows["probability"] - rows["label"])) for _, rows in bins]
+    yield f"calibration_error@{TOP_K}", ratio(np.sum(gaps, axis=0), bootstrap.total(top, 1))
 
 
 def classification(bootstrap: Bootstrap, pairs: pd.DataFrame) -> Iterator[tuple[str, Values]]:
+    """Weighted accuracy and F1 of the yes-or-no answers."""
     label, yes, weight = pairs["label"], pairs["yes"], pairs["weight"]
-    hits = bootstrap.total(pairs, weight * (label & yes))
+    true_positives = bootstrap.total(pairs, weight * (label & yes))
     errors = bootstrap.total(pairs, weight * (label != yes))
     yield "accuracy", 1 - ratio(errors, bootstrap.total(pairs, weight))
-    yield "f1", ratio(2 * hits, 2 * hits + errors)
+    yield "f1", ratio(2 * true_positives, 2 * true_positives + errors)
 
 
 def auc(bootstrap: Bootstrap, pairs: pd.DataFrame) -> Values:
-    """The chance that a link outscores a non-link; a tie counts half."""
-    links, others = pairs[pairs["label"]], pairs[~pairs["label"]].sort_values("score")
-    scores = others["score"].to_numpy()
-    starts, ends = (scores.searchsorted(links["score"], side) for side in ("left", "right"))
-    of_links, of_others = bootstrap.position(links), bootstrap.position(others)
+    """ROC AUC: the probability that a link outscores a non-link. A tie counts half."""
+    positives = pairs[pairs["label"]]
+    negatives = pairs[~pairs["label"]].sort_values("score")
+    negative_scores = negatives["score"].to_numpy()
+    tie_starts = negative_scores.searchsorted(positives["score"], "left")
+    tie_ends = negative_scores.searchsorted(positives["score"], "right")
+    positive_firms = bootstrap.firm_indices(positives)
+    negative_firms = bootstrap.firm_indices(negatives)
     wins = []
     for counts in bootstrap.counts:
-        below = np.append(0, np.cumsum(counts[of_others]))
-        wins.append(counts[of_links] @ (below[starts] + below[ends]) / 2)
-    return ratio(np.array(wins), bootstrap.total(links, 1) * bootstrap.total(others, 1))
+        # How often the i lowest negatives occur in this resample, for each i.
+        below = np.append(0, np.cumsum(counts[negative_firms]))
+        wins.append(counts[positive_firms] @ (below[tie_starts] + below[tie_ends]) / 2)
+    return ratio(np.array(wins), bootstrap.total(positives, 1) * bootstrap.total(negatives, 1))
 
 
 def direction(bootstrap: Bootstrap, pairs: pd.DataFrame) -> Values:
     """How often a link outscores its reverse, which is in the next row. A tie counts half."""
     links, reverses = pairs.iloc[::2], pairs.iloc[1::2]
-    # Two orders of summing the same numbers differ in the last digits.
-    lead = (links["score"].to_numpy() - reverses["score"].to_numpy()).round(4)
-    return bootstrap.mean(links, (np.sign(lead) + 1) / 2)
+    # Rounded, because sums of the same numbers in two orders differ in the last digits.
+    margin = (links["score"].to_numpy() - reverses["score"].to_numpy()).round(4)
+    return bootstrap.mean(links, (np.sign(margin) + 1) / 2)
 
 
-def ratio(above: Values, below: Values) -> Values:
-    return np.divide(above, below, out=np.full(len(below), np.nan), where=below > 0)
+def ratio(numerator: Values, denominator: Values) -> Values:
+    """The elementwise quotient, which is NaN where the denominator is not positive."""
+    undefined = np.full(len(denominator), np.nan)
+    return np.divide(numerator, denominator, out=undefined, where=denominator > 0)

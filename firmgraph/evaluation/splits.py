@@ -1,4 +1,4 @@
-"""Firm-level splits, and the pairs that each held-out link is compared with."""
+"""Firm-level splits, and the pools of negatives that held-out links are compared with."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,54 +17,65 @@ DEGREE_NEIGHBOURS = 10
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """One firm in ten is new: it keeps its profile, and loses its links of every kind."""
+    """An inductive split. One firm in ten is a test firm: it keeps its profile but no link."""
 
     relation: Relation
-    whole: Snapshot
+    full: Snapshot
     is_test: Mask
 
     @classmethod
-    def of(cls, relation: Relation, whole: Snapshot, fold: int) -> "Split":
-        folds = np.empty(len(whole), np.int64)
-        folds[np.random.default_rng(0).permutation(len(whole))] = np.arange(len(whole)) % FOLDS
-        return cls(relation, whole, folds == fold)
+    def of(cls, relation: Relation, full: Snapshot, fold: int) -> "Split":
+        """The split whose test firms are this fold of a fixed random partition."""
+        folds = np.empty(len(full), np.int64)
+        folds[np.random.default_rng(0).permutation(len(full))] = np.arange(len(full)) % FOLDS
+        return cls(relation, full, folds == fold)
 
     @cached_property
     def seen(self) -> Snapshot:
-        return self.whole.without_links_of(np.flatnonzero(self.is_test))
+        """The training graph, in which the test firms have no links of any relation."""
+        return self.full.without_links_of(np.flatnonzero(self.is_test))
 
     @cached_property
-    def half_seen(self) -> Snapshot:
-        """The new firms have since got a random half of their links of this kind."""
-        links = self.whole.links[self.relation]
-        drawn = np.random.default_rng(0).random(len(links)) < 0.5
-        kept = links[drawn | ~self.is_test[links].any(axis=1)]
-        return replace(self.seen, links={**self.seen.links, self.relation: kept})
+    def half_known(self) -> Snapshot:
+        """The training graph plus a random half of the test firms' links of this relation."""
+        links = self.full.links[self.relation]
+        revealed = np.random.default_rng(0).random(len(links)) < 0.5
+        visible = links[revealed | ~self.is_test[links].any(axis=1)]
+        return replace(self.seen, links={**self.seen.links, self.relation: visible})
 
     def non_links(self, firm: int, role: Role) -> Mask:
-        others: Mask = ~self.whole.excluded(np.array([firm]), role)[0]
-        return others
+        """Which other firms do not have this role for the firm in the full graph."""
+        mask: Mask = ~self.full.excluded(np.array([firm]), role)[0]
+        return mask
 
-    def balanced_test(self, others: Mask, partner: int) -> tuple[str, Mask]:
-        """Its name and negatives: seen firms for a seen partner, and new ones for a new one."""
+    def balanced_pool(self, non_links: Mask, partner: int) -> tuple[str, Mask]:
+        """The name of the link's balanced test, and its pool of negatives.
+
+        They are training firms if the partner is one, and otherwise test firms.
+        """
         name = "fully_inductive" if self.is_test[partner] else "inductive"
-        return name, others & (self.is_test == self.is_test[partner])
+        return name, non_links & (self.is_test == self.is_test[partner])
 
-    def same_degree(self, others: Mask, partner: int, role: Role) -> Mask:
+    def degree_matched_pool(self, non_links: Mask, partner: int, role: Role) -> Mask:
+        """The non-links that are nearest to the partner in log degree, in the training graph."""
         degrees = self.seen.degrees[role.opposite]
         gaps = np.abs(np.log1p(degrees) - np.log1p(degrees[partner]))
-        nearest = np.sort(gaps[others])[:DEGREE_NEIGHBOURS]
-        pool: Mask = others & (gaps <= nearest.max(initial=0))
+        nearest = np.sort(gaps[non_links])[:DEGREE_NEIGHBOURS]
+        pool: Mask = non_links & (gaps <= nearest.max(initial=0))
         return pool
 
-    def same_industry(self, others: Mask, partner: int) -> Mask:
-        pool: Mask = others & (self._industries == self._industries[partner])
-        return pool & bool(self.whole.firms[partner].industry)
+    def same_industry_pool(self, non_links: Mask, partner: int) -> Mask:
+        """The non-links in the partner's industry. There are none if it has no industry."""
+        if not self.full.firms[partner].industry:
+            return np.zeros_like(non_links)
+        pool: Mask = non_links & (self._industry_codes == self._industry_codes[partner])
+        return pool
 
     @cached_property
-    def _industries(self) -> Indices:
-        return np.unique([firm.industry for firm in self.whole.firms], return_inverse=True)[1]
+    def _industry_codes(self) -> Indices:
+        return np.unique([firm.industry for firm in self.full.firms], return_inverse=True)[1]
 
 
-def draw(pool: Mask, count: int, rng: np.random.Generator) -> Indices:
+def sample_negatives(pool: Mask, count: int, rng: np.random.Generator) -> Indices:
+    """Draw `count` firms from the pool with replacement, or none if it is empty."""
     return rng.choice(np.flatnonzero(pool), count if pool.any() else 0)

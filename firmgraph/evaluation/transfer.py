@@ -1,4 +1,4 @@
-"""Competitors with no example: every competitor link is held out, and all supply links stay."""
+"""Zero-shot transfer to competitors: every competitor link is held out, and supply links stay."""
 
 from functools import cached_property
 
@@ -17,28 +17,29 @@ from firmgraph.runtime.arrays import Floats, Indices, Mask
 
 
 class ZeroShotSplit(Split):
+    """A split whose test firms are all those that have a competitor."""
+
     @classmethod
-    def holding_out_all(cls, whole: Snapshot) -> "ZeroShotSplit":
-        return cls(Relation.COMPETITOR, whole, whole.degrees[Role.COMPETITOR] > 0)
+    def holding_out_all(cls, full: Snapshot) -> "ZeroShotSplit":
+        return cls(Relation.COMPETITOR, full, full.degrees[Role.COMPETITOR] > 0)
 
     @cached_property
     def seen(self) -> Snapshot:
-        return self.whole.without(
-            self.relation, np.ones(len(self.whole.links[self.relation]), bool)
-        )
+        all_links = np.ones(len(self.full.links[self.relation]), bool)
+        return self.full.without(self.relation, all_links)
 
-    def balanced_test(self, others: Mask, partner: int) -> tuple[str, Mask]:
-        return "zero_shot", others
+    def balanced_pool(self, non_links: Mask, partner: int) -> tuple[str, Mask]:
+        return "zero_shot", non_links
 
 
 class TextOnlyBaseline(TextOnly):
-    """The ranker as it is on a graph with no links, beside the models that have some."""
+    """The ranker as it is on a graph with no links: a baseline for the models that use links."""
 
     name = "ranker-text-only"
 
 
 class NodeSimilarity(Scorer):
-    """How near two firms are for a network that has learned supply links."""
+    """Scores a pair by the cosine of its centred embeddings from a GNN trained on supply links."""
 
     network: type[GraphNetwork]
 
@@ -57,16 +58,18 @@ class NodeSimilarity(Scorer):
     @cached_property
     def _vectors(self) -> Floats:
         fitted = FittedModel(Relation.SUPPLY, arrays=self.fitted.arrays)
-        ends = np.hstack(self.network(fitted, self.snapshot, self.similarity).ends)
-        return l2_normalise_rows(ends - ends.mean(axis=0))
+        embeddings = np.hstack(self.network(fitted, self.snapshot, self.similarity).ends)
+        return l2_normalise_rows(embeddings - embeddings.mean(axis=0))
 
 
 class SageSimilarity(NodeSimilarity):
-    name, network = Sage.name, Sage
+    name = Sage.name
+    network = Sage
 
 
 class GatSimilarity(NodeSimilarity):
-    name, network = Gat.name, Gat
+    name = Gat.name
+    network = Gat
 
 
 ZERO_SHOT_MODELS: tuple[type[Scorer], ...] = (TextOnly, SageSimilarity, GatSimilarity)

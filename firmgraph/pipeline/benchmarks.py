@@ -1,4 +1,4 @@
-"""Benchmarks, stored as runs."""
+"""Runs a benchmark and stores it as a run."""
 
 from pathlib import Path
 from typing import Any
@@ -7,42 +7,45 @@ import pandas as pd
 
 from firmgraph.domain.relations import Relation
 from firmgraph.domain.requests import Benchmark
-from firmgraph.evaluation import benchmark as of_links
-from firmgraph.evaluation.collaboration import benchmark as of_collaboration
+from firmgraph.evaluation import benchmark as link_benchmark
+from firmgraph.evaluation.collaboration.benchmark import CollaborationBenchmark
 from firmgraph.graph import runs
 from firmgraph.models.graph_llm.config import Config
 from firmgraph.pipeline.state import State
 
 
-def run(state: State, plan: Benchmark) -> pd.DataFrame:
-    whole, relation = state.snapshot(), plan.relation
-    snapshot = state.snapshot_for(relation, whole)
+def run(state: State, request: Benchmark) -> pd.DataFrame:
+    relation = request.relation
+    unlabelled = state.snapshot()
+    snapshot = state.snapshot_for(relation, unlabelled)
     settings: dict[str, Any] = {
-        "splits": plan.splits,
-        "keep_names": plan.keep_names,
+        "splits": request.splits,
+        "keep_names": request.keep_names,
         "encoder": state.encoder.name,
         "firms": len(snapshot),
         "links": len(snapshot.links[relation]),
-        "limit": plan.limit,
+        "limit": request.limit,
     }
-    if plan.zero_shot:
+    if request.zero_shot:
         settings["llm"] = state.language_model().name
-    if plan.graph_llm:
-        settings["graph_llm"] = vars(Config.for_this_computer(plan.graph_llm))
+    if request.graph_llm:
+        settings["graph_llm"] = vars(Config.for_this_computer(request.graph_llm))
     if relation is Relation.COLLABORATION:
-        save = Path(plan.save) if plan.save else None
-        benchmark = of_collaboration.CollaborationBenchmark(
-            state.labelled(whole), plan.splits, plan.keep_names, plan.limit, save
+        save = Path(request.save) if request.save else None
+        benchmark = CollaborationBenchmark(
+            state.labelled(unlabelled), request.splits, request.keep_names, request.limit, save
         )
-        results = []
+        llm_results = []
         # First, so that a fault in the language model's settings shows at once.
-        if plan.zero_shot:
-            results += benchmark.of_language_model(state.language_model(), plan.zero_shot)
-        outcome = benchmark.outcome
-        outcome.results = benchmark.of_trained_models(state.encoder) + results
-        settings |= {"pairs": len(benchmark.measured), "gold": benchmark.source}
+        if request.zero_shot:
+            llm_results = benchmark.measure_language_model(
+                state.language_model(), request.zero_shot
+            )
+        output = benchmark.output
+        output.results = benchmark.measure_trained_models(state.encoder) + llm_results
+        settings |= {"pairs": len(benchmark.test_gold), "gold": benchmark.gold_source}
     else:
-        outcome = of_links.run(plan, snapshot, state.encoder, state.language_model)
-    origin = runs.RunInfo(None, relation, snapshot.fingerprint, settings)
-    runs.record(state.store, "benchmark", origin, outcome.results, **outcome.details())
-    return pd.DataFrame(outcome.results)
+        output = link_benchmark.run(request, snapshot, state.encoder, state.language_model)
+    run_info = runs.RunInfo(None, relation, snapshot.fingerprint, settings)
+    runs.record(state.store, "benchmark", run_info, output.results, **output.details())
+    return pd.DataFrame(output.results)

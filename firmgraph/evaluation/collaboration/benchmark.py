@@ -1,4 +1,4 @@
-"""The typed model, the baselines and a language model on the same gold pairs."""
+"""Measures the typed model, the baselines and a language model on the same gold pairs."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -15,14 +15,15 @@ from firmgraph.domain.relations import Relation
 from firmgraph.errors import ModelError
 from firmgraph.evaluation import curves
 from firmgraph.evaluation.collaboration import prediction_files
-from firmgraph.evaluation.collaboration.comparison import compare, to_swap
-from firmgraph.evaluation.collaboration.folds import gold_of, swapped_where
+from firmgraph.evaluation.collaboration.comparison import compare, rows_to_swap
+from firmgraph.evaluation.collaboration.folds import gold_of, swap_pairs
 from firmgraph.evaluation.collaboration.scoring import GoldMetrics, Measure
 from firmgraph.evaluation.metrics import summary
 from firmgraph.evaluation.output import BenchmarkOutput
 from firmgraph.llm.backend import LanguageModel
 from firmgraph.models.baselines.pair_rules import PairRules
 from firmgraph.models.core.labelled import LabelledSnapshot, labels_without_firms, pairs_of
+from firmgraph.models.core.scorer import Scorer
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.ranker.model import ranker_for
 from firmgraph.models.text.encoder import Encoder
@@ -38,99 +39,133 @@ Results = list[dict[str, Any]]
 
 
 class CollaborationBenchmark:
+    """Cross-validation on the first `splits` folds of the gold. Details gather in `output`."""
+
     def __init__(
         self,
-        whole: LabelledSnapshot,
+        snapshot: LabelledSnapshot,
         splits: int,
         keep_names: bool,
         limit: int | None,
-        save: Path | None,
+        save_folder: Path | None,
     ) -> None:
-        self._gold, self.source = gold_of(whole)
-        chosen = self._gold[self._gold["fold"] < splits]
-        self.measured = chosen.iloc[np.sort(stable_order(whole, pairs_of(chosen))[:limit])]
-        self._whole = whole if keep_names else replace(whole, firms=mask_names(whole.firms))
-        self._keep_names, self._save = keep_names, save
-        self.outcome = BenchmarkOutput()
-        self._sheet = GoldMetrics(self.measured)
-        self._swapped = to_swap(self.measured)
-        self._balanced = swapped_where(self.measured, self._swapped)
+        self._gold, self.gold_source = gold_of(snapshot)
+        in_test_folds = self._gold[self._gold["fold"] < splits]
+        sampled_rows = stable_order(snapshot, pairs_of(in_test_folds))[:limit]
+        self.test_gold = in_test_folds.iloc[np.sort(sampled_rows)]
+        if not keep_names:
+            snapshot = replace(snapshot, firms=mask_names(snapshot.firms))
+        self._snapshot = snapshot
+        self._keep_names = keep_names
+        self._save_folder = save_folder
+        self.output = BenchmarkOutput()
+        self._metrics = GoldMetrics(self.test_gold)
+        # The same pairs with some reversed, to measure how much a model depends on their order.
+        self._swapped = rows_to_swap(self.test_gold)
+        self._reordered_gold = swap_pairs(self.test_gold, self._swapped)
 
-    def of_trained_models(self, encoder: Encoder) -> Results:
-        """No firm of a fold's pairs has a label or a link of any kind in that fold's training."""
-        similarity = SimilarityIndex.build(self._whole.firms, encoder)
-        rules, answers, reordered = PairRules(similarity), defaultdict(list), []
-        folds = list(self.measured.groupby("fold"))
+    def measure_trained_models(self, encoder: Encoder) -> Results:
+        """The metrics of the typed model and the baselines, trained anew for each fold.
+
+        No firm of a fold's pairs has a label or a link of any kind in that fold's training.
+        """
+        similarity = SimilarityIndex.build(self._snapshot.firms, encoder)
+        rules = PairRules(similarity)
+        answers = defaultdict(list)
+        typed_reordered = []
+        folds = list(self.test_gold.groupby("fold"))
         for fold, test in progress("Benchmarking collaboration", folds, unit="fold"):
             pairs = pairs_of(test)
-            seen = self._whole.without_links_of(pairs.ravel())
+            seen = self._snapshot.without_links_of(pairs.ravel())
             training = labels_without_firms(self._gold, pairs.ravel())
             if training["answer"].nunique() < 2:
                 raise ModelError(f"Too few firms have labels: fold {fold} leaves none to train on.")
             typed = Typed(Typed.train(RELATION, seen, similarity), seen, similarity)
-            found = {Typed.name: typed.judge(pairs)}
-            balanced_pairs = pairs_of(self._balanced.loc[test.index])
-            reordered.append(typed.judge_without_reasons(balanced_pairs).set_index(test.index))
-            market = Snapshot(
-                seen.firms, {r: links for r, links in seen.links.items() if r is not RELATION}
+            fold_answers = {Typed.name: typed.judge(pairs)}
+            reordered_pairs = pairs_of(self._reordered_gold.loc[test.index])
+            typed_reordered.append(
+                typed.judge_without_reasons(reordered_pairs).set_index(test.index)
             )
-            ranker = ranker_for(Relation.SUPPLY, market)
-            upstream = ranker(ranker.train(Relation.SUPPLY, market, similarity), market, similarity)
-            found |= rules.answer(training, pairs, upstream)
-            for name, table in found.items():
+            fold_answers |= rules.answer(training, pairs, _train_supply_ranker(seen, similarity))
+            for name, table in fold_answers.items():
                 answers[name].append(table.set_index(test.index))
         results = []
         for name, parts in answers.items():
-            balanced = pd.concat(reordered).sort_index() if name == Typed.name else None
-            results += self._results(name, pd.concat(parts).sort_index(), balanced)
+            reordered = pd.concat(typed_reordered).sort_index() if name == Typed.name else None
+            results += self._record(name, pd.concat(parts).sort_index(), reordered)
         return results
 
-    def of_language_model(self, model: LanguageModel, ways: Sequence[ZeroShot]) -> Results:
-        firms = self._whole.firms
+    def measure_language_model(self, model: LanguageModel, variants: Sequence[ZeroShot]) -> Results:
+        """The metrics of each mode and language. Later languages are compared with the first."""
+        firms = self._snapshot.firms
         if not self._keep_names:
             firms = [replace(firm, name="", aliases=()) for firm in firms]
         seen = LabelledSnapshot.of(
-            replace(self._whole, firms=firms), self._gold.assign(annotated=True)
+            replace(self._snapshot, firms=firms), self._gold.assign(annotated=True)
         )
         results: Results = []
-        first_language: dict[str, pd.DataFrame] = {}
-        for way in ways:
-            judge = language_judge(model, replace(way, reasons=False), RELATION, seen)
-            name = f"{judge.name} {judge.mode} {way.language}"
-            answers = judge.judge(pairs_of(self.measured)).assign(language=way.language)
-            results += self._results(name, answers, judge.judge(pairs_of(self._balanced)))
-            if (first := first_language.setdefault(judge.mode, answers)) is not answers:
-                unswapped = np.zeros(len(answers), bool)
-                results += _rows(name, compare(self._sheet, first, answers, unswapped), "language.")
+        first_answers_by_mode: dict[str, pd.DataFrame] = {}
+        for options in variants:
+            judge = language_judge(model, replace(options, reasons=False), RELATION, seen)
+            name = f"{judge.name} {judge.mode} {options.language}"
+            answers = judge.judge(pairs_of(self.test_gold)).assign(language=options.language)
+            results += self._record(name, answers, judge.judge(pairs_of(self._reordered_gold)))
+            if judge.mode in first_answers_by_mode:
+                first = first_answers_by_mode[judge.mode]
+                none_swapped = np.zeros(len(answers), bool)
+                measures = compare(self._metrics, first, answers, none_swapped)
+                results += _result_rows(name, measures, "language.")
+            else:
+                first_answers_by_mode[judge.mode] = answers
         return results
 
-    def _results(self, name: str, answers: pd.DataFrame, balanced: pd.DataFrame | None) -> Results:
+    def _record(self, name: str, answers: pd.DataFrame, reordered: pd.DataFrame | None) -> Results:
+        """Keep a model's answers and curves, and return its metrics.
+
+        `reordered` has its answers to the reordered pairs, if it was asked about those.
+        """
         self._add_details(name, answers.reset_index(drop=True))
-        if self._save:
-            firms, gold = self._whole.firms, self.measured
-            ids = [
-                given or f"{firms[a].id} | {firms[b].id}"
-                for given, a, b in gold[["annotation_id", "a", "b"]].to_numpy()
-            ]
-            file = self._save / f"{name.replace(' ', '-')}.jsonl"
-            prediction_files.write(file, name, gold.assign(id=ids), answers)
-        results = _rows(name, self._sheet.measure(answers))
-        if balanced is not None and self._swapped.any():
-            results += _rows(name, compare(self._sheet, answers, balanced, self._swapped), "order.")
+        if self._save_folder:
+            self._write_predictions(self._save_folder, name, answers)
+        results = _result_rows(name, self._metrics.measure(answers))
+        if reordered is not None and self._swapped.any():
+            measures = compare(self._metrics, answers, reordered, self._swapped)
+            results += _result_rows(name, measures, "order.")
         return results
+
+    def _write_predictions(self, folder: Path, name: str, answers: pd.DataFrame) -> None:
+        firms = self._snapshot.firms
+        ids = [
+            annotation_id or f"{firms[a].id} | {firms[b].id}"
+            for annotation_id, a, b in self.test_gold[["annotation_id", "a", "b"]].to_numpy()
+        ]
+        file = folder / f"{name.replace(' ', '-')}.jsonl"
+        prediction_files.write(file, name, self.test_gold.assign(id=ids), answers)
 
     def _add_details(self, name: str, answers: pd.DataFrame) -> None:
-        gold = self.measured.reset_index(drop=True)
-        said = answers.filter([*FIELDS, "probability", "reason", "language"])
-        table = pd.concat([said, gold[FIELDS].add_prefix("gold_"), gold["stratum"]], axis=1)
-        self.outcome.add_answers(name, self._whole, pairs_of(gold), table)
-        if "probability" in said:
-            real, chance = gold["answer"] == "yes", said["probability"].fillna(0)
-            found = [curves.precision_recall(real, chance, None), curves.calibration(real, chance)]
-            self.outcome.curves.append(pd.concat(found).assign(model=name))
+        gold = self.test_gold.reset_index(drop=True)
+        predicted = answers.filter([*FIELDS, "probability", "reason", "language"])
+        table = pd.concat([predicted, gold[FIELDS].add_prefix("gold_"), gold["stratum"]], axis=1)
+        self.output.add_answers(name, self._snapshot, pairs_of(gold), table)
+        if "probability" in predicted:
+            labels = gold["answer"] == "yes"
+            probabilities = predicted["probability"].fillna(0)
+            points = [
+                curves.precision_recall(labels, probabilities, None),
+                curves.calibration(labels, probabilities),
+            ]
+            self.output.curves.append(pd.concat(points).assign(model=name))
 
 
-def _rows(model: str, measures: Iterable[Measure], prefix: str = "") -> Results:
+def _train_supply_ranker(seen: Snapshot, similarity: SimilarityIndex) -> Scorer:
+    """The supply ranker for the baselines, which sees no collaboration link or label."""
+    links = {relation: pairs for relation, pairs in seen.links.items() if relation is not RELATION}
+    unlabelled = Snapshot(seen.firms, links)
+    ranker = ranker_for(Relation.SUPPLY, unlabelled)
+    return ranker(ranker.train(Relation.SUPPLY, unlabelled, similarity), unlabelled, similarity)
+
+
+def _result_rows(model: str, measures: Iterable[Measure], prefix: str = "") -> Results:
     return [
         {
             "model": model,

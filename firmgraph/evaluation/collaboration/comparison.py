@@ -1,4 +1,4 @@
-"""One model's answers to the same pairs twice: in another language, or in another order."""
+"""Compares a model's answers to the same pairs in two languages, or in two orders."""
 
 from collections.abc import Iterator
 
@@ -11,9 +11,10 @@ from firmgraph.models.core.labelled import flip_directions
 from firmgraph.runtime.arrays import Mask
 
 
-def to_swap(gold: pd.DataFrame) -> Mask:
-    """Half of the pairs of each one-way direction, which leaves A2B and B2A equally common."""
-    rng, swapped = np.random.default_rng(0), np.zeros(len(gold), bool)
+def rows_to_swap(gold: pd.DataFrame) -> Mask:
+    """A random half of each one-way direction. Swapping these makes A2B and B2A equally common."""
+    rng = np.random.default_rng(0)
+    swapped = np.zeros(len(gold), bool)
     for direction in ONE_WAY:
         rows = np.flatnonzero(gold["direction"] == direction)
         swapped[rng.permutation(rows)[: len(rows) // 2]] = True
@@ -21,23 +22,28 @@ def to_swap(gold: pd.DataFrame) -> Mask:
 
 
 def compare(
-    sheet: GoldMetrics, first: pd.DataFrame, second: pd.DataFrame, swapped: Mask
+    metrics: GoldMetrics, first: pd.DataFrame, second: pd.DataFrame, swapped: Mask
 ) -> Iterator[Measure]:
-    """`second` is as it was answered, to pairs that were reversed where `swapped`."""
+    """Yield how often two sets of answers agree, and how their correctness differs.
+
+    `second` answers pairs that were reversed where `swapped`. Its directions are flipped back here.
+    """
     second = flip_directions(second, swapped)
     same = {name: first[name].to_numpy(str) == second[name].to_numpy(str) for name in FIELDS}
     agree = np.all(list(same.values()), axis=0)
-    right, right_again = sheet.exact(first), sheet.exact(second)
-    for name, hits in {
+    first_correct = metrics.exact_match(first)
+    second_correct = metrics.exact_match(second)
+    outcomes = {
         "agreement": agree,
         "direction_agreement": same["direction"],
         "severe_change": ~(same["answer"] & same["strength"] & same["type"]),
-        "both_correct": right & right_again,
-        "correct_to_wrong": right & ~right_again,
-        "wrong_to_correct": ~right & right_again,
-        "same_wrong": ~right & ~right_again & agree,
-        "different_wrong": ~right & ~right_again & ~agree,
-        "second_exact_match": right_again,
-    }.items():
-        yield from sheet.share(name, hits, sheet.everywhere)
-    yield from sheet.share("swapped_overturned", ~agree, swapped)
+        "both_correct": first_correct & second_correct,
+        "correct_to_wrong": first_correct & ~second_correct,
+        "wrong_to_correct": ~first_correct & second_correct,
+        "same_wrong": ~first_correct & ~second_correct & agree,
+        "different_wrong": ~first_correct & ~second_correct & ~agree,
+        "second_exact_match": second_correct,
+    }
+    for name, hits in outcomes.items():
+        yield from metrics.share(name, hits, metrics.all_pairs)
+    yield from metrics.share("swapped_overturned", ~agree, swapped)
