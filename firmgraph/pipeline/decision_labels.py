@@ -1,4 +1,4 @@
-"""Analysts' decisions as examples, for a training that asks for them."""
+"""Turns analysts' decisions into training examples, for a training that asks for them."""
 
 from dataclasses import replace
 
@@ -12,30 +12,36 @@ from firmgraph.models.core.snapshot import Snapshot, canonical
 
 
 def with_decisions(store: Store, snapshot: Snapshot, relation: Relation) -> Snapshot:
-    """An accepted pair is a link. A rejected one already counts as a non-link, or is a "no"."""
-    at = snapshot.position
-    made = [d for d in reviews.decisions(store) if d["firm_a"] in at and d["firm_b"] in at]
+    """The snapshot with accepted pairs added as links and, for collaboration, as labels.
+
+    A rejected supply or competitor pair needs nothing, since it already counts as a non-link. A
+    rejected collaboration is labelled "no". A pair that already has a label keeps it.
+    """
+    position = snapshot.position
+    decisions = [
+        decision
+        for decision in reviews.decisions(store)
+        if decision["firm_a"] in position and decision["firm_b"] in position
+    ]
     links = dict(snapshot.links)
     for kind in LINK_PREDICTION_RELATIONS:
-        ends = [
-            (at[d["firm_a"]], at[d["firm_b"]]) for d in made if d["kind"] == kind and d["accepted"]
+        pairs = [
+            (position[decision["firm_a"]], position[decision["firm_b"]])
+            for decision in decisions
+            if decision["kind"] == kind and decision["accepted"]
         ]
-        accepted = canonical(np.array(ends, np.int64).reshape(-1, 2), kind)
+        accepted = canonical(np.array(pairs, np.int64).reshape(-1, 2), kind)
         links[kind] = np.unique(np.concatenate([links[kind], accepted]), axis=0)
-    grown = replace(snapshot, links=links)
+    extended = replace(snapshot, links=links)
     if relation is not Relation.COLLABORATION:
-        return grown
+        return extended
+
     labels = facts.read_labels(store)
-    labelled = {frozenset((label["a"], label["b"])) for label in labels}
-    labels += [
-        dict.fromkeys(COLUMNS)
-        | {
-            "a": d["firm_a"],
-            "b": d["firm_b"],
-            "answer": "yes" if d["accepted"] else "no",
-            "annotated": True,
-        }
-        for d in made
-        if d["kind"] == relation and frozenset((d["firm_a"], d["firm_b"])) not in labelled
-    ]
-    return LabelledSnapshot.from_rows(grown, labels)
+    labelled_pairs = {frozenset((label["a"], label["b"])) for label in labels}
+    for decision in decisions:
+        a, b = decision["firm_a"], decision["firm_b"]
+        if decision["kind"] == relation and frozenset((a, b)) not in labelled_pairs:
+            answer = "yes" if decision["accepted"] else "no"
+            label = {"a": a, "b": b, "answer": answer, "annotated": True}
+            labels.append(dict.fromkeys(COLUMNS) | label)
+    return LabelledSnapshot.from_rows(extended, labels)

@@ -9,87 +9,108 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.models import ZeroShot
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.graph import facts
-from firmgraph.models.core.scorer import SHORTLIST_PER_RESULT, Scorer
-from firmgraph.models.core.snapshot import as_pairs
+from firmgraph.models.core.scorer import SHORTLIST_PER_RESULT, Judge, Scorer
+from firmgraph.models.core.snapshot import Snapshot, as_pairs
 from firmgraph.pipeline import inference
 from firmgraph.pipeline.state import State
+from firmgraph.runtime.arrays import Indices
 
+# Stands for a firm that is not in the graph, of which the user gave only a description.
 DESCRIBED = Firm("(described)", "the described firm")
 
 
 def find(
     state: State,
     model: str | ZeroShot,
-    asked: list[str],
+    firm_queries: list[str],
     description: str | None,
     role: Role,
     k: int,
 ) -> pd.DataFrame:
+    """The top k new partners of the described firm, or else of each firm given by id or name."""
     snapshot = state.snapshot()
     if isinstance(model, ZeroShot):
-        scorer = state.proposer(role.relation, snapshot)
+        scorer = state.retriever(role.relation, snapshot)
     else:
         scorer = state.scorer(model, role.relation, snapshot)
     if description:
-        firms, scorer = np.array([len(snapshot)]), _with_described(scorer, description)
+        firms = np.array([len(snapshot)])
+        scorer = _with_described_firm(scorer, description)
     else:
-        ids = dict.fromkeys(
-            text
-            if text in snapshot.position
-            else facts.resolve(state.store, state.directory(snapshot), text)
-            for text in asked
-        )
-        firms = np.array([snapshot.position[id_] for id_ in ids])
-    if not isinstance(model, ZeroShot):
-        top = inference.rank(scorer, firms, role, k)
-        predictions = inference.with_reasons(
-            scorer, as_pairs(top.firms, top.candidates, role), top.scores
-        )
-        return inference.partner_table(
-            scorer, top.firms, top.candidates, role, predictions.drop(columns="answer")
-        )
+        firms = _resolve_firms(state, snapshot, firm_queries)
 
-    seen = replace(state.snapshot_for(role.relation, snapshot), firms=scorer.snapshot.firms)
-    judge = state.language_judge(model, role.relation, seen)
-    roles = [role] if scorer.relation is role.relation else Relation.SUPPLY.roles
-    lists = [
-        inference.rank(scorer, firms, side, SHORTLIST_PER_RESULT * k // len(roles))
-        for side in roles
-    ]
-    short = np.unique(np.hstack([[top.firms, top.candidates] for top in lists]).T, axis=0)
-    short = short[~seen.is_known(role.relation, as_pairs(short[:, 0], short[:, 1], role))]
-    predictions = judge.judge(as_pairs(short[:, 0], short[:, 1], role))
-    order = pd.DataFrame(
-        {"firm": pd.Index(firms).get_indexer(short[:, 0]), "lack": -predictions["probability"]}
-    )
-    best = order.sort_values(["firm", "lack"]).groupby("firm").head(k).index.to_numpy()
+    if isinstance(model, ZeroShot):
+        seen = replace(state.snapshot_for(role.relation, snapshot), firms=scorer.snapshot.firms)
+        judge = state.language_judge(model, role.relation, seen)
+        return _retrieve_and_rerank(scorer, judge, firms, role, k)
+    top = inference.rank(scorer, firms, role, k)
+    pairs = as_pairs(top.firms, top.candidates, role)
+    predictions = inference.predictions_with_reasons(scorer, pairs, top.scores)
     return inference.partner_table(
-        judge, short[best, 0], short[best, 1], role, predictions.iloc[best]
+        scorer, top.firms, top.candidates, role, predictions.drop(columns="answer")
     )
 
 
 def with_opinion(
-    state: State, model: str | ZeroShot, found: pd.DataFrame, description: str, role: Role
+    state: State, model: str | ZeroShot, partners: pd.DataFrame, description: str, role: Role
 ) -> pd.DataFrame:
-    """The same candidates, also judged by another model. Nothing is written."""
+    """The table from `find`, with a second model's answer and probability. Nothing is written."""
     snapshot = state.snapshot()
     judge = state.judge(model, role.relation, snapshot)
     if description and isinstance(judge, Scorer):
-        judge = _with_described(judge, description)
+        judge = _with_described_firm(judge, description)
     elif description and isinstance(model, ZeroShot):
-        firms = [*snapshot.firms, replace(DESCRIBED, profiles=(description,))]
-        judge = state.language_judge(model, role.relation, replace(judge.snapshot, firms=firms))
-    firms_asked, candidates = (
-        found[end].map(judge.snapshot.position).to_numpy().astype(np.int64)
-        for end in ("firm", "candidate")
-    )
-    said = inference.judge_pairs(judge, as_pairs(firms_asked, candidates, role))
-    return found.assign(
-        second_answer=said["answer"], second_probability=said["probability"].round(inference.DIGITS)
+        all_firms = [*snapshot.firms, replace(DESCRIBED, profiles=(description,))]
+        judge = state.language_judge(model, role.relation, replace(judge.snapshot, firms=all_firms))
+    position = judge.snapshot.position
+    firms = partners["firm"].map(position).to_numpy().astype(np.int64)
+    candidates = partners["candidate"].map(position).to_numpy().astype(np.int64)
+    predictions = inference.judge_pairs(judge, as_pairs(firms, candidates, role))
+    return partners.assign(
+        second_answer=predictions["answer"],
+        second_probability=predictions["probability"].round(inference.DIGITS),
     )
 
 
-def _with_described(scorer: Scorer, description: str) -> Scorer:
-    """The same model on a graph with one more firm, at the end."""
+def _resolve_firms(state: State, snapshot: Snapshot, queries: list[str]) -> Indices:
+    """The positions of the firms that the queries name, in order and without repeats."""
+    ids = []
+    for query in queries:
+        if query in snapshot.position:
+            ids.append(query)
+        else:
+            ids.append(facts.resolve(state.store, state.directory(snapshot), query))
+    return np.array([snapshot.position[id_] for id_ in dict.fromkeys(ids)])
+
+
+def _retrieve_and_rerank(
+    retriever: Scorer, judge: Judge, firms: Indices, role: Role, k: int
+) -> pd.DataFrame:
+    """The partner table of the judge's top k among the retriever's candidates for each firm."""
+    # Where the supply ranker stands in, it proposes both suppliers and customers.
+    roles = [role] if retriever.relation is role.relation else Relation.SUPPLY.roles
+    per_role = SHORTLIST_PER_RESULT * k // len(roles)
+    rankings = [inference.rank(retriever, firms, side, per_role) for side in roles]
+    # A row for each (firm, candidate).
+    shortlist = np.unique(np.hstack([[top.firms, top.candidates] for top in rankings]).T, axis=0)
+    pairs = as_pairs(shortlist[:, 0], shortlist[:, 1], role)
+    is_new = ~judge.snapshot.is_known(role.relation, pairs)
+    query_firms, candidates = shortlist[is_new].T
+    predictions = judge.judge(pairs[is_new])
+    sort_keys = pd.DataFrame(
+        {
+            "firm": pd.Index(firms).get_indexer(query_firms),
+            "negated_probability": -predictions["probability"],
+        }
+    )
+    ordered = sort_keys.sort_values(["firm", "negated_probability"])
+    best = ordered.groupby("firm").head(k).index.to_numpy()
+    return inference.partner_table(
+        judge, query_firms[best], candidates[best], role, predictions.iloc[best]
+    )
+
+
+def _with_described_firm(scorer: Scorer, description: str) -> Scorer:
+    """The same model on a graph that has the described firm as its last one."""
     similarity = scorer.similarity.with_firm(replace(DESCRIBED, profiles=(description,)))
     return type(scorer)(scorer.fitted, replace(scorer.snapshot, firms=similarity.firms), similarity)

@@ -32,8 +32,8 @@ class State:
         self.store = store
         self.models = store.workspace.subfolder("models")
         self.encoder = Encoder(settings.encoder_name(), store.workspace.subfolder("cache"))
-        self._kept: dict[Hashable, tuple[Hashable, Any]] = {}
-        self._reading = threading.RLock()
+        self._cache: dict[Hashable, tuple[Hashable, Any]] = {}
+        self._lock = threading.RLock()
 
     def snapshot(self) -> Snapshot:
         def read() -> Snapshot:
@@ -43,7 +43,7 @@ class State:
             }
             return Snapshot.from_ids(facts.read_firms(self.store), links)
 
-        snapshot = self._keep("snapshot", facts.revision(self.store), read)
+        snapshot = self._cached("snapshot", facts.revision(self.store), read)
         if not len(snapshot):
             raise ModelError("The graph has no firms yet; load some with `firmgraph ingest`.")
         return snapshot
@@ -51,43 +51,48 @@ class State:
     def similarity(self, snapshot: Snapshot) -> SimilarityIndex:
         version = snapshot.firms_fingerprint
         read = partial(SimilarityIndex.cached, snapshot.firms, version, self.encoder)
-        return self._keep("similarity", version, read)
+        return self._cached("similarity", version, read)
 
     def directory(self, snapshot: Snapshot) -> Directory:
-        return self._keep("directory", snapshot, lambda: Directory(snapshot.firms))
+        return self._cached("directory", snapshot, lambda: Directory(snapshot.firms))
 
     def labelled(self, snapshot: Snapshot) -> LabelledSnapshot:
         def read() -> LabelledSnapshot:
             return LabelledSnapshot.from_rows(snapshot, facts.read_labels(self.store))
 
-        return self._keep("labelled", snapshot, read)
+        return self._cached("labelled", snapshot, read)
 
     def snapshot_for(self, relation: Relation, snapshot: Snapshot) -> Snapshot:
-        """Only the models of collaboration get its labels."""
+        """The snapshot that this relation's models see. Only collaboration's has labels."""
         return self.labelled(snapshot) if relation is Relation.COLLABORATION else snapshot
 
     def scorer(self, name: str, relation: Relation, snapshot: Snapshot) -> Scorer:
+        """The saved model on this snapshot. It is loaded again when its file changes."""
+
         def load() -> Scorer:
-            model, trained = saved.load(self.models, name, relation, self.encoder.name)
-            if model is TextOnly:
+            scorer_class, fitted = saved.load(self.models, name, relation, self.encoder.name)
+            if scorer_class is TextOnly:
                 log.warning("%s", text_only_notice(relation, snapshot))
-            return model(trained, self.snapshot_for(relation, snapshot), self.similarity(snapshot))
+            seen = self.snapshot_for(relation, snapshot)
+            return scorer_class(fitted, seen, self.similarity(snapshot))
 
         file = saved.file_of(self.models, name, relation)
         saved_at = file.stat().st_mtime_ns if file.exists() else None
-        return self._keep((name, relation), (snapshot, saved_at), load)
+        return self._cached((name, relation), (snapshot, saved_at), load)
 
-    def proposer(self, relation: Relation, snapshot: Snapshot) -> Scorer:
-        """Who draws up a language model's short list. With no typed model, the supply ranker."""
+    def retriever(self, relation: Relation, snapshot: Snapshot) -> Scorer:
+        """The model that proposes a language model's short list.
+
+        It is the relation's default model, or the supply ranker if no typed model is trained.
+        """
         is_trained = saved.file_of(self.models, relation.default_model, relation).exists()
-        relation = (
-            relation if is_trained or relation in LINK_PREDICTION_RELATIONS else Relation.SUPPLY
-        )
+        if not is_trained and relation not in LINK_PREDICTION_RELATIONS:
+            relation = Relation.SUPPLY
         return self.scorer(relation.default_model, relation, snapshot)
 
     def language_model(self) -> LanguageModel:
         version = settings.llm_name(), settings.llm_endpoint()
-        return self._keep(
+        return self._cached(
             "llm", version, lambda: configured_language_model(self.encoder.cache_folder)
         )
 
@@ -99,15 +104,17 @@ class State:
             return self.language_judge(model, relation, self.snapshot_for(relation, snapshot))
         return self.scorer(model, relation, snapshot)
 
-    def _keep(self, slot: Hashable, version: Hashable, make: Callable[[], T]) -> T:
-        with self._reading:
-            if slot not in self._kept or self._kept[slot][0] != version:
-                self._kept[slot] = version, make()
-            kept: T = self._kept[slot][1]
-            return kept
+    def _cached(self, slot: Hashable, version: Hashable, build: Callable[[], T]) -> T:
+        """The value in this slot, which is built anew when its version changes."""
+        with self._lock:
+            if slot not in self._cache or self._cache[slot][0] != version:
+                self._cache[slot] = version, build()
+            value: T = self._cache[slot][1]
+            return value
 
 
 def text_only_notice(relation: Relation, snapshot: Snapshot) -> str:
+    """The warning that the ranker uses text alone, and how to change that."""
     links = len(snapshot.links[relation])
     notice = (
         f"The ranker judges {relation} pairs by text only, so its probabilities are uncalibrated"

@@ -1,4 +1,4 @@
-"""The jobs that leave something behind: a model, predictions or judgements."""
+"""Runs the train, predict and score requests, and predicts missing industries."""
 
 from collections.abc import Iterable
 from typing import Any, cast
@@ -13,7 +13,7 @@ from firmgraph.errors import InputError, ModelError
 from firmgraph.graph import jobs, predictions, runs
 from firmgraph.models import saved
 from firmgraph.models.core.scorer import Judge
-from firmgraph.models.core.snapshot import canonical
+from firmgraph.models.core.snapshot import Snapshot, canonical
 from firmgraph.models.graph_llm.model import GraphLanguageModel
 from firmgraph.models.ranker.text_only import TextOnly
 from firmgraph.models.zero_shot.base import LanguageJudge
@@ -38,14 +38,18 @@ def run_request(state: State, request: Request) -> pd.DataFrame:
 
 
 def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.DataFrame:
-    """With no model chosen, each relation's default one, where the graph has enough for it."""
-    wanted, trained = _models(model_name(chosen)), []
-    whole = state.snapshot()
-    for name, relation in wanted:
+    """Train and save the chosen model for each of its relations.
+
+    With none chosen, each relation's default model is trained, where the graph has enough for it.
+    """
+    requested = _models_and_relations(model_name(chosen))
+    summaries = []
+    unlabelled = state.snapshot()
+    for name, relation in requested:
         if decisions:
-            snapshot = with_decisions(state.store, whole, relation)
+            snapshot = with_decisions(state.store, unlabelled, relation)
         else:
-            snapshot = state.snapshot_for(relation, whole)
+            snapshot = state.snapshot_for(relation, unlabelled)
         links = len(snapshot.links[relation])
         model = saved.class_to_train(name, relation, snapshot)
         if not model:
@@ -55,83 +59,93 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
         if model is TextOnly:
             log.warning("%s", text_only_notice(relation, snapshot))
         options = [chosen] if isinstance(chosen, GraphLLM) else []
-        learned = model.train(relation, snapshot, state.similarity(snapshot), *options)
+        fitted = model.train(relation, snapshot, state.similarity(snapshot), *options)
         # A job that was cancelled meanwhile leaves the saved model as it was.
         state.store.transact(jobs.check_lease)
-        saved.save(state.models, name, model, learned, state.encoder.name)
+        saved.save(state.models, name, model, fitted, state.encoder.name)
         summary = {"firms": len(snapshot), "links": links, "basis": model.basis}
-        origin = runs.RunInfo(
+        run_info = runs.RunInfo(
             name,
             relation,
             snapshot.fingerprint,
             {"encoder": state.encoder.name, "decisions": decisions},
         )
-        run = runs.record(state.store, "train", origin, summary)
-        trained.append({"model": name, "relation": relation.value, **summary, "run": run})
-    if not trained:
+        run = runs.record(state.store, "train", run_info, summary)
+        summaries.append({"model": name, "relation": relation.value, **summary, "run": run})
+    if not summaries:
         spec = TRAINED_MODELS[name]
         kinds = spec.learns_from or " or ".join(spec.relations)
         raise ModelError(f"{name} needs at least {spec.min_links} {kinds} links.")
-    return pd.DataFrame(trained)
+    return pd.DataFrame(summaries)
 
 
 @infrequent_gc()
 def predict(state: State, chosen: str | ZeroShot | None, k: int) -> pd.DataFrame:
+    """Replace the stored predictions with each firm's top k, and summarise each run."""
     snapshot = state.snapshot()
     if isinstance(chosen, ZeroShot):
-        relation = Relation.COLLABORATION
-        judge = state.judge(chosen, relation, snapshot)
-        proposed = inference.candidate_pairs(state.proposer(relation, snapshot), k)[0]
-        pairs = np.unique(canonical(proposed, relation), axis=0)
-        pairs = pairs[~judge.snapshot.is_known(relation, pairs)]
-        table = inference.pair_table(judge, pairs, judge.judge(pairs))
-        if len(table) and (table["answer"] == "invalid").all():
-            raise ModelError("No reply was valid, so the earlier predictions are kept.")
-        table = table[table["answer"] == "yes"]
-        return pd.DataFrame([_publish(state, judge, [table], len(table), k)])
-    wanted = _models(chosen)
-    available = [model for model in wanted if saved.file_of(state.models, *model).exists()]
-    written = []
-    # With no model at all, asking for one gives the message.
-    for name, relation in available or wanted:
+        return _predict_zero_shot(state, chosen, snapshot, k)
+    requested = _models_and_relations(chosen)
+    available = [model for model in requested if saved.file_of(state.models, *model).exists()]
+    summaries = []
+    # If no model is saved, loading a requested one raises the error that tells the user so.
+    for name, relation in available or requested:
         scorer = state.scorer(name, relation, snapshot)
         pairs, scores = inference.candidate_pairs(scorer, k)
         tables = inference.tables_with_reasons(scorer, pairs, scores)
-        written.append(_publish(state, scorer, tables, len(pairs), k))
-    return pd.DataFrame(written)
+        summaries.append(_publish(state, scorer, tables, len(pairs), k))
+    return pd.DataFrame(summaries)
+
+
+def _predict_zero_shot(state: State, options: ZeroShot, snapshot: Snapshot, k: int) -> pd.DataFrame:
+    """Publish the retrieved collaboration candidates to which the language model says yes."""
+    relation = Relation.COLLABORATION
+    judge = state.judge(options, relation, snapshot)
+    candidates, _ = inference.candidate_pairs(state.retriever(relation, snapshot), k)
+    pairs = np.unique(canonical(candidates, relation), axis=0)
+    pairs = pairs[~judge.snapshot.is_known(relation, pairs)]
+    table = inference.pair_table(judge, pairs, judge.judge(pairs))
+    if len(table) and (table["answer"] == "invalid").all():
+        raise ModelError("No reply was valid, so the earlier predictions are kept.")
+    table = table[table["answer"] == "yes"]
+    return pd.DataFrame([_publish(state, judge, [table], len(table), k)])
 
 
 def score(state: State, request: Score) -> pd.DataFrame:
-    snapshot, relation = state.snapshot(), request.relation
+    """Judge and store the given pairs. The table has a row for each, in the order given."""
+    snapshot = state.snapshot()
+    relation = request.relation
     try:
-        places = [snapshot.position[id_] for pair in request.pairs for id_ in pair]
+        positions = [snapshot.position[id_] for pair in request.pairs for id_ in pair]
     except KeyError as error:
         raise InputError(f"The firm {error} is no longer in the graph.") from None
-    pairs = np.array(places, np.int64).reshape(-1, 2)
+    pairs = np.array(positions, np.int64).reshape(-1, 2)
     judge = state.judge(request.model or relation.default_model, relation, snapshot)
-    # The order of a collaboration pair is part of its answer.
-    asked = np.sort(pairs, axis=1) if judge.relation is Relation.COMPETITOR else pairs
-    unique, rows = np.unique(asked, axis=0, return_inverse=True)
-    judged = inference.judge_pairs(judge, unique)
-    table = inference.pair_table(judge, unique, judged)
-    predictions.replace_judgements(state.store, _origin(judge), table)
-    return inference.pair_table(judge, pairs, judged.iloc[rows])
+    # Only competitor pairs are sorted: the order of a collaboration pair is part of its answer.
+    normalised = np.sort(pairs, axis=1) if judge.relation is Relation.COMPETITOR else pairs
+    unique_pairs, inverse = np.unique(normalised, axis=0, return_inverse=True)
+    unique_predictions = inference.judge_pairs(judge, unique_pairs)
+    table = inference.pair_table(judge, unique_pairs, unique_predictions)
+    predictions.replace_judgements(state.store, _run_info(judge), table)
+    return inference.pair_table(judge, pairs, unique_predictions.iloc[inverse])
 
 
 def industries(state: State) -> pd.DataFrame:
+    """The graph-language model's industry for each firm that has none. Nothing is written."""
     snapshot = state.snapshot()
-    lacking = np.flatnonzero([not firm.industry for firm in snapshot.firms])
-    if len(lacking) == len(snapshot):
+    without_industry = np.flatnonzero([not firm.industry for firm in snapshot.firms])
+    if len(without_industry) == len(snapshot):
         raise ModelError("No firm has an industry, so there are none to choose from.")
-    if not len(lacking):
+    if not len(without_industry):
         return pd.DataFrame(columns=["id", "name", "industry", "probability"])
     model = cast(GraphLanguageModel, state.scorer(GraphLLM.name, Relation.SUPPLY, snapshot))
-    table = model.predict_industries(lacking).round({"probability": inference.DIGITS})
+    table = model.predict_industries(without_industry).round({"probability": inference.DIGITS})
     firms = [snapshot.firms[i] for i in table.pop("firm")]
     return pd.DataFrame({"id": [f.id for f in firms], "name": [f.name for f in firms], **table})
 
 
-def _models(chosen: str | None) -> list[tuple[str, Relation]]:
+def _models_and_relations(chosen: str | None) -> list[tuple[str, Relation]]:
+    """The chosen model with each of its relations, or else each relation's default model."""
     relations = TRAINED_MODELS[chosen].relations if chosen else PREDICTED_RELATIONS
     return [(chosen or relation.default_model, relation) for relation in relations]
 
@@ -139,12 +153,13 @@ def _models(chosen: str | None) -> list[tuple[str, Relation]]:
 def _publish(
     state: State, judge: Judge, tables: Iterable[pd.DataFrame], count: int, k: int
 ) -> dict[str, Any]:
-    run = predictions.replace_candidates(state.store, _origin(judge, k=k), tables, count)
+    """Replace the judge's stored predictions with these, and return a summary of the run."""
+    run = predictions.replace_candidates(state.store, _run_info(judge, k=k), tables, count)
     summary = {"predictions": count, "basis": judge.basis, "run": run}
     return {"model": judge.name, "relation": judge.relation.value, **summary}
 
 
-def _origin(judge: Judge, **settings: Any) -> runs.RunInfo:
+def _run_info(judge: Judge, **settings: Any) -> runs.RunInfo:
     if isinstance(judge, LanguageJudge):
         settings |= {
             "llm": judge.model.name,
