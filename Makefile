@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --compile-bytecode --python $(BIN)/python
+# It makes the first start of every command quicker.
+PRECOMPILE ?= --compile-bytecode
+INSTALL := $(BIN)/uv pip install $(PRECOMPILE) --python $(BIN)/python
 
 .PHONY: demo test lint queries install
 

@@ -64,7 +64,7 @@ def one_by_one(read, wholes):
     """One new token, which is the least that `generate` can do."""
     found = []
     for whole in wholes:
-        inputs = read.embedded([whole])
+        inputs = read.input_embeddings([whole])
         output = read.model.generate(
             inputs_embeds=inputs,
             attention_mask=torch.ones(inputs.shape[:2], dtype=torch.long, device=inputs.device),
@@ -82,7 +82,7 @@ def padded(read, wholes):
     found = []
     for start in range(0, len(wholes), PADDED_BATCH):
         batch = wholes[start : start + PADDED_BATCH]
-        inputs = read.embedded(batch)
+        inputs = read.input_embeddings(batch)
         lengths = torch.tensor(list(map(len, batch)), device=inputs.device)
         mask = torch.arange(inputs.shape[1], device=inputs.device) < lengths[:, None]
         logits = read.model(inputs_embeds=inputs, attention_mask=mask, use_cache=False).logits

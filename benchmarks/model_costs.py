@@ -11,7 +11,7 @@ from firmgraph.evaluation.splits import Split
 from firmgraph.models.core.snapshot import as_pairs
 from firmgraph.models.linalg.matrices import blocks, l2_normalise_rows
 from firmgraph.models.ranker.model import Ranker
-from firmgraph.models.text.encoder import embed_whole, load_model
+from firmgraph.models.text.encoder import embed_in_windows, load_model
 from firmgraph.runtime.threads import thread_map
 from firmgraph.settings import encoder_name
 
@@ -27,10 +27,10 @@ def embedding(profiles):
         profiles, truncation=True, max_length=stock.max_seq_length, return_overflowing_tokens=True
     )
     windows = stock.tokenizer.batch_decode(tokens["input_ids"], skip_special_tokens=True)
-    quick = calls(partial(embed_whole, ours), [profiles] * 3).median
+    quick = calls(partial(embed_in_windows, ours), [profiles] * 3).median
     usual = calls(stock.encode, [windows] * 3).median
-    exact = l2_normalise_rows(embed_whole(stock, profiles))
-    least = (embed_whole(ours, profiles) * exact).sum(axis=1).min()
+    exact = l2_normalise_rows(embed_in_windows(stock, profiles))
+    least = (embed_in_windows(ours, profiles) * exact).sum(axis=1).min()
     return (
         f"Embedding {len(profiles)} profiles: {quick:.1f} s, stock {usual:.1f} s, "
         f"{usual / quick:.2f} times as fast. Lowest cosine to stock's vector: {least:.5f}"
@@ -39,7 +39,7 @@ def embedding(profiles):
 
 def recall_kept(snapshot, similarity):
     """Links of held-out firms in their top ten: from the short list, and from every firm."""
-    split = Split.of(Relation.SUPPLY, snapshot, 0)
+    split = Split.for_fold(Relation.SUPPLY, snapshot, 0)
     ranker = Ranker(Ranker.train(Relation.SUPPLY, split.seen, similarity), split.seen, similarity)
     firms = np.random.default_rng(0).permutation(np.flatnonzero(split.is_test))[:HELD_OUT]
 

@@ -77,7 +77,7 @@ def outcomes(firms, absent, write):
     for id_, name in firms.items():
         counts["present"] += id_ not in absent
         try:
-            found, _ = matcher.of_link(FirmReference(write(name)))
+            found, _ = matcher.match_link_end(FirmReference(write(name)))
         except ValueError:
             continue
         if found in matcher.unstored:

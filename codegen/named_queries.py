@@ -41,7 +41,7 @@ def by_role(
 
 
 def known_role(link: str, firm: str) -> str:
-    return by_role(cypher.relation_of(link), link, firm, Relation, str)
+    return by_role(cypher.relation_name(link), link, firm, Relation, str)
 
 
 def predicted_role(link: str, firm: str) -> str:
@@ -50,7 +50,9 @@ def predicted_role(link: str, firm: str) -> str:
 
 def known_verb(link: str, firm: str) -> str:
     """What `firm` does to the link's other end, such as "buys from"."""
-    return by_role(cypher.relation_of(link), link, firm, Relation, lambda role: role.opposite.verb)
+    return by_role(
+        cypher.relation_name(link), link, firm, Relation, lambda role: role.opposite.verb
+    )
 
 
 def provider(link: str, firm: str) -> str:

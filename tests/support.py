@@ -31,10 +31,12 @@ def run(*arguments, **environment):
 @contextmanager
 def started(*arguments, small_batches=False, stderr=None):
     """A command of ours that is killed when the test is done with it."""
-    # Small batches leave time to kill it between two of them.
-    slow = "from firmgraph.graph import links, predictions; links.BATCH = predictions.BATCH = 2; "
-    program = f"{slow * small_batches}from firmgraph.cli.main import main; main()"
-    command = [sys.executable, "-c", program, *map(str, arguments)]
+    program = ["from firmgraph.graph import links, predictions, store", "store.RETRY_SECONDS = 1"]
+    if small_batches:
+        # They leave time to kill it between two of them.
+        program.append("links.BATCH = predictions.BATCH = 2")
+    program += ["from firmgraph.cli.main import main", "main()"]
+    command = [sys.executable, "-c", "\n".join(program), *map(str, arguments)]
     process = subprocess.Popen(command, stderr=stderr, text=True)
     try:
         yield process

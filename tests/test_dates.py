@@ -78,7 +78,7 @@ def test_models_see_the_links_that_hold_today(dated):
     dated.ingest(
         table("firm_a,firm_b,direction,start", "hub,begun,A2B,2020", f"hub,future,A2B,{day(3000)}")
     )
-    assert len(dated._state.labelled(dated._state.snapshot()).labels) == 1
+    assert len(dated._state.labelled_snapshot(dated._state.snapshot()).labels) == 1
 
 
 def test_a_prediction_or_review_is_settled_only_by_a_link_that_holds_today(dated):

@@ -10,7 +10,7 @@ from firmgraph.api import Graph
 from firmgraph.api.queue import Queue
 from firmgraph.cli.main import firmgraph
 from firmgraph.graph.named_queries import named_queries
-from firmgraph.ingest.layouts import CUSTOMER, SUPPLIER, TRADE
+from firmgraph.ingest.layouts import CUSTOMER_WORDS, SUPPLIER_WORDS, SUPPLY_FIELDS
 
 
 def undocumented(names, page):
@@ -52,7 +52,10 @@ def test_every_method_query_and_column_is_documented():
     queries = named_queries()
     parameters = {name for query in queries.values() for name in query.defaults}
     assert undocumented([*queries, *parameters], "graph.md") == []
-    assert undocumented([*f"{SUPPLIER} {CUSTOMER}".split(), *TRADE], "files.md") == []
+    assert (
+        undocumented([*f"{SUPPLIER_WORDS} {CUSTOMER_WORDS}".split(), *SUPPLY_FIELDS], "files.md")
+        == []
+    )
 
 
 @pytest.mark.parametrize(

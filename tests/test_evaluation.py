@@ -32,7 +32,7 @@ def hubs():
 
 
 def test_each_firm_is_held_out_once_with_its_links_of_every_kind(hubs):
-    splits = [Split.of(Relation.SUPPLY, hubs, fold) for fold in range(FOLDS)]
+    splits = [Split.for_fold(Relation.SUPPLY, hubs, fold) for fold in range(FOLDS)]
     assert (np.sum([split.is_test for split in splits], axis=0) == 1).all()
     for split in splits:
         assert split.is_test.sum() == 60
@@ -41,8 +41,8 @@ def test_each_firm_is_held_out_once_with_its_links_of_every_kind(hubs):
 
 
 def test_pairs_are_balanced_true_and_of_the_right_novelty(hubs):
-    split = Split.of(Relation.SUPPLY, hubs, 0)
-    pairs = EvaluationSet.set_up(split).pairs
+    split = Split.for_fold(Relation.SUPPLY, hubs, 0)
+    pairs = EvaluationSet.from_split(split).pairs
     ends = pairs[["a", "b"]].to_numpy()
     assert (hubs.has_link(Relation.SUPPLY, ends) == pairs["label"]).all()
     weights = pairs.groupby(["test", "label"])["weight"].sum().unstack()
@@ -53,8 +53,8 @@ def test_pairs_are_balanced_true_and_of_the_right_novelty(hubs):
 
 
 def test_degree_matching_takes_away_the_lead_of_popularity(hubs):
-    evaluation = EvaluationSet.set_up(Split.of(Relation.SUPPLY, hubs, 0))
-    judged = evaluation.judged(
+    evaluation = EvaluationSet.from_split(Split.for_fold(Relation.SUPPLY, hubs, 0))
+    judged = evaluation.score_pairs(
         Popularity(FittedModel(Relation.SUPPLY), evaluation.split.seen, None)
     )
     auc = {
@@ -65,10 +65,10 @@ def test_degree_matching_takes_away_the_lead_of_popularity(hubs):
 
 
 def test_ties_earn_only_chance(hubs):
-    evaluation = EvaluationSet.set_up(Split.of(Relation.SUPPLY, hubs, 0))
-    ranks = evaluation.ranked(AllYes(FittedModel(Relation.SUPPLY), evaluation.split.seen, None))[
-        "ranks"
-    ]
+    evaluation = EvaluationSet.from_split(Split.for_fold(Relation.SUPPLY, hubs, 0))
+    ranks = evaluation.rank_candidates(
+        AllYes(FittedModel(Relation.SUPPLY), evaluation.split.seen, None)
+    )["ranks"]
     found = dict(metrics.ranking(metrics.Bootstrap(evaluation.firms), ranks))
     assert found["recall@10"][0] == pytest.approx(10 / 600, rel=0.15)
 

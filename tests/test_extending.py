@@ -85,7 +85,8 @@ def test_a_relation_takes_a_declaration_and_a_layout(graph, checkout, write):
     write("erp.csv", "Sold by,Ship to,First order\nElm,Birch Coaches,2020\n")
     write(
         "owners.csv",
-        "owner,holding,share,start,end\nAlder Capitol,b,60%,2018,\nb,c,100%,2018,\nd,b,5%,2015,2017\n",
+        "owner,holding,share,start,end\n"
+        "Alder Capitol,b,60%,2018,\nb,c,100%,2018,\nd,b,5%,2015,2017\n",
     )
     found = json.loads(python(checkout, "-c", USE_OWNERSHIP))
 

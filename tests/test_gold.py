@@ -8,7 +8,7 @@ from llm_server import completion
 from support import facts, rows, run, sample, table
 
 from firmgraph.domain.firms import Firm
-from firmgraph.gold.screening import unfit_because
+from firmgraph.gold.screening import exclusion_cause
 
 GOLD = (
     "MATCH (a)-[r:ANNOTATED]->(b) "
@@ -171,8 +171,8 @@ def test_mining_then_blind_ballots_then_gold(trained, write):
 )
 def test_screening(ending, cause):
     start = "Makes polished silicon wafers for logic and memory chip plants. "
-    assert unfit_because(Firm("a", "Alder", profiles=(start + ending,))) == cause
-    assert unfit_because(Firm("a", "Alder", profiles=("Trading.",))) == "a sparse profile"
+    assert exclusion_cause(Firm("a", "Alder", profiles=(start + ending,))) == cause
+    assert exclusion_cause(Firm("a", "Alder", profiles=("Trading.",))) == "a sparse profile"
 
 
 def test_labels_are_extracted_only_where_lacking_and_credited(graph, endpoint):

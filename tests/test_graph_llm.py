@@ -66,10 +66,10 @@ def test_shared_reading_gives_what_each_whole_prompt_gives(backbones, kind, in_f
     prompts.append(world.industry(2, "Machine tools"))
     read = frozen_llm.FrozenLlm(backbone, weights)
     for prompt, found in zip(prompts, frozen_llm.scores(backbone, weights, prompts), strict=True):
-        whole = chat_frame(backbone)[0] + prompt.prefix + prompt.suffix
-        chances = read.model(inputs_embeds=read.embedded([whole])).logits[0].log_softmax(1)
+        full = chat_frame(backbone)[0] + prompt.prefix + prompt.suffix
+        chances = read.model(inputs_embeds=read.input_embeddings([full])).logits[0].log_softmax(1)
         if prompt.reply:
-            alone = sum(chances[-i - 1, whole.ids[-i]] for i in range(1, prompt.reply + 1))
+            alone = sum(chances[-i - 1, full.ids[-i]] for i in range(1, prompt.reply + 1))
         else:
             yes, no = (chances[-1, ids].logsumexp(0) for ids in frozen_llm._yes_and_no(backbone))
             alone = yes - no
@@ -183,8 +183,8 @@ def test_from_training_to_edges(trained, backbones):
 
 def check_training_examples(training):
     """Every yes is a link that its prompt's graph lacks, and the plain form has no extras."""
-    whole, rng = training._snapshot, np.random.default_rng(0)
-    masking = MaskingRound.sample(Relation.SUPPLY, whole, 3, rng)
+    full, rng = training._snapshot, np.random.default_rng(0)
+    masking = MaskingRound.sample(Relation.SUPPLY, full, 3, rng)
     for plain in (False, True):
         training.config = config = replace(training.config, plain=plain)
         context = training._context(masking.seen)
@@ -200,7 +200,7 @@ def check_training_examples(training):
             for example in g
         ]
         for (firm, other, role, _), yes in taught:
-            assert yes == bool(whole.known[role][firm, other])
+            assert yes == bool(full.known[role][firm, other])
             assert not masking.seen.known[role][firm, other]
         links = {prompt[:3] for prompt, yes in taught if yes}
         reverses = [p for p, _ in taught if (p[0], p[1], p[2].opposite) in links]

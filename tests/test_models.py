@@ -117,13 +117,13 @@ def random_graph(size, links):
 
 
 def test_training_examples_never_show_their_own_link():
-    whole, rng = random_graph(300, 900), np.random.default_rng(0)
-    masking = MaskingRound.sample(Relation.SUPPLY, whole, 0, rng)
-    scores = rng.random((len(masking.query_firms), len(whole)), np.float32)
+    full, rng = random_graph(300, 900), np.random.default_rng(0)
+    masking = MaskingRound.sample(Relation.SUPPLY, full, 0, rng)
+    scores = rng.random((len(masking.query_firms), len(full)), np.float32)
     drawn = masking.sample_examples(masking.query_firms, Role.CUSTOMER, scores, rng)
     pairs = np.column_stack([drawn.firms, drawn.candidates])
     assert drawn.labels.sum() > 50
-    assert (whole.has_link(Relation.SUPPLY, pairs) == drawn.labels).all()
+    assert (full.has_link(Relation.SUPPLY, pairs) == drawn.labels).all()
     assert not masking.seen.has_link(Relation.SUPPLY, pairs).any()
 
 
@@ -136,7 +136,7 @@ def test_memory_stays_far_below_one_number_for_each_pair(encoder):
             Relation.SUPPLY, snapshot, SimilarityIndex.build(snapshot.firms, encoder)
         )
         firms = np.arange(100)
-        features.of(PairBlock(RowBlock(firms), firms, firms + 1), candidate_first=False)
+        features.matrix(PairBlock(RowBlock(firms), firms, firms + 1), candidate_first=False)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

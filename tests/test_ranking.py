@@ -56,8 +56,8 @@ def test_a_description_finds_its_customers_in_either_language(demo):
 
 def test_a_new_firm_is_ranked_without_retraining_or_embedding_the_others(trained, monkeypatch):
     trained.partners("tsmc")
-    embedded, embed = [], encoder.embed_whole
-    monkeypatch.setattr(encoder, "embed_whole", lambda m, t: embedded.extend(t) or embed(m, t))
+    embedded, embed = [], encoder.embed_in_windows
+    monkeypatch.setattr(encoder, "embed_in_windows", lambda m, t: embedded.extend(t) or embed(m, t))
     profile = f"{FAB} Its largest customer is Infineon."
     trained.ingest(pd.DataFrame({"id": ["new"], "name": ["Alder Etch"], "description": [profile]}))
     found = trained.partners("Alder Etch", "customer", 30).set_index("candidate")

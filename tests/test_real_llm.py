@@ -28,7 +28,7 @@ def test_shared_reading_gives_what_each_prompt_alone_gives(tmp_path, in_float32)
     tokenizer, model = causal.load_tokenizer(SMALL), causal.load_model(SMALL)
     for question, table_ in zip(questions, found, strict=True):
         for context, shared in zip(contexts, table_, strict=True):
-            messages = chat("Be brief.", question.after(context))
+            messages = chat("Be brief.", question.with_context(context))
             inputs = tokenizer.apply_chat_template(
                 messages, add_generation_prompt=True, return_tensors="pt"
             )

@@ -63,7 +63,7 @@ def test_every_format_gives_the_same_sentences(write, tmp_path):
     for document in (read_document(file, None) for file in files):
         assert " ".join(document.text.split()) == " ".join(LINES)
         assert document.registrant == "ALDER CELLS, INC."
-        assert list(sentences(document.business))[-2:] == [SUPPLIED, SOLD]
+        assert list(sentences(document.business_section))[-2:] == [SUPPLIED, SOLD]
 
 
 def test_a_report_describes_its_firm_and_its_links_wait_for_review(reading, write):
@@ -128,7 +128,7 @@ def test_one_bad_report_stops_all_before_the_model_is_asked(
     ],
 )
 def test_a_name_takes_the_role_of_its_own_clause(sentence, role):
-    assert producer._role_of("Alder", sentence) == role
+    assert producer._nearest_cue_role("Alder", sentence) == role
 
 
 def test_placeholders_are_told_from_names():

@@ -50,7 +50,9 @@ def test_it_will_not_start_beyond_loopback_without_a_login():
 
 
 def test_with_a_login_set_up_nothing_shows_before_it(page, write):
-    auth = "".join(f'{name} = "http://127.0.0.1/oauth2callback"\n' for name in login.NEEDED)
+    auth = "".join(
+        f'{name} = "http://127.0.0.1/oauth2callback"\n' for name in login.REQUIRED_AUTH_KEYS
+    )
     secrets = write("secrets.toml", f'[auth]\n{auth}[firmgraph]\nusers = ["@corp.test"]\n')
     with serving(*APP, f"--secrets.files={secrets}", "--server.port") as url:
         page.goto(url)

@@ -7,8 +7,8 @@ from support import rows, sample, table
 import firmgraph
 from firmgraph.domain.labels import ATTRIBUTES, flip_direction
 from firmgraph.domain.relations import Relation
-from firmgraph.evaluation.collaboration.folds import gold_of
-from firmgraph.models.core.labelled import pairs_of
+from firmgraph.evaluation.collaboration.folds import gold_with_folds
+from firmgraph.models.core.labelled import label_pairs
 from firmgraph.models.typed.model import Typed
 
 
@@ -71,11 +71,11 @@ def test_it_learns_from_partial_labels_and_never_invents_a_field(trained):
     assert found["strength"].isna().all()
     assert found["direction"].mode()[0] == "A2B"
 
-    labelled = trained._state.labelled(trained._state.snapshot())
-    gold, source = gold_of(labelled)
+    labelled = trained._state.labelled_snapshot(trained._state.snapshot())
+    gold, source = gold_with_folds(labelled)
     assert source == "known collaborations"
     assert (
-        labelled.is_known(Relation.COLLABORATION, pairs_of(gold)) == (gold["answer"] == "yes")
+        labelled.is_known(Relation.COLLABORATION, label_pairs(gold)) == (gold["answer"] == "yes")
     ).all()
     assert (gold["answer"] == "yes").mean() == pytest.approx(0.5, abs=0.05)
     assert (gold["direction"] == "B2A").sum() > len(links) / 3
@@ -111,12 +111,12 @@ def test_the_benchmark_trains_on_no_label_or_link_of_a_firm_that_it_measures(tra
     assert len(fold["pairs"]) > 20
     for snapshot in (fold["training"], fold["judging"]):
         assert len(snapshot.labels) > 100
-        visible = np.concatenate([pairs_of(snapshot.labels), *snapshot.links.values()])
+        visible = np.concatenate([label_pairs(snapshot.labels), *snapshot.links.values()])
         assert not np.isin(visible, fold["pairs"]).any()
 
 
 def test_every_annotated_pair_is_measured_in_some_fold(demo):
-    gold, _ = gold_of(demo._state.labelled(demo._state.snapshot()))
+    gold, _ = gold_with_folds(demo._state.labelled_snapshot(demo._state.snapshot()))
     assert len(gold) == len(sample("annotations"))
     assert set(gold["fold"]) == set(range(10))
 

@@ -20,8 +20,8 @@ from firmgraph.domain.labels import ATTRIBUTES, FIELDS, flip_direction
 from firmgraph.domain.relations import Relation
 from firmgraph.llm import served
 from firmgraph.models.core.snapshot import Snapshot
-from firmgraph.models.zero_shot.json_judge import read_reply
-from firmgraph.models.zero_shot.prompts import context
+from firmgraph.models.zero_shot.json_judge import parse_reply
+from firmgraph.models.zero_shot.prompts import pair_context
 
 JSON = ZeroShot("json")
 YES = {
@@ -160,7 +160,7 @@ def test_json_mode_keeps_raw_replies_and_counts_invalid_apart_from_no(few, endpo
     ],
 )
 def test_parsing(reply, expected):
-    assert read_reply(reply)[1:5] == expected
+    assert parse_reply(reply)[1:5] == expected
 
 
 @given(
@@ -169,7 +169,9 @@ def test_parsing(reply, expected):
 )
 def test_no_profile_can_break_the_prompt(text):
     firms = [Firm("a", f"x{text}", text, text, profiles=(text,)), Firm("b", "Birch")]
-    lines = context(Snapshot.from_ids(firms, {}), Relation.COLLABORATION, "en", 0, 1).splitlines()
+    lines = pair_context(
+        Snapshot.from_ids(firms, {}), Relation.COLLABORATION, "en", 0, 1
+    ).splitlines()
     assert [line[:8] for line in lines] == ["Firm A: ", "Firm B: "]
     assert set(json.loads(lines[0][8:])) <= {"name", "industry", "profile"}
     assert not set("<>[]") & set(lines[0])

@@ -18,7 +18,7 @@ COLUMNS = ["model", "source", *PAIR, *FIELDS, *GOLD, *DETAILS]
 
 def comparison(store: Store, relation: Relation) -> pd.DataFrame:
     """Each model's held-out answers from its latest benchmark, then what `score` has stored."""
-    published = [run for run in runs.published(store) if run["relation"] == relation]
+    published = [run for run in runs.list_published(store) if run["relation"] == relation]
     parts = [*_benchmark_answers(store, published), *_scored_answers(store, relation, published)]
     table = pd.concat([pd.DataFrame(columns=COLUMNS), *parts], ignore_index=True)[COLUMNS]
     firms = neighbours.firm_summaries(store, list({*table["firm_a"], *table["firm_b"]}))

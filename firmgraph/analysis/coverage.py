@@ -7,7 +7,7 @@ COVERAGE_COLUMNS = ["asked", "matched", "with_profile", "with_known_links"]
 UNKNOWN = "unknown"
 
 
-def coverage_in_words(result: pd.DataFrame) -> str:
+def describe_coverage(result: pd.DataFrame) -> str:
     asked, matched, profiled, linked = result[COVERAGE_COLUMNS].iloc[0]
     return (
         f"Coverage: {matched:,} of {asked:,} matched, {profiled:,} with a profile, "

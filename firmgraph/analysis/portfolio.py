@@ -39,7 +39,7 @@ class Portfolio:
         return dict(zip(COVERAGE_COLUMNS, counts, strict=True))
 
 
-def portfolio_of(store: Store, given: Holdings) -> Portfolio:
+def match_portfolio(store: Store, given: Holdings) -> Portfolio:
     """Match the holdings to firms of the graph, and normalise their weights."""
     holdings = _parse_holdings(given)
     if not 1 <= len(holdings) <= MAX_HOLDINGS:
@@ -58,9 +58,9 @@ def portfolio_of(store: Store, given: Holdings) -> Portfolio:
         # An ambiguous name raises ValueError, and leaves the holding unmatched.
         with suppress(ValueError):
             if reference.identifiers:
-                identified = directory().identified(reference.identifiers)
-                if not firm_id and len(identified) == 1:
-                    firm_id = identified[0]
+                with_identifiers = directory().with_identifiers(reference.identifiers)
+                if not firm_id and len(with_identifiers) == 1:
+                    firm_id = with_identifiers[0]
             if not firm_id:
                 firm_id = directory().find(name) or directory().find(reference.label)
         if firm_id:

@@ -1,6 +1,6 @@
 """The public Python API. The command line and the explorer reach the graph only through it."""
 
-from firmgraph.analysis.coverage import COVERAGE_COLUMNS, UNKNOWN, coverage_in_words
+from firmgraph.analysis.coverage import COVERAGE_COLUMNS, UNKNOWN, describe_coverage
 from firmgraph.api.graph import Graph
 from firmgraph.api.job_methods import JobMethods
 from firmgraph.graph.named_queries import NamedQuery
@@ -13,5 +13,5 @@ __all__ = [
     "JobMethods",
     "NamedQuery",
     "Report",
-    "coverage_in_words",
+    "describe_coverage",
 ]

@@ -21,7 +21,7 @@ def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> None:
     # Look them all up first, so that an unknown id changes nothing.
     selected_reviews = [reviews.find(store, id_) for id_ in ids]
     for review in selected_reviews:
-        import_id = reviews.decision(store, review).get("import")
+        import_id = reviews.find_decision(store, review).get("import")
         if import_id not in {row["import"] for row in imports.list_imports(store)}:
             import_id = None
         if accepted and not import_id:
@@ -58,7 +58,7 @@ def decide_candidate(
 def with_decisions(store: Store, candidates: pd.DataFrame, role: Role) -> pd.DataFrame:
     """The table of `firm` and `candidate`, with `decision` and `note` added before `reason`."""
     firm_ids = list(set(candidates["firm"]))
-    decisions_by_id = {row["id"]: row for row in reviews.decisions(store, firm_ids)}
+    decisions_by_id = {row["id"]: row for row in reviews.list_decisions(store, firm_ids)}
     end_columns = ["candidate", "firm"] if role.candidate_first else ["firm", "candidate"]
     rows = [
         decisions_by_id.get(Review(role.relation.value, *pair).id, {})

@@ -132,7 +132,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods):
 
     def decisions(self) -> pd.DataFrame:
         """Every acceptance and rejection, newest first."""
-        return pd.DataFrame(reviews.decisions(self._store), columns=reviews.DECISION_COLUMNS)
+        return pd.DataFrame(reviews.list_decisions(self._store), columns=reviews.DECISION_COLUMNS)
 
     def imports(self) -> pd.DataFrame:
         """The loaded tables, oldest first."""
@@ -173,7 +173,9 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods):
         with using_ray(self._ray):
             table = partners.find(self._state, first_model, firm_list, describe, role, k)
             if second_model := checked_model(second_opinion):
-                table = partners.with_opinion(self._state, second_model, table, describe, role)
+                table = partners.with_second_opinion(
+                    self._state, second_model, table, describe, role
+                )
         return decisions.with_decisions(self._store, table, role)
 
     def industries(self) -> pd.DataFrame:
@@ -181,7 +183,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods):
         from firmgraph.pipeline import tasks
 
         with using_ray(self._ray):
-            return tasks.industries(self._state)
+            return tasks.predict_industries(self._state)
 
     @cached_property
     def queue(self) -> Queue:

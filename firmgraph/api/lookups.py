@@ -66,10 +66,10 @@ class LookupMethods:
         >>> graph.exposure(Path("portfolio.xlsx"), predicted=True)
         """
         from firmgraph.analysis.exposure import exposure
-        from firmgraph.analysis.portfolio import portfolio_of
+        from firmgraph.analysis.portfolio import match_portfolio
 
         link_filter = _link_filter(as_of, predicted)
-        portfolio = portfolio_of(self._store, firms)
+        portfolio = match_portfolio(self._store, firms)
         table = exposure(self._store, portfolio, tiers, by, downstream, link_filter)
         table.attrs["unmatched"] = portfolio.unmatched
         return table
@@ -86,7 +86,7 @@ class LookupMethods:
     def runs(self) -> pd.DataFrame:
         """The published runs, newest first."""
         columns = ["run", "kind", "model", "relation", "finished", "fingerprint", "settings"]
-        return pd.DataFrame(runs.published(self._store), columns=columns)
+        return pd.DataFrame(runs.list_published(self._store), columns=columns)
 
     def results(self, run: str) -> pd.DataFrame:
         """What a benchmark run measured: `model, industry, metric, value, low, high, n`."""

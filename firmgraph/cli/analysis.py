@@ -51,9 +51,9 @@ def alternatives(firm: str, **options: Any) -> None:
 
 def _show_with_coverage(table: "pd.DataFrame") -> None:
     """Log the coverage as a sentence, and print the table. CSV and JSON keep its columns too."""
-    from firmgraph.api import COVERAGE_COLUMNS, coverage_in_words
+    from firmgraph.api import COVERAGE_COLUMNS, describe_coverage
 
-    log.info("%s", coverage_in_words(table))
+    log.info("%s", describe_coverage(table))
     show(table.drop(columns=COVERAGE_COLUMNS) if output_format() == "table" else table)
 
 

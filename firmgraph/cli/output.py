@@ -10,13 +10,13 @@ from tabulate import tabulate
 
 from firmgraph.runtime.console import printable
 from firmgraph.tables.formula_escaping import escape_formula
-from firmgraph.tables.frames import with_none
+from firmgraph.tables.frames import missing_as_none
 
 MIN_WRAP_WIDTH = 30
 
 
 def show(table: pd.DataFrame, output_format: str) -> None:
-    rows = with_none(table).to_numpy().tolist()
+    rows = missing_as_none(table).to_numpy().tolist()
     columns = [str(column) for column in table.columns]
     if output_format == "json":
         records = [dict(zip(columns, row, strict=True)) for row in rows]

@@ -68,7 +68,7 @@ class Benchmark:
             raise InputError(f"{GraphLLM.name} judges supply and competitor pairs only.")
         if self.ablations and not self.graph_llm:
             raise InputError(f"--ablations is for --model {GraphLLM.name}.")
-        if self.has_no_examples and self.splits > 1:
+        if self.is_zero_shot_transfer and self.splits > 1:
             raise InputError(f"{GraphLLM.name} has all competitors held out, so has no --splits.")
 
     @property
@@ -77,7 +77,7 @@ class Benchmark:
         return self.graph_llm or next(iter(self.zero_shot), None)
 
     @property
-    def has_no_examples(self) -> bool:
+    def is_zero_shot_transfer(self) -> bool:
         """Whether every link of the relation is held out, so that no model is trained on any."""
         return self.relation is Relation.COMPETITOR and self.graph_llm is not None
 

@@ -73,7 +73,7 @@ def parse_type(text: str) -> CollaborationType | None:
     return _parse_bare_type(re.sub(r"(?i) (collaboration|cooperation)$", "", text))
 
 
-def stratum_of(source_id: str) -> Stratum | None:
+def parse_stratum(source_id: str) -> Stratum | None:
     """The stratum that a FirmCORe source id, such as HSAI_00165, starts with."""
     prefixes = dict(zip(("HSAI", "MLAI", "HNEG", "RNEG"), Stratum, strict=True))
     return prefixes.get(source_id.partition("_")[0])
@@ -100,7 +100,7 @@ class Answer(NamedTuple):
     confidence: str = ""
 
     @classmethod
-    def read(cls, reply: Mapping[str, Any]) -> "Answer":
+    def parse(cls, reply: Mapping[str, Any]) -> "Answer":
         """The answer in a model's JSON reply, whose keys and values may have other spellings."""
         fields = {
             FIELD_SYNONYMS.get(word_key(key), word_key(key)): value for key, value in reply.items()

@@ -29,6 +29,6 @@ def ablations(full: GraphLanguageModel) -> Iterator[tuple[str, GraphLanguageMode
     yield "backbone alone", variant(stage_one, graph_tokens="none")
     # The question about competitors has no pair token or threshold in either form.
     if full.relation is Relation.SUPPLY:
-        fitted = plain.finished(full.relation)
+        fitted = plain.fit(full.relation)
         yield f"{full.name} plain", variant(fitted)
         yield f"{full.name} plain shuffled", variant(fitted, graph_tokens="shuffled")

@@ -128,8 +128,8 @@ def _add_details(output: BenchmarkOutput, model: str, answers: Answers, snapshot
 def _evaluation_sets(request: Benchmark, snapshot: Snapshot) -> list[EvaluationSet]:
     """One set for each split. Raises a ModelError if the graph has too few links."""
     relation = training_relation = request.relation
-    splits = [Split.of(relation, snapshot, fold) for fold in range(request.splits)]
-    if request.has_no_examples:
+    splits = [Split.for_fold(relation, snapshot, fold) for fold in range(request.splits)]
+    if request.is_zero_shot_transfer:
         splits = [transfer.ZeroShotSplit.holding_out_all(snapshot)]
         training_relation = Relation.SUPPLY
     training_links = min(len(split.seen.links[training_relation]) for split in splits)
@@ -142,7 +142,7 @@ def _evaluation_sets(request: Benchmark, snapshot: Snapshot) -> list[EvaluationS
         )
     negatives = 1 if request.graph_llm or request.zero_shot else NEGATIVES_PER_LINK
     firms_per_split = math.ceil(request.limit / len(splits)) if request.limit else None
-    return [EvaluationSet.set_up(split, negatives, firms_per_split) for split in splits]
+    return [EvaluationSet.from_split(split, negatives, firms_per_split) for split in splits]
 
 
 def _model_answers(
@@ -161,25 +161,29 @@ def _model_answers(
             language_model(), replace(options, reasons=False), request.relation, seen
         )
         name = f"{judge.name} {judge.mode} {options.language}"
-        yield name, {"pairs": evaluation.balanced.judged(judge)}
+        yield name, {"pairs": evaluation.balanced.score_pairs(judge)}
     if request.graph_llm:
         from firmgraph.evaluation.ablations import ablations
 
         fitted = GraphLanguageModel.train(request.relation, seen, similarity, request.graph_llm)
         full = GraphLanguageModel(fitted, seen, similarity)
-        yield full.name, {"pairs": evaluation.judged(full), **evaluation.ranked(full)}
+        yield full.name, {"pairs": evaluation.score_pairs(full), **evaluation.rank_candidates(full)}
         yield from _industry_answers(evaluation, full)
         if request.ablations:
             for name, ablated in ablations(full):
-                yield name, {"pairs": evaluation.balanced.judged(ablated)}
-    models = transfer.ZERO_SHOT_MODELS if request.has_no_examples else link_models(request.relation)
+                yield name, {"pairs": evaluation.balanced.score_pairs(ablated)}
+    models = (
+        transfer.ZERO_SHOT_MODELS
+        if request.is_zero_shot_transfer
+        else link_models(request.relation)
+    )
     for model in models:
         scorer = model(model.train(request.relation, seen, similarity), seen, similarity)
-        answers = {"pairs": evaluation.judged(scorer), **evaluation.ranked(scorer)}
-        if not request.has_no_examples:
+        answers = {"pairs": evaluation.score_pairs(scorer), **evaluation.rank_candidates(scorer)}
+        if not request.is_zero_shot_transfer:
             half_known = replace(evaluation.split.half_known, firms=seen.firms)
             half_known_scorer = model(scorer.fitted, half_known, similarity)
-            answers["half_known"] = evaluation.ranked(half_known_scorer)["ranks"]
+            answers["half_known"] = evaluation.rank_candidates(half_known_scorer)["ranks"]
         yield model.name, answers
 
 

@@ -28,7 +28,7 @@ class EvaluationSet:
     pairs: pd.DataFrame
 
     @classmethod
-    def set_up(
+    def from_split(
         cls, split: Split, negatives: int = NEGATIVES_PER_LINK, limit: int | None = None
     ) -> "EvaluationSet":
         """Sample up to `limit` test firms, and `negatives` non-links for each link and test."""
@@ -49,7 +49,7 @@ class EvaluationSet:
         """This set with only the paper's tests, which are the balanced ones."""
         return replace(self, pairs=self.pairs[self.pairs["test"].isin(BALANCED_TESTS)])
 
-    def judged(self, scorer: Judge) -> pd.DataFrame:
+    def score_pairs(self, scorer: Judge) -> pd.DataFrame:
         """The test pairs with the model's `score`, `probability` and `yes`."""
         pairs = self.pairs[["a", "b"]].to_numpy(np.int64)
         if not isinstance(scorer, Scorer):
@@ -65,7 +65,7 @@ class EvaluationSet:
             score=log_odds, probability=expit(log_odds), yes=scorer.is_positive(scores)
         )
 
-    def ranked(self, scorer: Scorer) -> dict[str, pd.DataFrame]:
+    def rank_candidates(self, scorer: Scorer) -> dict[str, pd.DataFrame]:
         """Rank all candidates for each test firm.
 
         "ranks" has a row for each hidden link, with the number of non-links that score above it

@@ -24,7 +24,7 @@ class Split:
     is_test: Mask
 
     @classmethod
-    def of(cls, relation: Relation, full: Snapshot, fold: int) -> "Split":
+    def for_fold(cls, relation: Relation, full: Snapshot, fold: int) -> "Split":
         """The split whose test firms are this fold of a fixed random partition."""
         folds = np.empty(len(full), np.int64)
         folds[np.random.default_rng(0).permutation(len(full))] = np.arange(len(full)) % FOLDS

@@ -26,7 +26,7 @@ class ZeroShotSplit(Split):
     @cached_property
     def seen(self) -> Snapshot:
         all_links = np.ones(len(self.full.links[self.relation]), bool)
-        return self.full.without(self.relation, all_links)
+        return self.full.without_links(self.relation, all_links)
 
     def balanced_pool(self, non_links: Mask, partner: int) -> tuple[str, Mask]:
         return "zero_shot", non_links
@@ -58,7 +58,7 @@ class NodeSimilarity(Scorer):
     @cached_property
     def _vectors(self) -> Floats:
         fitted = FittedModel(Relation.SUPPLY, arrays=self.fitted.arrays)
-        embeddings = np.hstack(self.network(fitted, self.snapshot, self.similarity).ends)
+        embeddings = np.hstack(self.network(fitted, self.snapshot, self.similarity).link_embeddings)
         return l2_normalise_rows(embeddings - embeddings.mean(axis=0))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from firmgraph.domain.labels import Stratum
-from firmgraph.gold.screening import unfit_because
+from firmgraph.gold.screening import exclusion_cause
 from firmgraph.models.core.scorer import Scorer
 from firmgraph.models.text.jaccard import JaccardMeasures
 from firmgraph.runtime.arrays import Floats, Indices, Pairs
@@ -40,7 +40,7 @@ def mine(
     """
     firms = ranker.snapshot.firms
     rng = np.random.default_rng(seed)
-    unfit_causes = [unfit_because(firm) for firm in firms]
+    unfit_causes = [exclusion_cause(firm) for firm in firms]
     for cause, count in Counter(filter(None, unfit_causes)).items():
         log.info("Firms left out for %s: %s", cause, f"{count:,}")
     eligible = np.flatnonzero([cause is None for cause in unfit_causes])

@@ -26,7 +26,7 @@ _PATTERNS_BY_CAUSE = {
 }
 
 
-def unfit_because(firm: Firm) -> str | None:
+def exclusion_cause(firm: Firm) -> str | None:
     """Why the firm's profile should not be shown to a voter, or None if it may be."""
     longest_profile = max(firm.profiles, key=len, default="")
     if width(" ".join(longest_profile.split())) < MIN_PROFILE_WIDTH:

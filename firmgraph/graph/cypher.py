@@ -55,7 +55,7 @@ def is_symmetric(relation: str) -> str:
     return f"{relation} IN {cypher_list(r for r in Relation if r.symmetric)}"
 
 
-def relation_of(link: str) -> str:
+def relation_name(link: str) -> str:
     """The expression for the name of a known link's relation."""
     names = {relation.spec.edge_type: relation for relation in Relation}
     return f"{cypher_map(names)}[type({link})]"

@@ -112,14 +112,14 @@ def describe_progress(job: Row) -> str:
     return f"{job['step'] or 'starting'}{amount}"
 
 
-def any_open(store: Store) -> bool:
+def has_open_jobs(store: Store) -> bool:
     """Whether any job is queued or running."""
     return bool(
         store.read("MATCH (j:Run:Job) WHERE j.state IN $open RETURN 1 LIMIT 1", open=OPEN_STATES)
     )
 
 
-def workers(store: Store) -> list[str]:
+def busy_workers(store: Store) -> list[str]:
     """The ids of the workers that hold a running job."""
     rows = store.read("MATCH (j:Run:Job {state: 'running'}) RETURN DISTINCT j.worker AS worker")
     return [row["worker"] for row in rows]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from firmgraph.domain.relations import Role
-from firmgraph.graph.cypher import KNOWN_TYPES, arrow, holds_on, is_published, relation_of
+from firmgraph.graph.cypher import KNOWN_TYPES, arrow, holds_on, is_published, relation_name
 from firmgraph.graph.store import Row, Store
 from firmgraph.runtime.batching import batches
 
@@ -82,7 +82,7 @@ def links_among(store: Store, ids: Sequence[str], day: str) -> list[Row]:
     return store.read(
         f"UNWIND $ids AS id MATCH (a:Firm {{id: id}})-[r:{KNOWN_TYPES}]->(b) "
         f"WHERE b.id IN $ids AND {holds_on('r', '$day')} "
-        f"RETURN a.id AS firm_a, b.id AS firm_b, {relation_of('r')} AS relation",
+        f"RETURN a.id AS firm_a, b.id AS firm_b, {relation_name('r')} AS relation",
         ids=list(ids),
         day=day,
     )

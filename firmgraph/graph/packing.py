@@ -5,11 +5,11 @@ import zlib
 
 import pandas as pd
 
-from firmgraph.tables.frames import with_none
+from firmgraph.tables.frames import missing_as_none
 
 
 def pack_table(table: pd.DataFrame) -> bytes:
-    cells = with_none(table).to_dict("list")
+    cells = missing_as_none(table).to_dict("list")
     return zlib.compress(json.dumps(cells).encode(), 1)
 
 

@@ -16,7 +16,7 @@ from firmgraph.graph.runs import RunInfo
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.runtime.batching import background_writer, batches
 from firmgraph.runtime.progress import progress
-from firmgraph.tables.frames import with_none
+from firmgraph.tables.frames import missing_as_none
 
 BATCH = 20_000
 
@@ -102,7 +102,7 @@ def replace_judgements(store: Store, run_info: RunInfo, table: pd.DataFrame) -> 
         name: run_info.settings[name] for name in ("llm", "language") if name in run_info.settings
     }
     answers = table.drop(columns=["name_a", "name_b"]).assign(**llm_settings)
-    judgements = with_none(answers).to_dict("records")
+    judgements = missing_as_none(answers).to_dict("records")
     # An invalid reply is no answer, so it leaves an earlier edge in place.
     valid_edges = _edge_rows(run_info.relation, table[table["answer"] != INVALID])
     # A symmetric pair has one edge, whichever way round it was scored.
@@ -133,7 +133,7 @@ def _edge_rows(relation: Relation, table: pd.DataFrame) -> list[list[Any]]:
         edges[pair_columns] = pd.DataFrame(oriented, edges.index, pair_columns)
     else:
         edges["type"] = relation.value
-    return list(with_none(edges).to_numpy().tolist())
+    return list(missing_as_none(edges).to_numpy().tolist())
 
 
 def _delete_stale_edges(store: Store) -> None:

@@ -85,13 +85,13 @@ def find(store: Store, review: str) -> Review:
     return Review(*(rows[0]["q"].get(name, "") for name in Review._fields))
 
 
-def decision(store: Store, question: Review) -> Row:
+def find_decision(store: Store, question: Review) -> Row:
     """The properties of the decision on this question, or an empty row if there is none."""
     rows = store.read("MATCH (d:Decision {id: $id}) RETURN properties(d) AS d", id=question.id)
     return rows[0]["d"] if rows else {}
 
 
-def decisions(store: Store, firms: Sequence[str] | None = None) -> list[Row]:
+def list_decisions(store: Store, firms: Sequence[str] | None = None) -> list[Row]:
     """All decisions, or those about any of these firms, newest first."""
     rows = store.read(
         "MATCH (d:Decision) WHERE d.kind IS NOT NULL AND ($firms IS NULL OR d.firm_a IN $firms "

@@ -63,7 +63,7 @@ def record(
     return run
 
 
-def published(store: Store) -> list[Row]:
+def list_published(store: Store) -> list[Row]:
     """The published runs, newest first."""
     rows = store.read(
         "MATCH (r:Run {state: 'published'}) WHERE r.fingerprint IS NOT NULL "

@@ -18,6 +18,8 @@ from firmgraph.settings import Workspace
 
 SCHEMA_VERSION = 2
 OLDEST_SERVER = (5, 26)
+# How long a transaction is tried again after a deadlock or a lost connection.
+RETRY_SECONDS = 10
 CYPHER = Path(__file__).parents[1] / "cypher"
 UNREACHABLE_ERRORS = (
     exceptions.ServiceUnavailable,
@@ -173,7 +175,7 @@ class Store:
             driver = self._driver = neo4j.GraphDatabase.driver(
                 connection.uri,
                 auth=(connection.username, connection.password),
-                max_transaction_retry_time=10,
+                max_transaction_retry_time=RETRY_SECONDS,
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )

@@ -26,9 +26,9 @@ FIRM_COLUMN_SUFFIXES = {
     **{scheme: scheme for scheme in ("cik", "isin", "lei", "cusip", "gvkey")},
 }
 # What a column may call a firm in each role.
-SUPPLIER = "supplier vendor seller 供应商 供货商 供方 卖方"
-CUSTOMER = "customer buyer client purchaser 客户 采购方 需方 买方"
-COMPANY = "company firm 公司 企业"
+SUPPLIER_WORDS = "supplier vendor seller 供应商 供货商 供方 卖方"
+CUSTOMER_WORDS = "customer buyer client purchaser 客户 采购方 需方 买方"
+COMPANY_WORDS = "company firm 公司 企业"
 
 
 def firm_columns(side: str, role_words: str) -> dict[str, str]:
@@ -51,7 +51,7 @@ PERIOD = {
     "end": "end end_date until valid_to 结束日期 终止日期",
 }
 # What a supply link may have besides its firms.
-TRADE = PERIOD | {
+SUPPLY_FIELDS = PERIOD | {
     "revenue_share": "revenue_share revenue_percent revenue_pct share_of_revenue percent_revenue "
     "percent_of_revenue 营收占比",
     "cost_share": "cost_share cost_percent percent_cost share_of_cost spend_share 采购占比",
@@ -191,7 +191,7 @@ CSMAR_SUPPLIERS = replace(
 SUPPLY = Layout(
     "links",
     SUPPLY_LINKS,
-    firm_columns("a", SUPPLIER) | firm_columns("b", CUSTOMER) | TRADE,
+    firm_columns("a", SUPPLIER_WORDS) | firm_columns("b", CUSTOMER_WORDS) | SUPPLY_FIELDS,
     needs="a b",
 )
 COMPETITORS = Layout(
@@ -258,12 +258,22 @@ LAYOUTS = (
         needs="a b",
         kind_hint="^direction$|collab|partner|合作",
     ),
-    replace(SUPPLY, columns=firm_columns("a", SUPPLIER) | firm_columns("b", COMPANY) | TRADE),
-    replace(SUPPLY, columns=firm_columns("a", COMPANY) | firm_columns("b", CUSTOMER) | TRADE),
+    replace(
+        SUPPLY,
+        columns=firm_columns("a", SUPPLIER_WORDS)
+        | firm_columns("b", COMPANY_WORDS)
+        | SUPPLY_FIELDS,
+    ),
+    replace(
+        SUPPLY,
+        columns=firm_columns("a", COMPANY_WORDS)
+        | firm_columns("b", CUSTOMER_WORDS)
+        | SUPPLY_FIELDS,
+    ),
     Layout(
         "links",
         COMPETITOR_LINKS,
-        firm_columns("a", COMPANY) | firm_columns("b", "competitor rival 竞争对手") | PERIOD,
+        firm_columns("a", COMPANY_WORDS) | firm_columns("b", "competitor rival 竞争对手") | PERIOD,
         needs="a b",
     ),
     Layout(
@@ -289,8 +299,8 @@ def list_layout(options: Options) -> Layout:
 
     Each row names firm a. Firm b is the one given in `--suppliers-of` or `--customers-of`.
     """
-    role = SUPPLIER if options.suppliers_of else CUSTOMER
-    words = f"{role} {COMPANY}"
+    role = SUPPLIER_WORDS if options.suppliers_of else CUSTOMER_WORDS
+    words = f"{role} {COMPANY_WORDS}"
     plurals = " ".join(f"{word}s" for word in words.split())
     columns = {"a": f"{words} {plurals} companies"}
     for field, names in firm_columns("a", words).items():
@@ -300,7 +310,7 @@ def list_layout(options: Options) -> Layout:
     return Layout(
         "list",
         SUPPLY_LINKS,
-        columns | TRADE,
+        columns | SUPPLY_FIELDS,
         needs="a",
         swap_firms=not options.suppliers_of,
         sum_amounts=True,

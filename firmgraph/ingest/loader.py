@@ -45,7 +45,7 @@ def load(
 
     `rejected` is the folder for those rows. With `dry_run`, nothing is written to the graph.
     """
-    parsers = [parser for source in sources for parser in _parsers(source, options)]
+    parsers = [parser for source in sources for parser in _read_parsers(source, options)]
     column_keys = {column_key(column) for parser in parsers for column in parser.table.header}
     for column in options.columns.values():
         if column_key(column) not in column_keys:
@@ -110,7 +110,7 @@ def files_in(path: Path, suffixes: Sequence[str]) -> list[Path]:
     return readable
 
 
-def _parsers(source: Source, options: Options) -> list[Parser]:
+def _read_parsers(source: Source, options: Options) -> list[Parser]:
     """Reads each table in a file, folder or DataFrame, and pairs it with its layout."""
     is_header = partial(layouts.is_header, options=options)
     is_list = bool(options.list_owner)

@@ -50,7 +50,7 @@ class Matcher:
         self._in_this_table = set()
         self.renamed = {}
 
-    def of_link(self, reference: FirmReference) -> tuple[str, dict[str, Any]]:
+    def match_link_end(self, reference: FirmReference) -> tuple[str, dict[str, Any]]:
         """Matches one end of a link. Returns the firm's id, and the fields that the row adds."""
         if reference.text:
             if not reference.identifiers:
@@ -60,7 +60,7 @@ class Matcher:
             else:
                 reference = reference._replace(name=reference.text)
         if reference.name and is_placeholder(reference.name) and not self._match_by_id(reference):
-            if not self.directory.identified(reference.identifiers):
+            if not self.directory.with_identifiers(reference.identifiers):
                 raise ValueError(f"{reference.name!r} stands for no firm")
             reference = reference._replace(name="")
         id_ = self._match_by_id(reference)
@@ -153,7 +153,7 @@ class Matcher:
             return match
         guesses = [identifiers.identifier(scheme, text) for scheme in ("ticker", "cik", "gvkey")]
         possible_matches = dict.fromkeys(
-            self.directory.identified(guesses), f"{text} may be its identifier."
+            self.directory.with_identifiers(guesses), f"{text} may be its identifier."
         )
         return self._add_firm(FirmReference(name=text), possible_matches)
 
@@ -202,13 +202,17 @@ class Matcher:
         tickers = [i for i in reference.identifiers if i.startswith(f"{identifiers.WEAK_SCHEME}:")]
         ticker_as_id = self._ids_equal_to_values(tickers)
         # An id that is a plain number may equal a ticker by chance.
-        same_ticker = directory.identified(tickers) + [i for i in ticker_as_id if not i.isdigit()]
+        same_ticker = directory.with_identifiers(tickers) + [
+            i for i in ticker_as_id if not i.isdigit()
+        ]
         possible_matches |= dict.fromkeys(same_ticker + ticker_as_id, "They may share a ticker.")
 
         strong = sorted(set(reference.identifiers) - set(tickers))
         # A link may have brought a firm that has nothing but its ISIN or LEI.
         isins_and_leis = [i for i in reference.identifiers if i.startswith(("isin:", "lei:"))]
-        by_identifier = directory.identified(strong) + self._ids_equal_to_values(isins_and_leis)
+        by_identifier = directory.with_identifiers(strong) + self._ids_equal_to_values(
+            isins_and_leis
+        )
         names = [reference.name, *aliases]
         by_ticker = [id_ for id_ in same_ticker if self._may_be_called(id_, names)]
         by_name = directory.ids_with_name(reference.name) if reference.name else []

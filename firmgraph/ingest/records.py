@@ -35,7 +35,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "strength": spellings.parse_strength,
     "type": spellings.parse_type,
     "direction": spellings.parse_direction,
-    "source_id": spellings.stratum_of,
+    "source_id": spellings.parse_stratum,
     "reported_by": spellings.parse_reporter,
 }
 _LIST_FIELDS = ("aliases", "identifiers", "reports")

@@ -135,8 +135,8 @@ class TableImport:
         first, second = record.ends
         a, b = self._matched_ids.get(first), self._matched_ids.get(second)
         if not (a and b):
-            a, a_fields = self._matcher.of_link(first)
-            b, b_fields = self._matcher.of_link(second)
+            a, a_fields = self._matcher.match_link_end(first)
+            b, b_fields = self._matcher.match_link_end(second)
             if a != b:
                 self._matched_ids[first] = a
                 self._matched_ids[second] = b
@@ -167,8 +167,10 @@ class TableImport:
         for reference, report in dict.fromkeys(self._parser.reports()):
             if reference in self._matched_ids:
                 id_ = self._matched_ids[reference]
-            elif identified := self._matcher.directory.identified(reference.identifiers):
-                id_ = identified[0]
+            elif with_identifiers := self._matcher.directory.with_identifiers(
+                reference.identifiers
+            ):
+                id_ = with_identifiers[0]
             else:
                 continue
             if id_ in self._firm_fields or id_ not in self._matcher.unstored:

@@ -19,7 +19,7 @@ class Question(NamedTuple):
     # Each is one token for any model: a common word or a digit.
     options: tuple[str, ...]
 
-    def after(self, context: str) -> str:
+    def with_context(self, context: str) -> str:
         """The user message: the context, then this question."""
         return f"{context}\n\n{self.text}"
 

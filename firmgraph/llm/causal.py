@@ -16,7 +16,7 @@ GPU_MODELS = {22: "Qwen/Qwen3-8B", 11: "Qwen/Qwen3-4B-Instruct-2507"}
 Tokens = list[int]
 
 
-def gpu_model() -> str | None:
+def default_gpu_model() -> str | None:
     """The name of the largest default model that fits this computer's GPU, if any does."""
     device = best_device()
     memory = 0.0
@@ -53,7 +53,7 @@ def load_model(name: str) -> Any:
     from transformers.utils import logging as transformers_logging
 
     log.info("Loading the language model %s", name)
-    transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers_logging.disable_progress_bar()
     device = best_device()
     try:
         model: Any = AutoModelForCausalLM.from_pretrained(
@@ -64,7 +64,7 @@ def load_model(name: str) -> Any:
         raise _load_error(name, error) from error
 
 
-def check_room(name: str, tokens: int) -> None:
+def check_context_length(name: str, tokens: int) -> None:
     """Raise a ModelError if this many tokens exceed the model's context length."""
     config = load_model(name).config.get_text_config()
     context_length = getattr(config, "max_position_embeddings", tokens)

@@ -19,8 +19,8 @@ from firmgraph.llm.backend import LanguageModel, Question, chat
 from firmgraph.llm.budget import TokenBudget, budget_for
 from firmgraph.llm.causal import (
     Tokens,
-    check_room,
-    gpu_model,
+    check_context_length,
+    default_gpu_model,
     load_model,
     load_tokenizer,
     option_token_ids,
@@ -47,7 +47,7 @@ class LocalModel(LanguageModel):
     shares_context = True
 
     def __init__(self, name: str | None, cache_folder: Path) -> None:
-        super().__init__(name or gpu_model() or SMALL_MODEL, "local", cache_folder)
+        super().__init__(name or default_gpu_model() or SMALL_MODEL, "local", cache_folder)
 
     def has_probabilities(self) -> bool:
         return True
@@ -102,7 +102,9 @@ class LocalModel(LanguageModel):
         system_prefix = _system_prefix_tokens(self.name, system)
         system_length = len(system_prefix)
         prompts = {
-            context: [_prompt_tokens(self.name, system, q.after(context), 1) for q in questions]
+            context: [
+                _prompt_tokens(self.name, system, q.with_context(context), 1) for q in questions
+            ]
             for context in contexts
         }
 
@@ -147,7 +149,7 @@ def _prompt_tokens(name: str, system: str, user: str, reply_tokens: int) -> Toke
     tokens: Tokens = tokenizer.apply_chat_template(
         chat(system, user), add_generation_prompt=True, enable_thinking=False, return_dict=False
     )
-    check_room(name, len(tokens) + reply_tokens)
+    check_context_length(name, len(tokens) + reply_tokens)
     return tokens
 
 

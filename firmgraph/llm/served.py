@@ -112,7 +112,7 @@ class ServedModel(LanguageModel):
 
         def logits_row(context: str) -> Floats | None:
             parts = [
-                self._logits(chat(system, q.after(context)), q.options, thinking_off)
+                self._logits(chat(system, q.with_context(context)), q.options, thinking_off)
                 for q in questions
             ]
             joined = np.concatenate(parts)

@@ -29,7 +29,7 @@ def class_to_train(name: str, relation: Relation, snapshot: Snapshot) -> type[Sc
     return scorer_class(spec.fallback) if spec.fallback else None
 
 
-def file_of(folder: Path, name: str, relation: Relation) -> Path:
+def model_path(folder: Path, name: str, relation: Relation) -> Path:
     return folder / f"{name}-{relation}.safetensors"
 
 
@@ -37,7 +37,7 @@ def save(folder: Path, name: str, model: type[Scorer], fitted: FittedModel, enco
     """Writes the fitted model to `folder`, with the name of the encoder it was trained with."""
     arrays, metadata = fitted.to_arrays()
     metadata |= {"format": FORMAT_VERSION, "encoder": encoder, "basis": model.basis}
-    array_files.save(file_of(folder, name, fitted.relation), arrays, metadata)
+    array_files.save(model_path(folder, name, fitted.relation), arrays, metadata)
 
 
 def load(
@@ -48,7 +48,7 @@ def load(
     if relation not in spec.relations:
         raise ModelError(f"{name} does not judge {relation} pairs; {relation.default_model} does.")
 
-    file = file_of(folder, name, relation)
+    file = model_path(folder, name, relation)
     # Plain `train` always saves a default model that has a fallback.
     option = "" if spec.fallback and name == relation.default_model else f" --model {name}"
     command = f"`firmgraph train{option}`"

@@ -56,7 +56,7 @@ class Directory:
                 f"no firm has the id {text!r}, but one has {lookalike!r}; "
                 "a spreadsheet may have read the ids as numbers"
             )
-        by_identifier = self.identified(identifiers.possible_identifiers(text))
+        by_identifier = self.with_identifiers(identifiers.possible_identifiers(text))
         by_name = self.ids_with_name(text)
         by_both = [id_ for id_ in by_identifier if id_ in by_name]
         ids = by_both or by_identifier + by_name
@@ -68,14 +68,14 @@ class Directory:
         """The id of the firm that has this id, either as its own or as one from another table."""
         if id_ in self.firms:
             return id_
-        return next(iter(self.identified([f"{identifiers.OTHER_ID}:{id_}"])), None)
+        return next(iter(self.with_identifiers([f"{identifiers.OTHER_ID}:{id_}"])), None)
 
     def find_by_number(self, text: str) -> str | None:
         """The firm id that is the same number as the text, such as "0050" for "50" or "50.0"."""
         id_ = self._by_number.get(_as_number(text))
         return id_ if id_ in self.firms else None
 
-    def identified(self, given: Iterable[str]) -> list[str]:
+    def with_identifiers(self, given: Iterable[str]) -> list[str]:
         """The ids of the firms that have any of the given normalised identifiers."""
         ids = (id_ for identifier in given for id_ in self._by_identifier.get(identifier, ()))
         return [id_ for id_ in dict.fromkeys(ids) if id_ in self.firms]

@@ -33,7 +33,11 @@ def run(state: State, request: Benchmark) -> pd.DataFrame:
     if relation is Relation.COLLABORATION:
         save = Path(request.save) if request.save else None
         benchmark = CollaborationBenchmark(
-            state.labelled(unlabelled), request.splits, request.keep_names, request.limit, save
+            state.labelled_snapshot(unlabelled),
+            request.splits,
+            request.keep_names,
+            request.limit,
+            save,
         )
         llm_results = []
         # First, so that a fault in the language model's settings shows at once.

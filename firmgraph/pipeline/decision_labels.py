@@ -20,7 +20,7 @@ def with_decisions(store: Store, snapshot: Snapshot, relation: Relation) -> Snap
     position = snapshot.position
     decisions = [
         decision
-        for decision in reviews.decisions(store)
+        for decision in reviews.list_decisions(store)
         if decision["firm_a"] in position and decision["firm_b"] in position
     ]
     links = dict(snapshot.links)

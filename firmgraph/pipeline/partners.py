@@ -51,7 +51,7 @@ def find(
     )
 
 
-def with_opinion(
+def with_second_opinion(
     state: State, model: str | ZeroShot, partners: pd.DataFrame, description: str, role: Role
 ) -> pd.DataFrame:
     """The table from `find`, with a second model's answer and probability. Nothing is written."""

@@ -56,7 +56,7 @@ class State:
     def directory(self, snapshot: Snapshot) -> Directory:
         return self._cached("directory", snapshot, lambda: Directory(snapshot.firms))
 
-    def labelled(self, snapshot: Snapshot) -> LabelledSnapshot:
+    def labelled_snapshot(self, snapshot: Snapshot) -> LabelledSnapshot:
         def read() -> LabelledSnapshot:
             return LabelledSnapshot.from_rows(snapshot, facts.read_labels(self.store))
 
@@ -64,7 +64,7 @@ class State:
 
     def snapshot_for(self, relation: Relation, snapshot: Snapshot) -> Snapshot:
         """The snapshot that this relation's models see. Only collaboration's has labels."""
-        return self.labelled(snapshot) if relation is Relation.COLLABORATION else snapshot
+        return self.labelled_snapshot(snapshot) if relation is Relation.COLLABORATION else snapshot
 
     def scorer(self, name: str, relation: Relation, snapshot: Snapshot) -> Scorer:
         """The saved model on this snapshot. It is loaded again when its file changes."""
@@ -76,7 +76,7 @@ class State:
             seen = self.snapshot_for(relation, snapshot)
             return scorer_class(fitted, seen, self.similarity(snapshot))
 
-        file = saved.file_of(self.models, name, relation)
+        file = saved.model_path(self.models, name, relation)
         saved_at = file.stat().st_mtime_ns if file.exists() else None
         return self._cached((name, relation), (snapshot, saved_at), load)
 
@@ -85,7 +85,7 @@ class State:
 
         It is the relation's default model, or the supply ranker if no typed model is trained.
         """
-        is_trained = saved.file_of(self.models, relation.default_model, relation).exists()
+        is_trained = saved.model_path(self.models, relation.default_model, relation).exists()
         if not is_trained and relation not in LINK_PREDICTION_RELATIONS:
             relation = Relation.SUPPLY
         return self.scorer(relation.default_model, relation, snapshot)

@@ -86,7 +86,7 @@ def predict(state: State, chosen: str | ZeroShot | None, k: int) -> pd.DataFrame
     if isinstance(chosen, ZeroShot):
         return _predict_zero_shot(state, chosen, snapshot, k)
     requested = _models_and_relations(chosen)
-    available = [model for model in requested if saved.file_of(state.models, *model).exists()]
+    available = [model for model in requested if saved.model_path(state.models, *model).exists()]
     summaries = []
     # If no model is saved, loading a requested one raises the error that tells the user so.
     for name, relation in available or requested:
@@ -130,7 +130,7 @@ def score(state: State, request: Score) -> pd.DataFrame:
     return inference.pair_table(judge, pairs, unique_predictions.iloc[inverse])
 
 
-def industries(state: State) -> pd.DataFrame:
+def predict_industries(state: State) -> pd.DataFrame:
     """The graph-language model's industry for each firm that has none. Nothing is written."""
     snapshot = state.snapshot()
     without_industry = np.flatnonzero([not firm.industry for firm in snapshot.firms])

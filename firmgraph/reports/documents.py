@@ -14,7 +14,7 @@ from inscriptis.css_profiles import CSS_PROFILES
 from inscriptis.model.config import ParserConfig
 
 from firmgraph.errors import InputError
-from firmgraph.tables.decoding import check_size, decode
+from firmgraph.tables.decoding import check_size, read_text
 
 SUFFIXES = (".htm", ".html", ".xhtml", ".txt", ".md", ".pdf")
 MAX_REPORT_BYTES = 100_000_000
@@ -48,7 +48,7 @@ class Document:
         return match[1].strip() if match else None
 
     @property
-    def business(self) -> str:
+    def business_section(self) -> str:
         """The business section (Item 1) of a 10-K, or the whole text of any other report."""
         sections = [
             self.text[start.end() : end.start()]
@@ -65,7 +65,7 @@ def read_document(path: Path, encoding: str | None) -> Document:
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path} is not a report in HTML, text or PDF.")
     check_size(path, MAX_REPORT_BYTES)
-    text = _pdf_text(path) if path.suffix.lower() == ".pdf" else decode(path, encoding)
+    text = _pdf_text(path) if path.suffix.lower() == ".pdf" else read_text(path, encoding)
     # A filing saved from EDGAR as text is the report's HTML, followed by its exhibits.
     if page := re.search(r"(?is)<html\b.*?(</html>|\Z)", text):
         text = inscriptis.get_text(page[0], _BROWSER_LIKE_CONFIG)

@@ -55,7 +55,7 @@ def describe_firm(model: LanguageModel, document: Document) -> str:
 
     Each passage is summarised, and then those summaries are, until one is left.
     """
-    parts = list(sentences(document.business))
+    parts = list(sentences(document.business_section))
     while True:
         prompts = list(map(prompt_json, split_into_passages(parts, PASSAGE_BYTES)))
         replies = model.generate(_DESCRIBE_PROMPT, prompts, DESCRIPTION_TOKENS)
@@ -87,7 +87,7 @@ def named_firms(
             # "Taiwan Semiconductor" is the same firm as "Taiwan Semiconductor Manufacturing".
             is_part_of_another = any(name in other and name != other for other in names)
             if not is_part_of_another:
-                yield NamedFirm(name, _role_of(name, sentence), sentence)
+                yield NamedFirm(name, _nearest_cue_role(name, sentence), sentence)
 
 
 def _may_name_a_partner(sentence: str) -> bool:
@@ -96,7 +96,7 @@ def _may_name_a_partner(sentence: str) -> bool:
     return bool(has_name and re.search("|".join(CUES.values()), sentence, re.IGNORECASE))
 
 
-def _role_of(name: str, sentence: str) -> Role:
+def _nearest_cue_role(name: str, sentence: str) -> Role:
     """The role of the last cue before the name, as in a list, or else of the first after it."""
     position = sentence.index(name)
     cues = []

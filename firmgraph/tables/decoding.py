@@ -60,7 +60,7 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
         raise InputError(f"{path} cannot be read: {cause}.") from error
 
 
-def decode(path: Path, encoding: str | None) -> str:
+def read_text(path: Path, encoding: str | None) -> str:
     """The whole text of a file, without its byte order mark."""
     check_size(path, MAX_FILE_BYTES // 4)
     with open_text(path, encoding) as text:

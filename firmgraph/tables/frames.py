@@ -7,7 +7,7 @@ import pandas as pd
 _NAME = "name"
 
 
-def with_none(table: pd.DataFrame) -> pd.DataFrame:
+def missing_as_none(table: pd.DataFrame) -> pd.DataFrame:
     """The table with None for each missing value, as JSON, Cypher and files want it."""
     return table.astype(object).where(table.notna(), None)
 

@@ -10,13 +10,19 @@ from firmgraph.runtime.ports import LOOPBACK
 from firmgraph.settings import in_container
 
 LOCAL_HOSTS = (LOOPBACK, "localhost", "::1")
-NEEDED = ("redirect_uri", "cookie_secret", "client_id", "client_secret", "server_metadata_url")
+REQUIRED_AUTH_KEYS = (
+    "redirect_uri",
+    "cookie_secret",
+    "client_id",
+    "client_secret",
+    "server_metadata_url",
+)
 
 
 def setup_problem() -> str | None:
     """A sentence that says what the login's setup lacks, or None if it is complete."""
     secrets = _secrets()
-    if not all(secrets.get("auth", {}).get(name) for name in NEEDED):
+    if not all(secrets.get("auth", {}).get(name) for name in REQUIRED_AUTH_KEYS):
         return "Serving beyond this computer needs a login: put [auth] in .streamlit/secrets.toml."
     users = secrets.get("firmgraph", {}).get("users")
     if not isinstance(users, list) or not users:

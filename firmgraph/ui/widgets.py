@@ -17,7 +17,7 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import FirmgraphError, UnreachableError
 from firmgraph.runtime.progress import progress_callback
-from firmgraph.tables.frames import with_none
+from firmgraph.tables.frames import missing_as_none
 from firmgraph.tables.writers import WRITERS
 from firmgraph.ui.text import escape_markdown
 
@@ -158,7 +158,7 @@ def download_buttons(table: pd.DataFrame, name: str) -> None:
     """Offer the table as CSV and as Excel. A file is written only when its button is clicked."""
 
     def file_contents(extension: str) -> bytes:
-        cells = with_none(table).to_numpy().tolist()
+        cells = missing_as_none(table).to_numpy().tolist()
         rows = [list(map(_export_cell, row)) for row in cells]
         with TemporaryDirectory() as folder:
             file = Path(folder, f"table.{extension}")

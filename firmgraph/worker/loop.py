@@ -23,22 +23,24 @@ RETRY_SECONDS = 5
 
 
 class Worker:
-    def __init__(self, store: Store, perform: Callable[[requests.Request], pd.DataFrame]) -> None:
+    def __init__(
+        self, store: Store, run_request: Callable[[requests.Request], pd.DataFrame]
+    ) -> None:
         self._store = store
-        self._perform = perform
+        self._run_request = run_request
         self._id = uuid.uuid4().hex
         self._lock_folder = store.workspace.subfolder("workers")
 
     def work(self, drain: bool) -> None:
         """Run queued jobs until interrupted, or with `drain` until none is queued or running."""
         # A store that cannot be used at all is an error. One that goes away later is waited for.
-        jobs.any_open(self._store)
+        jobs.has_open_jobs(self._store)
         log.info("Waiting for jobs")
         with FileLock(self._lock_folder / self._id):
             while True:
                 try:
                     if not self._run_next_job(drain):
-                        if drain and not jobs.any_open(self._store):
+                        if drain and not jobs.has_open_jobs(self._store):
                             return
                         time.sleep(POLL_SECONDS)
                 except UnreachableError as error:
@@ -79,7 +81,7 @@ class Worker:
             raise JobError(f"Its worker died {jobs.MAX_ATTEMPTS} times, perhaps short of memory.")
         request = requests.from_json(job["request"])
         log.info("Job %s: %s %s", lease.job, request.kind, model_name(request.model) or "")
-        return self._perform(request)
+        return self._run_request(request)
 
     @contextmanager
     def _heartbeat(self, lease: Lease) -> Iterator[None]:
@@ -119,7 +121,7 @@ class Worker:
         The death of a worker that uses another folder shows only when its lease expires.
         """
         dead = []
-        for other in jobs.workers(self._store):
+        for other in jobs.busy_workers(self._store):
             file = self._lock_folder / other
             if file.exists():
                 with suppress(Timeout), FileLock(file, blocking=False):

@@ -16,13 +16,13 @@ from firmgraph.errors import ModelError
 from firmgraph.evaluation import curves
 from firmgraph.evaluation.collaboration import prediction_files
 from firmgraph.evaluation.collaboration.comparison import compare, rows_to_swap
-from firmgraph.evaluation.collaboration.folds import gold_of, swap_pairs
+from firmgraph.evaluation.collaboration.folds import gold_with_folds, swap_pairs
 from firmgraph.evaluation.collaboration.scoring import GoldMetrics, Measure
 from firmgraph.evaluation.metrics import summary
 from firmgraph.evaluation.output import BenchmarkOutput
 from firmgraph.llm.backend import LanguageModel
 from firmgraph.models.baselines.pair_rules import PairRules
-from firmgraph.models.core.labelled import LabelledSnapshot, labels_without_firms, pairs_of
+from firmgraph.models.core.labelled import LabelledSnapshot, label_pairs, labels_without_firms
 from firmgraph.models.core.scorer import Scorer
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.ranker.model import ranker_for
@@ -49,9 +49,9 @@ class CollaborationBenchmark:
         limit: int | None,
         save_folder: Path | None,
     ) -> None:
-        self._gold, self.gold_source = gold_of(snapshot)
+        self._gold, self.gold_source = gold_with_folds(snapshot)
         in_test_folds = self._gold[self._gold["fold"] < splits]
-        sampled_rows = stable_order(snapshot, pairs_of(in_test_folds))[:limit]
+        sampled_rows = stable_order(snapshot, label_pairs(in_test_folds))[:limit]
         self.test_gold = in_test_folds.iloc[np.sort(sampled_rows)]
         if not keep_names:
             snapshot = replace(snapshot, firms=mask_names(snapshot.firms))
@@ -75,14 +75,14 @@ class CollaborationBenchmark:
         typed_reordered = []
         folds = list(self.test_gold.groupby("fold"))
         for fold, test in progress("Benchmarking collaboration", folds, unit="fold"):
-            pairs = pairs_of(test)
+            pairs = label_pairs(test)
             seen = self._snapshot.without_links_of(pairs.ravel())
             training = labels_without_firms(self._gold, pairs.ravel())
             if training["answer"].nunique() < 2:
                 raise ModelError(f"Too few firms have labels: fold {fold} leaves none to train on.")
             typed = Typed(Typed.train(RELATION, seen, similarity), seen, similarity)
             fold_answers = {Typed.name: typed.judge(pairs)}
-            reordered_pairs = pairs_of(self._reordered_gold.loc[test.index])
+            reordered_pairs = label_pairs(self._reordered_gold.loc[test.index])
             typed_reordered.append(
                 typed.judge_without_reasons(reordered_pairs).set_index(test.index)
             )
@@ -100,7 +100,7 @@ class CollaborationBenchmark:
         firms = self._snapshot.firms
         if not self._keep_names:
             firms = [replace(firm, name="", aliases=()) for firm in firms]
-        seen = LabelledSnapshot.of(
+        seen = LabelledSnapshot.from_labels(
             replace(self._snapshot, firms=firms), self._gold.assign(annotated=True)
         )
         results: Results = []
@@ -108,8 +108,8 @@ class CollaborationBenchmark:
         for options in variants:
             judge = language_judge(model, replace(options, reasons=False), RELATION, seen)
             name = f"{judge.name} {judge.mode} {options.language}"
-            answers = judge.judge(pairs_of(self.test_gold)).assign(language=options.language)
-            results += self._record(name, answers, judge.judge(pairs_of(self._reordered_gold)))
+            answers = judge.judge(label_pairs(self.test_gold)).assign(language=options.language)
+            results += self._record(name, answers, judge.judge(label_pairs(self._reordered_gold)))
             if judge.mode in first_answers_by_mode:
                 first = first_answers_by_mode[judge.mode]
                 none_swapped = np.zeros(len(answers), bool)
@@ -146,7 +146,7 @@ class CollaborationBenchmark:
         gold = self.test_gold.reset_index(drop=True)
         predicted = answers.filter([*FIELDS, "probability", "reason", "language"])
         table = pd.concat([predicted, gold[FIELDS].add_prefix("gold_"), gold["stratum"]], axis=1)
-        self.output.add_answers(name, self._snapshot, pairs_of(gold), table)
+        self.output.add_answers(name, self._snapshot, label_pairs(gold), table)
         if "probability" in predicted:
             labels = gold["answer"] == "yes"
             probabilities = predicted["probability"].fillna(0)

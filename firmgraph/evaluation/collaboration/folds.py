@@ -8,14 +8,14 @@ from firmgraph.domain.models import MIN_COLLABORATIONS
 from firmgraph.domain.relations import Relation
 from firmgraph.domain.requests import FOLDS
 from firmgraph.errors import ModelError
-from firmgraph.models.core.labelled import LabelledSnapshot, flip_directions, pairs_of
+from firmgraph.models.core.labelled import LabelledSnapshot, flip_directions, label_pairs
 from firmgraph.models.typed.model import has_annotated_answers
 
 # Draws of a replacement firm, after which a link goes without a negative.
 NEGATIVE_DRAWS = 10
 
 
-def gold_of(snapshot: LabelledSnapshot) -> tuple[pd.DataFrame, str]:
+def gold_with_folds(snapshot: LabelledSnapshot) -> tuple[pd.DataFrame, str]:
     """The gold with a `fold` column, and the name of its source.
 
     It is the annotated pairs or, failing those, the known collaborations and sampled negatives.
@@ -33,7 +33,7 @@ def gold_of(snapshot: LabelledSnapshot) -> tuple[pd.DataFrame, str]:
         return gold.reset_index(drop=True), "annotated pairs"
 
     links = labels[labels["answer"] == "yes"].sample(frac=1, random_state=0)
-    is_duplicate = pd.DataFrame(np.sort(pairs_of(links), axis=1)).duplicated().to_numpy()
+    is_duplicate = pd.DataFrame(np.sort(label_pairs(links), axis=1)).duplicated().to_numpy()
     links = links[~is_duplicate]
     links = links.assign(fold=_assign_folds(links, len(snapshot), rng))
     strata = np.resize([Stratum.RANDOM.value, Stratum.SAME_INDUSTRY.value], len(links))
@@ -45,13 +45,13 @@ def gold_of(snapshot: LabelledSnapshot) -> tuple[pd.DataFrame, str]:
 
 def swap_pairs(gold: pd.DataFrame, swapped: np.ndarray) -> pd.DataFrame:
     """The gold with these rows reversed: their firms exchanged and their direction flipped."""
-    ends = np.where(swapped[:, None], pairs_of(gold)[:, ::-1], pairs_of(gold))
+    ends = np.where(swapped[:, None], label_pairs(gold)[:, ::-1], label_pairs(gold))
     return flip_directions(gold, swapped).assign(a=ends[:, 0], b=ends[:, 1])
 
 
 def _assign_folds(gold: pd.DataFrame, firm_count: int, rng: np.random.Generator) -> np.ndarray:
     """Each pair's fold: that of its higher-degree firm, so that a hub is held out in few folds."""
-    pairs = pairs_of(gold)
+    pairs = label_pairs(gold)
     # The random fraction breaks ties between firms of equal degree.
     degrees = np.bincount(pairs.ravel(), minlength=firm_count) + rng.random(firm_count)
     anchors = pairs[np.arange(len(pairs)), degrees[pairs].argmax(axis=1)]
@@ -67,7 +67,7 @@ def _sample_negatives(
     By the link's stratum, the replacement is any firm or one of that end's industry.
     """
     industries = np.unique([firm.industry for firm in snapshot.firms], return_inverse=True)[1]
-    pairs = pairs_of(links).copy()
+    pairs = label_pairs(links).copy()
     for pair, stratum in zip(pairs, links["stratum"], strict=True):
         end = rng.integers(2)
         pool = np.flatnonzero((industries == industries[pair[end]]) | (stratum == Stratum.RANDOM))

@@ -12,7 +12,7 @@ import pandas as pd
 
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES, FIELDS
-from firmgraph.domain.spellings import INVALID, OTHER, Answer, stratum_of
+from firmgraph.domain.spellings import INVALID, OTHER, Answer, parse_stratum
 from firmgraph.errors import InputError
 from firmgraph.evaluation.collaboration.comparison import compare
 from firmgraph.evaluation.collaboration.scoring import GoldMetrics
@@ -22,7 +22,7 @@ from firmgraph.ingest.layout import Layout
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.records import Parser
 from firmgraph.models.core.labelled import flip_directions
-from firmgraph.tables.decoding import decode
+from firmgraph.tables.decoding import read_text
 from firmgraph.tables.reader import read_tables
 
 MAX_PAIRS = 50_000
@@ -71,7 +71,7 @@ def read(path: Path) -> Predictions:
             if gold_by_id.setdefault(id_, gold) != gold:
                 raise InputError(f"{location}: {id_} is there twice, with different gold.")
         prediction = record.get("prediction")
-        answer = Answer.read(prediction if isinstance(prediction, dict) else {})
+        answer = Answer.parse(prediction if isinstance(prediction, dict) else {})
         if id_ in answers:
             duplicates += 1
         if id_ not in answers or answer.answer != INVALID:
@@ -165,7 +165,7 @@ def _compare_files(
 def _read_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield the line number and JSON object of each line that is not blank."""
     # Not splitlines, which would also cut at separators that JSON allows inside a string.
-    lines = decode(path, None).split("\n")
+    lines = read_text(path, None).split("\n")
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -180,11 +180,11 @@ def _read_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def _parse_gold(record: dict[str, Any], location: str) -> dict[str, str]:
     """A record's gold label and stratum. Raises an InputError if the label is not valid."""
-    label = Answer.read(record["gold"] if isinstance(record["gold"], dict) else {})[: len(FIELDS)]
+    label = Answer.parse(record["gold"] if isinstance(record["gold"], dict) else {})[: len(FIELDS)]
     answer, *attributes = label
     if INVALID in label or OTHER in label or (answer == "no" and any(attributes)):
         raise InputError(f"{location}: the gold is not a valid label.")
-    stratum = record.get("stratum") or stratum_of(str(record.get("source_annotation_id")))
+    stratum = record.get("stratum") or parse_stratum(str(record.get("source_annotation_id")))
     return dict(zip(FIELDS, label, strict=True)) | {"stratum": str(stratum or "")}
 
 

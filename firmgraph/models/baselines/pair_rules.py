@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from firmgraph.domain.labels import ATTRIBUTES, FIELDS
 from firmgraph.models.core.calibration import macro_f1_threshold
-from firmgraph.models.core.labelled import pairs_of
+from firmgraph.models.core.labelled import label_pairs
 from firmgraph.models.core.scorer import Scorer
 from firmgraph.models.linalg.matrices import l2_normalise_rows
 from firmgraph.models.linalg.products import Factor, paired_products
@@ -50,7 +50,7 @@ class PairRules:
                 {"answer": np.where(yes, "yes", "no"), **attributes, "confidence": ""}
             )
 
-        train_signals = self._signals(pairs_of(training), upstream)
+        train_signals = self._signals(label_pairs(training), upstream)
         test_signals = self._signals(pairs, upstream)
         classifier = make_pipeline(StandardScaler(), LogisticRegression())
         classifier.fit(train_signals, is_yes)

@@ -31,9 +31,9 @@ class LabelledSnapshot(Snapshot):
     labels: pd.DataFrame
 
     @classmethod
-    def of(cls, snapshot: Snapshot, labels: pd.DataFrame) -> "LabelledSnapshot":
+    def from_labels(cls, snapshot: Snapshot, labels: pd.DataFrame) -> "LabelledSnapshot":
         """Adds labels, whose `a` and `b` are firm positions, to a snapshot."""
-        linked = np.unique(np.sort(pairs_of(labels[labels["answer"] == "yes"]), axis=1), axis=0)
+        linked = np.unique(np.sort(label_pairs(labels[labels["answer"] == "yes"]), axis=1), axis=0)
         return cls(snapshot.firms, {**snapshot.links, Relation.COLLABORATION: linked}, labels)
 
     @classmethod
@@ -46,7 +46,7 @@ class LabelledSnapshot(Snapshot):
             if row["a"] in position and row["b"] in position
         ]
         labels = pd.DataFrame(present, columns=COLUMNS).astype({"annotated": bool})
-        return cls.of(snapshot, labels.sort_values(COLUMNS, ignore_index=True))
+        return cls.from_labels(snapshot, labels.sort_values(COLUMNS, ignore_index=True))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -64,7 +64,7 @@ class LabelledSnapshot(Snapshot):
         return super().top_candidates(firms, role, scores, size)
 
     def without_fold(self, relation: Relation, fold: int) -> Self:
-        remaining = self.labels[pair_folds(pairs_of(self.labels)) != fold]
+        remaining = self.labels[pair_folds(label_pairs(self.labels)) != fold]
         return replace(super().without_fold(relation, fold), labels=remaining)
 
     def without_links_of(self, firms: Indices) -> Self:
@@ -73,16 +73,16 @@ class LabelledSnapshot(Snapshot):
 
     @cached_property
     def _labelled(self) -> sparse.csr_array:
-        return adjacency_matrix(both_orders(pairs_of(self.labels)), len(self))
+        return adjacency_matrix(both_orders(label_pairs(self.labels)), len(self))
 
 
-def pairs_of(labels: pd.DataFrame) -> Pairs:
+def label_pairs(labels: pd.DataFrame) -> Pairs:
     return labels[["a", "b"]].to_numpy(np.int64)
 
 
 def labels_without_firms(labels: pd.DataFrame, firms: Indices) -> pd.DataFrame:
     """The labels in which none of these firms takes part."""
-    keep: Mask = np.asarray(~np.isin(pairs_of(labels), firms).any(axis=1))
+    keep: Mask = np.asarray(~np.isin(label_pairs(labels), firms).any(axis=1))
     return labels.loc[keep]
 
 

@@ -43,7 +43,7 @@ class MaskingRound:
 
     relation: Relation
     # The graph before and after masking.
-    whole: Snapshot
+    full: Snapshot
     seen: Snapshot
     # The sampled firms whose links are to be predicted, sorted, and how many each stands for.
     query_firms: Indices
@@ -53,25 +53,25 @@ class MaskingRound:
 
     @classmethod
     def sample(
-        cls, relation: Relation, whole: Snapshot, fold: int, rng: np.random.Generator
+        cls, relation: Relation, full: Snapshot, fold: int, rng: np.random.Generator
     ) -> "MaskingRound":
         """Masks one fold. Over all folds, each firm is new once and partly hidden once."""
-        linked = np.sum([whole.degrees[role] for role in relation.roles], axis=0) > 0
+        linked = np.sum([full.degrees[role] for role in relation.roles], axis=0) > 0
         folds = assign_folds(linked, FOLDS)
         is_new = folds == fold
         is_partly_hidden = folds == (fold + 1) % FOLDS
-        seen = whole.without_links_of(np.flatnonzero(is_new))
+        seen = full.without_links_of(np.flatnonzero(is_new))
         links = seen.links[relation]
         hidden = is_partly_hidden[links].any(axis=1) & (rng.random(len(links)) < HIDDEN_SHARE)
-        seen = seen.without(relation, hidden)
-        firm_weights = np.zeros(len(whole), np.float32)
+        seen = seen.without_links(relation, hidden)
+        firm_weights = np.zeros(len(full), np.float32)
         for stratum, limit in (
             (linked & (is_new | is_partly_hidden), MAX_LINKED_FIRMS),
-            (~linked & (is_new | (is_partly_hidden & ~whole.unlinked)), MAX_UNLINKED_FIRMS),
+            (~linked & (is_new | (is_partly_hidden & ~full.unlinked)), MAX_UNLINKED_FIRMS),
         ):
             sampled = rng.permutation(np.flatnonzero(stratum))[:limit]
             firm_weights[sampled] = stratum.sum() / max(len(sampled), 1)
-        return cls(relation, whole, seen, np.flatnonzero(firm_weights), firm_weights, is_new)
+        return cls(relation, full, seen, np.flatnonzero(firm_weights), firm_weights, is_new)
 
     def sample_examples(
         self, firms: Indices, role: Role, scores: Floats, rng: np.random.Generator
@@ -83,7 +83,7 @@ class MaskingRound:
         excluded = self.seen.excluded(firms, role)
         # A pair with an unlinked firm is sampled from that firm's side, where all links are hidden.
         excluded |= ~self.is_new[firms, None] & self.seen.unlinked
-        links = (self.whole.known[role][firms].toarray() > 0) & ~excluded
+        links = (self.full.known[role][firms].toarray() > 0) & ~excluded
         order = np.argsort(np.where(excluded, np.inf, -scores), axis=1)
         by_rank = np.minimum(ALWAYS_SAMPLED_RANKS / np.arange(1, scores.shape[1] + 1), 1)
         probabilities = np.empty(scores.shape)

@@ -25,14 +25,14 @@ class Shortlist(NamedTuple):
     scores: Floats
 
     @classmethod
-    def of(cls, firms: Indices, all_scores: Floats, size: int) -> "Shortlist":
+    def from_scores(cls, firms: Indices, all_scores: Floats, size: int) -> "Shortlist":
         """The `size` highest-scoring columns of each row."""
         columns = top_k_columns(all_scores, size)
         return cls(firms, columns, np.take_along_axis(all_scores, columns, axis=1))
 
     def narrowed(self, size: int) -> "Shortlist":
         """Keeps each firm's `size` best candidates."""
-        best = self.of(self.firms, self.scores, size)
+        best = self.from_scores(self.firms, self.scores, size)
         return best._replace(candidates=np.take_along_axis(self.candidates, best.candidates, 1))
 
     def rescored(self, score: Callable[[Indices, Indices, Floats], Floats]) -> "Shortlist":

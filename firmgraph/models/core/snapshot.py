@@ -119,18 +119,18 @@ class Snapshot:
         `scores` has a column for every firm in the graph, and is modified in place.
         """
         scores[self._excluded_cells(firms, role)] = -np.inf
-        return Shortlist.of(firms, scores, size)
+        return Shortlist.from_scores(firms, scores, size)
 
     def _excluded_cells(self, firms: Indices, role: Role) -> tuple[Indices, Indices]:
         rows, known = self.known[role][firms].nonzero()
         return np.append(rows, np.arange(len(firms))), np.append(known, firms)
 
-    def without(self, relation: Relation, hidden: Mask) -> Self:
+    def without_links(self, relation: Relation, hidden: Mask) -> Self:
         """A copy without the links of `relation` that `hidden` marks."""
         return replace(self, links={**self.links, relation: self.links[relation][~hidden]})
 
     def without_fold(self, relation: Relation, fold: int) -> Self:
-        return self.without(relation, pair_folds(self.links[relation]) == fold)
+        return self.without_links(relation, pair_folds(self.links[relation]) == fold)
 
     def without_links_of(self, firms: Indices) -> Self:
         """The graph as it would be if these firms had just arrived, with only a profile."""

@@ -32,13 +32,13 @@ class GraphNetwork(Scorer):
         return replace(fitted, arrays=final_weights)
 
     def score_all(self, firms: Indices, role: Role) -> Floats:
-        providers, receivers = self.ends
+        providers, receivers = self.link_embeddings
         if role.candidate_first:
             return np.asarray(receivers[firms] @ providers.T)
         return np.asarray(providers[firms] @ receivers.T)
 
     @cached_property
-    def ends(self) -> tuple[Floats, ...]:
+    def link_embeddings(self) -> tuple[Floats, ...]:
         """Every firm's embedding as a provider, and its embedding as a receiver."""
         from firmgraph.models.gnn import networks
 

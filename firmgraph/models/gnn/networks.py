@@ -133,7 +133,7 @@ def fit(
     Returns the weights with the best validation loss, and the final weights.
     """
     relation = validation.relation
-    all_links = validation.whole.links[relation]
+    all_links = validation.full.links[relation]
     inputs = _node_features(similarity)
     links = on_device(validation.seen.links[relation])
     is_hidden = ~validation.seen.has_link(relation, all_links)

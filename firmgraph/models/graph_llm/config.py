@@ -28,10 +28,10 @@ class Config:
     @classmethod
     def for_this_computer(cls, options: GraphLLM) -> "Config":
         """The defaults for this computer's GPU or CPU, with the user's options applied."""
-        from firmgraph.llm.causal import gpu_model
+        from firmgraph.llm.causal import default_gpu_model
         from firmgraph.runtime.devices import fastest_dtype
 
-        if gpu_backbone := gpu_model():
+        if gpu_backbone := default_gpu_model():
             return cls(
                 backbone=options.backbone or gpu_backbone,
                 steps=options.steps or 1_500,

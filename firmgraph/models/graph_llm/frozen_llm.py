@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from firmgraph.llm.budget import TokenBudget, budget_for
-from firmgraph.llm.causal import check_room, load_model, load_tokenizer, option_token_ids
+from firmgraph.llm.causal import check_context_length, load_model, load_tokenizer, option_token_ids
 from firmgraph.llm.prefix_cache import prefix_cache, repeat_for_batch
 from firmgraph.models.graph_llm.prompts import NODE, PAIR, Prompt, Segment, chat_frame
 from firmgraph.runtime.arrays import Floats
@@ -58,13 +58,13 @@ class FrozenLlm:
 
         def run_batch(indices: list[int]) -> Result:
             # The first prompt of a batch is its longest.
-            check_room(self.backbone, length(indices[0]))
+            check_context_length(self.backbone, length(indices[0]))
             return process(indices, self._scores([prompts[index] for index in indices]))
 
         for indices in (*groups, ungrouped):
             yield from budget.run(indices, length, run_batch)
 
-    def embedded(self, segments: Sequence[Segment]) -> Tensor:
+    def input_embeddings(self, segments: Sequence[Segment]) -> Tensor:
         """The segments' input embeddings, right-padded, with projected vectors at placeholders."""
         width = max(map(len, segments))
         padded = [segment.ids + (0,) * (width - len(segment)) for segment in segments]
@@ -115,7 +115,7 @@ class FrozenLlm:
         return torch.stack(scores)
 
     def _forward(self, segments: list[Segment], cache: Any) -> Any:
-        inputs = self.embedded(segments)
+        inputs = self.input_embeddings(segments)
         return self.model.base_model(inputs_embeds=inputs, cache=cache, use_cache=True)
 
 

@@ -51,7 +51,7 @@ class GraphLanguageModel(TwoStageScorer):
         from firmgraph.models.graph_llm.training import Training
 
         config = Config.for_this_computer(options or GraphLLM())
-        fitted = Training(config, snapshot, similarity).finished(relation)
+        fitted = Training(config, snapshot, similarity).fit(relation)
         if relation is not Relation.SUPPLY:
             return fitted
         model = cls(fitted, snapshot, similarity)

@@ -33,7 +33,7 @@ class Training:
         inputs = f"{METHOD_VERSION} {encoder.name} {snapshot.fingerprint}"
         self._checkpoints = Checkpoints(encoder.cache_folder, inputs)
 
-    def finished(self, relation: Relation) -> FittedModel:
+    def fit(self, relation: Relation) -> FittedModel:
         """Runs any stages that have no checkpoint, and returns the fitted model.
 
         The projector is trained on supply links alone, and judges competitors zero-shot.

@@ -135,7 +135,7 @@ def _groups(
             pairs.append(_LabelledPair(group, firm, partner, role, yes=True))
             for negative in _negatives(config, sampled[role], firm, rng):
                 pairs.append(_LabelledPair(group, firm, negative, role, yes=False))
-            two_way = masking.whole.known[role.opposite][firm, partner]
+            two_way = masking.full.known[role.opposite][firm, partner]
             if rng.random() < REVERSED_NEGATIVE_RATE and not (config.plain or two_way):
                 pairs.append(_LabelledPair(group, firm, partner, role.opposite, yes=False))
     has_pair_token = rng.random(len(chosen)) >= PAIR_TOKEN_DROPOUT

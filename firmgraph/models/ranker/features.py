@@ -92,7 +92,7 @@ class Features:
             rows.add(scores, signal.oriented(role.candidate_first), weight, signal.gain)
         return scores
 
-    def of(self, block: PairBlock, candidate_first: bool) -> Floats:
+    def matrix(self, block: PairBlock, candidate_first: bool) -> Floats:
         """The feature matrix, with a row for each pair of the block."""
         features = np.empty((len(self.names), len(block.firms)), np.float32)
         for column, signal in zip(features, self.signals.values(), strict=False):

@@ -81,7 +81,7 @@ class Ranker(TwoStageScorer):
     def pair_features(self, pairs: Pairs, role: Role) -> Floats:
         """For each (firm, candidate): the standardised features, then score minus threshold."""
         features = map_pair_blocks(
-            pairs, lambda block: self._features.of(block, role.candidate_first)
+            pairs, lambda block: self._features.matrix(block, role.candidate_first)
         )
         margin = self._ensemble_scores(features) - np.float32(self.fitted.calibration.threshold)
         return np.column_stack([network.standardise(self.fitted.arrays, features), margin])
@@ -95,7 +95,7 @@ class Ranker(TwoStageScorer):
 
     def _score_block(self, block: PairBlock, role: Role) -> Floats:
         scores = [
-            self._ensemble_scores(self._features.of(block, candidate_first))
+            self._ensemble_scores(self._features.matrix(block, candidate_first))
             for candidate_first in _candidate_first_options(role)
         ]
         return np.asarray(np.mean(scores, axis=0))
@@ -108,14 +108,14 @@ def _sample_with_features(
     masking: MaskingRound, features: Features, rng: np.random.Generator
 ) -> Iterator[tuple[Examples, Floats]]:
     """Yields a masking round's examples and their feature matrix, a block of firms at a time."""
-    for firms in blocks(masking.query_firms, len(masking.whole)):
+    for firms in blocks(masking.query_firms, len(masking.full)):
         rows = RowBlock(firms)
         for role in masking.relation.roles:
             first_pass = features.first_pass_scores(rows, role, features.untrained_weights(role))
             examples = masking.sample_examples(firms, role, first_pass, rng)
             block = PairBlock(rows, np.searchsorted(firms, examples.firms), examples.candidates)
             for candidate_first in _candidate_first_options(role):
-                yield examples, features.of(block, candidate_first)
+                yield examples, features.matrix(block, candidate_first)
 
 
 def _distil_first_pass(features: Floats, scores: Floats, sample_weights: Floats) -> Floats:

@@ -51,7 +51,7 @@ class Encoder:
                 bar.update(len(vectors))
 
     def _embed_batch(self, texts: list[str]) -> dict[str, bytes]:
-        vectors = embed_whole(load_model(self.name), texts)
+        vectors = embed_in_windows(load_model(self.name), texts)
         return {text: vector.tobytes() for text, vector in zip(texts, vectors, strict=True)}
 
 
@@ -63,7 +63,7 @@ def load_model(name: str) -> "SentenceTransformer":
 
     from firmgraph.runtime.devices import best_device, fastest_dtype
 
-    transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers_logging.disable_progress_bar()
     # On a CPU, fused attention is slower than eager attention for short windows.
     attention = {"attn_implementation": "eager"} if best_device() == "cpu" else {}
     try:
@@ -74,7 +74,7 @@ def load_model(name: str) -> "SentenceTransformer":
     return model.to(fastest_dtype(model.device.type)).eval()
 
 
-def embed_whole(model: "SentenceTransformer", texts: list[str]) -> Floats:
+def embed_in_windows(model: "SentenceTransformer", texts: list[str]) -> Floats:
     """Embeds each text without truncation, as the length-weighted mean of its windows."""
     import torch
 

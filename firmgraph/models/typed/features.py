@@ -6,7 +6,7 @@ from scipy import sparse
 
 from firmgraph.domain.labels import ATTRIBUTES, ONE_WAY, Direction
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS
-from firmgraph.models.core.labelled import LabelledSnapshot, pairs_of
+from firmgraph.models.core.labelled import LabelledSnapshot, label_pairs
 from firmgraph.models.linalg.matrices import adjacency_matrix
 from firmgraph.models.linalg.products import Factor, PairBlock, map_pair_blocks, transposed
 from firmgraph.models.text.similarity import SimilarityIndex
@@ -63,7 +63,7 @@ class PairFeatures:
 
 def _provider_matrix(labels: pd.DataFrame, size: int) -> sparse.csr_array:
     """Adjacency from provider to receiver; both ways where the direction is mutual or unknown."""
-    pairs = pairs_of(labels)
+    pairs = label_pairs(labels)
     direction = labels["direction"].to_numpy(str)
     a_to_b = pairs[direction != Direction.B2A]
     b_to_a = pairs[direction != Direction.A2B, ::-1]

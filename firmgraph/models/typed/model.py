@@ -17,7 +17,7 @@ from firmgraph.domain.labels import ATTRIBUTES, flip_direction
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.models.core.calibration import Calibration
 from firmgraph.models.core.confidence import decode_fields
-from firmgraph.models.core.labelled import LabelledSnapshot, pairs_of
+from firmgraph.models.core.labelled import LabelledSnapshot, label_pairs
 from firmgraph.models.core.scorer import FittedModel, TwoStageScorer
 from firmgraph.models.core.shortlist import Shortlist
 from firmgraph.models.core.snapshot import Snapshot, pair_folds
@@ -67,7 +67,7 @@ class Typed(TwoStageScorer):
         if has_annotated_answers(snapshot.labels):
             rows = labels["annotated"].to_numpy()
             answers = labels["answer"].to_numpy(str)[rows]
-            folds = pair_folds(pairs_of(labels[rows]))
+            folds = pair_folds(label_pairs(labels[rows]))
             calibration = _cross_validated_calibration(inputs[rows], answers, folds)
             if len(answers):
                 classes["answer"] = sorted(set(answers))
@@ -126,9 +126,9 @@ class Typed(TwoStageScorer):
         labels = snapshot.labels.sample(min(len(snapshot.labels), MAX_LABELS), random_state=0)
         tables, numeric, embeddings = [], [], []
         needs_ranker = has_annotated_answers(snapshot.labels)
-        by_fold = list(labels.groupby(pair_folds(pairs_of(labels))))
+        by_fold = list(labels.groupby(pair_folds(label_pairs(labels))))
         for fold, table in progress("Describing labelled pairs", by_fold, unit="group"):
-            pairs = pairs_of(table)
+            pairs = label_pairs(table)
             for masked in (
                 snapshot.without_fold(fitted.relation, fold),
                 snapshot.without_links_of(pairs.ravel()),

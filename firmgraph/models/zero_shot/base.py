@@ -5,7 +5,7 @@ from firmgraph.domain.relations import Relation
 from firmgraph.llm.backend import LanguageModel
 from firmgraph.models.core.scorer import Judge
 from firmgraph.models.core.snapshot import Snapshot
-from firmgraph.models.zero_shot.prompts import TEMPLATES, context
+from firmgraph.models.zero_shot.prompts import TEMPLATES, pair_context
 from firmgraph.runtime.arrays import Pairs
 
 
@@ -27,4 +27,6 @@ class LanguageJudge(Judge):
     def contexts(self, pairs: Pairs) -> list[str]:
         """For each pair, the part of the prompt that describes its two firms."""
         language = self.options.language
-        return [context(self.snapshot, self.relation, language, a, b) for a, b in pairs.tolist()]
+        return [
+            pair_context(self.snapshot, self.relation, language, a, b) for a, b in pairs.tolist()
+        ]

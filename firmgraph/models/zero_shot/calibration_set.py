@@ -7,7 +7,7 @@ import numpy as np
 
 from firmgraph.domain.relations import Relation
 from firmgraph.models.core.calibration import Calibration
-from firmgraph.models.core.labelled import LabelledSnapshot, pairs_of
+from firmgraph.models.core.labelled import LabelledSnapshot, label_pairs
 from firmgraph.models.core.snapshot import Snapshot, canonical
 from firmgraph.runtime.arrays import Floats, Mask, Pairs
 
@@ -59,8 +59,8 @@ def stable_order(snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
 
 def _annotated_pairs(snapshot: LabelledSnapshot) -> tuple[Pairs, Mask]:
     gold = snapshot.labels[snapshot.labels["annotated"]]
-    gold = gold.iloc[stable_order(snapshot, pairs_of(gold))[:MAX_PAIRS]]
-    return pairs_of(gold), (gold["answer"] == "yes").to_numpy()
+    gold = gold.iloc[stable_order(snapshot, label_pairs(gold))[:MAX_PAIRS]]
+    return label_pairs(gold), (gold["answer"] == "yes").to_numpy()
 
 
 def _links_and_negatives(relation: Relation, snapshot: Snapshot) -> tuple[Pairs, Mask]:

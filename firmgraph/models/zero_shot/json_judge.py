@@ -25,17 +25,17 @@ class JsonJudge(LanguageJudge):
     def judge(self, pairs: Pairs) -> pd.DataFrame:
         replies = self.model.generate(self.system, self.prompts(pairs), REPLY_TOKENS)
         columns = ["probability", *Answer._fields, "strict_json", "raw", "reason"]
-        predictions = pd.DataFrame(map(read_reply, replies), columns=columns)
+        predictions = pd.DataFrame(map(parse_reply, replies), columns=columns)
         predictions = predictions.astype({"probability": float})
         if self.relation is Relation.COLLABORATION:
             return predictions
         return predictions.drop(columns=list(ATTRIBUTES))
 
 
-def read_reply(reply: str) -> tuple[object, ...]:
+def parse_reply(reply: str) -> tuple[object, ...]:
     """Parse a reply into a row of the table that `JsonJudge.judge` returns."""
     fields = first_json_object(reply)
-    answer = Answer.read(fields)
+    answer = Answer.parse(fields)
     by_confidence = NOMINAL_PROBABILITIES.get(answer.answer, {})
     probability = by_confidence.get(answer.confidence, by_confidence.get("other"))
     # JSON can spell half of a surrogate pair, which cannot be stored or printed.

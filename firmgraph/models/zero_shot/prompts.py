@@ -139,7 +139,7 @@ Direction, by who provides the goods, channel, technology, research or money:
 }
 
 
-def context(snapshot: Snapshot, relation: Relation, language: str, a: int, b: int) -> str:
+def pair_context(snapshot: Snapshot, relation: Relation, language: str, a: int, b: int) -> str:
     """The part of a prompt that describes firms a and b, on a line each."""
     label = TEMPLATES[language].firm_label
     sides = (("A", a, b), ("B", b, a))

@@ -10,7 +10,7 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from firmgraph.api import COVERAGE_COLUMNS, UNKNOWN, Graph, coverage_in_words
+from firmgraph.api import COVERAGE_COLUMNS, UNKNOWN, Graph, describe_coverage
 from firmgraph.ui import canvas, widgets
 from firmgraph.ui.canvas import COLOURS, GREY
 from firmgraph.ui.force_layout import picture_with_known_links
@@ -100,7 +100,7 @@ def _show_shared_suppliers(exposure: ExposureQuery) -> None:
         ["holdings", "share"], ascending=False
     )
     if shared.empty:
-        st.caption(coverage_in_words(table))
+        st.caption(describe_coverage(table))
         is_single_firm = table["asked"][0] == 1
         st.info(
             "Upload a portfolio to see the suppliers that its firms share."
@@ -153,7 +153,7 @@ def _bar_chart(rows: pd.DataFrame, label_column: str, title: str) -> Any:
 
 def _show_result(table: pd.DataFrame, file_name: str, id_columns: list[str]) -> None:
     """Show a result's coverage, its table without ids or uninformative columns, and downloads."""
-    st.caption(coverage_in_words(table))
+    st.caption(describe_coverage(table))
     if unmatched := table.attrs.get("unmatched"):
         names = escape_markdown(", ".join(unmatched[:20]))
         st.warning(f"Not matched, so counted as unknown: {names}")

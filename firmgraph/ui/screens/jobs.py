@@ -10,7 +10,7 @@ from firmgraph.domain.models import MODEL_NAMES, TRAINED_MODELS, GraphLLM, ZeroS
 from firmgraph.domain.relations import PREDICTED_RELATIONS
 from firmgraph.domain.requests import OPEN_STATES
 from firmgraph.errors import FirmgraphError
-from firmgraph.tables.frames import with_none
+from firmgraph.tables.frames import missing_as_none
 from firmgraph.ui import widgets
 from firmgraph.ui.text import escape_markdown
 from firmgraph.ui.uploads import temporary_files
@@ -71,7 +71,7 @@ def _show_jobs(graph: Graph) -> None:
         table = graph.queue.jobs().head(JOBS_SHOWN)
         if table.empty:
             st.info("No job has been started yet. Train first, then predict.")
-        for job in with_none(table).to_dict("records"):
+        for job in missing_as_none(table).to_dict("records"):
             _show_job(graph, job)
     except FirmgraphError as error:
         st.error(escape_markdown(str(error)))
