@@ -65,27 +65,29 @@ def test_no_model_beats_chance_on_firms_that_the_benchmark_holds_out(
     assert auc["value"].to_dict() == pytest.approx(dict.fromkeys(auc.index, 0.5), abs=TOLERANCE)
 
 
-@pytest.mark.parametrize("model", ["ranker", "zero-shot"])
-def test_a_known_link_is_scored_with_itself_hidden(random_graph, endpoint, model):
+def test_the_prompt_for_a_known_link_does_not_give_it_away(random_graph, endpoint):
     graph, pairs = random_graph
     load_supply_links(graph, pairs)
     endpoint.reply = cheat
-    if model in TRAINED_MODELS:
-        graph.train(model)
 
-    scored = graph.score(pairs[LINKS - 200 : LINKS + 200], "supply", model=model)
+    scored = graph.score(pairs[LINKS - 200 : LINKS + 200], "supply", model="zero-shot")
     assert scored["known"].sum() == 200
-    assert roc_auc_score(scored["known"], scored["probability"]) == pytest.approx(
-        0.5, abs=TOLERANCE
-    )
-
-
-def test_the_typed_model_is_at_chance_on_random_labels(random_graph):
-    graph, pairs = random_graph
-    labels = pairs[:600].assign(opportunity=["yes", "no"] * 300)
-    graph.ingest(labels)
-    graph.train("typed")
-
-    scored = graph.score(labels, model="typed")
-    auc = roc_auc_score(labels["opportunity"] == "yes", scored["probability"])
+    auc = roc_auc_score(scored["known"], scored["probability"])
     assert auc == pytest.approx(0.5, abs=TOLERANCE)
+
+
+def test_no_model_beats_chance_on_random_collaboration_labels(random_graph):
+    graph, pairs = random_graph
+    graph.ingest(pairs[:LINKS].assign(opportunity=["yes", "no"] * (LINKS // 2)))
+    graph.benchmark("collaboration", splits=2)
+
+    held_out = graph.comparison()
+    # The baselines give an answer and no probability.
+    held_out["score"] = held_out["probability"].fillna(held_out["answer"].eq("yes").astype(float))
+    auc = {
+        model: roc_auc_score(answers["gold_answer"] == "yes", answers["score"])
+        for model, answers in held_out.groupby("model")
+    }
+    assert {"typed", "light-classifier"} <= set(auc)
+    assert held_out["model"].value_counts().min() > 150
+    assert auc == pytest.approx(dict.fromkeys(auc, 0.5), abs=TOLERANCE)
