@@ -78,8 +78,9 @@ def test_the_prompt_for_a_known_link_does_not_give_it_away(random_graph, endpoin
 
 def test_no_model_beats_chance_on_random_collaboration_labels(random_graph):
     graph, pairs = random_graph
-    graph.ingest(pairs[:LINKS].assign(opportunity=["yes", "no"] * (LINKS // 2)))
-    graph.benchmark("collaboration", splits=2)
+    # Few enough labels that a model which trained on them would remember them.
+    graph.ingest(pairs[:600].assign(opportunity=["yes", "no"] * 300))
+    graph.benchmark("collaboration", splits=4)
 
     held_out = graph.comparison()
     # The baselines give an answer and no probability.
