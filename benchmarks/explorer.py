@@ -12,7 +12,6 @@ from firmgraph.runtime.ports import free_port, is_listening
 from firmgraph.ui.frame import PAGES
 
 CLICKS = 20
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 LONGEST_MS = 600_000
 # Notes each run of the page's script as it ends, however short it is.
 COUNT_RUNS = """() => {
@@ -40,7 +39,7 @@ def serving(*command):
 
 def measure(hub, names, with_models):
     with serving("ui") as (server, url), sync_playwright() as playwright, watched(server) as memory:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1400, "height": 1000})
         page.set_default_timeout(LONGEST_MS)
         for work, seconds in _moves(page, f"{url}/?firm={hub}", names, with_models):

@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 expect.set_options(timeout=30_000)
 
 
@@ -18,7 +17,7 @@ def browser():
     with sync_playwright() as playwright:
         if not installed:
             pytest.skip("needs Chromium or Chrome on PATH")
-        yield playwright.chromium.launch(executable_path=installed, args=QUIET)
+        yield playwright.chromium.launch(executable_path=installed)
 
 
 @pytest.fixture

@@ -31,7 +31,11 @@ settings.load_profile("seeded")
 
 
 # The tests' servers are short-lived, so optimised code and fresh plans would never pay back.
-JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+# Their jars are checked by hash, so Java need not verify each class as well.
+JAVA_OPTIONS = (
+    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 SERVER_SETTINGS = {"dbms.cypher.min_replan_interval": "1h"}
 
 

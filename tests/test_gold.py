@@ -24,14 +24,13 @@ TYPES = {
 }
 
 
-def authors_layout(path, language):
-    """The sample's annotated pairs, as FirmCORe's authors lay theirs out."""
+def authors_layout(labels, path, language):
+    """Annotated pairs of the sample, as FirmCORe's authors lay theirs out."""
     template = {
         "zh": "公司名称：{name_zh}\n行业：{industry}\n主营业务：{description_zh}",
         "en": "Company Name: {name}\nIndustry: {industry}\nCore Business: {description}",
     }[language]
     profiles = {firm["id"]: template.format(**firm) for firm in sample("firms").to_dict("records")}
-    labels = sample("annotations")
     columns = {
         "annotation_id": [f"ANN_{i:05}" for i in labels.index],
         "source_annotation_id": [f"{('HSAI', 'RNEG')[i % 2]}_{i:05}" for i in labels.index],
@@ -51,8 +50,11 @@ def authors_layout(path, language):
 
 
 def test_the_authors_layout_ingests_scores_and_benchmarks_in_both_languages(graph, tmp_path):
-    chinese, english = (authors_layout(tmp_path / f"{n}.csv", n) for n in ("zh", "en"))
+    # Embedding every firm's profile would take long.
     labels = sample("annotations")
+    busiest = [*labels[["firm_a", "firm_b"]].stack().value_counts().index[:90]]
+    labels = labels[labels[["firm_a", "firm_b"]].isin(busiest).all(axis=1)]
+    chinese, english = (authors_layout(labels, tmp_path / f"{n}.csv", n) for n in ("zh", "en"))
     assert graph.ingest(chinese).rejected.empty
     totals = graph.totals()
     assert totals["annotated_pairs"] == len(labels)

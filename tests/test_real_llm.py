@@ -78,9 +78,9 @@ def test_it_runs_on_the_gpu(tmp_path):
 
 def test_a_real_server(firms, monkeypatch):
     monkeypatch.setattr("firmgraph.models.zero_shot.json_judge.REPLY_TOKENS", 24)
-    with serving(
-        "-m", "transformers.cli.transformers", "serve", "--host", "127.0.0.1", "--port"
-    ) as url:
+    # The weights' own bfloat16 is several times slower on most CPUs.
+    options = ("--dtype", "float32", "--host", "127.0.0.1", "--port")
+    with serving("-m", "transformers.cli.transformers", "serve", *options) as url:
         monkeypatch.setenv("FIRMGRAPH_LLM_URL", f"{url}/v1")
         pair = table("firm_a,firm_b", "asml,tsmc")
         # This server has no token probabilities.
