@@ -109,7 +109,7 @@ def train_projector(backbone, folder, steps):
 
 def test_a_frozen_real_model_learns_to_read_graph_tokens(tmp_path):
     before = [weight.clone() for weight in frozen_llm.load_model(SMALL).parameters()]
-    _, scores = train_projector(SMALL, tmp_path, 16)
+    _, scores = train_projector(SMALL, tmp_path, 10)
     assert min(scores[1::2]) > max(scores[::2])
     assert all(map(torch.equal, before, frozen_llm.load_model(SMALL).parameters()))
 
@@ -238,7 +238,7 @@ def test_what_cannot_be_trained_says_why(graph):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_it_trains_on_the_gpu_in_bfloat16_with_fused_attention(tmp_path):
-    _, scores = train_projector(SMALL, tmp_path, 16)
+    _, scores = train_projector(SMALL, tmp_path, 10)
     model = frozen_llm.load_model(SMALL)
     assert (model.device.type, model.dtype) == ("cuda", torch.bfloat16)
     assert model.config._attn_implementation == "sdpa"
