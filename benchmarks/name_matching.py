@@ -14,9 +14,8 @@ from collections import Counter
 
 import pandas as pd
 
-from firmgraph.domain.firms import Firm
+from firmgraph.domain.firms import Firm, FirmReference
 from firmgraph.ingest.matching import Matcher
-from firmgraph.ingest.records import FirmReference
 from firmgraph.names.directory import Directory
 
 FORM = (

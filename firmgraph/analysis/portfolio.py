@@ -12,18 +12,28 @@ from typing import Any
 import pandas as pd
 
 from firmgraph.analysis.coverage import COVERAGE_COLUMNS
+from firmgraph.domain.firms import FirmReference
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, neighbours
 from firmgraph.graph.store import Store
 from firmgraph.ingest import layouts
+from firmgraph.ingest.layout import Layout
 from firmgraph.ingest.options import Options
-from firmgraph.ingest.records import FirmReference, Parser
+from firmgraph.ingest.records import Parser
 from firmgraph.names.placeholders import is_placeholder
 from firmgraph.runtime.progress import log
 from firmgraph.tables.reader import read_tables
 
 MAX_HOLDINGS = 5_000
 Holdings = str | Iterable[str] | Mapping[str, float] | os.PathLike[str] | pd.DataFrame
+PORTFOLIO = Layout(
+    "portfolio",
+    layouts.SUPPLY_LINKS,
+    {"a": "firm company holding security 公司 企业"}
+    | {field: names for field, names in layouts.FIRM_FIELDS.items() if field.startswith("a.")}
+    | {"weight": "weight market_value value amount spend 权重 市值"},
+    needs="a",
+)
 
 
 @dataclass(frozen=True)
@@ -91,7 +101,7 @@ def _parse_holdings(given: Holdings) -> list[tuple[FirmReference, float]]:
 
 
 def _read_holdings(source: Path | pd.DataFrame) -> list[tuple[FirmReference, float]]:
-    layout = layouts.PORTFOLIO
+    layout = PORTFOLIO
     records = []
     for table in read_tables(source, layout.fits, "firm, and perhaps weight", is_list=True):
         if table.size > MAX_HOLDINGS:

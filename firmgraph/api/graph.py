@@ -29,7 +29,7 @@ from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS, Workspace
 
 if TYPE_CHECKING:
     from firmgraph.api.gold import GoldTools
-    from firmgraph.ingest.loader import Source
+    from firmgraph.ingest.reading import Source
     from firmgraph.ingest.report import Report
     from firmgraph.pipeline.state import State
 

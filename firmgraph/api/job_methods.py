@@ -13,7 +13,7 @@ from firmgraph.domain.requests import FOLDS, Benchmark, Predict, Request, Score,
 from firmgraph.graph.store import Store
 
 if TYPE_CHECKING:
-    from firmgraph.ingest.loader import Source
+    from firmgraph.ingest.reading import Source
 
 Outcome = TypeVar("Outcome")
 

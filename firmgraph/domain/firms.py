@@ -1,9 +1,9 @@
-"""A firm, as the models and the matcher see it."""
+"""A firm, as the models and the matcher see it, and as a row refers to it."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 LANGUAGE_SUFFIX = "_[a-z]{2}(_[a-z]{2,4})?"
 PROFILE_FIELD = re.compile(f"description({LANGUAGE_SUFFIX})?")
@@ -61,3 +61,23 @@ class Firm:
     @property
     def names(self) -> tuple[str, ...]:
         return (self.name, *self.aliases)
+
+
+class FirmReference(NamedTuple):
+    """How a row identifies one firm. `text` may be an id, an identifier or a name."""
+
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    identifiers: tuple[str, ...] = ()
+    # What else the row says of the firm, such as its country, as (field, text).
+    fields: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def country(self) -> str:
+        return dict(self.fields).get("country", "")
+
+    @property
+    def label(self) -> str:
+        """The most reliable single string to look the firm up by."""
+        return self.text or self.id or self.name or self.identifiers[0]

@@ -50,7 +50,7 @@ def read_directory(store: Store, name: str | None = None) -> Directory:
     # As one row, because the driver spends more on each row than on its values.
     (row,) = store.read(
         f"MATCH (f:Firm) WHERE f.id IS :: STRING NOT NULL {name_filter} "
-        "RETURN collect(f {.id, .name, .aliases, .identifiers, "
+        "RETURN collect(f {.id, .name, .aliases, .identifiers, .country, "
         # Enough to tell whether it has a profile.
         "description: left(toStringOrNull(f.description), 1)}) AS firms",
         text=name,

@@ -73,8 +73,8 @@ class Layout:
     # How many rows of captions or units may follow the header. They are skipped, up to the first
     # row that has a digit.
     caption_rows: int = 0
-    # Whether the amounts in several rows about one link and period are added up.
-    sum_amounts: bool = False
+    # Whether rows about one link and period repeat it. Otherwise their amounts and shares add up.
+    repeats_links: bool = False
 
     def column_indices(self, header: list[str]) -> dict[str, int]:
         """The index of the column of each field that has one. No column serves two fields."""

@@ -118,6 +118,7 @@ FACTSET = Layout(
     },
     needs="case a b",
     shares_in_percent=True,
+    repeats_links=True,
     # Firm a is the source. A direction is given only where the code's name implies one.
     cases={
         "CUSTOMER": Case(SUPPLY_LINKS),
@@ -210,15 +211,6 @@ PROFILE_PAIRS = Layout(
     | {"source_id": "source_annotation_id"}
     | LABEL,
     needs="a b",
-)
-# Holdings for the analysis of a portfolio. They are never imported, so it is not in `LAYOUTS`.
-PORTFOLIO = Layout(
-    "portfolio",
-    SUPPLY_LINKS,
-    {"a": "firm company holding security 公司 企业"}
-    | {field: names for field, names in FIRM_FIELDS.items() if field.startswith("a.")}
-    | {"weight": "weight market_value value amount spend 权重 市值"},
-    needs="a",
 )
 
 
@@ -313,7 +305,6 @@ def list_layout(options: Options) -> Layout:
         columns | SUPPLY_FIELDS,
         needs="a",
         swap_firms=not options.suppliers_of,
-        sum_amounts=True,
     )
 
 

@@ -1,11 +1,9 @@
 """Loading files: all are read to their end first, so an unreadable one changes nothing."""
 
-import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
-from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -16,21 +14,14 @@ from firmgraph.errors import InputError
 from firmgraph.graph import facts, reviews
 from firmgraph.graph.store import Row, Store
 from firmgraph.ingest import layouts
-from firmgraph.ingest.layout import column_key
 from firmgraph.ingest.matching import Matcher
 from firmgraph.ingest.options import Options
-from firmgraph.ingest.records import Parser
+from firmgraph.ingest.reading import Source, read_sources
 from firmgraph.ingest.report import COLUMNS, Report
 from firmgraph.ingest.table_import import TableImport
 from firmgraph.names.directory import Directory
 from firmgraph.runtime.batching import infrequent_gc
-from firmgraph.runtime.progress import log
-from firmgraph.tables.formats import SUFFIXES
 from firmgraph.tables.frames import named_table
-from firmgraph.tables.reader import read_tables
-
-Source = str | os.PathLike[str] | pd.DataFrame
-NAMES_SHOWN = 10
 
 
 @infrequent_gc()
@@ -45,12 +36,7 @@ def load(
 
     `rejected` is the folder for those rows. With `dry_run`, nothing is written to the graph.
     """
-    parsers = [parser for source in sources for parser in _read_parsers(source, options)]
-    column_keys = {column_key(column) for parser in parsers for column in parser.table.header}
-    for column in options.columns.values():
-        if column_key(column) not in column_keys:
-            raise InputError(f"No table has the column {column!r} that --map names.")
-    parsers.sort(key=lambda parser: list(Kind).index(parser.layout.kind))
+    parsers = read_sources(sources, options).parsers
     folder = rejected or store.workspace.subfolder("rejected")
     # Made early, so that a folder that cannot be made stops the import before it starts.
     folder.mkdir(parents=True, exist_ok=True)
@@ -96,32 +82,3 @@ def load_rows(store: Store, kind: Kind, file: str, rows: list[dict[str, str]]) -
     if not causes.empty:
         raise InputError(f"Nothing of {file} was loaded: {causes.iloc[0]}.")
     return str(report.files["import"].iloc[0])
-
-
-def files_in(path: Path, suffixes: Sequence[str]) -> list[Path]:
-    """The file itself, or a folder's files of these formats."""
-    if not path.is_dir():
-        return [path]
-    files = sorted(f for f in path.iterdir() if f.is_file() and f.name[0] not in ".~")
-    if not (readable := [file for file in files if file.suffix.lower() in suffixes]):
-        raise InputError(f"{path} holds no file that ends in {', '.join(suffixes)}.")
-    if skipped := [file.name for file in files if file not in readable]:
-        log.info("%s: of another format, so not loaded: %s", path, ", ".join(skipped[:NAMES_SHOWN]))
-    return readable
-
-
-def _read_parsers(source: Source, options: Options) -> list[Parser]:
-    """Reads each table in a file, folder or DataFrame, and pairs it with its layout."""
-    is_header = partial(layouts.is_header, options=options)
-    is_list = bool(options.list_owner)
-    expected = (
-        "name, and perhaps spend. Name others with --map" if is_list else layouts.EXPECTED_COLUMNS
-    )
-    files = [source] if isinstance(source, pd.DataFrame) else files_in(Path(source), SUFFIXES)
-    parsers = []
-    for file in files:
-        for table in read_tables(file, is_header, expected, options.encoding, is_list):
-            header = layouts.apply_column_map(table.header, options)
-            layout = layouts.choose_layout(header, table.name, options)
-            parsers.append(Parser(table, layout, options))
-    return parsers

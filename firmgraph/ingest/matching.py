@@ -10,9 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from firmgraph.domain.firms import Firm
+from firmgraph.domain.firms import Firm, FirmReference
 from firmgraph.ingest.near_names import near_name_pairs
-from firmgraph.ingest.records import FirmReference
 from firmgraph.names import identifiers
 from firmgraph.names.directory import AmbiguousError, Directory
 from firmgraph.names.keys import any_names_similar, name_key

@@ -12,8 +12,8 @@ from firmgraph.graph import facts
 from firmgraph.graph.store import Store
 from firmgraph.ingest import layouts
 from firmgraph.ingest.layout import Layout
-from firmgraph.ingest.loader import Source
 from firmgraph.ingest.options import Options
+from firmgraph.ingest.reading import Source
 from firmgraph.ingest.records import Parser
 from firmgraph.names.directory import Directory
 from firmgraph.tables.reader import Table, read_tables

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from firmgraph.domain.firms import FirmReference
 from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.graph import facts
 from firmgraph.graph.store import Row, Store
 from firmgraph.ingest.matching import Matcher
-from firmgraph.ingest.records import MAX_ID_CHARACTERS, FirmReference, Record, Reject
+from firmgraph.ingest.records import MAX_ID_CHARACTERS, Record, Reject
 from firmgraph.names.directory import Directory
 from firmgraph.names.language import language_of
 

@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from firmgraph.domain import spellings
-from firmgraph.domain.firms import LANGUAGE_SUFFIX
+from firmgraph.domain.firms import LANGUAGE_SUFFIX, FirmReference
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES, Label
 from firmgraph.domain.relations import Relation
@@ -52,20 +52,6 @@ _CONVENTION_METHODS = {
 }
 
 
-class FirmReference(NamedTuple):
-    """How a row identifies one firm. `text` may be an id, an identifier or a name."""
-
-    text: str = ""
-    id: str = ""
-    name: str = ""
-    identifiers: tuple[str, ...] = ()
-
-    @property
-    def label(self) -> str:
-        """The most reliable single string to look the firm up by."""
-        return self.text or self.id or self.name or self.identifiers[0]
-
-
 class Record(NamedTuple):
     """A valid row: its number, its firms (two for a link) and its other fields, parsed."""
 
@@ -87,6 +73,7 @@ class Parser:
     def __init__(self, table: Table, layout: Layout, options: Options) -> None:
         self.table = table
         self.layout = layout
+        self.options = options
         self._header = apply_column_map(table.header, options)
         self._indices = layout.column_indices(self._header)
 
@@ -126,6 +113,12 @@ class Parser:
             for field, (pattern, cause) in layout.row_filters.items()
             if field in self._indices
         ]
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences for the report on what was read and not stored. Ask after `records`."""
+        unused = ", ".join(self.unused_columns)
+        return [f"Columns not used: {unused}."] if unused else []
 
     def records(self, reject: Reject, label: str = "") -> Iterator[Record]:
         """Yields the valid rows, and calls `reject` for others. `label` names the progress bar."""

@@ -7,6 +7,7 @@ from contextlib import closing
 from heapq import nsmallest
 from pathlib import Path
 
+from firmgraph.domain.firms import FirmReference
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.relations import MATCH
 from firmgraph.graph import claims, firms, imported_nodes, imports, links, merging, reviews, votes
@@ -16,7 +17,7 @@ from firmgraph.graph.writer import ImportWriter
 from firmgraph.ingest import layouts, profile_pairs
 from firmgraph.ingest.matching import Matcher
 from firmgraph.ingest.options import Options
-from firmgraph.ingest.records import FirmReference, Parser, Record
+from firmgraph.ingest.records import Parser, Record
 from firmgraph.ingest.rejected import write_rejected
 from firmgraph.ingest.report import COUNTS
 from firmgraph.ingest.staging import Group, Stage
@@ -254,7 +255,7 @@ class TableImport:
         (a, b, _), rows = group
         if kind is not Kind.ANNOTATIONS:
             row_claims = [fields for _, fields in rows]
-            return claims.sum_amounts(row_claims) if self._layout.sum_amounts else row_claims
+            return row_claims if self._layout.repeats_links else claims.sum_amounts(row_claims)
         first_row, first_label = rows[0]
         for row, label in rows:
             if label != first_label:

@@ -11,7 +11,8 @@ from firmgraph.errors import InputError
 from firmgraph.graph import facts, reviews
 from firmgraph.graph.reviews import Review
 from firmgraph.graph.store import Store
-from firmgraph.ingest.loader import files_in, load_rows
+from firmgraph.ingest.loader import load_rows
+from firmgraph.ingest.reading import files_in
 from firmgraph.llm.factory import configured_language_model
 from firmgraph.names.directory import Directory
 from firmgraph.names.keys import any_names_similar
