@@ -32,10 +32,10 @@ def by_role(
     """The expression for a word that depends on what the link's other end is to `firm`."""
     lines = [f"CASE {name}"]
     for relation in relations:
-        value = f"'{word(relation.forward)}'"
+        value = cypher.cypher_text(word(relation.forward))
         if not relation.symmetric:
             backward = word(relation.forward.opposite)
-            value = f"CASE startNode({link}) WHEN {firm} THEN {value} ELSE '{backward}' END"
+            value = f"CASE startNode({link}) WHEN {firm} THEN {value} ELSE {cypher.cypher_text(backward)} END"
         lines.append(f"  WHEN '{relation}' THEN {value}")
     return "\n".join([*lines, "END"])
 
@@ -87,6 +87,7 @@ FUNCTIONS = [
     cypher.arrow,
     cypher.cypher_map,
     cypher.holds_on,
+    cypher.quantity_on,
     cypher.is_known_today,
     cypher.is_published,
     is_chosen_model,

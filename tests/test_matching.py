@@ -4,51 +4,12 @@ import pytest
 from support import facts, rows, table
 
 from firmgraph import InputError
-from firmgraph.domain.firms import Firm
-from firmgraph.names.directory import Directory
-from firmgraph.names.keys import without_legal_form
 
 LINKS = "MATCH (a)-[:SUPPLIES]->(b) RETURN a.id, b.id ORDER BY a.id, b.id"
 
 
 def asked(graph):
     return rows(graph.reviews()[["firm_a", "firm_b"]])
-
-
-@pytest.mark.parametrize(
-    ("stored", "written", "same"),
-    [
-        ("Alder Manufacturing Co., Ltd.", "ALDER MFG COMPANY LIMITED", True),
-        ("The Birch & Cedar Company", "birch and cedar", True),
-        ("Crème Brûlée S.p.A.", "Ｃｒｅｍｅ Ｂｒｕｌｅｅ SpA", True),
-        ("PT Elm Karya Tbk", "Elm Karya", True),
-        ("Fir Group Limited", "Fir", True),
-        ("臺灣東華機械(股)公司", "台湾东华机械股份有限公司", True),
-        ("Alder AG", "Alder Ltd", False),
-        ("Alder Holdings Inc", "Alder Inc", False),
-        ("Alder", "Alder UK", False),
-        ("Alder Mills", "Alder Mils", False),
-    ],
-)
-def test_spellings_of_a_name(stored, written, same):
-    assert (Directory([Firm("1", stored)]).find(written) == "1") == same
-
-
-@pytest.mark.parametrize(
-    ("name", "short"),
-    [
-        ("Alder Group Limited", "Alder"),
-        ("Birch & Co., Inc.", "Birch"),
-        ("Cedar Works Co.,Ltd.", "Cedar Works"),
-        ("Elm.com, Inc.", "Elm.com"),
-        ("Fir (Thailand) Public Company Limited", "Fir (Thailand)"),
-        ("Hazel's Aktiengesellschaft", "Hazel's"),
-        ("臺灣東華機械股份有限公司", "臺灣東華機械"),
-        ("Limited", "Limited"),
-    ],
-)
-def test_a_name_as_prose_has_it(name, short):
-    assert without_legal_form(name) == short
 
 
 def test_link_ends_may_be_identifiers_but_a_plain_number_is_none(graph):

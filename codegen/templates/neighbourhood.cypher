@@ -40,6 +40,6 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
   row.link.model AS model, toString(row.link.start) AS start, toString(row.link.end) AS end,
   toString(row.link.last_seen) AS last_seen,
 {%- for share in SHARES %}
-  row.link.{{ share }} AS {{ share }},
+  {{ quantity_on("row.link", share, "$as_of") | indent(2) }} AS {{ share }},
 {%- endfor %}
   COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files

@@ -7,10 +7,9 @@ import pandas as pd
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.relations import MATCH, Relation, Role
 from firmgraph.errors import InputError
-from firmgraph.graph import facts, imports, merging, reviews, votes
+from firmgraph.graph import facts, imports, reviews
 from firmgraph.graph.reviews import Review
 from firmgraph.graph.store import Store
-from firmgraph.graph.writer import ImportWriter
 
 
 def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> None:
@@ -18,23 +17,25 @@ def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> None:
 
     Accepting merges the firms or adds the link as an import, which a later rejection undoes.
     """
+    from firmgraph.ingest import corrections, undoing
+
     # Look them all up first, so that an unknown id changes nothing.
-    selected_reviews = [reviews.find(store, id_) for id_ in ids]
-    for review in selected_reviews:
-        import_id = reviews.find_decision(store, review).get("import")
-        if import_id not in {row["import"] for row in imports.list_imports(store)}:
-            import_id = None
+    selected = [reviews.find(store, id_) for id_ in dict.fromkeys(ids)]
+    stored_imports = {row["import"] for row in imports.list_imports(store)}
+    import_ids = {review: reviews.find_decision(store, review).get("import") for review in selected}
+    import_ids = {r: id_ if id_ in stored_imports else None for r, id_ in import_ids.items()}
+    to_merge = [r for r in selected if accepted and r.kind == MATCH and not import_ids[r]]
+    if to_merge:
+        corrections.accept_matches(store, to_merge)
+        import_ids |= {review: review.id for review in to_merge}
+    for review, import_id in import_ids.items():
         if accepted and not import_id:
-            if review.kind == MATCH:
-                import_id = _merge_firms(store, review)
-            else:
-                import_id = _load_link(store, review)
+            import_id = _load_link(store, review)
         elif import_id and not accepted:
-            imports.undo(store, import_id)
+            undoing.undo(store, import_id)
             import_id = None
-        reviews.save_decision(
-            store, review, {"accepted": accepted, "note": note, "import": import_id}
-        )
+        fields = {"accepted": accepted, "note": note, "import": import_id}
+        reviews.save_decision(store, review, fields)
 
 
 def decide_candidate(
@@ -80,18 +81,3 @@ def _load_link(store: Store, review: Review) -> str:
     relation = Relation(review.kind)
     link = dict(zip(relation.end_columns, (review.firm_a, review.firm_b), strict=True))
     return load_rows(store, Kind.of(relation), review.file, [link])
-
-
-def _merge_firms(store: Store, review: Review) -> str:
-    """Merge the review's two firms, and return the id of that import."""
-    writer = ImportWriter(store, review.id)
-    with store.lock("imports"):
-        if not facts.has_firm(store, review.firm_b):
-            raise InputError(f"The firm {review.firm_b!r} is no longer in the graph.")
-        if not facts.has_firm(store, review.firm_a):
-            raise InputError(f"The firm {review.firm_a!r} is gone, or merged with another.")
-        imports.begin(writer, [Kind.FIRMS], f"review {review.id}")
-        merging.merge(writer, review.firm_a, review.firm_b)
-        votes.derive_gold(store)
-        imports.finish(writer, 1, 0)
-    return writer.import_id

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from firmgraph.api import decisions
+from firmgraph.api.corrections import CorrectionMethods
 from firmgraph.api.job_methods import JobMethods
 from firmgraph.api.lookups import LookupMethods
 from firmgraph.api.queue import Queue
@@ -36,13 +37,19 @@ if TYPE_CHECKING:
 MAX_DESCRIPTION_CHARACTERS = 100_000
 
 
-class Graph(JobMethods[pd.DataFrame], LookupMethods):
+def _migrate(store: Store) -> None:
+    from firmgraph.graph.migration import migrate
+
+    migrate(store)
+
+
+class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
     """One store and its models. Get one from `firmgraph.connect`; threads may share it."""
 
     def __init__(self, workspace: Workspace, ray: str | None = None) -> None:
         self.workspace = workspace
         self._ray = checked_address(ray)
-        self._store = Store(workspace)
+        self._store = Store(workspace, _migrate)
 
     def __enter__(self) -> Self:
         return self
@@ -132,17 +139,23 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods):
 
     def decisions(self) -> pd.DataFrame:
         """Every acceptance and rejection, newest first."""
-        return pd.DataFrame(reviews.list_decisions(self._store), columns=reviews.DECISION_COLUMNS)
+        rows = [row | {"review": row["id"]} for row in reviews.list_decisions(self._store)]
+        return pd.DataFrame(rows, columns=[*reviews.DECISION_COLUMNS, "review"])
 
     def imports(self) -> pd.DataFrame:
-        """The loaded tables, oldest first."""
-        columns = ["import", "file", "kind", "state", "rows", "rejected", "loaded"]
-        table = pd.DataFrame(imports.list_imports(self._store), columns=columns)
-        return table.astype({"rows": "Int64", "rejected": "Int64"})
+        """The loaded tables and the corrections, oldest first, each with its first load's report."""
+        table = pd.DataFrame(imports.list_imports(self._store), columns=imports.COLUMNS)
+        counts = ["rows", "rejected", "added", "updated", "unchanged"]
+        return table.astype(dict.fromkeys(counts, "Int64"))
 
-    def undo(self, import_id: str) -> None:
-        """Take back one import, and leave what other imports also state."""
-        imports.undo(self._store, import_id)
+    def undo(self, import_id: str) -> str:
+        """Take back a table or a correction, leaving what would be there without it.
+
+        Returns the name of what was taken back.
+        """
+        from firmgraph.ingest.undoing import undo
+
+        return undo(self._store, import_id)
 
     def partners(
         self,

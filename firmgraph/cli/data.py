@@ -46,7 +46,8 @@ def ingest(paths: tuple[str, ...], mappings: tuple[str, ...], **options: Any) ->
         raise InputError("--map takes FIELD=COLUMN, as in supplier=Lieferant.")
     columns = dict(mapping.split("=", 1) for mapping in mappings)
     files = open_graph().ingest(*paths, columns=columns, **options).files
-    show(files.drop(columns="rejected_file") if output_format() == "table" else files)
+    # A table has the notes and the rejected rows' file as messages.
+    show(files.drop(columns=["rejected_file", "notes"]) if output_format() == "table" else files)
     if files["to_review"].any() and not options["dry_run"]:
         log.info("Some firms may be ones that the graph already has; see `firmgraph review`.")
     accepted_rows = files[["added", "updated", "unchanged"]].sum(axis=1)
@@ -81,35 +82,19 @@ def reports(paths: tuple[str, ...], firm: str | None, encoding: str | None) -> N
 
 
 @click.command()
-@click.argument("reviews", metavar="[REVIEW]...", nargs=-1)
-@click.option("--accept/--reject", default=None, help="The answer to the given reviews.")
-@click.option("--note", default="", help="Kept with the answer.")
-@common_options
-def review(reviews: tuple[str, ...], accept: bool | None, note: str) -> None:
-    """List what waits for a yes or no, or answer it."""
-    if bool(reviews) != (accept is not None):
-        raise InputError("Give reviews together with --accept or --reject.")
-    if accept is None:
-        show(open_graph().reviews())
-    else:
-        open_graph().decide(*reviews, accept=accept, note=note)
-        log.info("%s: %d", "Accepted" if accept else "Rejected", len(reviews))
-
-
-@click.command()
 @common_options
 def imports() -> None:
-    """List the loaded files."""
-    show(open_graph().imports())
+    """List the loaded files and the corrections."""
+    table = open_graph().imports()
+    show(table.loc[:, :"loaded"] if output_format() == "table" else table)
 
 
 @click.command()
 @click.argument("import_id", metavar="IMPORT")
 @common_options
 def undo(import_id: str) -> None:
-    """Take back one loaded file, by the id that `imports` shows."""
-    open_graph().undo(import_id)
-    log.info("Import %s is undone.", import_id)
+    """Take back one loaded file or correction, by the id that `imports` shows."""
+    log.info("Import %s is undone: %s", import_id, open_graph().undo(import_id))
 
 
 @click.command()
@@ -147,4 +132,4 @@ def _parse_parameter(argument: str) -> tuple[str, Any]:
         raise InputError(f"{value!r} is not JSON; for text, write {name}=TEXT.") from None
 
 
-COMMANDS = [ingest, export, reports, review, imports, undo, query]
+COMMANDS = [ingest, export, reports, imports, undo, query]

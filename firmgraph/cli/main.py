@@ -5,7 +5,7 @@ from functools import partial
 
 import click
 
-from firmgraph.cli import analysis, data, db, explore, gold, jobs, measure, models
+from firmgraph.cli import analysis, corrections, data, db, explore, gold, jobs, measure, models
 from firmgraph.cli.context import common_options
 from firmgraph.runtime.console import run_program
 
@@ -14,6 +14,7 @@ from firmgraph.runtime.console import run_program
     commands=[
         *explore.COMMANDS,
         *data.COMMANDS,
+        *corrections.COMMANDS,
         *models.COMMANDS,
         *analysis.COMMANDS,
         *measure.COMMANDS,

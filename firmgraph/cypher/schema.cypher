@@ -1,4 +1,4 @@
-// Schema version 2. Every statement names one of firmgraph's own labels or relationship types.
+// Schema version 3. Every statement names one of firmgraph's own labels or relationship types.
 CREATE CONSTRAINT firmgraph_schema IF NOT EXISTS FOR (s:FirmgraphSchema) REQUIRE s.id IS UNIQUE;
 CREATE CONSTRAINT firmgraph_lock IF NOT EXISTS FOR (l:FirmgraphLock) REQUIRE l.name IS UNIQUE;
 CREATE CONSTRAINT firmgraph_firm IF NOT EXISTS FOR (f:Firm) REQUIRE f.id IS UNIQUE;
@@ -11,5 +11,6 @@ CREATE INDEX firmgraph_judged_pair IF NOT EXISTS FOR (j:Judgement) ON (j.firm_a,
 CREATE INDEX firmgraph_judged_run IF NOT EXISTS FOR (j:Judgement) ON (j.run);
 CREATE INDEX firmgraph_predicted_run IF NOT EXISTS FOR ()-[p:PREDICTED]-() ON (p.run);
 CREATE INDEX firmgraph_decided_pair IF NOT EXISTS FOR (d:Decision) ON (d.firm_a, d.firm_b);
+CREATE INDEX firmgraph_mention_batch IF NOT EXISTS FOR (b:MentionBatch) ON (b.import, b.number);
 // Version 1 had this in place of the index that the first search makes.
 DROP INDEX firmgraph_firm_names IF EXISTS;

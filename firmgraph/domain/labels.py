@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypeVar
+
+End = TypeVar("End")
 
 
 class CollaborationType(StrEnum):
@@ -41,7 +44,7 @@ def flip_direction(direction: str) -> str:
     return FLIPPED.get(direction, direction)
 
 
-def as_edge(a: str, b: str, direction: str | None) -> tuple[str, str, str]:
+def as_edge(a: End, b: End, direction: str | None) -> tuple[End, End, str]:
     """The start, the end and the `direction` property of the edge for the pair shown as a, b."""
     if direction == Direction.B2A:
         a, b, direction = b, a, Direction.A2B

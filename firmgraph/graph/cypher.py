@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from textwrap import indent
 
 from firmgraph.domain.relations import Relation, Role
+from firmgraph.graph.periods import by_period_property
 
 # For a pattern that matches a known link of any relation.
 KNOWN_TYPES = "|".join(relation.spec.edge_type for relation in Relation)
@@ -19,8 +20,24 @@ def holds_on(link: str, day: str | None = None) -> str:
     text = day or "toString(date())"
     return (
         f"(coalesce({link}.start <= {date}, true) AND coalesce({link}.end >= {date}, true)\n"
-        f"  AND coalesce(any(period IN {link}.periods WHERE left(period, 10) <= {text}\n"
-        f"    AND (period ENDS WITH '.' OR right(period, 10) >= {text})), true))"
+        f"  AND coalesce(any(period IN {link}.periods WHERE {_includes('period', text)}), true))"
+    )
+
+
+def quantity_on(link: str, name: str, day: str) -> str:
+    """The expression for a link's share or amount on a day. Null if its period states none."""
+    listed = f"{link}.{by_period_property(name)}"
+    return (
+        f"CASE WHEN {listed} IS NULL THEN {link}.{name} ELSE toFloat(last(\n"
+        f"  [entry IN [text IN {listed} | split(text, ' ')]\n"
+        f"    WHERE {_includes('entry[0]', day)} | entry[1]])) END"
+    )
+
+
+def _includes(period: str, day: str) -> str:
+    return (
+        f"left({period}, 10) <= {day}\n"
+        f"    AND ({period} ENDS WITH '.' OR right({period}, 10) >= {day})"
     )
 
 
@@ -61,11 +78,16 @@ def relation_name(link: str) -> str:
     return f"{cypher_map(names)}[type({link})]"
 
 
+def cypher_text(name: str) -> str:
+    """One of our own names or phrases as a literal."""
+    return "'" + name.replace("'", "\\'") + "'"
+
+
 def cypher_list(names: Iterable[str]) -> str:
     """A list of our own names as a literal. A user's text always goes in a parameter."""
-    return "[" + ", ".join(f"'{name}'" for name in names) + "]"
+    return "[" + ", ".join(cypher_text(name) for name in names) + "]"
 
 
 def cypher_map(names: Mapping[str, str]) -> str:
     """A map between our own names as a literal."""
-    return "{" + ", ".join(f"{key}: '{value}'" for key, value in names.items()) + "}"
+    return "{" + ", ".join(f"{key}: {cypher_text(value)}" for key, value in names.items()) + "}"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.domain.relations import Relation
-from firmgraph.graph import claims, firms
+from firmgraph.graph import claims, firms, periods
 from firmgraph.graph.cypher import is_published
 from firmgraph.graph.reviews import DECISION_COLUMNS
 from firmgraph.graph.store import Row, Store
@@ -21,7 +21,7 @@ _NODE_TABLES = {
     Kind.MINED: ("(n:MinedPair)", "n.id", ["id", *_PAIR, "stratum", "percentile"]),
     Kind.VOTES: (
         "(i:Import)-[:KEEPS]->(n:Vote)",
-        "i.loaded, n.row",
+        "i.last_load, n.row",
         [*_PAIR, "voter", "opportunity", *ATTRIBUTES],
     ),
     Kind.DECISIONS: ("(n:Decision)", "n.id", DECISION_COLUMNS),
@@ -124,12 +124,15 @@ def _link_rows(store: Store, kind: Kind, columns: list[str]) -> Iterator[Row]:
             for claim in claims.claims_on_edge(properties, kind)
             if claim["import"] != claims.VOTES
         ]
-        resolved = claims.resolve(file_claims, kind)
+        if kind.relation and any(periods.CORRECTION in claim for claim in file_claims):
+            # The stored end stands in for the firms' reports, which the spans would need.
+            end = {"end": str(properties["end"]) if "end" in properties else None}
+            corrected = [*file_claims, {periods.CORRECTION: end}]
+            resolved = periods.spans(corrected, kind.relation.quantities, ())
+        else:
+            resolved = claims.resolve(file_claims, kind)
         for claim in resolved:
             yield common | claim
-        # A link with no date or quantity has no claim, and is still a row.
-        if kind.relation and not resolved:
-            yield common
 
 
 def _as_cells(fields: Row) -> Row:

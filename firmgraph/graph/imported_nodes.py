@@ -53,7 +53,7 @@ def write(writer: ImportWriter, kind: Kind, rows: Sequence[tuple[int, Row]]) -> 
 
 
 def undo_import(store: Store, import_id: str) -> None:
-    """Delete every node that belongs to an import, including its votes and journal."""
+    """Delete every node that belongs to an import, including its votes."""
     store.write_until_done(
         "MATCH (:Import {id: $id})-[:KEEPS]->(n) WITH n LIMIT $limit DETACH DELETE n "
         "RETURN count(*) AS count",

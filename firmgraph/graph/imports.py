@@ -1,41 +1,54 @@
-"""Import nodes: one for each loaded table, identified by its kind and content."""
+"""Import nodes: one for each loaded table, identified by its kind and content, or correction."""
 
 from collections.abc import Sequence
 
-from firmgraph.domain.kinds import EDGE_TYPES, Kind
-from firmgraph.errors import InputError
-from firmgraph.graph import firms, imported_nodes, links, votes
+from firmgraph.domain.kinds import Kind
+from firmgraph.domain.mentions import Source
 from firmgraph.graph.store import Row, Store
-from firmgraph.graph.writer import ImportWriter
 
-_REMOVE_UNASSERTED_FIRMS = """
-MATCH (f:Firm) WHERE f.imports = [] AND NOT EXISTS { (f)-[r]-() WHERE type(r) <> 'PREDICTED' }
-WITH f LIMIT 5000 DETACH DELETE f RETURN count(*) AS count
-"""
+# The first of the kinds of an import that is an analyst's correction, and no table.
+CORRECTION = "correction"
+# What the report of a table's first load leaves with its import.
+REPORT_FIELDS = ("added", "updated", "unchanged", "layout", "notes", "rejected_file")
+COLUMNS = ["import", "file", "kind", "state", "rows", "rejected", "loaded", *REPORT_FIELDS]
 
 
-def begin(writer: ImportWriter, kinds: Sequence[Kind], file: str) -> None:
+def begin(store: Store, source: Source, file: str) -> None:
     """Record an import as partial, until `finish` is called."""
-    writer.store.write(
+    store.write(
         "MERGE (i:Import {id: $id}) ON CREATE SET i.file = $file, i.loaded = datetime() "
-        "SET i.kind = $kind, i.state = 'partial'",
-        id=writer.import_id,
-        kind=", ".join(kinds),
+        "SET i.kind = $kind, i.state = 'partial', i.last_load = $last_load, "
+        "i.loaded_with = $loaded_with, i.undone = null",
+        id=source.import_id,
+        kind=", ".join(source.kinds),
         file=file,
+        last_load=source.last_load,
+        loaded_with=list(source.loaded_with),
     )
 
 
-def finish(writer: ImportWriter, rows: int, rejected: int) -> None:
-    """Bring observed links up to date, and record the import as done."""
-    if writer.store.read("MATCH (f:Firm) WHERE f.reports IS NOT NULL RETURN 1 LIMIT 1"):
-        links.refresh_stale(writer.store)
-    writer.store.write(
-        "MATCH (i:Import {id: $id}) SET i.state = 'done', i.rows = $rows, i.rejected = $rejected",
-        id=writer.import_id,
+def finish(store: Store, import_id: str, rows: int, rejected: int, report: Row) -> None:
+    """Record the import as done. It keeps the report of the first load that finished."""
+    store.write(
+        "MATCH (i:Import {id: $id}) "
+        "SET i += CASE WHEN i.rows IS NULL THEN $report ELSE {} END "
+        "SET i.state = 'done', i.rows = $rows, i.rejected = $rejected",
+        id=import_id,
         rows=rows,
         rejected=rejected,
+        report={name: report.get(name) for name in REPORT_FIELDS},
     )
-    mark_changed(writer.store)
+    mark_changed(store)
+
+
+def begin_undo(store: Store, import_id: str) -> None:
+    """From now on the import's mentions count for nothing."""
+    store.write("MATCH (i:Import {id: $id}) SET i.state = 'partial', i.undone = true", id=import_id)
+
+
+def finish_undo(store: Store, import_id: str) -> None:
+    store.write("MATCH (i:Import {id: $id}) DELETE i", id=import_id)
+    mark_changed(store)
 
 
 def mark_changed(store: Store) -> None:
@@ -44,33 +57,15 @@ def mark_changed(store: Store) -> None:
 
 
 def list_imports(store: Store) -> list[Row]:
+    report = ", ".join(f"i.{name} AS {name}" for name in REPORT_FIELDS)
     return store.read(
         "MATCH (i:Import) WHERE split(toStringOrNull(i.kind), ', ')[0] IN $kinds "
         "RETURN i.id AS import, i.file AS file, i.kind AS kind, i.state AS state, i.rows AS rows, "
-        "i.rejected AS rejected, toString(i.loaded) AS loaded ORDER BY i.loaded",
-        kinds=[kind.value for kind in Kind],
+        f"i.rejected AS rejected, toString(i.loaded) AS loaded, {report} ORDER BY i.loaded",
+        kinds=[*(kind.value for kind in Kind), CORRECTION],
     )
 
 
-def undo(store: Store, import_id: str) -> None:
-    """Remove what an import added, and restore what it overwrote."""
-    with store.lock("imports"):
-        kinds = {row["import"]: row["kind"].split(", ") for row in list_imports(store)}
-        if import_id not in kinds:
-            raise InputError(f"There is no import {import_id!r}; `firmgraph imports` lists them.")
-        store.write("MATCH (i:Import {id: $id}) SET i.state = 'partial'", id=import_id)
-        for kind in map(Kind, kinds[import_id]):
-            if kind in EDGE_TYPES:
-                links.undo_import(store, import_id, kind)
-        firms_with_reports = (
-            "MATCH (f:Firm) WHERE f.reports IS NOT NULL AND $id IN f.imports RETURN f.id AS id"
-        )
-        links.mark_stale(store, [row["id"] for row in store.read(firms_with_reports, id=import_id)])
-        firms.undo_import(store, import_id)
-        imported_nodes.undo_import(store, import_id)
-        if Kind.VOTES in kinds[import_id]:
-            votes.derive_gold(store)
-        links.refresh_stale(store)
-        store.write_until_done(_REMOVE_UNASSERTED_FIRMS)
-        store.write("MATCH (i:Import {id: $id}) DELETE i", id=import_id)
-        mark_changed(store)
+def kinds_of(record: Row) -> Sequence[Kind]:
+    """The kinds of table in a row of `list_imports`."""
+    return [Kind(kind) for kind in record["kind"].split(", ") if kind != CORRECTION]

@@ -3,27 +3,31 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.labels import EDGE_DIRECTIONS, UNKNOWN_DIRECTION, Direction, as_edge
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import claims
-from firmgraph.graph.claims import Claim
+from firmgraph.graph.periods import CORRECTION, Claim
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.graph.writer import ImportWriter
-from firmgraph.runtime.batching import background_writer, batches
+from firmgraph.runtime.batching import background_writer
 from firmgraph.runtime.progress import progress
 
 BATCH = 5_000
 # A firm's links stay in one batch up to this many, because all are read back to find new ones.
 MAX_BATCH = 50_000
-# The two ends, then a collaboration's type and direction as one text.
+# The two ends, then the qualifier: a collaboration's type and direction as one text.
 EdgeKey = tuple[str, str, str]
-EdgeClaims = tuple[EdgeKey, list[Claim]]
+# An edge, what one table claims of it, and how many of its rows beyond the first have a part in that.
+EdgeClaims = tuple[EdgeKey, list[Claim], int]
+End = TypeVar("End")
 
-_DATE_FIELDS = ", ".join(f"{name}: date(fields.{name})" for name in claims.DATES)
+DATE_FIELDS = ", ".join(f"{name}: date(fields.{name})" for name in claims.DATES)
 _TYPE_AND_DIRECTION = f"coalesce(r.type, '') + ' ' + coalesce(r.direction, '{UNKNOWN_DIRECTION}')"
+# A claim with one of these cannot be told from its edge's properties.
+_NEED_A_LIST = ("seen", claims.ENDS, CORRECTION)
 _STALE_LINKS = f"""
 MATCH (a:Firm)-[r:SUPPLIES {{{claims.STALE}: true}}]->(b:Firm)
 RETURN elementId(r) AS edge, properties(r) AS props,
@@ -32,21 +36,46 @@ RETURN elementId(r) AS edge, properties(r) AS props,
 """
 
 
-def edge_key(kind: Kind, a: str, b: str, fields: Row) -> EdgeKey:
-    """The key of the edge that a row is about.
+def oriented(kind: Kind, a: End, b: End, fields: Row) -> tuple[End, End, str]:
+    """The ends of a row's edge, provider first, and its qualifier.
 
-    A collaboration's type and direction are part of the key, and are removed from `fields`.
+    A collaboration's type and direction are the qualifier, and are removed from `fields`.
     """
-    relation = kind.relation
-    if not relation or not relation.symmetric:
+    if not (kind.relation and kind.relation.spec.typed):
         return a, b, ""
-    if not relation.spec.typed:
-        return (a, b, "") if a < b else (b, a, "")
     type_ = fields.pop("type", "")
     a, b, direction = as_edge(a, b, fields.pop("direction", None))
-    if direction != EDGE_DIRECTIONS[Direction.A2B]:
-        a, b = sorted((a, b))
     return a, b, f"{type_} {direction}"
+
+
+def is_unordered(kind: Kind, qualifier: str) -> bool:
+    """Whether such an edge has no direction, and so is stored from the lower id."""
+    is_symmetric = kind.relation is not None and kind.relation.symmetric
+    return is_symmetric and not qualifier.endswith(EDGE_DIRECTIONS[Direction.A2B])
+
+
+def qualifier_of(kind: Kind) -> str:
+    """The Cypher expression for the qualifier of the edge `r`."""
+    return _TYPE_AND_DIRECTION if kind.relation and kind.relation.spec.typed else "''"
+
+
+def qualifier_fields(qualifier: str) -> Row:
+    if not qualifier:
+        return {}
+    type_, direction = qualifier.rsplit(" ", 1)
+    return {"type": type_ or None, "direction": direction}
+
+
+def between(store: Store, kind: Kind, a: str, b: str) -> list[tuple[EdgeKey, Row]]:
+    """The key and the properties of each edge from a to b or, if it is symmetric, between them."""
+    arrow = "-" if kind.relation and kind.relation.symmetric else "->"
+    rows = store.read(
+        f"MATCH (:Firm {{id: $a}})-[r:{EDGE_TYPES[kind]}]{arrow}(:Firm {{id: $b}}) "
+        f"RETURN [startNode(r).id, endNode(r).id, {qualifier_of(kind)}] AS key, properties(r) AS r",
+        a=a,
+        b=b,
+    )
+    return [(tuple(row["key"]), row["r"]) for row in rows]
 
 
 def write(
@@ -80,34 +109,34 @@ def undo_import(store: Store, import_id: str, kind: Kind) -> None:
         for batch in store.stream(query, BATCH, id=import_id):
             changes = []
             for row in batch:
-                other_imports = [other for other in row["props"]["imports"] if other != import_id]
-                other_claims = _without_import(claims.claims_on_edge(row["props"], kind), import_id)
-                changes.append(
-                    [row["edge"], claims.edge_properties(other_imports, other_claims, kind)]
-                )
+                others = _without_import(claims.claims_on_edge(row["props"], kind), import_id)
+                changes.append([row["edge"], claims.edge_properties(others, kind)])
             store.transact(partial(update, kind=kind, changes=changes))
             bar.update(len(batch))
 
 
-def mark_stale(store: Store, firms: Sequence[str]) -> None:
+def mark_stale(transaction: Transaction, firms: Sequence[str]) -> None:
     """Mark these firms' observed supply links for `refresh_stale`.
 
     A firm's reports decide which of its links are current, so call it when they change.
     """
-    for ids in batches(firms, BATCH, "Checking reports", "firm"):
-        store.write(
+    if firms:
+        transaction.run(
             "UNWIND $ids AS id MATCH (:Firm {id: id})-[r:SUPPLIES]-() "
             f"WHERE r.last_seen IS NOT NULL SET r.{claims.STALE} = true",
-            ids=ids,
+            ids=firms,
         )
 
 
-def refresh_stale(store: Store) -> None:
+def refresh_stale(store: Store, always: bool = False) -> None:
     """Derive the periods of each stale observed link from its firms' reports.
 
-    It scans, because an index on supply links would slow the loading of every one.
+    It scans, because an index on supply links would slow the loading of every one. Unless
+    `always` is set, it does so only if some firm has reports.
     """
     kind = Kind.of(Relation.SUPPLY)
+    if not store.read("MATCH (f:Firm) WHERE f.reports IS NOT NULL RETURN 1 LIMIT 1") and not always:
+        return
     for batch in store.stream(_STALE_LINKS, BATCH):
         changes = []
         for row in batch:
@@ -123,14 +152,13 @@ def update(transaction: Transaction, kind: Kind, changes: list[list[Any]]) -> No
 
     An edge that no import asserts any more is deleted. Properties that a user added are kept.
     """
-    managed_fields = ("claims", "periods", claims.STALE, *claims.claimed_fields(kind))
     transaction.run(
         f"UNWIND $changes AS change MATCH ()-[r:{EDGE_TYPES[kind]}]->() "
         "WHERE elementId(r) = change[0] "
-        f"WITH r, change[1] AS fields SET r += $blanks, r += fields {{.*, {_DATE_FIELDS}}} "
+        f"WITH r, change[1] AS fields SET r += $blanks, r += fields {{.*, {DATE_FIELDS}}} "
         "WITH r WHERE r.imports = [] DELETE r",
         changes=changes,
-        blanks=dict.fromkeys(managed_fields),
+        blanks=dict.fromkeys(claims.derived_fields(kind)),
     ).consume()
 
 
@@ -139,7 +167,7 @@ def _batches_by_firm(edges: Iterable[EdgeClaims]) -> Iterator[list[EdgeClaims]]:
     batch: list[EdgeClaims] = []
     previous_firm = None
     for edge in edges:
-        (firm, _, _), _ = edge
+        firm = edge[0][0]
         if len(batch) >= BATCH and (firm != previous_firm or len(batch) >= MAX_BATCH):
             yield batch
             batch = []
@@ -159,13 +187,12 @@ def _read_stored_edges(
     typed = kind.relation and kind.relation.spec.typed
     # A symmetric link that someone wrote in Cypher may point either way.
     arrow = "-" if kind.relation and kind.relation.symmetric and not typed else "->"
-    qualifier = _TYPE_AND_DIRECTION if typed else "''"
     (row,) = store.read(
         f"UNWIND $firms AS id MATCH (:Firm {{id: id}})-[r:{EDGE_TYPES[kind]}]{arrow}(b:Firm) "
-        f"RETURN collect([id, b.id, {qualifier}, "
+        f"RETURN collect([id, b.id, {qualifier_of(kind)}, "
         "CASE WHEN coalesce(last(r.imports) <> $last, true) "
         "THEN [elementId(r), properties(r)] END]) AS edges",
-        firms=list({a for (a, _, _), _ in batch}),
+        firms=list({a for (a, _, _), _, _ in batch}),
         last=import_id,
     )
     return {(a, b, qualifier): edge for a, b, qualifier, edge in row["edges"]}
@@ -181,29 +208,22 @@ def _diff_batch(
     """The edges to create and the changes to stored edges. Both are added to `counts`."""
     new = []
     changed = []
-    for key, rows in batch:
+    for key, rows, further_rows in batch:
         if key not in stored:
-            a, b, type_and_direction = key
+            a, b, qualifier = key
             fields = rows[0]
-            if len(rows) > 1 or "seen" in fields:
-                fields = claims.edge_properties(
-                    [import_id], _distinct_claims(rows, import_id), kind
-                )
-            if type_and_direction:
-                type_, direction = type_and_direction.split(" ")
-                fields = fields | {"type": type_ or None, "direction": direction}
-            new.append((a, b, fields))
+            if len(rows) > 1 or not fields.keys().isdisjoint(_NEED_A_LIST):
+                fields = claims.edge_properties(_as_claims(rows, import_id), kind)
+            new.append((a, b, fields | qualifier_fields(qualifier) if qualifier else fields))
+            counts["updated"] += further_rows
         elif stored[key]:
             edge, properties = stored[key]
-            imports = properties.get("imports") or []
             before = claims.claims_on_edge(properties, kind)
-            after = _without_import(before, import_id) + _distinct_claims(rows, import_id)
+            after = _without_import(before, import_id) + _as_claims(rows, import_id)
             differs = claims.resolve(after, kind) != claims.resolve(before, kind)
-            counts["updated"] += 1 if differs else 0
-            if differs or import_id not in imports:
-                # An edge that was written in Cypher gets the import "", so that undo leaves it.
-                others = [other for other in imports or [""] if other != import_id]
-                changed.append([edge, claims.edge_properties([*others, import_id], after, kind)])
+            counts["updated"] += 1 + further_rows if differs else 0
+            if differs or import_id not in (properties.get("imports") or ()):
+                changed.append([edge, claims.edge_properties(after, kind)])
     counts["added"] += len(new)
     return new, changed
 
@@ -248,10 +268,8 @@ def _write_batch(
         update(transaction, kind, changed)
 
 
-def _distinct_claims(rows: list[Claim], import_id: str) -> list[Claim]:
-    """The distinct, non-empty rows about one edge, as claims of this import."""
-    distinct = {tuple(sorted(fields.items())): fields for fields in rows if fields}
-    return [{"import": import_id, **fields} for fields in distinct.values()]
+def _as_claims(rows: list[Claim], import_id: str) -> list[Claim]:
+    return [{"import": import_id, **fields} for fields in rows]
 
 
 def _without_import(edge_claims: list[Claim], import_id: str) -> list[Claim]:

@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from firmgraph.domain.relations import Role
-from firmgraph.graph.cypher import KNOWN_TYPES, arrow, holds_on, is_published, relation_name
+from firmgraph.graph.cypher import (
+    KNOWN_TYPES,
+    arrow,
+    holds_on,
+    is_published,
+    quantity_on,
+    relation_name,
+)
 from firmgraph.graph.store import Row, Store
 from firmgraph.runtime.batching import batches
 
@@ -39,7 +46,7 @@ def read_neighbours(
     query = f"""
     UNWIND $ids AS id MATCH (f:Firm {{id: id}})
     RETURN id, [(f){arrow(role, "r")}(o:Firm) WHERE o <> f AND {holds_on("r", "$day")}
-      | [o.id, r.cost_share, r.amount, null]] AS known,
+      | [o.id, {quantity_on("r", "cost_share", "$day")}, {quantity_on("r", "amount", "$day")}, null]] AS known,
       CASE WHEN $least IS NULL THEN [] ELSE COLLECT {{
         MATCH (f){arrow(role, "r", "PREDICTED")}(o:Firm)
         WHERE r.model = $model AND r.relation = $relation AND r.probability >= $least

@@ -19,12 +19,18 @@ from firmgraph.runtime.batching import batches
 DECISION_COLUMNS = ["kind", "firm_a", "firm_b", "accepted", "note", "author", "decided"]
 BATCH = 5_000
 REVIEW_COLUMNS = ["review", "kind", "firm_a", "firm_b", "name_a", "name_b", "file", "evidence"]
+REVIEW_COLUMNS += ["survivor"]
 
 _ADD_REVIEWS = """
 UNWIND $questions AS question
 WITH question WHERE NOT EXISTS { (:Review {id: question.id}) }
 MERGE (q:Review {id: question.id}) SET q += question, q.asked = datetime()
 """
+# The second firm survives a merge, unless only the first has a row of its own.
+_IS_LISTED = "({0}.id <> {0}.name AND size({0}.imports) > 0 OR {0}.description IS NOT NULL)"
+_SURVIVOR = (
+    f"CASE WHEN {_IS_LISTED.format('a')} AND NOT {_IS_LISTED.format('b')} THEN a.id ELSE b.id END"
+)
 _OPEN_REVIEWS = f"""
 MATCH (q:Review) WHERE q.kind IS NOT NULL AND NOT EXISTS {{ (:Decision {{id: q.id}}) }}
 OPTIONAL MATCH (a:Firm {{id: q.firm_a}}) OPTIONAL MATCH (b:Firm {{id: q.firm_b}})
@@ -34,7 +40,8 @@ WITH q, a, b WHERE NOT CASE q.kind
 END
 RETURN q.id AS review, q.kind AS kind, q.firm_a AS firm_a, q.firm_b AS firm_b,
   coalesce(a.name, q.firm_a) AS name_a, coalesce(b.name, q.firm_b) AS name_b,
-  q.file AS file, q.evidence AS evidence
+  q.file AS file, q.evidence AS evidence,
+  CASE q.kind WHEN '{MATCH}' THEN {_SURVIVOR} END AS survivor
 ORDER BY q.asked, kind, firm_a, firm_b
 """
 
@@ -64,6 +71,40 @@ def add_reviews(store: Store, questions: Sequence[Review]) -> None:
         store.write(_ADD_REVIEWS, questions=batch)
 
 
+def unasked(store: Store, questions: Sequence[Review]) -> list[Review]:
+    """The questions whether two firms are one that are not stored, either way round."""
+    ids = [[q.id, Review(q.kind, q.firm_b, q.firm_a).id] for q in questions]
+    query = (
+        "UNWIND $ids AS both UNWIND both AS id WITH both, id WHERE EXISTS { (:Review {id: id}) } "
+        "OR EXISTS { (:Decision {id: id}) } RETURN collect(both[0]) AS ids"
+    )
+    stored = set(store.read(query, ids=ids)[0]["ids"]) if ids else set()
+    return [question for question in questions if question.id not in stored]
+
+
+def survivor(store: Store, question: Review) -> str:
+    """The firm that keeps its id if the two are merged. InputError if either is gone."""
+    for firm in (question.firm_a, question.firm_b):
+        if not facts.has_firm(store, firm):
+            raise InputError(f"The firm {firm!r} is gone, or merged with another.")
+    query = f"MATCH (a:Firm {{id: $a}}), (b:Firm {{id: $b}}) RETURN {_SURVIVOR} AS id"
+    return str(store.read(query, a=question.firm_a, b=question.firm_b)[0]["id"])
+
+
+def forget_import(store: Store, import_id: str) -> None:
+    """Delete the answer that an import carried out, and the questions about firms that are gone.
+
+    A firm that a merge has absorbed is not gone, since undoing that brings it back.
+    """
+    store.write("MATCH (d:Decision {import: $id}) DELETE d", id=import_id)
+    store.write(
+        "MATCH (f:Firm) UNWIND f.identifiers AS other WITH collect(other) AS others "
+        f"MATCH (q:Review {{kind: '{MATCH}'}}) WHERE NOT EXISTS {{ (:Decision {{id: q.id}}) }} "
+        "AND any(id IN [q.firm_a, q.firm_b] WHERE NOT EXISTS { (:Firm {id: id}) } "
+        "AND NOT 'id:' + id IN others) DETACH DELETE q"
+    )
+
+
 def contested_ids(store: Store) -> list[str]:
     """The ids that a second firm was also loaded with, and whose match review is still open."""
     rows = store.read(
@@ -80,6 +121,8 @@ def open_reviews(store: Store) -> list[Row]:
 
 def find(store: Store, review: str) -> Review:
     rows = store.read("MATCH (q:Review {id: $id}) RETURN properties(q) AS q", id=review)
+    # A decision on a predicted candidate, or one from an export, has no review.
+    rows = rows or store.read("MATCH (d:Decision {id: $id}) RETURN properties(d) AS q", id=review)
     if not rows:
         raise InputError(f"There is no review {review!r}; `firmgraph review` lists them.")
     return Review(*(rows[0]["q"].get(name, "") for name in Review._fields))

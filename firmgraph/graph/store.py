@@ -16,7 +16,7 @@ from firmgraph.runtime.ports import is_listening
 from firmgraph.runtime.progress import log
 from firmgraph.settings import Workspace
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 OLDEST_SERVER = (5, 26)
 # How long a transaction is tried again after a deadlock or a lost connection.
 RETRY_SECONDS = 10
@@ -39,8 +39,10 @@ T = TypeVar("T")
 class Store:
     """A Neo4j client. It connects on first use, and starts the private server when that is down."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, migrate: Callable[["Store"], None]) -> None:
+        """`migrate` brings the data of an older schema up to date, and records the new version."""
         self.workspace = workspace
+        self._migrate = migrate
         self.server = None if workspace.external else PrivateServer(workspace.folder / "neo4j")
         self._driver: neo4j.Driver | None = None
         self._database: str | None = None
@@ -129,6 +131,10 @@ class Store:
         self.workspace.subfolder("neo4j")
         return self.server
 
+    def schema_version(self) -> int | None:
+        rows = self.read("MATCH (s:FirmgraphSchema) RETURN s.version AS version")
+        return rows[0]["version"] if rows else None
+
     def is_stopped(self) -> bool:
         """Whether the private server that this client used has gone."""
         return self._port is not None and not is_listening(self._port)
@@ -189,19 +195,20 @@ class Store:
 
     def _check_schema(self) -> None:
         """Create or upgrade the schema, and refuse one that is newer than this version knows."""
-        rows = self.read("MATCH (s:FirmgraphSchema) RETURN s.version AS version")
-        if not rows or rows[0]["version"] < SCHEMA_VERSION:
-            self._create_schema()
-        elif rows[0]["version"] > SCHEMA_VERSION:
+        version = self.schema_version()
+        if version is not None and version > SCHEMA_VERSION:
             raise StoreError(
-                f"This store has schema version {rows[0]['version']} and this firmgraph knows "
+                f"This store has schema version {version} and this firmgraph knows "
                 f"only version {SCHEMA_VERSION}; upgrade firmgraph."
             )
-
-    def _create_schema(self) -> None:
+        if version == SCHEMA_VERSION:
+            return
         for statement in (CYPHER / "schema.cypher").read_text("utf-8").split(";")[:-1]:
             self.create_schema_rule(statement)
-        self.write("MERGE (s:FirmgraphSchema {id: 1}) SET s.version = $v", v=SCHEMA_VERSION)
+        if version is None:
+            self.write("MERGE (s:FirmgraphSchema {id: 1}) SET s.version = $v", v=SCHEMA_VERSION)
+        else:
+            self._migrate(self)
 
     @contextmanager
     def _translate_errors(self) -> Iterator[None]:

@@ -47,10 +47,14 @@ def write(writer: ImportWriter, _: Kind, rows: Sequence[tuple[int, Row]]) -> Cou
     return Counter(added=len(new))
 
 
+def any_stored(store: Store) -> bool:
+    return bool(store.read("MATCH (:Vote) RETURN 1 LIMIT 1"))
+
+
 def tallies(store: Store) -> list[Tally]:
     """A tally for each pair that is mined or has a vote."""
     rows = store.read(
-        "MATCH (i:Import)-[:KEEPS]->(v:Vote) RETURN properties(v) AS v ORDER BY i.loaded, v.row"
+        "MATCH (i:Import)-[:KEEPS]->(v:Vote) RETURN properties(v) AS v ORDER BY i.last_load, v.row"
     )
     votes = [_parse_vote(row["v"]) for row in rows]
     return tally(mined_pairs(store), votes)
@@ -68,7 +72,7 @@ def derive_gold(store: Store) -> None:
             fields = dict(zip(ATTRIBUTES, attributes, strict=True)) | {"stratum": pair.stratum}
             known = {name: value for name, value in fields.items() if value}
             key = (pair.firm_a, pair.firm_b, "")
-            gold_edges.append((key, [{"opportunity": answer == "yes", **known}]))
+            gold_edges.append((key, [{"opportunity": answer == "yes", **known}], 0))
     links.undo_import(store, VOTES, Kind.ANNOTATIONS)
     links.write(ImportWriter(store, VOTES), Kind.ANNOTATIONS, sorted(gold_edges), len(gold_edges))
 

@@ -1,26 +1,30 @@
 """Loading files: all are read to their end first, so an unreadable one changes nothing."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
 from contextlib import nullcontext
-from itertools import zip_longest
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
-from firmgraph.domain.kinds import Kind
+from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.errors import InputError
-from firmgraph.graph import facts, reviews
+from firmgraph.graph import facts, firms, imports, reviews
+from firmgraph.graph.mentions import Mentions
 from firmgraph.graph.store import Row, Store
 from firmgraph.ingest import layouts
-from firmgraph.ingest.matching import Matcher
 from firmgraph.ingest.options import Options
+from firmgraph.ingest.questions import match_questions
 from firmgraph.ingest.reading import Source, read_sources
-from firmgraph.ingest.report import COLUMNS, Report
+from firmgraph.ingest.reconciling import Outcome, reconcile
+from firmgraph.ingest.records import Parser
+from firmgraph.ingest.report import COLUMNS, COUNTS, Report
+from firmgraph.ingest.screening import Screen
 from firmgraph.ingest.table_import import TableImport
 from firmgraph.names.directory import Directory
 from firmgraph.runtime.batching import infrequent_gc
+from firmgraph.runtime.progress import log
 from firmgraph.tables.frames import named_table
 
 
@@ -36,43 +40,77 @@ def load(
 
     `rejected` is the folder for those rows. With `dry_run`, nothing is written to the graph.
     """
-    parsers = read_sources(sources, options).parsers
+    parsers, skipped = read_sources(sources, options)
     folder = rejected or store.workspace.subfolder("rejected")
     # Made early, so that a folder that cannot be made stops the import before it starts.
     folder.mkdir(parents=True, exist_ok=True)
-    with nullcontext() if dry_run else store.lock("imports"):
-        # A ballot names no firm, and one is loaded for each vote in the explorer.
-        only_ballots = all(parser.layout is layouts.BALLOT for parser in parsers)
-        directory = Directory([]) if only_ballots else facts.read_directory(store)
-        matcher = Matcher(directory, reviews.contested_ids(store))
-        tables = [TableImport(store, matcher, parser, options, dry_run) for parser in parsers]
-        rows = list(_run_imports(tables, folder))
-    return Report(pd.DataFrame(rows, columns=COLUMNS))
-
-
-def _run_imports(tables: list[TableImport], rejected: Path) -> Iterator[Row]:
-    """Imports the tables in order, and yields each one's row of the report.
-
-    The next table is matched in a background thread while the server writes this one.
-    """
-    executor = ThreadPoolExecutor(1)
-    preparation: Future[None] | None = None
+    rows = []
     try:
-        for table, next_table in zip_longest(tables, tables[1:]):
-            if preparation:
-                preparation.result()
-            else:
-                table.prepare()
-            if next_table and not next_table.needs_earlier_tables_stored:
-                preparation = executor.submit(next_table.prepare)
-            else:
-                preparation = None
-            yield table.finish(rejected)
+        with nullcontext() if dry_run else store.lock("imports"):
+            for together in _rounds(parsers):
+                tables = [TableImport(store, parser, dry_run) for parser in together]
+                rows += _import_together(store, tables, folder, dry_run)
     except sqlite3.OperationalError as error:
         advice = "free some space or set TMPDIR, and load the files again"
         raise InputError(f"The temporary folder could not be used ({error}); {advice}.") from error
-    finally:
-        executor.shutdown(wait=False)
+    rows += [dict.fromkeys(COUNTS, 0) | {"file": f, "notes": why} for f, why in skipped.items()]
+    return Report(pd.DataFrame(rows, columns=COLUMNS))
+
+
+def _rounds(parsers: list[Parser]) -> list[list[Parser]]:
+    """The tables that are matched together. One of profiles needs the earlier ones stored."""
+    rounds: list[list[Parser]] = []
+    for parser in parsers:
+        if not rounds or parser.layout is layouts.PROFILE_PAIRS:
+            rounds.append([])
+        rounds[-1].append(parser)
+    return rounds
+
+
+def _import_together(
+    store: Store, tables: list[TableImport], folder: Path, dry_run: bool
+) -> list[Row]:
+    """Matches the firms of all the tables at once, then writes each. Returns the report's rows."""
+    # A ballot names no firm, and one is loaded for each vote in the explorer.
+    has_firms = any(table.kind is Kind.FIRMS or table.kind in EDGE_TYPES for table in tables)
+    mentions = Mentions(store, with_batches=has_firms)
+    ids = firms.all_ids(store) if has_firms else set()
+    screen = Screen(ids, mentions.sources.values(), set(reviews.contested_ids(store)))
+    firm_tables = [table.import_id for table in tables if table.kind is Kind.FIRMS]
+    for table in tables:
+        table.read(mentions, screen, firm_tables)
+    loaded = [table for table in tables if not table.is_empty]
+    for table in () if dry_run else loaded:
+        imports.begin(store, table.source, table.file)
+
+    outcome = None
+    if has_firms and loaded:
+        outcome = reconcile(store, mentions, [table.source for table in loaded], dry_run)
+        _ask_about_new_firms(store, outcome, loaded, dry_run)
+        if outcome.regrouped:
+            log.info("Stored firms that are now matched differently: %d", outcome.regrouped)
+
+    @cache
+    def directory() -> Directory:
+        return outcome.placement.resolution.directory if outcome else facts.read_directory(store)
+
+    return [table.write(outcome, directory, folder) for table in tables]
+
+
+def _ask_about_new_firms(
+    store: Store, outcome: Outcome, tables: list[TableImport], dry_run: bool
+) -> None:
+    """Stores the questions on new firms, each in the name of the first table that has one of its two."""
+    assignment = outcome.placement.assignment
+    questions = []
+    found = match_questions(outcome.placement.resolution, outcome.new_ids)
+    for question in reviews.unasked(store, found):
+        keys = ((t, assignment.first_key(t.import_id, f)) for f in question[1:3] for t in tables)
+        table = next((table for table, key in keys if key), tables[0])
+        table.counts["to_review"] += 1
+        questions.append(question._replace(file=table.file))
+    if not dry_run:
+        reviews.add_reviews(store, questions)
 
 
 def load_rows(store: Store, kind: Kind, file: str, rows: list[dict[str, str]]) -> str:

@@ -1,314 +1,423 @@
-"""Entity resolution: which firm a row means, and which matches are doubtful enough to review.
+"""Entity resolution: all mentions, clustered into firms. No I/O.
 
-Ids and identifiers decide first, then names. A near or ambiguous name makes a new firm, and a
-question for review.
+Mentions are taken from the best identified to the vaguest, and never in the order of loading. So
+the same files give the same firms in any order, and leaving out an import is the same as undoing
+it. Loading order decides only which of two claims to an id is met.
 """
 
-import hashlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from firmgraph.domain.firms import Firm, FirmReference
-from firmgraph.ingest.near_names import near_name_pairs
+from firmgraph.domain.mentions import Member, Mention, Source, Use
+from firmgraph.ingest.clusters import (
+    Cluster,
+    disambiguated_id,
+    id_without_table,
+    is_table_id,
+    other_id,
+)
 from firmgraph.names import identifiers
 from firmgraph.names.directory import AmbiguousError, Directory
 from firmgraph.names.keys import any_names_similar, name_key
-from firmgraph.names.placeholders import is_placeholder
-
-MAX_QUESTIONS_PER_FIRM = 5
-
-# From the id of each firm that a new firm may be the same as, to the reason shown in the review.
-PossibleMatches = dict[str, str]
+from firmgraph.names.matcher import Match, match_firm
+from firmgraph.runtime.progress import progress
 
 
-class Matcher:
-    """Matches rows to the firms in a directory, and adds the new ones to it.
+class Resolution:
+    """The firms that the sources' mentions amount to, with the analysts' corrections applied."""
 
-    It lasts for one `ingest`, whose files are taken to mean the same firm by the same id.
-    """
+    def __init__(self, sources: Iterable[Source]) -> None:
+        self.directory = Directory([])
+        self.clusters: dict[str, Cluster] = {}
+        # The firms that an analyst has removed, and the links as (kind, one end, the other).
+        self.removed_firms: dict[Cluster, Source] = {}
+        self.removed_links: dict[tuple[str, str, str], Source] = {}
+        # From an id in some row to the clusters that have come with it, the oldest first.
+        self._holders: dict[str, list[Cluster]] = {}
+        self._table_sizes: Counter[str] = Counter()
 
-    def __init__(self, directory: Directory, contested: Iterable[str]) -> None:
-        self.directory = directory
-        # The new firms that the store does not have yet.
-        self.unstored: dict[str, PossibleMatches] = {}
-        # From a firm's provisional id (its name or an identifier) to the id that a table gives it.
-        self.renamed: dict[str, str] = {}
-        # Ids that two firms have come with, and that wait for a review.
-        self._contested_ids = set(contested)
-        # From an id in this ingest's tables of firms to the id of the firm that it matched.
-        self._firm_by_table_id: dict[str, str] = {}
-        # Ids that those tables use for more than one firm.
-        self._ambiguous_table_ids: set[str] = set()
-        # The firms that the current table of firms has listed so far.
-        self._in_this_table: set[str] = set()
+        members = [member for source in sources for member in source.members()]
+        self._pointers = [member for member in members if not member.mention.use.makes_firm]
+        self._pointers.sort(key=lambda member: (member.source.last_load, member.position))
+        self._pointed_at = {member.mention.identity for member in self._pointers}
+        self._by_identity: dict[tuple[object, ...], Cluster] = {}
 
-    def next_table(self) -> None:
-        """Forgets what is tracked for one table at a time."""
-        self._in_this_table = set()
-        self.renamed = {}
+        with_id, without_id, texts = _by_evidence(m for m in members if m.mention.use.makes_firm)
+        groups = [group for id_, of_id in with_id.items() for group in self._split(id_, of_id)]
+        groups = self._rejoin_disambiguated(groups)
+        groups += [Cluster(id_without_table(same), same) for same in without_id]
+        listed = [group for group in groups if group.has_table_id]
+        unlisted = [group for group in groups if not group.has_table_id]
+        for group in progress("Matching firms", sorted(listed, key=_listed_order), unit="firm"):
+            self._place_group(group, has_table_id=True)
+        self._follow_pointers()
+        for group in progress("Matching firms", sorted(unlisted, key=_vagueness), unit="firm"):
+            self._place_group(group, has_table_id=False)
+        self._choose_ids()
+        self._follow_pointers()
+        self._place_texts(texts)
+        self._follow_pointers(last=True)
 
-    def match_link_end(self, reference: FirmReference) -> tuple[str, dict[str, Any]]:
-        """Matches one end of a link. Returns the firm's id, and the fields that the row adds."""
-        if reference.text:
-            if not reference.identifiers:
-                return self._match_text(reference.text), {}
-            if reference.text.isdigit() or self.directory.find_by_id(reference.text):
-                reference = reference._replace(id=reference.text)
+    def pointer_to(self, firm: str, use: Use) -> Mention:
+        """A mention that goes on meaning this firm, whatever id later files give it."""
+        return self.clusters[firm].members[0].mention._replace(use=use, aliases=(), stated=())
+
+    def _split(self, id_: str, members: list[Member]) -> list[Cluster]:
+        """The firms that have come with one id. There are several if their names are unrelated."""
+        groups = [Cluster(id_, members)]
+        if len({member.mention.name for member in members} - {""}) > 1:
+            groups = _by_related_names(id_, members)
+        for group in groups:
+            group.members.sort(key=_best_named_first)
+            group.tables = {m.source.import_id for m in group.members if m.mention.use is Use.ROW}
+        for group in groups[1:]:
+            group.id = disambiguated_id(id_, group.members[0].mention.name)
+            group.doubts[groups[0]] = f"Both have the id {id_}."
+        self._holders[id_] = groups
+        return groups
+
+    def _rejoin_disambiguated(self, groups: list[Cluster]) -> list[Cluster]:
+        """Joins a group that is given an id such as `1101 #3f9a1c` to the rows that have it."""
+        by_id: dict[str, Cluster] = {}
+        for group in groups:
+            if (first := by_id.setdefault(group.id, group)) is not group:
+                first.members += group.members
+                first.tables |= group.tables
+                group.parent = first
+        return list(by_id.values())
+
+    def _place_group(self, group: Cluster, has_table_id: bool) -> None:
+        """Joins the group to the firm that it matches, or makes it a firm."""
+        firm = group.as_firm()
+        if any(self._table_sizes[table] == len(self.clusters) for table in group.tables):
+            # Every firm so far is in its own table, so no name needs comparing.
+            self._add(group, firm)
+            return
+        is_fixed = group.is_fixed
+
+        def is_excluded(id_: str) -> bool:
+            other = self.clusters[id_]
+            return bool(group.tables & other.tables) or (is_fixed and other.is_fixed)
+
+        first = group.members[0].mention
+        holder = self.directory.with_identifiers([other_id(first.id)]) if first.id else []
+        if holder and not is_excluded(holder[0]) and self._may_be_called(holder[0], first):
+            self._join(self.clusters[holder[0]], group, firm)
+            return
+        name = firm.name if first.name else ""
+        match = self._match(name, firm.identifiers, firm.country, firm.aliases, is_excluded)
+        doubts = match.doubts
+        if match.id and has_table_id and self._is_only_namesake(firm, match):
+            doubts = doubts | {match.id: "They have the same name."}
+        elif match.id:
+            self._join(self.clusters[match.id], group, firm)
+            return
+        self._add(group, firm, {id_: why for id_, why in doubts.items() if not is_excluded(id_)})
+
+    def _is_only_namesake(self, firm: Firm, match: Match) -> bool:
+        """Whether a name is all that two firms with ids share, which is too little to join them.
+
+        It is enough if one lists the other's name as an alias, or their ids are the same number.
+        """
+        if match.evidence != "name" or self.directory.find_by_number(firm.id) == match.id:
+            return False
+        other = self.directory.firms[str(match.id)]
+        core, other_core = name_key(firm.name).core, name_key(other.name).core
+        if core == other_core:
+            return True
+        return not (core in _cores(other.aliases) or other_core in _cores(firm.aliases))
+
+    def _choose_ids(self) -> None:
+        """Gives each firm the best id that its mentions offer. Of two claims, the older is met."""
+        chosen: dict[str, Cluster] = {}
+        claims = [(*_best_id(cluster), cluster) for cluster in self.clusters.values()]
+        claims.sort(key=lambda claim: (not claim[1], claim[2].first_load))
+        for id_, _, cluster in claims:
+            chosen[_unused_id(id_, self.directory.firms[cluster.id].name, chosen)] = cluster
+        if all(id_ == cluster.id for id_, cluster in chosen.items()):
+            return
+        firms = [replace(self.directory.firms[c.id], id=id_) for id_, c in chosen.items()]
+        for id_, cluster in chosen.items():
+            cluster.id = id_
+        self.clusters = chosen
+        self.directory = Directory(firms)
+
+    def _place_texts(self, texts: list[Member]) -> None:
+        """Places the link ends that are one cell. A full name goes before a bare one."""
+        names = []
+        for member in texts:
+            if cluster := self._holder(member):
+                self._attach(cluster, [member])
             else:
-                reference = reference._replace(name=reference.text)
-        if reference.name and is_placeholder(reference.name) and not self._match_by_id(reference):
-            if not self.directory.with_identifiers(reference.identifiers):
-                raise ValueError(f"{reference.name!r} stands for no firm")
-            reference = reference._replace(name="")
-        id_ = self._match_by_id(reference)
-        if not id_:
-            match, possible_matches = self._match_by_identifiers_or_name(reference)
-            id_ = match or self._add_firm(reference, possible_matches)
-        return id_, self._enrich_firm(id_, reference.name, reference.identifiers)
-
-    def match_firm_row(
-        self, reference: FirmReference, fields: dict[str, Any]
-    ) -> tuple[str, dict[str, Any]]:
-        """Matches a row of a table of firms. Returns the firm's id, and the fields to store."""
-        reference = reference._replace(
-            identifiers=(*reference.identifiers, *fields.get("identifiers", ()))
-        )
-        if not reference.id and is_placeholder(reference.name) and not reference.identifiers:
-            raise ValueError(f"{reference.name!r} stands for no firm")
-        aliases = fields.get("aliases", [])
-        id_ = self._match_by_id(reference, aliases)
-        overwrites_name = True
-        if not id_:
-            match, possible_matches = self._match_by_identifiers_or_name(reference, aliases)
-            if match and reference.id:
-                match = self._reconcile_ids(match, reference, possible_matches)
-            id_ = match or self._add_firm(reference, possible_matches)
-            overwrites_name = not match or id_ == reference.id
-        if reference.id and reference.id != id_ and reference.id not in self.directory.firms:
-            other_id = identifiers.identifier(identifiers.OTHER_ID, reference.id)
-            reference = reference._replace(identifiers=(*reference.identifiers, other_id))
-
-        to_store = fields | self._enrich_firm(id_, reference.name, reference.identifiers, aliases)
-        if overwrites_name and reference.name:
-            to_store["name"] = reference.name
-            to_store["aliases"] = aliases
-        self._in_this_table.add(id_)
-        if reference.id:
-            first_match = self._firm_by_table_id.setdefault(reference.id, id_)
-            if first_match != id_:
-                self._ambiguous_table_ids.add(reference.id)
-        return id_, {name: value for name, value in to_store.items() if value}
-
-    def add_distinct_firm(self, name: str, profile: str) -> str:
-        """Adds a firm without matching it to others of its name, and returns its id."""
-        id_ = _disambiguated_id(name, profile) if name in self.directory.firms else name
-        if id_ not in self.directory.firms:
-            self.directory.add(Firm(id_, name))
-            self.unstored[id_] = {}
-        return id_
-
-    def questions(self, new: Iterable[str]) -> Iterator[tuple[str, str, str]]:
-        """(new firm, firm that it may be, reason) for each match to review.
-
-        A table of firms is taken to list each firm once, so its firms are never offered as matches.
-        """
-        firms = self.directory.firms
-        possible_matches = defaultdict(dict, {id_: dict(self.unstored[id_]) for id_ in new})
-        if len(self._in_this_table) < len(firms):
-            for id_, other in near_name_pairs(self.directory, list(possible_matches)):
-                # Two new firms are asked about in one direction only.
-                if id_ not in possible_matches.get(other, ()):
-                    possible_matches[id_].setdefault(other, "The names are alike.")
-        for id_, reasons in possible_matches.items():
-            questions = [
-                (id_, other, reason)
-                for other, reason in reasons.items()
-                if other in firms
-                and other not in self._in_this_table
-                and not identifiers.conflict(firms[id_].identifiers, firms[other].identifiers)
-            ]
-            yield from questions[:MAX_QUESTIONS_PER_FIRM]
-
-    def _match_text(self, text: str) -> str:
-        """The id for a cell that may be an id, an identifier or a name. Adds the firm if new."""
-        if text in self._ambiguous_table_ids:
-            raise ValueError(f"two of these tables give the id {text!r}; load each source apart")
-        if self._firm_by_table_id.get(text) in self.directory.firms:
-            return self._firm_by_table_id[text]
-        if text in self._contested_ids:
-            raise ValueError(f"two firms have had the id {text!r}; answer `firmgraph review` first")
-        if text in self.directory.firms:
-            return text
-        if is_placeholder(text):
-            raise ValueError(f"{text!r} stands for no firm")
-        try:
-            match = self.directory.find(text)
-        except AmbiguousError as error:
-            possible_matches = dict.fromkeys(error.ids, "The name fits several.")
-            return self._add_firm(FirmReference(name=text), possible_matches)
-        if match:
-            return match
-        guesses = [identifiers.identifier(scheme, text) for scheme in ("ticker", "cik", "gvkey")]
-        possible_matches = dict.fromkeys(
-            self.directory.with_identifiers(guesses), f"{text} may be its identifier."
-        )
-        return self._add_firm(FirmReference(name=text), possible_matches)
-
-    def _match_by_id(self, reference: FirmReference, aliases: Iterable[str] = ()) -> str | None:
-        """The firm that has the row's id, unless their names are unrelated."""
-        if not reference.id:
-            return None
-        directory = self.directory
-        names = [reference.name, *aliases]
-        holders = (self._firm_by_table_id.get(reference.id), directory.find_by_id(reference.id))
-        for holder in holders:
-            if not holder or holder not in directory.firms:
+                names.append(member)
+        names.sort(key=lambda m: (*_name_vagueness(m.mention.text), m.mention.country))
+        for member in progress("Matching names", names, unit="name"):
+            mention = member.mention
+            found, doubts = self._find_text(mention)
+            firm = Firm(mention.text, mention.text, country=mention.country)
+            if not found:
+                self._add(Cluster(mention.text, [member]), firm, doubts)
                 continue
-            firm = directory.firms[holder]
-            either_nameless = not reference.name or firm.name == firm.id
-            if either_nameless or reference.name == firm.name or firm.id in self._in_this_table:
-                return firm.id
-            if any_names_similar(firm.names, names):
-                return firm.id
-        if any(holders):
-            # An earlier row with this id and name may have become a firm of its own.
-            disambiguated = _disambiguated_id(reference.id, reference.name)
-            if disambiguated in directory.firms:
-                return disambiguated
-        # A spreadsheet has taken the id's zeros, but the name shows whose it is.
-        lookalike = directory.find_by_number(reference.id)
-        if not (lookalike and reference.name):
+            self._attach(self.clusters[found], [member])
+            if mention.country:
+                self._enrich(found, country=mention.country)
+
+    def _holder(self, member: Member) -> Cluster | None:
+        """The firm whose id the text is. A table that was loaded with the link is asked first."""
+        holders = self._holders.get(member.mention.text)
+        if not holders:
             return None
-        has_the_name = lookalike in directory.ids_with_name(reference.name)
-        return lookalike if has_the_name and lookalike not in self._in_this_table else None
+        if len(holders) > 1:
+            holders = [h for h in holders if h.tables & {*member.source.loaded_with}] or holders
+        return holders[0].root
 
-    def _match_by_identifiers_or_name(
-        self, reference: FirmReference, aliases: Iterable[str] = ()
-    ) -> tuple[str | None, PossibleMatches]:
-        """The one firm that fits, or None, and the firms to ask about if the row makes a new one.
+    def _find_text(self, mention: Mention) -> tuple[str | None, dict[str, str]]:
+        text = mention.text
+        if mention.country:
+            match = self._match(text, (), mention.country)
+            if match.id or match.doubts:
+                return match.id, match.doubts
+        try:
+            if found := self.directory.find(text):
+                return found, {}
+        except AmbiguousError as error:
+            return None, dict.fromkeys(error.ids, "The name fits several.")
+        except ValueError:
+            lookalike = str(self.directory.find_by_number(text))
+            return None, {lookalike: "A spreadsheet may have dropped the id's zeros."}
+        guesses = [identifiers.identifier(scheme, text) for scheme in ("ticker", "cik", "gvkey")]
+        holders = self.directory.with_identifiers(guesses)
+        return None, dict.fromkeys(holders, f"{text} may be its identifier.")
 
-        Strong identifiers are tried first, then a ticker with a similar name, then the name alone.
-        """
-        directory = self.directory
-        if reference.id and len(self._in_this_table) == len(directory.firms):
-            return None, {}
-        possible_matches: PossibleMatches = {}
-        if reference.id and (holder := directory.find_by_id(reference.id)):
-            possible_matches[holder] = f"Both have the id {reference.id}."
+    def _match(self, name: str, known: tuple[str, ...], country: str, *more: Any) -> Match:
+        fields = (("country", country),) if country else ()
+        return match_firm(self.directory, FirmReference("", "", name, known, fields), *more)
 
-        tickers = [i for i in reference.identifiers if i.startswith(f"{identifiers.WEAK_SCHEME}:")]
-        ticker_as_id = self._ids_equal_to_values(tickers)
-        # An id that is a plain number may equal a ticker by chance.
-        same_ticker = directory.with_identifiers(tickers) + [
-            i for i in ticker_as_id if not i.isdigit()
-        ]
-        possible_matches |= dict.fromkeys(same_ticker + ticker_as_id, "They may share a ticker.")
+    def _may_be_called(self, id_: str, mention: Mention) -> bool:
+        firm = self.directory.firms[id_]
+        names = [mention.name, *mention.aliases]
+        return not mention.name or firm.name == firm.id or any_names_similar(firm.names, names)
 
-        strong = sorted(set(reference.identifiers) - set(tickers))
-        # A link may have brought a firm that has nothing but its ISIN or LEI.
-        isins_and_leis = [i for i in reference.identifiers if i.startswith(("isin:", "lei:"))]
-        by_identifier = directory.with_identifiers(strong) + self._ids_equal_to_values(
-            isins_and_leis
+    def _add(self, cluster: Cluster, firm: Firm, doubts: dict[str, str] | None = None) -> None:
+        for id_, reason in (doubts or {}).items():
+            cluster.doubts.setdefault(self.clusters[id_], reason)
+        if cluster.id in self.clusters:
+            cluster.id = _unused_id(cluster.id, firm.name, self.clusters)
+            firm = replace(firm, id=cluster.id)
+        self.clusters[cluster.id] = cluster
+        self.directory.add(firm)
+        self._table_sizes.update(cluster.tables)
+        self._note_identities(cluster, cluster.members)
+
+    def _join(self, cluster: Cluster, group: Cluster, firm: Firm) -> None:
+        group.parent = cluster
+        self._table_sizes.update(group.tables - cluster.tables)
+        cluster.tables |= group.tables
+        self._attach(cluster, group.members)
+        names = firm.names if group.members[0].mention.name else firm.aliases
+        self._enrich(cluster.id, names, firm.identifiers, firm.country)
+
+    def _attach(self, cluster: Cluster, members: list[Member]) -> None:
+        cluster.members += members
+        self._note_identities(cluster, members)
+
+    def _note_identities(self, cluster: Cluster, members: list[Member]) -> None:
+        if self._pointed_at:
+            for member in members:
+                if member.mention.identity in self._pointed_at:
+                    self._by_identity.setdefault(member.mention.identity, cluster)
+
+    def _enrich(
+        self, id_: str, names: Sequence[str] = (), known: Sequence[str] = (), country: str = ""
+    ) -> None:
+        """Lets later mentions find the firm by these names and identifiers too."""
+        firm = self.directory.firms[id_]
+        enriched = replace(
+            firm,
+            aliases=tuple(dict.fromkeys(n for n in (*firm.aliases, *names) if n != firm.name)),
+            identifiers=tuple(dict.fromkeys([*firm.identifiers, *known])),
+            country=firm.country or country,
         )
-        names = [reference.name, *aliases]
-        by_ticker = [id_ for id_ in same_ticker if self._may_be_called(id_, names)]
-        by_name = directory.ids_with_name(reference.name) if reference.name else []
+        if enriched != firm:
+            self.directory.add(enriched)
 
-        for ids in (by_identifier, by_ticker, by_name):
-            candidates = [
-                id_
-                for id_ in dict.fromkeys(ids)
-                if not (reference.id and id_ in self._in_this_table)
-                and not identifiers.conflict(
-                    reference.identifiers, directory.firms[id_].identifiers
-                )
-            ]
-            if len(candidates) > 1:
-                named = [
-                    id_ for id_ in candidates if id_ in directory.ids_with_name(reference.name)
-                ]
-                if len(named) != 1:
-                    return None, possible_matches | dict.fromkeys(candidates, "Several firms fit.")
-                candidates = named
-            if candidates:
-                return candidates[0], possible_matches
-        return None, possible_matches
+    def _follow_pointers(self, last: bool = False) -> None:
+        """Applies the merges and edits whose firms are there by now, and at last the removals.
 
-    def _ids_equal_to_values(self, given: list[str]) -> list[str]:
-        """The firms whose id is one of these identifiers without its scheme."""
-        values = [identifier.partition(":")[2] for identifier in given]
-        return [value for value in values if value in self.directory.firms]
-
-    def _may_be_called(self, id_: str, names: list[str]) -> bool:
-        """Whether a row's name and aliases are similar to the firm's, or either has no name."""
-        firm = self.directory.firms[id_]
-        return not names[0] or _is_nameless(firm) or any_names_similar(firm.names, names)
-
-    def _reconcile_ids(
-        self, match: str, reference: FirmReference, possible_matches: PossibleMatches
-    ) -> str | None:
-        """The id to use for a row that matches a firm with another id. None makes a new firm.
-
-        A table's ids are kept as given, so a firm with a provisional id takes the row's. A name
-        alone does not merge two firms with ids: the match is added to `possible_matches` instead.
+        It is done between the rounds of matching, so that vaguer mentions gain from them.
         """
-        firm = self.directory.firms[match]
-        has_provisional_id = firm.id == firm.name or firm.id in firm.identifiers
-        if has_provisional_id and not firm.profiles and reference.id not in self.directory.firms:
-            self.renamed[firm.id] = reference.id
-            del self.directory.firms[firm.id]
-            self.directory.add(replace(firm, id=reference.id))
-            return reference.id
-        if set(reference.identifiers) & set(map(identifiers.normalised, firm.identifiers)):
-            return match
-        possible_matches[match] = "They have the same name."
-        return None
-
-    def _add_firm(self, reference: FirmReference, possible_matches: PossibleMatches) -> str:
-        """Adds a firm and returns its id: the row's id, else its first identifier, else name."""
-        id_ = reference.id or next(iter(reference.identifiers), reference.name)
-        if self.directory.find_by_id(id_):
-            id_ = _disambiguated_id(id_, reference.name)
-        if id_ not in self.directory.firms:
-            self.directory.add(Firm(id_, reference.name or id_, identifiers=reference.identifiers))
-            self.unstored[id_] = possible_matches
-        return id_
-
-    def _enrich_firm(
-        self, id_: str, name: str, row_identifiers: tuple[str, ...], aliases: Iterable[str] = ()
-    ) -> dict[str, Any]:
-        """Adds a row's names and identifiers to the directory. Returns them as fields to store."""
-        firm = self.directory.firms[id_]
-        fields: dict[str, Any] = {}
-        row_aliases = list(aliases)
-        if name and name != firm.name:
-            if _is_nameless(firm):
-                fields["name"] = name
-            elif name_key(name).core != name_key(firm.name).core:
-                row_aliases.append(name)
-        if fields or row_aliases or row_identifiers != firm.identifiers:
-            enriched = replace(
-                firm,
-                name=fields.get("name", firm.name),
-                aliases=tuple(dict.fromkeys([*firm.aliases, *row_aliases])),
-                identifiers=tuple(dict.fromkeys([*firm.identifiers, *row_identifiers])),
+        waiting = []
+        pointers = iter(self._pointers)
+        for member in pointers:
+            use = member.mention.use
+            together = (
+                [member, next(pointers)] if use in (Use.MERGE, Use.LINK_REMOVAL) else [member]
             )
-            if enriched != firm:
-                self.directory.add(enriched)
-        if row_aliases:
-            fields["aliases"] = row_aliases
-        if row_identifiers:
-            fields["identifiers"] = list(dict.fromkeys(row_identifiers))
-        return fields
+            found = [cluster for m in together if (cluster := self._target(m.mention, last))]
+            if len(found) < len(together) or not (last or use in (Use.MERGE, Use.EDIT)):
+                waiting += together
+                continue
+            for pointer, cluster in zip(together, found, strict=True):
+                cluster.pointers.append(pointer)
+            if use is Use.MERGE:
+                self._merge(*found)
+            elif use is Use.EDIT:
+                self._enrich(found[0].id, member.mention.aliases)
+        self._pointers = waiting
+        if last:
+            self._apply_removals()
+
+    def _target(self, pointer: Mention, search: bool) -> Cluster | None:
+        """The firm that has this very mention. With `search`, failing that, one that matches it."""
+        if cluster := self._by_identity.get(pointer.identity):
+            return cluster.root
+        if not search:
+            return None
+        found = self.directory.find_by_id(pointer.id or pointer.text)
+        if not (found and self._may_be_called(found, pointer)):
+            found = None
+            if pointer.text:
+                with suppress(ValueError):
+                    found = self.directory.find(pointer.text)
+            else:
+                match = self._match(pointer.name, pointer.identifiers, pointer.country)
+                # Two ids with one name are two firms.
+                found = None if is_table_id(pointer) and match.evidence == "name" else match.id
+        return self.clusters[found] if found else None
+
+    def _merge(self, kept: Cluster, other: Cluster) -> None:
+        if kept is other:
+            return
+        firm = self.directory.firms.pop(other.id)
+        del self.clusters[other.id]
+        other.parent = kept
+        kept.absorbed.append(other)
+        self._table_sizes.subtract(other.tables)
+        self._enrich(kept.id, firm.names, [*firm.identifiers, other_id(other.id)], firm.country)
+
+    def _apply_removals(self) -> None:
+        link_ends: defaultdict[Source, dict[int, str]] = defaultdict(dict)
+        for cluster in list(self.clusters.values()):
+            for member in cluster.all_members() if cluster.pointers or cluster.absorbed else ():
+                if member.mention.use is Use.REMOVAL:
+                    self.removed_firms[cluster] = member.source
+                elif member.mention.use is Use.LINK_REMOVAL:
+                    link_ends[member.source][member.position] = cluster.id
+        for cluster in self.removed_firms:
+            del self.clusters[cluster.id], self.directory.firms[cluster.id]
+        for source in sorted(link_ends, key=lambda source: source.last_load):
+            self.removed_links[source.kinds[-1], link_ends[source][0], link_ends[source][1]] = (
+                source
+            )
 
 
-def _is_nameless(firm: Firm) -> bool:
-    """Whether the firm's name is only an identifier or a number that stands in for one."""
-    return firm.name == firm.id and (firm.id in firm.identifiers or firm.id.isdigit())
+def _by_evidence(
+    members: Iterable[Member],
+) -> tuple[dict[str, list[Member]], list[list[Member]], list[Member]]:
+    """The mentions that have an id, by id; the others that are alike; and the bare texts."""
+    with_id: defaultdict[str, list[Member]] = defaultdict(list)
+    without_id: defaultdict[object, list[Member]] = defaultdict(list)
+    texts = []
+    identified_texts = []
+    for member in members:
+        mention = member.mention
+        if mention.id:
+            with_id[mention.id].append(member)
+        elif not mention.text:
+            without_id[mention.identity, mention.aliases].append(member)
+        elif mention.identifiers:
+            identified_texts.append(member)
+        else:
+            texts.append(member)
+    for member in identified_texts:
+        # Beside identifiers, a cell is an id if it looks like one, and otherwise a name.
+        text = member.mention.text
+        if text.isdigit() or text in with_id:
+            with_id[text].append(member._replace(mention=member.mention._replace(text="", id=text)))
+        else:
+            mention = member.mention._replace(text="", name=text)
+            without_id[mention.identity, ()].append(member._replace(mention=mention))
+    return with_id, list(without_id.values()), texts
 
 
-def _disambiguated_id(id_: str, name: str) -> str:
-    """An id for a second firm that comes with a taken one: the id, and a hash of the name."""
-    return f"{id_} #{hashlib.sha256(name_key(name).core.encode()).hexdigest()[:6]}"
+def _by_related_names(id_: str, members: list[Member]) -> list[Cluster]:
+    """The mentions of one id, in groups whose names are related. The oldest group comes first."""
+    groups: list[Cluster] = []
+    for member in sorted((m for m in members if m.mention.name), key=_best_named_first):
+        related = [group for group in groups if any(_related(member, m) for m in group.members)]
+        groups = [group for group in groups if group not in related]
+        groups.append(Cluster(id_, [m for group in related for m in group.members] + [member]))
+    groups.sort(key=lambda group: group.first_load)
+    for member in (m for m in members if not m.mention.name):
+        loaded_with = {*member.source.loaded_with}
+        near = (g for g in groups if any(m.source.import_id in loaded_with for m in g.members))
+        next(near, groups[0]).members.append(member)
+    return groups
+
+
+def _related(first: Member, second: Member) -> bool:
+    """Whether two mentions with one id are one firm, by their names or a shared identifier."""
+    a, b = first.mention, second.mention
+    if a.name == b.name or a.name == a.id or b.name == b.id or (a.fixed and b.fixed):
+        return True
+    return any_names_similar([a.name, *a.aliases], [b.name, *b.aliases])
+
+
+def _best_id(cluster: Cluster) -> tuple[str, bool]:
+    """The id that the firm should have, and whether some row gave it."""
+    offers = [member for member in cluster.members if member.mention.id]
+    if not offers:
+        return id_without_table(cluster.members), False
+    best = min(offers, key=_id_preference).mention
+    return (cluster.id if cluster.id.startswith(f"{best.id} #") else best.id), True
+
+
+def _id_preference(member: Member) -> tuple[bool, bool, bool, int]:
+    mention = member.mention
+    is_row = mention.use is Use.ROW
+    return not is_table_id(mention), not mention.fixed, not is_row, member.source.first_load
+
+
+def _unused_id(id_: str, name: str, taken: dict[str, Cluster]) -> str:
+    while id_ in taken:
+        id_ = disambiguated_id(id_, name)
+    return id_
+
+
+def _best_named_first(member: Member) -> tuple[Any, ...]:
+    mention = member.mention
+    return not mention.name, mention.use is not Use.ROW, mention.name, mention.identity
+
+
+def _listed_order(group: Cluster) -> tuple[Any, ...]:
+    """A firm that lists other ids or names goes before the firms that those may be."""
+    mentions = [member.mention for member in group.members]
+    has_other_ids = any(i.startswith(other_id("")) for m in mentions for i in m.identifiers)
+    return not has_other_ids, not any(m.aliases for m in mentions), group.id
+
+
+def _vagueness(group: Cluster) -> tuple[Any, ...]:
+    first = group.members[0].mention
+    return (
+        not first.name,
+        first.use is not Use.ROW,
+        not first.aliases,
+        -len(first.identifiers),
+        *_name_vagueness(first.name),
+        first.identity,
+        first.aliases,
+    )
+
+
+def _name_vagueness(name: str) -> tuple[Any, ...]:
+    """Least for the spelling that should name a firm: the fullest, and in mixed case."""
+    key = name_key(name)
+    return not key.legal_forms, not key.group_words, name.isupper() or name.islower(), name
+
+
+def _cores(names: Iterable[str]) -> set[str]:
+    return {name_key(name).core for name in names}

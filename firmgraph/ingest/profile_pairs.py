@@ -1,14 +1,14 @@
 """FirmCORe's gold, whose rows hold two profiles of labelled lines in place of two ids."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from firmgraph.domain.firms import FirmReference
 from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.graph import facts
 from firmgraph.graph.store import Row, Store
-from firmgraph.ingest.matching import Matcher
+from firmgraph.ingest.clusters import disambiguated_id
 from firmgraph.ingest.records import MAX_ID_CHARACTERS, Record, Reject
 from firmgraph.names.directory import Directory
 from firmgraph.names.language import language_of
@@ -24,15 +24,16 @@ _FIELD_LINES = {
 
 def resolve_profiles(
     store: Store,
-    matcher: Matcher,
     parsed: Iterable[Record],
-    firm_fields: dict[str, Row],
+    add_firm: Callable[[str, str, Row], None],
     reject: Reject,
 ) -> Iterator[Record]:
-    """The records with ids in place of profiles. Fields to store are added to `firm_fields`."""
+    """The records with ids in place of profiles. `add_firm` gets each id, name and new fields."""
     records = list(parsed)
     directory = Directory(facts.read_firms(store))
     translations = _translations(store, records, directory)
+
+    taken = set(directory.firms)
 
     @cache
     def resolve(profile: str) -> FirmReference:
@@ -41,14 +42,15 @@ def resolve_profiles(
         if not name or len(name) > MAX_ID_CHARACTERS:
             raise ValueError("a profile needs a line with its name, such as 公司名称：… or Name: …")
         if id_ := translations.get(profile):
-            firm_fields[id_] = {f"description_{language_of(profile)}": profile, "aliases": [name]}
-            return FirmReference(id_)
+            add_firm(id_, "", {f"description_{language_of(profile)}": profile, "aliases": [name]})
+            return FirmReference(id=id_)
         if id_ := directory.find_by_profile(profile):
             return FirmReference(id_)
         # A label is about these very profiles, so a firm of the same name is never overwritten.
-        id_ = matcher.add_distinct_firm(name, profile)
-        firm_fields[id_] = fields | {"description": profile}
-        return FirmReference(id_)
+        id_ = disambiguated_id(name, profile) if name in taken else name
+        taken.add(id_)
+        add_firm(id_, fields.pop("name"), fields | {"description": profile})
+        return FirmReference(id=id_)
 
     for record in records:
         try:

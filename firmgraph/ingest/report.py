@@ -10,6 +10,7 @@ from firmgraph.tables.formula_escaping import unescape_formula
 
 COUNTS = ("added", "updated", "unchanged", "rejected", "new_firms", "to_review")
 COLUMNS = ["file", "kind", *COUNTS, "encoding", "import", "layout", "rejected_file", "names"]
+COLUMNS += ["notes"]
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
-"""One table's records and rejections on disk, so that memory does not grow with its rows."""
+"""A table's records on disk, so that they can be grouped without holding them in memory."""
 
 import marshal
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -10,9 +10,21 @@ from typing import Any
 from firmgraph.domain.kinds import Kind
 
 Fields = dict[str, Any]
-# The rows about one firm or edge. First its key: two ids, and what tells apart several edges
-# between them. Then each row's number and fields.
-Group = tuple[tuple[str, str, str], list[tuple[int, Fields]]]
+# A record's kind, the positions of its two mentions, its edge's qualifier, whether the order of its
+# ends means nothing, its row number and its fields. One that is no link has zeros for ends.
+Staged = tuple[Kind, int, int, str, bool, int, Fields]
+# A row's number, the positions of its two mentions and its fields.
+LinkRow = tuple[int, int, int, Fields]
+# An edge's two firms and its qualifier, and the rows about it.
+Group = tuple[tuple[str, str, str], list[LinkRow]]
+
+_KIND_CODES = {kind: code for code, kind in enumerate(Kind)}
+_BY_EDGE = """
+SELECT iif(unordered, min(x.firm, y.firm), x.firm), iif(unordered, max(x.firm, y.firm), y.firm),
+  qualifier, row, a, b, fields
+FROM records JOIN firms x ON x.mention = a JOIN firms y ON y.mention = b
+WHERE kind = ? ORDER BY 1, 2, 3, 4
+"""
 
 
 class Stage:
@@ -22,7 +34,9 @@ class Stage:
         # With no name, SQLite keeps a temporary file that goes when the connection does.
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(
-            "PRAGMA journal_mode = OFF; CREATE TABLE records (kind, a, b, rest, row, fields);"
+            "PRAGMA journal_mode = OFF;"
+            "CREATE TABLE records (kind, a, b, qualifier, unordered, row, fields);"
+            "CREATE TABLE firms (mention INTEGER PRIMARY KEY, firm);"
             "CREATE TABLE rejections (row INTEGER PRIMARY KEY, cause)"
         )
         self.rejected = 0
@@ -30,28 +44,44 @@ class Stage:
     def close(self) -> None:
         self._db.close()
 
-    def add(self, records: Iterable[tuple[Kind, str, str, str, int, Fields]]) -> dict[Kind, int]:
+    def add(self, records: Iterable[Staged]) -> dict[Kind, int]:
         """Stores the records, and returns how many there are of each kind."""
-        kind_codes = {kind: code for code, kind in enumerate(Kind)}
         packed = (
-            (kind_codes[kind], a, b, rest, row, marshal.dumps(fields) if fields else b"")
-            for kind, a, b, rest, row, fields in records
+            (
+                _KIND_CODES[kind],
+                a,
+                b,
+                rest,
+                unordered,
+                row,
+                marshal.dumps(fields) if fields else b"",
+            )
+            for kind, a, b, rest, unordered, row, fields in records
         )
-        self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", packed)
+        self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)", packed)
         counts = dict(self._db.execute("SELECT kind, count(*) FROM records GROUP BY kind"))
-        return {kind: counts[code] for kind, code in kind_codes.items() if code in counts}
+        return {kind: counts[code] for kind, code in _KIND_CODES.items() if code in counts}
 
-    def groups(self, kind: Kind) -> Iterator[Group]:
-        """The records of one kind, grouped by key, in the order of keys and then of rows."""
-        cursor = self._db.execute(
-            "SELECT a, b, rest, row, fields FROM records WHERE kind = ? ORDER BY a, b, rest, row",
-            [list(Kind).index(kind)],
-        )
-        for key, records in groupby(cursor, itemgetter(0, 1, 2)):
+    def rows(self, kind: Kind) -> Iterator[LinkRow]:
+        """The records of one kind, in the table's order."""
+        query = "SELECT row, a, b, fields FROM records WHERE kind = ? ORDER BY row"
+        for row, a, b, packed in self._db.execute(query, [_KIND_CODES[kind]]):
+            yield row, a, b, marshal.loads(packed) if packed else {}
+
+    def groups(self, kind: Kind, firms: Sequence[str | None]) -> Iterator[Group]:
+        """The links of one kind by edge, in the order of ids. `firms` has each mention's firm."""
+        ids = sorted({firm or "" for firm in firms})
+        # Numbers sort faster than ids.
+        rank = {id_: place for place, id_ in enumerate(ids)}
+        ranks = enumerate(rank[firm or ""] for firm in firms)
+        self._db.executemany("INSERT OR REPLACE INTO firms VALUES (?, ?)", ranks)
+        cursor = self._db.execute(_BY_EDGE, [_KIND_CODES[kind]])
+        for (x, y, qualifier), records in groupby(cursor, itemgetter(0, 1, 2)):
             rows = [
-                (row, marshal.loads(packed) if packed else {}) for _, _, _, row, packed in records
+                (row, a, b, marshal.loads(packed) if packed else {})
+                for _, _, _, row, a, b, packed in records
             ]
-            yield key, rows
+            yield (ids[x], ids[y], qualifier), rows
 
     def reject(self, row: int, cause: str) -> None:
         self._db.execute("INSERT INTO rejections VALUES (?, ?)", (row, cause))

@@ -1,267 +1,284 @@
-"""One table into the graph: match its firms, sort its records on disk, then write in batches."""
+"""One table into the graph: note how it mentions firms, sort its links on disk, write in batches."""
 
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from heapq import nsmallest
 from pathlib import Path
 
 from firmgraph.domain.firms import FirmReference
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
-from firmgraph.domain.relations import MATCH
-from firmgraph.graph import claims, firms, imported_nodes, imports, links, merging, reviews, votes
-from firmgraph.graph.reviews import Review
+from firmgraph.domain.mentions import Mention, Source, Use, mention_key
+from firmgraph.graph import facts, imported_nodes, imports, links, relinking, votes
+from firmgraph.graph.mentions import Mentions
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.writer import ImportWriter
 from firmgraph.ingest import layouts, profile_pairs
-from firmgraph.ingest.matching import Matcher
-from firmgraph.ingest.options import Options
+from firmgraph.ingest.firm_rows import FirmRows, combine_firm_rows
+from firmgraph.ingest.link_rows import LinkRows
+from firmgraph.ingest.reconciling import Outcome
 from firmgraph.ingest.records import Parser, Record
 from firmgraph.ingest.rejected import write_rejected
 from firmgraph.ingest.report import COUNTS
-from firmgraph.ingest.staging import Group, Stage
+from firmgraph.ingest.screening import Screen
+from firmgraph.ingest.staging import Stage, Staged
+from firmgraph.names.directory import Directory
 from firmgraph.runtime.progress import log
 
 NAMES_SHOWN = 3
-
-# A record's kind, the three parts of its key in `Stage`, its row number and its fields.
-Staged = tuple[Kind, str, str, str, int, Row]
+# The options that change what a table's cells mean, and so which import it is.
+_READING_OPTIONS = ("columns", "suppliers_of", "customers_of", "dates", "shares", "decimal")
 
 
 class TableImport:
-    """The import of one table, in two steps: `prepare`, then `finish`."""
+    """The import of one table: `read` it, let the firms be reconciled, then `write` the rest."""
 
-    def __init__(
-        self, store: Store, matcher: Matcher, parser: Parser, options: Options, dry_run: bool
-    ) -> None:
+    def __init__(self, store: Store, parser: Parser, dry_run: bool) -> None:
         self._store = store
-        self._matcher = matcher
         self._parser = parser
-        self._dry_run = dry_run
         self._table = parser.table
         self._layout = parser.layout
+        self.kind = parser.layout.kind
+        self.file = Path(self._table.name).name
         # The same cells, read in the same way, are the same import.
-        settings = [
-            value for name, value in vars(options).items() if name not in ("kind", "encoding")
-        ]
+        settings = [getattr(parser.options, name) for name in _READING_OPTIONS]
         fingerprint = f"{self._layout.kind} {self._table.digest} {settings}"
-        self._import_id = hashlib.sha256(fingerprint.encode()).hexdigest()[:12]
+        self.import_id = hashlib.sha256(fingerprint.encode()).hexdigest()[:12]
+        self._writer = ImportWriter(store, self.import_id, dry_run)
         self._stage = Stage()
-        # Each firm that an accepted row names, with what rows of links say about it.
-        self._firm_fields: defaultdict[str, Row] = defaultdict(dict)
-        self._matched_ids: dict[FirmReference, str] = {}
-        self._counts: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
+        self._notes: list[str] = []
+        self._firm_rows: dict[int, FirmRows] = {}
+        self._positions: dict[FirmReference, int] = {}
+        self._votes: list[Record] = []
 
     @property
-    def needs_earlier_tables_stored(self) -> bool:
-        """Whether `prepare` reads from the store, and so cannot overlap with an earlier write."""
-        return self._layout in (layouts.BALLOT, layouts.PROFILE_PAIRS)
+    def is_empty(self) -> bool:
+        return not self.source.kinds
 
-    def prepare(self) -> None:
-        """Matches the firms and stages the records, without writing to the graph.
+    def read(self, mentions: Mentions, screen: Screen, loaded_with: list[str]) -> Source:
+        """Adds the table's mentions to the others, and stages its records. Nothing is written."""
+        self._mentions = mentions
+        self._screen = screen
+        self.source = mentions.load(self.import_id, loaded_with)
+        # A table that has been loaded before has its mentions already.
+        self._known = {m._replace(stated=()): i for i, m in enumerate(self.source.mentions)}
+        records: Iterable[Record] = self._parser.records(self._stage.reject, "Reading firms")
+        if self._layout.kind is Kind.FIRMS:
+            self._read_firm_rows(records)
+        else:
+            if self._layout is layouts.PROFILE_PAIRS:
+                records = profile_pairs.resolve_profiles(
+                    self._store, records, self._add_profiled_firm, self._stage.reject
+                )
+            self._reports = self._reports_by_firm()
+            self._record_counts = self._stage.add(self._staged(records))
+            self._add_other_reports()
+        if self._votes:
+            self._record_counts[Kind.VOTES] = len(self._votes)
+        self.source.kinds = tuple(self._record_counts)
+        if self.is_empty and self.source.mentions:
+            # Its reports still count, though every row is rejected.
+            self.source.kinds = (self.kind,)
+        del self._known
+        return self.source
 
-        Nothing later uses the matcher, so it is then free for the next table.
-        """
-        matcher = self._matcher
-        matcher.next_table()
-        self._record_counts = self._stage.add(self._staged_records())
-        self._collect_reports()
-        known = matcher.directory.firms
-        self._new_firm_names = {
-            id_: known[id_].name for id_ in self._firm_fields if id_ in matcher.unstored
-        }
-        self._questions = list(matcher.questions(self._new_firm_names))
-        self._renamed = matcher.renamed
-        for id_ in self._new_firm_names:
-            del matcher.unstored[id_]
-
-        names = [reference.name or reference.label for reference in self._matched_ids]
-        if not names:
-            names = [known[id_].name for id_ in self._firm_fields]
-        # Names that are not ASCII come first, since they show a wrong encoding.
-        self._sample_names = ", ".join(nsmallest(NAMES_SHOWN, names, key=str.isascii))
-
-    def finish(self, rejected_folder: Path) -> Row:
-        """Writes the records and the file of rejected rows. Returns the table's report row."""
+    def write(
+        self, outcome: Outcome | None, directory: Callable[[], Directory], folder: Path
+    ) -> Row:
+        """Writes the records, and the rejected rows into `folder`. Returns the report's row."""
         rejected_file = None
         with closing(self._stage) as stage:
-            if self._record_counts:
-                self._write()
+            rejected_before = stage.rejected
+            if outcome:
+                self._count_firms(outcome)
+                self._write_links(outcome)
+            self._write_nodes(directory)
+            loaded = sum(self._record_counts.values()) - (stage.rejected - rejected_before)
             if stage.rejected:
                 rejected_file = write_rejected(
-                    self._table, stage.rejections(), rejected_folder, self._import_id
+                    self._table, stage.rejections(), folder, self.import_id
                 )
-        if unused := self._parser.unused_columns:
-            log.info("%s: columns not used: %s", self._table.name, ", ".join(unused))
-        self._counts["rejected"] = stage.rejected
-        return {
+        counts = self.counts
+        counts["rejected"] = stage.rejected
+        counts["unchanged"] = loaded - counts["added"] - counts["updated"]
+        notes = [*self._parser.notes, *self._notes]
+        for note in notes:
+            log.info("%s: %s", self._table.name, note)
+        is_stored = not (self.is_empty or self._writer.dry_run)
+        report = {
             "file": self._table.name,
             "kind": ", ".join(self._record_counts) or self._layout.kind.value,
-            **{name: self._counts[name] for name in COUNTS},
+            **{name: counts[name] for name in COUNTS},
             "encoding": self._table.encoding,
-            "import": self._import_id if self._record_counts and not self._dry_run else None,
+            "import": self.import_id if is_stored else None,
             "layout": self._layout.name,
             "rejected_file": str(rejected_file) if rejected_file else None,
-            "names": self._sample_names,
+            "names": self._sample_names(),
+            "notes": " ".join(notes),
         }
+        if is_stored:
+            imports.finish(self._store, self.import_id, loaded, stage.rejected, report)
+        return report
 
-    def _staged_records(self) -> Iterator[Staged]:
-        """The table's records with their firms matched. A row that cannot be is rejected."""
-        records: Iterable[Record] = self._parser.records(self._stage.reject, "Matching firms")
-        if self._layout is layouts.PROFILE_PAIRS:
-            records = profile_pairs.resolve_profiles(
-                self._store, self._matcher, records, self._firm_fields, self._stage.reject
+    def _mention(self, mention: Mention, fields: Row) -> int:
+        """The position of the mention among the import's."""
+        if mention not in self._known:
+            self._known[mention] = self._mentions.append(self.source, mention, fields)
+        return self._known[mention]
+
+    def _read_firm_rows(self, records: Iterable[Record]) -> None:
+        by_year = "year" in self._layout.columns
+        combined = combine_firm_rows(records, by_year, self._stage.reject)
+        self._firm_rows = {self._mention(rows.mention, rows.fields): rows for rows in combined}
+        total = sum(len(rows.rows) for rows in combined)
+        self._record_counts = {Kind.FIRMS: total} if total else {}
+        self._screen.add_table(self.source)
+        if overruled := sorted({name for rows in combined for name in rows.overruled}):
+            self._notes.append(
+                f"Where a firm has several securities, its first row gives {', '.join(overruled)}."
             )
-        mined_pairs = {}
-        if self._layout is layouts.BALLOT:
-            mined_pairs = {pair["id"]: pair for pair in votes.mined_pairs(self._store)}
+        if by_year and total > len(combined):
+            self._notes.append("Where a firm has several years, the last one counts.")
+
+    def _add_profiled_firm(self, id_: str, name: str, fields: Row) -> None:
+        aliases = tuple(fields.pop("aliases", ()))
+        self._mention(Mention(Use.ROW, "", id_, name, aliases=aliases), fields)
+
+    def _staged(self, records: Iterable[Record]) -> Iterator[Staged]:
+        """The records, with positions of mentions in place of firms. One that is no link has none."""
+        positions = self._positions
+        letters = []
         for record in records:
+            row, kind, ends, fields = record
             try:
-                if record.kind in EDGE_TYPES:
-                    yield self._match_link(record)
-                elif record.kind is Kind.FIRMS:
-                    id_, fields = self._matcher.match_firm_row(record.ends[0], record.fields)
-                    self._firm_fields[id_] = {}
-                    yield Kind.FIRMS, id_, "", "", record.row, fields
-                elif record.kind is Kind.VOTES:
-                    yield Kind.VOTES, "", "", "", record.row, self._vote_fields(record, mined_pairs)
+                if kind is Kind.VOTES:
+                    self._votes.append(record)
+                elif kind not in EDGE_TYPES:
+                    yield kind, 0, 0, "", False, row, imported_nodes.node_properties(kind, fields)
+                elif ends[0] in positions and ends[1] in positions:
+                    yield self._link(record)
+                elif any(map(self._is_lone_letter, ends)):
+                    letters.append(record)
                 else:
-                    properties = imported_nodes.node_properties(record.kind, record.fields)
-                    yield record.kind, "", "", "", record.row, properties
+                    yield self._new_link(record)
+            except ValueError as error:
+                self._stage.reject(row, str(error))
+        # Among real names a lone letter hides one. In a table of letters it is the name.
+        names = {end.label for end in [*positions, *(end for r in letters for end in r.ends)]}
+        hides_names = 2 * sum(len(name) > 3 for name in names) >= len(names)
+        for record in letters:
+            try:
+                if hides_names:
+                    letter = next(filter(self._is_lone_letter, record.ends)).text
+                    raise ValueError(f"{letter!r} stands for no firm")
+                yield self._new_link(record)
             except ValueError as error:
                 self._stage.reject(record.row, str(error))
 
-    def _match_link(self, record: Record) -> Staged:
+    def _is_lone_letter(self, end: FirmReference) -> bool:
+        is_letter = len(end.text) == 1 and "A" <= end.text <= "Z" and not end.identifiers
+        return is_letter and not self._screen.is_id(end.text)
+
+    def _new_link(self, record: Record) -> Staged:
+        """Like `_link`, for a row that has a firm in a form that the table has not had yet."""
         first, second = record.ends
-        a, b = self._matched_ids.get(first), self._matched_ids.get(second)
-        if not (a and b):
-            a, a_fields = self._matcher.match_link_end(first)
-            b, b_fields = self._matcher.match_link_end(second)
-            if a != b:
-                self._matched_ids[first] = a
-                self._matched_ids[second] = b
-                firms.merge_fields(self._firm_fields[a], a_fields)
-                firms.merge_fields(self._firm_fields[b], b_fields)
+        if first == second:
+            raise ValueError(f"both sides are the firm {first.label!r}")
+        # Both are checked first, so that a rejected row brings no firm.
+        new = {end: self._screen.checked(end) for end in record.ends if end not in self._positions}
+        for end, (text, id_, name, identifiers, stated) in new.items():
+            fields: Row = dict(stated)
+            if end in self._reports:
+                fields["reports"] = self._reports.pop(end)
+            mention = Mention(Use.LINK_END, text, id_, name, identifiers, end.country)
+            self._positions[end] = self._mention(mention, fields)
+        return self._link(record)
+
+    def _link(self, record: Record) -> Staged:
+        row, kind, (first, second), fields = record
+        a, b = self._positions[first], self._positions[second]
         if a == b:
-            raise ValueError(f"both sides are the firm {a!r}")
-        a, b, rest = links.edge_key(record.kind, a, b, record.fields)
-        return record.kind, a, b, rest, record.row, record.fields
+            raise ValueError(f"both sides are the firm {first.label!r}")
+        if kind.relation and kind.relation.symmetric:
+            a, b, qualifier = links.oriented(kind, a, b, fields)
+            return kind, a, b, qualifier, links.is_unordered(kind, qualifier), row, fields
+        return kind, a, b, "", False, row, fields
 
-    def _vote_fields(self, record: Record, mined_pairs: dict[str, Row]) -> Row:
-        """A vote with its firms' ids. They must exist, and are named or given by a pair's id."""
-        if record.ends:
-            a, b = self._matcher.directory.resolve_pair([end.label for end in record.ends])
-        else:
-            pair_id = record.fields.pop("pair", "")
-            pair = mined_pairs.get(pair_id)
-            if not pair:
-                raise ValueError(f"no mined pair has the id {pair_id!r}")
-            a, b = pair["firm_a"], pair["firm_b"]
-        return record.fields | {"firm_a": a, "firm_b": b}
-
-    def _collect_reports(self) -> None:
-        """Adds each report in the table to the fields of the firm that made it.
-
-        A report that names no one still shows that the earlier links have gone from it.
-        """
+    def _reports_by_firm(self) -> dict[FirmReference, list[str]]:
+        reports: dict[FirmReference, list[str]] = {}
         for reference, report in dict.fromkeys(self._parser.reports()):
-            if reference in self._matched_ids:
-                id_ = self._matched_ids[reference]
-            elif with_identifiers := self._matcher.directory.with_identifiers(
-                reference.identifiers
-            ):
-                id_ = with_identifiers[0]
-            else:
-                continue
-            if id_ in self._firm_fields or id_ not in self._matcher.unstored:
-                firms.merge_fields(self._firm_fields[id_], {"reports": [report]})
+            reports.setdefault(reference, []).append(report)
+        return reports
 
-    def _write(self) -> None:
-        """Writes to the graph, in an order that lets a second run finish a killed one."""
-        counts = self._counts
-        writer = ImportWriter(self._store, self._import_id, self._dry_run)
-        file = Path(self._table.name).name
-        match_reviews = [Review(MATCH, *question, file) for question in self._questions]
-        counts["to_review"] = len(match_reviews)
-        if not self._dry_run:
-            imports.begin(writer, list(self._record_counts), file)
-            reviews.add_reviews(self._store, match_reviews)
-            merging.rename(self._store, self._renamed)
-        self._write_firms(writer)
-        for kind in self._record_counts.keys() - {Kind.FIRMS}:
-            if kind in EDGE_TYPES:
-                total = self._record_counts[kind]
-                counts.update(links.write(writer, kind, self._edge_claims(kind), total))
-            else:
-                rows = [row for _, group in self._stage.groups(kind) for row in group]
-                write_nodes = votes.write if kind is Kind.VOTES else imported_nodes.write
-                counts.update(write_nodes(writer, kind, rows))
-        loaded = sum(self._record_counts.values()) - counts.pop("contradictions", 0)
-        counts["unchanged"] = loaded - counts["added"] - counts["updated"]
-        if not self._dry_run:
-            imports.finish(writer, loaded, self._stage.rejected)
+    def _add_other_reports(self) -> None:
+        """A report that names no one still shows that the earlier links have gone from it."""
+        for (text, id_, name, identifiers, _), reports in self._reports.items():
+            self._mention(Mention(Use.POINTER, text, id_, name, identifiers), {"reports": reports})
 
-    def _write_firms(self, writer: ImportWriter) -> None:
-        """Writes the rows of a table of firms, or the firms that another table adds or adds to."""
-        new_names = self._new_firm_names
-        if Kind.FIRMS in self._record_counts:
-            total = self._record_counts[Kind.FIRMS]
-            self._counts.update(firms.write(writer, self._merged_firm_rows(), total, new_names))
-            return
-        self._counts["new_firms"] = len(new_names)
-        changed = {
-            id_: fields for id_, fields in self._firm_fields.items() if fields or id_ in new_names
-        }
-        firms.write(writer, changed.items(), len(changed), new_names)
-        if not self._dry_run:
-            reporters = [id_ for id_, fields in changed.items() if "reports" in fields]
-            links.mark_stale(self._store, reporters)
+    def _count_firms(self, outcome: Outcome) -> None:
+        """Counts what the table has done to firms. Each new firm counts for its first table."""
+        firms = outcome.placement.assignment.firms[self.import_id]
+        if not self._firm_rows:
+            new = outcome.uncounted.intersection(firms)
+            outcome.uncounted -= new
+            self.counts["new_firms"] = len(new)
+        for position, combined in self._firm_rows.items():
+            firm, rows, adding = firms[position], combined.rows, combined.adding
+            stated = {*combined.fields, "name", "aliases", "identifiers"}
+            if not firm:
+                cause = outcome.placement.removal_cause(mention_key(self.import_id, position))
+                for row in rows:
+                    self._stage.reject(row, cause)
+            elif firm in outcome.uncounted:
+                outcome.uncounted.remove(firm)
+                self.counts.update(added=1, updated=adding)
+            elif firm in outcome.new_ids or stated & outcome.changed.get(firm, set()):
+                self.counts["updated"] += 1 + adding
 
-    def _merged_firm_rows(self) -> Iterator[tuple[str, Row]]:
-        """Each firm's id, and its rows merged. A row that contradicts earlier ones is rejected."""
-        # A list by year says what was so in each, and the last year counts.
-        by_year = "year" in self._layout.columns
-        for (id_, _, _), rows in self._stage.groups(Kind.FIRMS):
-            first_row, _ = rows[0]
-            if by_year:
-                rows = sorted(rows, key=lambda row: row[1].get("year", ""))
-            # Never empty, so that a row with only an id asserts its firm too.
-            merged: Row = {"imports": []}
-            for row, fields in rows:
-                conflicts = [
-                    name
-                    for name, value in fields.items()
-                    if merged.get(name, value) != value and name not in firms.LIST_FIELDS
-                ]
-                if conflicts and not by_year:
-                    self._reject_contradiction(
-                        row, f"{id_} of row {first_row} with another {conflicts[0]}"
-                    )
+    def _write_links(self, outcome: Outcome) -> None:
+        repeats = self._layout.repeats_links
+        rows = LinkRows(self.import_id, self._stage, outcome.placement, repeats)
+        kinds = [kind for kind in self._record_counts if kind in EDGE_TYPES]
+        for kind in kinds:
+            gold = {} if kind.relation else facts.read_other_gold(self._store, self.import_id)
+            edges = rows.edges(kind, gold)
+            self.counts.update(links.write(self._writer, kind, edges, self._record_counts[kind]))
+        if rows.added_up:
+            self._notes.append(
+                f"Rows added to another of the same pair and period: {rows.added_up:,}."
+            )
+        if kinds and not self._writer.dry_run:
+            relinking.replace_shelved(self._store, self.import_id, rows.shelved)
+        if not self._writer.dry_run:
+            links.refresh_stale(self._store)
+
+    def _write_nodes(self, directory: Callable[[], Directory]) -> None:
+        if self._votes:
+            rows = list(self._vote_rows(directory))
+            self.counts.update(votes.write(self._writer, Kind.VOTES, rows))
+        for kind in self._record_counts.keys() & imported_nodes.LABELS.keys():
+            rows = [(row, fields) for row, _, _, fields in self._stage.rows(kind)]
+            self.counts.update(imported_nodes.write(self._writer, kind, rows))
+
+    def _vote_rows(self, directory: Callable[[], Directory]) -> Iterator[tuple[int, Row]]:
+        """The votes with their firms' ids. These must exist, and are named or given by a pair."""
+        mined = {pair["id"]: pair for pair in votes.mined_pairs(self._store)}
+        for row, _, ends, fields in self._votes:
+            try:
+                if ends:
+                    a, b = directory().resolve_pair([end.label for end in ends])
+                elif (pair_id := fields.pop("pair", "")) in mined:
+                    a, b = mined[pair_id]["firm_a"], mined[pair_id]["firm_b"]
                 else:
-                    firms.merge_fields(merged, fields)
-            yield id_, merged
+                    raise ValueError(f"no mined pair has the id {pair_id!r}")
+                yield row, fields | {"firm_a": a, "firm_b": b}
+            except ValueError as error:
+                self._stage.reject(row, str(error))
 
-    def _edge_claims(self, kind: Kind) -> Iterator[links.EdgeClaims]:
-        for key, rows in self._stage.groups(kind):
-            if len(rows) == 1:
-                _, fields = rows[0]
-                yield key, [fields]
-            else:
-                yield key, self._combine_claims(kind, (key, rows))
-
-    def _combine_claims(self, kind: Kind, group: Group) -> list[Row]:
-        """The claims of several rows about one edge. A label unlike the first is rejected."""
-        (a, b, _), rows = group
-        if kind is not Kind.ANNOTATIONS:
-            row_claims = [fields for _, fields in rows]
-            return row_claims if self._layout.repeats_links else claims.sum_amounts(row_claims)
-        first_row, first_label = rows[0]
-        for row, label in rows:
-            if label != first_label:
-                self._reject_contradiction(row, f"{a}, {b} of row {first_row} differently")
-        return [first_label]
-
-    def _reject_contradiction(self, row: int, what: str) -> None:
-        self._stage.reject(row, f"it repeats {what}")
-        self._counts["contradictions"] += 1
+    def _sample_names(self) -> str:
+        mentions = (m for m in self.source.mentions if m.use.makes_firm)
+        names = (m.name or m.text or m.id or m.identifiers[0] for m in mentions)
+        # Names that are not ASCII come first, since they show a wrong encoding.
+        return ", ".join(nsmallest(NAMES_SHOWN, names, key=str.isascii))

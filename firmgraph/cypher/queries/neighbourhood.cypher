@@ -70,6 +70,12 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
   size(found) AS total, row.link.reason AS reason, row.other.country AS country,
   row.link.model AS model, toString(row.link.start) AS start, toString(row.link.end) AS end,
   toString(row.link.last_seen) AS last_seen,
-  row.link.revenue_share AS revenue_share,
-  row.link.cost_share AS cost_share,
+  CASE WHEN row.link.revenue_share_by_period IS NULL THEN row.link.revenue_share ELSE toFloat(last(
+    [entry IN [text IN row.link.revenue_share_by_period | split(text, ' ')]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS revenue_share,
+  CASE WHEN row.link.cost_share_by_period IS NULL THEN row.link.cost_share ELSE toFloat(last(
+    [entry IN [text IN row.link.cost_share_by_period | split(text, ' ')]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS cost_share,
   COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files

@@ -1,0 +1,123 @@
+"""Commands that answer reviews and correct facts."""
+
+import click
+
+from firmgraph.cli.context import common_options, open_graph, show
+from firmgraph.domain.relations import MATCH, Relation
+from firmgraph.errors import InputError
+from firmgraph.runtime.progress import log
+
+relation_option = click.option(
+    "--relation",
+    type=click.Choice([relation.value for relation in Relation]),
+    default=Relation.SUPPLY.value,
+    help="The link's relation. A supply link runs from supplier to customer.",
+)
+
+
+@click.command()
+@click.argument("reviews", metavar="[REVIEW]...", nargs=-1)
+@click.option("--accept/--reject", default=None, help="The answer to the given reviews.")
+@click.option("--all", "every", is_flag=True, help="Answer every review that is listed.")
+@click.option(
+    "--kind",
+    type=click.Choice([MATCH, *(relation.value for relation in Relation)]),
+    help="List only reviews of this kind.",
+)
+@click.option("--file", help="List only the reviews that this file raised.")
+@click.option("--scan", is_flag=True, help="First look for duplicates among the stored firms.")
+@click.option("--answered", is_flag=True, help="List the past answers, which can be changed.")
+@click.option("--note", default="", help="Kept with the answer.")
+@common_options
+def review(
+    reviews: tuple[str, ...],
+    accept: bool | None,
+    every: bool,
+    kind: str | None,
+    file: str | None,
+    scan: bool,
+    answered: bool,
+    note: str,
+) -> None:
+    """List what waits for a yes or no, or answer it."""
+    if (bool(reviews) or every) != (accept is not None) or (reviews and every):
+        raise InputError("Give reviews, or --all, together with --accept or --reject.")
+    if answered and (accept is not None or file):
+        raise InputError("--answered only lists, by --kind. To change an answer, give its review.")
+    graph = open_graph()
+    if scan:
+        log.info("New pairs that may be one firm: %d", graph.scan_for_duplicates())
+    listed = graph.decisions() if answered else graph.reviews()
+    for column, wanted in (("kind", kind), ("file", file)):
+        listed = listed[listed[column] == wanted] if wanted else listed
+    if accept is None:
+        show(listed)
+        return
+    chosen = reviews or tuple(listed["review"])
+    graph.decide(*chosen, accept=accept, note=note)
+    log.info("%s: %d", "Accepted" if accept else "Rejected", len(set(chosen)))
+
+
+@click.command()
+@click.argument("keep")
+@click.argument("other")
+@common_options
+def merge(keep: str, other: str) -> None:
+    """Make two firms one. KEEP keeps its id, and OTHER fills its gaps."""
+    _report(open_graph().merge(keep, other))
+
+
+@click.command()
+@click.argument("firm")
+@click.argument("other", required=False)
+@relation_option
+@common_options
+def remove(firm: str, other: str | None, relation: str) -> None:
+    """Remove a firm, or the link from FIRM to OTHER, whatever any file says."""
+    graph = open_graph()
+    _report(graph.remove(firm) if other is None else graph.remove_link(firm, other, relation))
+
+
+@click.command()
+@click.argument("firm")
+@click.argument("other", required=False)
+@click.option(
+    "--set",
+    "settings",
+    metavar="FIELD=VALUE",
+    multiple=True,
+    help="A new value. FIELD= clears it. May be repeated.",
+)
+@relation_option
+@common_options
+def edit(firm: str, other: str | None, settings: tuple[str, ...], relation: str) -> None:
+    """Change a firm, or add or change the link from FIRM to OTHER.
+
+    \b
+    firmgraph edit Alder --set country=Finland --set industry=
+    firmgraph edit Alder Birch --set end=2024-06 --set cost_share=12%
+    """
+    if not all("=" in setting for setting in settings) or not (settings or other):
+        raise InputError("Say what to change with --set FIELD=VALUE.")
+    fields = dict(setting.split("=", 1) for setting in settings)
+    graph = open_graph()
+    if other is None:
+        _report(graph.edit(firm, **fields))
+    elif taken := fields.keys() & {"firm_a", "firm_b", "relation", "self"}:
+        raise InputError(f"A link's {taken.pop()!r} cannot be changed.")
+    else:
+        _report(graph.edit_link(firm, other, relation, **fields))
+
+
+def _report(import_id: str | None) -> None:
+    if import_id is None:
+        log.info("Nothing was changed, because the graph says that already.")
+        return
+    table = open_graph().imports()
+    show(
+        table.loc[table["import"] == import_id, ["import", "file"]].rename(columns={"file": "done"})
+    )
+    log.info("`firmgraph undo %s` takes it back.", import_id)
+
+
+COMMANDS = [review, merge, remove, edit]

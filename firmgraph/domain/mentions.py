@@ -1,0 +1,89 @@
+"""What imports say about firms. Every firm in the graph is a cluster of these mentions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+# Stands for the import of whatever was written in Cypher. It is never undone.
+NO_IMPORT = ""
+
+
+class Use(StrEnum):
+    """Why a firm is mentioned. Only a row or a link's end can bring one into being."""
+
+    ROW = "row"
+    LINK_END = "link end"
+    # It adds fields to a firm, or ties a corrected link to it, if the firm is there.
+    POINTER = "pointer"
+    EDIT = "edit"
+    REMOVAL = "removal"
+    # These come in pairs: the firm to keep and the other, or the two ends of the link.
+    MERGE = "merge"
+    LINK_REMOVAL = "link removal"
+
+    @property
+    def makes_firm(self) -> bool:
+        return self is Use.ROW or self is Use.LINK_END
+
+
+class Mention(NamedTuple):
+    """One way in which an import refers to a firm. `text` may be an id, an identifier or a name."""
+
+    use: Use
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    identifiers: tuple[str, ...] = ()
+    country: str = ""
+    # Whether the firm was stored under `id` before it had mentions. Two such are never joined.
+    fixed: bool = False
+    aliases: tuple[str, ...] = ()
+    # The names of the other fields that it gives. Their values are large, and are kept apart.
+    stated: tuple[str, ...] = ()
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Equal for mentions that refer to their firm in the same words."""
+        return self[1:7]
+
+
+@dataclass(eq=False)
+class Source:
+    """One import's mentions, and the firm that each is stored as."""
+
+    import_id: str
+    # Its place among the imports when it was first loaded, and when it was last loaded.
+    first_load: int = 0
+    last_load: int = 0
+    # The tables of firms that were loaded with it, whose ids its links mean.
+    loaded_with: tuple[str, ...] = ()
+    # The kinds of table that it holds.
+    kinds: tuple[str, ...] = ()
+    undone: bool = False
+    mentions: list[Mention] = field(default_factory=list)
+    # "" where it has no firm. None where its firm was deleted in Cypher, which silences it.
+    firms: list[str | None] = field(default_factory=list)
+
+    def members(self) -> Iterator["Member"]:
+        """The mentions that are in force."""
+        if not self.undone:
+            for index, mention in enumerate(self.mentions):
+                if self.firms[index] is not None:
+                    yield Member(self, index, mention)
+
+
+class Member(NamedTuple):
+    """A mention, with its place in its source."""
+
+    source: Source
+    position: int
+    mention: Mention
+
+    @property
+    def key(self) -> str:
+        return mention_key(self.source.import_id, self.position)
+
+
+def mention_key(import_id: str, position: int) -> str:
+    return f"{import_id}:{position}"

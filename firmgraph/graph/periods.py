@@ -1,0 +1,174 @@
+"""When a link holds and what it is worth then, from all that is claimed of it. No I/O.
+
+Each source's claim stands by itself, so a link holds whenever any of them says so. Only an
+analyst's correction overrules a claim.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, timedelta
+from itertools import groupby
+from typing import Any
+
+# One row's fields, with the id of its import under "import". Dates are ISO text.
+Claim = dict[str, Any]
+# A claim's first day or the day of its report, its last day, and who reported it.
+PeriodKey = tuple[str, str, str]
+
+# In the claim of a correction, the fields that it sets. None clears one.
+CORRECTION = "correction"
+# Sorts after every ISO date.
+OPEN_END = "~"
+UNDATED: PeriodKey = ("", OPEN_END, "")
+_TIME_FIELDS = ("start", "end", "seen", "reported_by")
+
+
+def by_period_property(quantity: str) -> str:
+    """The property that lists a quantity's values, each as `2019-01-01/2019-12-31 0.9`."""
+    return f"{quantity}_by_period"
+
+
+def add_up(rows: Iterable[Claim], quantities: Sequence[str], repeats: bool = False) -> list[Claim]:
+    """One table's rows about a link, with one left for each period, and its quantities added up.
+
+    If rows merely repeat a link, or shares would pass 100%, the largest value is taken instead.
+    """
+    values: dict[PeriodKey, tuple[Claim, dict[str, list[float]]]] = {}
+    for row in rows:
+        dates = {name: row[name] for name in _TIME_FIELDS if name in row}
+        _, of_period = values.setdefault(_period_key(row), (dates, {}))
+        for name in quantities:
+            if name in row:
+                of_period.setdefault(name, []).append(row[name])
+
+    def total(name: str, numbers: list[float]) -> float:
+        added = round(sum(numbers), 10 if name.endswith("share") else 6)
+        is_impossible = name.endswith("share") and added > 1
+        return max(numbers) if len(numbers) == 1 or repeats or is_impossible else added
+
+    return [
+        dates | {name: total(name, numbers) for name, numbers in of_period.items()}
+        for dates, of_period in values.values()
+    ]
+
+
+def stated(claims: Sequence[Claim], quantities: Sequence[str]) -> list[Claim]:
+    """What the files state: one claim for each period or report, oldest first, the undated last.
+
+    Periods that start on the same day are one period, whose fields the later import wins.
+    """
+    resolved: dict[PeriodKey, Claim] = {}
+    from_files = (claim for claim in claims if CORRECTION not in claim)
+    for _, rows in groupby(from_files, lambda claim: claim["import"]):
+        own = {_period_key(claim): claim for claim in add_up(rows, quantities)}
+        earlier, resolved = resolved, {}
+        for key, claim in own.items():
+            same_start = [k for k in earlier if k[0] == key[0] != "" and not k[2] and k not in own]
+            if key not in earlier and "seen" not in claim:
+                key = max(same_start, default=key)
+            merged = earlier.pop(key, {}) | claim
+            resolved[_period_key(merged)] = merged
+        resolved = earlier | resolved
+    # A row with only an end says when a period that has begun is over.
+    for key in sorted(key for key in resolved if not key[0] and key != UNDATED):
+        begun = [k for k in resolved if "" < k[0] <= key[1] and k[1:] == (OPEN_END, "")]
+        if begun:
+            merged = resolved.pop(max(begun)) | resolved.pop(key)
+            resolved[_period_key(merged)] = merged
+    return [resolved[key] for key in sorted(resolved, key=lambda key: (key == UNDATED, key))]
+
+
+def link_properties(
+    claims: Sequence[Claim], quantities: Sequence[str], reports: Sequence[str]
+) -> dict[str, Any]:
+    """The link's dates, its latest quantities and, where these vary, their values by period."""
+    all_spans = spans(claims, quantities, reports)
+    properties = {name: span[name] for span in all_spans for name in quantities if name in span}
+    for claim in claims:
+        properties |= {n: v for n, v in claim.get(CORRECTION, {}).items() if n in quantities}
+    if seen := [claim["seen"] for claim in claims if "seen" in claim]:
+        properties["last_seen"] = max(seen)
+    if all("start" in span for span in all_spans):
+        properties["start"] = min(span["start"] for span in all_spans)
+    if all("end" in span for span in all_spans):
+        properties["end"] = max(span["end"] for span in all_spans)
+    periods = {_as_text(span) for span in all_spans if not span.get("continues")}
+    if len(periods) > 1:
+        properties["periods"] = sorted(periods)
+    # Of the spans that hold on a day, the last in this order gives that day's value.
+    by_start = sorted(all_spans, key=lambda span: span.get("start", ""))
+    for name in quantities:
+        if len({span.get(name) for span in all_spans}) > 1:
+            values = [f"{_as_text(span)} {span[name]}" for span in by_start if name in span]
+            properties[by_period_property(name)] = values
+    return {name: value for name, value in properties.items() if value is not None}
+
+
+def spans(
+    claims: Sequence[Claim], quantities: Sequence[str], reports: Sequence[str]
+) -> list[Claim]:
+    """The stretches of time in which the link holds, each with its quantities, after corrections."""
+    of_files = stated(claims, quantities)
+    found = [claim for claim in of_files if "start" in claim or "end" in claim]
+    found += _observed_spans([claim for claim in of_files if "seen" in claim], reports)
+    found.sort(key=lambda span: span.get("start", ""))
+    if of_files and _period_key(of_files[-1]) == UNDATED:
+        # An undated row says that the link holds today. A running period says that and more.
+        today = date.today().isoformat()
+        running = [span for span in found if "end" not in span and span["start"] <= today]
+        if running:
+            running[-1] |= of_files[-1]
+        else:
+            found.append(of_files[-1])
+    for claim in claims:
+        if CORRECTION in claim:
+            found = _corrected(found or [{}], claim[CORRECTION])
+    return found
+
+
+def _corrected(found: list[Claim], correction: Mapping[str, Any]) -> list[Claim]:
+    """The spans, made to begin and end as the correction says. Its quantities go to the latest."""
+    if "start" in correction:
+        start = correction["start"] or ""
+        found = [s for s in found if s.get("end", OPEN_END) >= start] or [found[-1] | {"end": None}]
+        limit = max(start, min(span.get("start", "") for span in found))
+        found = [s | {"start": start} if s.get("start", "") <= limit else s for s in found]
+    if "end" in correction:
+        end = correction["end"] or OPEN_END
+        found = [s for s in found if s.get("start", "") <= end] or [found[0] | {"start": None}]
+        limit = min(end, max(span.get("end") or OPEN_END for span in found))
+        found = [s | {"end": end} if (s.get("end") or OPEN_END) >= limit else s for s in found]
+    values = {name: value for name, value in correction.items() if name not in ("start", "end")}
+    last_end = max(span.get("end") or OPEN_END for span in found)
+    found = [s | values if (s.get("end") or OPEN_END) == last_end else s for s in found]
+    return [{n: v for n, v in span.items() if v not in (None, "", OPEN_END)} for span in found]
+
+
+def _observed_spans(observations: list[Claim], reports: Sequence[str]) -> list[Claim]:
+    """A link lasts from the year of a report that names it until a later report leaves it out.
+
+    Each report has a span, for its own quantities. All but the first of a run are `continues`.
+    """
+    naming = {f"{claim['reported_by']}:{claim['seen']}": claim for claim in observations}
+    found = []
+    for _, group in groupby(sorted({*naming, *reports}), lambda report: report.partition(":")[0]):
+        of_one_firm = list(group)
+        for names_the_link, reports_in_run in groupby(of_one_firm, naming.__contains__):
+            run = list(reports_in_run)
+            if not names_the_link:
+                continue
+            end = {} if run[-1] == of_one_firm[-1] else {"end": naming[run[-1]]["seen"]}
+            for report in run:
+                claim = naming[report]
+                start = (date.fromisoformat(claim["seen"]) - timedelta(364)).isoformat()
+                values = {name: claim[name] for name in claim if name not in _TIME_FIELDS}
+                found.append(values | end | {"start": start, "continues": report != run[0]})
+    return found
+
+
+def _period_key(claim: Claim) -> PeriodKey:
+    first_day = claim.get("seen") or claim.get("start", "")
+    return first_day, claim.get("end", OPEN_END), claim.get("reported_by", "")
+
+
+def _as_text(span: Claim) -> str:
+    return f"{span.get('start', '..')}/{span.get('end', '..')}"

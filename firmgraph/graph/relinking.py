@@ -1,0 +1,125 @@
+"""Taking claims off their edges and putting them on others, when firms are merged or split.
+
+A claim that can have no edge for now is shelved: its two firms are one, or it has been removed.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from firmgraph.domain.kinds import EDGE_TYPES, Kind
+from firmgraph.graph import claims, links
+from firmgraph.graph.periods import Claim
+from firmgraph.graph.store import Row, Store, Transaction, fetch_rows
+from firmgraph.runtime.batching import batches
+
+BATCH = 5_000
+
+
+class LooseClaim(NamedTuple):
+    """A claim that is on no edge. Its ends are firms' ids or, on the shelf, mentions' keys."""
+
+    kind: Kind
+    a: str
+    b: str
+    # A collaboration's type and direction, as in `links.EdgeKey`.
+    qualifier: str
+    claim: Claim
+    # The properties that a user has added to its edge in Cypher.
+    extras: Row
+
+
+def take_edges(
+    transaction: Transaction, firms: Sequence[str], kinds: Iterable[Kind], condition: str = "true"
+) -> list[LooseClaim]:
+    """Delete the edges `(a)-[r]->(b)` of these firms that meet the condition. Returns their claims."""
+    taken = []
+    for kind in kinds if firms else ():
+        rows = fetch_rows(
+            transaction,
+            f"UNWIND $ids AS id MATCH (:Firm {{id: id}})-[r:{EDGE_TYPES[kind]}]-(:Firm) "
+            f"WITH DISTINCT r WITH r, startNode(r) AS a, endNode(r) AS b WHERE {condition} "
+            f"WITH r, a.id AS a, b.id AS b, {links.qualifier_of(kind)} AS qualifier, "
+            "properties(r) AS props DELETE r RETURN a, b, qualifier, props",
+            ids=firms,
+        )
+        managed = {*claims.derived_fields(kind), "imports", "type", "direction"}
+        for row in rows:
+            extras = {name: value for name, value in row["props"].items() if name not in managed}
+            taken += [
+                LooseClaim(kind, row["a"], row["b"], row["qualifier"], claim, extras)
+                for claim in claims.claims_on_edge(row["props"], kind)
+            ]
+    return taken
+
+
+def put_edges(
+    transaction: Transaction, loose: Iterable[LooseClaim], load_order: Mapping[str, int]
+) -> None:
+    """Put claims whose ends are firms' ids on edges, beside any that these have already."""
+    edges: defaultdict[Kind, defaultdict[links.EdgeKey, list[LooseClaim]]]
+    edges = defaultdict(lambda: defaultdict(list))
+    for item in loose:
+        a, b = item.a, item.b
+        if links.is_unordered(item.kind, item.qualifier) and b < a:
+            a, b = b, a
+        edges[item.kind][a, b, item.qualifier].append(item)
+    for kind, by_key in edges.items():
+        type_ = EDGE_TYPES[kind]
+        existing = fetch_rows(
+            transaction,
+            "UNWIND $keys AS key MATCH (a:Firm {id: key[0]}), (b:Firm {id: key[1]}) "
+            f"MATCH (a)-[r:{type_}]->(b) WHERE {links.qualifier_of(kind)} = key[2] "
+            "WITH key, r, properties(r) AS props DELETE r RETURN key, props",
+            keys=list(map(list, by_key)),
+        )
+        stored = {tuple(row["key"]): row["props"] for row in existing}
+        rows = []
+        for key, items in by_key.items():
+            found = claims.claims_on_edge(stored[key], kind) if key in stored else []
+            found += [item.claim for item in items]
+            found.sort(key=lambda claim: load_order.get(claim["import"], 0))
+            extras = {name: value for item in items for name, value in item.extras.items()}
+            extras |= stored.get(key, {}) | dict.fromkeys(claims.derived_fields(kind))
+            fields = claims.edge_properties(found, kind) | links.qualifier_fields(key[2])
+            rows.append([key[0], key[1], extras, fields])
+        transaction.run(
+            "UNWIND $rows AS row MATCH (a:Firm {id: row[0]}), (b:Firm {id: row[1]}) "
+            f"WITH a, b, row, row[3] AS fields CREATE (a)-[r:{type_}]->(b) "
+            f"SET r = row[2], r += fields {{.*, {links.DATE_FIELDS}}}",
+            rows=rows,
+        ).consume()
+
+
+def shelve(transaction: Transaction, loose: Sequence[LooseClaim]) -> None:
+    """Keep claims whose ends are mentions' keys, until they can have an edge."""
+    if loose:
+        rows = [[item.claim["import"], json.dumps(item, default=str)] for item in loose]
+        query = "UNWIND $rows AS row CREATE (:ShelvedClaim {import: row[0], claim: row[1]})"
+        transaction.run(query, rows=rows)
+
+
+def replace_shelved(store: Store, import_id: str, loose: Sequence[LooseClaim]) -> None:
+    """Make these the shelved claims of an import."""
+    store.write_until_done(
+        "MATCH (s:ShelvedClaim {import: $id}) WITH s LIMIT $limit DELETE s RETURN count(*) AS count",
+        id=import_id,
+        limit=BATCH,
+    )
+    for batch in batches(loose, BATCH, "Setting links aside", "link"):
+        store.transact(lambda transaction: shelve(transaction, batch))  # noqa: B023
+
+
+def read_shelf(store: Store) -> dict[str, LooseClaim]:
+    """Every shelved claim, by the element id of its node."""
+    shelf = {}
+    for row in store.read("MATCH (s:ShelvedClaim) RETURN elementId(s) AS node, s.claim AS claim"):
+        kind, *others = json.loads(row["claim"])
+        shelf[row["node"]] = LooseClaim(Kind(kind), *others)
+    return shelf
+
+
+def unshelve(transaction: Transaction, nodes: Sequence[str]) -> None:
+    query = "UNWIND $nodes AS node MATCH (s:ShelvedClaim) WHERE elementId(s) = node DELETE s"
+    transaction.run(query, nodes=nodes)

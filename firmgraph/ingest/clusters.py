@@ -1,0 +1,175 @@
+"""A firm as a cluster of mentions: its id, and the fields that follow from them. No I/O."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from firmgraph.domain.firms import PROFILE_FIELD, Firm
+from firmgraph.domain.mentions import NO_IMPORT, Member, Mention, Use
+from firmgraph.names import identifiers
+from firmgraph.names.keys import name_key
+
+Fields = dict[str, Any]
+
+
+@dataclass(eq=False, slots=True)
+class Cluster:
+    """The mentions that mean one firm. The first is the one that identifies it best."""
+
+    id: str
+    members: list[Member]
+    # The tables of firms that give it an id. Such a table is taken to list each firm once.
+    tables: set[str] = field(default_factory=set)
+    # The clusters that an analyst has merged into it, and the mentions that only point to it.
+    absorbed: list["Cluster"] = field(default_factory=list)
+    pointers: list[Member] = field(default_factory=list)
+    # The other firms that it may be, each with the reason.
+    doubts: dict["Cluster", str] = field(default_factory=dict)
+    # The cluster that it has become a part of.
+    parent: "Cluster | None" = None
+
+    @property
+    def root(self) -> "Cluster":
+        return self.parent.root if self.parent else self
+
+    @property
+    def first_load(self) -> int:
+        return min(member.source.first_load for member in self.members)
+
+    @property
+    def is_fixed(self) -> bool:
+        return any(member.mention.fixed for member in self.members)
+
+    @property
+    def has_table_id(self) -> bool:
+        return any(is_table_id(member.mention) for member in self.members)
+
+    def parts(self) -> Iterator["Cluster"]:
+        """What it has absorbed and then itself, so that its own fields win."""
+        for other in self.absorbed:
+            yield from other.parts()
+        yield self
+
+    def all_members(self) -> Iterator[Member]:
+        for part in self.parts():
+            yield from part.members
+            yield from part.pointers
+
+    def as_firm(self) -> Firm:
+        """Its names, identifiers and country, for matching."""
+        mentions = [member.mention for member in self.members]
+        names = _distinct(name for m in mentions for name in (m.name, *m.aliases))
+        name = next((m.name for m in mentions if m.name), self.id)
+        return Firm(
+            self.id,
+            name,
+            country=next((m.country for m in mentions if m.country), ""),
+            aliases=tuple(other for other in names if other != name),
+            identifiers=tuple(_distinct(i for m in mentions for i in m.identifiers)),
+        )
+
+
+def is_table_id(mention: Mention) -> bool:
+    """Whether a table of firms has chosen the id. A name or an identifier only stands in for one."""
+    if not mention.id or not (mention.use is Use.ROW or mention.fixed):
+        return False
+    stands_in = mention.id == mention.name or mention.id in mention.identifiers
+    return not stands_in or any(map(PROFILE_FIELD.fullmatch, mention.stated))
+
+
+def id_without_table(members: list[Member]) -> str:
+    """The id of a firm that no row gives one: its best identifier, or else its name."""
+    known = {i for member in members for i in member.mention.identifiers}
+    for scheme in identifiers.SCHEMES:
+        if of_scheme := [i for i in known if i.startswith(f"{scheme}:")]:
+            return min(of_scheme)
+    first = members[0].mention
+    return first.name or first.text or min(known)
+
+
+def disambiguated_id(id_: str, name: str) -> str:
+    """An id for a second firm that comes with a taken one: the id, and a hash of the name."""
+    return f"{id_} #{hashlib.sha256(name_key(name).core.encode()).hexdigest()[:6]}"
+
+
+def other_id(id_: str) -> str:
+    return identifiers.identifier(identifiers.OTHER_ID, id_)
+
+
+def firm_fields(cluster: Cluster, fields_of: Callable[[Member], Fields]) -> Fields:
+    """Every property of the firm. A later import wins a field, and a correction wins over all."""
+    name = _name(cluster)
+    fields: Fields = {}
+    aliases: list[str] = []
+    known: list[str] = []
+    reports: list[str] = []
+    edits = []
+    stating = []
+    for part in cluster.parts():
+        for member in sorted(part.members + part.pointers, key=_loading_order):
+            mention = member.mention
+            if mention.use is Use.EDIT:
+                edits.append(member)
+            elif mention.stated:
+                stated = fields_of(member)
+                fields |= stated
+                reports += stated.get("reports", ())
+            if mention.use.makes_firm:
+                aliases += [*mention.aliases, _other_name(mention, part, name)]
+                known += mention.identifiers
+                if mention.id and mention.id != cluster.id and mention.use is Use.ROW:
+                    known += [] if mention.id in mention.identifiers else [other_id(mention.id)]
+            is_bare = not (mention.stated or mention.identifiers)
+            if mention.use in (Use.ROW, Use.MERGE) or not is_bare:
+                stating.append(member.source)
+        if part is not cluster:
+            known.append(other_id(part.id))
+            if (absorbed_name := _name(part)) not in known:
+                aliases.append(absorbed_name)
+
+    fields |= {"name": name, "aliases": aliases, "identifiers": known, "reports": reports}
+    for member in sorted(edits, key=_loading_order):
+        edit = fields_of(member)
+        if "name" in edit:
+            # Files go on using the old name.
+            fields["aliases"] = [*(fields["aliases"] or ()), fields["name"]]
+        fields |= edit
+    fields["aliases"] = [alias for alias in fields["aliases"] or () if alias != fields["name"]]
+    for list_field in ("aliases", "identifiers", "reports"):
+        fields[list_field] = _distinct(fields[list_field] or ()) or None
+    stating.sort(key=lambda source: source.first_load)
+    fields["imports"] = _distinct(s.import_id for s in stating if s.import_id != NO_IMPORT)
+    return fields
+
+
+def _name(cluster: Cluster) -> str:
+    """The latest name in a row that has the firm's id, or else the name of its best mention."""
+    named = [member for member in cluster.members if member.mention.name]
+    in_own_rows = [m for m in named if m.mention.use is Use.ROW and _has_id(m.mention, cluster)]
+    if in_own_rows:
+        return max(in_own_rows, key=_loading_order).mention.name
+    if named:
+        return named[0].mention.name
+    return cluster.id if cluster.members[0].mention.id else id_without_table(cluster.members)
+
+
+def _other_name(mention: Mention, cluster: Cluster, name: str) -> str:
+    """The mention's name if it is worth keeping as an alias, and otherwise ""."""
+    if not mention.name or mention.name == name or mention.fixed:
+        return ""
+    if mention.use is Use.ROW and _has_id(mention, cluster):
+        return ""
+    return mention.name if name_key(mention.name).core != name_key(name).core else ""
+
+
+def _has_id(mention: Mention, cluster: Cluster) -> bool:
+    return bool(mention.id) and mention.id in (cluster.id, cluster.id.rpartition(" #")[0])
+
+
+def _loading_order(member: Member) -> tuple[int, int]:
+    return member.source.last_load, member.position
+
+
+def _distinct(texts: Iterable[str]) -> list[str]:
+    return [text for text in dict.fromkeys(texts) if text]

@@ -1,0 +1,269 @@
+"""An analyst's corrections. Each is an import, so it can be undone, and it wins over every file."""
+
+import secrets
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from firmgraph.domain import spellings
+from firmgraph.domain.kinds import Kind
+from firmgraph.domain.mentions import Use
+from firmgraph.domain.relations import Relation
+from firmgraph.errors import InputError
+from firmgraph.graph import facts, firms, imports, links, reviews
+from firmgraph.graph.mentions import Mentions
+from firmgraph.graph.periods import CORRECTION
+from firmgraph.graph.store import Row, Store
+from firmgraph.graph.writer import ImportWriter
+from firmgraph.ingest.loader import load_rows
+from firmgraph.ingest.questions import match_questions
+from firmgraph.ingest.reconciling import reconcile, resolve
+from firmgraph.ingest.records import MAX_ID_CHARACTERS
+from firmgraph.ingest.undoing import roll_back_corrections
+from firmgraph.names import identifiers
+from firmgraph.names.countries import country_name
+from firmgraph.tables import cells
+
+# The properties of a firm that firmgraph keeps itself.
+_NOT_EDITABLE = ("id", "imports", "reports")
+
+
+class _Corrections:
+    """Gathers corrections, and stores them together."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._stored = Mentions(store)
+        self.resolution = resolve(store, self._stored).resolution
+        self._titles: dict[str, str] = {}
+
+    def firm(self, text: str) -> str:
+        return facts.resolve(self._store, self.resolution.directory, str(text))
+
+    def name(self, firm: str) -> str:
+        """The firm as a correction's title shows it."""
+        name = firms.read(self._store, [firm]).get(firm, {}).get("name") or firm
+        return str(name) if name == firm else f"{name} ({firm})"
+
+    def add(
+        self,
+        title: str,
+        use: Use,
+        ids: Sequence[str],
+        *kinds: Kind,
+        fields: Row | None = None,
+        import_id: str = "",
+    ) -> str:
+        """Adds a correction that points to these firms, and returns the id of its import."""
+        source = self._stored.load(import_id or secrets.token_hex(6))
+        source.kinds = (imports.CORRECTION, *kinds)
+        stated = fields or {}
+        new_names = (stated.get("name"), *(stated.get("aliases") or ()))
+        for firm in ids:
+            pointer = self.resolution.pointer_to(firm, use)
+            self._stored.append(
+                source, pointer._replace(aliases=(*filter(None, new_names),)), stated
+            )
+        self._titles[source.import_id] = title
+        return source.import_id
+
+    def apply(self) -> None:
+        sources = [self._stored.sources[import_id] for import_id in self._titles]
+        for source in sources:
+            imports.begin(self._store, source, self._titles[source.import_id])
+        reconcile(self._store, self._stored, sources)
+
+    def finish(self) -> None:
+        links.refresh_stale(self._store)
+        for import_id in self._titles:
+            imports.finish(self._store, import_id, 1, 0, {})
+
+
+@contextmanager
+def _correcting(store: Store) -> Iterator[_Corrections]:
+    with store.lock("imports"):
+        roll_back_corrections(store)
+        corrections = _Corrections(store)
+        yield corrections
+        corrections.finish()
+
+
+def merge(store: Store, keep: str, other: str) -> str:
+    with _correcting(store) as corrections:
+        import_id = _add_merge(corrections, keep, other)
+        corrections.apply()
+    return import_id
+
+
+def accept_matches(store: Store, matches: Sequence[reviews.Review]) -> None:
+    """Merges the two firms of each review, unless that is done. The import has the review's id."""
+    with _correcting(store) as corrections:
+        done = {record["import"] for record in imports.list_imports(store)}
+        for review in matches:
+            if review.id not in done:
+                keep = reviews.survivor(store, review)
+                other = review.firm_a if keep == review.firm_b else review.firm_b
+                _add_merge(corrections, keep, other, review.id)
+        corrections.apply()
+
+
+def _add_merge(corrections: _Corrections, keep: str, other: str, import_id: str = "") -> str:
+    ids = [corrections.firm(keep), corrections.firm(other)]
+    if ids[0] == ids[1]:
+        raise InputError(f"{keep!r} and {other!r} are one firm already.")
+    title = f"Merged {corrections.name(ids[1])} into {corrections.name(ids[0])}"
+    return corrections.add(title, Use.MERGE, ids, import_id=import_id)
+
+
+def remove_firm(store: Store, firm: str) -> str:
+    with _correcting(store) as corrections:
+        firm = corrections.firm(firm)
+        import_id = corrections.add(f"Removed {corrections.name(firm)}", Use.REMOVAL, [firm])
+        corrections.apply()
+    return import_id
+
+
+def add_firm(store: Store, name: str, fields: Mapping[str, Any]) -> str:
+    """Adds a firm that the graph does not have under any spelling. Nothing is overwritten."""
+    directory = facts.read_directory(store)
+    taken = directory.ids_with_name(name.strip()) + [directory.find_by_id(fields.get("id") or name)]
+    if other := next(filter(None, taken), None):
+        raise InputError(
+            f"{name!r} would be taken for {directory.firms[other].name!r} ({other}), which is "
+            "there already; correct that firm, or give this one a name that tells them apart."
+        )
+    row = {"name": name} | {field: value for field, value in fields.items() if value}
+    return load_rows(store, Kind.FIRMS, f"Added {name}".replace("/", " "), [row])
+
+
+def edit_firm(store: Store, firm: str, fields: Mapping[str, Any]) -> str | None:
+    """Sets or clears fields. Returns the import's id, or None if the firm has those values."""
+    parsed = dict(_firm_field(name, value) for name, value in fields.items())
+    with _correcting(store) as corrections:
+        firm = corrections.firm(firm)
+        stored = firms.read(store, [firm])[firm]
+        changed = {name: value for name, value in parsed.items() if stored.get(name) != value}
+        if not changed:
+            return None
+        title = f"Changed {', '.join(changed)} of {corrections.name(firm)}"
+        import_id = corrections.add(title, Use.EDIT, [firm], fields=changed)
+        corrections.apply()
+    return import_id
+
+
+def remove_link(store: Store, relation: Relation, firm_a: str, firm_b: str) -> str:
+    kind = Kind.of(relation)
+    with _correcting(store) as corrections:
+        a, b, title = _link_ends(corrections, relation, firm_a, firm_b)
+        if not links.between(store, kind, a, b):
+            raise InputError(f"The graph does not say that {title}.")
+        import_id = corrections.add(f"Removed: {title}", Use.LINK_REMOVAL, [a, b], kind)
+        corrections.apply()
+    return import_id
+
+
+def edit_link(
+    store: Store, relation: Relation, firm_a: str, firm_b: str, fields: Mapping[str, Any]
+) -> str | None:
+    """Adds a link, or sets or clears its fields. Returns None if it has those values already."""
+    kind = Kind.of(relation)
+    values = {name: _link_field(relation, name, value) for name, value in fields.items()}
+    with _correcting(store) as corrections:
+        a, b, title = _link_ends(corrections, relation, firm_a, firm_b)
+        edges = _edges_to_correct(store, kind, a, b, values)
+        for stored in edges.values():
+            start, end = (values.get(name, (stored or {}).get(name)) for name in ("start", "end"))
+            if start and end and str(end) < str(start):
+                raise InputError(f"The link would end on {end}, before it starts on {start}.")
+        edges = {key: stored for key, stored in edges.items() if not _has_values(stored, values)}
+        if not edges:
+            return None
+        action = f"Changed {', '.join(values)}" if any(edges.values()) else "Added"
+        import_id = corrections.add(f"{action}: {title}", Use.POINTER, [a, b], kind)
+        corrections.apply()
+        claims = [(key, [{CORRECTION: values}], 0) for key in sorted(edges)]
+        links.write(ImportWriter(store, import_id), kind, claims, len(claims))
+    return import_id
+
+
+def scan_for_duplicates(store: Store) -> int:
+    """Asks about every pair of stored firms that may be one. Returns how many questions are new."""
+    with store.lock("imports"):
+        resolution = resolve(store, Mentions(store)).resolution
+        questions = match_questions(resolution, resolution.clusters, within_tables=True)
+        new = reviews.unasked(store, [question._replace(file="scan") for question in questions])
+        reviews.add_reviews(store, new)
+    return len(new)
+
+
+def _link_ends(
+    corrections: _Corrections, relation: Relation, firm_a: str, firm_b: str
+) -> tuple[str, str, str]:
+    """The ids of a link's two firms, and the link in words."""
+    a, b = corrections.firm(firm_a), corrections.firm(firm_b)
+    if a == b:
+        raise InputError("A link needs two firms.")
+    return a, b, f"{corrections.name(a)} {relation.spec.verbs[0]} {corrections.name(b)}"
+
+
+def _edges_to_correct(
+    store: Store, kind: Kind, a: str, b: str, values: Row
+) -> dict[links.EdgeKey, Row | None]:
+    """The stored edges that are meant, or else a new one. `type` and `direction` choose among them."""
+    type_, direction = values.get("type"), values.get("direction")
+    chosen = {name: value for name in ("type", "direction") if (value := values.pop(name, None))}
+    start, end, qualifier = links.oriented(kind, a, b, chosen)
+    if links.is_unordered(kind, qualifier):
+        start, end = sorted((start, end))
+    fitting: dict[links.EdgeKey, Row | None] = {
+        key: stored
+        for key, stored in links.between(store, kind, a, b)
+        if (not type_ or stored.get("type") == type_)
+        and (not direction or (key[0], key[2].split(" ")[-1]) == (start, qualifier.split(" ")[-1]))
+    }
+    return fitting or {(start, end, qualifier): None}
+
+
+def _has_values(stored: Row | None, values: Row) -> bool:
+    if stored is None:
+        return False
+    found = {name: stored.get(name) for name in values}
+    found |= {name: str(found[name]) for name in ("start", "end") if found.get(name)}
+    return found == values
+
+
+def _firm_field(name: str, value: Any) -> tuple[str, Any]:
+    """A field's stored name and value. An empty value is None, which clears the field."""
+    field = spellings.word_key(name)
+    if not field or field in _NOT_EDITABLE:
+        raise InputError(f"A firm's {name!r} cannot be changed.")
+    if field in identifiers.SCHEMES:
+        raise InputError(f"A {field} is one of a firm's identifiers, as in {field}:VALUE.")
+    if field in firms.LIST_FIELDS:
+        items = cells.parse_list(value) if isinstance(value, str) else list(map(str, value or ()))
+        if field == "identifiers":
+            items = list(map(identifiers.normalised, items))
+        return field, items or None
+    text = unicodedata.normalize("NFC", "" if value is None else str(value)).strip()
+    if field == "name" and not 0 < len(text) <= MAX_ID_CHARACTERS:
+        raise InputError(f"A firm needs a name, of at most {MAX_ID_CHARACTERS} characters.")
+    return field, (country_name(text) if field == "country" else text) or None
+
+
+def _link_field(relation: Relation, name: str, value: Any) -> Any:
+    conventions = cells.Conventions(list)
+    parsers: dict[str, Any] = {"start": conventions.first_day, "end": conventions.last_day}
+    parsers |= dict.fromkeys(relation.spec.shares, conventions.share)
+    parsers |= dict.fromkeys(relation.spec.amounts, conventions.amount)
+    if relation.spec.typed:
+        parsers["type"] = lambda text: spellings.parse_type(text).value
+        parsers["direction"] = lambda text: spellings.parse_direction(text).value
+    if name not in parsers:
+        raise InputError(f"A {relation} link has {', '.join(parsers)}, and no {name!r}.")
+    text = "" if value is None else str(value).strip()
+    try:
+        return parsers[name](text) if text else None
+    except ValueError as error:
+        # The parsers' advice names options of `ingest`, which do not apply here.
+        raise InputError(f"The {name} {text[:80]!r} {str(error).partition(';')[0]}.") from None

@@ -1,0 +1,58 @@
+"""The pairs of firms that may be one, as questions for review."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import chain
+
+from firmgraph.domain.relations import MATCH
+from firmgraph.graph.reviews import Review
+from firmgraph.ingest.clusters import Cluster
+from firmgraph.ingest.matching import Resolution
+from firmgraph.ingest.near_names import near_name_pairs
+from firmgraph.names import identifiers
+
+MAX_QUESTIONS_PER_FIRM = 5
+
+
+def match_questions(
+    resolution: Resolution, firms: Collection[str], within_tables: bool = False
+) -> list[Review]:
+    """The questions that concern these firms. Each names the less well known firm first.
+
+    A table of firms is taken to list each firm once, unless `within_tables` is set.
+    """
+    clusters, known = resolution.clusters, resolution.directory.firms
+    near: Iterator[tuple[str, str]] = iter(())
+    if firms and (within_tables or not set.intersection(*(c.tables for c in clusters.values()))):
+        near = near_name_pairs(resolution.directory, sorted(firms))
+    alike = ((clusters[a], clusters[b], "The names are alike.") for a, b in near)
+
+    questions: dict[frozenset[str], Review] = {}
+    asked: Counter[str] = Counter()
+    for first, second, reason in chain(_doubts(resolution, firms), alike):
+        pair = frozenset((first.id, second.id))
+        if pair in questions or (first.tables & second.tables and not within_tables):
+            continue
+        weaker, stronger = sorted((first, second), key=_standing)
+        conflict = identifiers.conflict(known[first.id].identifiers, known[second.id].identifiers)
+        if not conflict and asked[weaker.id] < MAX_QUESTIONS_PER_FIRM:
+            asked[weaker.id] += 1
+            questions[pair] = Review(MATCH, weaker.id, stronger.id, reason)
+    return list(questions.values())
+
+
+def _doubts(
+    resolution: Resolution, firms: Collection[str]
+) -> Iterator[tuple[Cluster, Cluster, str]]:
+    for cluster in resolution.clusters.values():
+        for doubted, reason in cluster.doubts.items():
+            other = doubted.root
+            is_there = other is not cluster and other not in resolution.removed_firms
+            if is_there and (cluster.id in firms or other.id in firms):
+                yield cluster, other, reason
+
+
+def _standing(cluster: Cluster) -> tuple[bool, bool, int, int]:
+    """Higher for the firm whose id and name should survive a merge."""
+    is_described = any(member.mention.stated for member in cluster.members)
+    return cluster.has_table_id, is_described, len(cluster.members) > 1, -cluster.first_load

@@ -1,0 +1,341 @@
+"""Making the graph's firms what the mentions amount to, after any import, correction or undo.
+
+Firms that exchange mentions change in one transaction, with their links and with the record of
+which firm each mention is. So a killed run leaves a sound graph, and the next run finishes it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from firmgraph.domain.kinds import EDGE_TYPES, Kind
+from firmgraph.domain.mentions import NO_IMPORT, Member, Mention, Source, Use
+from firmgraph.graph import firms, links, mentions, references, relinking, votes
+from firmgraph.graph.claims import VOTES
+from firmgraph.graph.mentions import Mentions, fixed_mention
+from firmgraph.graph.relinking import LooseClaim
+from firmgraph.graph.store import Row, Store, Transaction
+from firmgraph.ingest.clusters import firm_fields, other_id
+from firmgraph.ingest.matching import Resolution
+from firmgraph.ingest.placement import Assignment, Placement, key_of_id
+from firmgraph.runtime.batching import background_writer, batches
+from firmgraph.runtime.progress import progress
+
+FIRMS_AT_ONCE = 2_000
+# Holds the firms that were made in Cypher, until an import says something about one.
+_UNADOPTED = "cypher"
+_UNORDERED_KINDS = [kind for kind in EDGE_TYPES if kind.relation and kind.relation.symmetric]
+
+
+@dataclass
+class Outcome:
+    placement: Placement
+    # The firms that are new or have a new id, and the new ones that no table has reported yet.
+    new_ids: set[str] = field(default_factory=set)
+    uncounted: set[str] = field(default_factory=set)
+    # The fields that have changed, for each other firm that has any.
+    changed: dict[str, set[str]] = field(default_factory=dict)
+    # How many stored firms were merged or split.
+    regrouped: int = 0
+
+    @property
+    def unmentioned(self) -> set[str]:
+        """The stored firms that no import mentions."""
+        return set(filter(None, self.placement.sources[_UNADOPTED].firms))
+
+
+def resolve(store: Store, stored: Mentions) -> Placement:
+    """Clusters the stored mentions, with one for each firm that was made in Cypher."""
+    existing = firms.all_ids(store)
+    assigned = {firm for source in stored.sources.values() for firm in source.firms}
+    stored.silence(assigned - existing - {"", None})
+    unadopted = Source(_UNADOPTED)
+    for id_, properties in firms.read(store, sorted(existing - assigned)).items():
+        mention, fields = fixed_mention(properties)
+        unadopted.mentions.append(mention._replace(stated=tuple(fields)))
+        unadopted.firms.append(id_)
+    sources = stored.sources | {_UNADOPTED: unadopted}
+    return Placement(sources, Resolution(sources.values()))
+
+
+def reconcile(
+    store: Store, stored: Mentions, loaded: Collection[Source] = (), dry_run: bool = False
+) -> Outcome:
+    """Brings the firms and their links up to date. `loaded` are the sources that are now latest."""
+    changes = _Changes(store, stored, resolve(store, stored), loaded)
+    if changes.adopt_firms():
+        changes = _Changes(store, stored, resolve(store, stored), loaded)
+    if not dry_run:
+        stored.save()
+    return changes.apply(dry_run)
+
+
+class _Changes:
+    """The difference between the firms that mentions are stored as, and those they resolve to."""
+
+    def __init__(
+        self, store: Store, stored: Mentions, placement: Placement, loaded: Collection[Source]
+    ) -> None:
+        self._store = store
+        self._stored = stored
+        self._placement = placement
+        self._clusters = placement.resolution.clusters
+        self._before = Assignment.stored(placement.sources.values())
+        self._loaded = set(loaded)
+        self._outcome = Outcome(placement)
+        # For each id that is concerned: the mentions that it had, and where those go.
+        self._had: defaultdict[str, list[Member]] = defaultdict(list)
+        self._goes_to: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._comes_from: defaultdict[str, set[str]] = defaultdict(set)
+        # The mentions that only need their firm noted, since they say nothing new of it.
+        self._to_note: list[Member] = []
+        self._concerned = self._find_concerned()
+        for source, position, old, new in self._moves():
+            if old in self._concerned:
+                self._had[old].append(Member(source, position, source.mentions[position]))
+                if not source.undone:
+                    self._goes_to[old][new] += 1
+                    self._comes_from[new].add(old)
+
+    def adopt_firms(self) -> bool:
+        """Stores a mention for each concerned firm from Cypher, so that undo can restore it."""
+        ids = [id_ for id_ in self._before.firms[_UNADOPTED] if id_ and id_ in self._concerned]
+        for id_, properties in firms.read(self._store, ids).items():
+            self._stored.append(self._stored.sources[NO_IMPORT], *fixed_mention(properties), id_)
+        return bool(ids)
+
+    def apply(self, dry_run: bool) -> Outcome:
+        total = len(self._concerned)
+        with (
+            background_writer() as send,
+            progress("Loading firms", total=total, unit="firm") as bar,
+        ):
+            for ids in self._batches():
+                write = self._plan(ids)
+                if not dry_run:
+                    send(write)
+                bar.update(len(ids))
+        if not dry_run:
+            if self._to_note:
+                self._note_firms(self._to_note)
+                self._store.transact(partial(mentions.save_firms, changed=self._to_note))
+            self._apply_link_removals()
+            self._empty_shelf()
+            if self._concerned and votes.any_stored(self._store):
+                votes.derive_gold(self._store)
+        return self._outcome
+
+    def _moves(self) -> Iterator[tuple[Source, int, str, str]]:
+        """Each mention's source and position, its stored firm and its resolved one."""
+        for id_, source in self._placement.sources.items():
+            pairs = zip(self._before.firms[id_], self._placement.assignment.firms[id_], strict=True)
+            for position, (old, new) in enumerate(pairs):
+                yield source, position, old or "", new or ""
+
+    def _find_concerned(self) -> dict[str, None]:
+        """The ids whose node may change, in the order of their mentions."""
+        stored_ids = {firm for of_import in self._before.firms.values() for firm in of_import}
+        concerned: dict[str, None] = {}
+        for source, position, old, new in self._moves():
+            if old == new and source not in self._loaded:
+                continue
+            mention = source.mentions[position]
+            stays = old in ("", new) and new in stored_ids
+            is_spare = not new and source.undone and old in self._clusters
+            if _is_bare(mention) and (stays or is_spare):
+                self._to_note += [Member(source, position, mention)] if old != new else []
+            else:
+                concerned |= {old: None, new: None}
+        concerned.pop("", None)
+        return concerned
+
+    def _batches(self) -> Iterator[list[str]]:
+        """The concerned ids. Those that exchange mentions are always in one batch."""
+        seen = {""}
+        batch: list[str] = []
+        for start in self._concerned:
+            stack = [start]
+            while stack:
+                if (id_ := stack.pop()) not in seen:
+                    seen.add(id_)
+                    batch.append(id_)
+                    stack += [*self._goes_to.get(id_, ()), *self._comes_from.get(id_, ())]
+            if len(batch) >= FIRMS_AT_ONCE:
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+
+    def _plan(self, ids: list[str]) -> partial[None]:
+        """Works out one batch, and returns the function that writes it."""
+        old_ids = [id_ for id_ in ids if id_ in self._had]
+        new_ids = [id_ for id_ in ids if id_ in self._clusters]
+        nodes = self._choose_nodes(new_ids)
+        stored = firms.read(self._store, old_ids)
+        regrouped = [id_ for id_ in old_ids if self._is_regrouped(id_)]
+        spare = sorted({*old_ids} - {*nodes.values()})
+        batch = _Batch(regrouped, spare, {old: new for new, old in nodes.items() if old != new})
+        for id_ in new_ids:
+            fields = firm_fields(self._clusters[id_], self._stored.fields)
+            if id_ not in nodes:
+                batch.created.append(
+                    {k: v for k, v in fields.items() if v is not None} | {"id": id_}
+                )
+                self._outcome.uncounted.add(id_)
+            elif changed := self._changed_fields(id_, fields, stored[nodes[id_]]):
+                batch.updated.append(changed | {"id": id_})
+                self._outcome.changed[id_] = changed.keys() - {"imports"}
+            batch.members += self._clusters[id_].all_members()
+        batch.members += [member for id_ in old_ids for member in self._had[id_]]
+        self._outcome.new_ids.update(id_ for id_ in new_ids if nodes.get(id_) != id_)
+        self._outcome.regrouped += len(regrouped)
+        return partial(self._write, batch)
+
+    def _choose_nodes(self, new_ids: list[str]) -> dict[str, str]:
+        """For each firm that can keep a stored node, with its predictions, that node's old id."""
+        nodes = {id_: id_ for id_ in new_ids if id_ in self._comes_from.get(id_, ())}
+        taken = set(nodes)
+        for id_ in new_ids:
+            if id_ not in nodes and (free := self._comes_from.get(id_, set()) - taken):
+                best = self._before.firm(self._clusters[id_].members[0].key)
+                nodes[id_] = best if best in free else min(free)
+                taken.add(nodes[id_])
+        return nodes
+
+    def _is_regrouped(self, old: str) -> bool:
+        """Whether the firm is split, merged or removed, so that its links have to be sorted anew."""
+        targets = list(self._goes_to.get(old, ()))
+        return len(targets) > 1 or any(not new or len(self._comes_from[new]) > 1 for new in targets)
+
+    def _changed_fields(self, id_: str, fields: Row, node: Row) -> Row:
+        """The node's fields that have to change. What was set in Cypher stays, unless restated."""
+        had = {member.key: member for member in self._had[node["id"]]}
+        has = {member.key: member for member in self._clusters[id_].all_members()}
+        different = [
+            member.mention
+            for key, member in (had | has).items()
+            if key not in had or key not in has or member.source in self._loaded
+        ]
+        names = {name for mention in different for name in mention.stated}
+        derived = {node["name"]} if "name" in node else set()
+        for _, _, mention in had.values():
+            derived |= {mention.text, mention.id, mention.name, *mention.aliases}
+            derived.update(mention.identifiers)
+        for name in {"aliases", "identifiers"} - names:
+            listed = node.get(name) if isinstance(node.get(name), list) else []
+            own = [v for v in listed if v not in derived and not str(v).startswith(other_id(""))]
+            fields[name] = list(dict.fromkeys([*(fields[name] or ()), *own])) or None
+        names |= {"name", "aliases", "identifiers", "imports"}
+        return {name: fields.get(name) for name in names if fields.get(name) != node.get(name)}
+
+    def _write(self, batch: "_Batch") -> None:
+        # A firm that nothing mentions stays for the sake of edges that were made in Cypher.
+        moved = [id_ for id_ in batch.spare if id_ in self._goes_to or id_ in self._clusters]
+        unmentioned = sorted({*batch.spare} - {*moved})
+        doomed = moved + firms.without_own_edges(self._store, unmentioned)
+        left = [self._emptied(id_) for id_ in set(unmentioned) - set(doomed)]
+        firms.delete_predictions(self._store, doomed)
+        # The other end of a link may have changed in an earlier batch, or may in a later one.
+        sources = self._placement.sources.values()
+        before = Assignment.stored(sources if batch.regrouped else ())
+        self._note_firms(batch.members)
+        after = Assignment.stored(sources if batch.regrouped else ())
+
+        def work(transaction: Transaction) -> None:
+            loose = relinking.take_edges(transaction, batch.regrouped, EDGE_TYPES)
+            firms.delete(transaction, doomed)
+            firms.rename(transaction, batch.renamed)
+            firms.create(transaction, batch.created)
+            firms.update(transaction, batch.updated + left)
+            self._put(transaction, [self._between_mentions(item, before) for item in loose], after)
+            # A link with no direction is stored from the lower id, which may now be the other end.
+            renamed = list(batch.renamed.values())
+            turned = relinking.take_edges(transaction, renamed, _UNORDERED_KINDS, "a.id > b.id")
+            relinking.put_edges(transaction, turned, self._placement.load_order)
+            if changed := [*batch.regrouped, *batch.renamed]:
+                references.follow(transaction, changed, set(moved), self._new_id)
+            links.mark_stale(transaction, [f["id"] for f in batch.updated if "reports" in f])
+            noted = [m for m in batch.members if m.source.import_id != _UNADOPTED]
+            mentions.save_firms(transaction, noted)
+
+        self._store.transact(work)
+
+    def _emptied(self, id_: str) -> Row:
+        stated = [name for member in self._had[id_] for name in member.mention.stated]
+        return dict.fromkeys([*stated, "aliases", "identifiers"]) | {"id": id_, "imports": []}
+
+    def _note_firms(self, members: list[Member]) -> None:
+        resolved = self._placement.assignment.firms
+        for source, position, _ in members:
+            source.firms[position] = resolved[source.import_id][position]
+
+    def _between_mentions(self, item: LooseClaim, assignment: Assignment) -> LooseClaim:
+        """A claim that was on an edge, with its mentions' keys in place of its firms' ids."""
+        live = [id_ for id_, source in self._stored.sources.items() if not source.undone]
+
+        def key_of(firm: str) -> str:
+            if item.claim["import"] in live and (key := assignment.end_key(item.claim, firm)):
+                return key
+            # An edge from Cypher has no mention of its own, and goes with the firm's oldest.
+            keys = (assignment.first_key(id_, firm) for id_ in live)
+            return next(filter(None, keys), key_of_id(firm))
+
+        return item._replace(a=key_of(item.a), b=key_of(item.b))
+
+    def _put(self, transaction: Transaction, loose: list[LooseClaim], now: Assignment) -> None:
+        """Puts claims between mentions on their edges, or else on the shelf."""
+        loose = [item for item in loose if item.claim["import"] != VOTES]
+        placed = [self._placement.on_edge(item, now) for item in loose]
+        relinking.put_edges(transaction, filter(None, placed), self._placement.load_order)
+        relinking.shelve(transaction, [i for i, on in zip(loose, placed, strict=True) if not on])
+
+    def _new_id(self, current: str, original: str) -> str:
+        """The id to refer to a firm by, from the id that it had and the one first given."""
+        targets = [new for new, _ in self._goes_to.get(current, Counter()).most_common() if new]
+        if len(targets) > 1 and (
+            found := self._placement.resolution.directory.find_by_id(original)
+        ):
+            targets = [found] if found in targets else targets
+        return targets[0] if targets else current
+
+    def _apply_link_removals(self) -> None:
+        def work(transaction: Transaction, kind: Kind, ends: list[str]) -> None:
+            taken = relinking.take_edges(transaction, ends, [kind], "a.id IN $ids AND b.id IN $ids")
+            now = self._placement.assignment
+            self._put(transaction, [self._between_mentions(item, now) for item in taken], now)
+
+        for (kind, *ends), source in self._placement.resolution.removed_links.items():
+            if source in self._loaded or self._concerned.keys() & ends:
+                self._store.transact(partial(work, kind=Kind(kind), ends=ends))
+
+    def _empty_shelf(self) -> None:
+        """Gives an edge to each shelved claim that can have one again."""
+
+        def work(transaction: Transaction, nodes: list[str]) -> None:
+            relinking.unshelve(transaction, nodes)
+            self._put(transaction, [shelf[node] for node in nodes], self._placement.assignment)
+
+        shelf = relinking.read_shelf(self._store)
+        free = [node for node, item in shelf.items() if not self._placement.obstacle(item)]
+        for nodes in batches(free, relinking.BATCH, "Restoring links", "link"):
+            self._store.transact(partial(work, nodes=list(nodes)))
+
+
+@dataclass
+class _Batch:
+    """What one transaction does."""
+
+    # Old ids: of the firms whose links are sorted anew, and of the nodes that no firm keeps.
+    regrouped: list[str]
+    spare: list[str]
+    renamed: dict[str, str]
+    created: list[Row] = field(default_factory=list)
+    updated: list[Row] = field(default_factory=list)
+    members: list[Member] = field(default_factory=list)
+
+
+def _is_bare(mention: Mention) -> bool:
+    """Whether the mention adds nothing to a firm that is there without it."""
+    is_plain = mention.use is Use.LINK_END and mention.text
+    return bool(is_plain) and not (mention.identifiers or mention.stated)
