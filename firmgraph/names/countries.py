@@ -1,6 +1,83 @@
-"""One name for each country."""
+"""One name for each country, from the tables of ISO 3166 and of Unicode's CLDR."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+
+from firmgraph.names.language import to_simplified
+
+_LANGUAGES = ("en", "zh", "zh_Hant", "ja", "ko", "de", "fr", "es")
+# Common in tables of firms, but in neither standard.
+_EVERYDAY_NAMES = {
+    "AE": ("UAE",),
+    "CI": ("Ivory Coast",),
+    "CN": ("PRC", "Mainland China", "China PR", "中国大陆", "中国内地", "中华人民共和国"),
+    "GB": ("UK", "Great Britain", "Britain", "England", "Scotland", "Wales", "Northern Ireland"),
+    "HK": ("Hong Kong SAR", "Hong Kong China", "香港", "中国香港"),
+    "KR": ("Korea", "Korea Rep", "S Korea"),
+    "MO": ("Macau", "Macau SAR", "Macao SAR", "澳门", "中国澳门"),
+    "NL": ("Holland",),
+    "TR": ("Turkey",),
+    "TW": ("Taiwan ROC", "Taiwan Republic of China", "Taiwan China", "Chinese Taipei", "中国台湾"),
+}
+# Namibia's codes more often mean "not available" or North America.
+_UNSAFE_CODES = ("NA", "NAM")
+_FILLERS = {"the", "of", "and"}
 
 
 def country_name(text: str) -> str:
     """The usual English name of the country that the text means, or else the text as it is."""
-    return text
+    code = country_code(text)
+    return _usual_names()[code] if code else text
+
+
+@lru_cache(maxsize=1_000)
+def country_code(text: str) -> str:
+    """The two-letter code of the country that the text names or codes. Empty if there is none."""
+    return _codes().get(_key(text), "") if text else ""
+
+
+def _key(text: str) -> str:
+    """The words in sorted order, so that "Korea (South)" is "South Korea"."""
+    text = unicodedata.normalize("NFKD", to_simplified(text)).casefold()
+    words = re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f'’]", "", text))
+    if all(len(word) == 1 for word in words):
+        return "".join(words)
+    return " ".join(sorted([word for word in words if word not in _FILLERS] or words))
+
+
+@cache
+def _usual_names() -> dict[str, str]:
+    """CLDR has "Russia" for ISO's "Russian Federation", but "Hong Kong SAR China" too."""
+    import pycountry
+    from babel import Locale
+
+    english = Locale("en").territories
+    return {
+        country.alpha_2: country.name if re.search(r"SAR|\(", name) else name
+        for country in pycountry.countries
+        for name in [english[country.alpha_2]]
+    }
+
+
+@cache
+def _codes() -> dict[str, str]:
+    import pycountry
+    from babel import Locale
+
+    translations = [Locale.parse(language).territories for language in _LANGUAGES]
+    codes = {}
+    for country in pycountry.countries:
+        code = country.alpha_2
+        for names in translations:
+            codes[_key(names[code])] = code
+    # Second, so that English wins where another language gives its name to another country.
+    for country in pycountry.countries:
+        code = country.alpha_2
+        iso_names = [getattr(country, f"{kind}name", code) for kind in ("", "official_", "common_")]
+        everyday = (_usual_names()[code], *_EVERYDAY_NAMES.get(code, ()))
+        for name in (code, country.alpha_3, *iso_names, *everyday):
+            codes[_key(name)] = code
+    for code in _UNSAFE_CODES:
+        del codes[_key(code)]
+    return codes
