@@ -1,113 +1,182 @@
-"""Precision and recall of name matching, on real names respelled as people do.
+"""Precision and recall of matching, on names that other people wrote.
 
-    python benchmarks/name_matching.py FIRMS.parquet [--seed 0]
+    python benchmarks/name_matching.py FIRMS.csv LIST [LIST ...] [--half test] [--errors]
 
-The file needs `id` and `name`. One firm in ten is kept out of the directory, so that any match
-for its name is wrong. Slips of the hand are counted apart: they must reach review, and not merge.
+FIRMS.csv needs `id`, which is the ticker, `name` and `country`. A list is SEC's
+company_tickers.json, or a CSV file with a ticker or symbol and a name, such as a fund's holdings.
+
+A row is the firm that has its ticker, or another ticker of the same CIK. Rows with no such firm
+stay in, so that any match for them is wrong. A holding on an exchange outside the US is judged
+apart, because there a ticker proves nothing: its matches are counted, and `--errors` lists them.
 """
 
 import argparse
-import random
+import csv
+import json
 import re
-import unicodedata
-from collections import Counter
-
-import pandas as pd
+import zlib
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import NamedTuple
 
 from firmgraph.domain.firms import Firm, FirmReference
-from firmgraph.ingest.matching import Matcher
+from firmgraph.ingest.near_names import near_name_pairs
 from firmgraph.names.directory import Directory
-
-FORM = (
-    r"(?i)[ ,]+(co\.?,? ?ltd\.?|inc\.?|incorporated|corp\.?|corporation|company|ltd\.?|limited|plc"
-    r"|s\.?a\.?|ag|s\.p\.a\.|n\.v\.|se|asa|a/s|oyj|tbk|ab \(publ\)|a\.s\.)$"
-)
-SWAPS = [
-    ("Inc.", "Incorporated"),
-    ("Corp.", "Corporation"),
-    ("Ltd.", "Limited"),
-    ("Co.", "Company"),
-    (" & ", " and "),
-    ("Intl", "International"),
-    ("Hldgs", "Holdings"),
-    ("Mfg.", "Manufacturing"),
-]
+from firmgraph.names.identifiers import identifier
+from firmgraph.names.matcher import match_firm
 
 
-def swap_a_word(name):
-    for short, long in SWAPS:
-        if short in name or long in name:
-            return name.replace(short, long) if short in name else name.replace(long, short)
-    return name
+class Row(NamedTuple):
+    ticker: str
+    name: str
+    country: str = ""
+    # The same for all of a firm's securities.
+    issuer: str = ""
+    is_foreign: bool = False
 
 
-HABITS = {
-    "drops the legal form": lambda name: re.sub(FORM, "", name),
-    "shortens or spells out": swap_a_word,
-    "drops The or PT": lambda name: re.sub("^(The|PT) ", "", name),
-    "drops punctuation": lambda name: re.sub("[.']", "", name).replace(",", " ").replace("-", " "),
-    "drops accents": lambda name: re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name)),
-    "upper case": str.upper,
-    "lower case": str.lower,
-    "full width": lambda name: re.sub("[!-~]", lambda c: chr(ord(c[0]) + 0xFEE0), name),
+def read_list(path):
+    text = Path(path).read_text(encoding="utf-8-sig")
+    if path.endswith(".json"):
+        listed = json.loads(text).values()
+        return [Row(row["ticker"], row["title"], issuer=row["cik_str"]) for row in listed]
+    lines = text[re.search("(?m)^(Ticker|Symbol),", text).start() :].splitlines()
+    return [
+        Row(
+            row.get("Ticker") or row["Symbol"],
+            name,
+            row.get("Location", ""),
+            is_foreign=row.get("Market Currency", "USD") != "USD"
+            or row.get("Exchange", "").startswith(("London", "Standard", "Singapore")),
+        )
+        for row in csv.DictReader(lines)
+        if (name := row.get("Name") or row.get("Security Name"))
+        and row.get("Asset Class", "Equity") == "Equity"
+    ]
+
+
+def with_truth(rows, firms, half):
+    """One row for each issuer in that half, with the ids of the firms that it may rightly match."""
+    by_ticker = {re.sub("[-./ ]", "", id_): id_ for id_ in firms} | {id_: id_ for id_ in firms}
+    by_issuer = defaultdict(list)
+    for row in rows:
+        by_issuer[row.issuer or row.name].append(row)
+    for same in by_issuer.values():
+        known = [row for row in same if row.ticker in by_ticker]
+        row = (known or same)[0]
+        if half in ("all", ("tune", "test")[zlib.crc32(row.ticker.encode()) % 2]):
+            yield row, {by_ticker[row.ticker] for row in known}
+
+
+def exact_name(firms, rows):
+    ids = {firm.name.lower(): firm.id for firm in firms.values()}
+    return [(ids.get(row.name.lower()), ()) for row in rows]
+
+
+def ticker_alone(firms, rows):
+    return [(row.ticker if row.ticker in firms else None, ()) for row in rows]
+
+
+def matched(firms, references):
+    """The match and the reviews of each row, had it been the only one in its file."""
+    directory = Directory(firms.values())
+    matches = [match_firm(directory, reference) for reference in references]
+    return with_near_names(directory, references, [(m.id, set(m.doubts)) for m in matches])
+
+
+def with_near_names(directory, references, outcomes):
+    new = {f"row {i}": i for i, (id_, _) in enumerate(outcomes) if not id_}
+    for id_, i in new.items():
+        directory.add(Firm(id_, references[i].name))
+    for id_, other in near_name_pairs(directory, list(new)):
+        if other not in new:
+            outcomes[new[id_]][1].add(other)
+    return outcomes
+
+
+def by_name(firms, rows):
+    return matched(firms, [FirmReference(name=row.name) for row in rows])
+
+
+def by_name_and_ticker(firms, rows, with_country=False):
+    references = [
+        FirmReference(
+            name=row.name,
+            identifiers=(identifier("ticker", row.ticker),),
+            fields=(("country", row.country),) if with_country else (),
+        )
+        for row in rows
+    ]
+    return matched(firms, references)
+
+
+def by_all(firms, rows):
+    return by_name_and_ticker(firms, rows, with_country=True)
+
+
+METHODS = {
+    "lower-cased exact name": exact_name,
+    "name": by_name,
+    "ticker alone": ticker_alone,
+    "name and ticker": by_name_and_ticker,
+    "name, ticker and country": by_all,
 }
 
 
-def respelled(name, rng):
-    while True:
-        chosen, written = rng.sample(list(HABITS), rng.randint(1, 3)), name
-        for habit in (habit for habit in HABITS if habit in chosen):
-            written = HABITS[habit](written)
-        if written != name:
-            return " ".join(written.split())
+def report(label, cases, outcomes, firms, show_errors):
+    counts = Counter()
+    for (row, truth), (found, asked) in zip(cases, outcomes, strict=True):
+        counts["present"] += bool(truth)
+        if found:
+            counts["right" if found in truth else "wrong"] += 1
+            if show_errors and found not in truth:
+                print(f"    {row.ticker} {row.name!r} -> {found} {firms[found].name!r}")
+        elif asked:
+            counts["asked"] += 1
+            counts["offered"] += bool(truth & set(asked))
+    right, wrong, present = counts["right"], counts["wrong"], counts["present"]
+    print(
+        f"  {label}: {right:,} right, {wrong:,} wrong;"
+        f" precision {right / (right + wrong or 1):.1%}, recall {right / present:.1%};"
+        f" {counts['asked'] / len(cases):.1%} of rows go to review,"
+        f" which offers the right firm for another {counts['offered'] / present:.1%}"
+    )
 
 
-def mistyped(name, rng):
-    core = re.sub(FORM, "", name)
-    i = rng.randrange(max(len(core) - 1, 1))
-    slips = (core[i + 1 : i + 2], core[i] + core[i : i + 2], core[i : i + 2][::-1])
-    return core[:i] + rng.choice(slips) + name[i + 2 :]
-
-
-def outcomes(firms, absent, write):
-    """Each name is matched against the stored firms alone, as the end of a link is."""
-    stored = [Firm(id_, name) for id_, name in firms.items() if id_ not in absent]
-    matcher, counts, unmatched = Matcher(Directory(stored), ()), Counter(), {}
-    for id_, name in firms.items():
-        counts["present"] += id_ not in absent
-        try:
-            found, _ = matcher.match_link_end(FirmReference(write(name)))
-        except ValueError:
-            continue
-        if found in matcher.unstored:
-            unmatched[found] = (id_, matcher.directory.firms.pop(found))
-        else:
-            counts["right" if found == id_ else "wrong"] += 1
-    for _, firm in unmatched.values():
-        matcher.directory.add(firm)
-    asked = [ends for *ends, _ in matcher.questions(unmatched)]
-    counts["reviewed"] = sum(unmatched[a][0] == b if a in unmatched else 0 for a, b in asked)
-    return counts
+def report_foreign(label, rows, outcomes, firms, show_errors):
+    pairs = [(row, firms[found]) for row, (found, _) in zip(rows, outcomes, strict=True) if found]
+    print(f"  {label}: {len(pairs):,} matched")
+    for row, firm in pairs if show_errors else ():
+        print(f"    {row.ticker} {row.name!r} ({row.country}) -> {firm.id} {firm.name!r}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("firms")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("lists", nargs="+")
+    parser.add_argument("--half", choices=["tune", "test", "all"], default="test")
+    parser.add_argument("--errors", action="store_true")
     options = parser.parse_args()
-    rng = random.Random(options.seed)
-    table = pd.read_parquet(options.firms, columns=["id", "name"]).dropna()
-    # Numbered, so that no name is found as an id.
-    firms = {f"firm {i}": name for i, name in enumerate(table["name"])}
-    absent = set(rng.sample(sorted(firms), len(firms) // 10))
-    for label, write in (("respelled", respelled), ("mistyped", mistyped)):
-        counts = outcomes(firms, absent, lambda name, write=write: write(name, rng))
-        right, wrong, present = counts["right"], counts["wrong"], counts["present"]
-        print(
-            f"{label}: {len(firms):,} names, {right:,} matched rightly and {wrong:,} wrongly; "
-            f"precision {right / (right + wrong):.2%}, recall {right / present:.2%}; "
-            f"the right firm is in review for another {counts['reviewed'] / present:.2%}"
-        )
+    with Path(options.firms).open(encoding="utf-8", newline="") as file:
+        firms = {
+            row["id"]: Firm(
+                row["id"], row["name"], country=row["country"], identifiers=(f"ticker:{row['id']}",)
+            )
+            for row in csv.DictReader(file)
+        }
+    us_firms = {id_: firm for id_, firm in firms.items() if firm.country == "United States"}
+    for path in options.lists:
+        rows = read_list(path)
+        methods = {k: m for k, m in METHODS.items() if m is not by_all or rows[0].country}
+        cases = list(with_truth([row for row in rows if not row.is_foreign], firms, options.half))
+        print(f"{path}: {len(cases):,} rows, {sum(bool(t) for _, t in cases):,} of a known firm")
+        for label, method in methods.items():
+            outcomes = method(firms, [row for row, _ in cases])
+            report(label, cases, outcomes, firms, options.errors)
+        if foreign := [row for row in rows if row.is_foreign]:
+            print(f"{path}: {len(foreign):,} foreign holdings against {len(us_firms):,} US firms")
+            for label, method in methods.items():
+                report_foreign(label, foreign, method(us_firms, foreign), us_firms, options.errors)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,17 @@
-"""Firms whose names differ by a typo, found by sorted-neighbourhood blocking."""
+"""Firms whose names differ by a typo, an abbreviation or an ending, found by sorted blocking."""
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, LCSseq
 
+from firmgraph.names.agreement import is_same_word
 from firmgraph.names.directory import Directory
-from firmgraph.names.keys import name_key
+from firmgraph.names.keys import core_words, name_key
 from firmgraph.runtime.progress import progress
 
 # A typo leaves either the start or the end of a name alone, so sorting from both ends finds it.
@@ -16,42 +19,118 @@ WINDOW = 10
 MAX_NEAR_CORES = 3
 MIN_CORE_LENGTH = 5
 LETTERS_PER_TYPO = 14
+MIN_EXTENDED_LENGTH = 3
+_DIGITS = re.compile(r"\d+")
 
 
 def near_name_pairs(directory: Directory, ids: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each of these firms, paired with the other firms whose name has the same or a near core."""
+    """Each of these firms, paired once with each firm that has the same or a near name or alias."""
     if not ids:
         return
-    firms_by_core = directory.index_by_core()
-    cores = sorted(firms_by_core)
-    reversed_cores = sorted(core[::-1] for core in firms_by_core)
+    index = _CoreIndex(directory)
     for id_ in progress("Looking for near names", ids, unit="firm"):
-        core = name_key(directory.firms[id_].name).core
-        for near_core in [core, *_cores_within_typos(core, cores, reversed_cores)]:
-            for other_id, _ in firms_by_core.get(near_core, ())[:WINDOW]:
-                if other_id != id_:
-                    yield id_, other_id
+        others = (
+            other
+            for core in index.cores_by_firm[id_]
+            for near_core in (core, *index.near(core))
+            for other in index.firms_by_core[near_core][:WINDOW]
+        )
+        yield from ((id_, other) for other in dict.fromkeys(others) if other != id_)
 
 
-def _cores_within_typos(core: str, cores: list[str], reversed_cores: list[str]) -> list[str]:
-    """The nearest other cores by edit distance, in which a transposition is one edit."""
-    if len(core) < MIN_CORE_LENGTH:
-        return []
-    same_start = _sorted_neighbours(cores, core)
-    same_end = [other[::-1] for other in _sorted_neighbours(reversed_cores, core[::-1])]
-    max_typos = 1 + len(core) // LETTERS_PER_TYPO
+class _CoreIndex:
+    """The cores of all names, less the differences that are too small to count as a typo."""
+
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        firms_by_core = defaultdict(set)
+        for core, holders in directory.index_by_core().items():
+            for id_, _ in holders:
+                if id_ in directory.firms:
+                    firms_by_core[_loose(core)].add(id_)
+        self.firms_by_core = {core: sorted(ids) for core, ids in firms_by_core.items()}
+        self._cores = sorted(firms_by_core)
+        self._reversed_cores = sorted(core[::-1] for core in firms_by_core)
+        self.cores_by_firm: defaultdict[str, list[str]] = defaultdict(list)
+        for core in self._cores:
+            for id_ in firms_by_core[core]:
+                self.cores_by_firm[id_].append(core)
+
+    def near(self, core: str) -> list[str]:
+        same_start = _sorted_neighbours(self._cores, core)
+        same_end = [other[::-1] for other in _sorted_neighbours(self._reversed_cores, core[::-1])]
+        # "Fund 1" is not near "Fund 2".
+        digits = _DIGITS.findall(core)
+        alike = sorted(
+            other for other in {*same_start, *same_end} - {core} if _DIGITS.findall(other) == digits
+        )
+        prefixes = (core[:size] for size in range(MIN_EXTENDED_LENGTH, len(core)))
+        return [
+            *_within_typos(core, alike)[:MAX_NEAR_CORES],
+            *(other for other in alike if self._is_abbreviated(core, other)),
+            *self._sole_extension(core),
+            *(
+                prefix
+                for prefix in prefixes
+                if prefix in self.firms_by_core and core in self._sole_extension(prefix)
+            ),
+        ]
+
+    def _is_abbreviated(self, core: str, other: str) -> bool:
+        """Whether the first words are equal, and one name abbreviates the rest of the other."""
+        if core[:2] != other[:2] or LCSseq.similarity(core, other) < min(len(core), len(other)):
+            return False
+        words, other_words = self._words(core), self._words(other)
+        return (
+            len(words) == len(other_words) > 1
+            and words[0] == other_words[0]
+            and all(map(is_same_word, words, other_words))
+        )
+
+    def _sole_extension(self, core: str) -> list[str]:
+        """The cores that add words to this one, if they are all one firm's."""
+        start = bisect_left(self._cores, core) + 1
+        longer = [c for c in self._cores[start : start + WINDOW + 1] if c.startswith(core)]
+        longer = [c for c in longer if _DIGITS.findall(c) == _DIGITS.findall(core)]
+        if not 0 < len(longer) <= WINDOW or len(core) < MIN_EXTENDED_LENGTH:
+            return []
+        words = self._words(core)
+        # "Apple Inc" is a whole name, whereas "Ford" may be short for one.
+        if len(words) == 1 and all(name_key(name).legal_forms for name in self._names(core)):
+            return []
+        # Funds cut long names in the middle of a word.
+        if len(words) < 3:
+            longer = [c for c in longer if core in map(_loose, accumulate(self._words(c)))]
+        firms = {id_ for other in longer for id_ in self.firms_by_core[other][:WINDOW]}
+        return longer if len(firms - set(self.firms_by_core[core][:WINDOW])) == 1 else []
+
+    def _names(self, core: str) -> list[str]:
+        firms = (self._directory.firms[id_] for id_ in self.firms_by_core[core][:WINDOW])
+        return [name for f in firms for name in f.names if _loose(name_key(name).core) == core]
+
+    def _words(self, core: str) -> list[str]:
+        return max(map(core_words, self._names(core)), key=len, default=[core])
+
+
+def _loose(core: str) -> str:
+    return core.replace("&", "").replace("technology", "tech")
+
+
+def _within_typos(core: str, others: list[str]) -> list[str]:
+    """The nearest of the others by edit distance, in which a transposition is one edit."""
+    most_typos = 2 + len(core) // LETTERS_PER_TYPO
     matches = process.extract(
-        core, sorted({*same_start, *same_end}), scorer=OSA.distance, score_cutoff=max_typos
+        core, others, scorer=OSA.distance, score_cutoff=most_typos, limit=None
     )
-    # "Fund 1" is no typo for "Fund 2".
-    near = [other for other, _, _ in matches if other != core and _digits(other) == _digits(core)]
-    return near[:MAX_NEAR_CORES]
+    # By the longer of the two, so that a pair is found from either side.
+    return [
+        other
+        for other, typos, _ in matches
+        if (length := max(len(core), len(other))) >= MIN_CORE_LENGTH
+        and typos <= 1 + length // LETTERS_PER_TYPO
+    ]
 
 
 def _sorted_neighbours(ordered: list[str], text: str) -> list[str]:
     index = bisect_left(ordered, text)
-    return ordered[max(index - WINDOW, 0) : index + WINDOW]
-
-
-def _digits(text: str) -> list[str]:
-    return re.findall(r"\d+", text)
+    return ordered[max(index - WINDOW, 0) : index + WINDOW + 1]

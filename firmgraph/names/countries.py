@@ -6,7 +6,9 @@ from functools import cache, lru_cache
 
 from firmgraph.names.language import to_simplified
 
-_LANGUAGES = ("en", "zh", "zh_Hant", "ja", "ko", "de", "fr", "es")
+_LANGUAGES = ("en", "zh", "zh_Hant")
+# Read only in a column of countries, since "Island" or "Maurice" may be a firm.
+_FURTHER_LANGUAGES = ("ja", "ko", "de", "fr", "es")
 # Common in tables of firms, but in neither standard.
 _EVERYDAY_NAMES = {
     "AE": ("UAE",),
@@ -34,7 +36,16 @@ def country_name(text: str) -> str:
 @lru_cache(maxsize=1_000)
 def country_code(text: str) -> str:
     """The two-letter code of the country that the text names or codes. Empty if there is none."""
-    return _codes().get(_key(text), "") if text else ""
+    if not text:
+        return ""
+    key = _key(text)
+    return _codes().get(key) or _translations(_FURTHER_LANGUAGES).get(key, "")
+
+
+def is_country(text: str) -> bool:
+    """Whether it is a country's English or Chinese name. A code is not, as it may be a ticker."""
+    key = _key(text)
+    return key in _codes() and (len(key) > 3 or not key.isascii())
 
 
 def _key(text: str) -> str:
@@ -61,17 +72,18 @@ def _usual_names() -> dict[str, str]:
 
 
 @cache
-def _codes() -> dict[str, str]:
-    import pycountry
+def _translations(languages: tuple[str, ...]) -> dict[str, str]:
     from babel import Locale
 
-    translations = [Locale.parse(language).territories for language in _LANGUAGES]
-    codes = {}
-    for country in pycountry.countries:
-        code = country.alpha_2
-        for names in translations:
-            codes[_key(names[code])] = code
-    # Second, so that English wins where another language gives its name to another country.
+    tables = [Locale.parse(language).territories for language in languages]
+    return {_key(names[code]): code for names in tables for code in _usual_names()}
+
+
+@cache
+def _codes() -> dict[str, str]:
+    import pycountry
+
+    codes = dict(_translations(_LANGUAGES))
     for country in pycountry.countries:
         code = country.alpha_2
         iso_names = [getattr(country, f"{kind}name", code) for kind in ("", "official_", "common_")]

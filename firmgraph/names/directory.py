@@ -2,12 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from firmgraph.domain.firms import Firm
 from firmgraph.names import identifiers
 from firmgraph.names.keys import NameKey, name_key
+from firmgraph.names.tickers import ticker_stems
+
+_TICKER_LIKE = re.compile(r"[A-Z0-9]+([ ./:-][A-Z]{1,6}){0,3}")
 
 
 class AmbiguousError(ValueError):
@@ -30,6 +33,9 @@ class Directory:
         self._by_core: defaultdict[str, list[tuple[str, NameKey]]] = defaultdict(list)
         # Name keys are costly to compute, and a file of ids or exact names never needs them.
         self._unindexed: list[Firm] = []
+        self._by_stem: defaultdict[str, list[str]] = defaultdict(list)
+        self._without_stems: list[Firm] = []
+        self._by_issuer: defaultdict[str, list[str]] = defaultdict(list)
         for firm in firms:
             self.add(firm)
 
@@ -37,15 +43,19 @@ class Directory:
         """Adds a new firm, or replaces a known one that has gained names or identifiers."""
         self.firms[firm.id] = firm
         self._unindexed.append(firm)
+        self._without_stems.append(firm)
         for name in firm.names:
             self._by_name[name].append(firm.id)
-        for identifier in firm.identifiers:
-            self._by_identifier[identifiers.normalised(identifier)].append(firm.id)
         # An id such as `cik:320193` is an identifier too.
-        if ":" in firm.id:
-            self._by_identifier[identifiers.normalised(firm.id)].append(firm.id)
+        if written := (*firm.identifiers, firm.id) if ":" in firm.id else firm.identifiers:
+            canonical = list(map(identifiers.normalised, written))
+            for identifier in canonical:
+                self._by_identifier[identifiers.lookup_key(identifier)].append(firm.id)
+            for issuer in identifiers.issuers(canonical):
+                self._by_issuer[issuer].append(firm.id)
         if number := _as_number(firm.id):
-            self._by_number[number] = firm.id
+            known = self.find_by_number(number)
+            self._by_number[number] = min(firm.id, known or firm.id)
 
     def find(self, text: str) -> str | None:
         """The id of the firm that the text means, or None. ValueError if the text is ambiguous."""
@@ -77,23 +87,52 @@ class Directory:
 
     def with_identifiers(self, given: Iterable[str]) -> list[str]:
         """The ids of the firms that have any of the given normalised identifiers."""
-        ids = (id_ for identifier in given for id_ in self._by_identifier.get(identifier, ()))
-        return [id_ for id_ in dict.fromkeys(ids) if id_ in self.firms]
+        return self._look_up(self._by_identifier, map(identifiers.lookup_key, given))
+
+    def with_issuers(self, given: Iterable[str]) -> list[str]:
+        """The firms with a CUSIP or ISIN from the same issuer as one of these identifiers."""
+        return self._look_up(self._by_issuer, identifiers.issuers(given))
+
+    def with_ticker_stems(self, tickers: Sequence[str]) -> list[str]:
+        """The firms whose ticker or id is one of these, but for a share class or an exchange."""
+        if not tickers:
+            return []
+        prefix = f"{identifiers.WEAK_SCHEME}:"
+        for firm in self._without_stems:
+            canonical = map(identifiers.normalised, (*firm.identifiers, firm.id))
+            own = [written[len(prefix) :] for written in canonical if written.startswith(prefix)]
+            if _TICKER_LIKE.fullmatch(firm.id):
+                own.append(firm.id)
+            for stem in set().union(*map(ticker_stems, own)):
+                self._by_stem[stem].append(firm.id)
+        self._without_stems = []
+        return self._look_up(self._by_stem, set().union(*map(ticker_stems, tickers)))
 
     def ids_with_name(self, name: str) -> list[str]:
         """The firms with exactly this name, else with an equal name key, else a compatible one."""
-        if exact := [id_ for id_ in self._by_name.get(name, ()) if id_ in self.firms]:
-            return list(dict.fromkeys(exact))
+        return next(filter(None, self.tiers_with_name(name)), [])
+
+    def tiers_with_name(self, name: str) -> Iterator[list[str]]:
+        """The firms with exactly this name, then with an equal name key, then a compatible one."""
+        yield self._look_up(self._by_name, [name])
         key = name_key(name)
         same_core = [
-            (id_, other_key)
-            for id_, other_key in self.index_by_core().get(key.core, ())
-            if id_ in self.firms
+            pair for pair in self.index_by_core().get(key.core, ()) if pair[0] in self.firms
         ]
-        ids = [id_ for id_, other_key in same_core if other_key == key]
-        if not ids:
-            ids = [id_ for id_, other_key in same_core if key.is_compatible(other_key)]
-        return list(dict.fromkeys(ids))
+        yield sorted({id_ for id_, other in same_core if other == key})
+        # The alias "Merck" does not make Merck & Co compatible with "Merck KGaA".
+        spelled_out = {id_ for id_, other in same_core if not other.is_bare}
+        yield sorted(
+            {
+                id_
+                for id_, other in same_core
+                if key.is_compatible(other) and not (other.is_bare and id_ in spelled_out)
+            }
+        )
+
+    def _look_up(self, index: dict[str, list[str]], keys: Iterable[str]) -> list[str]:
+        """Sorted, so that the order in which firms were added does not matter."""
+        return sorted({id_ for key in keys for id_ in index.get(key, ()) if id_ in self.firms})
 
     def index_by_core(self) -> dict[str, list[tuple[str, NameKey]]]:
         """From the core of each name to the firms that have it, each with its name's key."""

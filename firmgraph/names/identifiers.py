@@ -1,9 +1,12 @@
 """An identifier is a scheme and a value, written `cik:320193`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from stdnum import cusip, isin, lei
+
+from firmgraph.names.tickers import ticker_key
 
 # In order of preference: a firm with no id takes the first of these that it has as its id.
 SCHEMES = ("lei", "cik", "factset", "gvkey", "crunchbase", "isin", "cusip", "ticker", "csmar")
@@ -31,6 +34,11 @@ _VALID_SHAPES = {
     "gvkey": r"\d{6}",
     "ticker": r"\^?\w[\w .:/&*^$+=-]{0,23}",
 }
+_ISSUER_LENGTH = 6
+# These countries' ISINs hold a CUSIP.
+_CUSIP_COUNTRIES = ("US", "CA", "BM", "KY", "VG")
+# Depositary receipts, bonds and offshore holding companies have these, wherever the firm is.
+_NO_HOME = {"US", "XS", "EU", "AN", "BM", "CW", "GG", "IM", "JE", "KY", "LR", "MH", "PA", "VG"}
 # What a spreadsheet or a database leaves in place of a value. NA and NAN are real tickers.
 _SPOILED = re.compile(r"[0\W_]*|\d(\.\d+)?E[+-]\d+|\d\.\d+E\d+|#.*|N/A|N\.A\.?|NULL|NONE")
 
@@ -44,15 +52,26 @@ def identifier(scheme: str, value: str) -> str:
         value = value.lstrip("0") or "0"
     if value.isdigit() and scheme == "gvkey":
         value = value.zfill(6)
-    # Without a check digit that fits, the digits are a CUSIP's shorter form.
     if value.isdigit() and scheme == "cusip":
-        is_whole = len(value) > 8 or cusip.is_valid(value.zfill(9))
-        value = value.zfill(9 if is_whole else 8 if len(value) > 6 else 6)
+        value = value.zfill(_cusip_length(value))
     return f"{scheme}:{value}"
 
 
+def _cusip_length(digits: str) -> int:
+    """Whether digits that may have lost their leading zeros were a whole CUSIP or a short one.
+
+    One short CUSIP in ten passes the check by chance, but a share's issue is mostly 10, 20 or 30.
+    """
+    ends_in_issue = digits.endswith("0") and not digits.endswith("00")
+    may_be_whole = digits[-2:-1] == "0" or (len(digits) > _ISSUER_LENGTH and not ends_in_issue)
+    if may_be_whole and cusip.is_valid(digits.zfill(9)):
+        return 9
+    return 8 if len(digits) > _ISSUER_LENGTH else _ISSUER_LENGTH
+
+
+@lru_cache(maxsize=1_000)
 def is_valid(canonical: str) -> bool:
-    """Whether `scheme:value` has its scheme's shape and check digits, and so may identify a firm."""
+    """Whether `scheme:value` has its scheme's shape and check digits, so may identify a firm."""
     scheme, _, value = canonical.partition(":")
     if scheme not in SCHEMES:
         return bool(value)
@@ -83,8 +102,56 @@ def possible_identifiers(text: str) -> list[str]:
     ]
 
 
+def is_weak(canonical: str) -> bool:
+    """Whether different firms may have it: a ticker, or the issuer's part of a CUSIP."""
+    scheme, _, value = canonical.partition(":")
+    return scheme == WEAK_SCHEME or (scheme == "cusip" and len(value) == _ISSUER_LENGTH)
+
+
+def lookup_key(canonical: str) -> str:
+    """One key for the spellings of a ticker, and for a CUSIP and the ISIN that holds it."""
+    if canonical.startswith(f"{WEAK_SCHEME}:"):
+        return f"{WEAK_SCHEME}:{ticker_key(canonical.partition(':')[2])}"
+    held = _cusip_in(canonical)
+    return f"cusip:{held[:8]}" if held else canonical
+
+
+def issuers(given: Iterable[str]) -> set[str]:
+    """The issuers' parts of the CUSIPs among the identifiers, or inside them."""
+    return {held[:_ISSUER_LENGTH] for held in map(_cusip_in, given) if held}
+
+
+def issuers_differ(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether both have securities, but none from the same issuer, as far as the numbers tell.
+
+    An ISIN that holds no CUSIP tells only its country.
+    """
+
+    def origins(given: Sequence[str]) -> set[str]:
+        return issuers(given) | {
+            i[5:7] for i in given if i.startswith("isin:") and not _cusip_in(i)
+        }
+
+    in_first, in_second = origins(first), origins(second)
+    return bool(in_first and in_second) and in_first.isdisjoint(in_second)
+
+
+def home_countries(given: Iterable[str]) -> set[str]:
+    """The codes of the countries in which the ISINs say that the firm is registered."""
+    values = (written.removeprefix("isin:") for written in given if written.startswith("isin:"))
+    return {v[:2] for v in values if re.fullmatch(_VALID_SHAPES["isin"], v)} - _NO_HOME
+
+
+def _cusip_in(canonical: str) -> str:
+    scheme, _, value = canonical.partition(":")
+    if scheme == "isin" and value.startswith(_CUSIP_COUNTRIES) and is_valid(canonical):
+        return value[2:11]
+    return value if scheme == "cusip" and is_valid(canonical) else ""
+
+
 def conflict(first: Iterable[str], second: Iterable[str]) -> bool:
     """Whether two sets of identifiers disagree in a scheme that gives each firm only one."""
+    first, second = list(filter(is_valid, first)), list(filter(is_valid, second))
     for scheme in ONE_PER_FIRM:
         prefix = f"{scheme}:"
         in_first = {written for written in first if written.startswith(prefix)}

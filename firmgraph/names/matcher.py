@@ -1,13 +1,18 @@
 """Whether a row means a known firm. Strong evidence gives a match, and weak evidence a doubt."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from firmgraph.domain.firms import Firm, FirmReference
 from firmgraph.names import identifiers
-from firmgraph.names.countries import country_name
+from firmgraph.names.agreement import names_agree
+from firmgraph.names.countries import country_code
 from firmgraph.names.directory import Directory
-from firmgraph.names.keys import any_names_similar
+from firmgraph.names.keys import fullest_names, name_key
+from firmgraph.names.securities import names_a_security
+from firmgraph.names.tickers import ticker_key, tickers_differ
+
+_TICKER = f"{identifiers.WEAK_SCHEME}:"
 
 
 class Match(NamedTuple):
@@ -29,50 +34,190 @@ def match_firm(
     """Matches by identifiers, then by a ticker with a name that agrees, then by name or alias.
 
     It reads the reference's `name`, `identifiers` and `country`. Ids are the caller's to look up.
+    An excluded firm is neither a match nor a doubt.
     """
-    names = [name for name in (reference.name, *aliases) if name]
-    tickers = [i for i in reference.identifiers if i.startswith(f"{identifiers.WEAK_SCHEME}:")]
-    strong = [i for i in reference.identifiers if i not in tickers]
-    ticker_as_id = [i[7:] for i in tickers if i[7:] in directory.firms]
-    # An id that is a plain number may equal a ticker by chance.
-    same_ticker = directory.with_identifiers(tickers) + [i for i in ticker_as_id if not i.isdigit()]
-    doubts = dict.fromkeys(same_ticker + ticker_as_id, "They may share a ticker.")
+    return _Search(directory, reference, aliases, is_excluded).match()
 
-    def by_name() -> list[str]:
-        return next(filter(None, map(directory.ids_with_name, names)), [])
 
-    def candidates(evidence: str) -> list[str]:
-        if evidence == "identifier":
-            return directory.with_identifiers(strong)
-        if evidence == "ticker":
-            return [id_ for id_ in same_ticker if _may_be_called(directory.firms[id_], names)]
-        return by_name()
+class _Search:
+    """The weighing of the evidence for one row."""
 
-    for evidence in ("identifier", "ticker", "name"):
-        fitting = []
-        for id_ in dict.fromkeys(candidates(evidence)):
-            firm = directory.firms[id_]
-            if is_excluded(id_) or identifiers.conflict(reference.identifiers, firm.identifiers):
-                continue
-            if evidence != "identifier" and _countries_differ(reference.country, firm.country):
-                doubts[id_] = f"They share a {evidence}, but their countries differ."
+    def __init__(
+        self,
+        directory: Directory,
+        reference: FirmReference,
+        aliases: Sequence[str],
+        is_excluded: Callable[[str], bool],
+    ) -> None:
+        self.directory = directory
+        self.reference = reference
+        self.is_excluded = is_excluded
+        self.names = [name for name in (reference.name, *aliases) if name]
+        self.identifiers = list(filter(identifiers.is_valid, reference.identifiers))
+        self.doubts: dict[str, str] = {}
+
+    def match(self) -> Match:
+        for evidence, ids in self._candidates():
+            if len(ids) > 1:
+                self.doubts |= dict.fromkeys(ids, "Several firms fit.")
+                ids = self._best_named(ids)
+                if len(ids) != 1:
+                    break
+            if ids:
+                self._doubt_holders_of_aliases()
+                self.doubts.pop(ids[0], None)
+                return Match(ids[0], evidence, dict(sorted(self.doubts.items())))
+        return Match(None, "", dict(sorted(self.doubts.items())))
+
+    def _candidates(self) -> Iterator[tuple[str, list[str]]]:
+        """The firms that nothing vetoes, for each kind of evidence from the strongest down."""
+        if self.identifiers:
+            yield "identifier", self._by_identifier()
+            yield "identifier", self._by_issuer()
+            yield "ticker", self._by_ticker()
+        if not self.names:
+            return
+        own_name, *aliases = fullest_names(self.names)
+        for ids in self.directory.tiers_with_name(own_name):
+            yield "name", self._unvetoed(ids, "name")
+        yield "name", self._unvetoed(self._called_by(aliases), "name")
+
+    def _by_identifier(self) -> list[str]:
+        """These hold under another name or country, since firms are renamed and move."""
+        strong = [i for i in self.identifiers if not identifiers.is_weak(i)]
+        # A link may have brought a firm that has nothing but its ISIN or LEI as its id.
+        as_ids = [i.partition(":")[2] for i in strong if i.startswith(("isin:", "lei:"))]
+        ids = []
+        for firm in self._firms([*self.directory.with_identifiers(strong), *as_ids]):
+            if self._conflicts(firm):
+                self.doubts[firm.id] = "They share one identifier, but differ in another."
             else:
-                fitting.append(id_)
-        if len(fitting) > 1:
-            named = [id_ for id_ in fitting if id_ in by_name()]
-            if len(named) != 1:
-                return Match(None, "", doubts | dict.fromkeys(fitting, "Several firms fit."))
-            fitting = named
-        if fitting:
-            doubts.pop(fitting[0], None)
-            return Match(fitting[0], evidence, doubts)
-    return Match(None, "", doubts)
+                ids.append(firm.id)
+        return ids
+
+    def _by_issuer(self) -> list[str]:
+        """A CUSIP's first six characters need a name too, because a trust's funds share them."""
+        ids = []
+        for firm in self._firms(self.directory.with_issuers(self.identifiers)):
+            if self._may_be_called(firm) and not self._conflicts(firm):
+                ids.append(firm.id)
+            else:
+                self.doubts.setdefault(firm.id, "Their CUSIPs have the same issuer.")
+        return ids
+
+    def _by_ticker(self) -> list[str]:
+        tickers = _tickers_in(self.identifiers)
+        keys = set(map(ticker_key, tickers))
+        listed = self.directory.with_identifiers(_TICKER + ticker for ticker in tickers)
+        ids = []
+        for firm in self._firms(self.directory.with_ticker_stems(tickers)):
+            is_same = firm.id in listed or ticker_key(firm.id) in keys
+            if firm.id.isdigit() and not _tickers_in(_identifiers_of(firm)):
+                # An id that is a plain number may equal a ticker by chance.
+                if is_same:
+                    self.doubts[firm.id] = "They may share a ticker."
+            elif self._may_be_called(firm) if is_same else names_agree(self.names, firm.names):
+                ids.append(firm.id)
+            elif is_same and not self._conflicts(firm):
+                self.doubts[firm.id] = "They share a ticker, but their names differ."
+        return self._unvetoed(ids, "ticker")
+
+    def _called_by(self, aliases: Sequence[str]) -> list[str]:
+        """The firms whose own name is one of the aliases. Many firms may share a mere alias."""
+        return [
+            firm.id
+            for alias in aliases
+            for firm in self._firms(self.directory.ids_with_name(alias))
+            if self._is_own_name(firm, alias)
+        ]
+
+    def _is_own_name(self, firm: Firm, alias: str) -> bool:
+        if name_key(firm.name).core == name_key(alias).core:
+            return True
+        if not self._conflicts(firm):
+            self.doubts.setdefault(firm.id, "They share an alias.")
+        return False
+
+    def _doubt_holders_of_aliases(self) -> None:
+        """A row that has one firm's name and another's as an alias says that they may be one."""
+        for firm in self._firms(self._called_by(self.names[1:])):
+            if not self._conflicts(firm):
+                self.doubts.setdefault(firm.id, "One's name is the other's alias.")
+
+    def _unvetoed(self, ids: Sequence[str], shared: str) -> list[str]:
+        fitting = []
+        for firm in self._firms(ids):
+            if self._conflicts(firm):
+                # Namesakes with two CIKs are two firms for certain. With one ticker, they may not.
+                if shared == "ticker":
+                    self.doubts[firm.id] = "They share a ticker, but their identifiers differ."
+            elif difference := self._difference(firm):
+                self.doubts[firm.id] = f"They share a {shared}, but their {difference} differ."
+            elif shared == "name" and self._has_other_ticker(firm):
+                self.doubts[firm.id] = "They share a name, but their tickers differ."
+            else:
+                fitting.append(firm.id)
+        return fitting
+
+    def _difference(self, firm: Firm) -> str:
+        """What speaks against a ticker or a name: "countries", "securities" or nothing."""
+        country, firms_country = country_code(self.reference.country), country_code(firm.country)
+        if country and firms_country and country != firms_country:
+            return "countries"
+        if identifiers.issuers_differ(self.identifiers, _identifiers_of(firm)):
+            return "securities"
+        if country and firms_country:
+            return ""
+        # An ISIN's country is where the firm is registered, so it yields to the full legal name.
+        homes = identifiers.home_countries(self.reference.identifiers) | {country}
+        firms_homes = identifiers.home_countries(firm.identifiers) | {firms_country}
+        homes, firms_homes = homes - {""}, firms_homes - {""}
+        if homes and firms_homes and homes.isdisjoint(firms_homes):
+            legal_names = {key for key in map(name_key, self.names) if key.legal_forms}
+            return "countries" if legal_names.isdisjoint(map(name_key, firm.names)) else ""
+        return ""
+
+    def _has_other_ticker(self, firm: Firm) -> bool:
+        """Several listed banks are called First Bancorp."""
+        differ = tickers_differ(_tickers_in(self.identifiers), _tickers_in(_identifiers_of(firm)))
+        return differ and not any(map(names_a_security, (*self.names, *firm.names)))
+
+    def _best_named(self, ids: list[str]) -> list[str]:
+        """Those of the firms that have the row's own name most exactly."""
+        tiers = self.directory.tiers_with_name(self.names[0]) if self.names else ()
+        return next(filter(None, ([id_ for id_ in tier if id_ in ids] for tier in tiers)), [])
+
+    def _may_be_called(self, firm: Firm) -> bool:
+        """Whether the names agree with the firm's, or either side has no name."""
+        return not self.names or _is_nameless(firm) or names_agree(self.names, firm.names)
+
+    def _conflicts(self, firm: Firm) -> bool:
+        return bool(self.identifiers) and identifiers.conflict(
+            self.identifiers, _identifiers_of(firm)
+        )
+
+    def _firms(self, ids: Sequence[str]) -> list[Firm]:
+        firms = self.directory.firms
+        return [
+            firms[id_] for id_ in sorted(set(ids)) if id_ in firms and not self.is_excluded(id_)
+        ]
 
 
-def _may_be_called(firm: Firm, names: list[str]) -> bool:
-    """Whether the names are similar to the firm's, or either side has no name."""
-    return not names or firm.name in firm.identifiers or any_names_similar(firm.names, names)
+def _identifiers_of(firm: Firm) -> list[str]:
+    """An id such as `cik:320193` is an identifier too."""
+    written = (*firm.identifiers, firm.id) if ":" in firm.id else firm.identifiers
+    return list(filter(identifiers.is_valid, map(identifiers.normalised, written)))
 
 
-def _countries_differ(first: str, second: str) -> bool:
-    return bool(first and second) and country_name(first) != country_name(second)
+def _tickers_in(given: Sequence[str]) -> list[str]:
+    return [written.removeprefix(_TICKER) for written in given if written.startswith(_TICKER)]
+
+
+def _is_nameless(firm: Firm) -> bool:
+    """Whether its name only repeats an identifier, a number, or a ticker that a link gave."""
+    if firm.name in firm.identifiers:
+        return True
+    if firm.name != firm.id or firm.aliases:
+        return False
+    is_bare_ticker = not firm.identifiers and not firm.profiles and firm.id.isupper()
+    return firm.id.isdigit() or (is_bare_ticker and " " not in ticker_key(firm.id))
