@@ -1,6 +1,7 @@
 """Firms whose names differ by a typo, an abbreviation or an ending, found by sorted blocking."""
 
 import re
+import sys
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,11 +17,12 @@ from firmgraph.runtime.progress import progress
 
 # A typo leaves either the start or the end of a name alone, so sorting from both ends finds it.
 WINDOW = 10
-MAX_NEAR_CORES = 3
+MAX_NEAR_CORES = 5
 MIN_CORE_LENGTH = 5
 LETTERS_PER_TYPO = 14
 MIN_EXTENDED_LENGTH = 3
 _DIGITS = re.compile(r"\d+")
+_ROMAN_NUMERAL = re.compile("i{2,3}|i?v|vi{1,3}|i?x|xi{1,3}")
 
 
 def near_name_pairs(directory: Directory, ids: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -59,27 +61,34 @@ class _CoreIndex:
     def near(self, core: str) -> list[str]:
         same_start = _sorted_neighbours(self._cores, core)
         same_end = [other[::-1] for other in _sorted_neighbours(self._reversed_cores, core[::-1])]
-        # "Fund 1" is not near "Fund 2".
-        digits = _DIGITS.findall(core)
-        alike = sorted(
-            other for other in {*same_start, *same_end} - {core} if _DIGITS.findall(other) == digits
-        )
         prefixes = (core[:size] for size in range(MIN_EXTENDED_LENGTH, len(core)))
-        return [
-            *_within_typos(core, alike)[:MAX_NEAR_CORES],
-            *(other for other in alike if self._is_abbreviated(core, other)),
+        near = [
+            *_within_typos(core, sorted({*same_start, *same_end} - {core})),
+            *(
+                other
+                for other in _within_omissions(core, same_start)
+                if self._abbreviate(core, other)
+            ),
             *self._sole_extension(core),
             *(
                 prefix
-                for prefix in prefixes
-                if prefix in self.firms_by_core and core in self._sole_extension(prefix)
+                for prefix in filter(self.firms_by_core.__contains__, prefixes)
+                if core in self._sole_extension(prefix)
             ),
         ]
+        # "Fund 1" is not near "Fund 2", nor "Fund II" near "Fund III".
+        digits = _DIGITS.findall(core)
+        return [
+            other
+            for other in near
+            if _DIGITS.findall(other) == digits and self._numerals(other) == self._numerals(core)
+        ][:MAX_NEAR_CORES]
 
-    def _is_abbreviated(self, core: str, other: str) -> bool:
+    def _numerals(self, core: str) -> list[str]:
+        return list(filter(_ROMAN_NUMERAL.fullmatch, self._words(core)[1:]))
+
+    def _abbreviate(self, core: str, other: str) -> bool:
         """Whether the first words are equal, and one name abbreviates the rest of the other."""
-        if core[:2] != other[:2] or LCSseq.similarity(core, other) < min(len(core), len(other)):
-            return False
         words, other_words = self._words(core), self._words(other)
         return (
             len(words) == len(other_words) > 1
@@ -90,9 +99,12 @@ class _CoreIndex:
     def _sole_extension(self, core: str) -> list[str]:
         """The cores that add words to this one, if they are all one firm's."""
         start = bisect_left(self._cores, core) + 1
-        longer = [c for c in self._cores[start : start + WINDOW + 1] if c.startswith(core)]
-        longer = [c for c in longer if _DIGITS.findall(c) == _DIGITS.findall(core)]
-        if not 0 < len(longer) <= WINDOW or len(core) < MIN_EXTENDED_LENGTH:
+        end = bisect_left(self._cores, core + chr(sys.maxunicode), start)
+        if not 0 < end - start <= WINDOW or len(core) < MIN_EXTENDED_LENGTH:
+            return []
+        digits = _DIGITS.findall(core)
+        longer = [other for other in self._cores[start:end] if _DIGITS.findall(other) == digits]
+        if not longer:
             return []
         words = self._words(core)
         # "Apple Inc" is a whole name, whereas "Ford" may be short for one.
@@ -128,6 +140,17 @@ def _within_typos(core: str, others: list[str]) -> list[str]:
         for other, typos, _ in matches
         if (length := max(len(core), len(other))) >= MIN_CORE_LENGTH
         and typos <= 1 + length // LETTERS_PER_TYPO
+    ]
+
+
+def _within_omissions(core: str, others: list[str]) -> list[str]:
+    """The others that are the core with letters left out or put in, but not both."""
+    return [
+        other
+        for other in others
+        if len(other) != len(core)
+        and LCSseq.similarity(core, other) == min(len(core), len(other))
+        and _DIGITS.findall(core) == _DIGITS.findall(other)
     ]
 
 

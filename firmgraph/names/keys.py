@@ -34,6 +34,8 @@ _SHORT_LEGAL_FORMS = {
     "publicltdco": "plc",
     "ltdpartnership": "lp",
     "publicjointstockco": "pjsc",
+    "openjointstockco": "pjsc",
+    "closedjointstockco": "jsc",
     "jointstockco": "jsc",
     "ltdliabilityco": "llc",
     # Russia's open companies became public ones by law, so both forms are one.
@@ -56,7 +58,19 @@ _CANONICAL_WORDS = {
     "grp": "group",
 }
 # People use these for one another. Any other form, such as AG, tells two firms apart.
-_INTERCHANGEABLE_FORMS = {"co", "corp", "inc", "ltd", "plc", "publ", "pt", "tbk", "public", "公司"}
+_INTERCHANGEABLE_FORMS = {
+    "co",
+    "corp",
+    "inc",
+    "ltd",
+    "plc",
+    "publ",
+    "pt",
+    "tbk",
+    "public",
+    "jsc",
+    "公司",
+}
 _LEADING_FORMS = {"pt", "pjsc", "jsc", "llc", "ab", "uab"}
 _GROUP_WORDS = {"group", "holding", "集团", "控股"}
 _CHINESE_ENDING = re.compile("(集团|控股)|(?:股份|股|有限)*(?:责任)?(公司)$|(?:株式|股份|会社)$")
@@ -162,11 +176,16 @@ def _parts(name: str) -> tuple[list[str], frozenset[str], frozenset[str], str]:
     """The words of the core, the legal forms, the group words, and the state of SEC's tag."""
     text, state = without_security(unicodedata.normalize("NFKC", name).casefold().strip())
     words = _normalised_words(text)
-    legal_forms = set()
+    legal_forms: set[str] = set()
     group_words = set()
     while len(words) > 1:
         if words[-1] in _GROUP_WORDS:
             group_words.add(words.pop())
+        elif words[-1] == "and":
+            words.pop()
+        elif len(words[-1]) == 1 and legal_forms & {"co", "corp", "inc"}:
+            # Registers put initials last, as in "FULLER H B CO", and HB is a legal form too.
+            break
         elif split := _split_legal_form(words):
             form, words = split
             legal_forms.add(form)

@@ -61,7 +61,7 @@ _REGION = re.compile(
 _SHORT_REGIONS = {"us", "uk", "eu", "prc", "uae", "row", "pacific"}
 _BETWEEN_REGIONS = re.compile(r"[,/&()]| (?:and|excluding|except|including|ex|other than) ")
 _AROUND_REGION = re.compile(
-    "^(?:(?:all|other|rest of|outside of|outside|non|total|the) )+"
+    "^(?:(?:all|other|rest of|outside of|outside|non|the) )+"
     "| (?:countries|regions?|areas?|markets?|customers|operations|sales|segments?|other)$"
 )
 
@@ -79,6 +79,7 @@ def _is_region(text: str) -> bool:
     for part in parts:
         place = _AROUND_REGION.sub("", part)
         is_short = place in _SHORT_REGIONS and place != text
-        if not (is_short or _REGION.fullmatch(place) or is_country(place)):
+        # "Total Europe" is a subtotal, but Total Gabon is a firm.
+        if not (is_short or _REGION.fullmatch(place.removeprefix("total ")) or is_country(place)):
             return False
     return bool(parts)

@@ -12,7 +12,7 @@ _SEC_TAG = re.compile(
     \s*[/\\]\s*(?P<state>[a-z]{{2}})\s*[/\\]?$  # /DE/, /MN, \PA\
     | \s*[/\\]\s*(?:new|old|del|can|adr)\s*[/\\]?$
     | \s*[/\\]\s*[a-z]+\s*[/\\]$
-    | (?P<form>{_FORM})\s*[/\\]\s*[a-z]*$
+    | (?P<form>{_FORM})\s*[/\\]\s*(?:[a-z]{{3,}})?$
     """
 )
 _CLASS = r"(?:(?:class|cl\.?)\ [a-z]|series\ [a-ck])"
@@ -28,14 +28,21 @@ _SHARE_CLASS = re.compile(
         | (?:ord|shs|pfd|pref|non-?\ ?voting)\)?$
     )
     | \s-\s(?:units?|warrants?|rights?|ads)$
-    | \s*\((?:reit|new|de|delaware)\)$
-    | (?<=trust)\ reit\b | \ reit(?=\ (?:inc|corp|plc|ltd)\b)
-    | (?<=[a-z]{{4}})\ ?-\ ?a$
+    | \s*\((?:reit|new|de|delaware)\)(?=$|,|\ inc)
+    | (?<=trust)\ reit\b
     """
 )
 _AFTER_FORM = re.compile(
-    rf"({_FORM})[\s,-]+(?:[a-c]|cl|cla|clas|class|series|com|common|new|reg|ads|reit)$"
+    rf"""(?x)
+    ({_FORM})[\s,-]+(?:[a-c]|cl|cla|clas|class|series|com|common|new|reg|ads|reit)$
+    | (\ [a-z]{{4,}})\ ?-\ ?a$  # Not Chick-fil-A or Coenzyme-A.
+    """
 )
+# Most names have none of these, which is much quicker to find out.
+_MAY_HAVE_CLASS = re.compile(
+    r"[-(]|cl|series|stock|sh[as]|units|deposit|[ag]dr|reit|ord|pfd|pref|vot"
+)
+_LAST_WORDS = (" a", " b", " c", " com", " common", " new", " reg", " ads")
 
 
 def names_a_security(name: str) -> bool:
@@ -51,7 +58,9 @@ def without_security(text: str) -> tuple[str, str]:
         while (tag := _SEC_TAG.search(text, 1)) is not None:
             state = tag["state"] or state
             text = text[: tag.start()] + (tag["form"] or "")
+    if not (_MAY_HAVE_CLASS.search(text) or text.endswith(_LAST_WORDS)):
+        return text, state
     # Once for each of "Class A" and "Common Stock", in either order.
     while (shorter := _SHARE_CLASS.sub("", text)) != text:
         text = shorter
-    return _AFTER_FORM.sub(r"\1", text), state
+    return _AFTER_FORM.sub(r"\1\2", text), state
