@@ -219,5 +219,4 @@ def _is_nameless(firm: Firm) -> bool:
         return True
     if firm.name != firm.id or firm.aliases:
         return False
-    is_bare_ticker = not firm.identifiers and not firm.profiles and firm.id.isupper()
-    return firm.id.isdigit() or (is_bare_ticker and " " not in ticker_key(firm.id))
+    return firm.id.isdigit() or (firm.id.isupper() and not (firm.identifiers or firm.profiles))
