@@ -93,3 +93,39 @@ def test_a_prediction_or_review_is_settled_only_by_a_link_that_holds_today(dated
     assert set(drawn["neighbour"]) == not_today
     assert set(dated.query("predictions_vs_gold").query("gold == 'no'")["firm_a"]) == not_today
     assert set(dated.reviews()["firm_a"]) == not_today
+
+
+def suppliers_on(graph, day):
+    found = graph.query("neighbourhood", firm="hub", as_of=day)
+    return dict(zip(found["neighbour"], found["cost_share"].fillna(-1), strict=True))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_another_files_period_does_not_end_an_undated_link(graph, step):
+    files = [
+        table("supplier,customer", "a,hub"),
+        table("supplier,customer,start,end", "a,hub,2015,2016"),
+    ]
+    for file in files[::step]:
+        graph.ingest(file)
+    assert list(suppliers_on(graph, "today")) == ["a"]
+
+
+def test_shares_belong_to_their_period(graph):
+    periods = ("a,hub,2019,2019,0.9", "b,hub,2019,2019,0.1", "a,hub,2023,,0.1", "b,hub,2023,,0.9")
+    graph.ingest(table("supplier,customer,start,end,cost_share", *periods, "a,hub,2010,2011,"))
+    assert suppliers_on(graph, "2019-06-01") == {"a": 0.9, "b": 0.1}
+    assert suppliers_on(graph, "today") == {"a": 0.1, "b": 0.9}
+    assert suppliers_on(graph, "2010") == {"a": -1}
+    exposure = graph.exposure("hub", 1, as_of="2019-06-01")
+    assert dict(zip(exposure["firm"], exposure["share"], strict=True)) == {"a": 0.9, "b": 0.1}
+
+
+def test_rows_of_one_pair_and_period_add_up(graph):
+    spend = ("Alder Bolts,hub,,900", "ALDER BOLTS LTD,hub,,15", "Alder Bolts,hub,,15")
+    files = table("supplier,customer,end,amount", *spend, "Alder Bolts,hub,2016,4")
+    (report,) = graph.ingest(files).files.to_dict("records")
+    assert [report[name] for name in ("added", "updated", "unchanged")] == [1, 3, 0]
+    assert "same pair and period: 2." in report["notes"]
+    assert graph.links("Alder Bolts", "hub")["amount"].tolist() == [930]
+    assert graph.ingest(files).files["unchanged"].tolist() == [4]

@@ -218,3 +218,18 @@ def test_each_field_is_translated_once_and_faults_are_flagged_not_stored(graph, 
     assert len(endpoint.about_firms()) == 6
     assert graph.firm("Alder Paper")["description_en"] == "Business: card\nProducts: boxes"
     assert "description_en" not in graph.firm("b")
+
+
+def test_gold_that_contradicts_itself_the_other_way_round_is_rejected(graph):
+    header = "firm_a,firm_b,opportunity,direction"
+    report = graph.ingest(table(header, "a,b,yes,", "b,a,no,", "c,d,yes,A2B", "d,c,yes,B2A"))
+    assert rows(report.rejected[["row"]]) == [[3]]
+    assert "stored label of a, b" in graph.ingest(table(header, "b,a,no,")).rejected["cause"][0]
+    assert graph.totals()["annotated_pairs"] == 3
+
+
+def test_a_vote_changed_and_changed_back_ends_as_it_began(graph):
+    graph.ingest(table("id", "a", "b"), table(VOTES, "a,b,v1,no,,,"))
+    for vote in ("no,,,", "yes,weak,rnd,A2B", "no,,,"):
+        graph.ingest(table(VOTES, f"a,b,v2,{vote}"))
+    assert rows(graph.query(GOLD)) == [["a", "b", False, None, None]]

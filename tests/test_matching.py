@@ -78,7 +78,7 @@ def test_firms_loaded_after_their_links_take_over_the_same_nodes(graph):
     graph.ingest(pairs, kind="competitors")
     assert (graph.totals()["firms"], graph.totals()["competitor_links"]) == (2, 1)
     graph.undo(firms)
-    assert graph.firm("2")["name"] == "Alder Mills Ltd"
+    assert rows(graph.query(LINKS)) == [["Alder Mills Ltd", "Birch"]]
 
 
 def test_an_identifier_joins_two_sources_and_a_name_alone_only_asks(graph):

@@ -56,7 +56,10 @@ def edge_properties(claims: Sequence[Claim], kind: Kind) -> dict[str, Any]:
     is_only_claim = len(claims) == 1 and not (observed or claims[0].keys() & {ENDS, CORRECTION})
     all_bare = len(claims) == len(imports) and all(len(claim) == 1 for claim in claims)
     if not (is_only_claim or all_bare):
-        properties["claims"] = [json.dumps(c, ensure_ascii=False, sort_keys=True) for c in claims]
+        # In one order and spelling, however the edge came to have them.
+        texts = [json.dumps(claim, ensure_ascii=False, sort_keys=True) for claim in claims]
+        places = [imports.index(claim["import"]) for claim in claims]
+        properties["claims"] = [text for _, text in sorted(zip(places, texts, strict=True))]
     if observed:
         properties[STALE] = True
     return properties

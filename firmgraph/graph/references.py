@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Collection
 
-from firmgraph.domain.relations import MATCH
+from firmgraph.domain.relations import MATCH, Relation
 from firmgraph.graph.reviews import Review
 from firmgraph.graph.store import Transaction, fetch_rows
 
 LABELS = ("Vote", "MinedPair", "Judgement", "Review", "Decision")
 # The id of these is a hash of their firms' ids, so it changes with them.
 _HASHED = ("Review", "Decision")
+_SYMMETRIC = [relation for relation in Relation if relation.symmetric]
 _END_FIELDS = ("firm_a", "firm_b")
 
 
@@ -37,6 +38,8 @@ def follow(
             is_settled = node["kind"] == MATCH and (ends[0] == ends[1] or current[0] in merged)
             if ends == current or is_settled:
                 continue
+            if node["kind"] in _SYMMETRIC and ends[1] < ends[0]:
+                ends, given = ends[::-1], given[::-1]
             fields = dict(zip(_END_FIELDS, ends, strict=True))
             if label in _HASHED:
                 fields["id"] = Review(node["kind"], *ends).id

@@ -134,7 +134,7 @@ class Resolution:
     def _choose_ids(self) -> None:
         """Gives each firm the best id that its mentions offer. Of two claims, the older is met."""
         chosen: dict[str, Cluster] = {}
-        claims = [(*_best_id(cluster), cluster) for cluster in self.clusters.values()]
+        claims = [(*self._best_id(cluster), cluster) for cluster in self.clusters.values()]
         claims.sort(key=lambda claim: (not claim[1], claim[2].first_load))
         for id_, _, cluster in claims:
             chosen[_unused_id(id_, self.directory.firms[cluster.id].name, chosen)] = cluster
@@ -145,6 +145,18 @@ class Resolution:
             cluster.id = id_
         self.clusters = chosen
         self.directory = Directory(firms)
+
+    def _best_id(self, cluster: Cluster) -> tuple[str, bool]:
+        """The id that the firm should have, and whether some row gave it."""
+        offers = [member for member in cluster.members if member.mention.id]
+        if not offers:
+            return id_without_table(cluster.members), False
+        id_ = min(offers, key=_id_preference).mention.id
+        holders = self._holders[id_]
+        if len(holders) > 1:
+            # All but the oldest of them have a suffix.
+            id_ = next(group.id for group in holders if group.members[0] in cluster.members)
+        return id_, True
 
     def _place_texts(self, texts: list[Member]) -> None:
         """Places the link ends that are one cell. A full name goes before a bare one."""
@@ -360,20 +372,11 @@ def _by_related_names(id_: str, members: list[Member]) -> list[Cluster]:
 
 
 def _related(first: Member, second: Member) -> bool:
-    """Whether two mentions with one id are one firm, by their names or a shared identifier."""
+    """Whether two mentions with one id are one firm, by their names."""
     a, b = first.mention, second.mention
     if a.name == b.name or a.name == a.id or b.name == b.id or (a.fixed and b.fixed):
         return True
     return any_names_similar([a.name, *a.aliases], [b.name, *b.aliases])
-
-
-def _best_id(cluster: Cluster) -> tuple[str, bool]:
-    """The id that the firm should have, and whether some row gave it."""
-    offers = [member for member in cluster.members if member.mention.id]
-    if not offers:
-        return id_without_table(cluster.members), False
-    best = min(offers, key=_id_preference).mention
-    return (cluster.id if cluster.id.startswith(f"{best.id} #") else best.id), True
 
 
 def _id_preference(member: Member) -> tuple[bool, bool, bool, int]:

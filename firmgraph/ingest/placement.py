@@ -60,9 +60,8 @@ class Assignment:
 
     def with_ends(self, claim: Claim, keys: Iterable[str]) -> Claim:
         """The claim, naming those of its ends that are not its import's first mention of a firm."""
-        first = self.first_positions(claim["import"])
-        own = (key for key in keys if key.startswith(f"{claim['import']}:") and key[-1] != ":")
-        named = sorted(k for k in own if first[self.firm(k)] != int(k.rpartition(":")[2]))
+        stored = (key for key in keys if not key.endswith(":"))
+        named = sorted(k for k in stored if k != self.first_key(claim["import"], self.firm(k)))
         others = {name: value for name, value in claim.items() if name != ENDS}
         return others | {ENDS: named} if named else others
 

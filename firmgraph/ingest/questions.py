@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import chain
 
+from firmgraph.domain.mentions import Use
 from firmgraph.domain.relations import MATCH
 from firmgraph.graph.reviews import Review
 from firmgraph.ingest.clusters import Cluster
@@ -52,7 +53,7 @@ def _doubts(
                 yield cluster, other, reason
 
 
-def _standing(cluster: Cluster) -> tuple[bool, bool, int, int]:
+def _standing(cluster: Cluster) -> tuple[bool, bool, int]:
     """Higher for the firm whose id and name should survive a merge."""
-    is_described = any(member.mention.stated for member in cluster.members)
-    return cluster.has_table_id, is_described, len(cluster.members) > 1, -cluster.first_load
+    has_row = any(member.mention.use is Use.ROW for member in cluster.members)
+    return cluster.has_table_id, has_row, -cluster.first_load

@@ -275,7 +275,8 @@ class _Changes:
         live = [id_ for id_, source in self._stored.sources.items() if not source.undone]
 
         def key_of(firm: str) -> str:
-            if item.claim["import"] in live and (key := assignment.end_key(item.claim, firm)):
+            key = assignment.end_key(item.claim, firm)
+            if key and key.rpartition(":")[0] in live:
                 return key
             # An edge from Cypher has no mention of its own, and goes with the firm's oldest.
             keys = (assignment.first_key(id_, firm) for id_ in live)

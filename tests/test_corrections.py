@@ -1,0 +1,209 @@
+"""An analyst's corrections win over files, outlive a reload, and can be undone."""
+
+import pandas as pd
+import pytest
+from support import facts, rows, run, table
+
+from firmgraph import InputError
+from firmgraph.domain.relations import Relation
+from firmgraph.graph import predictions, runs
+
+FIRMS = table(
+    "id,name,country,description",
+    "a,Alder Mills,,",
+    "b,Birch,Peru,Prints",
+    "p,Pulp AB,Sweden,Paper",
+)
+LINKS = table(
+    "supplier,customer,start,cost_share,amount", "a,b,2020,30%,10", "p,b,2020,20%,5", "p,a,,,"
+)
+SUPPLY = "MATCH (a)-[r:SUPPLIES]->(b) RETURN a.id, b.id, r.amount ORDER BY a.id, b.id"
+
+
+@pytest.fixture
+def few(graph):
+    graph.ingest(FIRMS, LINKS)
+    return graph
+
+
+def link(graph, *firms, relation="supply"):
+    (found,) = graph.links(*firms, relation).to_dict("records")
+    return {name: value for name, value in found.items() if pd.notna(value)}
+
+
+def test_a_merge_keeps_both_firms_facts_and_is_taken_back_whole(few):
+    few.ingest(table("firm_a,firm_b,voter,opportunity", "p,b,x,no", "p,b,y,no"))
+    few.decide_candidate("p", "b", "competitor", accept=False)
+    before = facts(few, provenance=True), rows(few.decisions())
+    merge = few.merge("Alder Mills", "p")
+
+    for _ in range(2):
+        firm = few.firm("Pulp AB")
+        assert [firm[name] for name in ("id", "name", "country", "description")] == [
+            "a",
+            "Alder Mills",
+            "Sweden",
+            "Paper",
+        ]
+        assert rows(few.query(SUPPLY)) == [["a", "b", 15]]
+        assert rows(few.query("MATCH (a)-[:ANNOTATED]->(b) RETURN a.id, b.id")) == [["a", "b"]]
+        assert rows(few.decisions()[["firm_a", "firm_b"]]) == [["a", "b"]]
+        assert few.ingest(FIRMS, LINKS).rejected["cause"].tolist() == [
+            "both sides are the firm 'a'"
+        ]
+    with pytest.raises(InputError, match="one firm already"):
+        few.merge("a", "p")
+    few.undo(merge)
+    assert (facts(few, provenance=True), rows(few.decisions())) == before
+
+
+def test_an_answer_can_be_changed_and_the_master_record_survives(graph):
+    graph.ingest(table("supplier,customer", "Alder Papr Mills,Birch"))
+    graph.ingest(table("id,name", "a,Alder Paper Mills"))
+    apart = facts(graph, provenance=True)
+    ((review, survivor),) = rows(graph.reviews()[["review", "survivor"]])
+    for _ in range(2):
+        graph.decide(review, accept=True)
+    assert graph.firm("Alder Papr Mills")["id"] == survivor == "a"
+    graph.decide(*graph.decisions()["review"], accept=False)
+    assert (facts(graph, provenance=True), len(graph.reviews())) == (apart, 0)
+    graph.decide(review, accept=True)
+    graph.undo(review)
+    assert graph.reviews()["review"].tolist() == [review]
+
+
+def test_a_merge_that_is_cut_off_after_it_commits_is_finished_by_asking_again(graph, monkeypatch):
+    graph.ingest(table("supplier,customer", "Alder Papr Mills,b", "Alder Paper Mills,c"))
+    (review,) = graph.reviews()["review"]
+    for step in ("imports.finish", "reviews.save_decision"):
+        with monkeypatch.context() as patch:
+            patch.setattr(f"firmgraph.graph.{step}", None)
+            with pytest.raises(TypeError):
+                graph.decide(review, accept=True)
+    graph.decide(review, accept=True)
+    assert graph.imports()["state"].tolist() == ["done", "done"]
+    assert (graph.totals()["firms"], graph.decisions()["accepted"].tolist()) == (3, [True])
+
+
+def test_removals_outlive_a_reload(few):
+    before = facts(few, provenance=True)
+    removals = few.remove("Pulp AB"), few.remove_link("a", "b")
+    causes = few.ingest(FIRMS, LINKS).rejected["cause"]
+    assert causes.str.extract("correction (.*)")[0].tolist() == [removals[i] for i in (0, 1, 0, 0)]
+    assert (few.totals()["firms"], rows(few.query(SUPPLY))) == (2, [])
+    again = few.edit_link("a", "b", amount=2)
+    assert rows(few.query(SUPPLY)) == [["a", "b", 2]]
+    for import_id in (*removals, again):
+        few.undo(import_id)
+    assert facts(few, provenance=True) == before
+
+
+def test_a_changed_or_cleared_field_wins_over_later_files(few):
+    edit = few.edit("b", name="Cedar Press", country=None, industry="Print")
+    few.ingest(FIRMS, table("id,industry,city", "b,Ink,Lima"))
+    firm = few.firm("Birch")
+    assert [firm.get(name) for name in ("name", "country", "industry", "city")] == [
+        "Cedar Press",
+        None,
+        "Print",
+        "Lima",
+    ]
+    assert few.edit("b", industry="Print", country="") is None
+    few.undo(edit)
+    assert [few.firm("b")[name] for name in ("name", "country", "industry")] == [
+        "Birch",
+        "Peru",
+        "Ink",
+    ]
+
+
+def test_a_correction_waits_for_a_new_version_of_its_file(few):
+    few.edit("b", country="Chile")
+    few.edit_link("a", "b", end="2022")
+    for import_id in few.imports()["import"][:2]:
+        few.undo(import_id)
+    assert not any(few.totals().values())
+    few.ingest(FIRMS.assign(city="Lima"), LINKS.assign(amount="1"))
+    assert (few.firm("b")["country"], link(few, "a", "b")["end"]) == ("Chile", "2022-12-31")
+
+
+def test_every_part_of_a_link_can_be_corrected(few, tmp_path):
+    ends = {"firm_a": "a", "firm_b": "b"}
+    few.edit_link("a", "b", start="2022", end="2023", cost_share="0%", amount=None)
+    few.ingest(LINKS.assign(amount="99"))
+    corrected = ends | {"start": "2022-01-01", "end": "2023-12-31", "cost_share": 0}
+    assert link(few, "a", "b") == corrected
+    few.export(tmp_path / "out")
+    exported = pd.read_csv(tmp_path / "out/supply.csv").query("supplier == 'a'").dropna(axis=1)
+    assert rows(exported.iloc[:, 2:-1]) == [["2022-01-01", "2023-12-31", 0]]
+    assert few.edit_link("a", "b", start="2022-01-01") is None
+    with pytest.raises(InputError, match="before it starts"):
+        few.edit_link("a", "b", end="2021")
+    few.edit_link("a", "b", end=None)
+    assert "a" in set(few.query("neighbourhood", firm="b")["neighbour"])
+
+    few.ingest(table("firm_a,firm_b,type,direction", "a,b,rnd,B2A"))
+    few.edit_link("a", "b", "collaboration", end="2020")
+    partnership = link(few, "a", "b", relation="collaboration")
+    assert [partnership[name] for name in ("firm_a", "type", "end")] == ["b", "rnd", "2020-12-31"]
+
+
+def test_adding_a_firm_never_overwrites_one(graph):
+    graph.add_firm("Hazel Motors", description="Vans")
+    with pytest.raises(InputError, match="there already"):
+        graph.add_firm("Hazel Motors Inc", description="Boats")
+    assert graph.firm("Hazel Motors")["description"] == "Vans"
+
+
+def test_an_alias_joins_a_duplicate(graph):
+    graph.ingest(table("name,country", "Ford,Peru"), table("supplier,customer", "FoMoCo,b"))
+    graph.ingest(table("name,description,aliases", "Ford Motor Company,Cars,Ford"))
+    graph.edit("Ford", aliases=["Ford", "FoMoCo"])
+    assert rows(graph.query(SUPPLY)) == [["Ford Motor Company", "b", None]]
+    assert (graph.totals()["firms"], graph.firm("FoMoCo")["country"]) == (2, "Peru")
+
+
+def test_what_was_written_in_cypher_is_kept(few):
+    few._store.write(
+        "MATCH (p:Firm {id: 'p'}), (b:Firm {id: 'b'}) SET b.country = 'Chile', b.aliases = ['B2'] "
+        "CREATE (:Firm {id: 'own', name: 'Own Co', country: 'Cuba'})-[:SUPPLIES {note: 'x'}]->(p)"
+    )
+    before = facts(few)
+    (update,) = few.ingest(table("id,industry,country", "b,Ink,", "own,,Peru")).files["import"]
+    merge = few.merge("a", "p")
+    assert (few.firm("B2")["country"], few.firm("own")["country"]) == ("Chile", "Peru")
+    assert rows(few.query("MATCH ({id: 'own'})-[r]->(b) RETURN b.id, r.note")) == [["a", "x"]]
+    few.undo(merge)
+    few.undo(update)
+    assert facts(few) == before
+
+    few._store.write("MATCH (f:Firm {id: 'p'}) DETACH DELETE f")
+    few.ingest(table("id,name", "z,Elm"))
+    assert few.firms(["p"]).empty
+    few.ingest(FIRMS)
+    assert few.firm("p")["country"] == "Sweden"
+
+
+def test_undo_deletes_predictions_in_bounded_transactions(few, monkeypatch):
+    edges = pd.DataFrame({"firm_a": ["a", "b", "p"], "firm_b": ["b", "p", "a"], "answer": "yes"})
+    ranker = runs.RunInfo("ranker", Relation.COMPETITOR, "", {})
+    predictions.replace_candidates(few._store, ranker, [edges.assign(probability=0.5)], 3)
+    left_for_the_firms = []
+    monkeypatch.setattr(
+        "firmgraph.graph.firms.delete",
+        lambda _, ids: ids and left_for_the_firms.append(few.totals()["predictions"]),
+    )
+    for import_id in few.imports()["import"]:
+        few.undo(import_id)
+    assert set(left_for_the_firms) == {0}
+
+
+def test_the_commands(graph):
+    graph.ingest(table("id,name", "1,Alder Paper Mills", "2,Alder Papr Mills", "3,Birch", "4,Elm"))
+    assert "Accepted: 1" in run("review", "--scan", "--all", "--accept").stderr
+    assert "Changed" not in run("edit", "Birch", "1", "--set", "cost_share=12%").stdout
+    assert "Merged Elm (4) into Birch (3)" in run("merge", "3", "Elm").stdout
+    assert graph.totals()["firms"] == 2
+    assert rows(graph.query("MATCH ()-[r:SUPPLIES]->() RETURN r.cost_share")) == [[0.12]]
+    assert run("remove", "3").returncode == 0
+    assert graph.totals()["firms"] == 1
