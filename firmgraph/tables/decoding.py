@@ -3,7 +3,7 @@
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -13,7 +13,8 @@ import chardet
 from firmgraph.errors import InputError
 
 UNICODE_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-ENCODINGS = (*UNICODE_ENCODINGS, "cp1252", "gb18030", "big5")
+# cp932 and cp949 are Shift-JIS and EUC-KR as Windows writes them.
+ENCODINGS = (*UNICODE_ENCODINGS, "cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949")
 MAX_FILE_BYTES = 2_000_000_000
 MAX_LINE_BYTES = 16_000_000
 BLOCK_BYTES = 1_000_000
@@ -65,6 +66,11 @@ def read_text(path: Path, encoding: str | None) -> str:
     check_size(path, MAX_FILE_BYTES // 4)
     with open_text(path, encoding) as text:
         return text.read().removeprefix("\ufeff")
+
+
+def clean_lines(text: Iterable[str]) -> Iterator[str]:
+    # Web pages leave no-break spaces in text, and fixed-width exports leave NULs.
+    return (line.lstrip("\ufeff").replace("\xa0", " ").replace("\0", "") for line in text)
 
 
 def _encoding_sample(path: Path, file: IO[bytes]) -> bytes:

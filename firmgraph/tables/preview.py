@@ -1,31 +1,52 @@
-"""The top of a file as it reads, for choosing its columns."""
+"""The top of each table in a file as it reads, for choosing its columns."""
 
-from contextlib import closing
+from collections.abc import Generator
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
-from firmgraph.tables.formats import SEPARATORS, read_sheets
+from firmgraph.tables.containers import ZIP, unzipped
+from firmgraph.tables.formats import TOP_ROWS, BrokenRowError, read_sheets
+from firmgraph.tables.headers import commonest_separator, likely_header
+from firmgraph.tables.reader import clean_rows
+from firmgraph.tables.sheet import Sheet
 
 ROWS_SHOWN = 8
-ROWS_READ = 30
+
+
+def previews(file: Path, encoding: str | None) -> dict[str, pd.DataFrame]:
+    """The top of each sheet or zipped file that is not empty, by its name in `Options.tables`."""
+    return dict(_previews(file, encoding))
 
 
 def preview(file: Path, encoding: str | None) -> pd.DataFrame:
-    """The top of the first sheet that is not empty. The first of its fullest rows is the header."""
-    with closing(read_sheets(file, encoding, _most_common_separator)) as sheets:
+    """The top of the first table that is not empty."""
+    with closing(_previews(file, encoding)) as found:
+        return next((top for _, top in found), pd.DataFrame())
+
+
+def _previews(file: Path, encoding: str | None) -> Generator[tuple[str, pd.DataFrame], None, None]:
+    if file.suffix.lower() == ZIP:
+        with unzipped(file) as contents:
+            for member in contents.files:
+                yield from _previews(member, encoding)
+        return
+    with closing(read_sheets(file, encoding, commonest_separator)) as sheets:
         for sheet in sheets:
-            rows = [cells for _, cells in islice(sheet.rows, ROWS_READ) if any(cells)]
-            if not rows:
-                continue
-            header = max(rows, key=lambda cells: len(list(filter(None, cells))))
-            body = rows[rows.index(header) + 1 :][:ROWS_SHOWN]
-            columns = {name.strip(): i for i, name in enumerate(header) if name.strip()}
-            cells = [[row[i] if i < len(row) else "" for i in columns.values()] for row in body]
-            return pd.DataFrame(cells, columns=list(columns))
-    return pd.DataFrame()
+            if rows := _top_rows(sheet):
+                index = likely_header(rows)
+                columns = {name: i for i, name in enumerate(rows[index]) if name}
+                body = rows[index + 1 :][:ROWS_SHOWN]
+                cells = [[row[i] if i < len(row) else "" for i in columns.values()] for row in body]
+                yield Path(sheet.name).name, pd.DataFrame(cells, columns=list(columns))
 
 
-def _most_common_separator(lines: list[str]) -> str:
-    return max(SEPARATORS, key=lambda separator: sum(separator in line for line in lines))
+def _top_rows(sheet: Sheet) -> list[list[str]]:
+    rows = []
+    # Loading reports a broken row. The rows above it are enough to choose columns by.
+    with suppress(BrokenRowError):
+        for _, cells in islice(clean_rows(sheet), TOP_ROWS):
+            rows.append(cells)
+    return rows

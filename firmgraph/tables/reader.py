@@ -1,45 +1,44 @@
 """A table that has been read to its end, and so is known to be readable. Its rows are on disk."""
 
-import csv
 import hashlib
 import marshal
 import tempfile
 import unicodedata
 import weakref
-from collections.abc import Callable, Generator
+from collections.abc import Generator, Sequence
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
 from firmgraph.errors import InputError
 from firmgraph.runtime.progress import log, progress
-from firmgraph.tables.cells import is_amount
+from firmgraph.tables import headers
 from firmgraph.tables.decoding import check_unpacked_size
-from firmgraph.tables.formats import (
-    LINES_ABOVE_HEADER,
-    MAX_CELL_CHARACTERS,
-    NO_SEPARATOR,
-    SEPARATORS,
-    read_sheets,
-)
+from firmgraph.tables.formats import MAX_CELL_CHARACTERS, TOP_ROWS, BrokenRowError, read_sheets
 from firmgraph.tables.formula_escaping import unescape_formula
-from firmgraph.tables.sheet import MAX_COLUMNS, Rows, Sheet
+from firmgraph.tables.frames import table_name
+from firmgraph.tables.headers import IsHeader
+from firmgraph.tables.sheet import MAX_COLUMNS, Rows, Sheet, UnknownTableError, listed
 
 BATCH_ROWS = 2_000
-
-IsHeader = Callable[[list[str]], bool]
 
 
 class Table:
     """A header, and the rows below it in a temporary file, so that they can be read many times."""
 
-    def __init__(self, sheet: Sheet, header: list[str], rows: Rows) -> None:
+    def __init__(
+        self, sheet: Sheet, header: list[str], rows: Rows, rows_above: Sequence[int] = ()
+    ) -> None:
         self.name = sheet.name
         self.encoding = sheet.encoding
         self.separator = sheet.separator
         self.header = header
+        self.faults = sheet.faults
+        self.notes = sheet.notes
+        # The numbers of the rows above the header, such as a title.
+        self.rows_above = rows_above
         self.size = 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
@@ -54,6 +53,8 @@ class Table:
                         f"{self.name} has a cell longer than {MAX_CELL_CHARACTERS:,} characters."
                     )
                 digest.update("\0".join(cells).encode())
+                if self.separator:
+                    digest.update(self._irregular_rows(batch))
                 offset = self._file.tell()
                 length = self._file.write(marshal.dumps(batch))
                 self._spans.append((offset, length))
@@ -62,6 +63,20 @@ class Table:
                 bar.update(len(batch))
         # The same for the same cells, in any format or encoding.
         self.digest = digest.hexdigest()
+
+    def _irregular_rows(self, batch: list[tuple[int, list[str]]]) -> bytes:
+        """Where the lines of a delimited file end, if the cells alone do not show it.
+
+        It is empty for a regular table, since stored imports are known by their digests. That
+        goes for any sheet of a workbook too, whose rows are short where their last cell is empty.
+        """
+        width = len(self.header)
+        irregular = [
+            (index, len(row), number in self.faults)
+            for index, (number, row) in enumerate(batch)
+            if len(row) != width or number in self.faults
+        ]
+        return repr(irregular).encode() if irregular else b""
 
     def rows(self, label: str = "") -> Generator[tuple[int, list[str]], None, None]:
         """Each non-empty row below the header, with its number. `label` names the progress bar."""
@@ -80,42 +95,64 @@ def read_tables(
     encoding: str | None = None,
     is_list: bool = False,
 ) -> list[Table]:
-    """A table for each sheet that has a header, which is the first row that `is_header` accepts.
-
-    With `is_list`, a list of names needs no header. `expected` names the columns in the error that
-    is raised if no sheet has them.
-    """
+    """A table for each sheet that `read_table` can read. InputError if there is none."""
     tables = []
-    skipped = {}
-    for sheet in read_sheets(
-        source, encoding, lambda lines: _choose_separator(lines, is_header, is_list)
-    ):
-        rows = _clean_rows(sheet)
-        top = list(islice(rows, LINES_ABOVE_HEADER + 1))
-        top_cells = [cells for _, cells in top]
-        if any(len(cells) > MAX_COLUMNS for cells in top_cells):
-            raise InputError(f"{sheet.name} has more than {MAX_COLUMNS:,} columns.")
-        header_index = next((i for i, cells in enumerate(top_cells) if is_header(cells)), None)
-        if header_index is not None:
-            tables.append(
-                Table(sheet, top_cells[header_index], chain(top[header_index + 1 :], rows))
-            )
-        elif is_list and (shape := _infer_list_shape(top_cells)):
-            tables.append(Table(sheet, shape.header, chain(top[shape.title_rows :], rows)))
-        elif top:
-            first_row = ", ".join(top_cells[0]).replace(NO_SEPARATOR, "")[:80]
-            skipped[sheet.name] = f"starts with {first_row!r}"
-        else:
-            skipped[sheet.name] = "is empty"
-    for name, problem in skipped.items():
-        if not tables:
-            raise InputError(f"{name} {problem}, but needs the columns {expected}.")
-        if problem != "is empty":
-            log.warning("%s was not loaded: it %s, and has no columns that we know.", name, problem)
+    unknown = []
+    choose_separator = partial(headers.choose_separator, is_header=is_header, is_list=is_list)
+    for sheet in read_sheets(source, encoding, choose_separator):
+        try:
+            if table := read_table(sheet, is_header, expected, is_list):
+                tables.append(table)
+        except UnknownTableError as error:
+            unknown.append(error)
+    if not tables:
+        raise unknown[0] if unknown else empty_error(source, expected)
+    for problem in unknown:
+        log.warning("Not loaded: %s", problem)
     return tables
 
 
-def _clean_rows(sheet: Sheet) -> Rows:
+def read_table(sheet: Sheet, is_header: IsHeader, expected: str, is_list: bool) -> Table | None:
+    """The table under a header that `is_header` accepts. None if the sheet is empty.
+
+    With `is_list`, a list of names needs no header. `expected` names the columns in the
+    UnknownTableError that is raised if the sheet has no such header.
+    """
+    rows = clean_rows(sheet)
+    top = []
+    broken = None
+    try:
+        for row in islice(rows, TOP_ROWS):
+            top.append(row)
+    except BrokenRowError as error:
+        # Unknown columns are the first thing to put right, so this waits for the header.
+        broken = error
+    top_cells = [cells for _, cells in top]
+    if any(len(cells) > MAX_COLUMNS for cells in top_cells):
+        raise InputError(f"{sheet.name} has more than {MAX_COLUMNS:,} columns.")
+
+    index = headers.find_header(top_cells, is_header)
+    if index is not None:
+        header, above, first = top_cells[index], index, index + 1
+    elif is_list and (shape := headers.infer_list_shape(top_cells)):
+        header, above, first = shape.header, shape.title_rows, shape.title_rows
+    elif top:
+        columns = listed(filter(None, top_cells[headers.likely_header(top_cells)]))
+        problem = f"has the columns {columns}, but needs the columns {expected}"
+        raise UnknownTableError(sheet.name, problem)
+    if broken:
+        raise broken
+    if not top:
+        return None
+    return Table(sheet, header, chain(top[first:], rows), [number for number, _ in top[:above]])
+
+
+def empty_error(source: Path | pd.DataFrame, expected: str) -> InputError:
+    name = table_name(source) if isinstance(source, pd.DataFrame) else source
+    return InputError(f"{name} is empty, but needs the columns {expected}.")
+
+
+def clean_rows(sheet: Sheet) -> Rows:
     """The non-empty rows, with cells stripped, in NFC, and with CSV formula escapes undone."""
     for number, raw in sheet.rows:
         cells = [cell.strip() for cell in raw]
@@ -128,44 +165,3 @@ def _clean_rows(sheet: Sheet) -> Rows:
         if sheet.separator and "'" in text:
             cells = list(map(unescape_formula, cells))
         yield number, cells
-
-
-def _choose_separator(lines: list[str], is_header: IsHeader, is_list: bool) -> str:
-    """The separator that splits some line into a header, or a list into names and amounts."""
-
-    def split(line: str, separator: str) -> list[str]:
-        start = line.strip("\n")[: csv.field_size_limit()]
-        return [cell.strip() for cell in next(csv.reader([start], delimiter=separator), [])]
-
-    for line in lines:
-        for separator in sorted(SEPARATORS, key=line.count, reverse=True):
-            if is_header(split(line, separator)):
-                return separator if separator in line else NO_SEPARATOR
-    if not is_list:
-        return "\t"
-    for separator in reversed(SEPARATORS):
-        shape = _infer_list_shape([split(line, separator) for line in lines if line.strip()])
-        if shape and "amount" in shape.header:
-            return separator
-    return "\t" if any("\t" in line for line in lines) else NO_SEPARATOR
-
-
-class _ListShape(NamedTuple):
-    header: list[str]
-    # How many rows at the top are not data.
-    title_rows: int
-
-
-def _infer_list_shape(rows: list[list[str]]) -> _ListShape | None:
-    """The shape of a list of names, with or without amounts. None if the rows are no such list."""
-    if not rows or any(any(row[2:]) for row in rows):
-        return None
-    second_column = [row[1] if len(row) > 1 else "" for row in rows]
-    if not any(second_column):
-        return _ListShape(["name"], 0)
-    title_rows = max(
-        (i + 1 for i, text in enumerate(second_column) if text and not is_amount(text)), default=0
-    )
-    if title_rows <= 2 and any(second_column[title_rows:]):
-        return _ListShape(["name", "amount"], title_rows)
-    return None

@@ -3,7 +3,7 @@
 import json
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -24,6 +24,27 @@ class Sheet(NamedTuple):
     rows: Rows
     encoding: str = ""
     separator: str = ""
+    # From the number of each row that cannot be split into cells to the cause. It fills as the
+    # rows are read.
+    faults: Mapping[int, str] = {}
+    # Sentences on what the file holds outside these rows.
+    notes: tuple[str, ...] = ()
+
+
+class UnknownTableError(InputError):
+    """A table can be read, but what it holds is not clear. Others beside it may still load."""
+
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(f"{name} {problem}.")
+        # The rest of a sentence that starts with the table's name.
+        self.problem = problem
+
+
+def listed(items: Iterable[object], limit: int = 30) -> str:
+    """The first items with commas between them, and how many more there are."""
+    texts = [" ".join(str(item).split())[:60] for item in items]
+    more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + more
 
 
 @contextmanager
