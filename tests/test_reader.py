@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firmgraph import InputError
-from firmgraph.ingest.loader import _read_parsers
 from firmgraph.ingest.options import Options
+from firmgraph.ingest.reading import read_sources
 from firmgraph.tables import decoding
 from firmgraph.tables.cells import Conventions
 
@@ -30,7 +30,7 @@ ALONE = Conventions(tuple)
 
 def parsed(source, **options):
     records, causes = [], {}
-    for parser in _read_parsers(source, Options(**options)):
+    for parser in read_sources([source], Options(**options)).parsers:
         for _, _, ends, fields in parser.records(causes.__setitem__):
             name = {"name": ends[0].name} if len(ends) == 1 and ends[0].name else {}
             records.append((tuple(end.label for end in ends), name | fields))

@@ -6,12 +6,17 @@ The layouts themselves are in `layouts.py`.
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.spellings import word_key
+from firmgraph.names.identifiers import SCHEMES
 from firmgraph.names.language import to_simplified
+
+# What may follow `a.` in a field that tells which firm is meant. "" stands for `a` itself, and
+# `other_name` is read where `name` is empty. Any other attribute is a fact about the firm.
+NAMING_ATTRIBUTES = ("", "id", "name", "other_name", *SCHEMES)
 
 
 class Case(NamedTuple):
@@ -22,6 +27,8 @@ class Case(NamedTuple):
     swap_firms: bool = False
     # Fields that every row of this type has, such as a collaboration's type.
     fields: Mapping[str, Any] = {}
+    # Why rows of this type are rejected, if they are. It may name the type's {column}.
+    refusal: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +52,11 @@ class Layout:
     # From each field to the names that its column may have, separated by spaces, best first.
     # Names are compared by `column_key`. A link's two firms are `a` and `b`, and a supply link
     # runs from supplier `a` to customer `b`. The field `a` is a cell that holds either an id or a
-    # name, while `a.id`, `a.name`, `a.ticker` and so on say which.
+    # name, while `a.id`, `a.name`, `a.ticker` and so on say which. `a.country` and the like are
+    # facts about that firm.
     columns: Mapping[str, str]
-    # The fields that must have a column, separated by spaces. Any `a.…` field will do for `a`,
-    # and any `b.…` field for `b`.
+    # The fields that must have a column, separated by spaces. Any `a.…` field that names the firm
+    # will do for `a`, and likewise for `b`.
     needs: str
     # For a layout whose needed columns do not show its kind: a regular expression that must be
     # found in the file's name, or in the name of a field that has a column. It is not checked if
@@ -57,9 +65,12 @@ class Layout:
     # From a field to (regular expression, cause). A row whose cell does not match in full is
     # rejected with that cause. These fields are not stored.
     row_filters: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    # The row filters, separated by spaces, whose rejected rows are no part of a firm's report.
+    # Any other rejected row still shows that the firm reported on that date.
+    report_filters: str = ""
     # For a table that mixes types of row: from the code in the field `case` to what the row
-    # states, in place of `kind` and `swap_firms`. Write the codes in upper case with hyphens. An
-    # unknown code falls back to its part before the first hyphen.
+    # states, in place of `kind` and `swap_firms`. Write the codes in upper case with hyphens. A
+    # code such as PARTNER-* stands for all others that start so.
     cases: Mapping[str, Case] = field(default_factory=dict)
     # Whether the link runs from firm b to firm a.
     swap_firms: bool = False
@@ -75,6 +86,16 @@ class Layout:
     caption_rows: int = 0
     # Whether rows about one link and period repeat it. Otherwise their amounts and shares add up.
     repeats_links: bool = False
+    # For "a" and "b", the words that start the firm's other columns, as in source_country. They
+    # are the names of the column `a` or `b` unless given here.
+    prefixes: Mapping[str, str] = field(default_factory=dict)
+    # Whether a column that no field takes describes firm a, as in a list of suppliers.
+    describes_a: bool = False
+    # Whether the two firms are named by columns of the same form. `source` beside `source_name`
+    # and `target_name` is then no firm, but perhaps a citation.
+    same_form: bool = False
+    # A sentence for the report on how the table was read.
+    note: str = ""
 
     def column_indices(self, header: list[str]) -> dict[str, int]:
         """The index of the column of each field that has one. No column serves two fields."""
@@ -91,13 +112,20 @@ class Layout:
                 if key in index_by_key and index_by_key[key] not in indices.values():
                     indices[field_name] = index_by_key[key]
                     break
+        if self.same_form:
+            forms = ("", ".id", ".name")
+            shared = [form for form in forms if {f"a{form}", f"b{form}"} <= indices.keys()]
+            by_scheme = any({f"a.{name}", f"b.{name}"} <= indices.keys() for name in SCHEMES)
+            if shared or by_scheme:
+                odd = {side + form for side in "ab" for form in forms if form not in shared}
+                indices = {name: index for name, index in indices.items() if name not in odd}
         return indices
 
     def fits(self, header: list[str]) -> bool:
         """Whether the header has a column for every field in `needs`."""
         fields = set(self.column_indices(header))
         # `a.name` counts as `a` too.
-        fields |= {name.split(".")[0] for name in fields}
+        fields |= {name[0] for name in fields if name[1:2] == "." and name[2:] in NAMING_ATTRIBUTES}
         return fields >= set(self.needs.split())
 
     def matches_kind_hint(self, header: list[str], file_name: str) -> bool:
@@ -112,6 +140,7 @@ class Layout:
         return {name: list(map(column_key, names.split())) for name, names in self.columns.items()}
 
 
+@lru_cache(maxsize=20_000)
 def column_key(column: str) -> str:
     """The form in which column names are compared.
 

@@ -1,18 +1,16 @@
-"""The kinds of table that are recognised, and how one is chosen for a file.
+"""The kinds of table that are recognised. `recognition.py` chooses one for a table.
 
 To read a new kind of table, declare a `Layout` and add it to `LAYOUTS`. The fields of `Layout` are
 described in `layout.py`. Alternative names for a column are written as one string, with spaces.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import PurePath
 
 from firmgraph.domain.kinds import Kind
-from firmgraph.domain.labels import CollaborationType, Direction
 from firmgraph.domain.relations import Relation
-from firmgraph.errors import InputError
-from firmgraph.ingest.layout import Case, Layout, column_key
-from firmgraph.ingest.options import Options
+from firmgraph.ingest import link_types
+from firmgraph.ingest.layout import Layout
 
 SUPPLY_LINKS = Kind.of(Relation.SUPPLY)
 COMPETITOR_LINKS = Kind.of(Relation.COMPETITOR)
@@ -20,26 +18,52 @@ COLLABORATION_LINKS = Kind.of(Relation.COLLABORATION)
 
 # For each way of identifying a firm, what its column's name may end in, as in vendor_code.
 FIRM_COLUMN_SUFFIXES = {
-    "id": "id code no number 编号 代码 编码",
-    "name": "name 名称",
-    "ticker": "ticker symbol 股票代码 证券代码",
-    **{scheme: scheme for scheme in ("cik", "isin", "lei", "cusip", "gvkey")},
+    "id": "id code no number company_id firm_id 编号 代码 编码",
+    "name": "name company_name firm_name conm 名称",
+    "ticker": "ticker symbol tic ticker_symbol stock_symbol stock_code 股票代码 证券代码",
+    "cik": "cik cik_str cik_number",
+    "isin": "isin isin_code",
+    **{scheme: scheme for scheme in ("lei", "cusip", "gvkey")},
+    "factset": "factset_entity_id factset_id",
+}
+# What a table may say about a firm under our own names.
+FIRM_FACTS = {
+    "description": "description business_description short_description profile busdesc 简介 "
+    "公司简介",
+    "industry": "industry sic_label industries category_list sector gics_sector icb_industry "
+    "gics_industry industry_name 行业 所属行业 产业 業種 업종 отрасль",
+    "country": "country country_code country_name country_region country_territory iso_country "
+    "hq_country headquarters_country country_of_domicile 国家 国家地区 국가 страна",
 }
 # What a column may call a firm in each role.
 SUPPLIER_WORDS = "supplier vendor seller 供应商 供货商 供方 卖方"
 CUSTOMER_WORDS = "customer buyer client purchaser 客户 采购方 需方 买方"
 COMPANY_WORDS = "company firm 公司 企业"
+COMPETITOR_WORDS = "competitor rival 竞争对手"
+# The two ends of a link in an edge list.
+SOURCE_WORDS = "source from src source_company from_company source_node source_entity head subject"
+TARGET_WORDS = "target to dst target_company to_company target_node target_entity tail object"
 
 
 def firm_columns(side: str, role_words: str) -> dict[str, str]:
     """The fields of firm `side` ("a" or "b"), with the column names that the role's words form.
 
-    For "vendor", these are vendor itself, vendor_id, vendor_name, vendor_isin and so on.
+    For "vendor", these are vendor itself, vendor_id, vendor_name, isin_vendor and so on.
     """
     columns = {side: role_words}
     for attribute, suffixes in FIRM_COLUMN_SUFFIXES.items():
         names = [word + suffix for word in role_words.split() for suffix in suffixes.split()]
+        names += [suffixes.split()[0] + word for word in role_words.split()]
         columns[f"{side}.{attribute}"] = " ".join(names)
+    return columns
+
+
+def combined(*groups: Mapping[str, str]) -> dict[str, str]:
+    """The groups' fields, each with all the column names that they give it, in their order."""
+    columns: dict[str, str] = {}
+    for group in groups:
+        for field, names in group.items():
+            columns[field] = f"{columns.get(field, '')} {names}".strip()
     return columns
 
 
@@ -72,45 +96,47 @@ PAIR = firm_columns("a", "firm_a company_a") | firm_columns("b", "firm_b company
 # A row of a table of firms. Its one firm is `a`.
 FIRM_FIELDS = {
     "a.id": "id firm_id company_id 编号",
-    "a.name": "name company_name firm_name organization_name company firm 名称 公司名称 企业名称",
+    "a.name": "name company_name firm_name organization_name company firm legal_name entity_name "
+    "entity_proper_name conm conml 名称 公司名称 企业名称 会社名 회사명 기업명 "
+    "название наименование",
     **{
         f"a.{scheme}": words
         for scheme, words in FIRM_COLUMN_SUFFIXES.items()
         if scheme not in ("id", "name")
     },
-    "description": "description business_description short_description profile 简介 公司简介",
-    "industry": "industry sic_label industries category_list sector 行业 所属行业 产业",
-    "country": "country country_code 国家",
+    **FIRM_FACTS,
     "aliases": "aliases",
     "identifiers": "identifiers",
     "reports": "reports",
 }
-
-
-def _partner_case(type_: CollaborationType | None, direction: Direction | None = None) -> Case:
-    """A type of row that states a collaboration, with its type and direction if they are known."""
-    fields = {}
-    if type_:
-        fields["type"] = type_.value
-    if direction:
-        fields["direction"] = direction.value
-    return Case(COLLABORATION_LINKS, fields=fields)
-
+# The two firms of a supply link, by their roles.
+ROLES = firm_columns("a", SUPPLIER_WORDS) | firm_columns("b", CUSTOMER_WORDS)
+# The two firms of an edge list.
+ENDS = combined(
+    firm_columns("a", f"{SOURCE_WORDS} company_1 firm_1 entity_1"),
+    firm_columns("b", f"{TARGET_WORDS} company_2 firm_2 entity_2"),
+    {"a.id": "company_id_1", "b.id": "company_id_2"},
+)
+# What an edge list may call the column that says what each row is, best first.
+TYPE_COLUMNS = (
+    "relationship_type relation_type rel_type edge_type link_type relationship relation predicate "
+    "type label 关系类型 关系"
+)
 
 FACTSET = Layout(
     "FactSet Revere",
     SUPPLY_LINKS,
     {
         "case": "rel_type",
-        "start": "start",
-        "end": "end",
+        "start": "start start_date",
+        "end": "end end_date",
         "revenue_share": "revenue_percent revenue_pct",
-        "a.factset": "source_company_id",
+        "a.factset": "source_company_id source_factset_entity_id",
         "a.name": "source_name",
         "a.ticker": "source_ticker",
         "a.cusip": "source_cusip",
         "a.isin": "source_isin",
-        "b.factset": "target_company_id",
+        "b.factset": "target_company_id target_factset_entity_id",
         "b.name": "target_name",
         "b.ticker": "target_ticker",
         "b.cusip": "target_cusip",
@@ -119,46 +145,55 @@ FACTSET = Layout(
     needs="case a b",
     shares_in_percent=True,
     repeats_links=True,
-    # Firm a is the source. A direction is given only where the code's name implies one.
-    cases={
-        "CUSTOMER": Case(SUPPLY_LINKS),
-        "SUPPLIER": Case(SUPPLY_LINKS, swap_firms=True),
-        "COMPETITOR": Case(COMPETITOR_LINKS),
-        "PARTNER-DISTRIB": _partner_case(CollaborationType.DISTRIBUTION),
-        "PARTNER-MARKTNG": _partner_case(CollaborationType.DISTRIBUTION),
-        "PARTNER-MANUFAC": _partner_case(CollaborationType.SUPPLY),
-        "PARTNER-LICENIN": _partner_case(CollaborationType.TECHNOLOGY, Direction.B2A),
-        "PARTNER-LICENOT": _partner_case(CollaborationType.TECHNOLOGY, Direction.A2B),
-        "PARTNER-TECHNGY": _partner_case(CollaborationType.TECHNOLOGY),
-        "PARTNER-INTPROD": _partner_case(CollaborationType.RND),
-        "PARTNER-RESCOLB": _partner_case(CollaborationType.RND),
-        "PARTNER-JVENTUR": _partner_case(CollaborationType.CAPITAL),
-        "PARTNER-EINVEST": _partner_case(CollaborationType.CAPITAL),
-        "PARTNER-INVESTO": _partner_case(CollaborationType.CAPITAL),
-        "PARTNER": _partner_case(None),
-    },
+    cases=link_types.FACTSET_TYPES,
+    prefixes={"a": "source", "b": "target"},
+)
+# Either firm may have disclosed a link, or both, so it can have several rows.
+FACTSET_FEED = Layout(
+    "FactSet feed",
+    SUPPLY_LINKS,
+    ROLES | SUPPLY_FIELDS,
+    needs="a.factset b.factset",
+    shares_in_percent=True,
+    repeats_links=True,
 )
 COMPUSTAT = Layout(
     "Compustat segments",
     SUPPLY_LINKS,
     {
-        "a.gvkey": "gvkey",
-        "a.name": "conm",
-        "a.ticker": "tic",
+        "a.gvkey": "gvkey sgvkey",
+        "a.name": "conm sconm",
+        "a.ticker": "tic stic",
+        "a.cusip": "cusip scusip",
         "a.cik": "cik",
+        "a.country": "loc fic country",
+        "a.industry": "industry",
+        "a.sic": "sic",
+        "a.naics": "naics",
         "b.gvkey": "cgvkey",
-        "b.name": "cnms",
-        "seen": "srcdate",
+        # The name of the firm that WRDS has linked, and else the name as it was reported.
+        "b.name": "cconm cnms",
+        "b.other_name": "cnms",
+        "b.ticker": "ctic",
+        "b.cusip": "ccusip",
+        "seen": "srcdate datadate fyear year",
         "amount": "salecs",
         "ctype": "ctype",
     },
-    needs="a.gvkey b.name seen",
+    needs="a b",
     row_filters={"ctype": ("COMPANY", "the customer is not a company")},
     reported_by="supplier",
+)
+# The same data after someone has renamed the firms' columns.
+COMPUSTAT_RENAMED = replace(
+    COMPUSTAT,
+    columns=combined(COMPUSTAT.columns, ROLES, SUPPLY_FIELDS) | {"seen": "srcdate"},
+    needs="a b seen",
 )
 _CSMAR_COLUMNS = {
     "a.ticker": "symbol",
     "a.name": "short_name",
+    "a.industry": "industry_name",
     "seen": "end_date",
     "b.name": "institution_name",
     "b.ticker": "business_symbol",
@@ -176,6 +211,7 @@ CSMAR_CUSTOMERS = Layout(
         # Anything but 6, the rank of the total of the top five.
         "rank": ("[^6]|..+|", "it is the total row"),
     },
+    report_filters="statement",
     reported_by="supplier",
     shares_in_percent=True,
     ticker_digits=6,
@@ -189,16 +225,76 @@ CSMAR_SUPPLIERS = replace(
     swap_firms=True,
     reported_by="customer",
 )
-SUPPLY = Layout(
-    "links",
+SUPPLY = Layout("links", SUPPLY_LINKS, ROLES | SUPPLY_FIELDS, needs="a b")
+EDGES = Layout(
+    "edge list",
     SUPPLY_LINKS,
-    firm_columns("a", SUPPLIER_WORDS) | firm_columns("b", CUSTOMER_WORDS) | SUPPLY_FIELDS,
-    needs="a b",
+    ENDS | SUPPLY_FIELDS | {"case": TYPE_COLUMNS},
+    needs="case a b",
+    cases=link_types.ROLE_UNCLEAR,
+    same_form=True,
+)
+# Pairs that only the user or the file's name can tell the kind of.
+UNTYPED_EDGES = Layout(
+    "edge list", SUPPLY_LINKS, ENDS | SUPPLY_FIELDS, needs="a b", kind_hint="(?!)", same_form=True
 )
 COMPETITORS = Layout(
     "pairs", COMPETITOR_LINKS, PAIR | PERIOD, needs="a b", kind_hint="compet|rival|竞争|競爭"
 )
 FIRMS = Layout("firms", Kind.FIRMS, FIRM_FIELDS, needs="a.id")
+_HAS_IDENTIFIER = r"^a\.(?!name|id)\w+$"
+# An index's members or an exchange's tickers. A column such as `title` is a firm's name only here.
+SECURITIES = Layout(
+    "firms",
+    Kind.FIRMS,
+    combined(
+        FIRM_FIELDS,
+        {
+            "a.name": "security security_name issuer issuer_name name_of_issuer holding_name "
+            "holding constituent constituent_name stock_name title 证券简称 股票简称 銘柄名 종목명",
+            "a.ticker": "holding_ticker issuer_ticker act_symbol 銘柄コード 종목코드",
+        },
+    ),
+    needs="a",
+    kind_hint=_HAS_IDENTIFIER,
+)
+_CASH = "it is cash or a derivative, and no firm"
+# Whole words are not enough: Cash Converters, Dollar Tree and Treasury Wine Estates are firms.
+_CASH_NAMES = (
+    r"(\w{3} |net )?cash( (and|&|collateral|equivalents?|balance|component)\b.*| \w{3}|[/_].*)?"
+    r"|(u\.?s\.?|canadian|australian|hong kong|singapore|(new )?taiwan) dollars?|euro|usd|eur|gbp"
+    r"|japanese yen|pound sterling|swiss franc|(net )?other assets.*|(grand )?total"
+    r"|.*\b(money market|trsy|treasury bill|cash fund|csh fnd|e-?mini)\b.*"
+)
+_CASH_CLASSES = r".*\b(cash|money market|futures?|forwards?|fx|swaps?|options?|currency)\b.*"
+HOLDINGS = replace(
+    SECURITIES,
+    name="holdings",
+    columns=combined(
+        SECURITIES.columns,
+        {
+            "country": "location",
+            "weight": "weight weighting portfolio_weight index_weight percent_weight "
+            "percent_of_net_assets percent_of_fund percent_of_funds percent_of_assets "
+            "percent_of_portfolio 权重",
+            "asset_class": "asset_class security_type",
+        },
+    ),
+    needs="a weight",
+    row_filters={
+        "asset_class": (f"(?!{_CASH_CLASSES}$).*", _CASH),
+        "a.name": (f"(?s)(?!({_CASH_NAMES})$).*", "it is cash or a total, and no firm"),
+    },
+)
+_BY_YEAR = "Where a firm has rows for several years, each field has its latest value."
+COMPUSTAT_FIRMS = Layout(
+    "Compustat firms",
+    Kind.FIRMS,
+    combined(FIRM_FIELDS, {"country": "loc fic", "year": "fyear fyearq datadate"}),
+    needs="a year",
+    kind_hint=_HAS_IDENTIFIER,
+    note=_BY_YEAR,
+)
 # Votes that refer to a mined pair by its id, and so name no firms.
 BALLOT = Layout(
     "ballot", Kind.VOTES, {"pair": "pair", "voter": "voter"} | LABEL, needs="pair voter"
@@ -223,6 +319,8 @@ def _export_layout(kind: Kind, needs: str, optional: str = "") -> Layout:
 # The first layout that fits a table is used, so specific layouts come before general ones.
 LAYOUTS = (
     FACTSET,
+    FACTSET_FEED,
+    COMPUSTAT_RENAMED,
     COMPUSTAT,
     CSMAR_CUSTOMERS,
     CSMAR_SUPPLIERS,
@@ -265,8 +363,34 @@ LAYOUTS = (
     Layout(
         "links",
         COMPETITOR_LINKS,
-        firm_columns("a", COMPANY_WORDS) | firm_columns("b", "competitor rival 竞争对手") | PERIOD,
+        firm_columns("a", COMPANY_WORDS) | firm_columns("b", COMPETITOR_WORDS) | PERIOD,
         needs="a b",
+    ),
+    replace(EDGES, columns=EDGES.columns | {"case": "source_role"}, cases=link_types.ROLE_OF_A),
+    replace(EDGES, columns=EDGES.columns | {"case": "target_role"}, cases=link_types.ROLE_OF_B),
+    EDGES,
+    # The type says what the related firm is to the first.
+    replace(
+        EDGES,
+        columns=combined(
+            firm_columns("a", COMPANY_WORDS),
+            {"a.ticker": "ticker symbol"},
+            firm_columns("b", "related_company related_firm related counterparty"),
+            SUPPLY_FIELDS,
+            {"case": TYPE_COLUMNS},
+        ),
+        cases=link_types.ROLE_OF_B,
+        same_form=False,
+    ),
+    UNTYPED_EDGES,
+    replace(
+        UNTYPED_EDGES, kind=COMPETITOR_LINKS, columns=ENDS | PERIOD, kind_hint=COMPETITORS.kind_hint
+    ),
+    replace(
+        UNTYPED_EDGES,
+        kind=COLLABORATION_LINKS,
+        columns=ENDS | PERIOD | TYPE_AND_DIRECTION,
+        kind_hint="collab|partner|合作",
     ),
     Layout(
         "Crunchbase",
@@ -274,94 +398,49 @@ LAYOUTS = (
         FIRM_FIELDS | {"a.crunchbase": "uuid"},
         needs="a.crunchbase a.name",
     ),
-    Layout("InterCorpRel", Kind.FIRMS, FIRM_FIELDS | {"year": "year"}, needs="year a.name a.cik"),
+    Layout(
+        "InterCorpRel",
+        Kind.FIRMS,
+        FIRM_FIELDS | {"year": "year"},
+        needs="year a.name a.cik",
+        note=_BY_YEAR,
+    ),
     FIRMS,
+    COMPUSTAT_FIRMS,
+    replace(
+        COMPUSTAT_FIRMS, columns=COMPUSTAT_FIRMS.columns | {"year": "year"}, needs="a.gvkey year"
+    ),
+    replace(FIRMS, columns=combined(FIRM_FIELDS, {"country": "loc fic"}), needs="a.gvkey"),
+    HOLDINGS,
+    SECURITIES,
     # Firms with no id column. Without `--kind`, they need some field besides the name.
-    replace(FIRMS, needs="a", kind_hint=r"^(description|industry|country|a\.(?!name)\w+)$"),
-)
-# Ends the message for a table that no layout fits.
-EXPECTED_COLUMNS = (
-    "id and name, supplier and customer, or firm_a and firm_b. Name others with --map, or load a "
-    "list of names with --suppliers-of or --customers-of"
+    replace(FIRMS, needs="a", kind_hint="^(description|industry|country)$"),
 )
 
 
-def list_layout(options: Options) -> Layout:
-    """The layout of a list of one firm's suppliers or customers.
+def list_layouts(of_suppliers: bool) -> list[Layout]:
+    """The layouts of a list of one firm's suppliers or customers, best first.
 
     Each row names firm a. Firm b is the one given in `--suppliers-of` or `--customers-of`.
     """
-    role = SUPPLIER_WORDS if options.suppliers_of else CUSTOMER_WORDS
-    words = f"{role} {COMPANY_WORDS}"
-    plurals = " ".join(f"{word}s" for word in words.split())
-    columns = {"a": f"{words} {plurals} companies"}
-    for field, names in firm_columns("a", words).items():
-        if field != "a":
-            # Both "name" and "vendor_name" will do.
-            columns[field] = f"{FIRM_FIELDS[field]} {names}"
-    return Layout(
-        "list",
-        SUPPLY_LINKS,
-        columns | SUPPLY_FIELDS,
-        needs="a",
-        swap_firms=not options.suppliers_of,
-    )
-
-
-def fitting_layouts(header: list[str], options: Options) -> list[Layout]:
-    """The layouts that the options allow and that fit the header, best first."""
-    if options.list_owner:
-        allowed = [list_layout(options)]
-    else:
-        allowed = [layout for layout in LAYOUTS if options.kind in (None, layout.kind)]
-    return [layout for layout in allowed if layout.fits(header)]
-
-
-def apply_column_map(header: list[str], options: Options) -> list[str]:
-    """The header with the columns that `--map` names renamed.
-
-    A column that already has one of the new names gets the prefix "original", so as not to clash.
-    """
-    new_names = {column_key(column): name for name, column in options.columns.items()}
-    keys = list(map(column_key, header))
-    taken = {column_key(name) for key, name in new_names.items() if key in keys}
-    renamed = []
-    for key, column in zip(keys, header, strict=True):
-        if key in new_names:
-            renamed.append(new_names[key])
-        elif key in taken:
-            renamed.append(f"original {column}")
-        else:
-            renamed.append(column)
-    return renamed
-
-
-def is_header(cells: list[str], options: Options) -> bool:
-    """Whether a row is the header of a table that some layout can read."""
-    header = apply_column_map(cells, options)
-    # Pairs count even if their kind is unclear, since `choose_layout` has a message for that.
-    return any(
-        options.kind or "b" in layout.columns or layout.matches_kind_hint(header, file_name="")
-        for layout in fitting_layouts(header, options)
-    )
-
-
-def choose_layout(header: list[str], file: str, options: Options) -> Layout:
-    """The first layout that fits the header, and whose kind the user or its hint confirms."""
-    file_name = PurePath(file).name
-    fitting = fitting_layouts(header, options)
-    firm_layouts = [layout for layout in fitting if layout.kind is Kind.FIRMS]
-    other_layouts = [layout for layout in fitting if layout.kind is not Kind.FIRMS]
-    if FIRMS in fitting and PurePath(file_name).stem == Kind.FIRMS:
-        # A table of firms may have any other columns, and an exported one always has this name.
-        candidates = firm_layouts
-    else:
-        # A table of links may well have an id column too, so firms come last.
-        candidates = other_layouts or firm_layouts
-    for layout in candidates:
-        if options.kind or layout.matches_kind_hint(header, file_name):
-            return layout
-    raise InputError(
-        f"{file} lists pairs, but neither its name nor its columns say of what; "
-        "give --kind competitors or --kind collaborations."
-    )
+    role = SUPPLIER_WORDS if of_suppliers else CUSTOMER_WORDS
+    layouts = []
+    # A brand lists its suppliers as factories.
+    for words in (f"{role} {COMPANY_WORDS}", "factory facility manufacturer 工厂"):
+        plurals = " ".join(f"{word}s" for word in words.split())
+        columns = {"a": f"{words} {plurals} companies"}
+        for field, names in firm_columns("a", words).items():
+            if field != "a":
+                # Both "name" and "vendor_name" will do.
+                columns[field] = f"{FIRM_FIELDS[field]} {names}"
+        layouts.append(
+            Layout(
+                "list",
+                SUPPLY_LINKS,
+                columns | SUPPLY_FIELDS,
+                needs="a",
+                swap_firms=not of_suppliers,
+                describes_a=True,
+            )
+        )
+    return layouts

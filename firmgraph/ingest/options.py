@@ -1,8 +1,10 @@
 """The user's options for reading files, where detection is not enough."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
+from firmgraph.domain.arguments import parse_choice
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
@@ -20,6 +22,9 @@ class Options:
     dates: str | None = None
     shares: str | None = None
     decimal: str | None = None
+    # From a table's name, such as "spend.csv" or "book.xlsx [Vendors]", to the options above that
+    # differ for it, or to {"skip": True}. The name of a workbook or zip file covers all in it.
+    tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, allowed in CONVENTION_CHOICES.items():
@@ -29,6 +34,32 @@ class Options:
             raise InputError("Give either --suppliers-of or --customers-of.")
         if self.list_owner and self.kind not in (None, Kind.of(Relation.SUPPLY)):
             raise InputError(f"A list of suppliers or customers cannot be loaded as {self.kind}.")
+        known = {option.name for option in fields(self)} - {"tables"} | {"skip"}
+        for table, overrides in self.tables.items():
+            if unknown := sorted(overrides.keys() - known):
+                allowed = ", ".join(sorted(known))
+                raise InputError(f"{table} cannot have the option {unknown[0]!r}, only {allowed}.")
+
+    def for_table(self, *names: str) -> "Options":
+        """The options in force for a table. `names` are those of what holds it, then its own."""
+        options = replace(self, tables={})
+        for name in names:
+            overrides = {
+                option: value
+                for option, value in self.tables.get(name, {}).items()
+                if option != "skip" and value is not None
+            }
+            if "kind" in overrides:
+                overrides["kind"] = parse_choice("kind", list(Kind), overrides["kind"])
+            # These three all say what a table holds, so any one replaces the others.
+            holds = dict.fromkeys(("kind", "suppliers_of", "customers_of"))
+            if overrides.keys() & holds.keys():
+                overrides = holds | overrides
+            options = replace(options, **overrides)
+        return options
+
+    def skips(self, *names: str) -> bool:
+        return any(self.tables.get(name, {}).get("skip") for name in names)
 
     @property
     def list_owner(self) -> str:

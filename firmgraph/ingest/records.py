@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from enum import Enum
 from functools import lru_cache, partial
-from operator import itemgetter
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from firmgraph.domain import spellings
@@ -14,20 +15,18 @@ from firmgraph.domain.firms import LANGUAGE_SUFFIX, FirmReference
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES, Label
 from firmgraph.domain.relations import Relation
-from firmgraph.errors import InputError
+from firmgraph.ingest.columns import LIST_FIELDS, RESERVED_FIELDS, Columns
+from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS, NO_VALUE, FirmCells, fact
 from firmgraph.ingest.layout import Case, Layout
-from firmgraph.ingest.layouts import PROFILE_PAIRS, apply_column_map
+from firmgraph.ingest.link_types import type_code
 from firmgraph.ingest.options import Options
-from firmgraph.ingest.rejected import ADDED_COLUMNS
-from firmgraph.names.identifiers import SCHEMES, identifier, normalised
+from firmgraph.ingest.recognition import apply_column_map
 from firmgraph.tables import cells
 from firmgraph.tables.reader import Table
+from firmgraph.tables.sheet import listed
 
-MAX_ID_CHARACTERS = 500
-# How exports spell an empty date, number, label or identifier. As text or an id, each is kept.
-NO_VALUE = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "--", ".", "@na"}
-# Extra columns in a table of firms become properties, unless they have one of these names.
-RESERVED_FIELDS = {"id", "name", "imports", *ADDED_COLUMNS}
+__all__ = ["MAX_ID_CHARACTERS", "NO_VALUE", "RESERVED_FIELDS", "Parser", "Record", "Reject"]
+
 _TRANSLATED_NAME = re.compile(f"name{LANGUAGE_SUFFIX}")
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "opportunity": spellings.parse_opportunity,
@@ -38,7 +37,9 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "source_id": spellings.parse_stratum,
     "reported_by": spellings.parse_reporter,
 }
-_LIST_FIELDS = ("aliases", "identifiers", "reports")
+# A line of text in the column of names: long, or with a label, or with a footnote's mark.
+_SENTENCE = re.compile(r"(?s)(\S+\s+){11}|.*[:：]\s|[©*†]|(?i:as of|copyright|exported) ")
+_LABEL_KINDS = (Kind.ANNOTATIONS, Kind.VOTES)
 _DATE_FIELDS = ("start", "end", "seen")
 # For each date or number field, the method of `cells.Conventions` that parses it.
 _CONVENTION_METHODS = {
@@ -49,6 +50,13 @@ _CONVENTION_METHODS = {
     **{name: "amount" for relation in Relation for name in relation.spec.amounts},
     "weight": "weight",
     "percentile": "amount",
+}
+# For each kind of link, the fields that only other kinds have. One table may hold several kinds.
+_FOREIGN_FIELDS = {
+    Kind.of(relation): {name for other in Relation for name in other.quantities}
+    - set(relation.quantities)
+    | (set() if relation is Relation.SUPPLY else {"seen", "reported_by"})
+    for relation in Relation
 }
 
 
@@ -63,8 +71,6 @@ class Record(NamedTuple):
 
 # Takes a rejected row's number and the cause.
 Reject = Callable[[int, str], None]
-# A function that picks one firm's cells from a row, and a cached one that parses those cells.
-FirmReader = tuple[Callable[[list[str]], Any], Callable[[Any], FirmReference]]
 
 
 class Parser:
@@ -75,66 +81,55 @@ class Parser:
         self.layout = layout
         self.options = options
         self._header = apply_column_map(table.header, options)
-        self._indices = layout.column_indices(self._header)
-
-        keys = [spellings.word_key(column) for column in self._header]
-        extra_columns = {
-            key: index
-            for index, key in enumerate(keys)
-            if key and index not in self._indices.values()
-        }
-        value_columns = {
-            field: index
-            for field, index in self._indices.items()
-            if field.split(".")[0] not in ("a", "b", "case")
-        }
-        self.unused_columns: list[str] = []
-        if layout.kind is Kind.FIRMS:
-            for key, index in extra_columns.items():
-                if key not in RESERVED_FIELDS:
-                    value_columns.setdefault(key, index)
-        else:
-            self.unused_columns = list(extra_columns)
-        self._check_duplicate_columns(keys, {*self._indices.values(), *value_columns.values()})
+        self._columns = Columns(table, layout, self._header)
+        self._indices = self._columns.indices
+        self.unused_columns = [
+            key for i in self._columns.unused() if (key := spellings.word_key(self._header[i]))
+        ]
 
         self._fields = [
             (field, index, self._cell_parser(field, index, options))
-            for field, index in value_columns.items()
-            if field not in layout.row_filters
+            for field, index in self._columns.values.items()
         ]
-        self._firm_readers = [self._firm_reader(side) for side in "ab" if self._firm_columns(side)]
+        self._firms = FirmCells(table, layout, self._columns, self._usable_rows)
+        self._firm_readers = list(self._firms.readers)
         if options.list_owner:
             # The second firm is the same in every row, and has no cells.
             owner = FirmReference(options.list_owner)
             self._firm_readers.append((lambda _: None, lambda _: owner))
         self._default_case = Case(layout.kind, layout.swap_firms)
-        self._row_filters = [
-            (self._indices[field], pattern, cause)
+        # A table without dates says nothing of when its links were reported.
+        self._reported_by = layout.reported_by if "seen" in self._indices else ""
+        self._row_filters = {
+            field: (self._indices[field], re.compile(pattern, re.IGNORECASE), cause)
             for field, (pattern, cause) in layout.row_filters.items()
             if field in self._indices
-        ]
+        }
+        self._captions = self._caption_rows()
+        # How many values of each field were on a kind of link that cannot have them.
+        self._dropped: Counter[str] = Counter()
 
     @property
     def notes(self) -> list[str]:
         """Sentences for the report on what was read and not stored. Ask after `records`."""
-        unused = ", ".join(self.unused_columns)
-        return [f"Columns not used: {unused}."] if unused else []
+        notes = [*self.table.notes, *self._columns.notes(), *self._firms.notes()]
+        if passed_over := [*self.table.rows_above, *self._captions]:
+            notes.append(f"Rows passed over as titles or captions: {listed(passed_over)}.")
+        for field, count in self._dropped.items():
+            title = self.table.header[self._indices[field]]
+            notes.append(f"Values of {title} not used, as their links are not supply: {count:,}.")
+        if self.layout.note:
+            notes.append(self.layout.note)
+        return notes
 
     def records(self, reject: Reject, label: str = "") -> Iterator[Record]:
         """Yields the valid rows, and calls `reject` for others. `label` names the progress bar."""
-        header = self.table.header
-        captions_left = self.layout.caption_rows
-        for number, row in self.table.rows(label):
-            if captions_left:
-                if not re.search(r"\d", "".join(row)):
-                    captions_left -= 1
-                    continue
-                captions_left = 0
+        header, faults = self.table.header, self.table.faults
+        self._dropped.clear()
+        for number, row in islice(self.table.rows(label), len(self._captions), None):
             try:
-                if row == header:
-                    raise ValueError("it repeats the header")
-                if len(row) != len(header):
-                    row = self._fit_to_header(row)
+                if len(row) != len(header) or row == header or number in faults:
+                    row = self._regular_row(number, row)
                 yield self._parse_row(number, row)
             except ValueError as error:
                 reject(number, str(error))
@@ -144,53 +139,121 @@ class Parser:
 
         A report is a role and a date, such as `supplier:2023-12-31`.
         """
-        date_index = self._indices.get("seen")
-        if not self.layout.reported_by or date_index is None:
+        if not self._reported_by:
             return
+        date_index = self._indices["seen"]
         parse_date = next(parse for field, _, parse in self._fields if field == "seen")
-        for _, row in self.table.rows():
+        pick_cells, parse_firm = self._firm_readers[0]
+        for row in self._usable_rows():
+            with suppress(ValueError):
+                if row[date_index] and (day := parse_date(row[date_index])):
+                    yield parse_firm(pick_cells(row)), f"{self._reported_by}:{day}"
+
+    def _caption_rows(self) -> list[int]:
+        """The numbers of the rows of captions or units below the header."""
+        if not self.layout.caption_rows:
+            return []
+        with closing(self.table.rows()) as rows:
+            top = islice(rows, self.layout.caption_rows)
+            captions = takewhile(lambda row: not re.search(r"\d", "".join(row[1])), top)
+            return [number for number, _ in captions]
+
+    def _usable_rows(self) -> Iterator[list[str]]:
+        """The rows that speak for their firms, whether or not they state a valid link."""
+        filters = [
+            self._row_filters[field]
+            for field in self.layout.report_filters.split()
+            if field in self._row_filters
+        ]
+        for number, row in islice(self.table.rows(), len(self._captions), None):
             try:
-                row = row + [""] * (len(self._header) - len(row))
-                if day := parse_date(row[date_index]):
-                    pick_cells, parse_firm = self._firm_readers[0]
-                    yield parse_firm(pick_cells(row)), f"{self.layout.reported_by}:{day}"
+                row = self._regular_row(number, row)
             except ValueError:
                 continue
+            if not filters or all(pattern.fullmatch(row[index]) for index, pattern, _ in filters):
+                yield row
+
+    def _regular_row(self, number: int, row: list[str]) -> list[str]:
+        """The row with a cell for each column. ValueError if it is no row of data."""
+        if number in self.table.faults:
+            raise ValueError(self.table.faults[number])
+        if row == self.table.header:
+            raise ValueError("it repeats the header")
+        return row if len(row) == len(self._header) else self._fit_to_header(row)
 
     def _parse_row(self, number: int, row: list[str]) -> Record:
         """The row's record. ValueError, with the cause, if the row is to be rejected."""
-        for index, pattern, cause in self._row_filters:
-            if not re.fullmatch(pattern, row[index], re.IGNORECASE):
-                raise ValueError(cause)
+        if self._row_filters:
+            for index, pattern, cause in self._row_filters.values():
+                if not pattern.fullmatch(row[index]):
+                    raise ValueError(cause)
         case = self._look_up_case(row) if self.layout.cases else self._default_case
+        is_firm = case.kind is Kind.FIRMS
+        if is_firm and self._is_footer(row):
+            raise ValueError("it has one cell filled, with words, as a footer has")
         ends = tuple([parse_firm(pick_cells(row)) for pick_cells, parse_firm in self._firm_readers])
 
-        fields = dict(case.fields)
+        fields = dict(case.fields) if case.fields else {}
         for field, index, parse in self._fields:
             if text := row[index]:
                 value = parse(text) if parse else text
                 if value is not None:
                     fields[field] = value
-        if self.layout.reported_by:
-            fields["reported_by"] = self.layout.reported_by
-        if finish := _FINISHERS.get(case.kind):
-            finish(case.kind, fields)
+        if self._reported_by:
+            fields["reported_by"] = self._reported_by
+        if is_firm:
+            self._finish_firm(ends[0], fields)
+        elif case.kind in _LABEL_KINDS:
+            _finish_label(case.kind, fields)
         elif fields:
-            _finish_link(case.kind, fields)
-
-        if case.kind is Kind.FIRMS and " " in ends[0].id and _has_one_cell_of_several(row):
-            raise ValueError("it has one cell filled, with words, as a footer has")
+            self._finish_link(case, fields)
         if case.swap_firms:
             ends = ends[::-1]
         return Record(number, case.kind, ends, fields)
 
+    def _is_footer(self, row: list[str]) -> bool:
+        """Whether a row of a table of firms is a line of text. A name alone is still a firm."""
+        if len(row) == 1 or row.count("") != len(row) - 1:
+            return False
+        index, text = next(cell for cell in enumerate(row) if cell[1])
+        return bool(_SENTENCE.match(text)) if index == self._indices.get("a.name") else " " in text
+
+    def _finish_firm(self, firm: FirmReference, fields: dict[str, Any]) -> None:
+        """Adds translated names to the aliases, and normalises the identifiers."""
+        if "weight" in self._indices and not (
+            firm.identifiers or re.search(r"\d", fields.get("weight", ""))
+        ):
+            raise ValueError("it has no weight and no identifier, as a footer has")
+        translated = [text for column, text in fields.items() if _TRANSLATED_NAME.fullmatch(column)]
+        if aliases := list(dict.fromkeys([*fields.pop("aliases", ()), *translated])):
+            fields["aliases"] = aliases
+        if "identifiers" in fields:
+            fields["identifiers"] = self._firms.written_identifiers(fields["identifiers"], firm)
+
+    def _finish_link(self, case: Case, fields: dict[str, Any]) -> None:
+        """Validates the dates, and drops what this kind of link cannot have."""
+        if "end" in fields and fields["end"] < fields.get("start", ""):
+            raise ValueError("it ends before it starts")
+        if ("seen" in fields) != ("reported_by" in fields):
+            raise ValueError("it needs both the date of its report and who reported it")
+        if case.kind is not self.layout.kind:
+            for field in sorted(fields.keys() & _FOREIGN_FIELDS.get(case.kind, ())):
+                del fields[field]
+                self._dropped[field] += 1
+
     def _look_up_case(self, row: list[str]) -> Case:
         index = self._indices["case"]
-        code = re.sub(r"[\s_]", "-", row[index].upper())
-        case = self.layout.cases.get(code) or self.layout.cases.get(code.split("-")[0])
-        if not case:
-            raise ValueError(f"{self._header[index]} {row[index][:80]!r} is not known")
-        return case
+        code = type_code(row[index])
+        case = self.layout.cases.get(code) or self.layout.cases.get(f"{code.split('-')[0]}-*")
+        if case and not case.refusal:
+            return case
+        title = self.table.header[index]
+        if not code:
+            raise ValueError(f"{title} is empty")
+        cause = "is not known; it may be supplier_of, customer_of, competitor or partner"
+        if case:
+            cause = case.refusal.format(column=title)
+        raise ValueError(f"{title} {row[index][:80]!r} {cause}")
 
     def _fit_to_header(self, row: list[str]) -> list[str]:
         """Pads a short row, or trims a long one whose extra cells are empty."""
@@ -201,34 +264,17 @@ class Parser:
             raise ValueError(f"it has {len(row)} cells under {width} columns{advice}")
         return (row + [""] * width)[:width]
 
-    def _firm_columns(self, side: str) -> dict[str, int]:
-        """The column indices of firm "a" or "b", by attribute: "name" for `a.name`, "" for `a`."""
-        return {
-            field.partition(".")[2]: index
-            for field, index in self._indices.items()
-            if field.split(".")[0] == side
-        }
-
-    def _firm_reader(self, side: str) -> FirmReader:
-        layout = self.layout
-        columns = self._firm_columns(side)
-        first_column = self._header[min(columns.values())]
-
-        @lru_cache(maxsize=200_000)
-        def parse_firm(picked: Any) -> FirmReference:
-            # `itemgetter` gives a tuple for several columns, and the bare cell for one.
-            values = dict(zip(columns, picked if len(columns) > 1 else [picked], strict=True))
-            if layout.name == PROFILE_PAIRS.name and values[""]:
-                return FirmReference(values[""])
-            return _firm_reference(values, first_column, layout)
-
-        return itemgetter(*columns.values()), parse_firm
-
     def _cell_parser(self, field: str, index: int, options: Options) -> Any:
         """The function that parses a field's cells. None for text, which is kept as it is."""
+        parse: Callable[[str], Any]
         if self.layout.kind is Kind.FIRMS:
-            return cells.parse_list if field in _LIST_FIELDS else None
-        if field in _PARSERS:
+            if field == "country":
+                return lambda text: fact(field, text) or None
+            if field != "year" or "date" not in self._header[index].casefold():
+                return cells.parse_list if field in LIST_FIELDS else None
+            # In ISO form, so that a firm's rows sort by it.
+            parse = self._conventions(field, options).last_day
+        elif field in _PARSERS:
             parse = _PARSERS[field]
         elif field in _CONVENTION_METHODS:
             parse = getattr(self._conventions(field, options), _CONVENTION_METHODS[field])
@@ -267,58 +313,6 @@ class Parser:
             default_decimal=None if self.table.separator == ";" else "point",
         )
 
-    def _check_duplicate_columns(self, keys: list[str], used_indices: set[int]) -> None:
-        counts = Counter(keys)
-        for index in sorted(used_indices):
-            if counts[keys[index]] > 1:
-                raise InputError(f"{self.table.name} has more than one {keys[index]} column.")
-
-
-def _has_one_cell_of_several(row: list[str]) -> bool:
-    return len(row) > 1 and row.count("") == len(row) - 1
-
-
-def _firm_reference(values: dict[str, str], column: str, layout: Layout) -> FirmReference:
-    """The reference that a firm's cells make. `column` is named in the error if all are empty."""
-    if max(map(len, values.values())) > MAX_ID_CHARACTERS:
-        raise ValueError(f"an id or name is longer than {MAX_ID_CHARACTERS} characters")
-    identifiers = _parse_identifiers(values, layout.ticker_digits)
-    text = values.get("", "")
-    id_ = values.get("id", "")
-    name = values.get("name", "")
-    if not (text or id_ or name or identifiers):
-        raise ValueError(f"{column} is empty")
-    # In a link, an id with nothing beside it is looked up like any other text.
-    if layout.kind is not Kind.FIRMS and not (name or identifiers) and not (text and id_):
-        return FirmReference(text or id_)
-    # Beside an id the text is the name, and beside a name it is the id.
-    if text and (id_ or name):
-        return FirmReference("", id_ or text, name or text, identifiers)
-    return FirmReference(text, id_, name, identifiers)
-
-
-def _parse_identifiers(values: dict[str, str], ticker_digits: int) -> tuple[str, ...]:
-    """The identifiers in a firm's cells. One cell may hold several, with ; or | between them."""
-    identifiers = []
-    for scheme in SCHEMES:
-        if scheme not in values:
-            continue
-        digits = ticker_digits if scheme == "ticker" else 0
-        for value in map(str.strip, re.split("[;|]", values[scheme])):
-            # NAN and NA are real tickers, but cannot be told from a missing one.
-            if value and value.casefold() not in NO_VALUE:
-                identifiers.append(identifier(scheme, value.zfill(digits)))
-    return tuple(identifiers)
-
-
-def _finish_firm(_: Kind, fields: dict[str, Any]) -> None:
-    """Adds translated names to the aliases, and normalises the identifiers."""
-    translated = [text for column, text in fields.items() if _TRANSLATED_NAME.fullmatch(column)]
-    if aliases := list(dict.fromkeys([*fields.pop("aliases", ()), *translated])):
-        fields["aliases"] = aliases
-    if "identifiers" in fields:
-        fields["identifiers"] = list(map(normalised, fields["identifiers"]))
-
 
 def _finish_label(kind: Kind, fields: dict[str, Any]) -> None:
     """Validates a gold label or a vote, and sets its stratum."""
@@ -332,18 +326,3 @@ def _finish_label(kind: Kind, fields: dict[str, Any]) -> None:
         raise ValueError("voter is empty")
     if kind is Kind.VOTES and fields["opportunity"] and not fields.keys() >= ATTRIBUTES.keys():
         raise ValueError("a vote for yes needs a strength, a type and a direction")
-
-
-def _finish_link(kind: Kind, fields: dict[str, Any]) -> None:
-    """Validates the dates, and drops a revenue share from any link but a supply link."""
-    if "end" in fields and fields["end"] < fields.get("start", ""):
-        raise ValueError("it ends before it starts")
-    if ("seen" in fields) != ("reported_by" in fields):
-        raise ValueError("it needs both the date of its report and who reported it")
-    # One table may hold several relations, and has the same columns for all of them.
-    if kind.relation is not Relation.SUPPLY and "revenue_share" in fields:
-        del fields["revenue_share"]
-
-
-# The last step for a row's fields, which it changes in place. Other kinds get `_finish_link`.
-_FINISHERS = {Kind.FIRMS: _finish_firm, Kind.ANNOTATIONS: _finish_label, Kind.VOTES: _finish_label}
