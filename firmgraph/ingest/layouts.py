@@ -18,8 +18,8 @@ COLLABORATION_LINKS = Kind.of(Relation.COLLABORATION)
 
 # For each way of identifying a firm, what its column's name may end in, as in vendor_code.
 FIRM_COLUMN_SUFFIXES = {
-    "id": "id code no number company_id firm_id 编号 代码 编码",
-    "name": "name company_name firm_name conm 名称",
+    "id": "id code no number company_id firm_id node_id 编号 代码 编码",
+    "name": "name company_name firm_name node_name conm 名称",
     "ticker": "ticker symbol tic ticker_symbol stock_symbol stock_code 股票代码 证券代码",
     "cik": "cik cik_str cik_number",
     "isin": "isin isin_code",

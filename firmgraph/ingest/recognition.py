@@ -59,7 +59,10 @@ def is_header(cells: list[str], options: Options) -> bool:
     header = apply_column_map(cells, options)
     # Pairs count even if their kind is unclear, since `choose_layout` has a message for that.
     return any(
-        options.kind or "b" in layout.columns or layout.matches_kind_hint(header, file_name="")
+        options.kind
+        or "b" in layout.columns
+        or layout.matches_kind_hint(header, file_name="")
+        or _has_mapped_firm(layout, cells, options)
         for layout in _fitting_layouts(header, options)
     )
 
@@ -91,6 +94,8 @@ def choose_layout(table: Table, options: Options) -> Layout:
                     "--kind firms if each row is a firm",
                 )
             return layout
+    if _has_mapped_firm(candidates[-1], table.header, options):
+        return candidates[-1]
     choices = "--kind competitors or --kind collaborations"
     if layouts.UNTYPED_EDGES in candidates:
         choices = f"--kind supply if the first firm supplies the second, or else {choices}"
@@ -121,6 +126,13 @@ def _fitting_layouts(header: list[str], options: Options) -> list[Layout]:
         if options.kind in (None, layout.kind, *(case.kind for case in layout.cases.values()))
         and layout.fits(header)
     ]
+
+
+def _has_mapped_firm(layout: Layout, cells: list[str], options: Options) -> bool:
+    """Whether `--map` has named the column of names, which shows that the rows are firms."""
+    if layout.kind is not Kind.FIRMS or "name" not in options.columns:
+        return False
+    return column_key(options.columns["name"]) in map(column_key, cells)
 
 
 def _is_about_firms(layout: Layout, header: list[str], file_name: str) -> bool:
@@ -169,7 +181,8 @@ def _mapped_edge_list(table: Table, header: list[str]) -> Layout | None:
         return None
     cases = link_types.ROLE_UNCLEAR
     # The map settles a role that stands alone, unless the table has both.
-    if len({link_types.ROLE_OF_A[code] for code in types - link_types.PLAIN_TYPES.keys()}) == 1:
+    alone = types - link_types.PLAIN_TYPES.keys()
+    if len({link_types.ROLE_OF_A[code].swap_firms for code in alone}) == 1:
         mapped = link_types.A_SUPPLIES_B if roles["a"] == "a" else link_types.B_SUPPLIES_A
         cases = link_types.with_roles(mapped, mapped)
     source, target = layouts.SUPPLIER_WORDS, layouts.CUSTOMER_WORDS

@@ -97,6 +97,7 @@ class Parser:
             # The second firm is the same in every row, and has no cells.
             owner = FirmReference(options.list_owner)
             self._firm_readers.append((lambda _: None, lambda _: owner))
+        self._is_of_firms = layout.kind is Kind.FIRMS
         self._default_case = Case(layout.kind, layout.swap_firms)
         # A table without dates says nothing of when its links were reported.
         self._reported_by = layout.reported_by if "seen" in self._indices else ""
@@ -188,10 +189,12 @@ class Parser:
                 if not pattern.fullmatch(row[index]):
                     raise ValueError(cause)
         case = self._look_up_case(row) if self.layout.cases else self._default_case
-        is_firm = case.kind is Kind.FIRMS
+        is_firm = self._is_of_firms
         if is_firm and self._is_footer(row):
             raise ValueError("it has one cell filled, with words, as a footer has")
-        ends = tuple([parse_firm(pick_cells(row)) for pick_cells, parse_firm in self._firm_readers])
+        ends: tuple[FirmReference, ...] = ()
+        for pick_cells, parse_firm in self._firm_readers:
+            ends += (parse_firm(pick_cells(row)),)
 
         fields = dict(case.fields) if case.fields else {}
         for field, index, parse in self._fields:
@@ -268,7 +271,7 @@ class Parser:
         """The function that parses a field's cells. None for text, which is kept as it is."""
         parse: Callable[[str], Any]
         if self.layout.kind is Kind.FIRMS:
-            if field == "country":
+            if field in ("country", "industry"):
                 return lambda text: fact(field, text) or None
             if field != "year" or "date" not in self._header[index].casefold():
                 return cells.parse_list if field in LIST_FIELDS else None

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Generator, Sequence
 from functools import partial
 from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 
 import pandas as pd
@@ -47,7 +48,7 @@ class Table:
         digest = hashlib.sha256(repr(header).encode())
         with progress(f"Reading {Path(self.name).name}", unit="row") as bar:
             while batch := list(islice(rows, BATCH_ROWS)):
-                cells = list(chain.from_iterable(row for _, row in batch))
+                cells = list(chain.from_iterable(map(itemgetter(1), batch)))
                 if max(map(len, cells)) > MAX_CELL_CHARACTERS:
                     raise InputError(
                         f"{self.name} has a cell longer than {MAX_CELL_CHARACTERS:,} characters."
@@ -71,6 +72,8 @@ class Table:
         goes for any sheet of a workbook too, whose rows are short where their last cell is empty.
         """
         width = len(self.header)
+        if not self.faults and set(map(len, map(itemgetter(1), batch))) == {width}:
+            return b""
         irregular = [
             (index, len(row), number in self.faults)
             for index, (number, row) in enumerate(batch)
@@ -155,7 +158,7 @@ def empty_error(source: Path | pd.DataFrame, expected: str) -> InputError:
 def clean_rows(sheet: Sheet) -> Rows:
     """The non-empty rows, with cells stripped, in NFC, and with CSV formula escapes undone."""
     for number, raw in sheet.rows:
-        cells = [cell.strip() for cell in raw]
+        cells = list(map(str.strip, raw))
         text = "".join(cells)
         if not text:
             continue
