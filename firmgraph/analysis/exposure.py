@@ -1,6 +1,6 @@
 """Whom some firms depend on, or who depends on them, tier by tier."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from firmgraph.analysis import walks
 from firmgraph.analysis.coverage import UNKNOWN
 from firmgraph.analysis.portfolio import Portfolio
 from firmgraph.domain.relations import Role
@@ -16,26 +17,33 @@ from firmgraph.errors import InputError
 from firmgraph.graph import neighbours
 from firmgraph.graph.neighbours import Link, LinkFilter
 from firmgraph.graph.store import Store
+from firmgraph.names.countries import country_name
 
 MAX_TIERS = 6
 MAX_FIRMS = 50_000
 GROUPINGS = ("firm", "country", "industry")
 DIGITS = 6
+# The name of the row for supply that a cycle has brought back to a firm that it passed before.
+ALREADY_COUNTED = "already counted"
 FIRM_COLUMNS = ["firm", "name", "tier", "share", "holdings", "status", "predicted_share", "via"]
 
 
 @dataclass(frozen=True)
 class Flows:
-    """The exposure of each holding to each firm reached, as one matrix for each tier.
+    """The supply that first passes through each firm, or downstream that each firm loses.
 
-    A matrix has a row for each holding, and a column for each row of `firms`, where the holdings
-    come first.
+    An array has a row for each tier, and a column for each row of `firms`, where the holdings come
+    first.
     """
 
     firms: pd.DataFrame
     # Along all links, and along known links alone.
-    total: list[sparse.csr_array]
-    known: list[sparse.csr_array]
+    total: walks.Floats
+    known: walks.Floats
+    # Whether the firm belongs to the tier. At its nearest it does, even with a share of zero.
+    in_tier: NDArray[np.bool_]
+    # For each tier, the supply that links account for, with what has come round a cycle.
+    accounted: walks.Floats
     holdings_with_links: int
 
 
@@ -60,33 +68,34 @@ def exposure(
     return table.round(DIGITS).assign(**coverage)
 
 
-def _supplier_shares(links: list[Link]) -> Iterator[float]:
+def _supplier_shares(links: list[Link]) -> list[float]:
     """The share of a firm's supply that each supplier has.
 
     A stated share of cost is kept. The rest goes by amount, else evenly, and a predicted supplier
-    counts by its probability. Where every share is stated, the rest is unknown.
+    counts by its probability. A rest that no supplier can take is unknown.
     """
     stated_total = sum(link.cost_share or 0 for link in links)
-    amounts = [max(link.amount or 0, 0) for link in links]
-    mean_amount = fmean(filter(None, amounts)) if any(amounts) else 1
-    weights = [
-        0 if link.cost_share else (amount or mean_amount) * (link.probability or 1)
-        for link, amount in zip(links, amounts, strict=True)
+    amounts = [max(link.amount, 0) for link in links if link.amount is not None]
+    mean_amount = fmean(amounts) if any(amounts) else 1
+
+    def weight(link: Link) -> float:
+        amount = mean_amount if link.amount is None else max(link.amount, 0)
+        return amount * (link.probability or 1)
+
+    total_weight = sum(weight(link) for link in links if link.cost_share is None)
+    rest_per_weight = max(1 - stated_total, 0) / total_weight if total_weight else 0
+    return [
+        weight(link) * rest_per_weight
+        if link.cost_share is None
+        else link.cost_share / max(stated_total, 1)
+        for link in links
     ]
-    # Never quite zero, so that a supplier is still reached where the stated shares leave nothing.
-    remainder = max(1 - stated_total, 1e-9)
-    total_weight = sum(weights)
-    for link, weight in zip(links, weights, strict=True):
-        if link.cost_share:
-            yield link.cost_share / max(stated_total, 1)
-        else:
-            yield remainder * weight / total_weight
 
 
 def _compute_flows(
     store: Store, weights: Mapping[str, float], tiers: int, downstream: bool, scope: LinkFilter
 ) -> Flows:
-    """Propagate the holdings along supply links, multiplying by each link's share of supply."""
+    """Follow the holdings along supply links, multiplying by each link's share of supply."""
     role = Role.CUSTOMER if downstream else Role.SUPPLIER
     parents, followed = _breadth_first_search(store, weights, tiers, role, scope)
     ids = list(parents)
@@ -94,16 +103,30 @@ def _compute_flows(
     suppliers = (
         neighbours.read_neighbours(store, ids, Role.SUPPLIER, scope) if downstream else followed
     )
-    total_step, known_step = _step_matrices(ids, suppliers, downstream)
-    start = np.ones(len(weights)) if downstream else np.array(list(weights.values()))
-    total = _propagate(start, total_step, tiers)
-    known = _propagate(start, known_step, tiers)
+    start = np.array(list(weights.values()), float)
+
+    def follow(step: sparse.csr_array) -> tuple[walks.Floats, walks.Counts]:
+        reach = walks.reach_counts(step.T if downstream else step, len(start), tiers)
+        if downstream:
+            return walks.first_hits(step, len(start), tiers), reach
+        return walks.first_visits(step, start, tiers), reach
+
+    total_step, known_step = _step_matrices(ids, suppliers)
+    total, reach = follow(total_step)
+    known, known_reach = (total, reach) if known_step.nnz == total_step.nnz else follow(known_step)
+    is_nearest = np.diff(reach > 0, axis=0, prepend=False)
 
     summaries = neighbours.firm_summaries(store, ids)
     firms = pd.DataFrame([summaries[id_] for id_ in ids]).rename(columns={"id": "firm"})
-    firms["via"] = [summaries[parent]["name"] if parent else parent for parent in parents.values()]
+    firms = firms.assign(
+        via=[summaries[parent]["name"] if parent else parent for parent in parents.values()],
+        tier=is_nearest.argmax(axis=0) + 1,
+        holdings=reach[-1],
+        status=np.where(known_reach[-1] > 0, "known", "predicted"),
+    )
+    accounted = (total if downstream else walks.visits(total_step, start, tiers)).sum(axis=1)
     with_links = sum(any(link.probability is None for link in followed[id_]) for id_ in weights)
-    return Flows(firms, total, known, with_links)
+    return Flows(firms, total, known, is_nearest | (total > 0), accounted, with_links)
 
 
 def _breadth_first_search(
@@ -130,9 +153,9 @@ def _breadth_first_search(
 
 
 def _step_matrices(
-    ids: list[str], suppliers: Mapping[str, list[Link]], downstream: bool
+    ids: list[str], suppliers: Mapping[str, list[Link]]
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """The shares from each firm to those one tier further: of all links, and of known links."""
+    """The shares of each firm's suppliers: of all links, and of known links. Zeros are stored."""
     position = {id_: i for i, id_ in enumerate(ids)}
     entries = [
         (position[customer], position[link.other], share, link.probability is None)
@@ -140,43 +163,23 @@ def _step_matrices(
         for link, share in zip(links, _supplier_shares(links), strict=True)
         if link.other in position
     ]
-    rows, columns, shares, is_known = np.array(entries, float).reshape(-1, 4).T
-    if downstream:
-        rows, columns = columns, rows
-    coordinates = (rows.astype(int), columns.astype(int))
-    shape = (len(ids), len(ids))
-    total = sparse.csr_array((shares, coordinates), shape)
-    known = sparse.csr_array((shares * is_known, coordinates), shape)
-    return total, known
 
+    def matrix(links: walks.Floats) -> sparse.csr_array:
+        return sparse.csr_array((links[:, 2], links[:, :2].T.astype(int)), (len(ids), len(ids)))
 
-def _propagate(
-    start: NDArray[np.float64], step: sparse.csr_array, tiers: int
-) -> list[sparse.csr_array]:
-    """The flow from each holding after each number of steps, from 1 to `tiers`."""
-    flow = sparse.diags_array(start, shape=(len(start), step.shape[0]), format="csr")
-    flows = []
-    for _ in range(tiers):
-        flow = flow @ step
-        flows.append(flow)
-    return flows
+    table = np.array(entries, float).reshape(-1, 4)
+    return matrix(table), matrix(table[table[:, 3] > 0])
 
 
 def _exposure_by_firm(flows: Flows, downstream: bool) -> pd.DataFrame:
     """One row for each firm, at its nearest tier. A holding's exposure to itself is left out."""
-    total = [_without_self_exposure(flow) for flow in flows.total]
-    known = [_without_self_exposure(flow) for flow in flows.known]
-    per_tier = np.array([flow.sum(axis=0) for flow in total])
-    share = per_tier.sum(axis=0)
-    known_share = np.sum([flow.sum(axis=0) for flow in known], axis=0)
-    all_tiers = sum(total[1:], start=total[0])
+    share = flows.total.sum(axis=0)
     table = flows.firms.assign(
-        tier=(per_tier > 0).argmax(axis=0) + 1,
-        share=share.clip(max=1),
-        holdings=(all_tiers > 0).sum(axis=0),
-        status=np.where(known_share > 0, "known", "predicted"),
-        predicted_share=(share - known_share).clip(0, 1),
-    )[share > 0].sort_values(["tier", "share", "firm"], ascending=[True, False, True])
+        # Rounded here, so that equal shares are in the order of their ids.
+        share=share.round(DIGITS),
+        predicted_share=(share - flows.known.sum(axis=0)).clip(min=0),
+    )[flows.firms["holdings"] > 0]
+    table = table.sort_values(["tier", "share", "firm"], ascending=[True, False, True])
     gaps = _unknown_rows(flows, downstream).rename(columns={"group": "name"})
     combined = pd.concat([table, gaps]).sort_values("tier", kind="stable", ignore_index=True)
     return combined.reindex(columns=[*FIRM_COLUMNS, "country", "industry"]).astype(
@@ -190,17 +193,18 @@ def _exposure_by_group(flows: Flows, by: str, downstream: bool) -> pd.DataFrame:
     Upstream, a tier's shares add up to one. Downstream, a group has the mean share of its firms.
     """
     groups = flows.firms[by].fillna(UNKNOWN).astype(str)
-    parts = []
-    for tier, (total, known) in enumerate(zip(flows.total, flows.known, strict=True), 1):
-        share = total.sum(axis=0)
-        per_firm = {"share": share, "predicted_share": share - known.sum(axis=0), "firms": 1}
-        reached = pd.DataFrame({"group": groups, **per_firm})[share > 0].groupby("group")
+    if by == "country":
+        groups = groups.map({text: country_name(text) for text in groups.unique()})
+    parts = [_unknown_rows(flows, downstream).drop(columns="status"), _repeated_rows(flows)]
+    tiers = zip(flows.total, flows.known, flows.in_tier, strict=True)
+    for tier, (share, known, in_tier) in enumerate(tiers, 1):
+        per_firm = {"share": share, "predicted_share": (share - known).clip(min=0), "firms": 1}
+        reached = pd.DataFrame({"group": groups, **per_firm})[in_tier].groupby("group")
         per_group = reached.sum()
         if downstream:
-            per_group = reached.mean().clip(upper=1).assign(firms=per_group["firms"])
+            per_group = reached.mean().assign(firms=per_group["firms"])
         parts.append(per_group.reset_index().assign(tier=tier))
-    table = pd.concat([*parts, _unknown_rows(flows, downstream).drop(columns="status")])
-    table = table.groupby(["tier", "group"], as_index=False).sum(min_count=1)
+    table = pd.concat(parts).groupby(["tier", "group"], as_index=False).sum(min_count=1)
     table = table.sort_values(["tier", "share"], ascending=[True, False], ignore_index=True)
     columns = ["group", "tier", "share", "predicted_share", "firms"]
     return table.reindex(columns=columns).astype({"firms": "Int64"}).rename(columns={"group": by})
@@ -212,12 +216,16 @@ def _unknown_rows(flows: Flows, downstream: bool) -> pd.DataFrame:
     Where no link leads on, the exposure is unknown, which is not the same as none. Downstream, only
     a tier that reaches no firm gets a row, and its share is NaN.
     """
-    totals = np.array([tier.sum() for tier in flows.total])
-    gaps = np.where(totals > 0, 0, np.nan) if downstream else 1 - totals
-    table = pd.DataFrame({"tier": np.arange(len(gaps)) + 1, "share": gaps})
-    unaccounted: pd.DataFrame = table[~(table["share"] < 10**-DIGITS)]
-    return unaccounted.assign(group=UNKNOWN, status=UNKNOWN)
+    gaps = np.where(flows.in_tier.any(axis=1), 0, np.nan) if downstream else 1 - flows.accounted
+    return _tier_rows(gaps).assign(group=UNKNOWN, status=UNKNOWN)
 
 
-def _without_self_exposure(flow: sparse.csr_array) -> sparse.csr_array:
-    return flow - sparse.diags_array(flow.diagonal(), shape=flow.shape, format="csr")
+def _repeated_rows(flows: Flows) -> pd.DataFrame:
+    """A row for each tier at which some supply is back at a firm that it has passed through."""
+    return _tier_rows(flows.accounted - flows.total.sum(axis=1)).assign(group=ALREADY_COUNTED)
+
+
+def _tier_rows(shares: walks.Floats) -> pd.DataFrame:
+    """The tiers and their shares, without those that round to zero."""
+    table = pd.DataFrame({"tier": np.arange(len(shares)) + 1, "share": shares})
+    return table.loc[~(table["share"] < 10**-DIGITS)]
