@@ -46,8 +46,8 @@ def test_shares_follow_the_links_and_the_rest_is_unknown(chain):
         ["unknown", 2, 0.4, "unknown"],
     ]
     assert rows(chain.exposure("car", by="country")[["country", "tier", "share"]]) == [
-        ["KR", 1, 0.6],
-        ["FR", 1, 0.4],
+        ["South Korea", 1, 0.6],
+        ["France", 1, 0.4],
         ["unknown", 2, 1.0],
     ]
     assert "Volt" in set(chain.exposure("car", as_of="2019")["name"])
@@ -57,6 +57,8 @@ def test_a_portfolio_states_its_coverage(chain, write):
     file = write("held.csv", "Company;Weight\nCar;50%\nBus;25%\nMine;15%\nNobody;10%\nTotal;100%\n")
     printed = run("exposure", "--portfolio", file, "--tiers", "1", "--format", "json")
     assert "3 of 4 matched, 1 with a profile, 2 with known links" in printed.stderr
+    assert "Weights are from the column 'Weight'" in printed.stderr
+    assert "Passed over (a total): row 6 'Total'" in printed.stderr
     found = {row["name"]: row for row in json.loads(printed.stdout)}
     assert (found["Cell"]["share"], found["Cell"]["holdings"], found["Cell"]["asked"]) == (
         0.55,
@@ -64,6 +66,8 @@ def test_a_portfolio_states_its_coverage(chain, write):
         4,
     )
     assert found["unknown"]["share"] == 0.25
+    attrs = chain.exposure(file).attrs
+    assert (attrs["weight_column"], attrs["unmatched"]) == ("Weight", ["Nobody"])
     with pytest.raises(InputError, match="nearest names are Glass"):
         chain.exposure("Glas")
 

@@ -3,37 +3,30 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
+from math import isfinite, nan
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from firmgraph.analysis.coverage import COVERAGE_COLUMNS
+from firmgraph.analysis.holdings import MAX_HOLDINGS, Holding, HoldingsList, read_holdings
 from firmgraph.domain.firms import FirmReference
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, neighbours
 from firmgraph.graph.store import Store
-from firmgraph.ingest import layouts
-from firmgraph.ingest.layout import Layout
-from firmgraph.ingest.options import Options
-from firmgraph.ingest.records import Parser
+from firmgraph.names.countries import country_code
+from firmgraph.names.directory import Directory
+from firmgraph.names.identifiers import conflict, possible_identifiers
+from firmgraph.names.keys import any_names_similar
+from firmgraph.names.matcher import match_firm
 from firmgraph.names.placeholders import is_placeholder
 from firmgraph.runtime.progress import log
-from firmgraph.tables.reader import read_tables
 
-MAX_HOLDINGS = 5_000
+NAMES_SHOWN = 20
 Holdings = str | Iterable[str] | Mapping[str, float] | os.PathLike[str] | pd.DataFrame
-PORTFOLIO = Layout(
-    "portfolio",
-    layouts.SUPPLY_LINKS,
-    {"a": "firm company holding security 公司 企业"}
-    | {field: names for field, names in layouts.FIRM_FIELDS.items() if field.startswith("a.")}
-    | {"weight": "weight market_value value amount spend 权重 市值"},
-    needs="a",
-)
 
 
 @dataclass(frozen=True)
@@ -41,6 +34,7 @@ class Portfolio:
     # By id. With those of the unmatched holdings, they add up to one.
     weights: dict[str, float]
     unmatched: list[str]
+    source: HoldingsList = field(default_factory=lambda: HoldingsList([]))
 
     def coverage(self, with_profile: int, with_known_links: int) -> dict[str, Any]:
         """The values of the coverage columns."""
@@ -48,72 +42,107 @@ class Portfolio:
         counts = (matched + len(self.unmatched), matched, with_profile, with_known_links)
         return dict(zip(COVERAGE_COLUMNS, counts, strict=True))
 
+    @property
+    def warnings(self) -> list[str]:
+        """Sentences on what was given and is not in the result under its own name."""
+        if not self.unmatched:
+            return self.source.warnings
+        names = ", ".join(self.unmatched[:NAMES_SHOWN])
+        more = len(self.unmatched) - NAMES_SHOWN
+        names += f" and {more:,} more" if more > 0 else ""
+        return [*self.source.warnings, f"Not matched to one firm, so counted as unknown: {names}"]
+
+    def attrs(self) -> dict[str, Any]:
+        """How the holdings were read and matched, for a result's `attrs`."""
+        return {
+            "unmatched": self.unmatched,
+            "weight_column": self.source.weight_column,
+            "weighting": self.source.weighting,
+            "passed_over": [row._asdict() for row in self.source.passed_over],
+            "warnings": self.warnings,
+        }
+
 
 def match_portfolio(store: Store, given: Holdings) -> Portfolio:
     """Match the holdings to firms of the graph, and normalise their weights."""
-    holdings = _parse_holdings(given)
+    source = _parse_holdings(given)
+    holdings = source.holdings
     if not 1 <= len(holdings) <= MAX_HOLDINGS:
         raise InputError(f"Give from 1 to {MAX_HOLDINGS:,} firms, not {len(holdings):,}.")
     total = sum(weight for _, weight in holdings)
-    if not (0 < total < float("inf") and all(weight >= 0 for _, weight in holdings)):
+    if not 0 < total < float("inf"):
         raise InputError("Weights are numbers from zero up, and not all zero.")
-    existing = neighbours.firm_summaries(store, [reference.label for reference, _ in holdings])
+    existing = neighbours.firm_summaries(store, [firm.text for firm, _ in holdings if firm.text])
     # Read at most once, and only if a holding needs it.
     directory = cache(partial(facts.read_directory, store))
     weights: defaultdict[str, float] = defaultdict(float)
     unmatched = []
-    for reference, weight in holdings:
-        name = reference.name or reference.label
-        firm_id = reference.label if reference.label in existing and not reference.name else None
-        # An ambiguous name raises ValueError, and leaves the holding unmatched.
-        with suppress(ValueError):
-            if reference.identifiers:
-                with_identifiers = directory().with_identifiers(reference.identifiers)
-                if not firm_id and len(with_identifiers) == 1:
-                    firm_id = with_identifiers[0]
-            if not firm_id:
-                firm_id = directory().find(name) or directory().find(reference.label)
-        if firm_id:
+    for firm, weight in holdings:
+        is_id = firm.text in existing and not firm.country
+        if firm_id := firm.text if is_id else _match(directory(), firm):
             weights[firm_id] += weight / total
         else:
-            unmatched.append(name)
+            unmatched.append(firm.name or firm.label)
     if not weights:
-        # This raises an error that says why, and which names are near.
-        facts.resolve(store, directory(), unmatched[0])
-    if unmatched:
-        log.warning("Not matched to one firm, so counted as unknown: %s", ", ".join(unmatched[:20]))
-    return Portfolio(dict(weights), unmatched)
+        _refuse(store, directory(), unmatched[0])
+    portfolio = Portfolio(dict(weights), unmatched, source)
+    if source.weighting:
+        log.info("%s", source.weighting)
+    for warning in portfolio.warnings:
+        log.warning("%s", warning)
+    return portfolio
 
 
-def _parse_holdings(given: Holdings) -> list[tuple[FirmReference, float]]:
+def _match(directory: Directory, firm: FirmReference) -> str | None:
+    """The id of the one firm that the holding is, by its id or else by the matcher."""
+    id_ = directory.find_by_id(firm.text or firm.id)
+    if id_ and _agrees(directory, id_, firm):
+        return id_
+    if not firm.text:
+        return match_firm(directory, firm).id
+    # Bare text may be a name or an identifier. "Other" is neither, though "Other Ltd" may exist.
+    name = "" if is_placeholder(firm.text) else firm.text
+    as_name = firm._replace(text="", name=name)
+    as_identifier = firm._replace(text="", identifiers=tuple(possible_identifiers(firm.text)))
+    ids = {match_firm(directory, reading).id for reading in (as_name, as_identifier)} - {None}
+    return ids.pop() if len(ids) == 1 else None
+
+
+def _agrees(directory: Directory, id_: str, given: FirmReference) -> bool:
+    """Whether the rest of a row fits the firm with its id. An id may be another list's ticker."""
+    firm = directory.firms[id_]
+    countries = {country_code(given.country), country_code(firm.country)} - {""}
+    names_agree = not given.name or firm.name == id_ or any_names_similar(firm.names, [given.name])
+    return names_agree and len(countries) < 2 and not conflict(given.identifiers, firm.identifiers)
+
+
+def _refuse(store: Store, directory: Directory, name: str) -> None:
+    """Raise an error for a portfolio in which nothing matches. `name` is its first holding's."""
+    # This raises one that says why, and which names are near, unless the name alone would do.
+    id_ = facts.resolve(store, directory, name)
+    raise InputError(
+        f"No holding matches a firm. {name!r} may be the firm with the id {id_!r}, but its row "
+        "does not show that it is."
+    )
+
+
+def _parse_holdings(given: Holdings) -> HoldingsList:
     """Each holding with its weight, which is 1 where none is given."""
     if isinstance(given, pd.DataFrame):
-        return _read_holdings(given)
+        return read_holdings(given)
     if isinstance(given, os.PathLike):
-        return _read_holdings(Path(given))
+        return read_holdings(Path(given))
     if isinstance(given, Mapping):
-        return [
-            (FirmReference(str(firm).strip() or "?"), float(weight))
-            for firm, weight in given.items()
-        ]
+        return HoldingsList([_holding(str(firm), weight) for firm, weight in given.items()])
     firms = [given] if isinstance(given, str) else given
     return _parse_holdings(dict.fromkeys(firms, 1.0))
 
 
-def _read_holdings(source: Path | pd.DataFrame) -> list[tuple[FirmReference, float]]:
-    layout = PORTFOLIO
-    records = []
-    for table in read_tables(source, layout.fits, "firm, and perhaps weight", is_list=True):
-        if table.size > MAX_HOLDINGS:
-            raise InputError(f"{table.name} has more than {MAX_HOLDINGS:,} firms.")
-
-        def refuse(row: int, cause: str, name: str = table.name) -> None:
-            raise InputError(f"{name}, row {row}: {cause}.")
-
-        for record in Parser(table, layout, Options()).records(refuse):
-            if not is_placeholder(record.ends[0].label):
-                records.append(record)
-    unweighted = [record.row for record in records if "weight" not in record.fields]
-    if 0 < len(unweighted) < len(records):
-        raise InputError(f"Row {unweighted[0]} has no weight, and others have one.")
-    return [(record.ends[0], record.fields.get("weight", 1.0)) for record in records]
+def _holding(firm: str, weight: Any) -> Holding:
+    try:
+        number = float(weight)
+    except (TypeError, ValueError):
+        number = nan
+    if not (isfinite(number) and number >= 0):
+        raise InputError(f"Weights are numbers from zero up, but {firm!r} has {weight!r}.")
+    return Holding(FirmReference(firm.strip() or "?"), number)

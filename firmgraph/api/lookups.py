@@ -62,6 +62,9 @@ class LookupMethods:
     ) -> pd.DataFrame:
         """Whom the firms depend on or, `downstream`, who is hit if they fail.
 
+        The result's `attrs` name the `weight_column`, the rows `passed_over` and the holdings left
+        `unmatched`.
+
         >>> graph.exposure({"Apple": 0.7, "Tesla": 0.3}, tiers=3, by="country")
         >>> graph.exposure(Path("portfolio.xlsx"), predicted=True)
         """
@@ -71,7 +74,7 @@ class LookupMethods:
         link_filter = _link_filter(as_of, predicted)
         portfolio = match_portfolio(self._store, firms)
         table = exposure(self._store, portfolio, tiers, by, downstream, link_filter)
-        table.attrs["unmatched"] = portfolio.unmatched
+        table.attrs = portfolio.attrs()
         return table
 
     def alternatives(

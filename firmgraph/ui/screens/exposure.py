@@ -33,7 +33,7 @@ def show(graph: Graph) -> None:
             firm = widgets.firm_picker(graph, "Firm", "exposure firm")
             firm = firm or st.query_params.get("firm")
         else:
-            upload = st.file_uploader("Firms, one to a row, with or without weights")
+            upload = st.file_uploader("A fund's holdings, or firms with or without weights")
         tiers = st.slider("Tiers", 1, 4, 2)
         as_of = st.date_input("As of", None, "1980-01-01", "2100-01-01", format="YYYY-MM-DD")
         link_options: Any = {
@@ -100,7 +100,7 @@ def _show_shared_suppliers(exposure: ExposureQuery) -> None:
         ["holdings", "share"], ascending=False
     )
     if shared.empty:
-        st.caption(describe_coverage(table))
+        _show_coverage(table)
         is_single_firm = table["asked"][0] == 1
         st.info(
             "Upload a portfolio to see the suppliers that its firms share."
@@ -153,10 +153,7 @@ def _bar_chart(rows: pd.DataFrame, label_column: str, title: str) -> Any:
 
 def _show_result(table: pd.DataFrame, file_name: str, id_columns: list[str]) -> None:
     """Show a result's coverage, its table without ids or uninformative columns, and downloads."""
-    st.caption(describe_coverage(table))
-    if unmatched := table.attrs.get("unmatched"):
-        names = escape_markdown(", ".join(unmatched[:20]))
-        st.warning(f"Not matched, so counted as unknown: {names}")
+    _show_coverage(table)
     hidden_columns = [*COVERAGE_COLUMNS, *id_columns]
     if "predicted_share" in table and not table["predicted_share"].any():
         hidden_columns.append("predicted_share")
@@ -166,6 +163,15 @@ def _show_result(table: pd.DataFrame, file_name: str, id_columns: list[str]) -> 
     if len(table) > ROWS_SHOWN:
         st.caption(f"The first {ROWS_SHOWN:,} of {len(table):,} rows. A download has them all.")
     widgets.download_buttons(table, file_name)
+
+
+def _show_coverage(table: pd.DataFrame) -> None:
+    """Show how much was matched, where the weights come from, and what was passed over."""
+    st.caption(describe_coverage(table))
+    if weighting := table.attrs.get("weighting"):
+        st.caption(escape_markdown(weighting))
+    if warnings := table.attrs.get("warnings"):
+        st.warning("\n\n".join(map(escape_markdown, warnings)))
 
 
 def _show_path(graph: Graph, firm: str, as_of: str) -> None:
