@@ -4,6 +4,7 @@ import logging
 
 import pandas as pd
 import pytest
+from openpyxl import Workbook
 from streamlit.testing.v1 import AppTest
 
 from firmgraph import InputError
@@ -160,7 +161,10 @@ def test_a_workbook_with_the_funds_own_ticker_on_top(match, tmp_path):
         ["LRCH FDS CL A", "999999998", 7.5],
         [NOTICE],
     ]
-    pd.DataFrame(cells).to_excel(tmp_path / "fund.xlsx", header=False, index=False)
+    book = Workbook()
+    for row in cells:
+        book.active.append(row)
+    book.save(tmp_path / "fund.xlsx")
     assert match_portfolio(None, tmp_path / "fund.xlsx").weights == NINE_TO_ONE
 
 

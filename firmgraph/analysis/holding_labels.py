@@ -25,7 +25,8 @@ _CASH_NAME = re.compile(
 )
 _TOTAL = re.compile(
     r"(grand |sub ?|portfolio |account |fund )?totals?( (for .*|equit(y|ies)|stocks|holdings"
-    r"|portfolio|(net )?assets|fund|investments|weight|(market )?value))?|summe|gesamt|[合总總小][计計]"
+    r"|portfolio|(net )?assets|fund|investments|weight|(market )?value))?"
+    r"|summe|gesamt|[合总總小][计計]"
 )
 _NOTE_START = re.compile(r"(?i)(sources?|notes?|disclaimer|generated|exported)\b.*:|as of |[©*]")
 # No firm's name has this many words or characters.
