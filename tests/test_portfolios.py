@@ -21,6 +21,7 @@ FIRMS = [
     Firm("larch", "Larch Foods Inc", country=US, identifiers=("ticker:LRF", "cusip:999999998")),
     Firm("QLN", "Quillon Financial Inc", country=US),
     Firm("7", "Other Ltd"),
+    Firm("medlar", "Medlar & Co", identifiers=("ticker:MDL",)),
 ]
 NINE_TO_ONE = pytest.approx({"harrow": 0.9, "larch": 0.1}, abs=1e-3)
 NOTICE = "This made-up notice says that the list may change at any time. " * 9
@@ -77,6 +78,11 @@ def test_the_weight_column_is_found_and_named(match, title, caplog, monkeypatch)
     assert portfolio.weights == NINE_TO_ONE
     assert portfolio.attrs()["weight_column"] == title
     assert f"Weights are from the column {title!r}" in caplog.text
+
+
+def test_namesakes_that_the_graph_cannot_tell_apart_are_pointed_out(match):
+    portfolio = match("Ticker,Name,Location,Weight", "MDL,MEDLAR & CO,US,9", "MDL,MEDLAR,DE,1")
+    assert "countries differ: MEDLAR & CO (US) and MEDLAR (DE)" in portfolio.warnings[0]
 
 
 def test_equal_weights_are_never_silent(match):

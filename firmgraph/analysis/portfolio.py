@@ -2,8 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from math import isfinite, nan
 from pathlib import Path
@@ -76,15 +76,18 @@ def match_portfolio(store: Store, given: Holdings) -> Portfolio:
     # Read at most once, and only if a holding needs it.
     directory = cache(partial(facts.read_directory, store))
     weights: defaultdict[str, float] = defaultdict(float)
+    matched = defaultdict(list)
     unmatched = []
     for firm, weight in holdings:
         is_id = firm.text in existing and not firm.country
         if firm_id := firm.text if is_id else _match(directory(), firm):
             weights[firm_id] += weight / total
+            matched[firm_id].append(firm)
         else:
             unmatched.append(firm.name or firm.label)
     if not weights:
         _refuse(store, directory(), unmatched[0])
+    source = replace(source, warnings=[*source.warnings, *_describe_clashes(matched.values())])
     portfolio = Portfolio(dict(weights), unmatched, source)
     if source.weighting:
         log.info("%s", source.weighting)
@@ -114,6 +117,21 @@ def _agrees(directory: Directory, id_: str, given: FirmReference) -> bool:
     countries = {country_code(given.country), country_code(firm.country)} - {""}
     names_agree = not given.name or firm.name == id_ or any_names_similar(firm.names, [given.name])
     return names_agree and len(countries) < 2 and not conflict(given.identifiers, firm.identifiers)
+
+
+def _describe_clashes(holdings_by_firm: Iterable[list[FirmReference]]) -> Iterator[str]:
+    """A sentence on holdings from several countries that match one firm, as one with none may."""
+    clashes = []
+    for holdings in holdings_by_firm:
+        by_country = {country_code(firm.country): firm for firm in holdings if firm.country}
+        if len(by_country) > 1:
+            named = (f"{firm.name or firm.label} ({firm.country})" for firm in by_country.values())
+            clashes.append(" and ".join(named))
+    if clashes:
+        yield (
+            f"Taken for one firm, though their countries differ: {'; '.join(clashes[:NAMES_SHOWN])}"
+            ". Give the firm a country in the graph to tell them apart."
+        )
 
 
 def _refuse(store: Store, directory: Directory, name: str) -> None:
