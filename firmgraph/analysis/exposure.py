@@ -118,8 +118,8 @@ def _compute_flows(
 
     summaries = neighbours.firm_summaries(store, ids)
     firms = pd.DataFrame([summaries[id_] for id_ in ids]).rename(columns={"id": "firm"})
+    firms["via"] = [summaries[parent]["name"] if parent else parent for parent in parents.values()]
     firms = firms.assign(
-        via=[summaries[parent]["name"] if parent else parent for parent in parents.values()],
         tier=is_nearest.argmax(axis=0) + 1,
         holdings=reach[-1],
         status=np.where(known_reach[-1] > 0, "known", "predicted"),
@@ -228,4 +228,5 @@ def _repeated_rows(flows: Flows) -> pd.DataFrame:
 def _tier_rows(shares: walks.Floats) -> pd.DataFrame:
     """The tiers and their shares, without those that round to zero."""
     table = pd.DataFrame({"tier": np.arange(len(shares)) + 1, "share": shares})
-    return table.loc[~(table["share"] < 10**-DIGITS)]
+    shown: pd.DataFrame = table[~(table["share"] < 10**-DIGITS)]
+    return shown

@@ -74,7 +74,7 @@ class LookupMethods:
         link_filter = _link_filter(as_of, predicted)
         portfolio = match_portfolio(self._store, firms)
         table = exposure(self._store, portfolio, tiers, by, downstream, link_filter)
-        table.attrs = portfolio.attrs()
+        table.attrs.update(portfolio.attrs().items())
         return table
 
     def alternatives(
