@@ -35,7 +35,8 @@ def by_role(
         value = cypher.cypher_text(word(relation.forward))
         if not relation.symmetric:
             backward = word(relation.forward.opposite)
-            value = f"CASE startNode({link}) WHEN {firm} THEN {value} ELSE {cypher.cypher_text(backward)} END"
+            other = cypher.cypher_text(backward)
+            value = f"CASE startNode({link}) WHEN {firm} THEN {value} ELSE {other} END"
         lines.append(f"  WHEN '{relation}' THEN {value}")
     return "\n".join([*lines, "END"])
 

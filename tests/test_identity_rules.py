@@ -1,4 +1,4 @@
-"""The order of files does not matter, and undoing anything leaves what would be there without it."""
+"""The order of files does not matter, and an undo leaves what would be there without it."""
 
 from itertools import permutations
 

@@ -64,7 +64,7 @@ class CorrectionMethods:
     ) -> str | None:
         """Add a link, or change its dates, shares or amount. None clears one.
 
-        `type` and `direction` say which collaboration is meant. Returns None if nothing would change.
+        `type` and `direction` choose a collaboration. Returns None if nothing would change.
 
         >>> graph.edit_link("Alder", "Birch", end="2024-06", cost_share="12%")
         """

@@ -143,7 +143,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         return pd.DataFrame(rows, columns=[*reviews.DECISION_COLUMNS, "review"])
 
     def imports(self) -> pd.DataFrame:
-        """The loaded tables and the corrections, oldest first, each with its first load's report."""
+        """The loaded tables and the corrections, oldest first, with their first reports."""
         table = pd.DataFrame(imports.list_imports(self._store), columns=imports.COLUMNS)
         counts = ["rows", "rejected", "added", "updated", "unchanged"]
         return table.astype(dict.fromkeys(counts, "Int64"))

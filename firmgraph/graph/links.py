@@ -20,7 +20,7 @@ BATCH = 5_000
 MAX_BATCH = 50_000
 # The two ends, then the qualifier: a collaboration's type and direction as one text.
 EdgeKey = tuple[str, str, str]
-# An edge, what one table claims of it, and how many of its rows beyond the first have a part in that.
+# An edge, what one table claims of it, and how many rows besides one have a part in that.
 EdgeClaims = tuple[EdgeKey, list[Claim], int]
 End = TypeVar("End")
 

@@ -71,7 +71,7 @@ class Mentions:
         return position
 
     def silence(self, firms: Collection[str | None]) -> None:
-        """Set aside the mentions of firms that were deleted in Cypher, until they are loaded again."""
+        """Set aside the mentions of firms deleted in Cypher, until they are loaded again."""
         for source in self.sources.values() if firms else ():
             for position, firm in enumerate(source.firms):
                 if firm in firms:

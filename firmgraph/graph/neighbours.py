@@ -43,10 +43,11 @@ def read_neighbours(
 
     A prediction is left out where the link is known, or an analyst has rejected it.
     """
+    cost_share, amount = (quantity_on("r", name, "$day") for name in ("cost_share", "amount"))
     query = f"""
     UNWIND $ids AS id MATCH (f:Firm {{id: id}})
     RETURN id, [(f){arrow(role, "r")}(o:Firm) WHERE o <> f AND {holds_on("r", "$day")}
-      | [o.id, {quantity_on("r", "cost_share", "$day")}, {quantity_on("r", "amount", "$day")}, null]] AS known,
+      | [o.id, {cost_share}, {amount}, null]] AS known,
       CASE WHEN $least IS NULL THEN [] ELSE COLLECT {{
         MATCH (f){arrow(role, "r", "PREDICTED")}(o:Firm)
         WHERE r.model = $model AND r.relation = $relation AND r.probability >= $least

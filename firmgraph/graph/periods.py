@@ -106,7 +106,7 @@ def link_properties(
 def spans(
     claims: Sequence[Claim], quantities: Sequence[str], reports: Sequence[str]
 ) -> list[Claim]:
-    """The stretches of time in which the link holds, each with its quantities, after corrections."""
+    """The times in which the link holds, each with its quantities, after corrections."""
     of_files = stated(claims, quantities)
     found = [claim for claim in of_files if "start" in claim or "end" in claim]
     found += _observed_spans([claim for claim in of_files if "seen" in claim], reports)

@@ -6,6 +6,7 @@ A claim that can have no edge for now is shelved: its two firms are one, or it h
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
@@ -33,7 +34,7 @@ class LooseClaim(NamedTuple):
 def take_edges(
     transaction: Transaction, firms: Sequence[str], kinds: Iterable[Kind], condition: str = "true"
 ) -> list[LooseClaim]:
-    """Delete the edges `(a)-[r]->(b)` of these firms that meet the condition. Returns their claims."""
+    """Delete these firms' edges `(a)-[r]->(b)` that meet the condition. Returns their claims."""
     taken = []
     for kind in kinds if firms else ():
         rows = fetch_rows(
@@ -103,12 +104,13 @@ def shelve(transaction: Transaction, loose: Sequence[LooseClaim]) -> None:
 def replace_shelved(store: Store, import_id: str, loose: Sequence[LooseClaim]) -> None:
     """Make these the shelved claims of an import."""
     store.write_until_done(
-        "MATCH (s:ShelvedClaim {import: $id}) WITH s LIMIT $limit DELETE s RETURN count(*) AS count",
+        "MATCH (s:ShelvedClaim {import: $id}) WITH s LIMIT $limit DELETE s "
+        "RETURN count(*) AS count",
         id=import_id,
         limit=BATCH,
     )
     for batch in batches(loose, BATCH, "Setting links aside", "link"):
-        store.transact(lambda transaction: shelve(transaction, batch))  # noqa: B023
+        store.transact(partial(shelve, loose=batch))
 
 
 def read_shelf(store: Store) -> dict[str, LooseClaim]:

@@ -71,7 +71,7 @@ class Cluster:
 
 
 def is_table_id(mention: Mention) -> bool:
-    """Whether a table of firms has chosen the id. A name or an identifier only stands in for one."""
+    """Whether a table of firms has chosen the id. A name or identifier only stands in for one."""
     if not mention.id or not (mention.use is Use.ROW or mention.fixed):
         return False
     stands_in = mention.id == mention.name or mention.id in mention.identifiers

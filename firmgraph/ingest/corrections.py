@@ -127,7 +127,7 @@ def remove_firm(store: Store, firm: str) -> str:
 def add_firm(store: Store, name: str, fields: Mapping[str, Any]) -> str:
     """Adds a firm that the graph does not have under any spelling. Nothing is overwritten."""
     directory = facts.read_directory(store)
-    taken = directory.ids_with_name(name.strip()) + [directory.find_by_id(fields.get("id") or name)]
+    taken = [*directory.ids_with_name(name.strip()), directory.find_by_id(fields.get("id") or name)]
     if other := next(filter(None, taken), None):
         raise InputError(
             f"{name!r} would be taken for {directory.firms[other].name!r} ({other}), which is "
@@ -210,7 +210,7 @@ def _link_ends(
 def _edges_to_correct(
     store: Store, kind: Kind, a: str, b: str, values: Row
 ) -> dict[links.EdgeKey, Row | None]:
-    """The stored edges that are meant, or else a new one. `type` and `direction` choose among them."""
+    """The stored edges that `type` and `direction` mean, or a new one. Both leave `values`."""
     type_, direction = values.get("type"), values.get("direction")
     chosen = {name: value for name in ("type", "direction") if (value := values.pop(name, None))}
     start, end, qualifier = links.oriented(kind, a, b, chosen)

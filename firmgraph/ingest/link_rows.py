@@ -37,7 +37,7 @@ class LinkRows:
         self.added_up = 0
 
     def edges(self, kind: Kind, stored_labels: dict[tuple[str, str], Row]) -> Iterator[EdgeClaims]:
-        """`stored_labels` is the gold of other imports, which a label the other way round must fit."""
+        """`stored_labels` is the gold of other imports, which a reversed pair must agree with."""
         labels: dict[tuple[str, str], tuple[int, Row]] = {}
         for key, rows in self._stage.groups(kind, self._firms):
             a, b, _ = key

@@ -100,7 +100,7 @@ def _import_together(
 def _ask_about_new_firms(
     store: Store, outcome: Outcome, tables: list[TableImport], dry_run: bool
 ) -> None:
-    """Stores the questions on new firms, each in the name of the first table that has one of its two."""
+    """Stores the questions on new firms, each under the first table that mentions either firm."""
     assignment = outcome.placement.assignment
     questions = []
     found = match_questions(outcome.placement.resolution, outcome.new_ids)

@@ -204,7 +204,7 @@ class _Changes:
         return nodes
 
     def _is_regrouped(self, old: str) -> bool:
-        """Whether the firm is split, merged or removed, so that its links have to be sorted anew."""
+        """Whether the firm is split, merged or removed, so that its links have to move."""
         targets = list(self._goes_to.get(old, ()))
         return len(targets) > 1 or any(not new or len(self._comes_from[new]) > 1 for new in targets)
 

@@ -1,4 +1,4 @@
-"""One table into the graph: note how it mentions firms, sort its links on disk, write in batches."""
+"""One table into the graph: note its mentions of firms, sort its links on disk, write them."""
 
 import hashlib
 from collections import Counter
@@ -147,7 +147,7 @@ class TableImport:
         self._mention(Mention(Use.ROW, "", id_, name, aliases=aliases), fields)
 
     def _staged(self, records: Iterable[Record]) -> Iterator[Staged]:
-        """The records, with positions of mentions in place of firms. One that is no link has none."""
+        """The records, with the positions of mentions in place of the firms of links."""
         positions = self._positions
         letters = []
         for record in records:
