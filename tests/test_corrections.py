@@ -159,7 +159,7 @@ def test_an_alias_joins_a_duplicate(graph):
     graph.ingest(table("name,country", "Ford,Peru"), table("supplier,customer", "FoMoCo,b"))
     graph.ingest(table("name,description,aliases", "Ford Motor Company,Cars,Ford"))
     graph.edit("Ford", aliases=["Ford", "FoMoCo"])
-    assert rows(graph.query(SUPPLY)) == [["Ford Motor Company", "b", None]]
+    assert rows(graph.query(SUPPLY)) == [["Ford", "b", None]]
     assert (graph.totals()["firms"], graph.firm("FoMoCo")["country"]) == (2, "Peru")
 
 
@@ -207,3 +207,10 @@ def test_the_commands(graph):
     assert rows(graph.query("MATCH ()-[r:SUPPLIES]->() RETURN r.cost_share")) == [[0.12]]
     assert run("remove", "3").returncode == 0
     assert graph.totals()["firms"] == 1
+
+
+def test_a_name_that_two_firms_had_means_the_merged_one(graph):
+    graph.ingest(table("id,name", "1,Delta Inc", "2,Delta Inc"))
+    graph.merge("2", "1")
+    graph.ingest(table("supplier,customer", "Delta Inc,b"))
+    assert (rows(graph.query(SUPPLY)), len(graph.reviews())) == ([["2", "b", None]], 0)

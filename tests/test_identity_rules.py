@@ -1,5 +1,6 @@
 """The order of files does not matter, and an undo leaves what would be there without it."""
 
+from collections import defaultdict
 from itertools import permutations
 
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from support import facts, table
 
 from firmgraph import InputError
 from firmgraph.domain.mentions import Mention, Source, Use
+from firmgraph.graph.mentions import Mentions
 from firmgraph.ingest.matching import Resolution
 
 NAMES = ["Ford", "Ford Motor Company", "FORD MOTOR CO", "Delta", "Delta Inc", "Delta AG", "Elm"]
@@ -63,11 +65,8 @@ def test_mentions_make_the_same_firms_in_any_order(imports):
             Source(str(i), place, place, mentions=imports[i], firms=[""] * len(imports[i]))
             for place, i in enumerate(order, 1)
         ]
-        # Which of two firms with one name gets a suffix is all that the order may decide.
-        return {
-            (id_.partition(" #")[0], frozenset(member.key for member in cluster.members))
-            for id_, cluster in Resolution(sources).clusters.items()
-        }
+        clusters = Resolution(sources).clusters.values()
+        return {frozenset(member.key for member in cluster.members) for cluster in clusters}
 
     first, *others = map(firms, permutations(range(len(imports))))
     assert all(other == first for other in others)
@@ -89,12 +88,18 @@ def replay(graph, steps):
     return import_ids
 
 
-def unordered_facts(graph):
-    """The facts without what a later file wins or adds last."""
-    return [
-        (key, {k: sorted(v) if isinstance(v, list) else v for k, v in fields.items()})
-        for key, fields in facts(graph)
-    ]
+def firms_and_links(graph):
+    """Each firm as the set of its mentions, since the first file chooses its spelling."""
+    firms = defaultdict(frozenset)
+    for source in Mentions(graph._store).sources.values():
+        for member in source.members():
+            firms[source.firms[member.position]] |= {member.key}
+    assert len(firms) == graph.totals()["firms"]
+    links = {}
+    for (a, type_, b), fields in (fact for fact in facts(graph) if isinstance(fact[0], list)):
+        ends = (firms[a], firms[b])
+        links[type_, ends if type_ == "SUPPLIES" else frozenset(ends)] = fields
+    return set(firms.values()), links
 
 
 @settings(max_examples=8)
@@ -102,8 +107,8 @@ def unordered_facts(graph):
 def test_files_give_the_same_firms_and_links_in_any_order(graph, files):
     found = []
     for order in (files, files[::-1]):
-        replay(graph, [file.drop(columns=["amount", "country"], errors="ignore") for file in order])
-        found.append(unordered_facts(graph))
+        replay(graph, [file.drop(columns="amount", errors="ignore") for file in order])
+        found.append(firms_and_links(graph))
     assert found[0] == found[1]
 
 

@@ -76,11 +76,11 @@ def test_one_unreadable_file_leaves_the_graph_as_it_was(graph, write):
 
 
 def test_link_ends_may_be_names_and_unknown_ones_become_firms(graph, write):
-    links = table("supplier,customer", "ALDER MILLS LTD.,b", "elm haulage,b", "Elm Haulage Inc,c")
+    links = table("supplier,customer", "ALDER MILLS LTD.,b", "Elm Haulage,b", "elm haulage inc,c")
     report = graph.ingest(write("firms.csv", FIRMS), links)
     assert report.files["new_firms"].tolist() == [0, 1]
     found = graph.query("MATCH (a)-[:SUPPLIES]->(b) RETURN a.id, b.id ORDER BY a.id, b.id")
-    assert rows(found) == [["Elm Haulage Inc", "b"], ["Elm Haulage Inc", "c"], ["a", "b"]]
+    assert rows(found) == [["Elm Haulage", "b"], ["Elm Haulage", "c"], ["a", "b"]]
 
 
 def test_a_later_file_updates_fields_and_blanks_none(graph):

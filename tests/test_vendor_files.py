@@ -31,7 +31,7 @@ def test_factset(graph):
             "2020-01-01,,7,FRIEND,A-E,E-E,,Alder Inc,Elm,,",
         )
     )
-    assert rows(report.files[["layout", "added", "unchanged", "rejected", "new_firms"]]) == [
+    assert rows(report.files[["layout", "added", "updated", "rejected", "new_firms"]]) == [
         ["FactSet Revere", 5, 1, 1, 3]
     ]
     assert rows(graph.query(LINKS.format("r.end, r.revenue_share"))) == [

@@ -26,6 +26,10 @@ class RelationSpec:
     # Whether a link has a type and a direction, so that two firms can have several.
     typed: bool = False
 
+    def __post_init__(self) -> None:
+        if not all(role.isidentifier() for role in self.roles):
+            raise ValueError(f"a role is one word, such as board_peer, unlike in {self.roles}")
+
 
 class Relation(StrEnum):
     """A kind of link between two firms. A member is equal to its name, and has its `spec`."""
@@ -94,7 +98,7 @@ class Relation(StrEnum):
 
     @property
     def forward(self) -> "Role":
-        """What the second firm of a link is to the first."""
+        """What the second firm of a link is to the first: a customer, in a supply link."""
         return self.roles[-1]
 
     @property
@@ -111,7 +115,7 @@ class Relation(StrEnum):
 class Role(StrEnum):
     """What another firm is, or would be, to the firm that is asked about."""
 
-    # One member for each role that a relation declares.
+    # One member for each role that a relation declares. In a class body, `vars()` is its namespace.
     vars().update({role.upper(): role for relation in Relation for role in relation.spec.roles})
 
     # For the type checker: the members that code refers to by name.
@@ -132,7 +136,7 @@ class Role(StrEnum):
 
     @cached_property
     def candidate_first(self) -> bool:
-        """Whether the link reads (other firm, firm), as it does for a supplier."""
+        """Whether the firm in this role is the first of the link, as a supplier is."""
         return self is not self.relation.forward
 
     @property
@@ -140,6 +144,9 @@ class Role(StrEnum):
         """What a firm in this role does to the other, such as "supplies"."""
         return self.relation.spec.verbs[self.relation.roles.index(self)]
 
+
+if len(Role) != sum(len(relation.roles) for relation in Relation):
+    raise ValueError("two relations declare the same role")
 
 PREDICTED_RELATIONS = tuple(relation for relation in Relation if relation.predicted)
 PREDICTED_ROLES = tuple(role for role in Role if role.relation.predicted)

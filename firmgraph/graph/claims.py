@@ -17,7 +17,8 @@ DATES = ("start", "end", "last_seen")
 LABEL = ("opportunity", "strength", "type", "direction", "note", "stratum", "annotation_id")
 # What the edges of gold that comes from votes list as their import.
 VOTES = "votes"
-# The property that marks an observed link whose periods have yet to be derived from its reports.
+# An observed link is one that firms disclose in their annual reports. This property marks one whose
+# periods have yet to be derived from the dates of those reports.
 STALE = "unsettled"
 # In a claim, the keys of the mentions that are its ends. One is left out if it is the import's
 # first mention of that firm, as nearly all are.

@@ -28,7 +28,7 @@ def follow(
             f"MATCH (n:{label}) WHERE n.firm_a IN $ids OR n.firm_b IN $ids "
             "RETURN elementId(n) AS node, n {.kind, .firm_a, .firm_b, .given} AS n"
         )
-        updates = {}
+        updates: dict[str, list[object]] = {}
         for row in fetch_rows(transaction, query, ids=list(changed)):
             node = row["n"]
             current = [node[field] for field in _END_FIELDS]

@@ -79,13 +79,9 @@ def is_table_id(mention: Mention) -> bool:
 
 
 def id_without_table(members: list[Member]) -> str:
-    """The id of a firm that no row gives one: its best identifier, or else its name."""
-    known = {i for member in members for i in member.mention.identifiers}
-    for scheme in identifiers.SCHEMES:
-        if of_scheme := [i for i in known if i.startswith(f"{scheme}:")]:
-            return min(of_scheme)
-    first = members[0].mention
-    return first.name or first.text or min(known)
+    """The id of a firm that no row gives one. It is from its oldest mention, so that it stays."""
+    oldest = min(members, key=_age).mention
+    return oldest.text or next(iter(oldest.identifiers), oldest.name)
 
 
 def disambiguated_id(id_: str, name: str) -> str:
@@ -144,14 +140,17 @@ def firm_fields(cluster: Cluster, fields_of: Callable[[Member], Fields]) -> Fiel
 
 
 def _name(cluster: Cluster) -> str:
-    """The latest name in a row that has the firm's id, or else the name of its best mention."""
+    """The latest name in a row that has the firm's id, or else the oldest in any row or link."""
     named = [member for member in cluster.members if member.mention.name]
-    in_own_rows = [m for m in named if m.mention.use is Use.ROW and _has_id(m.mention, cluster)]
-    if in_own_rows:
-        return max(in_own_rows, key=_loading_order).mention.name
-    if named:
-        return named[0].mention.name
-    return cluster.id if cluster.members[0].mention.id else id_without_table(cluster.members)
+    rows = [member for member in named if member.mention.use is Use.ROW]
+    if own_rows := [member for member in rows if _has_id(member.mention, cluster)]:
+        return max(own_rows, key=_loading_order).mention.name
+    if not named:
+        return cluster.id if cluster.members[0].mention.id else id_without_table(cluster.members)
+    name = min(rows or named, key=_age).mention.name
+    # A cell that came first keeps its spelling, unless it was an identifier or an alias.
+    text = "" if rows else min(cluster.members, key=_age).mention.text
+    return text if text and name_key(text).core == name_key(name).core else name
 
 
 def _other_name(mention: Mention, cluster: Cluster, name: str) -> str:
@@ -165,6 +164,10 @@ def _other_name(mention: Mention, cluster: Cluster, name: str) -> str:
 
 def _has_id(mention: Mention, cluster: Cluster) -> bool:
     return bool(mention.id) and mention.id in (cluster.id, cluster.id.rpartition(" #")[0])
+
+
+def _age(member: Member) -> tuple[int, int]:
+    return member.source.first_load, member.position
 
 
 def _loading_order(member: Member) -> tuple[int, int]:

@@ -4,6 +4,7 @@ import secrets
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from enum import Enum
 from typing import Any
 
 from firmgraph.domain import spellings
@@ -257,13 +258,14 @@ def _link_field(relation: Relation, name: str, value: Any) -> Any:
     parsers |= dict.fromkeys(relation.spec.shares, conventions.share)
     parsers |= dict.fromkeys(relation.spec.amounts, conventions.amount)
     if relation.spec.typed:
-        parsers["type"] = lambda text: spellings.parse_type(text).value
-        parsers["direction"] = lambda text: spellings.parse_direction(text).value
+        parsers["type"] = spellings.parse_type
+        parsers["direction"] = spellings.parse_direction
     if name not in parsers:
         raise InputError(f"A {relation} link has {', '.join(parsers)}, and no {name!r}.")
     text = "" if value is None else str(value).strip()
     try:
-        return parsers[name](text) if text else None
+        parsed = parsers[name](text) if text else None
+        return parsed.value if isinstance(parsed, Enum) else parsed
     except ValueError as error:
         # The parsers' advice names options of `ingest`, which do not apply here.
         raise InputError(f"The {name} {text[:80]!r} {str(error).partition(';')[0]}.") from None

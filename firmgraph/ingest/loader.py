@@ -103,7 +103,7 @@ def _ask_about_new_firms(
     """Stores the questions on new firms, each under the first table that mentions either firm."""
     assignment = outcome.placement.assignment
     questions = []
-    found = match_questions(outcome.placement.resolution, outcome.new_ids)
+    found = match_questions(outcome.placement.resolution, outcome.newly_named)
     for question in reviews.unasked(store, found):
         keys = ((t, assignment.first_key(t.import_id, f)) for f in question[1:3] for t in tables)
         table = next((table for table, key in keys if key), tables[0])

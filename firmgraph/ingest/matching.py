@@ -2,7 +2,7 @@
 
 Mentions are taken from the best identified to the vaguest, and never in the order of loading. So
 the same files give the same firms in any order, and leaving out an import is the same as undoing
-it. Loading order decides only which of two claims to an id is met.
+it. Loading order decides only what a firm is called, so that a stored firm keeps its id.
 """
 
 from collections import Counter, defaultdict
@@ -23,7 +23,7 @@ from firmgraph.ingest.clusters import (
 from firmgraph.names import identifiers
 from firmgraph.names.directory import AmbiguousError, Directory
 from firmgraph.names.keys import any_names_similar, name_key
-from firmgraph.names.matcher import Match, match_firm
+from firmgraph.names.matcher import SEVERAL_FIT, Match, match_firm
 from firmgraph.runtime.progress import progress
 
 
@@ -60,6 +60,7 @@ class Resolution:
         self._choose_ids()
         self._follow_pointers()
         self._place_texts(texts)
+        self._choose_ids()
         self._follow_pointers(last=True)
 
     def pointer_to(self, firm: str, use: Use) -> Mention:
@@ -115,8 +116,9 @@ class Resolution:
             doubts = doubts | {match.id: "They have the same name."}
         elif match.id:
             self._join(self.clusters[match.id], group, firm)
+            self._doubt(self.clusters[match.id], doubts)
             return
-        self._add(group, firm, {id_: why for id_, why in doubts.items() if not is_excluded(id_)})
+        self._add(group, firm, doubts)
 
     def _is_only_namesake(self, firm: Firm, match: Match) -> bool:
         """Whether a name is all that two firms with ids share, which is too little to join them.
@@ -197,7 +199,7 @@ class Resolution:
             if found := self.directory.find(text):
                 return found, {}
         except AmbiguousError as error:
-            return None, dict.fromkeys(error.ids, "The name fits several.")
+            return None, dict.fromkeys(error.ids, SEVERAL_FIT)
         except ValueError:
             lookalike = str(self.directory.find_by_number(text))
             return None, {lookalike: "A spreadsheet may have dropped the id's zeros."}
@@ -215,8 +217,7 @@ class Resolution:
         return not mention.name or firm.name == firm.id or any_names_similar(firm.names, names)
 
     def _add(self, cluster: Cluster, firm: Firm, doubts: dict[str, str] | None = None) -> None:
-        for id_, reason in (doubts or {}).items():
-            cluster.doubts.setdefault(self.clusters[id_], reason)
+        self._doubt(cluster, doubts or {})
         if cluster.id in self.clusters:
             cluster.id = _unused_id(cluster.id, firm.name, self.clusters)
             firm = replace(firm, id=cluster.id)
@@ -224,6 +225,10 @@ class Resolution:
         self.directory.add(firm)
         self._table_sizes.update(cluster.tables)
         self._note_identities(cluster, cluster.members)
+
+    def _doubt(self, cluster: Cluster, doubts: dict[str, str]) -> None:
+        for id_, reason in doubts.items():
+            cluster.doubts.setdefault(self.clusters[id_], reason)
 
     def _join(self, cluster: Cluster, group: Cluster, firm: Firm) -> None:
         group.parent = cluster
@@ -258,9 +263,9 @@ class Resolution:
             self.directory.add(enriched)
 
     def _follow_pointers(self, last: bool = False) -> None:
-        """Applies the merges and edits whose firms are there by now, and at last the removals.
+        """Applies the edits whose firms are there by now, and at last every other correction.
 
-        It is done between the rounds of matching, so that vaguer mentions gain from them.
+        It is done between the rounds of matching, so that a corrected name or alias is matched.
         """
         waiting = []
         pointers = iter(self._pointers)
@@ -270,7 +275,7 @@ class Resolution:
                 [member, next(pointers)] if use in (Use.MERGE, Use.LINK_REMOVAL) else [member]
             )
             found = [cluster for m in together if (cluster := self._target(m.mention, last))]
-            if len(found) < len(together) or not (last or use in (Use.MERGE, Use.EDIT)):
+            if len(found) < len(together) or not (last or use is Use.EDIT):
                 waiting += together
                 continue
             for pointer, cluster in zip(together, found, strict=True):
@@ -281,6 +286,7 @@ class Resolution:
                 self._enrich(found[0].id, member.mention.aliases)
         self._pointers = waiting
         if last:
+            self._merge_no_longer_ambiguous()
             self._apply_removals()
 
     def _target(self, pointer: Mention, search: bool) -> Cluster | None:
@@ -310,6 +316,14 @@ class Resolution:
         kept.absorbed.append(other)
         self._table_sizes.subtract(other.tables)
         self._enrich(kept.id, firm.names, [*firm.identifiers, other_id(other.id)], firm.country)
+
+    def _merge_no_longer_ambiguous(self) -> None:
+        """A name that fits several firms means the one that those have been merged into."""
+        for cluster in [cluster for cluster in self.clusters.values() if len(cluster.doubts) > 1]:
+            fitting = {other.root for other, why in cluster.doubts.items() if why == SEVERAL_FIT}
+            is_named_only = not any(m.mention.id or m.mention.identifiers for m in cluster.members)
+            if len(fitting) == 1 and is_named_only and not (cluster.absorbed or cluster.parent):
+                self._merge(fitting.pop(), cluster)
 
     def _apply_removals(self) -> None:
         link_ends: defaultdict[Source, dict[int, str]] = defaultdict(dict)
@@ -417,9 +431,9 @@ def _vagueness(group: Cluster) -> tuple[Any, ...]:
 
 
 def _name_vagueness(name: str) -> tuple[Any, ...]:
-    """Least for the spelling that should name a firm: the fullest, and in mixed case."""
+    """Least for a full name. Names that are as full are in alphabetical order."""
     key = name_key(name)
-    return not key.legal_forms, not key.group_words, name.isupper() or name.islower(), name
+    return not key.legal_forms, not key.group_words, name
 
 
 def _cores(names: Iterable[str]) -> set[str]:

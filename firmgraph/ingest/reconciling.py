@@ -40,6 +40,12 @@ class Outcome:
     regrouped: int = 0
 
     @property
+    def newly_named(self) -> set[str]:
+        """The firms with a new id, name, alias or identifier, which may now look like others."""
+        names = {"name", "aliases", "identifiers"}
+        return self.new_ids | {id_ for id_, fields in self.changed.items() if fields & names}
+
+    @property
     def unmentioned(self) -> set[str]:
         """The stored firms that no import mentions."""
         return set(filter(None, self.placement.sources[_UNADOPTED].firms))
@@ -223,7 +229,7 @@ class _Changes:
             derived |= {mention.text, mention.id, mention.name, *mention.aliases}
             derived.update(mention.identifiers)
         for name in {"aliases", "identifiers"} - names:
-            listed = node.get(name) if isinstance(node.get(name), list) else []
+            listed = node[name] if isinstance(node.get(name), list) else []
             own = [v for v in listed if v not in derived and not str(v).startswith(other_id(""))]
             fields[name] = list(dict.fromkeys([*(fields[name] or ()), *own])) or None
         names |= {"name", "aliases", "identifiers", "imports"}

@@ -12,6 +12,7 @@ from firmgraph.names.keys import fullest_names, name_key
 from firmgraph.names.securities import names_a_security
 from firmgraph.names.tickers import ticker_key, tickers_differ
 
+SEVERAL_FIT = "Several firms fit."
 _TICKER = f"{identifiers.WEAK_SCHEME}:"
 
 
@@ -59,7 +60,7 @@ class _Search:
     def match(self) -> Match:
         for evidence, ids in self._candidates():
             if len(ids) > 1:
-                self.doubts |= dict.fromkeys(ids, "Several firms fit.")
+                self.doubts |= dict.fromkeys(ids, SEVERAL_FIT)
                 ids = self._best_named(ids)
                 if len(ids) != 1:
                     break

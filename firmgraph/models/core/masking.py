@@ -56,6 +56,7 @@ class MaskingRound:
         cls, relation: Relation, full: Snapshot, fold: int, rng: np.random.Generator
     ) -> "MaskingRound":
         """Masks one fold. Over all folds, each firm is new once and partly hidden once."""
+        # `linked` is of this relation, whereas `Snapshot.unlinked` is of all relations.
         linked = np.sum([full.degrees[role] for role in relation.roles], axis=0) > 0
         folds = assign_folds(linked, FOLDS)
         is_new = folds == fold
