@@ -330,6 +330,18 @@ def test_commas_in_names_make_no_table(read):
     assert read(*names, suppliers_of="Us").names == names
 
 
+def test_remarks_above_a_list_are_no_names(read):
+    table = read("sep=,", "# Exported in May", "Alder", "Birch", suppliers_of="Us")
+    assert table.names == ["Alder", "Birch"]
+    assert table.notes == "Rows passed over as titles or captions: 1, 2."
+
+
+def test_a_spreadsheets_total_and_thousands(read):
+    table = read("Symbol,Security,CIK", 'TOTAL,Total Pumps,"9,900,004"', "Total,,9900004")
+    assert [firm.identifiers for firm in table.firms] == [("cik:9900004", "ticker:TOTAL")]
+    assert table.causes == {3: "it is a total, and no firm"}
+
+
 def test_a_mapped_name_is_enough_for_firms(read):
     assert read("Werk,Ort", "Alder,Ulm", columns={"name": "Werk"}).fields == [{"ort": "Ulm"}]
 

@@ -19,6 +19,8 @@ from firmgraph.tables.reader import Table
 MAX_ID_CHARACTERS = 500
 # How exports spell an empty date, number, label or identifier. As text or an id, each is kept.
 NO_VALUE = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "--", ".", "@na"}
+# A numeric identifier that a spreadsheet has formatted as an amount.
+_THOUSANDS = re.compile(r"\d{1,3}([,.\s]\d{3})+")
 
 # A function that picks one firm's cells from a row, and a cached one that parses those cells.
 FirmReader = tuple[Callable[[list[str]], Any], Callable[[Any], FirmReference]]
@@ -133,6 +135,8 @@ class FirmCells:
                 continue
             digits = self._layout.ticker_digits if scheme == "ticker" else 0
             for value in map(str.strip, re.split("[;|]", values[scheme])):
+                if scheme in ("cik", "gvkey") and _THOUSANDS.fullmatch(value):
+                    value = re.sub(r"\D", "", value)
                 # NAN and NA are real tickers, but cannot be told from a missing one.
                 if value and value.casefold() not in NO_VALUE:
                     yield identifier(scheme, value.zfill(digits))

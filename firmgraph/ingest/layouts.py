@@ -263,7 +263,7 @@ _CASH = "it is cash or a derivative, and no firm"
 _CASH_NAMES = (
     r"(\w{3} |net )?cash( (and|&|collateral|equivalents?|balance|component)\b.*| \w{3}|[/_].*)?"
     r"|(u\.?s\.?|canadian|australian|hong kong|singapore|(new )?taiwan) dollars?|euro|usd|eur|gbp"
-    r"|japanese yen|pound sterling|swiss franc|(net )?other assets.*|(grand )?total"
+    r"|japanese yen|pound sterling|swiss franc|(net )?other assets.*"
     r"|.*\b(money market|trsy|treasury bill|cash fund|csh fnd|e-?mini)\b.*"
 )
 _CASH_CLASSES = r".*\b(cash|money market|futures?|forwards?|fx|swaps?|options?|currency)\b.*"
@@ -283,7 +283,7 @@ HOLDINGS = replace(
     needs="a weight",
     row_filters={
         "asset_class": (f"(?!{_CASH_CLASSES}$).*", _CASH),
-        "a.name": (f"(?s)(?!({_CASH_NAMES})$).*", "it is cash or a total, and no firm"),
+        "a.name": (f"(?s)(?!({_CASH_NAMES})$).*", _CASH),
     },
 )
 _BY_YEAR = "Where a firm has rows for several years, each field has its latest value."
@@ -366,8 +366,8 @@ LAYOUTS = (
         firm_columns("a", COMPANY_WORDS) | firm_columns("b", COMPETITOR_WORDS) | PERIOD,
         needs="a b",
     ),
-    replace(EDGES, columns=EDGES.columns | {"case": "source_role"}, cases=link_types.ROLE_OF_A),
-    replace(EDGES, columns=EDGES.columns | {"case": "target_role"}, cases=link_types.ROLE_OF_B),
+    replace(EDGES, columns={**EDGES.columns, "case": "source_role"}, cases=link_types.ROLE_OF_A),
+    replace(EDGES, columns={**EDGES.columns, "case": "target_role"}, cases=link_types.ROLE_OF_B),
     EDGES,
     # The type says what the related firm is to the first.
     replace(
@@ -408,7 +408,7 @@ LAYOUTS = (
     FIRMS,
     COMPUSTAT_FIRMS,
     replace(
-        COMPUSTAT_FIRMS, columns=COMPUSTAT_FIRMS.columns | {"year": "year"}, needs="a.gvkey year"
+        COMPUSTAT_FIRMS, columns={**COMPUSTAT_FIRMS.columns, "year": "year"}, needs="a.gvkey year"
     ),
     replace(FIRMS, columns=combined(FIRM_FIELDS, {"country": "loc fic"}), needs="a.gvkey"),
     HOLDINGS,

@@ -37,8 +37,8 @@ class Options:
         known = {option.name for option in fields(self)} - {"tables"} | {"skip"}
         for table, overrides in self.tables.items():
             if unknown := sorted(overrides.keys() - known):
-                allowed = ", ".join(sorted(known))
-                raise InputError(f"{table} cannot have the option {unknown[0]!r}, only {allowed}.")
+                choices = ", ".join(sorted(known))
+                raise InputError(f"{table} cannot have the option {unknown[0]!r}, only {choices}.")
 
     def for_table(self, *names: str) -> "Options":
         """The options in force for a table. `names` are those of what holds it, then its own."""

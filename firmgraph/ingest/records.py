@@ -39,6 +39,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
 }
 # A line of text in the column of names: long, or with a label, or with a footnote's mark.
 _SENTENCE = re.compile(r"(?s)(\S+\s+){11}|.*[:：]\s|[©*†]|(?i:as of|copyright|exported) ")
+_TOTALS = {"total", "totals", "grand total", "subtotal", "合计", "合計", "总计", "總計"}
 _LABEL_KINDS = (Kind.ANNOTATIONS, Kind.VOTES)
 _DATE_FIELDS = ("start", "end", "seen")
 # For each date or number field, the method of `cells.Conventions` that parses it.
@@ -192,6 +193,8 @@ class Parser:
         is_firm = self._is_of_firms
         if is_firm and self._is_footer(row):
             raise ValueError("it has one cell filled, with words, as a footer has")
+        if is_firm and _is_total(row):
+            raise ValueError("it is a total, and no firm")
         ends: tuple[FirmReference, ...] = ()
         for pick_cells, parse_firm in self._firm_readers:
             ends += (parse_firm(pick_cells(row)),)
@@ -315,6 +318,12 @@ class Parser:
             # Semicolons are the mark of a locale where commas may be decimal.
             default_decimal=None if self.table.separator == ";" else "point",
         )
+
+
+def _is_total(row: list[str]) -> bool:
+    """Whether a row is a word such as "Total" and then only numbers."""
+    first, *rest = [cell for cell in row if cell and cell.casefold() not in NO_VALUE] or [""]
+    return first.casefold() in _TOTALS and bool(rest) and all(map(cells.is_amount, rest))
 
 
 def _finish_label(kind: Kind, fields: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable
+from itertools import takewhile
 from statistics import median_low
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ _NOT_SEPARATING = re.compile(
     r"|l\.?l\.?[cp]|l\.?p|n\.?[av]|b\.?v|s\.?a\.?[bs]?|s\.?l|s\.?r\.?l|s\.? de)\b",
     re.IGNORECASE,
 )
+# A line above a list that is plainly no name: a comment, a label, or Excel's hint at the separator.
+_REMARK = re.compile(r"# |```|sep=.?$|.*:$")
 
 
 class ListShape(NamedTuple):
@@ -111,7 +114,8 @@ def infer_list_shape(rows: list[list[str]]) -> ListShape | None:
         return None
     second_column = [row[1] if len(row) > 1 else "" for row in rows]
     if not any(second_column):
-        return None if _holds_whole_lines(rows) else ListShape(["name"], 0)
+        remarks = len(list(takewhile(lambda row: _REMARK.match(row[0]), rows)))
+        return None if _holds_whole_lines(rows[remarks:]) else ListShape(["name"], remarks)
     title_rows = max(
         (i + 1 for i, text in enumerate(second_column) if text and not is_amount(text)), default=0
     )
