@@ -88,6 +88,14 @@ def test_an_identifier_joins_two_sources_and_a_name_alone_only_asks(graph):
     assert (graph.totals()["firms"], asked(graph)) == (5, [["y", "b"]])
 
 
+def test_a_name_that_firms_in_two_countries_have_is_asked_about(graph):
+    graph.ingest(table("name,country", "Delta,Chile", "Delta,PE"))
+    assert graph.ingest(table("supplier,customer", "Delta,Birch")).rejected.empty
+    ((supplier, _),) = rows(graph.query(LINKS))
+    assert "country" not in graph.firm(supplier)
+    assert [firm_a for firm_a, _ in asked(graph)] == [supplier] * 2
+
+
 def test_a_changed_profile_gets_a_new_vector(graph):
     def vector(description):
         graph.ingest(table("id,description", f"a,{description}", "b,Grows rice"))

@@ -72,7 +72,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         """Load files, folders or DataFrames. The report has the tables `files` and `rejected`.
 
         The options are `encoding`, `columns`, `suppliers_of`, `customers_of`, `dates`, `shares`
-        and `decimal`.
+        and `decimal`. `tables` gives a file or a sheet, by its name, options of its own.
 
         >>> graph.ingest("firms.csv", "revere.xlsx").rejected
         >>> graph.ingest("spend.csv", suppliers_of="Acme", columns={"name": "Lieferant"})

@@ -18,6 +18,8 @@ from firmgraph.runtime.batching import batches
 
 DECISION_COLUMNS = ["kind", "firm_a", "firm_b", "accepted", "note", "author", "decided"]
 BATCH = 5_000
+# How the evidence begins where two tables have given one id to different firms.
+SAME_ID = "Both have the id"
 REVIEW_COLUMNS = ["review", "kind", "firm_a", "firm_b", "name_a", "name_b", "file", "evidence"]
 REVIEW_COLUMNS += ["survivor"]
 
@@ -109,7 +111,9 @@ def contested_ids(store: Store) -> list[str]:
     """The ids that a second firm was also loaded with, and whose match review is still open."""
     rows = store.read(
         "MATCH (q:Review {kind: 'match'}) WHERE q.firm_a STARTS WITH q.firm_b + ' #' "
-        "AND NOT EXISTS { (:Decision {id: q.id}) } RETURN q.firm_a AS new, q.firm_b AS id"
+        "AND q.evidence STARTS WITH $evidence "
+        "AND NOT EXISTS { (:Decision {id: q.id}) } RETURN q.firm_a AS new, q.firm_b AS id",
+        evidence=SAME_ID,
     )
     return [row["id"] for row in rows if facts.has_firm(store, row["new"])]
 

@@ -9,10 +9,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from firmgraph.domain.firms import Firm, FirmReference
 from firmgraph.domain.mentions import Member, Mention, Source, Use
+from firmgraph.graph.reviews import SAME_ID
 from firmgraph.ingest.clusters import (
     Cluster,
     disambiguated_id,
@@ -77,7 +79,7 @@ class Resolution:
             group.tables = {m.source.import_id for m in group.members if m.mention.use is Use.ROW}
         for group in groups[1:]:
             group.id = disambiguated_id(id_, group.members[0].mention.name)
-            group.doubts[groups[0]] = f"Both have the id {id_}."
+            group.doubts[groups[0]] = f"{SAME_ID} {id_}."
         self._holders[id_] = groups
         return groups
 
@@ -169,14 +171,15 @@ class Resolution:
             else:
                 names.append(member)
         names.sort(key=lambda m: (*_name_vagueness(m.mention.text), m.mention.country))
-        for member in progress("Matching names", names, unit="name"):
-            mention = member.mention
+        for _, same in groupby(progress("Matching names", names, unit="name"), _text_and_country):
+            members = list(same)
+            mention = members[0].mention
             found, doubts = self._find_text(mention)
-            firm = Firm(mention.text, mention.text, country=mention.country)
             if not found:
-                self._add(Cluster(mention.text, [member]), firm, doubts)
+                firm = Firm(mention.text, mention.text, country=mention.country)
+                self._add(Cluster(mention.text, members), firm, doubts)
                 continue
-            self._attach(self.clusters[found], [member])
+            self._attach(self.clusters[found], members)
             if mention.country:
                 self._enrich(found, country=mention.country)
 
@@ -195,6 +198,9 @@ class Resolution:
             match = self._match(text, (), mention.country)
             if match.id or match.doubts:
                 return match.id, match.doubts
+        # Of several firms with one name, the oldest has it as its id too. That is no evidence.
+        if text in self.clusters and len(namesakes := self.directory.ids_with_name(text)) > 1:
+            return None, dict.fromkeys(namesakes, SEVERAL_FIT)
         try:
             if found := self.directory.find(text):
                 return found, {}
@@ -434,6 +440,10 @@ def _name_vagueness(name: str) -> tuple[Any, ...]:
     """Least for a full name. Names that are as full are in alphabetical order."""
     key = name_key(name)
     return not key.legal_forms, not key.group_words, name
+
+
+def _text_and_country(member: Member) -> tuple[str, str]:
+    return member.mention.text, member.mention.country
 
 
 def _cores(names: Iterable[str]) -> set[str]:
