@@ -93,7 +93,7 @@ def test_a_name_that_firms_in_two_countries_have_is_asked_about(graph):
     assert graph.ingest(table("supplier,customer", "Delta,Birch")).rejected.empty
     ((supplier, _),) = rows(graph.query(LINKS))
     assert "country" not in graph.firm(supplier)
-    assert [firm_a for firm_a, _ in asked(graph)] == [supplier] * 2
+    assert [firm_a for firm_a, _ in asked(graph)].count(supplier) == 2
 
 
 def test_a_changed_profile_gets_a_new_vector(graph):

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, count, groupby
 from typing import Any
 
 from firmgraph.domain.firms import Firm, FirmReference
@@ -406,9 +406,10 @@ def _id_preference(member: Member) -> tuple[bool, bool, bool, int]:
 
 
 def _unused_id(id_: str, name: str, taken: dict[str, Cluster]) -> str:
-    while id_ in taken:
-        id_ = disambiguated_id(id_, name)
-    return id_
+    if id_ not in taken:
+        return id_
+    names = chain([name], (f"{name} {number}" for number in count(2)))
+    return next(new for other in names if (new := disambiguated_id(id_, other)) not in taken)
 
 
 def _best_named_first(member: Member) -> tuple[Any, ...]:

@@ -139,8 +139,6 @@ class TableImport:
             self._notes.append(
                 f"Where a firm has several securities, its first row gives {', '.join(overruled)}."
             )
-        if by_year and total > len(combined):
-            self._notes.append("Where a firm has several years, the last one counts.")
 
     def _add_profiled_firm(self, id_: str, name: str, fields: Row) -> None:
         aliases = tuple(fields.pop("aliases", ()))
