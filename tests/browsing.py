@@ -68,8 +68,8 @@ def enter(page, label, text):
     settle(page)
 
 
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
+def choose(page, label, option, index=0):
+    page.get_by_role("combobox", name=label).nth(index).click()
     press(page, "option", option)
 
 

@@ -1,7 +1,5 @@
 """Each page's main task, in a real browser."""
 
-import zipfile
-
 import pandas as pd
 from browsing import (
     choose,
@@ -155,6 +153,14 @@ def test_label(page, graph, app_url):
     page.get_by_text("Tie-breaks (1)").click()
     settle(page)
     expect(page.get_by_text("borderline").filter(visible=True)).to_have_count(0)
+    press(page, "radio", "No")
+    # The pair goes while its ballot is on the page.
+    graph._store.write("MATCH (p:MinedPair) DETACH DELETE p")
+    press(page, "button", "Vote")
+    expect(page.get_by_text("It was not counted")).to_be_visible()
+    votes.add_mined_pairs(graph._store, [pair])
+    press(page, "button", "✕")
+    enter(page, "Your name", "v4")
     for answer in ("Yes", "Weak", "R&D", "B to A"):
         press(page, "radio", answer)
     press(page, "button", "Vote")
@@ -178,38 +184,9 @@ def test_cypher(page, demo, demo_url):
     assert ids(picture(page, "The firms in the result")) == {"asml", "tsmc"}
 
 
-def test_data_and_jobs(page, graph, app_url, write):
+def test_jobs(page, graph, app_url):
     page.goto(app_url)
     expect(page.get_by_text("This graph is empty")).to_be_visible()
-    graph.ingest(table("id,name", "a,Alder Mills"))
-    press(page, "link", "Data")
-    upload(page, write("odd.csv", "Wer;An wen\nAlder Mils;Birch\n"))
-    expect(page.get_by_role("alert")).to_contain_text("needs the columns")
-    choose(page, "The files hold", "Supply")
-    choose(page, "Supplier", "Wer")
-    choose(page, "Customer", "An wen")
-    assert graph.totals()["supply_links"] == 0
-    press(page, "button", "Load")
-    expect(page.get_by_text("1 wait under Review")).to_be_visible()
-    press(page, "tab", "Review")
-    press(page, "button", "Accept")
-    expect(page.get_by_text("Nothing waits")).to_be_visible()
-    assert rows(graph.query("MATCH (a)-[:SUPPLIES]->(b) RETURN a.id, b.id")) == [["a", "Birch"]]
-
-    press(page, "tab", "By hand")
-    enter(page, "The firm to correct, or none to add one", "alder")
-    page.get_by_role("textbox", name="Name", exact=True).fill("Elm Paper")
-    press(page, "button", "Save the firm")
-    expect(page.get_by_text("Saved: Elm Paper")).to_be_visible()
-    assert graph.firm("a")["name"] == "Elm Paper"
-    press(page, "tab", "Imports")
-    press(page, "button", "Undo")
-    press(page, "button", "Take this import back")
-    expect(page.get_by_text("Elm Paper")).to_have_count(0)
-    assert graph.firm("a")["name"] == "Alder Mills"
-    press(page, "tab", "Export")
-    assert "supply.csv" in zipfile.ZipFile(download(page, "Download everything")).namelist()
-
     press(page, "link", "Jobs")
     page.get_by_role("button", name="Start").click()
     expect(page.get_by_text("queued", exact=True)).to_be_visible()
@@ -221,7 +198,10 @@ def test_data_and_jobs(page, graph, app_url, write):
 def test_markup_in_data_stays_text(page, graph, app_url, tmp_path):
     text = "![i](/x.png) </script><img src=/x.png> [l](/y) www.example.test **b** :smile: $x$ -> z"
     fields = dict.fromkeys(["name", "industry", "country", "description"], text)
-    graph.ingest(pd.DataFrame({"id": ["a", "b"], **fields}), table("supplier,customer", "b,a"))
+    graph.ingest(
+        pd.DataFrame({"id": ["a", "b"], **fields}),
+        table("supplier,customer,revenue_share", "b,a,0%"),
+    )
     markup = page.locator("img[src*='x.png'], a[href*='example'], a[href='/y'], .katex")
     page.goto(f"{app_url}/?firm=Aldr")
     expect(page.get_by_role("alert")).to_contain_text("No firm has the id or name")
@@ -232,9 +212,24 @@ def test_markup_in_data_stays_text(page, graph, app_url, tmp_path):
     canvas.hover(position=position(canvas, "supplier b"))
     expect(page.locator(".vis-tooltip")).to_contain_text(text)
     click_edge(canvas, "edge 0")
-    expect(page.get_by_text("Stated in")).to_be_visible()
+    expect(page.get_by_text("Of the supplier's revenue: 0.0%")).to_be_visible()
     expect(markup).to_have_count(0)
     saved = download(page, "HTML").replace(tmp_path / "saved.html")
+    # An edit changes no total, and still has to reach the filters.
+    graph.edit("b", country="Chile")
+    enter(page, "Find a firm", "")
+    press(page, "button", "Filters")
+    choose(page, "Country", "Chile")
+    page.keyboard.press("Escape")
+    press(page, "link", "Data")
+    press(page, "tab", "Imports")
+    expect(page.get_by_text("Changed country of ![i](/x.png)")).to_be_visible()
+    expect(markup).to_have_count(0)
+    press(page, "tab", "By hand")
+    press(page, "radio", "Merge two firms")
+    enter(page, "The firm to keep", "smile")
+    expect(page.locator(".firm-card")).to_contain_text(text)
+    expect(markup).to_have_count(0)
     press(page, "link", "Exposure")
     enter(page, "Firm", "a")
     expect(page.get_by_text("Coverage: 1 of 1")).to_be_visible()

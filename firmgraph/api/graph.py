@@ -91,6 +91,14 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
 
         return preview(Path(file), encoding)
 
+    def previews(
+        self, file: str | os.PathLike[str], encoding: str | None = None
+    ) -> dict[str, pd.DataFrame]:
+        """The first rows of each sheet or zipped file, by its name in `ingest`'s `tables`."""
+        from firmgraph.tables.preview import previews
+
+        return previews(Path(file), encoding)
+
     def export(self, folder: str | os.PathLike[str], form: str = "csv") -> pd.DataFrame:
         """Write everything into an empty folder, in files that `ingest` reads back."""
         from firmgraph.export.folder import export

@@ -8,9 +8,8 @@ import streamlit as st
 
 import firmgraph
 from firmgraph.api import Graph
-from firmgraph.ui import login
+from firmgraph.ui import actions, login, widgets
 from firmgraph.ui.launch import forbid_address_lookups
-from firmgraph.ui.text import escape_markdown
 
 # Each page's title, by the name of its module, which is also its URL path.
 PAGES = {
@@ -25,8 +24,17 @@ PAGES = {
     "jobs": "Jobs",
 }
 STYLE = """<style>
-.stMainBlockContainer { padding: 4.2rem 2rem 2rem; max-width: 1760px }
+.stMainBlockContainer { padding: 4.2rem 2rem 6rem; max-width: 1760px }
 [data-testid="stText"] { overflow-wrap: anywhere }
+div:has(> .st-key-status) {
+  position: fixed; left: 2rem; bottom: 1rem; z-index: 1000; width: min(40rem, 100vw - 4rem)
+}
+.st-key-status:has(.stAlert, .stProgress) {
+  gap: .25rem; padding: .5rem; border-radius: .5rem; background: Canvas;
+  box-shadow: 0 2px 12px rgba(0, 0, 0, .3)
+}
+.st-key-status:has(button) { padding-right: 2.5rem }
+.st-key-dismiss { position: absolute; top: .9rem; right: .75rem }
 </style>"""
 
 _connect = st.cache_resource(show_spinner=False)(firmgraph.connect)
@@ -51,16 +59,21 @@ def show_explorer(workspace: str | None = None) -> None:
 
 
 def _show_page(name: str, workspace: str | None) -> None:
+    with actions.reported(name):
+        _show_content(name, workspace)
+
+
+def _show_content(name: str, workspace: str | None) -> None:
     show: Callable[[Graph], None] = import_module(f"firmgraph.ui.screens.{name}").show
     try:
         graph = _connect(workspace)
         if graph.totals()["firms"] or name in ("data", "jobs", "cypher"):
             show(graph)
         else:
-            st.info("This graph is empty. Load your firms and links, or try `firmgraph demo`.")
+            st.info("This graph is empty. Load your firms and links on the Data page.")
             st.page_link(
                 st.session_state.pages["data"], label="Load files", icon=":material/upload:"
             )
     except firmgraph.FirmgraphError as error:
-        st.error(escape_markdown(str(error)))
+        widgets.show_error(error)
         st.button("Try again")

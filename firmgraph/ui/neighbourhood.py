@@ -193,7 +193,7 @@ def _add_branches(
             y=y,
             wide=not picture.force_layout,
             title=tooltip,
-            pick={"firm": link["neighbour"], "node": branch.node},
+            pick={"firm": link["neighbour"], "node": branch.node, "role": role.value},
         )
         picture.add_edge(
             branch.parent,

@@ -1,10 +1,10 @@
 """Escaping users' text, and wording our own values, for display on a page."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from firmgraph.domain.relations import Relation
+from firmgraph.domain.relations import MATCH, Relation
 
 # Streamlit finds links, emoji and arrows even in escaped text. A word joiner here breaks them up.
 _AUTO_FORMAT_BREAKS = re.compile(
@@ -21,6 +21,10 @@ DISPLAY_NAMES = {
     "mdy": "Month first",
     "firm_a": "Firm A",
     "firm_b": "Firm B",
+}
+SHARE_TITLES = {
+    "revenue_share": "Of the supplier's revenue",
+    "cost_share": "Of the customer's purchases",
 }
 
 
@@ -40,6 +44,31 @@ def format_probability(probability: float) -> str:
     if probability > 0.99:
         return ">99%"
     return f"{probability:.0%}"
+
+
+def format_time(timestamp: str) -> str:
+    """A stored time, to the second."""
+    return timestamp and f"{timestamp[:19].replace('T', ' ').removesuffix('Z')} UTC"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def short_list(names: Sequence[str], limit: int = 3) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
+def name_with_id(firm: Mapping[str, Any]) -> str:
+    name = firm.get("name") or firm["id"]
+    return str(name) if name == firm["id"] else f"{name} ({firm['id']})"
+
+
+def describe_question(review: Mapping[Any, Any]) -> str:
+    """What a review or a decision is about, as a statement."""
+    verbs = {MATCH: "is the same firm as"} | {r: relation_verb(r) for r in Relation}
+    return f"{review['name_a']} {verbs.get(review['kind'], 'and')} {review['name_b']}"
 
 
 def describe_partnership(link: Mapping[Any, Any], firm_name: str) -> str:

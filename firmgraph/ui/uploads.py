@@ -19,9 +19,13 @@ def temporary_files(uploads: Sequence[UploadedFile]) -> Iterator[list[Path]]:
     and never used as a path.
     """
     with tempfile.TemporaryDirectory() as folder:
-        files = []
+        files: list[Path] = []
         for index, upload in enumerate(uploads):
             name = re.sub(r"[/\\\0]", "_", upload.name).lstrip(".")[-80:] or "upload"
+            if any(file.name == name for file in files):
+                # Settings and reports go by a file's name.
+                stem, dot, endings = name.partition(".")
+                name = f"{stem} ({index + 1}){dot}{endings}"
             file = Path(folder, str(index), name)
             file.parent.mkdir()
             file.write_bytes(upload.getvalue())

@@ -19,9 +19,11 @@ from firmgraph.errors import FirmgraphError, UnreachableError
 from firmgraph.runtime.progress import progress_callback
 from firmgraph.tables.frames import missing_as_none
 from firmgraph.tables.writers import WRITERS
+from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.text import escape_markdown
 
 MAX_MATCHES = 8
+PAGE_SIZE = 20
 PERCENTAGE_COLUMNS = {"probability", "share", "predicted_share"}
 PERCENTAGE_COLUMNS |= {name for relation in Relation for name in relation.spec.shares}
 T = TypeVar("T")
@@ -35,7 +37,11 @@ def errors_shown_inline() -> Iterator[None]:
     except UnreachableError:
         raise
     except FirmgraphError as error:
-        st.error(escape_markdown(str(error)))
+        show_error(error)
+
+
+def show_error(error: Exception | str) -> None:
+    st.error(escape_markdown(in_page_terms(str(error))))
 
 
 @contextmanager
@@ -60,17 +66,23 @@ def progress_indicator(label: str) -> Iterator[None]:
 
 
 def cached_until_graph_changes(graph: Graph, name: str, read: Callable[[], T]) -> T:
-    """The result of `read`, cached for five minutes or until the graph's totals change.
+    """The result of `read`, cached for five minutes or until the graph changes.
 
     It is for reads that scan every firm.
     """
-    result: T = _cached_read(graph.workspace.folder, name, graph.totals(), read)
+    result: T = _cached_read(graph.workspace.folder, name, revision(graph), read)
     return result
+
+
+def revision(graph: Graph) -> tuple[Any, ...]:
+    """A value that changes with each import, correction and undo, and with the graph's totals."""
+    marks = graph.query("MATCH (s:FirmgraphSchema) RETURN s.revision AS revision")["revision"]
+    return (*marks, *graph.totals().values())
 
 
 @st.cache_data(ttl=300, max_entries=20, show_spinner=False)
 def _cached_read(
-    workspace: Path, name: str, totals: dict[str, int], _read: Callable[[], Any]
+    workspace: Path, name: str, revision: tuple[Any, ...], _read: Callable[[], Any]
 ) -> Any:
     # Streamlit keys the cache on the parameters that have no leading underscore.
     return _read()
@@ -123,6 +135,33 @@ def show_profile(firm: Firm, height: int = 384) -> None:
         f"max-height: {height}px; overflow: auto; white-space: pre-wrap; overflow-wrap: anywhere"
     )
     st.html(f'<div class="profile" tabindex="0" style="{style}">{text}</div>')
+
+
+def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    """The table's rows, with None for each missing value."""
+    return missing_as_none(table).to_dict("records")
+
+
+def rows_containing(table: pd.DataFrame, columns: list[str], text: str) -> pd.DataFrame:
+    """The rows that have the text, in any case, in one of these columns."""
+    if not (wanted := text.strip().casefold()):
+        return table
+    cells = table[columns].fillna("").to_numpy()
+    return table.loc[[any(wanted in str(cell).casefold() for cell in row) for row in cells]]
+
+
+def one_page(table: pd.DataFrame, key: str) -> pd.DataFrame:
+    """The rows of the page that the user chooses. A short table has no such choice."""
+    if len(table) <= PAGE_SIZE:
+        return table
+    start = st.selectbox(
+        "Page",
+        range(0, len(table), PAGE_SIZE),
+        format_func=lambda i: f"{i + 1:,} to {min(i + PAGE_SIZE, len(table)):,}",
+        key=key,
+        width=200,
+    )
+    return table[start : start + PAGE_SIZE]
 
 
 def show_table(table: pd.DataFrame, **options: Any) -> Any:

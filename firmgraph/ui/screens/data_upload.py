@@ -1,164 +1,177 @@
-"""Uploads: tables with a preview and a choice of columns, and annual reports."""
+"""Loading files: a card for each sheet or file, with what loading would do or has done."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from firmgraph.api import Graph, Report
-from firmgraph.domain.kinds import Kind
-from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
-from firmgraph.tables.conventions import CONVENTION_CHOICES
-from firmgraph.ui import widgets
-from firmgraph.ui.text import display_name, escape_markdown
+from firmgraph.ui import actions, widgets
+from firmgraph.ui.advice import in_page_terms
+from firmgraph.ui.screens.data_mapping import ask_options
+from firmgraph.ui.screens.data_report import describe_counts, show_outcome
+from firmgraph.ui.text import counted, escape_markdown, short_list
 from firmgraph.ui.uploads import temporary_files
 
-AUTOMATIC = "Tell from the columns"
-LIST_OPTIONS = {
-    "suppliers_of": "A list of one firm's suppliers",
-    "customers_of": "A list of one firm's customers",
-}
+# With more tables than this, their first rows start folded.
+MAX_UNFOLDED = 2
+
+Row = dict[Any, Any]
 
 
-def _link_fields(relation: Relation) -> list[str]:
-    """The fields of a table of links whose columns can be chosen."""
-    if relation.spec.typed:
-        return [*relation.end_columns, "type", "direction"]
-    if relation.symmetric:
-        return list(relation.end_columns)
-    spec = relation.spec
-    return [*relation.end_columns, "start", "end", *spec.shares[:1], *spec.amounts[:1]]
+@dataclass
+class _Plan:
+    """The tables as the user has set them. Both dicts are by a table's name."""
+
+    options: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # Where on the page the outcome of each goes.
+    slots: dict[str, DeltaGenerator] = field(default_factory=dict)
+    is_complete: bool = True
 
 
-FIELDS: dict[str, list[str]] = {
-    Kind.FIRMS: ["id", "name", "description", "industry", "country", "ticker"],
-    **{Kind.of(relation): _link_fields(relation) for relation in Relation},
-    Kind.ANNOTATIONS: ["firm_a", "firm_b", "opportunity", "strength", "type", "direction"],
-    **{option: ["name", "amount"] for option in LIST_OPTIONS},
-}
-REJECTIONS_SHOWN = 200
-
-
-def show_table_upload(graph: Graph) -> None:
-    _show_last_load()
+def show(graph: Graph) -> None:
+    # The report of each load. Their number is in the uploader's key, so each empties it.
+    loads: list[Report] = st.session_state.setdefault("loads", [])
     uploads = st.file_uploader(
-        "CSV, Excel, Parquet or JSON Lines. FactSet, Compustat and CSMAR exports load as they are.",
+        "CSV, Excel, Parquet, JSON or zip. FactSet, Compustat and CSMAR exports load as they are.",
         accept_multiple_files=True,
-        key=f"tables {st.session_state.get('loads', 0)}",
+        key=f"tables {len(loads)}",
     )
     if not uploads:
+        st.session_state.pop("previews", None)
+        for report in loads[-1:]:
+            _show_last_load(report)
         return
+    plan = _Plan()
     with temporary_files(uploads) as files:
-        options = _ask_ingest_options(graph, files)
-        inputs = [upload.file_id for upload in uploads], options, graph.totals()
-        # A dry run reads every row, so it is not repeated for each click.
-        previewed_inputs, report = st.session_state.get("previewed", (None, None))
-        if previewed_inputs != inputs:
-            with widgets.progress_indicator("Checking"):
-                report = graph.ingest(*files, dry_run=True, **options)
-                st.session_state.previewed = inputs, report
-        st.markdown("**What loading would do**")
-        _show_report(report)
-        if st.button("Load", type="primary"):
-            with widgets.progress_indicator("Loading"):
-                st.session_state.loaded = graph.ingest(*files, **options)
-            # The count is in the uploader's key, so raising it empties the uploader.
-            st.session_state.loads = st.session_state.get("loads", 0) + 1
-            st.rerun()
+        for upload, file in zip(uploads, files, strict=True):
+            _ask_about_file(graph, plan, file, upload.file_id, len(files))
+    rows = _show_dry_run(graph, uploads, plan) if plan.is_complete else []
+    names = short_list([file.name for file in files])
+
+    def load() -> str:
+        try:
+            with temporary_files(uploads) as copies:
+                report = graph.ingest(*copies, tables=plan.options)
+        except InputError as error:
+            raise InputError(in_page_terms(str(error), has_settings=True)) from error
+        loads.append(report)
+        return _summary(names, report)
+
+    loadable = [row for row in rows if row["layout"]]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(
+            "Load",
+            type="primary",
+            disabled=not loadable,
+            on_click=actions.start,
+            args=(f"Loading {names}", load),
+        )
+        if rows:
+            st.caption(f"{len(loadable):,} of {counted(len(rows), 'table')} would be loaded.")
 
 
-def show_report_upload(graph: Graph) -> None:
-    uploads = st.file_uploader("Annual reports as HTML, text or PDF", accept_multiple_files=True)
-    st.caption(
-        "The language model describes each firm, and the links that a report names go to Review."
+def _ask_about_file(graph: Graph, plan: _Plan, file: Path, key: str, file_count: int) -> None:
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            st.markdown(f"##### {escape_markdown(file.name)}", width="stretch", anchors=False)
+            encoding = None
+            if not file.suffix.lower().startswith((".xls", ".parquet")):
+                encoding = st.text_input(
+                    "Encoding", placeholder="Automatic", key=f"encoding {key}", width=160
+                ).strip()
+        if encoding:
+            plan.options.setdefault(file.name, {})["encoding"] = encoding
+        try:
+            tops = _previews(graph, file, key, encoding or None)
+        except InputError as error:
+            _show_problem(str(error).replace(str(file), file.name))
+            plan.is_complete = False
+            return
+        for name, top in tops.items():
+            with st.container(border=name != file.name):
+                if name != file.name:
+                    st.markdown(f"**{escape_markdown(name)}**")
+                if name in plan.slots:
+                    st.caption("It has the settings of the table of this name above.")
+                    continue
+                unfolded = len(tops) * file_count <= MAX_UNFOLDED
+                try:
+                    options = ask_options(graph, top, f"{key} {name}", unfolded)
+                    plan.options.setdefault(name, {}).update(options)
+                except InputError as error:
+                    st.info(escape_markdown(str(error)))
+                    plan.is_complete = False
+                plan.slots[name] = st.container(gap="xsmall")
+
+
+def _previews(graph: Graph, file: Path, key: str, encoding: str | None) -> dict[str, pd.DataFrame]:
+    cache: dict[Any, dict[str, pd.DataFrame]] = st.session_state.setdefault("previews", {})
+    if (key, encoding) not in cache:
+        cache[key, encoding] = graph.previews(file, encoding)
+    return cache[key, encoding]
+
+
+def _show_dry_run(graph: Graph, uploads: Sequence[UploadedFile], plan: _Plan) -> list[Row]:
+    """Show on each table's card what loading would do, and return the rows of that report."""
+    inputs = [upload.file_id for upload in uploads], plan.options, widgets.revision(graph)
+    # A dry run reads every row, so it is not repeated for each click.
+    checked_inputs, result = st.session_state.get("dry run", (None, None))
+    with st.container():
+        if checked_inputs != inputs:
+            try:
+                with temporary_files(uploads) as files, widgets.progress_indicator("Checking"):
+                    result = graph.ingest(*files, dry_run=True, tables=plan.options)
+            except InputError as error:
+                result = str(error)
+            st.session_state["dry run"] = inputs, result
+    if isinstance(result, str):
+        _show_problem(result)
+        return []
+    rows = widgets.records(result.files)
+    for index, row in enumerate(rows):
+        name = Path(row["file"]).name
+        with plan.slots.get(name) or st.container():
+            if row["layout"]:
+                st.caption("What loading would do")
+                show_outcome(row, f"dry run {index}")
+            elif not plan.options.get(name, {}).get("skip"):
+                _show_left_out(row, "will not be loaded")
+    return rows
+
+
+def _show_last_load(report: Report) -> None:
+    st.markdown("**The last load** :gray[· each loaded table's report stays under Imports]")
+    for index, row in enumerate(widgets.records(report.files)):
+        if row["layout"]:
+            with st.container(border=True, gap="xsmall"):
+                st.markdown(f"**{escape_markdown(Path(row['file']).name)}**")
+                show_outcome(row, f"loaded {index}")
+        else:
+            _show_left_out(row, "was not loaded")
+
+
+def _summary(names: str, report: Report) -> str:
+    files = report.files
+    counts = describe_counts(files[list(report.count_columns)].sum().to_dict())
+    if files["import"].isna().all():
+        return f"Nothing of {names} was stored: {counts}."
+    left_out = [Path(file).name for file in files["file"][files["layout"].isna()]]
+    return f"Loaded {names}: {counts}." + (
+        f" Left out: {short_list(left_out)}." if left_out else ""
     )
-    firm = None
-    if len(uploads) == 1:
-        firm = widgets.firm_picker(graph, "Whose it is, if its cover does not say", "report firm")
-    if uploads and st.button("Read", type="primary"):
-        with temporary_files(uploads) as files, widgets.progress_indicator("Reading"):
-            results = graph.read_reports(*files, firm=firm)
-        widgets.show_table(_with_file_names(results)[["file", "to_review", "description"]])
 
 
-def _ask_ingest_options(graph: Graph, files: list[Path]) -> dict[str, Any]:
-    """Show the settings and the first file's preview, and return the options for `ingest`."""
-    kind_column, encoding_column, *convention_columns = st.columns([3, 2, 2, 2, 2])
-    kind = kind_column.selectbox(
-        "The files hold",
-        [AUTOMATIC, *FIELDS],
-        format_func=lambda choice: LIST_OPTIONS.get(choice) or display_name(choice),
-    )
-    options: dict[str, Any] = {
-        "encoding": encoding_column.text_input("Encoding", placeholder="Automatic") or None
-    }
-    for column, (name, choices) in zip(convention_columns, CONVENTION_CHOICES.items(), strict=True):
-        options[name] = column.selectbox(
-            display_name(name),
-            choices,
-            index=None,
-            format_func=display_name,
-            placeholder="Automatic",
-        )
-    preview = graph.preview(files[0], options["encoding"])
-    st.dataframe(preview, hide_index=True)
-    if kind == AUTOMATIC:
-        return options
-    selected = {
-        field: column.selectbox(
-            display_name(field),
-            preview.columns,
-            index=None,
-            placeholder="Automatic",
-            key=f"column {field}",
-        )
-        for column, field in zip(st.columns(6), FIELDS[kind], strict=False)
-    }
-    options["columns"] = {field: column for field, column in selected.items() if column}
-    if kind not in LIST_OPTIONS:
-        return options | {"kind": kind}
-    owner = st.text_input("That firm's name or id").strip()
-    if not owner:
-        raise InputError("Say whose list it is.")
-    return options | {kind: owner}
+def _show_left_out(row: Row, verdict: str) -> None:
+    cause = in_page_terms(row["notes"], has_settings=True)
+    st.warning(escape_markdown(f"{Path(row['file']).name} {verdict}. {cause}"))
 
 
-def _show_last_load() -> None:
-    """Show the report of a load that has just ended, once."""
-    report = st.session_state.pop("loaded", None)
-    if report:
-        added, updated, to_review = report.files[["added", "updated", "to_review"]].sum()
-        st.success(
-            f"Loaded: {added:,} added and {updated:,} updated. "
-            + (f"{to_review:,} wait under Review." if to_review else "")
-        )
-        _show_report(report)
-
-
-def _show_report(report: Report) -> None:
-    widgets.show_table(
-        _with_file_names(report.files)[
-            ["file", "kind", "layout", *report.count_columns, "encoding", "names"]
-        ]
-    )
-    if len(report.rejected):
-        st.warning(
-            f"Rejected rows: {len(report.rejected):,}. "
-            f"The first: {escape_markdown(report.rejected['cause'][0])}."
-        )
-        widgets.show_table(_with_file_names(report.rejected.head(REJECTIONS_SHOWN)))
-        for index, rejected_file in enumerate(map(Path, report.files["rejected_file"].dropna())):
-            st.download_button(
-                f"The rejected rows, {escape_markdown(rejected_file.name)}",
-                rejected_file.read_bytes,
-                rejected_file.name,
-                key=f"rejected {index}",
-                on_click="ignore",
-            )
-
-
-def _with_file_names(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with each path in `file` cut down to its name."""
-    return table.assign(file=[Path(file).name for file in table["file"]])
+def _show_problem(message: str) -> None:
+    st.error(escape_markdown(in_page_terms(message, has_settings=True)))

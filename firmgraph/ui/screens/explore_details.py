@@ -10,17 +10,13 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
 from firmgraph.ui import widgets
 from firmgraph.ui.text import (
+    SHARE_TITLES,
     describe_partnership,
     display_name,
     escape_markdown,
     format_probability,
     relation_verb,
 )
-
-SHARE_TITLES = {
-    "revenue_share": "Of the supplier's revenue",
-    "cost_share": "Of the customer's purchases",
-}
 
 
 def show_details(
@@ -54,8 +50,7 @@ def show_details(
     with st.container(horizontal=True):
         st.button("Recentre", type="primary", on_click=go_to, args=(firm.id,))
         node = picked["node"]
-        # A node's id starts with its role.
-        role = Role(node.partition(" ")[0])
+        role = Role(picked["role"])
         if not role.relation.symmetric:
             is_expanded = node in st.query_params.get_all("open")
             st.button(
@@ -89,7 +84,7 @@ def _show_evidence(link: Mapping[str, Any]) -> None:
         "Last reported": link["last_seen"],
     }
     for name in role.relation.spec.shares:
-        if link[name]:
+        if link[name] != "":
             facts[SHARE_TITLES.get(name, display_name(name))] = f"{link[name]:.1%}"
     facts["Stated in"] = ", ".join(link["files"])
     for title, value in facts.items():

@@ -61,7 +61,7 @@ def _show_job_form(graph: Graph) -> None:
                 graph_llm=GraphLLM() if model == GraphLLM.name else None,
             )
     except FirmgraphError as error:
-        st.error(escape_markdown(str(error)))
+        widgets.show_error(error)
 
 
 @st.fragment(run_every=1)
@@ -74,7 +74,7 @@ def _show_jobs(graph: Graph) -> None:
         for job in missing_as_none(table).to_dict("records"):
             _show_job(graph, job)
     except FirmgraphError as error:
-        st.error(escape_markdown(str(error)))
+        widgets.show_error(error)
 
 
 def _show_job(graph: Graph, job: dict[Any, Any]) -> None:
@@ -101,4 +101,4 @@ def _show_job(graph: Graph, job: dict[Any, Any]) -> None:
             fraction_done = min(job["done"] / job["total"], 1.0) if job["total"] else 0.0
             st.progress(fraction_done, escape_markdown(job["step"] or "Starting"))
         if job["error"]:
-            st.error(escape_markdown(job["error"]))
+            widgets.show_error(job["error"])

@@ -1,5 +1,6 @@
 """Blind votes on mined pairs: a voter sees no score, stratum or other vote."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -10,8 +11,9 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.domain.models import LANGUAGES
+from firmgraph.errors import InputError
 from firmgraph.tables.frames import named_table
-from firmgraph.ui import widgets
+from firmgraph.ui import actions, widgets
 from firmgraph.ui.text import display_name
 
 QUESTIONS = {"strength": "How strong?", "type": "Of which type?", "direction": "Who provides?"}
@@ -94,19 +96,21 @@ def _show_ballot(graph: Graph, pair: dict[Any, Any]) -> None:
                     question, ATTRIBUTES[field], format_func=display_name, key=f"{key} {field}"
                 )
     vote = {"pair": pair["pair"], "voter": pair["voter"], "opportunity": opportunity, **fields}
+    names = f"{pair['name_a']} and {pair['name_b']}"
     st.button(
         "Vote",
         type="primary",
         disabled=not all(vote.values()),
-        on_click=_cast_vote,
-        args=(graph, vote),
+        on_click=actions.start,
+        args=(f"The vote on {names}", partial(_cast_vote, graph, vote, names)),
     )
 
 
-def _cast_vote(graph: Graph, vote: dict[str, Any]) -> None:
+def _cast_vote(graph: Graph, vote: dict[str, Any], names: str) -> str:
     table = named_table([vote], "A vote in the explorer")
-    with widgets.errors_shown_inline():
-        graph.ingest(table, kind=Kind.VOTES)
+    if causes := graph.ingest(table, kind=Kind.VOTES).rejected["cause"].tolist():
+        raise InputError(f"It was not counted: {causes[0]}.")
+    return f"Counted your vote on {names}."
 
 
 def _format_share(value: Any) -> str:

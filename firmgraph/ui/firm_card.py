@@ -1,0 +1,53 @@
+"""A firm in brief, with what it takes to tell whether it is the same as another."""
+
+from html import escape
+
+from firmgraph.api import Graph
+from firmgraph.domain.firms import Firm
+from firmgraph.errors import InputError
+
+LINKS_NAMED = 5
+PROFILE_CHARACTERS = 600
+# A fixed height keeps what is below in place when a firm changes.
+_STYLE = (
+    "height: 9.5rem; overflow: auto; overflow-wrap: anywhere; font-size: .875rem; "
+    "padding: .5rem .75rem; border-radius: .5rem; background: rgba(128, 140, 160, .1)"
+)
+
+
+def firm_card(graph: Graph, id_: str, remark: str = "") -> str:
+    """The card as HTML. `id_` may be the name of a firm that the graph lacks."""
+    try:
+        firm = Firm.from_fields(graph.firm(id_))
+    except InputError:
+        return _card(id_, remark, {"": "Not in the graph."})
+    profile = firm.profiles[0] if firm.profiles else "none"
+    lines = {
+        "Id": " · ".join([firm.id, *firm.identifiers]),
+        "Country": firm.country or "unknown",
+        "Industry": firm.industry,
+        "Also called": ", ".join(firm.aliases),
+        **(_links(graph, firm.id) or {"Links today": "none"}),
+        "Profile": profile[:PROFILE_CHARACTERS] + "…" * (len(profile) > PROFILE_CHARACTERS),
+    }
+    return _card(firm.name, remark, lines)
+
+
+def _links(graph: Graph, id_: str) -> dict[str, str]:
+    links = graph.query("neighbourhood", firm=id_, limit=LINKS_NAMED, model="none")
+    lines = {}
+    for role, group in links.groupby("role", sort=False):
+        names = group.drop_duplicates("neighbour")["name"].astype(str)
+        more = group["total"].iloc[0] - len(names)
+        lines[f"{str(role).title()}s"] = ", ".join(names) + f" and {more:,} more" * int(more > 0)
+    return lines
+
+
+def _card(name: str, remark: str, lines: dict[str, str]) -> str:
+    body = "".join(
+        f'<div><span style="opacity: .6">{title}</span> {escape(text)}</div>'
+        for title, text in lines.items()
+        if text
+    )
+    heading = f'<b>{escape(name)}</b> <i style="opacity: .7">{escape(remark)}</i>'
+    return f'<div class="firm-card" tabindex="0" style="{_STYLE}"><div>{heading}</div>{body}</div>'

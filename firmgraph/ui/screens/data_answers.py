@@ -1,0 +1,73 @@
+"""Past answers to reviews and to predicted candidates, and changing one."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from firmgraph.api import Graph
+from firmgraph.domain.relations import MATCH, Relation
+from firmgraph.ui import actions, widgets
+from firmgraph.ui.text import describe_question, escape_markdown, format_time
+
+Answer = dict[Any, Any]
+
+
+def show(graph: Graph) -> None:
+    answers = graph.decisions()
+    if answers.empty:
+        st.info("No review or candidate has been accepted or rejected yet.")
+        return
+    names = graph.firms([*answers["firm_a"], *answers["firm_b"]]).set_index("id")["name"].to_dict()
+    for end in "ab":
+        # A firm that has been merged into another goes by its old id.
+        answers[f"name_{end}"] = [names.get(id_) or id_ for id_ in answers[f"firm_{end}"]]
+    text = st.text_input("Find an answer", placeholder="A name, an id or a note", width=360)
+    columns = ["name_a", "name_b", "firm_a", "firm_b", "note"]
+    matches = widgets.rows_containing(answers, columns, text)
+    if matches.empty:
+        st.caption("No answer matches.")
+    shown = widgets.one_page(matches, "answers page")
+    query = "MATCH (q:Review) WHERE q.id IN $ids RETURN q.id AS id"
+    reviewed = set(graph.query(query, ids=shown["review"].tolist())["id"])
+    for answer in widgets.records(shown):
+        is_candidate = answer["kind"] != MATCH and answer["review"] not in reviewed
+        _show_answer(graph, answer, is_candidate)
+
+
+def _show_answer(graph: Graph, answer: Answer, is_candidate: bool) -> None:
+    question = describe_question(answer)
+    verdict = ":green-badge[Accepted]" if answer["accepted"] else ":red-badge[Rejected]"
+    facts = [f"ids {answer['firm_a']} and {answer['firm_b']}", "a candidate" * is_candidate]
+    facts += [format_time(answer["decided"] or ""), answer["author"], answer["note"]]
+    details = " · ".join(filter(None, facts))
+    verb = "Reject" if answer["accepted"] else "Accept"
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            f"{verdict} **{escape_markdown(question)}** :gray[· {escape_markdown(details)}]",
+            width="stretch",
+        )
+        wants_change = st.button(f"{verb} instead", key=f"change {answer['review']}")
+    if wants_change:
+        actions.confirm(
+            f"{verb} “{question}”?",
+            f"{verb} it",
+            f"Changing the answer to “{question}”",
+            partial(_reverse, graph, answer, is_candidate),
+            targets=[details],
+        )
+
+
+def _reverse(graph: Graph, answer: Answer, is_candidate: bool) -> str:
+    accept, note = not answer["accepted"], answer["note"] or ""
+    ids = answer["firm_a"], answer["firm_b"]
+    result = f"Now {'accepted' if accept else 'rejected'}: {describe_question(answer)}."
+    if is_candidate:
+        # `decide` would make it a known link, which accepting a candidate does not.
+        role = Relation(answer["kind"]).forward
+        graph.decide_candidate(*ids, role, accept=accept, note=note, author=answer["author"] or "")
+        return f"{result} No known link has changed."
+    graph.decide(answer["review"], accept=accept, note=note)
+    if answer["kind"] == MATCH and not accept and len(graph.firms(ids)) < 2:
+        return f"{result} Another import still keeps them from being two firms."
+    return result

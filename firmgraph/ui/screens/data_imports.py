@@ -1,0 +1,50 @@
+"""The loaded tables and the corrections, each with its report, and taking one back."""
+
+from typing import Any
+
+import streamlit as st
+
+from firmgraph.api import Graph
+from firmgraph.ui import actions, widgets
+from firmgraph.ui.screens.data_report import show_outcome
+from firmgraph.ui.text import counted, escape_markdown, format_time
+
+
+def show(graph: Graph) -> None:
+    newest_first = graph.imports()[::-1]
+    if newest_first.empty:
+        st.info("Nothing has been loaded yet.")
+        return
+    text = st.text_input("Find an import", placeholder="Part of its name or id", width=360)
+    matches = widgets.rows_containing(newest_first, ["file", "import", "kind"], text)
+    if matches.empty:
+        st.caption("No import matches.")
+    for record in widgets.records(widgets.one_page(matches, "imports page")):
+        _show_import(graph, record)
+
+
+def _show_import(graph: Graph, record: dict[Any, Any]) -> None:
+    id_, name = record["import"], record["file"]
+    is_correction = record["kind"].startswith("correction")
+    facts = ["correction" if is_correction else record["kind"]]
+    if record["rows"] is not None and not is_correction:
+        facts.append(counted(record["rows"] + (record["rejected"] or 0), "row"))
+    details = " · ".join([*facts, format_time(record["loaded"]), f"id {id_}"])
+    with st.container(border=True, key=f"import-{id_}", gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(
+                f"**{escape_markdown(name)}** :gray[· {escape_markdown(details)}]", width="stretch"
+            )
+            wants_undo = st.button("Undo", key=f"undo {id_}")
+        if record["state"] != "done":
+            st.markdown(":red[Not finished. Unless it is still running, repeat it or undo it.]")
+        show_outcome(record, id_)
+    if wants_undo:
+        actions.confirm(
+            f"Take back “{name}”?",
+            "Take it back",
+            f"Taking back “{name}” (id {id_})",
+            lambda: f"Took back “{graph.undo(id_)}” (id {id_}).",
+            note="What other imports also state will stay.",
+            targets=[details],
+        )

@@ -1,0 +1,140 @@
+"""The form that adds, changes or removes a link."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import streamlit as st
+
+from firmgraph.api import Graph
+from firmgraph.domain.labels import PAIR_DIRECTIONS, CollaborationType, Direction
+from firmgraph.domain.relations import Relation
+from firmgraph.ui import actions, widgets
+from firmgraph.ui.text import (
+    SHARE_TITLES,
+    describe_direction,
+    display_name,
+    escape_markdown,
+    name_with_id,
+    relation_verb,
+)
+
+DATES = {"start": "Since", "end": "Until"}
+
+Link = dict[Any, Any]
+
+
+def show(graph: Graph) -> None:
+    first_column, relation_column, second_column = st.columns([2, 1, 2])
+    with first_column:
+        first = widgets.firm_picker(graph, "From", "link from")
+    relation = relation_column.selectbox("Relation", list(Relation), format_func=relation_verb)
+    with second_column:
+        second = widgets.firm_picker(graph, "To", "link to")
+    if not (first and second):
+        return
+    if first == second:
+        st.info("A link needs two firms.")
+        return
+    names = {id_: name_with_id(graph.firm(id_)) for id_ in (first, second)}
+    title = f"{names[first]} {relation_verb(relation)} {names[second]}"
+    links = widgets.records(graph.links(first, second, relation))
+    with st.container(border=True):
+        heading = st.empty()
+        stored = links[0] if links else None
+        which: Link = {"firm_a": first, "firm_b": second}
+        if relation.spec.typed:
+            stored, which = _choose_partnership(links, names)
+        remark = "empty a field to clear it" if stored else "not in the graph yet"
+        heading.markdown(f"**{escape_markdown(title)}** :gray[· {remark}]")
+        _show_form(graph, relation, which, stored, title)
+    if links and st.button("Remove the link", icon=":material/delete:"):
+        several = f"All {len(links)} of their links of this kind go. " * (len(links) > 1)
+        actions.confirm(
+            f"Remove “{title}”?",
+            "Remove it",
+            f"Removing “{title}”",
+            lambda: actions.describe_correction(
+                graph, graph.remove_link(first, second, relation), title
+            ),
+            note=f"{several}Remove a link that never was. To end one, give the day under Until.",
+        )
+
+
+def _choose_partnership(links: Sequence[Link], names: dict[str, str]) -> tuple[Link | None, Link]:
+    """The stored link that the user chooses, if any, and the arguments that tell it from others."""
+    titles = [_describe_partnership(link, names) for link in links] + ["A new one"]
+    which_column, type_column, direction_column = st.columns(3)
+    index = which_column.selectbox(
+        "Partnership", range(len(titles)), format_func=titles.__getitem__
+    )
+    if index < len(links):
+        link = links[index]
+        which = {name: link[name] for name in ("firm_a", "firm_b", "type")}
+        return link, which | {"direction": PAIR_DIRECTIONS.get(link["direction"])}
+    first, second = names
+    providers = {Direction.A2B: names[first], Direction.B2A: names[second]}
+    type_ = type_column.selectbox(
+        "Type", list(CollaborationType), None, display_name, placeholder="Unknown"
+    )
+    direction = direction_column.selectbox(
+        "Who provides",
+        list(Direction),
+        None,
+        lambda choice: providers.get(choice, "Both"),
+        placeholder="Unknown",
+    )
+    return None, {"firm_a": first, "firm_b": second, "type": type_, "direction": direction}
+
+
+def _describe_partnership(link: Link, names: dict[str, str]) -> str:
+    direction = PAIR_DIRECTIONS.get(link["direction"])
+    provider = names[link["firm_a"]] if direction == Direction.A2B else None
+    parts = [
+        display_name(link["type"] or "no stated type"),
+        describe_direction(provider, direction == Direction.BIDIRECTIONAL),
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _show_form(
+    graph: Graph, relation: Relation, which: Link, stored: Link | None, title: str
+) -> None:
+    shares = relation.spec.shares
+    initial = {name: (stored or {}).get(name) for name in [*DATES, *relation.quantities]}
+    initial |= {name: round(100 * v, 8) for name in shares if (v := initial[name]) is not None}
+    # The stored values are in the key, so that the form starts anew when they change.
+    key = f"link {hash((relation, *which.values(), *initial.values()))}"
+
+    def submit() -> None:
+        entered = {name: st.session_state[f"{key} {name}"] for name in initial}
+        changed = {
+            name: _as_cell(value, name in shares)
+            for name, value in entered.items()
+            if (None if value == "" else value) != initial[name]
+        }
+        actions.start(
+            f"Saving “{title}”",
+            lambda: actions.describe_correction(
+                graph, graph.edit_link(relation=relation, **which, **changed), title
+            ),
+        )
+
+    with st.form(key, border=False):
+        for column, (name, label) in zip(st.columns(3), DATES.items(), strict=False):
+            column.text_input(
+                label, initial[name] or "", placeholder="YYYY-MM-DD, or a year", key=f"{key} {name}"
+            )
+        columns = st.columns(max(len(relation.quantities), 3)) if relation.quantities else []
+        for column, name in zip(columns, relation.quantities, strict=False):
+            # Only a number box whose default is None can be emptied.
+            st.session_state.setdefault(f"{key} {name}", initial[name])
+            label = SHARE_TITLES.get(name, display_name(name)) + ", %" * (name in shares)
+            column.number_input(label, value=None, step=1.0, format="%.15g", key=f"{key} {name}")
+        st.form_submit_button("Save the link", type="primary", on_click=submit)
+
+
+def _as_cell(value: str | float | None, is_share: bool) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    # With three decimals, as in 1.250, the point could be a mark for thousands.
+    return f"{value:.8f}" + "%" * is_share

@@ -1,0 +1,223 @@
+"""The Data page, in a real browser."""
+
+import ast
+import re
+
+import pandas as pd
+from browsing import choose, control, download, enter, expect, press, settle, upload
+from support import ROOT, rows, table
+
+from firmgraph.ui.advice import in_page_terms
+
+COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|`firmgraph [a-z]")
+# Files whose options no user of the browser can meet: they start programs, hold CSS, or check
+# arguments that the explorer never passes.
+NOT_FOR_THE_BROWSER = (
+    *("cli/", "ui/launch.py", "ui/canvas.py", "ui/advice.py", "graph/server.py"),
+    *("domain/requests.py", "evaluation/collaboration/prediction_files.py"),
+)
+# Only the command line shows the first. The second is put inside `firmgraph train`.
+NOT_MESSAGES = {"waiting for `firmgraph worker`", " --model X"}
+
+
+def texts_in(node):
+    """Every string in the code but docstrings, with X for each value in an f-string."""
+    if isinstance(node, ast.JoinedStr):
+        yield "".join(part.value if isinstance(part, ast.Constant) else "X" for part in node.values)
+    elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node.value
+    elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+        for child in ast.iter_child_nodes(node):
+            yield from texts_in(child)
+
+
+def test_every_option_and_command_in_a_message_is_reworded():
+    package = ROOT / "firmgraph"
+    messages = {
+        text.replace("trainX", "train --model X")
+        for file in package.rglob("*.py")
+        if not file.relative_to(package).as_posix().startswith(NOT_FOR_THE_BROWSER)
+        for text in texts_in(ast.parse(file.read_text(encoding="utf-8")))
+        if COMMAND_LINE.search(text)
+    }
+    assert len(messages) > 20
+    reworded = [in_page_terms(text, has_settings=True) for text in messages - NOT_MESSAGES]
+    assert list(filter(COMMAND_LINE.search, reworded)) == []
+
+
+def open_tab(page, app_url, tab):
+    page.goto(f"{app_url}/data")
+    press(page, "tab", tab)
+
+
+def reports(page, text):
+    expect(page.locator(".st-key-status")).to_contain_text(text)
+    settle(page)
+
+
+def confirm(page, verb):
+    page.get_by_role("dialog").get_by_role("button", name=verb).dblclick(delay=40)
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def fill(page, label, text):
+    page.get_by_label(label, exact=True).fill(text)
+
+
+def supply(graph):
+    return rows(graph.query("MATCH (a)-[:SUPPLIES]->(b) RETURN a.id, b.id ORDER BY a.id, b.id"))
+
+
+def test_each_sheet_is_mapped_and_its_load_outlasts_the_page(page, graph, app_url, tmp_path):
+    graph.ingest(table("id,name", "a,Alder Mills"))
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        links = table("Wer,An wen,start", "Birch,Cedar,2020", "Elm,Fir,03/04/2020")
+        links.to_excel(book, sheet_name="Links", index=False)
+        table("Wer,Wieviel", "Hazel,5").to_excel(book, sheet_name="Spend", index=False)
+    page.goto(f"{app_url}/data")
+    upload(page, tmp_path / "book.xlsx")
+    expect(page.get_by_role("alert")).to_contain_text("Say what it is under “Holds”")
+    expect(control(page, "button", "Load")).to_be_disabled()
+    choose(page, "Holds", "Supply")
+    choose(page, "Supplier", "Wer")
+    choose(page, "Customer", "An wen")
+    expect(page.get_by_role("alert")).to_contain_text("book.xlsx [Spend] will not be loaded")
+    choose(page, "Holds", "One firm's suppliers", index=1)
+    enter(page, "Whose list it is", "alder")
+    choose(page, "Name", "Wer")
+    expect(page.get_by_text("2 of 2 tables would be loaded")).to_be_visible()
+
+    # The lock holds the load up while the user goes elsewhere.
+    with graph._store.lock("imports"):
+        control(page, "button", "Load").dblclick(delay=40)
+        press(page, "link", "Cypher")
+        reports(page, "Loading book.xlsx")
+        assert supply(graph) == []
+    reports(page, "Loaded book.xlsx: 2 added, 1 rejected")
+    assert supply(graph) == [["Birch", "Cedar"], ["Hazel", "a"]]
+
+    open_tab(page, app_url, "Imports")
+    page.get_by_text("Rejected rows: 1").click()
+    rejected = pd.read_csv(download(page, "Download the rejected rows"))
+    assert rejected["Wer"].tolist() == ["Elm"]
+    assert rejected["rejected_because"][0].endswith("choose which under “Dates”")
+
+
+def test_undo_takes_back_one_import_and_the_export_loads(page, graph, app_url, tmp_path):
+    for link in ("Alder,Birch", "Cedar,Elm"):
+        graph.ingest(table("supplier,customer", link))
+    first, second = graph.imports()["import"]
+    open_tab(page, app_url, "Export")
+    export = download(page, "Download everything").replace(tmp_path / "firmgraph.zip")
+    press(page, "tab", "Imports")
+    press(page, "button", "Undo")
+    expect(page.get_by_role("dialog")).to_contain_text(second)
+    confirm(page, "Take it back")
+    reports(page, f"Took back “DataFrame” (id {second})")
+    assert graph.imports()["import"].tolist() == [first]
+    press(page, "tab", "Load files")
+    upload(page, export)
+    press(page, "button", "Load")
+    reports(page, "Loaded firmgraph.zip")
+    assert supply(graph) == [["Alder", "Birch"], ["Cedar", "Elm"]]
+
+
+def test_reviews(page, graph, app_url):
+    firms = ["a,Alder Mills,Chile,Pulp", "b,Birchwood Paper,Peru,", "c,Cedarline Motors,Peru,"]
+    graph.ingest(table("id,name,country,description", *firms))
+    misspelt = ["Alder Mils,Elm", "Birchwod Paper,Elm", "Cedarlin Motors,Elm"]
+    graph.ingest(table("supplier,customer", *misspelt))
+    graph.decide_candidate("a", "b", "customer", accept=False)
+    open_tab(page, app_url, "Review")
+    new, listed = page.locator(".firm-card").nth(0), page.locator(".firm-card").nth(1)
+    expect(new).to_contain_text("Customers Elm")
+    expect(listed).to_contain_text(re.compile("survives.*Id a.*Chile.*Pulp"))
+    place = control(page, "button", "Accept").bounding_box()
+    page.mouse.dblclick(place["x"] + 9, place["y"] + 9, delay=40)
+    reports(page, "Accepted: Alder Mils is the same firm as Alder Mills")
+    page.mouse.click(place["x"] + 9, place["y"] + 9)
+    settle(page)
+    assert len(graph.reviews()) == 2
+    page.get_by_text("Select all 2").click()
+    press(page, "button", "Reject selected")
+    confirm(page, "Reject them")
+    reports(page, "Rejected 2 reviews")
+    press(page, "button", "Scan for duplicates")
+    reports(page, "found 0 new pairs")
+
+    press(page, "tab", "Past answers")
+    press(page, "button", "Reject instead")
+    confirm(page, "Reject it")
+    reports(page, "Now rejected: Alder Mils")
+    page.get_by_role("button", name="Accept instead").last.click()
+    confirm(page, "Accept it")
+    reports(page, "Now accepted: Alder Mills supplies Birchwood Paper")
+    # The merge is undone, and the accepted candidate is no known link.
+    assert supply(graph) == [link.split(",") for link in misspelt]
+
+
+def test_firms_by_hand(page, graph, app_url):
+    graph.ingest(table("id,name,country", "h,Hazel Motors,Chile", "e,Elm Paper,Peru"))
+    open_tab(page, app_url, "By hand")
+    enter(page, "The firm to change", "hazel")
+    press(page, "button", "Save the firm")
+    reports(page, "Nothing has changed")
+    fill(page, "Country", "")
+    fill(page, "Aliases, one a line", "HM\nHazelmobil")
+    fill(page, "A new field", "Founded")
+    fill(page, "Its value", "1911")
+    control(page, "button", "Save the firm").click()
+    reports(page, "Saved. Changed country, aliases, founded of Hazel Motors (h)")
+    firm = graph.firm("h")
+    assert (firm.get("country"), firm["founded"]) == (None, "1911")
+    assert set(firm["aliases"]) == {"HM", "Hazelmobil"}
+
+    press(page, "radio", "Add a firm")
+    enter(page, "Name", "Hazel Motors Inc")
+    reports(page, "is there already")
+    enter(page, "Name", "Rowan Glass")
+    reports(page, "Added Rowan Glass")
+    press(page, "radio", "Merge two firms")
+    enter(page, "The firm to keep", "elm")
+    enter(page, "The firm to merge into it", "rowan")
+    press(page, "button", "Merge")
+    confirm(page, "Merge them")
+    reports(page, "Merged Rowan Glass into Elm Paper (e)")
+    press(page, "radio", "Change a firm")
+    enter(page, "The firm to change", "hazel")
+    press(page, "button", "Remove the firm")
+    confirm(page, "Remove it")
+    reports(page, "Removed Hazel Motors (h)")
+    assert rows(graph.query("MATCH (f:Firm) RETURN f.id")) == [["e"]]
+
+
+def test_links_by_hand(page, graph, app_url):
+    header = "supplier,customer,start,end,revenue_share"
+    graph.ingest(table(header, "Alder,Birch,2015-01-01,2016-12-31,12.5%"))
+    graph.edit_link("Birch", "Alder", "collaboration", type="rnd", direction="A2B")
+    open_tab(page, app_url, "By hand")
+    press(page, "radio", "Add or change a link")
+    enter(page, "From", "alder")
+    enter(page, "To", "birch")
+    expect(page.get_by_label("Of the supplier's revenue, %")).to_have_value("12.5")
+    fill(page, "Since", "2018")
+    fill(page, "Until", "")
+    fill(page, "Of the supplier's revenue, %", "")
+    fill(page, "Of the customer's purchases, %", "0")
+    fill(page, "Amount", "1.125")
+    press(page, "button", "Save the link")
+    reports(page, "Saved. Changed")
+    link = graph.links("Alder", "Birch").iloc[0].drop("periods").dropna()
+    assert link.to_dict() == {
+        **{"firm_a": "Alder", "firm_b": "Birch"},
+        **{"start": "2018-01-01", "cost_share": 0, "amount": 1.125},
+    }
+    press(page, "button", "Remove the link")
+    confirm(page, "Remove it")
+    reports(page, "Removed: Alder supplies Birch")
+    assert supply(graph) == []
+    choose(page, "Relation", "works with")
+    enter(page, "Until", "2021")
+    reports(page, "Saved. Changed end")
+    partnerships = graph.links("Alder", "Birch", "collaboration")
+    assert rows(partnerships[["firm_a", "type", "end"]]) == [["Birch", "rnd", "2021-12-31"]]
