@@ -4,7 +4,7 @@ import ast
 import re
 
 import pandas as pd
-from browsing import choose, control, download, enter, expect, press, settle, upload
+from browsing import choose, control, download, enter, expect, press, settle, upload, visit
 from support import ROOT, rows, table
 
 from firmgraph.ui.advice import in_page_terms
@@ -46,7 +46,7 @@ def test_every_option_and_command_in_a_message_is_reworded():
 
 
 def open_tab(page, app_url, tab):
-    page.goto(f"{app_url}/data")
+    visit(page, app_url, "Data")
     press(page, "tab", tab)
 
 
@@ -74,8 +74,11 @@ def test_each_sheet_is_mapped_and_its_load_outlasts_the_page(page, graph, app_ur
         links = table("Wer,An wen,start", "Birch,Cedar,2020", "Elm,Fir,03/04/2020")
         links.to_excel(book, sheet_name="Links", index=False)
         table("Wer,Wieviel", "Hazel,5").to_excel(book, sheet_name="Spend", index=False)
-    page.goto(f"{app_url}/data")
+    # Scrolling would close a list of choices.
+    page.set_viewport_size({"width": 1400, "height": 2000})
+    visit(page, app_url, "Data")
     upload(page, tmp_path / "book.xlsx")
+    expect(page.get_by_role("combobox", name="Holds")).to_have_count(2)
     expect(page.get_by_role("alert")).to_contain_text("Say what it is under “Holds”")
     expect(control(page, "button", "Load")).to_be_disabled()
     choose(page, "Holds", "Supply")
@@ -96,7 +99,8 @@ def test_each_sheet_is_mapped_and_its_load_outlasts_the_page(page, graph, app_ur
     reports(page, "Loaded book.xlsx: 2 added, 1 rejected")
     assert supply(graph) == [["Birch", "Cedar"], ["Hazel", "a"]]
 
-    open_tab(page, app_url, "Imports")
+    press(page, "link", "Data")
+    press(page, "tab", "Imports")
     page.get_by_text("Rejected rows: 1").click()
     rejected = pd.read_csv(download(page, "Download the rejected rows"))
     assert rejected["Wer"].tolist() == ["Elm"]
@@ -130,9 +134,9 @@ def test_reviews(page, graph, app_url):
     graph.decide_candidate("a", "b", "customer", accept=False)
     open_tab(page, app_url, "Review")
     new, listed = page.locator(".firm-card").nth(0), page.locator(".firm-card").nth(1)
-    expect(new).to_contain_text("Customers Elm")
-    expect(listed).to_contain_text(re.compile("survives.*Id a.*Chile.*Pulp"))
-    place = control(page, "button", "Accept").bounding_box()
+    expect(new).to_contain_text("Customers: Elm")
+    expect(listed).to_contain_text(re.compile("survives.*Id: a.*Chile.*Pulp"))
+    place = page.get_by_role("button", name="Accept", exact=True).first.bounding_box()
     page.mouse.dblclick(place["x"] + 9, place["y"] + 9, delay=40)
     reports(page, "Accepted: Alder Mils is the same firm as Alder Mills")
     page.mouse.click(place["x"] + 9, place["y"] + 9)

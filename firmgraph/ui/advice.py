@@ -23,7 +23,8 @@ _WITH_SETTINGS = [
         r"Name it with --map, or give --kind firms if each row is a firm",
         "If each row is a firm, set “Holds” to “Firms”, and choose the column under “Name”",
     ),
-    (r"that --map names", "that is chosen for it"),
+    # The column was chosen from the first rows, so it is their header that was not recognised.
+    (r"that --map names", "in the row that is taken as its header; choose its other columns too"),
     (r"give (?=--kind)", "set “Holds” to "),
     (r"--kind (\w+)", lambda match: f"“{match[1].capitalize()}”"),
     (r"Give either --suppliers-of or --customers-of", "Choose one kind of list under “Holds”"),
@@ -53,5 +54,5 @@ def in_page_terms(message: str, has_settings: bool = False) -> str:
     """The message for a user of the browser. `has_settings` if it is about a table to load."""
     if "--" in message or "`" in message:
         for pattern, replacement in [*(_WITH_SETTINGS if has_settings else ()), *_ANYWHERE]:
-            message = re.sub(pattern, replacement, message)  # type: ignore[call-overload]
+            message = re.sub(pattern, replacement, message)
     return message

@@ -20,7 +20,7 @@ def firm_card(graph: Graph, id_: str, remark: str = "") -> str:
     try:
         firm = Firm.from_fields(graph.firm(id_))
     except InputError:
-        return _card(id_, remark, {"": "Not in the graph."})
+        return _card(id_, remark, {"In the graph": "no"})
     profile = firm.profiles[0] if firm.profiles else "none"
     lines = {
         "Id": " · ".join([firm.id, *firm.identifiers]),
@@ -45,7 +45,7 @@ def _links(graph: Graph, id_: str) -> dict[str, str]:
 
 def _card(name: str, remark: str, lines: dict[str, str]) -> str:
     body = "".join(
-        f'<div><span style="opacity: .6">{title}</span> {escape(text)}</div>'
+        f'<div><span style="opacity: .6">{title}:</span> {escape(text)}</div>'
         for title, text in lines.items()
         if text
     )

@@ -26,7 +26,7 @@ def show(graph: Graph) -> None:
 def _show_import(graph: Graph, record: dict[Any, Any]) -> None:
     id_, name = record["import"], record["file"]
     is_correction = record["kind"].startswith("correction")
-    facts = ["correction" if is_correction else record["kind"]]
+    facts = ["correction"] if is_correction else []
     if record["rows"] is not None and not is_correction:
         facts.append(counted(record["rows"] + (record["rejected"] or 0), "row"))
     details = " · ".join([*facts, format_time(record["loaded"]), f"id {id_}"])

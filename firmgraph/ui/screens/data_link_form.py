@@ -27,7 +27,8 @@ def show(graph: Graph) -> None:
     first_column, relation_column, second_column = st.columns([2, 1, 2])
     with first_column:
         first = widgets.firm_picker(graph, "From", "link from")
-    relation = relation_column.selectbox("Relation", list(Relation), format_func=relation_verb)
+    relations = {relation_verb(relation): relation for relation in Relation}
+    relation = relations[relation_column.selectbox("Relation", list(relations))]
     with second_column:
         second = widgets.firm_picker(graph, "To", "link to")
     if not (first and second):
@@ -44,6 +45,10 @@ def show(graph: Graph) -> None:
         which: Link = {"firm_a": first, "firm_b": second}
         if relation.spec.typed:
             stored, which = _choose_partnership(links, names)
+            if len(links) > bool(stored) and not (which["type"] and which["direction"]):
+                st.caption(
+                    "With no type or no direction, it stands for each partnership that fits."
+                )
         remark = "empty a field to clear it" if stored else "not in the graph yet"
         heading.markdown(f"**{escape_markdown(title)}** :gray[· {remark}]")
         _show_form(graph, relation, which, stored, title)
@@ -107,7 +112,7 @@ def _show_form(
 
     def submit() -> None:
         entered = {name: st.session_state[f"{key} {name}"] for name in initial}
-        changed = {
+        changed: Link = {
             name: _as_cell(value, name in shares)
             for name, value in entered.items()
             if (None if value == "" else value) != initial[name]

@@ -73,6 +73,9 @@ def ask_options(graph: Graph, top: pd.DataFrame, key: str, unfolded: bool) -> di
         for slot, field in zip(slots, fields, strict=False)
     }
     columns = {field: column for field, column in chosen.items() if column}
+    if columns.get("type") in (columns.get("source_role"), columns.get("target_role")):
+        # A column of roles is the column of types, with whose role it is settled.
+        columns.pop("type", None)
     with st.expander("First rows", expanded=unfolded or bool(fields)):
         st.dataframe(top, hide_index=True)
     if holds in LISTS and not options[holds]:

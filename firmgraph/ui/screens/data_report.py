@@ -24,7 +24,8 @@ REJECTIONS_SHOWN = 200
 def show_outcome(row: Mapping[Any, Any], key: str) -> None:
     """Show a row of a load's report, or of the imports. Its missing values are None."""
     if row["layout"]:
-        st.markdown(f"{describe_counts(row)} :gray[· read as {escape_markdown(row['layout'])}]")
+        reading = row["kind"] + f" ({row['layout']})" * (row["layout"] != row["kind"])
+        st.markdown(f"{describe_counts(row)} :gray[· read as {escape_markdown(reading)}]")
     if row.get("names"):
         encoding = f" Encoding: {row['encoding']}." if row["encoding"] else ""
         st.caption(escape_markdown(f"Names such as {row['names']}.{encoding}"))
@@ -53,6 +54,9 @@ def _show_rejected(file: Path, count: int, key: str) -> None:
             (int(row[0]), unescape_formula(row[1]), " | ".join(map(unescape_formula, row[2:])))
             for row in rows
         ]
+        # The table cuts a long cause short.
+        for _, cause, _ in cells[:1]:
+            st.text(f"The first: {cause}.")
         widgets.show_table(pd.DataFrame(cells, columns=["row", "cause", "cells"]))
         if count > len(rows):
             st.caption(f"The first {len(rows):,}. The download has them all.")

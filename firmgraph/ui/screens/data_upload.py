@@ -38,22 +38,32 @@ class _Plan:
 def show(graph: Graph) -> None:
     # The report of each load. Their number is in the uploader's key, so each empties it.
     loads: list[Report] = st.session_state.setdefault("loads", [])
+    uploader = f"tables {len(loads)}"
     uploads = st.file_uploader(
         "CSV, Excel, Parquet, JSON or zip. FactSet, Compustat and CSMAR exports load as they are.",
         accept_multiple_files=True,
-        key=f"tables {len(loads)}",
+        key=uploader,
     )
     if not uploads:
         st.session_state.pop("previews", None)
         for report in loads[-1:]:
             _show_last_load(report)
         return
+    # Above the cards, since a zip file or a workbook may have many.
+    controls = st.container(horizontal=True, vertical_alignment="center")
+    button_slot, problem_slot = controls.container(width="content"), st.container()
     plan = _Plan()
     with temporary_files(uploads) as files:
         for upload, file in zip(uploads, files, strict=True):
             _ask_about_file(graph, plan, file, upload.file_id, len(files))
-    rows = _show_dry_run(graph, uploads, plan) if plan.is_complete else []
+    rows = []
+    if plan.is_complete:
+        with controls:
+            result = _dry_run(graph, uploads, plan)
+        with problem_slot:
+            rows = _show_dry_run(result, plan)
     names = short_list([file.name for file in files])
+    checked = _settings(uploader, uploads)
 
     def load() -> str:
         try:
@@ -64,17 +74,29 @@ def show(graph: Graph) -> None:
         loads.append(report)
         return _summary(names, report)
 
-    loadable = [row for row in rows if row["layout"]]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.button(
-            "Load",
-            type="primary",
-            disabled=not loadable,
-            on_click=actions.start,
-            args=(f"Loading {names}", load),
-        )
-        if rows:
-            st.caption(f"{len(loadable):,} of {counted(len(rows), 'table')} would be loaded.")
+    def start() -> None:
+        # The button can be clicked while a change of the settings is still being checked.
+        now = _settings(uploader, uploads)
+        if all(now.get(key, value) == value for key, value in checked.items()):
+            actions.start(f"Loading {names}", load)
+        else:
+            st.toast("Nothing is loaded yet, as the settings have just changed. Press Load again.")
+
+    count = sum(bool(row["layout"]) for row in rows)
+    button_slot.button("Load", type="primary", disabled=not count, on_click=start)
+    if rows:
+        colour = "gray" if count == len(rows) else "orange"
+        controls.markdown(f":{colour}[{count:,} of {counted(len(rows), 'table')} would be loaded.]")
+    elif not plan.is_complete:
+        controls.markdown(":orange[A file or a setting below needs your attention first.]")
+
+
+def _settings(uploader: str, uploads: Sequence[UploadedFile]) -> dict[str, Any]:
+    """The values of the uploader and of the widgets on the cards, whose keys have a file's id."""
+    state = st.session_state
+    keys = [key for key in map(str, state) if any(upload.file_id in key for upload in uploads)]
+    ids = [upload.file_id for upload in state.get(uploader) or uploads]
+    return {uploader: ids} | {key: state[key] for key in keys}
 
 
 def _ask_about_file(graph: Graph, plan: _Plan, file: Path, key: str, file_count: int) -> None:
@@ -118,19 +140,23 @@ def _previews(graph: Graph, file: Path, key: str, encoding: str | None) -> dict[
     return cache[key, encoding]
 
 
-def _show_dry_run(graph: Graph, uploads: Sequence[UploadedFile], plan: _Plan) -> list[Row]:
-    """Show on each table's card what loading would do, and return the rows of that report."""
+def _dry_run(graph: Graph, uploads: Sequence[UploadedFile], plan: _Plan) -> Report | str:
+    """What loading would do, or why it cannot. It reads every row, so the result is kept."""
     inputs = [upload.file_id for upload in uploads], plan.options, widgets.revision(graph)
-    # A dry run reads every row, so it is not repeated for each click.
-    checked_inputs, result = st.session_state.get("dry run", (None, None))
-    with st.container():
-        if checked_inputs != inputs:
-            try:
-                with temporary_files(uploads) as files, widgets.progress_indicator("Checking"):
-                    result = graph.ingest(*files, dry_run=True, tables=plan.options)
-            except InputError as error:
-                result = str(error)
-            st.session_state["dry run"] = inputs, result
+    result: Report | str
+    checked_inputs, result = st.session_state.get("dry run", (None, ""))
+    if checked_inputs != inputs:
+        try:
+            with temporary_files(uploads) as files, widgets.progress_indicator("Checking"):
+                result = graph.ingest(*files, dry_run=True, tables=plan.options)
+        except InputError as error:
+            result = str(error)
+        st.session_state["dry run"] = inputs, result
+    return result
+
+
+def _show_dry_run(result: Report | str, plan: _Plan) -> list[Row]:
+    """Show on each table's card what loading would do, and return the rows of that report."""
     if isinstance(result, str):
         _show_problem(result)
         return []
