@@ -214,3 +214,9 @@ def test_a_name_that_two_firms_had_means_the_merged_one(graph):
     graph.merge("2", "1")
     graph.ingest(table("supplier,customer", "Delta Inc,b"))
     assert (rows(graph.query(SUPPLY)), len(graph.reviews())) == ([["2", "b", None]], 0)
+
+
+def test_changing_the_answer_on_a_candidate_adds_no_link(few):
+    few.decide_candidate("a", "b", "competitor", accept=False)
+    few.decide(*few.decisions()["review"], accept=True)
+    assert (few.decisions()["accepted"].tolist(), few.totals()["competitor_links"]) == ([True], 0)

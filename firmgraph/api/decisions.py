@@ -29,7 +29,8 @@ def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> None:
         corrections.accept_matches(store, to_merge)
         import_ids |= {review: review.id for review in to_merge}
     for review, import_id in import_ids.items():
-        if accepted and not import_id:
+        # A predicted candidate has a decision and no review. Accepting it adds no link.
+        if accepted and not import_id and reviews.is_stored(store, review):
             import_id = _load_link(store, review)
         elif import_id and not accepted:
             undoing.undo(store, import_id)

@@ -9,7 +9,7 @@ from firmgraph.graph.store import Row, Store
 # The first of the kinds of an import that is an analyst's correction, and no table.
 CORRECTION = "correction"
 # What the report of a table's first load leaves with its import.
-REPORT_FIELDS = ("added", "updated", "unchanged", "layout", "notes", "rejected_file")
+REPORT_FIELDS = ("added", "updated", "unchanged", "new_firms", "layout", "notes", "rejected_file")
 COLUMNS = ["import", "file", "kind", "state", "rows", "rejected", "loaded", *REPORT_FIELDS]
 
 

@@ -132,6 +132,10 @@ def find(store: Store, review: str) -> Review:
     return Review(*(rows[0]["q"].get(name, "") for name in Review._fields))
 
 
+def is_stored(store: Store, question: Review) -> bool:
+    return bool(store.read("MATCH (:Review {id: $id}) RETURN 1", id=question.id))
+
+
 def find_decision(store: Store, question: Review) -> Row:
     """The properties of the decision on this question, or an empty row if there is none."""
     rows = store.read("MATCH (d:Decision {id: $id}) RETURN properties(d) AS d", id=question.id)

@@ -59,6 +59,11 @@ class Cluster:
     def as_firm(self) -> Firm:
         """Its names, identifiers and country, for matching."""
         mentions = [member.mention for member in self.members]
+        if len(mentions) == 1 and not mentions[0].aliases:
+            (only,) = mentions
+            return Firm(
+                self.id, only.name or self.id, "", only.country, identifiers=only.identifiers
+            )
         names = _distinct(name for m in mentions for name in (m.name, *m.aliases))
         name = next((m.name for m in mentions if m.name), self.id)
         return Firm(

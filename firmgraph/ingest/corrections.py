@@ -2,6 +2,7 @@
 
 import secrets
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import Enum
@@ -9,14 +10,15 @@ from typing import Any
 
 from firmgraph.domain import spellings
 from firmgraph.domain.kinds import Kind
-from firmgraph.domain.mentions import Use
+from firmgraph.domain.mentions import Mention, Use
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, firms, imports, links, reviews
-from firmgraph.graph.mentions import Mentions
+from firmgraph.graph.mentions import Mentions, fixed_mention
 from firmgraph.graph.periods import CORRECTION
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.writer import ImportWriter
+from firmgraph.ingest.clusters import disambiguated_id
 from firmgraph.ingest.loader import load_rows
 from firmgraph.ingest.questions import match_questions
 from firmgraph.ingest.reconciling import reconcile, resolve
@@ -24,6 +26,7 @@ from firmgraph.ingest.records import MAX_ID_CHARACTERS
 from firmgraph.ingest.undoing import roll_back_corrections
 from firmgraph.names import identifiers
 from firmgraph.names.countries import country_name
+from firmgraph.runtime.batching import infrequent_gc
 from firmgraph.tables import cells
 
 # The properties of a firm that firmgraph keeps itself.
@@ -36,11 +39,11 @@ class _Corrections:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._stored = Mentions(store)
-        self.resolution = resolve(store, self._stored).resolution
+        self._mentions_by_firm: defaultdict[str | None, list[Mention]] = defaultdict(list)
         self._titles: dict[str, str] = {}
 
     def firm(self, text: str) -> str:
-        return facts.resolve(self._store, self.resolution.directory, str(text))
+        return facts.firm_id(self._store, str(text))
 
     def name(self, firm: str) -> str:
         """The firm as a correction's title shows it."""
@@ -62,12 +65,28 @@ class _Corrections:
         stated = fields or {}
         new_names = (stated.get("name"), *(stated.get("aliases") or ()))
         for firm in ids:
-            pointer = self.resolution.pointer_to(firm, use)
+            pointer = self._pointer_to(firm)._replace(use=use, stated=())
             self._stored.append(
                 source, pointer._replace(aliases=(*filter(None, new_names),)), stated
             )
         self._titles[source.import_id] = title
         return source.import_id
+
+    def _pointer_to(self, firm: str) -> Mention:
+        """The mention that identifies a firm best. It goes on meaning it under any later id."""
+        if not self._mentions_by_firm:
+            for source in self._stored.sources.values():
+                for _, position, mention in source.members():
+                    if mention.use.makes_firm:
+                        self._mentions_by_firm[source.firms[position]].append(mention)
+
+        def fitness(mention: Mention) -> tuple[bool, bool]:
+            own_id = mention.id or mention.text or next(iter(mention.identifiers), mention.name)
+            return firm in (own_id, disambiguated_id(own_id, mention.name)), mention.use is Use.ROW
+
+        if mentions := self._mentions_by_firm.get(firm):
+            return max(mentions, key=fitness)
+        return fixed_mention(firms.read(self._store, [firm])[firm])[0]
 
     def apply(self) -> None:
         sources = [self._stored.sources[import_id] for import_id in self._titles]
@@ -83,7 +102,7 @@ class _Corrections:
 
 @contextmanager
 def _correcting(store: Store) -> Iterator[_Corrections]:
-    with store.lock("imports"):
+    with infrequent_gc(), store.lock("imports"):
         roll_back_corrections(store)
         corrections = _Corrections(store)
         yield corrections
@@ -190,7 +209,7 @@ def edit_link(
 
 def scan_for_duplicates(store: Store) -> int:
     """Asks about every pair of stored firms that may be one. Returns how many questions are new."""
-    with store.lock("imports"):
+    with infrequent_gc(), store.lock("imports"):
         resolution = resolve(store, Mentions(store)).resolution
         questions = match_questions(resolution, resolution.clusters, within_tables=True)
         new = reviews.unasked(store, [question._replace(file="scan") for question in questions])

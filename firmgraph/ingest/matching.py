@@ -65,14 +65,10 @@ class Resolution:
         self._choose_ids()
         self._follow_pointers(last=True)
 
-    def pointer_to(self, firm: str, use: Use) -> Mention:
-        """A mention that goes on meaning this firm, whatever id later files give it."""
-        return self.clusters[firm].members[0].mention._replace(use=use, aliases=(), stated=())
-
     def _split(self, id_: str, members: list[Member]) -> list[Cluster]:
         """The firms that have come with one id. There are several if their names are unrelated."""
         groups = [Cluster(id_, members)]
-        if len({member.mention.name for member in members} - {""}) > 1:
+        if len(members) > 1 and len({member.mention.name for member in members} - {""}) > 1:
             groups = _by_related_names(id_, members)
         for group in groups:
             group.members.sort(key=_best_named_first)
@@ -137,10 +133,13 @@ class Resolution:
 
     def _choose_ids(self) -> None:
         """Gives each firm the best id that its mentions offer. Of two claims, the older is met."""
-        chosen: dict[str, Cluster] = {}
         claims = [(*self._best_id(cluster), cluster) for cluster in self.clusters.values()]
-        claims.sort(key=lambda claim: (not claim[1], claim[2].first_load))
-        for id_, _, cluster in claims:
+        if all(id_ == cluster.id for id_, _, cluster in claims):
+            return
+        chosen: dict[str, Cluster] = {}
+        for id_, _, cluster in sorted(
+            claims, key=lambda claim: (not claim[1], claim[2].first_load)
+        ):
             chosen[_unused_id(id_, self.directory.firms[cluster.id].name, chosen)] = cluster
         if all(id_ == cluster.id for id_, cluster in chosen.items()):
             return
@@ -155,7 +154,7 @@ class Resolution:
         offers = [member for member in cluster.members if member.mention.id]
         if not offers:
             return id_without_table(cluster.members), False
-        id_ = min(offers, key=_id_preference).mention.id
+        id_ = (min(offers, key=_id_preference) if len(offers) > 1 else offers[0]).mention.id
         holders = self._holders[id_]
         if len(holders) > 1:
             # All but the oldest of them have a suffix.
@@ -250,9 +249,9 @@ class Resolution:
 
     def _note_identities(self, cluster: Cluster, members: list[Member]) -> None:
         if self._pointed_at:
-            for member in members:
-                if member.mention.identity in self._pointed_at:
-                    self._by_identity.setdefault(member.mention.identity, cluster)
+            for source, position, _ in members:
+                if (identity := source.mentions[position].identity) in self._pointed_at:
+                    self._by_identity.setdefault(identity, cluster)
 
     def _enrich(
         self, id_: str, names: Sequence[str] = (), known: Sequence[str] = (), country: str = ""

@@ -192,7 +192,12 @@ class _Changes:
             elif changed := self._changed_fields(id_, fields, stored[nodes[id_]]):
                 batch.updated.append(changed | {"id": id_})
                 self._outcome.changed[id_] = changed.keys() - {"imports"}
-            batch.members += self._clusters[id_].all_members()
+            best, *others = self._clusters[id_].members[0], *self._clusters[id_].all_members()
+            batch.members.append(best)
+            for member in others:
+                # Links come later, so their new mentions can wait. Noting them here is slow.
+                can_wait = _is_bare(member.mention) and not member.source.firms[member.position]
+                (self._to_note if can_wait else batch.members).append(member)
         batch.members += [member for id_ in old_ids for member in self._had[id_]]
         self._outcome.new_ids.update(id_ for id_ in new_ids if nodes.get(id_) != id_)
         self._outcome.regrouped += len(regrouped)

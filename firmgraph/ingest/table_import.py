@@ -97,9 +97,9 @@ class TableImport:
             self._write_nodes(directory)
             loaded = sum(self._record_counts.values()) - (stage.rejected - rejected_before)
             if stage.rejected:
-                rejected_file = write_rejected(
-                    self._table, stage.rejections(), folder, self.import_id
-                )
+                # A dry run must not replace the file of an import that is stored.
+                name = f"{self.import_id}-dry-run" if self._writer.dry_run else self.import_id
+                rejected_file = write_rejected(self._table, stage.rejections(), folder, name)
         counts = self.counts
         counts["rejected"] = stage.rejected
         counts["unchanged"] = loaded - counts["added"] - counts["updated"]

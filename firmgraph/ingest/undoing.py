@@ -16,11 +16,12 @@ from firmgraph.graph.mentions import Mentions
 from firmgraph.graph.store import Row, Store
 from firmgraph.ingest.questions import match_questions
 from firmgraph.ingest.reconciling import reconcile
+from firmgraph.runtime.batching import infrequent_gc
 
 
 def undo(store: Store, import_id: str) -> str:
     """Takes back a table or a correction, and returns its name. If killed, it can be run again."""
-    with store.lock("imports"):
+    with infrequent_gc(), store.lock("imports"):
         record = next(
             (row for row in imports.list_imports(store) if row["import"] == import_id), {}
         )

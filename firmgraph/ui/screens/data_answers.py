@@ -63,7 +63,7 @@ def _reverse(graph: Graph, answer: Answer, is_candidate: bool) -> str:
     ids = answer["firm_a"], answer["firm_b"]
     result = f"Now {'accepted' if accept else 'rejected'}: {describe_question(answer)}."
     if is_candidate:
-        # `decide` would make it a known link, which accepting a candidate does not.
+        # This keeps the author, which `decide` does not take.
         role = Relation(answer["kind"]).forward
         graph.decide_candidate(*ids, role, accept=accept, note=note, author=answer["author"] or "")
         return f"{result} No known link has changed."

@@ -12,6 +12,7 @@ import streamlit as st
 
 from firmgraph.api import COVERAGE_COLUMNS, UNKNOWN, Graph, describe_coverage
 from firmgraph.ui import canvas, widgets
+from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.canvas import COLOURS, GREY
 from firmgraph.ui.force_layout import picture_with_known_links
 from firmgraph.ui.text import escape_markdown
@@ -171,7 +172,7 @@ def _show_coverage(table: pd.DataFrame) -> None:
     if weighting := table.attrs.get("weighting"):
         st.caption(escape_markdown(weighting))
     if warnings := table.attrs.get("warnings"):
-        st.warning("\n\n".join(map(escape_markdown, warnings)))
+        st.warning("\n\n".join(escape_markdown(in_page_terms(text)) for text in warnings))
 
 
 def _show_path(graph: Graph, firm: str, as_of: str) -> None:
