@@ -4,6 +4,8 @@ import pytest
 from support import facts, rows, table
 
 from firmgraph import InputError
+from firmgraph.domain.relations import Relation
+from firmgraph.ingest.pairs import read_pairs
 
 LINKS = "MATCH (a)-[:SUPPLIES]->(b) RETURN a.id, b.id ORDER BY a.id, b.id"
 
@@ -141,3 +143,14 @@ def test_an_accepted_review_becomes_a_link_of_its_own_relation(graph, relation, 
     graph.ingest(table("kind,firm_a,firm_b,evidence", f"{relation},a,b,A quote"))
     graph.decide(*graph.reviews()["review"], accept=True)
     assert {name for name, count in graph.totals().items() if count} == {"firms", total}
+
+
+def test_pairs_to_score_are_matched_as_links_are(graph):
+    graph.ingest(table("id,name,ticker,cik", "d,Dunmore Energy Inc,DMT,7", "b,Birch,,"))
+
+    def read(header, row):
+        return read_pairs(table(header, row), Relation.SUPPLY, graph._store, None)
+
+    assert read("supplier_name,supplier_cik,customer", "Renamed Inc,7,Birch") == [("d", "b")]
+    with pytest.raises(InputError, match="no one firm fits"):
+        read("supplier_name,supplier_ticker,customer", "Donau Mobiltelefon AG,DMT,Birch")

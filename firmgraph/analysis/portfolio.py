@@ -19,10 +19,7 @@ from firmgraph.graph import facts, neighbours
 from firmgraph.graph.store import Store
 from firmgraph.names.countries import country_code
 from firmgraph.names.directory import Directory
-from firmgraph.names.identifiers import conflict, possible_identifiers
-from firmgraph.names.keys import any_names_similar
-from firmgraph.names.matcher import match_firm
-from firmgraph.names.placeholders import is_placeholder
+from firmgraph.names.lookup import find_firm
 from firmgraph.runtime.progress import log
 
 NAMES_SHOWN = 20
@@ -80,7 +77,7 @@ def match_portfolio(store: Store, given: Holdings) -> Portfolio:
     unmatched = []
     for firm, weight in holdings:
         is_id = firm.text in existing and not firm.country
-        if firm_id := firm.text if is_id else _match(directory(), firm):
+        if firm_id := firm.text if is_id else find_firm(directory(), firm):
             weights[firm_id] += weight / total
             matched[firm_id].append(firm)
         else:
@@ -94,29 +91,6 @@ def match_portfolio(store: Store, given: Holdings) -> Portfolio:
     for warning in portfolio.warnings:
         log.warning("%s", warning)
     return portfolio
-
-
-def _match(directory: Directory, firm: FirmReference) -> str | None:
-    """The id of the one firm that the holding is, by its id or else by the matcher."""
-    id_ = directory.find_by_id(firm.text or firm.id)
-    if id_ and _agrees(directory, id_, firm):
-        return id_
-    if not firm.text:
-        return match_firm(directory, firm).id
-    # Bare text may be a name or an identifier. "Other" is neither, though "Other Ltd" may exist.
-    name = "" if is_placeholder(firm.text) else firm.text
-    as_name = firm._replace(text="", name=name)
-    as_identifier = firm._replace(text="", identifiers=tuple(possible_identifiers(firm.text)))
-    ids = {match_firm(directory, reading).id for reading in (as_name, as_identifier)} - {None}
-    return ids.pop() if len(ids) == 1 else None
-
-
-def _agrees(directory: Directory, id_: str, given: FirmReference) -> bool:
-    """Whether the rest of a row fits the firm with its id. An id may be another list's ticker."""
-    firm = directory.firms[id_]
-    countries = {country_code(given.country), country_code(firm.country)} - {""}
-    names_agree = not given.name or firm.name == id_ or any_names_similar(firm.names, [given.name])
-    return names_agree and len(countries) < 2 and not conflict(given.identifiers, firm.identifiers)
 
 
 def _describe_clashes(holdings_by_firm: Iterable[list[FirmReference]]) -> Iterator[str]:

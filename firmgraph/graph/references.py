@@ -44,7 +44,7 @@ def follow(
             if label in _HASHED:
                 fields["id"] = Review(node["kind"], *ends).id
             update = [row["node"], fields | {"given": given if given != ends else None}]
-            updates.setdefault(fields.get("id", row["node"]), update)
+            updates.setdefault(str(fields.get("id", row["node"])), update)
         # Where both firms of a merge were asked the same question, the survivor's answer stays.
         is_free = f"NOT EXISTS {{ (:{label} {{id: row[1].id}}) }}" if label in _HASHED else "true"
         if updates:

@@ -1,14 +1,11 @@
 """An analyst's corrections. Each is an import, so it can be undone, and it wins over every file."""
 
 import secrets
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from enum import Enum
 from typing import Any
 
-from firmgraph.domain import spellings
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.mentions import Mention, Use
 from firmgraph.domain.relations import Relation
@@ -19,18 +16,12 @@ from firmgraph.graph.periods import CORRECTION
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.writer import ImportWriter
 from firmgraph.ingest.clusters import disambiguated_id
+from firmgraph.ingest.given_values import parse_firm_field, parse_link_field
 from firmgraph.ingest.loader import load_rows
 from firmgraph.ingest.questions import match_questions
 from firmgraph.ingest.reconciling import reconcile, resolve
-from firmgraph.ingest.records import MAX_ID_CHARACTERS
 from firmgraph.ingest.undoing import roll_back_corrections
-from firmgraph.names import identifiers
-from firmgraph.names.countries import country_name
 from firmgraph.runtime.batching import infrequent_gc
-from firmgraph.tables import cells
-
-# The properties of a firm that firmgraph keeps itself.
-_NOT_EDITABLE = ("id", "imports", "reports")
 
 
 class _Corrections:
@@ -159,7 +150,7 @@ def add_firm(store: Store, name: str, fields: Mapping[str, Any]) -> str:
 
 def edit_firm(store: Store, firm: str, fields: Mapping[str, Any]) -> str | None:
     """Sets or clears fields. Returns the import's id, or None if the firm has those values."""
-    parsed = dict(_firm_field(name, value) for name, value in fields.items())
+    parsed = dict(parse_firm_field(name, value) for name, value in fields.items())
     with _correcting(store) as corrections:
         firm = corrections.firm(firm)
         stored = firms.read(store, [firm])[firm]
@@ -188,7 +179,7 @@ def edit_link(
 ) -> str | None:
     """Adds a link, or sets or clears its fields. Returns None if it has those values already."""
     kind = Kind.of(relation)
-    values = {name: _link_field(relation, name, value) for name, value in fields.items()}
+    values = {name: parse_link_field(relation, name, value) for name, value in fields.items()}
     with _correcting(store) as corrections:
         a, b, title = _link_ends(corrections, relation, firm_a, firm_b)
         edges = _edges_to_correct(store, kind, a, b, values)
@@ -251,40 +242,3 @@ def _has_values(stored: Row | None, values: Row) -> bool:
     found = {name: stored.get(name) for name in values}
     found |= {name: str(found[name]) for name in ("start", "end") if found.get(name)}
     return found == values
-
-
-def _firm_field(name: str, value: Any) -> tuple[str, Any]:
-    """A field's stored name and value. An empty value is None, which clears the field."""
-    field = spellings.word_key(name)
-    if not field or field in _NOT_EDITABLE:
-        raise InputError(f"A firm's {name!r} cannot be changed.")
-    if field in identifiers.SCHEMES:
-        raise InputError(f"A {field} is one of a firm's identifiers, as in {field}:VALUE.")
-    if field in firms.LIST_FIELDS:
-        items = cells.parse_list(value) if isinstance(value, str) else list(map(str, value or ()))
-        if field == "identifiers":
-            items = list(map(identifiers.normalised, items))
-        return field, items or None
-    text = unicodedata.normalize("NFC", "" if value is None else str(value)).strip()
-    if field == "name" and not 0 < len(text) <= MAX_ID_CHARACTERS:
-        raise InputError(f"A firm needs a name, of at most {MAX_ID_CHARACTERS} characters.")
-    return field, (country_name(text) if field == "country" else text) or None
-
-
-def _link_field(relation: Relation, name: str, value: Any) -> Any:
-    conventions = cells.Conventions(list)
-    parsers: dict[str, Any] = {"start": conventions.first_day, "end": conventions.last_day}
-    parsers |= dict.fromkeys(relation.spec.shares, conventions.share)
-    parsers |= dict.fromkeys(relation.spec.amounts, conventions.amount)
-    if relation.spec.typed:
-        parsers["type"] = spellings.parse_type
-        parsers["direction"] = spellings.parse_direction
-    if name not in parsers:
-        raise InputError(f"A {relation} link has {', '.join(parsers)}, and no {name!r}.")
-    text = "" if value is None else str(value).strip()
-    try:
-        parsed = parsers[name](text) if text else None
-        return parsed.value if isinstance(parsed, Enum) else parsed
-    except ValueError as error:
-        # The parsers' advice names options of `ingest`, which do not apply here.
-        raise InputError(f"The {name} {text[:80]!r} {str(error).partition(';')[0]}.") from None

@@ -22,6 +22,14 @@ from firmgraph.ingest.clusters import (
     is_table_id,
     other_id,
 )
+from firmgraph.ingest.grouping import (
+    best_named_first,
+    by_evidence,
+    by_related_names,
+    listed_order,
+    name_vagueness,
+    vagueness,
+)
 from firmgraph.names import identifiers
 from firmgraph.names.directory import AmbiguousError, Directory
 from firmgraph.names.keys import any_names_similar, name_key
@@ -48,16 +56,16 @@ class Resolution:
         self._pointed_at = {member.mention.identity for member in self._pointers}
         self._by_identity: dict[tuple[object, ...], Cluster] = {}
 
-        with_id, without_id, texts = _by_evidence(m for m in members if m.mention.use.makes_firm)
+        with_id, without_id, texts = by_evidence(m for m in members if m.mention.use.makes_firm)
         groups = [group for id_, of_id in with_id.items() for group in self._split(id_, of_id)]
         groups = self._rejoin_disambiguated(groups)
         groups += [Cluster(id_without_table(same), same) for same in without_id]
         listed = [group for group in groups if group.has_table_id]
         unlisted = [group for group in groups if not group.has_table_id]
-        for group in progress("Matching firms", sorted(listed, key=_listed_order), unit="firm"):
+        for group in progress("Matching firms", sorted(listed, key=listed_order), unit="firm"):
             self._place_group(group, has_table_id=True)
         self._follow_pointers()
-        for group in progress("Matching firms", sorted(unlisted, key=_vagueness), unit="firm"):
+        for group in progress("Matching firms", sorted(unlisted, key=vagueness), unit="firm"):
             self._place_group(group, has_table_id=False)
         self._choose_ids()
         self._follow_pointers()
@@ -69,9 +77,9 @@ class Resolution:
         """The firms that have come with one id. There are several if their names are unrelated."""
         groups = [Cluster(id_, members)]
         if len(members) > 1 and len({member.mention.name for member in members} - {""}) > 1:
-            groups = _by_related_names(id_, members)
+            groups = by_related_names(id_, members)
         for group in groups:
-            group.members.sort(key=_best_named_first)
+            group.members.sort(key=best_named_first)
             group.tables = {m.source.import_id for m in group.members if m.mention.use is Use.ROW}
         for group in groups[1:]:
             group.id = disambiguated_id(id_, group.members[0].mention.name)
@@ -169,7 +177,7 @@ class Resolution:
                 self._attach(cluster, [member])
             else:
                 names.append(member)
-        names.sort(key=lambda m: (*_name_vagueness(m.mention.text), m.mention.country))
+        names.sort(key=lambda m: (*name_vagueness(m.mention.text), m.mention.country))
         for _, same in groupby(progress("Matching names", names, unit="name"), _text_and_country):
             members = list(same)
             mention = members[0].mention
@@ -346,58 +354,6 @@ class Resolution:
             )
 
 
-def _by_evidence(
-    members: Iterable[Member],
-) -> tuple[dict[str, list[Member]], list[list[Member]], list[Member]]:
-    """The mentions that have an id, by id; the others that are alike; and the bare texts."""
-    with_id: defaultdict[str, list[Member]] = defaultdict(list)
-    without_id: defaultdict[object, list[Member]] = defaultdict(list)
-    texts = []
-    identified_texts = []
-    for member in members:
-        mention = member.mention
-        if mention.id:
-            with_id[mention.id].append(member)
-        elif not mention.text:
-            without_id[mention.identity, mention.aliases].append(member)
-        elif mention.identifiers:
-            identified_texts.append(member)
-        else:
-            texts.append(member)
-    for member in identified_texts:
-        # Beside identifiers, a cell is an id if it looks like one, and otherwise a name.
-        text = member.mention.text
-        if text.isdigit() or text in with_id:
-            with_id[text].append(member._replace(mention=member.mention._replace(text="", id=text)))
-        else:
-            mention = member.mention._replace(text="", name=text)
-            without_id[mention.identity, ()].append(member._replace(mention=mention))
-    return with_id, list(without_id.values()), texts
-
-
-def _by_related_names(id_: str, members: list[Member]) -> list[Cluster]:
-    """The mentions of one id, in groups whose names are related. The oldest group comes first."""
-    groups: list[Cluster] = []
-    for member in sorted((m for m in members if m.mention.name), key=_best_named_first):
-        related = [group for group in groups if any(_related(member, m) for m in group.members)]
-        groups = [group for group in groups if group not in related]
-        groups.append(Cluster(id_, [m for group in related for m in group.members] + [member]))
-    groups.sort(key=lambda group: group.first_load)
-    for member in (m for m in members if not m.mention.name):
-        loaded_with = {*member.source.loaded_with}
-        near = (g for g in groups if any(m.source.import_id in loaded_with for m in g.members))
-        next(near, groups[0]).members.append(member)
-    return groups
-
-
-def _related(first: Member, second: Member) -> bool:
-    """Whether two mentions with one id are one firm, by their names."""
-    a, b = first.mention, second.mention
-    if a.name == b.name or a.name == a.id or b.name == b.id or (a.fixed and b.fixed):
-        return True
-    return any_names_similar([a.name, *a.aliases], [b.name, *b.aliases])
-
-
 def _id_preference(member: Member) -> tuple[bool, bool, bool, int]:
     mention = member.mention
     is_row = mention.use is Use.ROW
@@ -409,37 +365,6 @@ def _unused_id(id_: str, name: str, taken: dict[str, Cluster]) -> str:
         return id_
     names = chain([name], (f"{name} {number}" for number in count(2)))
     return next(new for other in names if (new := disambiguated_id(id_, other)) not in taken)
-
-
-def _best_named_first(member: Member) -> tuple[Any, ...]:
-    mention = member.mention
-    return not mention.name, mention.use is not Use.ROW, mention.name, mention.identity
-
-
-def _listed_order(group: Cluster) -> tuple[Any, ...]:
-    """A firm that lists other ids or names goes before the firms that those may be."""
-    mentions = [member.mention for member in group.members]
-    has_other_ids = any(i.startswith(other_id("")) for m in mentions for i in m.identifiers)
-    return not has_other_ids, not any(m.aliases for m in mentions), group.id
-
-
-def _vagueness(group: Cluster) -> tuple[Any, ...]:
-    first = group.members[0].mention
-    return (
-        not first.name,
-        first.use is not Use.ROW,
-        not first.aliases,
-        -len(first.identifiers),
-        *_name_vagueness(first.name),
-        first.identity,
-        first.aliases,
-    )
-
-
-def _name_vagueness(name: str) -> tuple[Any, ...]:
-    """Least for a full name. Names that are as full are in alphabetical order."""
-    key = name_key(name)
-    return not key.legal_forms, not key.group_words, name
 
 
 def _text_and_country(member: Member) -> tuple[str, str]:

@@ -16,6 +16,7 @@ from firmgraph.ingest.options import Options
 from firmgraph.ingest.reading import Source
 from firmgraph.ingest.records import Parser
 from firmgraph.names.directory import Directory
+from firmgraph.names.lookup import find_pair
 from firmgraph.tables.reader import Table, read_tables
 
 MAX_PAIRS = 200_000
@@ -57,7 +58,7 @@ def _resolve_pairs(store: Store, table: Table, layout: Layout) -> list[tuple[str
     causes: dict[int, str] = {}
     for record in Parser(table, firms_only, Options()).records(causes.__setitem__):
         try:
-            pairs.append(directory.resolve_pair([end.label for end in record.ends], by_profile))
+            pairs.append(find_pair(directory, record.ends, by_profile))
         except ValueError as error:
             causes[record.row] = str(error)
     if causes:

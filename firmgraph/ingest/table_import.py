@@ -24,6 +24,7 @@ from firmgraph.ingest.report import COUNTS
 from firmgraph.ingest.screening import Screen
 from firmgraph.ingest.staging import Stage, Staged
 from firmgraph.names.directory import Directory
+from firmgraph.names.lookup import find_pair
 from firmgraph.runtime.progress import log
 
 NAMES_SHOWN = 3
@@ -266,7 +267,7 @@ class TableImport:
         for row, _, ends, fields in self._votes:
             try:
                 if ends:
-                    a, b = directory().resolve_pair([end.label for end in ends])
+                    a, b = find_pair(directory(), ends)
                 elif (pair_id := fields.pop("pair", "")) in mined:
                     a, b = mined[pair_id]["firm_a"], mined[pair_id]["firm_b"]
                 else:

@@ -144,20 +144,6 @@ class Directory:
         self._unindexed = []
         return self._by_core
 
-    def resolve_pair(self, ends: Sequence[str], by_profile: bool = False) -> tuple[str, ...]:
-        """The ids of two different firms. ValueError if either is unknown."""
-        ids = []
-        for end in ends:
-            id_ = self.find_by_profile(end) if by_profile else self.find(end)
-            if id_ is None:
-                if by_profile:
-                    raise ValueError("no firm has its profile; ingest the file first")
-                raise ValueError(f"no firm has the id or name {end!r}")
-            ids.append(id_)
-        if ids[0] == ids[1]:
-            raise ValueError(f"both sides are the firm {ids[0]!r}")
-        return tuple(ids)
-
     def find_by_profile(self, profile: str) -> str | None:
         return self._by_profile.get(profile)
 

@@ -1,0 +1,54 @@
+"""The values that an analyst gives in a correction, checked and in their stored form."""
+
+import unicodedata
+from enum import Enum
+from typing import Any
+
+from firmgraph.domain import spellings
+from firmgraph.domain.relations import Relation
+from firmgraph.errors import InputError
+from firmgraph.graph import firms
+from firmgraph.ingest.records import MAX_ID_CHARACTERS
+from firmgraph.names import identifiers
+from firmgraph.names.countries import country_name
+from firmgraph.tables import cells
+
+# The properties of a firm that firmgraph keeps itself.
+_NOT_EDITABLE = ("id", "imports", "reports")
+
+
+def parse_firm_field(name: str, value: Any) -> tuple[str, Any]:
+    """A field's stored name and value. An empty value is None, which clears the field."""
+    field = spellings.word_key(name)
+    if not field or field in _NOT_EDITABLE:
+        raise InputError(f"A firm's {name!r} cannot be changed.")
+    if field in identifiers.SCHEMES:
+        raise InputError(f"A {field} is one of a firm's identifiers, as in {field}:VALUE.")
+    if field in firms.LIST_FIELDS:
+        items = cells.parse_list(value) if isinstance(value, str) else list(map(str, value or ()))
+        if field == "identifiers":
+            items = list(map(identifiers.normalised, items))
+        return field, items or None
+    text = unicodedata.normalize("NFC", "" if value is None else str(value)).strip()
+    if field == "name" and not 0 < len(text) <= MAX_ID_CHARACTERS:
+        raise InputError(f"A firm needs a name, of at most {MAX_ID_CHARACTERS} characters.")
+    return field, (country_name(text) if field == "country" else text) or None
+
+
+def parse_link_field(relation: Relation, name: str, value: Any) -> Any:
+    conventions = cells.Conventions(list)
+    parsers: dict[str, Any] = {"start": conventions.first_day, "end": conventions.last_day}
+    parsers |= dict.fromkeys(relation.spec.shares, conventions.share)
+    parsers |= dict.fromkeys(relation.spec.amounts, conventions.amount)
+    if relation.spec.typed:
+        parsers["type"] = spellings.parse_type
+        parsers["direction"] = spellings.parse_direction
+    if name not in parsers:
+        raise InputError(f"A {relation} link has {', '.join(parsers)}, and no {name!r}.")
+    text = "" if value is None else str(value).strip()
+    try:
+        parsed = parsers[name](text) if text else None
+        return parsed.value if isinstance(parsed, Enum) else parsed
+    except ValueError as error:
+        # The parsers' advice names options of `ingest`, which do not apply here.
+        raise InputError(f"The {name} {text[:80]!r} {str(error).partition(';')[0]}.") from None

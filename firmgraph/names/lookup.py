@@ -1,0 +1,57 @@
+"""Finding the stored firms that rows mean, for work that adds no firm."""
+
+from collections.abc import Sequence
+
+from firmgraph.domain.firms import FirmReference
+from firmgraph.names.countries import country_code
+from firmgraph.names.directory import Directory
+from firmgraph.names.identifiers import conflict, possible_identifiers
+from firmgraph.names.keys import any_names_similar
+from firmgraph.names.matcher import match_firm
+from firmgraph.names.placeholders import is_placeholder
+
+
+def find_firm(directory: Directory, firm: FirmReference) -> str | None:
+    """The id of the one firm that a row means, by its id or else by the matcher."""
+    id_ = directory.find_by_id(firm.text or firm.id)
+    if id_ and _agrees(directory, id_, firm):
+        return id_
+    if not firm.text:
+        return match_firm(directory, firm).id
+    # Bare text may be a name or an identifier. "Other" is neither, though "Other Ltd" may exist.
+    name = "" if is_placeholder(firm.text) else firm.text
+    as_name = firm._replace(text="", name=name)
+    as_identifier = firm._replace(text="", identifiers=tuple(possible_identifiers(firm.text)))
+    ids = {match_firm(directory, reading).id for reading in (as_name, as_identifier)} - {None}
+    return ids.pop() if len(ids) == 1 else None
+
+
+def _agrees(directory: Directory, id_: str, given: FirmReference) -> bool:
+    """Whether the rest of a row fits the firm with its id. An id may be another list's ticker."""
+    firm = directory.firms[id_]
+    countries = {country_code(given.country), country_code(firm.country)} - {""}
+    names_agree = not given.name or firm.name == id_ or any_names_similar(firm.names, [given.name])
+    return names_agree and len(countries) < 2 and not conflict(given.identifiers, firm.identifiers)
+
+
+def find_pair(
+    directory: Directory, ends: Sequence[FirmReference], by_profile: bool = False
+) -> tuple[str, ...]:
+    """The ids of two different firms. ValueError if either is unknown or in doubt."""
+    ids = []
+    for end in ends:
+        if by_profile:
+            id_ = directory.find_by_profile(end.text)
+            unknown = "no firm has its profile; ingest the file first"
+        elif end == FirmReference(end.text):
+            id_ = directory.find(end.text)
+            unknown = f"no firm has the id or name {end.text!r}"
+        else:
+            id_ = find_firm(directory, end)
+            unknown = f"no one firm fits all that the row says of {end.name or end.label!r}"
+        if id_ is None:
+            raise ValueError(unknown)
+        ids.append(id_)
+    if ids[0] == ids[1]:
+        raise ValueError(f"both sides are the firm {ids[0]!r}")
+    return tuple(ids)
