@@ -71,3 +71,19 @@ def test_a_sheet_that_is_not_loaded_is_in_the_report(graph, tmp_path):
     assert "colour" in loaded
     assert "soup, fish" in skipped
     assert graph.imports()["notes"].tolist() == [loaded]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_foreign_listing_is_not_the_sec_filer_with_its_ticker(graph, step):
+    filers = table("name,ticker,cik", "Quillon & Co Inc,QLN,7", "Linden plc,LND,8", "Fern Inc,F,9")
+    holdings = table("name,ticker,country", "QUILLON,QLN,Germany", "LINDEN PLC,LND,Ireland")
+    for file in [filers, holdings][::step]:
+        graph.ingest(file)
+    assert (graph.totals()["firms"], len(graph.reviews())) == (4, 1)
+    assert graph.ingest(table("supplier,customer", "Alder Bolts,F")).rejected.empty
+
+
+def test_an_identifier_does_not_join_firms_that_differ_in_name_and_country(graph):
+    for row in ("Alder Inc,US", "Tsuga Motor,Japan"):
+        graph.ingest(table("name,country,isin", f"{row},US0378331005"))
+    assert (graph.firm("Alder")["country"], len(graph.reviews())) == ("United States", 1)

@@ -152,7 +152,13 @@ def test_adding_a_firm_never_overwrites_one(graph):
     graph.add_firm("Hazel Motors", description="Vans")
     with pytest.raises(InputError, match="there already"):
         graph.add_firm("Hazel Motors Inc", description="Boats")
+    graph.add_firm("Elm Inc", cik="7")
+    with pytest.raises(InputError, match="there already"):
+        graph.add_firm("Oak Inc", cik="7", description="Boats")
     assert graph.firm("Hazel Motors")["description"] == "Vans"
+    graph.add_firm("Birch", country="US")
+    graph.add_firm("Birch GmbH", country="DE")
+    assert graph.totals()["firms"] == 4
 
 
 def test_an_alias_joins_a_duplicate(graph):
@@ -220,3 +226,23 @@ def test_changing_the_answer_on_a_candidate_adds_no_link(few):
     few.decide_candidate("a", "b", "competitor", accept=False)
     few.decide(*few.decisions()["review"], accept=True)
     assert (few.decisions()["accepted"].tolist(), few.totals()["competitor_links"]) == ([True], 0)
+
+
+def test_corrections_go_with_the_firm_that_they_named_when_a_merge_is_undone(graph):
+    graph.ingest(
+        table("id,name", "c,Cedar", "d,Dahlia", "b,Birch"), table("supplier,customer", "d,b")
+    )
+    merge = graph.merge("c", "d")
+    graph.edit_link("Dahlia", "b", end="2021")
+    graph.edit_link("Cedar", "b", amount=3)
+    graph.edit("Dahlia", country="Peru")
+    graph.undo(merge)
+    assert rows(graph.query(SUPPLY)) == [["d", "b", None]]
+    assert (link(graph, "d", "b")["end"], graph.firm("d")["country"]) == ("2021-12-31", "Peru")
+
+
+def test_matching_follows_corrected_countries_and_aliases(graph):
+    graph.ingest(table("id,name,country,aliases", "a,Alder Paper,US,Apex"))
+    graph.edit("a", country="Finland", aliases=None)
+    graph.ingest(table("vendor,country", "Alder Paper,Finland", "Apex,"), suppliers_of="b")
+    assert rows(graph.query(SUPPLY)) == [["Apex", "b", None], ["a", "b", None]]

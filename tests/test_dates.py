@@ -126,6 +126,41 @@ def test_rows_of_one_pair_and_period_add_up(graph):
     files = table("supplier,customer,end,amount", *spend, "Alder Bolts,hub,2016,4")
     (report,) = graph.ingest(files).files.to_dict("records")
     assert [report[name] for name in ("added", "updated", "unchanged")] == [1, 3, 0]
-    assert "same pair and period: 2." in report["notes"]
+    assert "pair and period: 2." in report["notes"]
     assert graph.links("Alder Bolts", "hub")["amount"].tolist() == [930]
     assert graph.ingest(files).files["unchanged"].tolist() == [4]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_claims_with_one_start_stand_by_themselves(graph, step):
+    for end in ["", "2016"][::step]:
+        graph.ingest(table("supplier,customer,start,end", f"a,hub,2015,{end}"))
+    assert list(suppliers_on(graph, "today")) == ["a"]
+
+
+def test_a_year_is_a_period(graph):
+    years = ("a,hub,2019,0.9", "b,hub,2019,0.1", "a,hub,2023,0.2")
+    graph.ingest(table("supplier,customer,year,cost_share", *years))
+    assert suppliers_on(graph, "2019-06-01") == {"a": 0.9, "b": 0.1}
+    assert suppliers_on(graph, "today") == {"a": 0.2}
+
+
+def test_corrected_rejected_rows_complete_a_sum(graph):
+    report = graph.ingest(
+        table("vendor,spend", "Cedar,400", "Cedar,600", "Cedar,5O"), suppliers_of="hub"
+    )
+    corrected = pd.read_csv(report.files["rejected_file"][0]).assign(spend=50)
+    for _ in range(2):
+        graph.ingest(corrected, suppliers_of="hub")
+    assert graph.links("Cedar", "hub")["amount"].tolist() == [1050]
+
+
+def test_a_correction_leaves_later_periods_alone(graph):
+    header = "supplier,customer,start,cost_share"
+    graph.ingest(table(header, "a,hub,,0.5", "b,hub,2020,0.5"))
+    graph.edit_link("a", "hub", end="2022")
+    graph.edit_link("b", "hub", cost_share=0.3)
+    graph.ingest(table(header, "a,hub,2025,0.1", "b,hub,2025,0.7"))
+    assert suppliers_on(graph, "2021") == {"a": 0.5, "b": 0.3}
+    assert suppliers_on(graph, "2023") == {"b": 0.3}
+    assert suppliers_on(graph, "today") == {"a": 0.1, "b": 0.7}

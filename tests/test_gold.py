@@ -231,5 +231,5 @@ def test_gold_that_contradicts_itself_the_other_way_round_is_rejected(graph):
 def test_a_vote_changed_and_changed_back_ends_as_it_began(graph):
     graph.ingest(table("id", "a", "b"), table(VOTES, "a,b,v1,no,,,"))
     for vote in ("no,,,", "yes,weak,rnd,A2B", "no,,,"):
-        graph.ingest(table(VOTES, f"a,b,v2,{vote}"))
+        assert not graph.ingest(table(VOTES, f"a,b,v2,{vote}")).files["unchanged"].any()
     assert rows(graph.query(GOLD)) == [["a", "b", False, None, None]]

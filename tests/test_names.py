@@ -210,7 +210,8 @@ def test_an_identifier_that_disagrees_is_a_veto():
 @pytest.mark.parametrize("shared", ["cik:1", LEI, "cusip:037833100", "cusip:03783310"])
 def test_a_strong_identifier_outlives_a_name(shared):
     firms = [firm("Alder Inc", "cik:1", LEI, ISIN, country=US)]
-    assert match(firms, "Birch SE", shared, country="Germany") == MATCH
+    assert match(firms, "Birch SE", shared) == MATCH
+    assert match(firms, "Birch SE", shared, country="Germany") == (None, ["f"])
 
 
 def test_a_cusips_issuer_needs_a_name_that_agrees():

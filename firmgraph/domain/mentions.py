@@ -14,8 +14,10 @@ class Use(StrEnum):
 
     ROW = "row"
     LINK_END = "link end"
-    # It adds fields to a firm, or ties a corrected link to it, if the firm is there.
+    # It adds fields to a firm, or ties a link that was added by hand to it, if the firm is there.
     POINTER = "pointer"
+    # An end of a corrected link. The correction says nothing unless some other import has the link.
+    AMENDMENT = "amendment"
     EDIT = "edit"
     REMOVAL = "removal"
     # These come in pairs: the firm to keep and the other, or the two ends of the link.
@@ -41,6 +43,8 @@ class Mention(NamedTuple):
     aliases: tuple[str, ...] = ()
     # The names of the other fields that it gives. Their values are large, and are kept apart.
     stated: tuple[str, ...] = ()
+    # The country that an edit gives its firm.
+    new_country: str = ""
 
     @property
     def identity(self) -> tuple[object, ...]:

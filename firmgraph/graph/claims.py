@@ -11,7 +11,7 @@ from typing import Any
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.mentions import NO_IMPORT
 from firmgraph.graph import periods
-from firmgraph.graph.periods import CORRECTION, Claim
+from firmgraph.graph.periods import COMPLETES, CORRECTION, Claim
 
 DATES = ("start", "end", "last_seen")
 LABEL = ("opportunity", "strength", "type", "direction", "note", "stratum", "annotation_id")
@@ -54,7 +54,9 @@ def edge_properties(claims: Sequence[Claim], kind: Kind) -> dict[str, Any]:
     imports = list(dict.fromkeys(claim["import"] for claim in claims))
     properties = derive_properties(claims, kind) | {"imports": imports}
     observed = any("seen" in claim for claim in claims)
-    is_only_claim = len(claims) == 1 and not (observed or claims[0].keys() & {ENDS, CORRECTION})
+    is_only_claim = len(claims) == 1 and not (
+        observed or claims[0].keys() & {ENDS, CORRECTION, COMPLETES}
+    )
     all_bare = len(claims) == len(imports) and all(len(claim) == 1 for claim in claims)
     if not (is_only_claim or all_bare):
         # In one order and spelling, however the edge came to have them.

@@ -127,7 +127,7 @@ def _link_rows(store: Store, kind: Kind, columns: list[str]) -> Iterator[Row]:
         if kind.relation and any(periods.CORRECTION in claim for claim in file_claims):
             # The stored end stands in for the firms' reports, which the spans would need.
             end = {"end": str(properties["end"]) if "end" in properties else None}
-            corrected = [*file_claims, {periods.CORRECTION: end}]
+            corrected = [*file_claims, {periods.CORRECTION: end, periods.HORIZON: periods.OPEN_END}]
             resolved = periods.spans(corrected, kind.relation.quantities, ())
         else:
             resolved = claims.resolve(file_claims, kind)

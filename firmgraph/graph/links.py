@@ -9,7 +9,7 @@ from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.labels import EDGE_DIRECTIONS, UNKNOWN_DIRECTION, Direction, as_edge
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import claims
-from firmgraph.graph.periods import CORRECTION, Claim
+from firmgraph.graph.periods import COMPLETES, CORRECTION, Claim
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.graph.writer import ImportWriter
 from firmgraph.runtime.batching import background_writer
@@ -27,7 +27,7 @@ End = TypeVar("End")
 DATE_FIELDS = ", ".join(f"{name}: date(fields.{name})" for name in claims.DATES)
 _TYPE_AND_DIRECTION = f"coalesce(r.type, '') + ' ' + coalesce(r.direction, '{UNKNOWN_DIRECTION}')"
 # A claim with one of these cannot be told from its edge's properties.
-_NEED_A_LIST = ("seen", claims.ENDS, CORRECTION)
+_NEED_A_LIST = ("seen", claims.ENDS, CORRECTION, COMPLETES)
 _STALE_LINKS = f"""
 MATCH (a:Firm)-[r:SUPPLIES {{{claims.STALE}: true}}]->(b:Firm)
 RETURN elementId(r) AS edge, properties(r) AS props,

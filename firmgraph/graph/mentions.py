@@ -130,10 +130,9 @@ def _firms_of_batch(source: Source, number: int) -> Row:
 
 
 def _parse_mention(values: list[Any]) -> Mention:
-    use, text, id_, name, identifiers, country, fixed, aliases, stated = values
-    return Mention(
-        Use(use), text, id_, name, tuple(identifiers), country, fixed, tuple(aliases), tuple(stated)
-    )
+    use, text, id_, name, identifiers, country, fixed, aliases, stated, new_country = values
+    identity = (text, id_, name, tuple(identifiers), country, fixed)
+    return Mention(Use(use), *identity, tuple(aliases), tuple(stated), new_country)
 
 
 def _pack(value: Any) -> bytes:

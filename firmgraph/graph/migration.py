@@ -116,11 +116,12 @@ def _complete_claims(store: Store, kind: Kind) -> None:
 def _completed(edge: Row, kind: Kind, by_hand: Collection[str]) -> list[Claim]:
     stored = claims.claims_on_edge(edge, kind)
     imports = edge.get("imports") or [NO_IMPORT]
-    complete = []
+    complete: list[Claim] = []
     for import_id in imports:
         for claim in [c for c in stored if c["import"] == import_id] or [{"import": import_id}]:
-            # A later row with only an end was the way to end a link, and so was one by hand.
-            ends_it = "end" in claim and ("start" not in claim or import_id in by_hand)
+            # A link was ended by hand, or by a later row with the same start or with none.
+            starts = [None, *(c.get("start") for c in complete)]
+            ends_it = "end" in claim and (claim.get("start") in starts or import_id in by_hand)
             complete.append(claim)
             if ends_it and import_id != imports[0] and str(edge.get("end")) == claim["end"]:
                 correction = {"import": import_id, CORRECTION: {"end": claim["end"]}}

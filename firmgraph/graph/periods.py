@@ -16,6 +16,10 @@ PeriodKey = tuple[str, str, str]
 
 # In the claim of a correction, the fields that it sets. None clears one.
 CORRECTION = "correction"
+# Beside it, the start of the link's latest period at the time. Later ones are not corrected.
+HORIZON = "horizon"
+# Marks a claim from a file of corrected rejected rows, whose quantities complete its table's.
+COMPLETES = "completes"
 # Sorts after every ISO date.
 OPEN_END = "~"
 UNDATED: PeriodKey = ("", OPEN_END, "")
@@ -25,6 +29,13 @@ _TIME_FIELDS = ("start", "end", "seen", "reported_by")
 def by_period_property(quantity: str) -> str:
     """The property that lists a quantity's values, each as `2019-01-01/2019-12-31 0.9`."""
     return f"{quantity}_by_period"
+
+
+def horizon_of(link: Mapping[str, Any]) -> Claim:
+    """What the claim of a correction records of a stored link's periods."""
+    starts = [period[:10] for period in link.get("periods") or () if period[0] != "."]
+    starts += [str(link[name]) for name in ("start", "last_seen") if name in link]
+    return {HORIZON: max(starts)} if starts else {}
 
 
 def add_up(rows: Iterable[Claim], quantities: Sequence[str], repeats: bool = False) -> list[Claim]:
@@ -54,20 +65,17 @@ def add_up(rows: Iterable[Claim], quantities: Sequence[str], repeats: bool = Fal
 def stated(claims: Sequence[Claim], quantities: Sequence[str]) -> list[Claim]:
     """What the files state: one claim for each period or report, oldest first, the undated last.
 
-    Periods that start on the same day are one period, whose fields the later import wins.
+    Where several imports state one period, the later wins each quantity.
     """
     resolved: dict[PeriodKey, Claim] = {}
-    from_files = (claim for claim in claims if CORRECTION not in claim)
-    for _, rows in groupby(from_files, lambda claim: claim["import"]):
-        own = {_period_key(claim): claim for claim in add_up(rows, quantities)}
-        earlier, resolved = resolved, {}
-        for key, claim in own.items():
-            same_start = [k for k in earlier if k[0] == key[0] != "" and not k[2] and k not in own]
-            if key not in earlier and "seen" not in claim:
-                key = max(same_start, default=key)
-            merged = earlier.pop(key, {}) | claim
-            resolved[_period_key(merged)] = merged
-        resolved = earlier | resolved
+    from_files = [claim for claim in claims if CORRECTION not in claim]
+    whole = (claim for claim in from_files if COMPLETES not in claim)
+    for _, rows in groupby(whole, lambda claim: claim["import"]):
+        for claim in add_up(rows, quantities):
+            resolved[_period_key(claim)] = resolved.get(_period_key(claim), {}) | claim
+    if completing := [claim for claim in from_files if COMPLETES in claim]:
+        completed = add_up([*resolved.values(), *completing], quantities)
+        resolved = {_period_key(claim): claim for claim in completed}
     # A row with only an end says when a period that has begun is over.
     for key in sorted(key for key in resolved if not key[0] and key != UNDATED):
         begun = [k for k in resolved if "" < k[0] <= key[1] and k[1:] == (OPEN_END, "")]
@@ -84,7 +92,9 @@ def link_properties(
     all_spans = spans(claims, quantities, reports)
     properties = {name: span[name] for span in all_spans for name in quantities if name in span}
     for claim in claims:
-        properties |= {n: v for n, v in claim.get(CORRECTION, {}).items() if n in quantities}
+        # A value that was cleared is not to be replaced by that of an earlier period.
+        cleared = claim.get(CORRECTION, {}).keys() - all_spans[-1].keys()
+        properties = {name: value for name, value in properties.items() if name not in cleared}
     if seen := [claim["seen"] for claim in claims if "seen" in claim]:
         properties["last_seen"] = max(seen)
     if all("start" in span for span in all_spans):
@@ -115,13 +125,20 @@ def spans(
         # An undated row says that the link holds today. A running period says that and more.
         today = date.today().isoformat()
         running = [span for span in found if "end" not in span and span["start"] <= today]
-        if running:
-            running[-1] |= of_files[-1]
+        if running and not any("end" in claim.get(CORRECTION, ()) for claim in claims):
+            keys = [_period_key(c) for c in reversed(claims) if c.keys() & {*quantities}]
+            latest = next((key for key in keys if key[1] == OPEN_END), UNDATED)
+            values = {n: v for n, v in running[-1].items() if latest != UNDATED}
+            running[-1] |= of_files[-1] | values
         else:
-            found.append(of_files[-1])
+            found.insert(0 if running else len(found), of_files[-1])
     for claim in claims:
         if CORRECTION in claim:
-            found = _corrected(found or [{}], claim[CORRECTION])
+            correction = claim[CORRECTION]
+            horizon = max(claim.get(HORIZON, ""), correction.get("end") or "") or OPEN_END
+            newer = [s | {"continues": False} for s in found if s.get("start", "") > horizon]
+            known = [span for span in found if span.get("start", "") <= horizon]
+            found = _corrected(known or [{}], correction) + newer if known or not newer else newer
     return found
 
 

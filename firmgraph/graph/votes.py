@@ -47,6 +47,18 @@ def write(writer: ImportWriter, _: Kind, rows: Sequence[tuple[int, Row]]) -> Cou
     return Counter(added=len(new))
 
 
+def count_superseded(store: Store, import_id: str, last_load: int) -> int:
+    """How many of an import's votes had been changed by other imports since it was last loaded."""
+    (row,) = store.read(
+        "MATCH (:Import {id: $id})-[:KEEPS]->(v:Vote) WHERE EXISTS { "
+        "MATCH (i:Import)-[:KEEPS]->(w:Vote {voter: v.voter, firm_a: v.firm_a, firm_b: v.firm_b}) "
+        "WHERE i.id <> $id AND i.last_load > $last_load } RETURN count(v) AS count",
+        id=import_id,
+        last_load=last_load,
+    )
+    return int(row["count"])
+
+
 def any_stored(store: Store) -> bool:
     return bool(store.read("MATCH (:Vote) RETURN 1 LIMIT 1"))
 

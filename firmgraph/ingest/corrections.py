@@ -12,16 +12,21 @@ from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, firms, imports, links, reviews
 from firmgraph.graph.mentions import Mentions, fixed_mention
-from firmgraph.graph.periods import CORRECTION
+from firmgraph.graph.periods import CORRECTION, horizon_of
+from firmgraph.graph.search import search
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.writer import ImportWriter
+from firmgraph.ingest.amendments import shelve_lone_amendments
 from firmgraph.ingest.clusters import disambiguated_id
 from firmgraph.ingest.given_values import parse_firm_field, parse_link_field
-from firmgraph.ingest.loader import load_rows
+from firmgraph.ingest.loader import load, load_rows
+from firmgraph.ingest.options import Options
+from firmgraph.ingest.placement import Placement
 from firmgraph.ingest.questions import match_questions
 from firmgraph.ingest.reconciling import reconcile, resolve
 from firmgraph.ingest.undoing import roll_back_corrections
 from firmgraph.runtime.batching import infrequent_gc
+from firmgraph.tables.frames import named_table
 
 
 class _Corrections:
@@ -31,10 +36,15 @@ class _Corrections:
         self._store = store
         self._stored = Mentions(store)
         self._mentions_by_firm: defaultdict[str | None, list[Mention]] = defaultdict(list)
+        # How the analyst has named each firm.
+        self._called: dict[str, str] = {}
+        self._placement: Placement | None = None
         self._titles: dict[str, str] = {}
 
     def firm(self, text: str) -> str:
-        return facts.firm_id(self._store, str(text))
+        id_ = facts.firm_id(self._store, str(text))
+        self._called[id_] = str(text).strip().casefold()
+        return id_
 
     def name(self, firm: str) -> str:
         """The firm as a correction's title shows it."""
@@ -55,11 +65,12 @@ class _Corrections:
         source.kinds = (imports.CORRECTION, *kinds)
         stated = fields or {}
         new_names = (stated.get("name"), *(stated.get("aliases") or ()))
+        aliases, country = tuple(filter(None, new_names)), stated.get("country") or ""
         for firm in ids:
-            pointer = self._pointer_to(firm)._replace(use=use, stated=())
-            self._stored.append(
-                source, pointer._replace(aliases=(*filter(None, new_names),)), stated
+            pointer = self._pointer_to(firm)._replace(
+                use=use, aliases=aliases, stated=(), new_country=country
             )
+            self._stored.append(source, pointer, stated)
         self._titles[source.import_id] = title
         return source.import_id
 
@@ -71,9 +82,13 @@ class _Corrections:
                     if mention.use.makes_firm:
                         self._mentions_by_firm[source.firms[position]].append(mention)
 
-        def fitness(mention: Mention) -> tuple[bool, bool]:
+        def fitness(mention: Mention) -> tuple[bool, bool, bool]:
             own_id = mention.id or mention.text or next(iter(mention.identifiers), mention.name)
-            return firm in (own_id, disambiguated_id(own_id, mention.name)), mention.use is Use.ROW
+            # Named as a firm that was merged in, the correction goes with that if they are parted.
+            spellings = (own_id.casefold(), mention.name.casefold())
+            is_called = self._called.get(firm) in spellings
+            is_own = firm in (own_id, disambiguated_id(own_id, mention.name))
+            return is_called, is_own, mention.use is Use.ROW
 
         if mentions := self._mentions_by_firm.get(firm):
             return max(mentions, key=fitness)
@@ -83,9 +98,11 @@ class _Corrections:
         sources = [self._stored.sources[import_id] for import_id in self._titles]
         for source in sources:
             imports.begin(self._store, source, self._titles[source.import_id])
-        reconcile(self._store, self._stored, sources)
+        self._placement = reconcile(self._store, self._stored, sources).placement
 
     def finish(self) -> None:
+        if self._placement:
+            shelve_lone_amendments(self._store, self._placement)
         links.refresh_stale(self._store)
         for import_id in self._titles:
             imports.finish(self._store, import_id, 1, 0, {})
@@ -137,15 +154,17 @@ def remove_firm(store: Store, firm: str) -> str:
 
 def add_firm(store: Store, name: str, fields: Mapping[str, Any]) -> str:
     """Adds a firm that the graph does not have under any spelling. Nothing is overwritten."""
-    directory = facts.read_directory(store)
-    taken = [*directory.ids_with_name(name.strip()), directory.find_by_id(fields.get("id") or name)]
-    if other := next(filter(None, taken), None):
-        raise InputError(
-            f"{name!r} would be taken for {directory.firms[other].name!r} ({other}), which is "
-            "there already; correct that firm, or give this one a name that tells them apart."
-        )
     row = {"name": name} | {field: value for field, value in fields.items() if value}
-    return load_rows(store, Kind.FIRMS, f"Added {name}".replace("/", " "), [row])
+    title = f"Added {name}".replace("/", " ")
+    trial = load(store, [named_table([row], title)], Options(Kind.FIRMS), dry_run=True)
+    if trial.rejected.empty and not trial.files["added"].any():
+        nearest = ", ".join(f"{f['name']} ({f['id']})" for f in search(store, name, 3))
+        hint = f" (the nearest are {nearest})" if nearest else ""
+        raise InputError(
+            f"{name!r} would be taken for a firm that is there already{hint}"
+            "; correct that firm, or give this one a name or a country that tells them apart."
+        )
+    return load_rows(store, Kind.FIRMS, title, [row])
 
 
 def edit_firm(store: Store, firm: str, fields: Mapping[str, Any]) -> str | None:
@@ -190,10 +209,14 @@ def edit_link(
         edges = {key: stored for key, stored in edges.items() if not _has_values(stored, values)}
         if not edges:
             return None
-        action = f"Changed {', '.join(values)}" if any(edges.values()) else "Added"
-        import_id = corrections.add(f"{action}: {title}", Use.POINTER, [a, b], kind)
+        is_stored = any(edges.values())
+        action = f"Changed {', '.join(values)}" if is_stored else "Added"
+        use = Use.AMENDMENT if is_stored else Use.POINTER
+        import_id = corrections.add(f"{action}: {title}", use, [a, b], kind)
         corrections.apply()
-        claims = [(key, [{CORRECTION: values}], 0) for key in sorted(edges)]
+        claims = [
+            (key, [{CORRECTION: values} | horizon_of(edges[key] or {})], 0) for key in sorted(edges)
+        ]
         links.write(ImportWriter(store, import_id), kind, claims, len(claims))
     return import_id
 

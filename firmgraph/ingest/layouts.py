@@ -82,6 +82,7 @@ SUPPLY_FIELDS = PERIOD | {
     "amount": "amount spend annual_spend total_spend sales 金额 采购额 销售额 采购金额 销售金额",
     "seen": "seen",
     "reported_by": "reported_by",
+    "year": "year fiscal_year 年份 年度",
 }
 # What a collaboration may have besides its firms and its period.
 TYPE_AND_DIRECTION = {"type": "type cooperation_type", "direction": "direction role_direction"}

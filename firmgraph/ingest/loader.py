@@ -14,6 +14,7 @@ from firmgraph.graph import facts, firms, imports, reviews
 from firmgraph.graph.mentions import Mentions
 from firmgraph.graph.store import Row, Store
 from firmgraph.ingest import layouts
+from firmgraph.ingest.amendments import shelve_lone_amendments
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.questions import match_questions
 from firmgraph.ingest.reading import Source, read_sources
@@ -94,7 +95,10 @@ def _import_together(
     def directory() -> Directory:
         return outcome.placement.resolution.directory if outcome else facts.read_directory(store)
 
-    return [table.write(outcome, directory, folder) for table in tables]
+    rows = [table.write(outcome, directory, folder) for table in tables]
+    if outcome and not dry_run:
+        shelve_lone_amendments(store, outcome.placement)
+    return rows
 
 
 def _ask_about_new_firms(

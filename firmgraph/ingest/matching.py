@@ -54,6 +54,10 @@ class Resolution:
         self._pointers = [member for member in members if not member.mention.use.makes_firm]
         self._pointers.sort(key=lambda member: (member.source.last_load, member.position))
         self._pointed_at = {member.mention.identity for member in self._pointers}
+        self._edited_countries: defaultdict[str, list[tuple[object, ...]]] = defaultdict(list)
+        for _, _, mention in self._pointers:
+            if mention.new_country:
+                self._edited_countries[mention.new_country].append(mention.identity)
         self._by_identity: dict[tuple[object, ...], Cluster] = {}
 
         with_id, without_id, texts = by_evidence(m for m in members if m.mention.use.makes_firm)
@@ -222,7 +226,14 @@ class Resolution:
 
     def _match(self, name: str, known: tuple[str, ...], country: str, *more: Any) -> Match:
         fields = (("country", country),) if country else ()
-        return match_firm(self.directory, FirmReference("", "", name, known, fields), *more)
+        match = match_firm(self.directory, FirmReference("", "", name, known, fields), *more)
+        # A firm whose country was corrected is matched under both, as its files keep the old one.
+        edits = self._edited_countries.get(country, ()) if not match.id else ()
+        firms = {self._by_identity[edit].root.id for edit in edits if edit in self._by_identity}
+        if firms & match.doubts.keys():
+            without_country = self._match(name, known, "", *more)
+            return without_country if without_country.id in firms else match
+        return match
 
     def _may_be_called(self, id_: str, mention: Mention) -> bool:
         firm = self.directory.firms[id_]
@@ -296,11 +307,19 @@ class Resolution:
             if use is Use.MERGE:
                 self._merge(*found)
             elif use is Use.EDIT:
-                self._enrich(found[0].id, member.mention.aliases)
+                self._rename(found[0].id, member.mention)
         self._pointers = waiting
         if last:
             self._merge_no_longer_ambiguous()
             self._apply_removals()
+
+    def _rename(self, id_: str, edit: Mention) -> None:
+        """Lets the firm be found by the names that an edit gives, and not by those it drops."""
+        firm = self.directory.firms[id_]
+        if "aliases" in edit.stated and not {*firm.aliases} <= {*edit.aliases}:
+            self.directory.firms[id_] = replace(firm, aliases=())
+            self.directory = Directory(self.directory.firms.values())
+        self._enrich(id_, edit.aliases)
 
     def _target(self, pointer: Mention, search: bool) -> Cluster | None:
         """The firm that has this very mention. With `search`, failing that, one that matches it."""

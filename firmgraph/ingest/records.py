@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from enum import Enum
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
@@ -44,6 +44,7 @@ _LABEL_KINDS = (Kind.ANNOTATIONS, Kind.VOTES)
 _DATE_FIELDS = ("start", "end", "seen")
 # For each date or number field, the method of `cells.Conventions` that parses it.
 _CONVENTION_METHODS = {
+    "year": "first_day",
     "start": "first_day",
     "end": "last_day",
     "seen": "last_day",
@@ -84,9 +85,6 @@ class Parser:
         self._header = apply_column_map(table.header, options)
         self._columns = Columns(table, layout, self._header)
         self._indices = self._columns.indices
-        self.unused_columns = [
-            key for i in self._columns.unused() if (key := spellings.word_key(self._header[i]))
-        ]
 
         self._fields = [
             (field, index, self._cell_parser(field, index, options))
@@ -120,6 +118,8 @@ class Parser:
         for field, count in self._dropped.items():
             title = self.table.header[self._indices[field]]
             notes.append(f"Values of {title} not used, as their links are not supply: {count:,}.")
+        if "year" in self._indices and not self._is_of_firms:
+            notes.append("A row with no dates holds in its year, and the last year's still hold.")
         if self.layout.note:
             notes.append(self.layout.note)
         return notes
@@ -238,6 +238,11 @@ class Parser:
 
     def _finish_link(self, case: Case, fields: dict[str, Any]) -> None:
         """Validates the dates, and drops what this kind of link cannot have."""
+        if (year := fields.pop("year", "")[:4]) and fields.keys().isdisjoint(_DATE_FIELDS):
+            fields["start"] = f"{year}-01-01"
+            # The table's last year is the latest that is known, so its links still hold.
+            if year < self._last_year:
+                fields["end"] = f"{year}-12-31"
         if "end" in fields and fields["end"] < fields.get("start", ""):
             raise ValueError("it ends before it starts")
         if ("seen" in fields) != ("reported_by" in fields):
@@ -246,6 +251,15 @@ class Parser:
             for field in sorted(fields.keys() & _FOREIGN_FIELDS.get(case.kind, ())):
                 del fields[field]
                 self._dropped[field] += 1
+
+    @cached_property
+    def _last_year(self) -> str:
+        index, parse = next((i, parse) for field, i, parse in self._fields if field == "year")
+        years = []
+        for text in {row[index] for row in self._usable_rows()} - {""}:
+            with suppress(ValueError):
+                years.append((parse(text) or "")[:4])
+        return max(years)
 
     def _look_up_case(self, row: list[str]) -> Case:
         index = self._indices["case"]

@@ -36,7 +36,10 @@ class Screen:
             vars(self).pop(cached, None)
 
     def is_id(self, text: str) -> bool:
-        return text in self._ids or other_id(text) in self._identifiers
+        """Whether the text is some firm's id or ticker."""
+        return text in self._ids or not self._identifiers.isdisjoint(
+            (other_id(text), f"ticker:{text}")
+        )
 
     def checked(self, reference: FirmReference) -> FirmReference:
         """The reference, without a name that is a placeholder. ValueError to reject its row."""
@@ -56,7 +59,9 @@ class Screen:
             raise ValueError(f"two of these tables give the id {text!r}; load each source apart")
         if text in self._contested and text not in self._names_by_id:
             raise ValueError(f"two firms have had the id {text!r}; answer `firmgraph review` first")
-        if self.is_id(text):
+        if text in self._ids or (self.is_id(text) and not text.isdigit()):
+            return
+        if other_id(text) in self._identifiers:
             return
         if is_placeholder(text):
             raise ValueError(f"{text!r} stands for no firm")

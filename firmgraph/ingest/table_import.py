@@ -12,6 +12,7 @@ from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.mentions import Mention, Source, Use, mention_key
 from firmgraph.graph import facts, imported_nodes, imports, links, relinking, votes
 from firmgraph.graph.mentions import Mentions
+from firmgraph.graph.periods import COMPLETES
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.writer import ImportWriter
 from firmgraph.ingest import layouts, profile_pairs
@@ -19,7 +20,7 @@ from firmgraph.ingest.firm_rows import FirmRows, combine_firm_rows
 from firmgraph.ingest.link_rows import LinkRows
 from firmgraph.ingest.reconciling import Outcome
 from firmgraph.ingest.records import Parser, Record
-from firmgraph.ingest.rejected import write_rejected
+from firmgraph.ingest.rejected import ADDED_COLUMNS, write_rejected
 from firmgraph.ingest.report import COUNTS
 from firmgraph.ingest.screening import Screen
 from firmgraph.ingest.staging import Stage, Staged
@@ -62,6 +63,8 @@ class TableImport:
         """Adds the table's mentions to the others, and stages its records. Nothing is written."""
         self._mentions = mentions
         self._screen = screen
+        earlier = mentions.sources.get(self.import_id)
+        self._earlier_load = earlier.last_load if earlier else 0
         self.source = mentions.load(self.import_id, loaded_with)
         # A table that has been loaded before has its mentions already.
         self._known = {m._replace(stated=()): i for i, m in enumerate(self.source.mentions)}
@@ -243,10 +246,13 @@ class TableImport:
         for kind in kinds:
             gold = {} if kind.relation else facts.read_other_gold(self._store, self.import_id)
             edges = rows.edges(kind, gold)
+            if kind.relation and ADDED_COLUMNS[0] in self._table.header and not repeats:
+                edges = ((key, [c | {COMPLETES: True} for c in own], n) for key, own, n in edges)
             self.counts.update(links.write(self._writer, kind, edges, self._record_counts[kind]))
         if rows.added_up:
             self._notes.append(
-                f"Rows added to another of the same pair and period: {rows.added_up:,}."
+                f"Rows whose amounts or shares were added to another's of the same pair and period: "
+                f"{rows.added_up:,}. Of shares that would pass 100%, the largest is kept."
             )
         if kinds and not self._writer.dry_run:
             relinking.replace_shelved(self._store, self.import_id, rows.shelved)
@@ -256,6 +262,9 @@ class TableImport:
     def _write_nodes(self, directory: Callable[[], Directory]) -> None:
         if self._votes:
             rows = list(self._vote_rows(directory))
+            if self._earlier_load:
+                changed = votes.count_superseded(self._store, self.import_id, self._earlier_load)
+                self.counts["updated"] += changed
             self.counts.update(votes.write(self._writer, Kind.VOTES, rows))
         for kind in self._record_counts.keys() & imported_nodes.LABELS.keys():
             rows = [(row, fields) for row, _, _, fields in self._stage.rows(kind)]

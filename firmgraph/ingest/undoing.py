@@ -14,6 +14,7 @@ from firmgraph.graph import (
 )
 from firmgraph.graph.mentions import Mentions
 from firmgraph.graph.store import Row, Store
+from firmgraph.ingest.amendments import shelve_lone_amendments
 from firmgraph.ingest.questions import match_questions
 from firmgraph.ingest.reconciling import reconcile
 from firmgraph.runtime.batching import infrequent_gc
@@ -52,6 +53,7 @@ def _undo(store: Store, record: Row) -> None:
 
     outcome = reconcile(store, Mentions(store))
     resolution = outcome.placement.resolution
+    shelve_lone_amendments(store, outcome.placement)
     links.refresh_stale(store, always=record["kind"] != Kind.VOTES)
     _delete_leftovers(store, outcome.unmentioned)
     reviews.forget_import(store, import_id)

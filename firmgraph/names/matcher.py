@@ -92,6 +92,8 @@ class _Search:
         for firm in self._firms([*self.directory.with_identifiers(strong), *as_ids]):
             if self._conflicts(firm):
                 self.doubts[firm.id] = "They share one identifier, but differ in another."
+            elif self._countries_differ(firm) and not self._may_be_called(firm):
+                self.doubts[firm.id] = "They share an identifier, but neither name nor country."
             else:
                 ids.append(firm.id)
         return ids
@@ -161,9 +163,9 @@ class _Search:
         return fitting
 
     def _difference(self, firm: Firm) -> str:
-        """What speaks against a ticker or a name: "countries", "securities" or nothing."""
+        """What speaks against a ticker or a name: "countries", say, or nothing."""
         country, firms_country = country_code(self.reference.country), country_code(firm.country)
-        if country and firms_country and country != firms_country:
+        if self._countries_differ(firm):
             return "countries"
         if identifiers.issuers_differ(self.identifiers, _identifiers_of(firm)):
             return "securities"
@@ -172,11 +174,16 @@ class _Search:
         # An ISIN's country is where the firm is registered, so it yields to the full legal name.
         homes = identifiers.home_countries(self.reference.identifiers) | {country}
         firms_homes = identifiers.home_countries(firm.identifiers) | {firms_country}
-        homes, firms_homes = homes - {""}, firms_homes - {""}
+        homes = homes - {""} or _presumed_home(self.identifiers)
+        firms_homes = firms_homes - {""} or _presumed_home(_identifiers_of(firm))
         if homes and firms_homes and homes.isdisjoint(firms_homes):
             legal_names = {key for key in map(name_key, self.names) if key.legal_forms}
-            return "countries" if legal_names.isdisjoint(map(name_key, firm.names)) else ""
+            is_named_in_full = not legal_names.isdisjoint(map(name_key, firm.names))
+            return "" if is_named_in_full else "places of listing"
         return ""
+
+    def _countries_differ(self, firm: Firm) -> bool:
+        return len({country_code(self.reference.country), country_code(firm.country)} - {""}) > 1
 
     def _has_other_ticker(self, firm: Firm) -> bool:
         """Several listed banks are called First Bancorp."""
@@ -208,6 +215,11 @@ def _identifiers_of(firm: Firm) -> list[str]:
     """An id such as `cik:320193` is an identifier too."""
     written = (*firm.identifiers, firm.id) if ":" in firm.id else firm.identifiers
     return list(filter(identifiers.is_valid, map(identifiers.normalised, written)))
+
+
+def _presumed_home(given: Sequence[str]) -> set[str]:
+    """SEC's lists give no country, and their tickers are those of US exchanges."""
+    return {"US"} if any(written.startswith("cik:") for written in given) else set()
 
 
 def _tickers_in(given: Sequence[str]) -> list[str]:

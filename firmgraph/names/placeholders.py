@@ -35,7 +35,9 @@ _PLACEHOLDER = re.compile(
             f"({_KIND} )*{_COUNT} ({_KIND} )*{_GROUP}( ?\\(.*\\)| - .*)?",
             # No firm ends its name so, whereas "Five Star Distributors" is one.
             f"({_KIND} )*({_COUNT}|other|various) .*customers?( ?\\(.*\\))?",
-            f"({_KIND} )*({_PARTY}|company)[ _-]{_LABEL}|{_PARTY}[0-9]+",
+            f"({_KIND} )*({_PARTY}|company)[ _-]{_LABEL}( ?\\(.*\\))?|{_PARTY}[0-9]+",
+            f"(one[ -]?(time|off)|sundry|cash|misc\\.?) {_PARTY}|tb[cd]|\\((blank|empty|none)\\)",
+            "[a-z]社|その他|기타|sonstige|diverse|autres|otros|прочие",
             f"{_PARTY_ZH}[ _-]?({_LABEL_ZH})?|({_NUMERAL_ZH}|[a-z]|某+) ?{_PARTY_ZH}",
             f"第{_LABEL_ZH}[名大位]({_PARTY_ZH})?|前{_LABEL_ZH}[名大]({_PARTY_ZH})?(合计)?",
             "[合总小]计|其[他它]|未披露|保密|本公司",
