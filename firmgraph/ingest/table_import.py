@@ -251,7 +251,7 @@ class TableImport:
             self.counts.update(links.write(self._writer, kind, edges, self._record_counts[kind]))
         if rows.added_up:
             self._notes.append(
-                f"Rows whose amounts or shares were added to another's of the same pair and period: "
+                f"Rows whose amounts or shares were added to those of the same pair and period: "
                 f"{rows.added_up:,}. Of shares that would pass 100%, the largest is kept."
             )
         if kinds and not self._writer.dry_run:
