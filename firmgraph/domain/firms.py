@@ -5,8 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from firmgraph.domain.sizes import SIZE_FIELD, parse_size
+
 LANGUAGE_SUFFIX = "_[a-z]{2}(_[a-z]{2,4})?"
 PROFILE_FIELD = re.compile(f"description({LANGUAGE_SUFFIX})?")
+
+# The fields that say where in its country a firm is. The first that it has is used.
+REGION_FIELDS = ("state", "province", "region", "city")
 
 
 def split_labels(text: str) -> tuple[str, ...]:
@@ -36,6 +41,9 @@ class Firm:
     supplies: tuple[str, ...] = ()
     demands: tuple[str, ...] = ()
     identifiers: tuple[str, ...] = ()
+    region: str = ""
+    # Each measure of its size that it has, such as ("employees", 1200.0).
+    sizes: tuple[tuple[str, float], ...] = ()
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> "Firm":
@@ -46,6 +54,7 @@ class Firm:
         """
         text = {name: str(value) for name, value in sorted(fields.items()) if value is not None}
         profiles = [text[name] for name in text if PROFILE_FIELD.fullmatch(name) and text[name]]
+        sizes = [(name, parse_size(text[name])) for name in text if SIZE_FIELD.fullmatch(name)]
         return cls(
             text["id"],
             text.get("name") or text["id"],
@@ -56,6 +65,8 @@ class Firm:
             split_labels(text.get("supplies", "")),
             split_labels(text.get("demands", "")),
             _as_strings(fields.get("identifiers")),
+            next(filter(None, map(text.get, REGION_FIELDS)), ""),
+            tuple((name, size) for name, size in sizes if size),
         )
 
     @property

@@ -68,6 +68,18 @@ def read_links(store: Store, relation: Relation) -> list[tuple[str, str]]:
     return [(row["firm"], other) for row in rows for other in row["others"]]
 
 
+def read_periods(store: Store, relation: Relation) -> list[tuple[str, str, str]]:
+    """Both ids and the period, as in `2015-01-01/..`, for each period of each dated link."""
+    rows = store.read(
+        f"MATCH (a:Firm)-[r:{relation.spec.edge_type}]->(b:Firm) "
+        "WHERE a <> b AND coalesce(r.periods, r.start, r.end) IS NOT NULL "
+        "UNWIND coalesce(r.periods, [coalesce(toStringOrNull(r.start), '..') + '/' + "
+        "coalesce(toStringOrNull(r.end), '..')]) AS period "
+        "RETURN a.id AS firm, collect([b.id, toString(period)]) AS others"
+    )
+    return [(row["firm"], other, period) for row in rows for other, period in row["others"]]
+
+
 def read_labels(store: Store) -> list[Row]:
     """The labels of annotated pairs, then those of known collaborations.
 

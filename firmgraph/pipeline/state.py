@@ -37,11 +37,9 @@ class State:
 
     def snapshot(self) -> Snapshot:
         def read() -> Snapshot:
-            links = {
-                relation: facts.read_links(self.store, relation)
-                for relation in LINK_PREDICTION_RELATIONS
-            }
-            return Snapshot.from_ids(facts.read_firms(self.store), links)
+            links = {r: facts.read_links(self.store, r) for r in LINK_PREDICTION_RELATIONS}
+            periods = {r: facts.read_periods(self.store, r) for r in LINK_PREDICTION_RELATIONS}
+            return Snapshot.from_ids(facts.read_firms(self.store), links, periods)
 
         snapshot = self._cached("snapshot", facts.revision(self.store), read)
         if not len(snapshot):

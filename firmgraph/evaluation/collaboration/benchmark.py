@@ -160,7 +160,7 @@ class CollaborationBenchmark:
 def _train_supply_ranker(seen: Snapshot, similarity: SimilarityIndex) -> Scorer:
     """The supply ranker for the baselines, which sees no collaboration link or label."""
     links = {relation: pairs for relation, pairs in seen.links.items() if relation is not RELATION}
-    unlabelled = Snapshot(seen.firms, links)
+    unlabelled = Snapshot(seen.firms, links, periods=seen.periods)
     ranker = ranker_for(Relation.SUPPLY, unlabelled)
     return ranker(ranker.train(Relation.SUPPLY, unlabelled, similarity), unlabelled, similarity)
 

@@ -34,7 +34,8 @@ class LabelledSnapshot(Snapshot):
     def from_labels(cls, snapshot: Snapshot, labels: pd.DataFrame) -> "LabelledSnapshot":
         """Adds labels, whose `a` and `b` are firm positions, to a snapshot."""
         linked = np.unique(np.sort(label_pairs(labels[labels["answer"] == "yes"]), axis=1), axis=0)
-        return cls(snapshot.firms, {**snapshot.links, Relation.COLLABORATION: linked}, labels)
+        links = {**snapshot.links, Relation.COLLABORATION: linked}
+        return cls(snapshot.firms, links, labels, periods=snapshot.periods)
 
     @classmethod
     def from_rows(cls, snapshot: Snapshot, rows: Iterable[Mapping[str, Any]]) -> "LabelledSnapshot":

@@ -1,9 +1,10 @@
-"""What a model may see: firms and their current known links. Never predictions."""
+"""What a model may see: firms, their known links and when those held. Never predictions."""
 
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from typing import Self
 
@@ -12,6 +13,7 @@ from scipy import sparse
 
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation, Role
+from firmgraph.models.core.periods import NO_END, Periods, day_number
 from firmgraph.models.core.shortlist import Shortlist
 from firmgraph.models.linalg.matrices import adjacency_matrix, entries
 from firmgraph.runtime.arrays import Floats, Indices, Mask, Pairs
@@ -24,13 +26,19 @@ class Snapshot:
     """One state of the graph. Links and all other arrays refer to firms by position in `firms`."""
 
     firms: Sequence[Firm]
+    # The links that hold.
     links: Mapping[Relation, Pairs]
+    # Every period that has begun, of the links that have dates. One that holds has no end.
+    periods: Mapping[Relation, Periods] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def from_ids(
-        cls, firms: Sequence[Firm], links: Mapping[Relation, Iterable[Sequence[str]]]
+        cls,
+        firms: Sequence[Firm],
+        links: Mapping[Relation, Iterable[Sequence[str]]],
+        periods: Mapping[Relation, Iterable[tuple[str, str, str]]] | None = None,
     ) -> "Snapshot":
-        """Builds a snapshot from links given as pairs of firm ids.
+        """Builds a snapshot from links given as pairs of firm ids, and the periods of dated ones.
 
         Firms and links are put in id order, so that results do not depend on loading order.
         """
@@ -45,7 +53,12 @@ class Snapshot:
             ends = [(position[a], position[b]) for a, b in present]
             pairs = canonical(np.array(ends, np.int64).reshape(-1, 2), relation)
             indexed[relation] = np.unique(pairs, axis=0)
-        return cls(ordered, indexed)
+        dated = {}
+        for relation, rows in (periods or {}).items():
+            begun = Periods.from_rows(rows, position).until(day_number(date.today()))
+            if len(begun.pairs):
+                dated[relation] = begun._replace(pairs=canonical(begun.pairs, relation))
+        return cls(ordered, indexed, periods=dated)
 
     def __len__(self) -> int:
         return len(self.firms)
@@ -74,6 +87,27 @@ class Snapshot:
         return {role: m.T.tocsr() if role.candidate_first else m for role, m in matrices.items()}
 
     @cached_property
+    def ever_known(self) -> dict[Role, sparse.csr_array]:
+        """Like `known`, with the links that have ended too."""
+        matrices = dict(self.known)
+        for relation, periods in self.periods.items():
+            pairs = np.concatenate([self.links[relation], periods.pairs])
+            ever = adjacency_matrix(both_orders(pairs) if relation.symmetric else pairs, len(self))
+            ever.data[:] = 1
+            matrices |= {r: ever.T.tocsr() if r.candidate_first else ever for r in relation.roles}
+        return matrices
+
+    def last_ends(self, relation: Relation) -> tuple[Pairs, Indices]:
+        """The pairs whose link has ended and does not hold now, and the last day of each."""
+        if relation not in self.periods:
+            return np.zeros((0, 2), np.int64), np.zeros(0, np.int64)
+        periods = self.periods[relation]
+        ended = periods.where((periods.ends < NO_END) & ~self.has_link(relation, periods.pairs))
+        latest_first = np.argsort(-ended.ends, kind="stable")
+        rows = np.unique(self._keys(ended.pairs[latest_first]), return_index=True)[1]
+        return ended.pairs[latest_first[rows]], ended.ends[latest_first[rows]]
+
+    @cached_property
     def degrees(self) -> dict[Role, Indices]:
         return {role: np.diff(known.indptr).astype(np.int64) for role, known in self.known.items()}
 
@@ -83,8 +117,12 @@ class Snapshot:
 
     @cached_property
     def unlinked(self) -> Mask:
-        """Whether each firm has no link of any relation."""
-        return np.sum(list(self.degrees.values()), axis=0) == 0
+        """Whether each firm has no link of any relation, not even one that has ended."""
+        return np.sum([np.diff(ever.indptr) for ever in self.ever_known.values()], axis=0) == 0
+
+    @cached_property
+    def has_profile(self) -> Mask:
+        return np.array([bool(firm.profiles) for firm in self.firms], bool)
 
     @cached_property
     def firms_fingerprint(self) -> str:
@@ -98,6 +136,8 @@ class Snapshot:
         digest = hashlib.sha256(self.firms_fingerprint.encode())
         for relation, pairs in self.links.items():
             digest.update(relation.encode() + pairs.tobytes())
+        for periods in self.periods.values():
+            digest.update(np.column_stack(periods).tobytes())
         return digest.hexdigest()[:16]
 
     def has_link(self, relation: Relation, pairs: Pairs) -> Mask:
@@ -125,9 +165,24 @@ class Snapshot:
         rows, known = self.known[role][firms].nonzero()
         return np.append(rows, np.arange(len(firms))), np.append(known, firms)
 
+    def until(self, day: int) -> Self:
+        """The graph as it was known on a day. A link with no dates is taken to have held then."""
+        links = dict(self.links)
+        periods = {relation: dated.until(day) for relation, dated in self.periods.items()}
+        for relation, then in periods.items():
+            now = self.links[relation]
+            undated = now[~np.isin(self._keys(now), self._keys(self.periods[relation].pairs))]
+            held = np.concatenate([undated, then.pairs[then.ends == NO_END]])
+            links[relation] = held[np.unique(self._keys(held), return_index=True)[1]]
+        return replace(self, links=links, periods=periods)
+
     def without_links(self, relation: Relation, hidden: Mask) -> Self:
-        """A copy without the links of `relation` that `hidden` marks."""
-        return replace(self, links={**self.links, relation: self.links[relation][~hidden]})
+        """A copy without the links of `relation` that `hidden` marks, and without their past."""
+        links, periods = self.links[relation], dict(self.periods)
+        if relation in periods:
+            is_hidden = np.isin(self._keys(periods[relation].pairs), self._keys(links[hidden]))
+            periods[relation] = periods[relation].where(~is_hidden)
+        return replace(self, links={**self.links, relation: links[~hidden]}, periods=periods)
 
     def without_fold(self, relation: Relation, fold: int) -> Self:
         return self.without_links(relation, pair_folds(self.links[relation]) == fold)
@@ -138,7 +193,15 @@ class Snapshot:
             relation: pairs[~np.isin(pairs, firms).any(axis=1)]
             for relation, pairs in self.links.items()
         }
-        return replace(self, links=remaining)
+        periods = {
+            relation: dated.where(~np.isin(dated.pairs, firms).any(axis=1))
+            for relation, dated in self.periods.items()
+        }
+        return replace(self, links=remaining, periods=periods)
+
+    def _keys(self, pairs: Pairs) -> Indices:
+        """One number for each pair, which sorts as the pair does."""
+        return pairs[:, 0] * len(self) + pairs[:, 1]
 
 
 def pair_folds(pairs: Pairs) -> Indices:

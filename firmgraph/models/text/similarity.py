@@ -7,7 +7,9 @@ from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
+from scipy.special import ndtri
 
 from firmgraph.domain.firms import Firm
 from firmgraph.errors import ModelError
@@ -164,6 +166,21 @@ class SimilarityIndex:
     def countries(self) -> Indices:
         """Each firm's country code, imputed from its neighbours where it has none."""
         return self._impute_missing(_category_codes([firm.country for firm in self.firms]))
+
+    @cached_property
+    def regions(self) -> Indices:
+        """A code for each firm's region of its country. It is zero where there is none."""
+        return _category_codes([f.region and f"{f.country} {f.region}" for f in self.firms])
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """Each firm's size as a standard score, averaged over its measures. Zero if unknown.
+
+        A measure counts by its rank among the firms that have it, so units do not matter.
+        """
+        table = pd.DataFrame([dict(firm.sizes) for firm in self.firms], dtype=float)
+        scores = pd.DataFrame(ndtri((table.rank() - 0.5) / table.count()), index=table.index)
+        return np.asarray(scores.mean(axis=1).fillna(0), np.float32)
 
     @cached_property
     def profile_lengths(self) -> Indices:
