@@ -1,21 +1,32 @@
-"""Training examples by edge masking: links hidden from the graph, and sampled non-links."""
+"""Training examples: links that are hidden from the graph, and sampled non-links.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Links are hidden by edge masking or, where they are dated, by going back in time.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from firmgraph.domain.relations import Relation, Role
+from firmgraph.models.core.periods import Window
 from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.linalg.kernels import top_k_columns
 from firmgraph.runtime.arrays import Floats, Indices, Mask
 
 FOLDS = 10
 HIDDEN_SHARE = 0.25
 # Non-links up to this rank are always sampled. Past it, the probability falls as 1 / rank.
 ALWAYS_SAMPLED_RANKS = 20
+# Past this rank, they are drawn uniformly.
+SORTED_RANKS = 400
+UNIFORM_DRAWS = 30
 MAX_LINKED_FIRMS = 250
 MAX_UNLINKED_FIRMS = 50
+MAX_GAINING_FIRMS = 600
+MAX_OTHER_FIRMS = 100
 
 
 class Examples(NamedTuple):
@@ -36,43 +47,64 @@ class Examples(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class MaskingRound:
-    """One round of edge masking: some firms lose all their links, others a quarter.
-
-    The first kind stand in for firms that have just been added to the graph.
-    """
+    """A graph with some links hidden, and the firms whose hidden links are to be found."""
 
     relation: Relation
-    # The graph before and after masking.
+    # The graph with and without those links.
     full: Snapshot
     seen: Snapshot
-    # The sampled firms whose links are to be predicted, sorted, and how many each stands for.
+    # The sampled firms, sorted, and how many firms each stands for.
     query_firms: Indices
     firm_weights: Floats
-    # The firms that lost all their links.
+    # The firms that lost all their links. They stand in for firms that have just been added.
     is_new: Mask
 
     @classmethod
     def sample(
-        cls, relation: Relation, full: Snapshot, fold: int, rng: np.random.Generator
+        cls,
+        relation: Relation,
+        full: Snapshot,
+        fold: int,
+        rng: np.random.Generator,
+        only_new: bool = False,
     ) -> "MaskingRound":
-        """Masks one fold. Over all folds, each firm is new once and partly hidden once."""
+        """One round of edge masking: some firms lose all their links, others a quarter.
+
+        Over all folds, each firm is new once and partly hidden once. A firm with no profile is
+        partly hidden twice, since nothing would be left of it.
+        """
         # `linked` is of this relation, whereas `Snapshot.unlinked` is of all relations.
         linked = np.sum([full.degrees[role] for role in relation.roles], axis=0) > 0
         folds = assign_folds(linked, FOLDS)
-        is_new = folds == fold
-        is_partly_hidden = folds == (fold + 1) % FOLDS
+        is_new = (folds == fold) & full.has_profile
+        is_partly_hidden = np.isin(folds, [fold, (fold + 1) % FOLDS]) & ~is_new & (not only_new)
         seen = full.without_links_of(np.flatnonzero(is_new))
         links = seen.links[relation]
         hidden = is_partly_hidden[links].any(axis=1) & (rng.random(len(links)) < HIDDEN_SHARE)
         seen = seen.without_links(relation, hidden)
-        firm_weights = np.zeros(len(full), np.float32)
-        for stratum, limit in (
+        strata = (
             (linked & (is_new | is_partly_hidden), MAX_LINKED_FIRMS),
             (~linked & (is_new | (is_partly_hidden & ~full.unlinked)), MAX_UNLINKED_FIRMS),
-        ):
-            sampled = rng.permutation(np.flatnonzero(stratum))[:limit]
-            firm_weights[sampled] = stratum.sum() / max(len(sampled), 1)
-        return cls(relation, full, seen, np.flatnonzero(firm_weights), firm_weights, is_new)
+        )
+        weights = _sample_firms(strata, rng)
+        return cls(relation, full, seen, np.flatnonzero(weights), weights, is_new)
+
+    @classmethod
+    def forecast(
+        cls, relation: Relation, snapshot: Snapshot, window: Window, rng: np.random.Generator
+    ) -> "MaskingRound":
+        """The graph as it was before the window. The links that began in it are the hidden ones."""
+        seen = snapshot.until(window.first - 1)
+        periods = snapshot.periods[relation]
+        begun = periods.pairs[(periods.starts >= window.first) & (periods.starts <= window.last)]
+        is_known = seen.has_profile | ~seen.unlinked
+        added = begun[is_known[begun].all(axis=1) & ~seen.has_link(relation, begun)]
+        links = np.concatenate([seen.links[relation], np.unique(added, axis=0)])
+        gains = np.isin(np.arange(len(seen)), added)
+        strata = ((gains, MAX_GAINING_FIRMS), (is_known & ~gains, MAX_OTHER_FIRMS))
+        weights = _sample_firms(strata, rng)
+        full = replace(seen, links={**seen.links, relation: links})
+        return cls(relation, full, seen, np.flatnonzero(weights), weights, seen.unlinked)
 
     def sample_examples(
         self, firms: Indices, role: Role, scores: Floats, rng: np.random.Generator
@@ -83,20 +115,68 @@ class MaskingRound:
         """
         excluded = self.seen.excluded(firms, role)
         # A pair with an unlinked firm is sampled from that firm's side, where all links are hidden.
-        excluded |= ~self.is_new[firms, None] & self.seen.unlinked
-        links = (self.full.known[role][firms].toarray() > 0) & ~excluded
-        order = np.argsort(np.where(excluded, np.inf, -scores), axis=1)
-        by_rank = np.minimum(ALWAYS_SAMPLED_RANKS / np.arange(1, scores.shape[1] + 1), 1)
-        probabilities = np.empty(scores.shape)
-        np.put_along_axis(probabilities, order, by_rank, axis=1)
-        probabilities[links] = 1
-        rows, candidates = np.nonzero((rng.random(probabilities.shape) < probabilities) & ~excluded)
-        labels = links[rows, candidates]
-        firm_weights = self.firm_weights[firms[rows]]
-        weights = (firm_weights / probabilities[rows, candidates]).astype(np.float32)
-        odds = links.sum(axis=1) / np.maximum((~excluded & ~links).sum(axis=1), 1)
+        excluded[~self.is_new[firms]] |= self.seen.unlinked
+        excluded |= self.seen.unlinked & ~self.seen.has_profile
+        link_rows, partners = self.full.known[role][firms].nonzero()
+        is_hidden = ~excluded[link_rows, partners]
+        link_rows, partners = link_rows[is_hidden], partners[is_hidden]
+        excluded[link_rows, partners] = True
+        rows, others, inverse_probabilities = _sample_non_links(scores, excluded, rng)
+
+        odds = np.bincount(link_rows, minlength=len(firms)) / np.maximum((~excluded).sum(axis=1), 1)
+        labels = np.arange(len(link_rows) + len(rows)) < len(link_rows)
+        rows, candidates = np.append(link_rows, rows), np.append(partners, others)
+        weights = self.firm_weights[firms[rows]]
+        weights[~labels] *= inverse_probabilities
         balanced = (weights * np.where(labels, 1, odds[rows])).astype(np.float32)
-        return Examples(firms[rows], candidates, labels, weights, balanced)
+        order = np.argsort(rows, kind="stable")
+        return Examples(*(v[order] for v in (firms[rows], candidates, labels, weights, balanced)))
+
+
+def training_rounds(relation: Relation, snapshot: Snapshot) -> list[Callable[[], MaskingRound]]:
+    """How to make each round that a model learns from. They are too large to keep together.
+
+    Where most links are dated, the rounds are forecasts, and masking only makes new firms.
+    """
+    rounds: list[Callable[[np.random.Generator], MaskingRound]] = [
+        partial(MaskingRound.forecast, relation, snapshot, window)
+        for window in snapshot.forecast_windows(relation)
+    ]
+    if not rounds or snapshot.has_profile.any():
+        mask = partial(MaskingRound.sample, relation, snapshot, only_new=bool(rounds))
+        rounds += [partial(mask, fold) for fold in range(FOLDS)]
+    return [partial(_seeded, make, seed) for seed, make in enumerate(rounds)]
+
+
+def _seeded(make: Callable[[np.random.Generator], MaskingRound], seed: int) -> MaskingRound:
+    return make(np.random.default_rng(seed))
+
+
+def _sample_firms(strata: Sequence[tuple[Mask, int]], rng: np.random.Generator) -> Floats:
+    """Samples up to a limit from each stratum. Each firm's weight is 0, or how many it stands for."""
+    weights = np.zeros(len(strata[0][0]), np.float32)
+    for stratum, limit in strata:
+        sampled = rng.permutation(np.flatnonzero(stratum))[:limit]
+        weights[sampled] = stratum.sum() / max(len(sampled), 1)
+    return weights
+
+
+def _sample_non_links(
+    scores: Floats, excluded: Mask, rng: np.random.Generator
+) -> tuple[Indices, Indices, Floats]:
+    """The rows and columns of the sampled cells, and how many cells each stands for."""
+    scores = np.where(excluded, -np.inf, scores).astype(np.float32, copy=False)
+    head = top_k_columns(scores, SORTED_RANKS)
+    order = np.argsort(-np.take_along_axis(scores, head, axis=1), axis=1, kind="stable")
+    head = np.take_along_axis(head, order, axis=1)
+    by_rank = np.minimum(ALWAYS_SAMPLED_RANKS / np.arange(1, head.shape[1] + 1), 1)
+    tail = rng.integers(scores.shape[1], size=(len(scores), UNIFORM_DRAWS))
+    in_head = (tail[:, :, None] == head[:, None, :]).any(axis=2)
+    columns = np.hstack([head, tail])
+    drawn = np.hstack([rng.random(head.shape) < by_rank, ~in_head])
+    weights = np.append(1 / by_rank, np.full(UNIFORM_DRAWS, scores.shape[1] / UNIFORM_DRAWS))
+    rows, slots = np.nonzero(drawn & ~np.take_along_axis(excluded, columns, axis=1))
+    return rows, columns[rows, slots], weights[slots].astype(np.float32)
 
 
 def assign_folds(linked: Mask, fold_count: int) -> Indices:

@@ -10,6 +10,15 @@ from firmgraph.runtime.arrays import Indices, Mask, Pairs
 
 NO_START = -1_000_000
 NO_END = 3_000_000
+# A window to forecast is half a year long, or as long as it takes for enough links to begin.
+WINDOW_DAYS = 175
+MIN_WINDOW_LINKS = 20
+MAX_WINDOWS = 6
+
+
+class Window(NamedTuple):
+    first: int
+    last: int
 
 
 class Periods(NamedTuple):
@@ -37,6 +46,27 @@ class Periods(NamedTuple):
         """What was known on that day: no later period, and no end that had not yet passed."""
         begun = self.where(self.starts <= day)
         return begun._replace(ends=np.where(begun.ends < day, begun.ends, NO_END))
+
+    def latest_day(self) -> int:
+        """The day up to which the data reach, which may be long before today.
+
+        A few later links, such as those added by hand, do not move it.
+        """
+        days = self.starts[self.starts > NO_START]
+        days = days if len(days) else self.ends[self.ends < NO_END]
+        return int(np.quantile(days, 0.99, method="higher")) if len(days) else 0
+
+    def windows(self) -> list[Window]:
+        """The latest stretches of time in which links began, each with a past to learn from."""
+        starts = np.sort(self.starts[self.starts <= self.latest_day()])
+        windows: list[Window] = []
+        while len(windows) < MAX_WINDOWS and len(starts) > MIN_WINDOW_LINKS:
+            earlier = starts.searchsorted(min(starts[-1] - WINDOW_DAYS, starts[-MIN_WINDOW_LINKS]))
+            if 2 * earlier < len(starts):
+                break
+            windows.append(Window(int(starts[earlier]), int(starts[-1])))
+            starts = starts[:earlier]
+        return windows
 
 
 def day_number(day: date) -> int:

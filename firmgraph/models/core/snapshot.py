@@ -13,7 +13,7 @@ from scipy import sparse
 
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation, Role
-from firmgraph.models.core.periods import NO_END, Periods, day_number
+from firmgraph.models.core.periods import NO_END, Periods, Window, day_number
 from firmgraph.models.core.shortlist import Shortlist
 from firmgraph.models.linalg.matrices import adjacency_matrix, entries
 from firmgraph.runtime.arrays import Floats, Indices, Mask, Pairs
@@ -106,6 +106,13 @@ class Snapshot:
         latest_first = np.argsort(-ended.ends, kind="stable")
         rows = np.unique(self._keys(ended.pairs[latest_first]), return_index=True)[1]
         return ended.pairs[latest_first[rows]], ended.ends[latest_first[rows]]
+
+    def forecast_windows(self, relation: Relation) -> list[Window]:
+        """The windows in which to learn to forecast. There are none unless most links are dated."""
+        periods = self.periods.get(relation)
+        if periods is None or 2 * len(periods.pairs) < len(self.links[relation]):
+            return []
+        return periods.windows()
 
     @cached_property
     def degrees(self) -> dict[Role, Indices]:

@@ -147,7 +147,8 @@ class SimilarityIndex:
 
     @cached_property
     def embedding_factor(self) -> Factor:
-        return Factor(self.embeddings)
+        # With no profile at all, products of zeros are not worth working out.
+        return Factor(self.embeddings if self.profile_lengths.any() else self.embeddings[:, :1].copy())
 
     @cached_property
     def tfidf_factor(self) -> Factor:
@@ -201,13 +202,18 @@ class SimilarityIndex:
         return codes
 
     def _find_neighbours(self, firms: Indices) -> dict[str, sparse.csr_array]:
-        """The rows of these firms in each neighbour graph, by exact search."""
-        industries = _category_codes([firm.industry for firm in self.firms])
+        """The rows of these firms in each neighbour graph, by exact search.
+
+        Only firms with a profile are searched, and only they have neighbours.
+        """
+        described = np.flatnonzero(self.profile_lengths)
+        industries = _category_codes([self.firms[i].industry for i in described])
+        embeddings, tfidf_factor = self.embeddings[described], Factor(self.tfidf[described])
 
         def search_block(block: Indices) -> dict[str, sparse.csr_array]:
-            embedding = self.embeddings[block] @ self.embeddings.T
+            embedding = embeddings[block] @ embeddings.T
             tfidf = np.zeros_like(embedding)
-            RowBlock(block).add(tfidf, (self.tfidf_factor, self.tfidf_factor.T))
+            RowBlock(block).add(tfidf, (tfidf_factor, tfidf_factor.T))
             same_industry = (industries[block, None] == industries) & (industries > 0)
             weights = {}
             for name, config in NEIGHBOUR_CONFIGS.items():
@@ -217,13 +223,19 @@ class SimilarityIndex:
                 weights[name] = _neighbour_weights(similarity, config)
             return weights
 
-        firm_blocks = list(blocks(firms, len(self.firms)))
+        shape = len(firms), len(self.firms)
+        rows = np.flatnonzero(self.profile_lengths[firms])
+        if not len(rows):
+            return dict.fromkeys(NEIGHBOUR_CONFIGS, sparse.csr_array(shape, dtype=np.float32))
+        firm_blocks = list(blocks(np.searchsorted(described, firms[rows]), len(described)))
         searches = thread_map(search_block, firm_blocks)
         results = list(progress("Finding similar firms", searches, len(firm_blocks)))
-        return {
-            name: sparse.vstack([result[name] for result in results], format="csr")
-            for name in NEIGHBOUR_CONFIGS
-        }
+        neighbours = {}
+        for name in NEIGHBOUR_CONFIGS:
+            found = sparse.vstack([result[name] for result in results], format="coo")
+            cells = rows.astype(np.int32)[found.row], described.astype(np.int32)[found.col]
+            neighbours[name] = sparse.csr_array((found.data, cells), shape)
+        return neighbours
 
 
 def _neighbour_weights(similarity: Floats, config: NeighbourConfig) -> sparse.csr_array:

@@ -1,0 +1,58 @@
+"""A relation's links over time, as matrices: which ever held, how lately and for how long."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from firmgraph.domain.relations import Relation
+from firmgraph.models.core.periods import NO_END, NO_START, Periods
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.runtime.arrays import Floats
+
+YEAR = 365
+_NO_PERIODS = Periods(np.zeros((0, 2), np.int64), np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
+class History:
+    """Ages are counted back from the day that the data reach. Undated links are in `ever` alone."""
+
+    def __init__(self, relation: Relation, snapshot: Snapshot) -> None:
+        self._symmetric = relation.symmetric
+        self._size = len(snapshot)
+        self._periods = periods = snapshot.periods.get(relation, _NO_PERIODS)
+        now = periods.latest_day()
+        self._has_ended = periods.ends < NO_END
+        self._years_since_end = np.maximum(now - periods.ends, 0) / YEAR
+        self._years_since_start = np.maximum(now - periods.starts, 0) / YEAR
+        self.ever = snapshot.ever_known[relation.forward]
+
+    def ended(self, half_life: float = np.inf) -> sparse.csr_array:
+        """The periods that are over, each counting half as much for every `half_life` years."""
+        return self._matrix(self._has_ended * 0.5 ** (self._years_since_end / half_life))
+
+    def begun(self, half_life: float) -> sparse.csr_array:
+        """The periods, each counting half as much for every `half_life` years since it began."""
+        return self._matrix(0.5 ** np.minimum(self._years_since_start / half_life, 100))
+
+    def begun_a_year_ago(self) -> sparse.csr_array:
+        """The periods that began half a year before the latest. Annual reports repeat them."""
+        return self._matrix(np.abs(self._years_since_start % 1 - 0.5) < 0.25)
+
+    @cached_property
+    def years_held(self) -> sparse.csr_array:
+        has_start = self._periods.starts > NO_START
+        return self._matrix(has_start * (self._years_since_start - self._years_since_end))
+
+    def _matrix(self, values: Floats) -> sparse.csr_array:
+        cells = self._periods.pairs.T.astype(np.int32)
+        matrix = sparse.csr_array((values.astype(np.float32), cells), (self._size, self._size))
+        matrix.eliminate_zeros()
+        return matrix + matrix.T if self._symmetric else matrix
+
+
+def normalised_walks(links: sparse.csr_array) -> sparse.csr_array:
+    """The links in both directions, each divided by the root of both firms' degrees."""
+    both_ways = links + links.T
+    scales = sparse.diags_array(1 / np.sqrt(np.maximum(both_ways.sum(axis=1), 1)))
+    return (scales @ both_ways @ scales).tocsr()
