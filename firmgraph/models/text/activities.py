@@ -16,7 +16,7 @@ from scipy.special import softmax
 
 from firmgraph.domain.firms import Firm
 from firmgraph.models.linalg.kernels import top_k_columns
-from firmgraph.models.linalg.matrices import blocks, l2_normalise_rows
+from firmgraph.models.linalg.matrices import blocks, l1_normalise_rows, l2_normalise_rows
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.text.keywords import KeywordIndex
 from firmgraph.runtime.arrays import Floats, Indices
@@ -25,6 +25,7 @@ from firmgraph.runtime.progress import progress
 BUYER_WEIGHTS = {"main_buyers": 9, "regular_buyers": 3, "minor_buyers": 1}
 # An activity whose buyers weigh less than this sells the rest to households and governments.
 FULL_SALES = 40
+SMOOTHING = 0.15
 
 ACTIVITIES_PER_FIRM = 4
 # The weight of the embedding's cosine beside the keywords', and of the industry beside the profile.
@@ -50,6 +51,19 @@ def flows() -> Floats:
     return weights / np.maximum(weights.sum(axis=1, keepdims=True), FULL_SALES)
 
 
+def smoothed_flows() -> Floats:
+    """`flows`, with a little spread to activities that are described in like words.
+
+    It still gives a direction where a firm's activity was narrowly missed, so it suits scores.
+    A reason must rest on `flows`, which holds only what the table says.
+    """
+    alike = _keywords().cosines([(_english_text(row), row["chinese"]) for row in _table()])
+    np.fill_diagonal(alike, 0)
+    spread = SMOOTHING * l1_normalise_rows(alike**2)
+    np.fill_diagonal(spread, 1 - SMOOTHING)
+    return spread @ flows() @ spread.T
+
+
 def activity_shares(
     firms: Sequence[Firm], encoder: Encoder, embeddings: Floats | None = None
 ) -> sparse.csr_array:
@@ -58,10 +72,10 @@ def activity_shares(
     A row depends on no other firm. It sums to 1, or to less if the firm fits no activity well.
     `embeddings` is `encoder.firm_vectors(firms)`, for a caller that already has it.
     """
-    shares = sparse.csr_array((len(firms), len(_table())), dtype=np.float32)
+    shape = (len(firms), len(_table()))
     described = np.flatnonzero([bool(firm.profiles or firm.industry) for firm in firms])
     if not len(described):
-        return shares
+        return sparse.csr_array(shape, dtype=np.float32)
     if embeddings is None:
         embeddings = encoder.firm_vectors(firms)
     activities = encoder.encode([_english_text(row) for row in _table()])
@@ -77,7 +91,7 @@ def activity_shares(
         columns.append(top)
         values.append(weights)
     cells = np.array([described.repeat(ACTIVITIES_PER_FIRM), np.vstack(columns).ravel()], np.int32)
-    shares = sparse.csr_array((np.vstack(values).ravel(), cells), shares.shape, np.float32)
+    shares = sparse.csr_array((np.vstack(values).ravel(), cells), shape, np.float32)
     shares.eliminate_zeros()
     return shares
 
