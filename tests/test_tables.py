@@ -21,6 +21,7 @@ from firmgraph.ingest.reading import read_sources
 from firmgraph.names.placeholders import is_placeholder
 from firmgraph.tables import decoding
 from firmgraph.tables.preview import preview, previews
+from firmgraph.ui.advice import in_page_terms
 
 CASES = Path(__file__).parent / "data" / "cases"
 
@@ -475,3 +476,97 @@ def test_every_row_and_column_is_stored_or_accounted_for(write, kind, others, da
                 or column == "type"
                 or set(word_key(column or f"number {index + 1}").split("_")) <= set(noted)
             ), (column, table.notes)
+
+
+@pytest.mark.parametrize(
+    ("lines", "ticker", "industry", "rejected"),
+    [
+        (
+            "Listed companies as at Monday\n\nCompany name,ASX code,GICS industry group\n"
+            "Alder,ALD,Materials",
+            "ALD", "Materials", [],
+        ),
+        (
+            "日付,コード,銘柄名,市場・商品区分,33業種コード,33業種区分\n"
+            "20290131,1301,Alder,プライム（内国株式）,50,水産・農林業\n20290131,1305,Top,ETF・ETN,-,-",
+            "1301", "水産・農林業", [3],
+        ),
+        ("证券代码,证券简称\n000001,Alder", "000001", None, []),
+        ("代码,股票简称\n000001,Alder", "000001", None, []),
+        ("公司代號,公司名稱,產業別\n1101,Alder,水泥", "1101", "水泥", []),
+        ("SYMBOL,NAME OF COMPANY\nALD,Alder", "ALD", None, []),
+        (
+            "Symbol|Security Name|Test Issue|ETF\nALD|Alder|N|N\nZT|Test|Y|N\nZF|Top 50|N|Y",
+            "ALD", None, [3, 4],
+        ),
+    ],
+)  # fmt: skip
+def test_an_exchanges_list_is_of_firms(read, lines, ticker, industry, rejected):
+    table = read(lines)
+    assert [firm[2:4] for firm in table.firms] == [("Alder", (f"ticker:{ticker}",))]
+    assert (table.fields[0].get("industry"), list(table.causes)) == (industry, rejected)
+
+
+def test_codes_and_names_are_refused_with_the_way_to_load_them(read):
+    text = '[{"code": "000001", "name": "Alder"}]'
+    with pytest.raises(InputError, match="give --kind firms, and --map ticker=code if") as refusal:
+        read(text, name="a.json")
+    assert "--" not in in_page_terms(str(refusal.value), has_settings=True)
+    assert read(text, name="a.json", kind=Kind.FIRMS).names == ["Alder"]
+    mapped = read(text, name="a.json", kind=Kind.FIRMS, columns={"ticker": "code"})
+    assert mapped.firms[0].identifiers == ("ticker:000001",)
+
+
+@pytest.mark.parametrize("header", ["company,ticker,weight (%)", "company,ticker,market value"])
+def test_only_the_firms_among_holdings_are_stored(read, header):
+    firms = ["CASH ACORN INC", "TREASURY WINE GROUP", "FUTURE PLC", "INDEX LIVING MALL"]
+    others = [
+        *("ACORN GOVT CASH MAN INS", "ACORN FS TRSY OBLIG INST 468", "ACORN GOVT INSTL 8035"),
+        *("Acorn Government & Agency Portfolio", "Acorn Market Liquidity Fund", "SWEDISH KRONA"),
+        *("ZZ EAFE INDEX MAR 29", "E-MINI ZZ 500", "ZZ 500 Index", "Cash/Receivables/Payables"),
+    ]
+    table = read(header, *(f"{name},Z{i},5" for i, name in enumerate(firms + others)))
+    assert table.names == firms
+    assert len(table.causes) == len(others)
+
+
+@pytest.mark.parametrize(
+    ("top", "column"), [([], "100"), ([], "amount"), (["Lieferant,Umsatz"], "Umsatz")]
+)
+def test_a_list_without_a_known_header_may_have_its_amount_mapped(read, top, column):
+    table = read(*top, "Alder,100", "Birch,5", suppliers_of="Us", columns={"amount": column})
+    assert (table.names, table.fields) == (["Alder", "Birch"], [{"amount": 100}, {"amount": 5}])
+    with pytest.raises(InputError, match=r"no known header.*'Alder' cannot be its amount"):
+        read(*top, "Alder,100", "Birch,5", suppliers_of="Us", columns={"amount": "Alder"})
+
+
+def test_a_lists_first_row_is_not_offered_as_its_header(write):
+    top = preview(write("a.csv", "Alder,100\nBirch,5\n"), None)
+    assert top.to_dict("list") == {"name": ["Alder", "Birch"], "amount": ["100", "5"]}
+
+
+@pytest.mark.parametrize("amount", ["", ",5"])
+@pytest.mark.parametrize(
+    "title",
+    [
+        *("Our suppliers", "Supplier list 2029", "Cedar Coaches suppliers", "Top 10 Vendors"),
+        *("Suppliers of Cedar", "2029年供应商名单", "Purchasing Department\n"),
+    ],
+)
+def test_a_title_above_a_bare_list_is_no_name(read, title, amount):
+    table = read(title, f"Alder{amount}", f"Birch{amount}", suppliers_of="Us")
+    assert table.names == ["Alder", "Birch"]
+    assert table.notes == "Rows passed over as titles or captions: 1."
+
+
+@pytest.mark.parametrize(
+    "name", ["Northern Steel Suppliers", "Top Glove Holdings", "Key Vendors Ltd", "Cedar Ltd\n"]
+)
+def test_a_first_name_is_no_title(read, name):
+    assert read(name, "Alder", "Birch", suppliers_of="Us").names[0] == name.strip()
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.xlsx"])
+def test_a_web_page_named_as_a_workbook_is_told_so(read, name):
+    with pytest.raises(InputError, match=r"not an Excel workbook.*web page \(HTML\)"):
+        read("<html><table><tr><td>id</td></tr></table></html>", name=name)

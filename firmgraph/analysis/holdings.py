@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from firmgraph.analysis import holding_labels as labels
 from firmgraph.analysis.holding_columns import find_columns, is_header, is_weighted_header
 from firmgraph.domain.firms import FirmReference
 from firmgraph.errors import InputError
+from firmgraph.ingest import holding_labels as labels
 from firmgraph.names import identifiers
 from firmgraph.names.countries import country_code
 from firmgraph.tables.cells import Conventions, is_amount
@@ -95,7 +95,11 @@ def read_holdings(source: Path | pd.DataFrame) -> HoldingsList:
     last_weighted = {row.table: row.number for row in rows if _is_number(row[weight_field])}
     holdings: list[Holding] = []
     held_rows = []
-    passed_over = []
+    passed_over = [
+        PassedOver(number, _shortened(text), "a title above the list")
+        for table in tables
+        for number, text in table.list_titles
+    ]
     total = 0.0
     for row in rows:
         is_trailing = row.number > last_weighted.get(row.table, row.number)
@@ -182,8 +186,7 @@ def _choose_weights(rows: list[_Row]) -> tuple[str, str]:
         if len(fields) > 1:
             chosen, reason = fields[1], f", because {_title(rows, chosen)!r} has {bound!r}"
     column = f"the column {_title(rows, chosen)!r}"
-    if _title(rows, chosen) == "amount" and rows[0].header == ["name", "amount"]:
-        # The reader gives this header to a list that has none.
+    if rows[0].table.lacks_header:
         column = "the second column"
     return chosen, f"Weights are from {column}{reason}."
 
@@ -213,7 +216,7 @@ def _why_not_a_holding(row: _Row, weight_field: str, is_trailing: bool) -> str:
     if (
         row.in_cash_section
         or labels.is_cash_class(row["asset_class"])
-        or row["industry"].casefold().startswith("cash")
+        or labels.is_cash_sector(row["industry"])
         # A list of tickers may well have CASH or EURO.
         or ((weight_field or " " in row.name) and labels.is_cash_name(row.name))
     ):
@@ -285,7 +288,11 @@ def _firm_reference(row: _Row) -> FirmReference | None:
 
 
 def _quote(row: _Row) -> str:
-    text = " ".join((row.name or row.filled[0]).split())
+    return _shortened(row.name or row.filled[0])
+
+
+def _shortened(text: str) -> str:
+    text = " ".join(text.split())
     return text if len(text) <= QUOTED_CHARACTERS else f"{text[:QUOTED_CHARACTERS].rstrip()}…"
 
 

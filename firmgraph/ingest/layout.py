@@ -94,6 +94,8 @@ class Layout:
     # Whether the two firms are named by columns of the same form. `source` beside `source_name`
     # and `target_name` is then no firm, but perhaps a citation.
     same_form: bool = False
+    # Whether each row is a security, so that cash, derivatives and funds may be among the firms.
+    lists_securities: bool = False
     # A sentence for the report on how the table was read.
     note: str = ""
 

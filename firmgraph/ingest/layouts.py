@@ -252,22 +252,37 @@ SECURITIES = Layout(
         FIRM_FIELDS,
         {
             "a.name": "security security_name issuer issuer_name name_of_issuer holding_name "
-            "holding constituent constituent_name stock_name title 证券简称 股票简称 銘柄名 종목명",
-            "a.ticker": "holding_ticker issuer_ticker act_symbol 銘柄コード 종목코드",
+            "holding constituent constituent_name stock_name name_of_company name_of_securities "
+            "title 证券简称 股票简称 证券名称 股票名称 A股简称 公司简称 銘柄名 종목명",
+            "a.ticker": "holding_ticker issuer_ticker act_symbol asx_code nzx_code tidm epic "
+            "trading_symbol security_code ts_code A股代码 股票代号 证券代号 公司代号 銘柄コード "
+            "証券コード 종목코드 단축코드",
+            "a.isin": "isin_number",
+            "industry": "gics_industry_group 33業種区分 产业别",
+            "asset_class": "asset_class security_type instrument_type asset_type 市場・商品区分",
+            "etf": "etf",
+            "test_issue": "test_issue",
         },
     ),
     needs="a",
     kind_hint=_HAS_IDENTIFIER,
+    row_filters={
+        "etf": ("(?!y$|yes$|true$).*", "it is a fund, and no firm"),
+        "test_issue": ("(?!y$).*", "it is an exchange's test, and no firm"),
+    },
+    lists_securities=True,
 )
-_CASH = "it is cash or a derivative, and no firm"
-# Whole words are not enough: Cash Converters, Dollar Tree and Treasury Wine Estates are firms.
-_CASH_NAMES = (
-    r"(\w{3} |net )?cash( (and|&|collateral|equivalents?|balance|component)\b.*| \w{3}|[/_].*)?"
-    r"|(u\.?s\.?|canadian|australian|hong kong|singapore|(new )?taiwan) dollars?|euro|usd|eur|gbp"
-    r"|japanese yen|pound sterling|swiss franc|(net )?other assets.*"
-    r"|.*\b(money market|trsy|treasury bill|cash fund|csh fnd|e-?mini)\b.*"
+# A bare "code" is a ticker only beside a column that says that the rows are securities.
+CODED_SECURITIES = replace(
+    SECURITIES,
+    columns={
+        **SECURITIES.columns,
+        "a.name": "security_name stock_name 证券简称 股票简称 证券名称 股票名称 公司简称 "
+        "銘柄名 종목명",
+        "a.ticker": "code 代码 代号 公司代码 コード 코드",
+    },
+    needs="a.name a.ticker",
 )
-_CASH_CLASSES = r".*\b(cash|money market|futures?|forwards?|fx|swaps?|options?|currency)\b.*"
 HOLDINGS = replace(
     SECURITIES,
     name="holdings",
@@ -278,14 +293,10 @@ HOLDINGS = replace(
             "weight": "weight weighting portfolio_weight index_weight percent_weight "
             "percent_of_net_assets percent_of_fund percent_of_funds percent_of_assets "
             "percent_of_portfolio 权重",
-            "asset_class": "asset_class security_type",
         },
     ),
     needs="a weight",
-    row_filters={
-        "asset_class": (f"(?!{_CASH_CLASSES}$).*", _CASH),
-        "a.name": (f"(?s)(?!({_CASH_NAMES})$).*", _CASH),
-    },
+    kind_hint=f"{_HAS_IDENTIFIER}|^(industry|country)$",
 )
 _BY_YEAR = "Where a firm has rows for several years, each field has its latest value."
 COMPUSTAT_FIRMS = Layout(
@@ -413,6 +424,8 @@ LAYOUTS = (
     ),
     replace(FIRMS, columns=combined(FIRM_FIELDS, {"country": "loc fic"}), needs="a.gvkey"),
     HOLDINGS,
+    replace(SECURITIES, needs="a.ticker"),
+    CODED_SECURITIES,
     SECURITIES,
     # Firms with no id column. Without `--kind`, they need some field besides the name.
     replace(FIRMS, needs="a", kind_hint="^(description|industry|country)$"),

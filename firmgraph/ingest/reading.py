@@ -1,7 +1,7 @@
 """Files, folders and DataFrames as tables, each with the layout that reads it."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -57,7 +57,7 @@ def read_sources(sources: Sequence[Source], options: Options) -> Reading:
             raise InputError(f"No table is called {name!r}; there are {listed(sorted(names))}.")
     mapped = [parser for parser in reading.parsers if parser.options.columns == options.columns]
     if mapped:
-        _check_mapped_columns(options.columns.values(), mapped, "No table has the")
+        _check_mapped_columns(options.columns, mapped, "No table has the")
     reading.parsers.sort(key=lambda parser: list(Kind).index(parser.layout.kind))
     return reading
 
@@ -126,11 +126,13 @@ class _SourceReader:
             if self._options.skips(own_name):
                 self.skipped[named.name] = LEFT_OUT
                 continue
+            own_options = self._options.for_table(*names, own_name)
             try:
-                self._read_sheet(named, self._options.for_table(*names, own_name), may_lack_header)
+                self._read_sheet(named, own_options, may_lack_header)
             except UnknownTableError as error:
-                self.unknown.append(error)
-                self.skipped[named.name] = f"It {error.problem}."
+                refusal = recognition.explained(error, named.name, own_options)
+                self.unknown.append(refusal)
+                self.skipped[named.name] = f"It {refusal.problem}."
 
     def _read_sheet(self, sheet: Sheet, options: Options, may_lack_header: bool) -> None:
         table = read_table(
@@ -143,7 +145,7 @@ class _SourceReader:
             return
         parser = Parser(table, recognition.choose_layout(table, options), options)
         own_map = self._options.tables.get(Path(table.name).name, {}).get("columns") or {}
-        _check_mapped_columns(own_map.values(), [parser], f"{table.name} has no")
+        _check_mapped_columns(own_map, [parser], f"{table.name} has no")
         self.parsers.append(parser)
 
 
@@ -151,8 +153,15 @@ def _full_name(source: Path | pd.DataFrame) -> str:
     return table_name(source) if isinstance(source, pd.DataFrame) else str(source)
 
 
-def _check_mapped_columns(columns: Iterable[str], parsers: list[Parser], lack: str) -> None:
-    keys = {column_key(column) for parser in parsers for column in parser.table.header}
-    for column in columns:
-        if column_key(column) not in keys:
-            raise InputError(f"{lack} column {column!r} that --map names.")
+def _check_mapped_columns(columns: Mapping[str, str], parsers: list[Parser], lack: str) -> None:
+    tables = [parser.table for parser in parsers]
+    for field, column in columns.items():
+        if any(column_key(column) in map(column_key, table.names_for(field)) for table in tables):
+            continue
+        if all(table.lacks_header for table in tables):
+            read_as = " and then its ".join(tables[0].header)
+            raise InputError(
+                f"{tables[0].name} has no known header, so each row is read as a firm's {read_as}. "
+                f"The column {column!r} cannot be its {field}."
+            )
+        raise InputError(f"{lack} column {column!r} that --map names.")

@@ -1,6 +1,7 @@
 """Choosing the layout that reads a table."""
 
 import re
+import shlex
 from dataclasses import replace
 from functools import cache
 from pathlib import PurePath
@@ -22,6 +23,7 @@ _PARTY_WORDS = f"{layouts.SUPPLIER_WORDS} {layouts.CUSTOMER_WORDS} {layouts.COMP
 _PARTY_COLUMN = re.compile(
     f"({'|'.join(_PARTY_WORDS.split())}|target|related|parent|child)(id|ticker|symbol)?|.+name"
 )
+_CODE_COLUMN = re.compile("(?i)code|symbol|ticker|代[码碼号號]|コード|코드")
 _list_layouts = cache(layouts.list_layouts)
 
 
@@ -32,6 +34,21 @@ def expected_columns(options: Options) -> str:
     return (
         "id and name, supplier and customer, firm_a and firm_b, or source, target and type. Name "
         "others with --map, or load a list of names with --suppliers-of or --customers-of"
+    )
+
+
+def explained(error: UnknownTableError, name: str, options: Options) -> UnknownTableError:
+    """The refusal of a table. If that may well list firms, it says how to load it as such."""
+    header = apply_column_map(error.header, options)
+    if options.kind or options.list_owner or not layouts.SECURITIES.fits(header):
+        return error
+    code = next((column for column in error.header if _CODE_COLUMN.search(column)), None)
+    tickers = f", and --map ticker={shlex.quote(code)} if those are tickers" if code else ""
+    return UnknownTableError(
+        name,
+        f"has the columns {listed(filter(None, error.header))}, which do not show that its names "
+        f"are of firms. If they are, give --kind firms{tickers}. Load one firm's suppliers or "
+        "customers with --suppliers-of or --customers-of",
     )
 
 

@@ -15,6 +15,7 @@ from firmgraph.domain.firms import LANGUAGE_SUFFIX, FirmReference
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES, Label
 from firmgraph.domain.relations import Relation
+from firmgraph.ingest import holding_labels
 from firmgraph.ingest.columns import LIST_FIELDS, RESERVED_FIELDS, Columns
 from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS, NO_VALUE, FirmCells, fact
 from firmgraph.ingest.layout import Case, Layout
@@ -97,6 +98,10 @@ class Parser:
             owner = FirmReference(options.list_owner)
             self._firm_readers.append((lambda _: None, lambda _: owner))
         self._is_of_firms = layout.kind is Kind.FIRMS
+        # With `--kind firms`, a bare list of names fits such a layout too.
+        self._lists_securities = layout.lists_securities and (
+            "weight" in self._indices or layout.matches_kind_hint(self._header, file_name="")
+        )
         self._default_case = Case(layout.kind, layout.swap_firms)
         # A table without dates says nothing of when its links were reported.
         self._reported_by = layout.reported_by if "seen" in self._indices else ""
@@ -195,6 +200,8 @@ class Parser:
             raise ValueError("it has one cell filled, with words, as a footer has")
         if is_firm and _is_total(row):
             raise ValueError("it is a total, and no firm")
+        if self._lists_securities:
+            self._check_security(row)
         ends: tuple[FirmReference, ...] = ()
         for pick_cells, parse_firm in self._firm_readers:
             ends += (parse_firm(pick_cells(row)),)
@@ -223,6 +230,25 @@ class Parser:
             return False
         index, text = next(cell for cell in enumerate(row) if cell[1])
         return bool(_SENTENCE.match(text)) if index == self._indices.get("a.name") else " " in text
+
+    def _check_security(self, row: list[str]) -> None:
+        """ValueError if a row of holdings or tickers is one that no firm has issued."""
+        name, asset_class, sector = (
+            row[self._indices[field]] if field in self._indices else ""
+            for field in ("a.name", "asset_class", "industry")
+        )
+        if (
+            holding_labels.is_cash_name(name)
+            or holding_labels.is_cash_class(asset_class)
+            or holding_labels.is_cash_sector(sector)
+        ):
+            raise ValueError(
+                "it is cash, a money market fund, an index or a derivative, and no firm"
+            )
+        # A register such as SEC's lists funds as filers, so a name counts only among holdings.
+        is_held_fund = "weight" in self._indices and holding_labels.is_fund_name(name)
+        if is_held_fund or holding_labels.is_fund_class(asset_class):
+            raise ValueError("it is a fund, and no firm")
 
     def _finish_firm(self, firm: FirmReference, fields: dict[str, Any]) -> None:
         """Adds translated names to the aliases, and normalises the identifiers."""

@@ -42,10 +42,9 @@ def read_sheets(
         return
     check_size(source)
     match Path(source.name.lower().removesuffix(".gz")).suffix:
-        case ".xlsx" | ".xlsm" | ".xls" as suffix:
-            from firmgraph.tables import workbooks
+        case ".xlsx" | ".xlsm" | ".xls":
+            from firmgraph.tables.workbooks import read_workbook
 
-            read_workbook = workbooks.read_xls if suffix == ".xls" else workbooks.read_xlsx
             yield from read_workbook(source)
         case ".parquet":
             yield Sheet(str(source), as_text(_parquet_rows(source)))

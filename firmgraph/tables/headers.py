@@ -2,13 +2,13 @@
 
 import csv
 import re
-from collections.abc import Callable
-from itertools import takewhile
+from collections.abc import Callable, Sequence
 from statistics import median_low
 from typing import NamedTuple
 
 from firmgraph.tables.cells import is_amount
 from firmgraph.tables.formats import LINES_ABOVE_HEADER, NO_SEPARATOR, SEPARATORS
+from firmgraph.tables.list_titles import count_titles
 
 IsHeader = Callable[[list[str]], bool]
 
@@ -18,8 +18,6 @@ _NOT_SEPARATING = re.compile(
     r"|l\.?l\.?[cp]|l\.?p|n\.?[av]|b\.?v|s\.?a\.?[bs]?|s\.?l|s\.?r\.?l|s\.? de)\b",
     re.IGNORECASE,
 )
-# A line above a list that is plainly no name: a comment, a label, or Excel's hint at the separator.
-_REMARK = re.compile(r"# |```|sep=.?$|.*:$")
 
 
 class ListShape(NamedTuple):
@@ -108,19 +106,22 @@ def likely_header(rows: list[list[str]]) -> int:
     return next(index for index, width in enumerate(widths) if 3 * width >= 2 * max(widths))
 
 
-def infer_list_shape(rows: list[list[str]]) -> ListShape | None:
-    """The shape of a list of names, with or without amounts. None if the rows are no such list."""
+def infer_list_shape(rows: list[list[str]], numbers: Sequence[int] = ()) -> ListShape | None:
+    """The shape of a list of names, with or without amounts. None if the rows are no such list.
+
+    `numbers` are those of the rows in their file, which show where it has empty ones.
+    """
     if not rows or any(any(row[2:]) for row in rows):
         return None
     second_column = [row[1] if len(row) > 1 else "" for row in rows]
+    titles = count_titles(rows, numbers)
     if not any(second_column):
-        remarks = len(list(takewhile(lambda row: _REMARK.match(row[0]), rows)))
-        return None if _holds_whole_lines(rows[remarks:]) else ListShape(["name"], remarks)
-    title_rows = max(
+        return None if _holds_whole_lines(rows[titles:]) else ListShape(["name"], titles)
+    captions = max(
         (i + 1 for i, text in enumerate(second_column) if text and not is_amount(text)), default=0
     )
-    if title_rows <= 2 and any(second_column[title_rows:]):
-        return ListShape(["name", "amount"], title_rows)
+    if captions <= titles + 2 and any(second_column[captions:]):
+        return ListShape(["name", "amount"], max(titles, captions))
     return None
 
 

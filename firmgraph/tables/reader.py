@@ -30,7 +30,12 @@ class Table:
     """A header, and the rows below it in a temporary file, so that they can be read many times."""
 
     def __init__(
-        self, sheet: Sheet, header: list[str], rows: Rows, rows_above: Sequence[int] = ()
+        self,
+        sheet: Sheet,
+        header: list[str],
+        rows: Rows,
+        rows_above: Sequence[int] = (),
+        list_top: Sequence[tuple[int, list[str]]] = (),
     ) -> None:
         self.name = sheet.name
         self.encoding = sheet.encoding
@@ -40,6 +45,9 @@ class Table:
         self.notes = sheet.notes
         # The numbers of the rows above the header, such as a title.
         self.rows_above = rows_above
+        # Where `header` was made up for a bare list: the list's titles, and its first row.
+        self._list_top = list_top
+        self.lacks_header = bool(list_top)
         self.size = 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
@@ -64,6 +72,22 @@ class Table:
                 bar.update(len(batch))
         # The same for the same cells, in any format or encoding.
         self.digest = digest.hexdigest()
+
+    @property
+    def list_titles(self) -> list[tuple[int, str]]:
+        """The number and text of each row at the top of a bare list that was not read as a name."""
+        titles = self._list_top[: len(self.rows_above)]
+        return [(number, " ".join(cells)) for number, cells in titles]
+
+    def names_for(self, field: str) -> list[str]:
+        """What a user may call a field's column. In a bare list, its top cells will do."""
+        if not self.lacks_header:
+            return self.header
+        if field not in self.header:
+            return []
+        index = self.header.index(field)
+        top_cells = [cells[index] for _, cells in self._list_top if index < len(cells)]
+        return [field, *top_cells]
 
     def _irregular_rows(self, batch: list[tuple[int, list[str]]]) -> bytes:
         """Where the lines of a delimited file end, if the cells alone do not show it.
@@ -135,19 +159,24 @@ def read_table(sheet: Sheet, is_header: IsHeader, expected: str, is_list: bool) 
         raise InputError(f"{sheet.name} has more than {MAX_COLUMNS:,} columns.")
 
     index = headers.find_header(top_cells, is_header)
+    list_top = []
     if index is not None:
         header, above, first = top_cells[index], index, index + 1
-    elif is_list and (shape := headers.infer_list_shape(top_cells)):
+    elif is_list and (shape := headers.infer_list_shape(top_cells, [number for number, _ in top])):
         header, above, first = shape.header, shape.title_rows, shape.title_rows
+        list_top = top[: first + 1]
     elif top:
-        columns = listed(filter(None, top_cells[headers.likely_header(top_cells)]))
-        problem = f"has the columns {columns}, but needs the columns {expected}"
-        raise UnknownTableError(sheet.name, problem)
+        likely = top_cells[headers.likely_header(top_cells)]
+        problem = (
+            f"has the columns {listed(filter(None, likely))}, but needs the columns {expected}"
+        )
+        raise UnknownTableError(sheet.name, problem, likely)
     if broken:
         raise broken
     if not top:
         return None
-    return Table(sheet, header, chain(top[first:], rows), [number for number, _ in top[:above]])
+    rows_above = [number for number, _ in top[:above]]
+    return Table(sheet, header, chain(top[first:], rows), rows_above, list_top)
 
 
 def empty_error(source: Path | pd.DataFrame, expected: str) -> InputError:

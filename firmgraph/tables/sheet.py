@@ -3,7 +3,7 @@
 import json
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -34,10 +34,12 @@ class Sheet(NamedTuple):
 class UnknownTableError(InputError):
     """A table can be read, but what it holds is not clear. Others beside it may still load."""
 
-    def __init__(self, name: str, problem: str) -> None:
+    def __init__(self, name: str, problem: str, header: Sequence[str] = ()) -> None:
         super().__init__(f"{name} {problem}.")
         # The rest of a sentence that starts with the table's name.
         self.problem = problem
+        # The row that looks most like a header, where none was accepted.
+        self.header = list(header)
 
 
 def listed(items: Iterable[object], limit: int = 30) -> str:

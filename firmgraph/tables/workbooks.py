@@ -8,14 +8,29 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import xlrd
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
+from firmgraph.errors import InputError
 from firmgraph.tables.decoding import check_unpacked_size
 from firmgraph.tables.sheet import MAX_COLUMNS, Sheet, as_text, cell_text, library_errors
 
 
-def read_xlsx(path: Path) -> Iterator[Sheet]:
+def read_workbook(path: Path) -> Iterator[Sheet]:
+    try:
+        yield from _read_xls(path) if path.suffix.lower() == ".xls" else _read_xlsx(path)
+    except InputError as error:
+        if not isinstance(error.__cause__, OSError) and not xlrd.inspect_format(str(path)):
+            raise InputError(
+                f"{path} is not an Excel workbook, despite its name. Many systems export a web "
+                "page (HTML), XML or text as one: open it in a spreadsheet, and save it as .xlsx "
+                "or CSV."
+            ) from error
+        raise
+
+
+def _read_xlsx(path: Path) -> Iterator[Sheet]:
     def rows(sheet: Any) -> Iterator[list[Any]]:
         # Some vendors' workbooks claim to hold a single cell.
         sheet.reset_dimensions()
@@ -31,7 +46,7 @@ def read_xlsx(path: Path) -> Iterator[Sheet]:
             yield Sheet(f"{path} [{sheet.title}]", as_text(rows(sheet)))
 
 
-def read_xls(path: Path) -> Iterator[Sheet]:
+def _read_xls(path: Path) -> Iterator[Sheet]:
     with library_errors(path, "Excel"):
         tables = pd.read_excel(path, None, header=None, dtype=object, keep_default_na=False)
     for title, table in tables.items():

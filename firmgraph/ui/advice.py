@@ -18,6 +18,8 @@ _WITH_SETTINGS = [
         r"Name others with --map, or load a list of names with --suppliers-of or --customers-of",
         "Say what it is under “Holds”, and then choose its columns",
     ),
+    (r"and --map ticker=(.*?) if those", r"and choose \1 under “Ticker” if those"),
+    (r"with --suppliers-of or --customers-of", "by choosing that under “Holds”"),
     (r"Name others with --map", "Choose others under “Name” and “Amount”"),
     (
         r"Name it with --map, or give --kind firms if each row is a firm",

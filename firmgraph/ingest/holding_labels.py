@@ -10,16 +10,29 @@ _CASH_CLASS = re.compile(
     r"\b(cash|derivat\w*|futures?|forwards?|fx|swaps?|options?|currency|money market|geldmarkt"
     r"|short term reserves)\b"
 )
+_CASH_SECTOR = re.compile(r"cash( (and |or )*(cash )?(derivatives|equivalents?|others?))?")
+# In a list of securities, the classes that no firm issues.
+_FUND_CLASS = re.compile(r"\b(et[fnp]s?|exchange traded|(mutual|index) funds?|index)\b")
+_FUND_NAME = re.compile(r".*\b(etf|etn|ucits|index fund)\b.*")
+# What the name of a money market fund says it holds, as custodians abbreviate it.
+_SHORT_TERM = (
+    r"(gov|govt|government|treasury|treas|trsy|trs|prime|liquidity|liquid|liq)"
+    r"( and| agency| securities)* "
+    r"(cash|mm|mmf|money|oblig\w*|instl?|institutional|reserves?|res|portfolio|fund|fd|bills?)"
+)
 # Whole names, because Cash America, Future plc and Dollar General are firms.
 _CASH_NAME = re.compile(
     "|".join(
         [
             r"(\w{3} |net |other )?cash( (and |or )?(cash |other )?"
             r"(equivalents?|collateral|other|balance|investments|offset|component|assets)\b.*)?",
-            r"cash \w{3}(?<!inc|ltd|plc|llc)|现金|現金",
+            r"cash \w{3}(?<!inc|ltd|plc|llc)|现金|現金|usd|eur|gbp|jpy",
+            r"cash (and )?(receivables?|payables?)\b.*|(usd|eur|gbp|jpy) pending .*",
             r"(net )?(other|current) (net )?(assets|payables?|receivables?)\b.*",
-            r".*\b(money market|(govt?|government|treasury) (cash|mm)|margin balance)\b.*",
-            rf".*\b(e ?mini|fut|futr|futures?|index|idx)\b.* {_MONTH} ?\d\d(\d\d)?",
+            r".*\b(money (market|mkt)|margin balance|cash (central )?fund|csh fnd|mktliq)\b.*",
+            rf".*\b{_SHORT_TERM}\b.*(?<! inc| ltd| plc)",
+            r".*\b(e ?mini|contra future)\b.*|.+ (index|idx|(index|idx) fut(ures?)?)",
+            rf".*\b(fut|futr|futures?|index|idx|ix|mini)\b.* {_MONTH} ?\d\d(\d\d)?",
         ]
     )
 )
@@ -37,6 +50,20 @@ PROSE_CHARACTERS = 200
 def is_cash_class(text: str) -> bool:
     """Whether an asset class or a section's title means cash or derivatives."""
     return bool(_CASH_CLASS.search(_words(text)))
+
+
+def is_cash_sector(text: str) -> bool:
+    """Whether a sector is one such as "Cash and/or Derivatives". Cash and carry is not."""
+    return bool(_CASH_SECTOR.fullmatch(_words(text)))
+
+
+def is_fund_class(text: str) -> bool:
+    """Whether an asset class or a market's segment means funds or indices."""
+    return bool(_FUND_CLASS.search(_words(text)))
+
+
+def is_fund_name(name: str) -> bool:
+    return bool(_FUND_NAME.fullmatch(_words(name)))
 
 
 def is_cash_name(name: str) -> bool:
@@ -69,6 +96,6 @@ def _currencies() -> tuple[set[str], set[str]]:
     import pycountry
 
     names = [currency.name for currency in pycountry.currencies if " " in currency.name]
-    names += ["Euro", "Japanese Yen", "British Pound"]
+    names += ["Euro", "Japanese Yen", "British Pound", "Taiwan Dollar", "South Korean Won"]
     codes = {currency.alpha_3 for currency in pycountry.currencies}
     return codes, {_words(name).replace(" ", "") for name in names}
