@@ -215,3 +215,35 @@ def test_the_explorer_shows_how_the_file_was_read_as_text(match):
     shown = AppTest.from_function(page, args=[table], default_timeout=60).run()
     assert r"Weight \*net\*" in shown.caption[1].value
     assert r"row 3 \'\*\*Short\*\*" in shown.warning[0].value
+
+
+@pytest.mark.parametrize("column", ["Shares held", "shares_held"])
+def test_the_weight_column_can_be_chosen(write, column):
+    file = write("a.csv", "Name,Weight,Shares held\nAlder,60,1\nBirch,40,3\n")
+    held = read_holdings(file, column)
+    assert [weight for _, weight in held.holdings] == [1, 3]
+    assert held.weight_column == "Shares held"
+
+
+@pytest.mark.parametrize(
+    ("column", "cause"),
+    [("Stake", "no column 'Stake', only Name, Weight, Sector"), ("Sector", "no numbers in")],
+)
+def test_a_chosen_column_must_hold_weights(write, column, cause):
+    with pytest.raises(InputError, match=cause):
+        read_holdings(write("a.csv", "Name,Weight,Sector\nAlder,60,Tools\n"), column)
+
+
+def test_values_in_different_currencies_are_no_weights(match):
+    held = "Harrow Motors,9,EUR", "Larch Foods,1,JPY"
+    for lines in (["Name,Value,Currency", *held], ["Harrow Motors,€9", "Larch Foods,¥1"]):
+        with pytest.raises(InputError, match="in different currencies"):
+            match(*lines)
+    for title in ("Value (USD)", "Weight"):
+        assert match(f"Name,{title},Currency", *held).weights == NINE_TO_ONE
+
+
+def test_the_title_of_a_plain_list_is_passed_over_and_reported(match):
+    portfolio = match("My portfolio", "harrow", "larch")
+    assert portfolio.weights == {"harrow": 0.5, "larch": 0.5}
+    assert passed_over(portfolio) == {1: "a title above the list"}

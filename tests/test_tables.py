@@ -570,3 +570,24 @@ def test_a_first_name_is_no_title(read, name):
 def test_a_web_page_named_as_a_workbook_is_told_so(read, name):
     with pytest.raises(InputError, match=r"not an Excel workbook.*web page \(HTML\)"):
         read("<html><table><tr><td>id</td></tr></table></html>", name=name)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "currency"),
+    [
+        ("amount,Currency", "5,eur", "EUR"),
+        ("金额,币种", "5,人民币", "CNY"),
+        ("amount,ccy", "$5,CAD", "CAD"),
+        ("amount", "US$ 5", "USD"),
+        ("Spend (EUR),Currency", "5,JPY", "EUR"),
+        ("amount,currency", "5,n/a", None),
+    ],
+)
+def test_an_amount_keeps_its_currency(read, header, cells, currency):
+    (fields,) = read(f"supplier,customer,{header}", f"a,b,{cells}").fields
+    assert (fields["amount"], fields.get("currency")) == (5, currency)
+
+
+def test_an_amount_that_contradicts_its_currency_is_rejected(read):
+    table = read("supplier,customer,amount,currency", "a,b,€5,USD")
+    assert table.causes == {2: "the amount '€5' is said to be in USD"}

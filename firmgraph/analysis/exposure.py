@@ -12,12 +12,15 @@ from scipy import sparse
 from firmgraph.analysis import walks
 from firmgraph.analysis.coverage import UNKNOWN
 from firmgraph.analysis.portfolio import Portfolio
+from firmgraph.domain.currencies import common_currency, is_mixed
 from firmgraph.domain.relations import Role
 from firmgraph.errors import InputError
 from firmgraph.graph import neighbours
 from firmgraph.graph.neighbours import Link, LinkFilter
 from firmgraph.graph.store import Store
 from firmgraph.names.countries import country_name
+from firmgraph.runtime.progress import log
+from firmgraph.tables.sheet import listed
 
 MAX_TIERS = 6
 MAX_FIRMS = 50_000
@@ -45,6 +48,8 @@ class Flows:
     # For each tier, the supply that links account for, with what has come round a cycle.
     accounted: walks.Floats
     holdings_with_links: int
+    # The firms whose suppliers' amounts cannot be compared, each with the currencies.
+    in_several_currencies: list[str]
 
 
 def exposure(
@@ -65,7 +70,31 @@ def exposure(
         table = _exposure_by_group(flows, by, downstream)
     holdings = flows.firms.iloc[: len(portfolio.weights)]
     coverage = portfolio.coverage(int(holdings["profiled"].sum()), flows.holdings_with_links)
-    return table.round(DIGITS).assign(**coverage)
+    table = table.round(DIGITS).assign(**coverage)
+    table.attrs = portfolio.attrs()
+    if flows.in_several_currencies:
+        warning = (
+            "Amounts in different currencies are not compared, so these firms' suppliers count "
+            f"equally where no share is stated: {listed(flows.in_several_currencies, 10)}."
+        )
+        log.warning("%s", warning)
+        table.attrs["warnings"] = [*portfolio.warnings, warning]
+    return table
+
+
+def _currency(links: list[Link]) -> str:
+    """The currency, or currencies, of the amounts that decide a firm's suppliers' shares."""
+    unshared = [link for link in links if link.cost_share is None]
+    # A lone supplier has all the rest, whatever its amount.
+    if len(unshared) < 2:
+        return ""
+    # One with no amount gets the mean of all the others'.
+    needs_mean = any(link.amount is None for link in unshared)
+    return common_currency(
+        link.currency
+        for link in (links if needs_mean else unshared)
+        if link.amount is not None or is_mixed(link.currency)
+    )
 
 
 def _supplier_shares(links: list[Link]) -> list[float]:
@@ -74,6 +103,8 @@ def _supplier_shares(links: list[Link]) -> list[float]:
     A stated share of cost is kept. The rest goes by amount, else evenly, and a predicted supplier
     counts by its probability. A rest that no supplier can take is unknown.
     """
+    if is_mixed(_currency(links)):
+        links = [link._replace(amount=None) for link in links]
     stated_total = sum(link.cost_share or 0 for link in links)
     amounts = [max(link.amount, 0) for link in links if link.amount is not None]
     mean_amount = fmean(amounts) if any(amounts) else 1
@@ -126,7 +157,11 @@ def _compute_flows(
     )
     accounted = (total if downstream else walks.visits(total_step, start, tiers)).sum(axis=1)
     with_links = sum(any(link.probability is None for link in followed[id_]) for id_ in weights)
-    return Flows(firms, total, known, is_nearest | (total > 0), accounted, with_links)
+    currencies = {id_: _currency(links) for id_, links in suppliers.items()}
+    mixed = [
+        f"{summaries[id_]['name']} ({text})" for id_, text in currencies.items() if is_mixed(text)
+    ]
+    return Flows(firms, total, known, is_nearest | (total > 0), accounted, with_links, mixed)
 
 
 def _breadth_first_search(

@@ -7,6 +7,7 @@ from firmgraph.domain.spellings import word_key
 from firmgraph.ingest import layouts
 from firmgraph.ingest.layout import Layout
 from firmgraph.names.language import to_simplified
+from firmgraph.tables.currencies import CURRENCY_COLUMNS
 
 # Whole names, so that "Fund Ticker" and "Fund Name" are never taken for the holding's.
 _NAMED_COLUMNS = {
@@ -27,6 +28,7 @@ _NAMED_COLUMNS = {
     "description": "description",
     "fund": "fund fund_ticker fund_name etf_ticker",
     "date": "date as_of_date as_of",
+    "currency": CURRENCY_COLUMNS,
 }
 _LAYOUT = Layout(
     "portfolio",
@@ -60,8 +62,11 @@ _NO_WEIGHT = re.compile(
 )
 
 
-def find_columns(header: list[str]) -> dict[str, int]:
-    """The index of each field's column. Those of the holding's firm are `a` and `a.…`."""
+def find_columns(header: list[str], weight_column: str | None = None) -> dict[str, int]:
+    """The index of each field's column. Those of the holding's firm are `a` and `a.…`.
+
+    With `weight_column`, no other column gives weights.
+    """
     columns: dict[str, int] = {}
     # Weights first, because the layout would read "Holding %" as "Holding".
     for field, patterns in _WEIGHT_PATTERNS.items():
@@ -69,6 +74,13 @@ def find_columns(header: list[str]) -> dict[str, int]:
         if (index := next(free, None)) is not None:
             columns[field] = index
     others = ["" if index in columns.values() else title for index, title in enumerate(header)]
+    if weight_column:
+        chosen = _index_of(weight_column, header)
+        is_money = chosen in _matching(header, _WEIGHT_PATTERNS["value"]) and (
+            chosen not in _matching(header, _WEIGHT_PATTERNS["weight"])
+        )
+        columns = {} if chosen is None else {"value" if is_money else "weight": chosen}
+        others = ["" if index == chosen else title for index, title in enumerate(others)]
     columns |= _LAYOUT.column_indices(others)
     # Brokers call the security's name its description.
     if "description" in columns and "a.ticker" in columns and not {"a", "a.name"} & columns.keys():
@@ -81,8 +93,17 @@ def is_header(cells: list[str]) -> bool:
     return _LAYOUT.fits([cell for cell in cells if not cell.endswith(":")])
 
 
-def is_weighted_header(cells: list[str]) -> bool:
-    return is_header(cells) and not find_columns(cells).keys().isdisjoint(_WEIGHT_PATTERNS)
+def is_weighted_header(cells: list[str], weight_column: str | None = None) -> bool:
+    return is_header(cells) and bool(find_columns(cells, weight_column).keys() & _WEIGHT_PATTERNS)
+
+
+def _index_of(column: str, header: list[str]) -> int | None:
+    """The column with this very name, or else with its words in any case and spacing."""
+    if column in header:
+        return header.index(column)
+    words = _words(column).replace(" ", "")
+    same = (i for i, title in enumerate(header) if _words(title).replace(" ", "") == words)
+    return next(same, None) if words else None
 
 
 def _matching(header: list[str], patterns: tuple[str, ...]) -> Iterator[int]:

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from math import isclose
 from pathlib import Path
 from typing import NamedTuple
@@ -16,13 +17,16 @@ from typing import NamedTuple
 import pandas as pd
 
 from firmgraph.analysis.holding_columns import find_columns, is_header, is_weighted_header
+from firmgraph.domain.currencies import common_currency, is_mixed
 from firmgraph.domain.firms import FirmReference
 from firmgraph.errors import InputError
 from firmgraph.ingest import holding_labels as labels
 from firmgraph.names import identifiers
 from firmgraph.names.countries import country_code
 from firmgraph.tables.cells import Conventions, is_amount
+from firmgraph.tables.currencies import currency_in_amount, currency_in_header, parse_currency
 from firmgraph.tables.reader import Table, read_tables
+from firmgraph.tables.sheet import listed
 
 MAX_HOLDINGS = 5_000
 # With room for cash and small print.
@@ -86,11 +90,13 @@ class _Row:
         return InputError(f"{self.table.name}, row {self.number}: {cause}.")
 
 
-def read_holdings(source: Path | pd.DataFrame) -> HoldingsList:
+def read_holdings(source: Path | pd.DataFrame, weight_column: str | None = None) -> HoldingsList:
     """The holdings of a file or a DataFrame, with what a user should know of how it was read."""
-    tables = _read_tables(source)
-    rows = [row for table in tables for row in _rows(table)]
+    tables = _read_tables(source, weight_column)
+    rows = [row for table in tables for row in _rows(table, weight_column)]
     weight_field, weighting = _choose_weights(rows)
+    if weight_column and not any(_is_number(row[weight_field]) for row in rows):
+        raise InputError(f"{tables[0].name} has no numbers in the column {weight_column!r}.")
     weights = {table: _weight_parser(table, rows, weight_field) for table in tables}
     last_weighted = {row.table: row.number for row in rows if _is_number(row[weight_field])}
     holdings: list[Holding] = []
@@ -123,6 +129,7 @@ def read_holdings(source: Path | pd.DataFrame) -> HoldingsList:
     if not total:
         raise InputError(f"{tables[0].name} has no weight above zero. {weighting}")
     if weight_field:
+        _check_currencies(held_rows, weight_field)
         weighting += f" They add up to {total:,.2f}, which counts as 100%."
     else:
         warnings += _describe_unused_numbers(held_rows)
@@ -130,29 +137,43 @@ def read_holdings(source: Path | pd.DataFrame) -> HoldingsList:
     return HoldingsList(holdings, _title(rows, weight_field), weighting, passed_over, warnings)
 
 
-def _read_tables(source: Path | pd.DataFrame) -> list[Table]:
+def _read_tables(source: Path | pd.DataFrame, weight_column: str | None) -> list[Table]:
     expected = "name, ticker or ISIN, and perhaps weight"
     try:
         # First, so that a fund's own name or ticker above the table is not taken for the header.
-        tables = read_tables(source, is_weighted_header, expected)
+        tables = read_tables(
+            source, partial(is_weighted_header, weight_column=weight_column), expected
+        )
     except InputError:
-        tables = read_tables(source, is_header, expected, is_list=True)
+        if weight_column:
+            tables = _read_tables(source, None)
+            _check_weight_column(tables[0], weight_column)
+        else:
+            tables = read_tables(source, is_header, expected, is_list=True)
     if sum(table.size for table in tables) > MAX_ROWS:
         raise InputError(f"{tables[0].name} has more than {MAX_HOLDINGS:,} firms.")
     return tables
 
 
-def _rows(table: Table) -> Iterator[_Row]:
+def _check_weight_column(table: Table, column: str) -> None:
+    """InputError for a column that no header has, unless it is the amounts of a bare list."""
+    if not (table.lacks_header and column in table.names_for("amount")):
+        columns = listed(filter(None, table.header))
+        raise InputError(f"{table.name} has no column {column!r}, only {columns}.")
+
+
+def _rows(table: Table, weight_column: str | None) -> Iterator[_Row]:
     """The rows but for headers. A further header starts a section, with columns of its own."""
     header = table.header
-    columns = _columns(table)
+    is_chosen = weight_column and not table.lacks_header
+    columns = first_columns = find_columns(header, weight_column) if is_chosen else _columns(table)
     in_cash_section = False
     above: list[str] = []
     for number, cells in table.rows():
         has_number = any(map(_is_number, cells))
         if cells == table.header or (not has_number and is_weighted_header(cells)):
             header = cells
-            columns = _columns(table) if cells == table.header else find_columns(cells)
+            columns = first_columns if cells == table.header else find_columns(cells, weight_column)
             in_cash_section = bool(above) and labels.is_cash_class(above[0])
         else:
             yield _Row(table, number, cells, header, columns, in_cash_section)
@@ -189,6 +210,25 @@ def _choose_weights(rows: list[_Row]) -> tuple[str, str]:
     if rows[0].table.lacks_header:
         column = "the second column"
     return chosen, f"Weights are from {column}{reason}."
+
+
+def _check_currencies(rows: list[_Row], field: str) -> None:
+    """InputError if the weights are amounts in different currencies."""
+
+    def currency(row: _Row) -> str:
+        if row[field].endswith("%"):
+            return ""
+        stated = currency_in_header(row.header[row.columns[field]])
+        if not stated and field == "value":
+            stated = parse_currency(row.value("currency"))
+        return common_currency([stated, currency_in_amount(row[field])])
+
+    if is_mixed(currencies := common_currency(map(currency, rows))):
+        raise InputError(
+            f"{rows[0].table.name} has its weights in different currencies ({currencies}), which "
+            "cannot be compared. Convert them, or choose another column with --weight-column. If "
+            "they are in one, name it in their header, as in 'Value (USD)'."
+        )
 
 
 def _title(rows: list[_Row], field: str) -> str | None:
@@ -318,7 +358,7 @@ def _describe_unused_numbers(rows: list[_Row]) -> list[str]:
         if index not in used
         and 2 * sum(any(map(_is_number, row.cells[index : index + 1])) for row in rows) > len(rows)
     ]
-    advice = f"Numbers not used: {', '.join(titles[:10])}. To weigh by one, name its column weight."
+    advice = f"Numbers not used: {', '.join(titles[:10])}. Choose one with --weight-column."
     return [advice] if titles else []
 
 

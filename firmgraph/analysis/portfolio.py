@@ -60,9 +60,9 @@ class Portfolio:
         }
 
 
-def match_portfolio(store: Store, given: Holdings) -> Portfolio:
+def match_portfolio(store: Store, given: Holdings, weight_column: str | None = None) -> Portfolio:
     """Match the holdings to firms of the graph, and normalise their weights."""
-    source = _parse_holdings(given)
+    source = _parse_holdings(given, weight_column)
     holdings = source.holdings
     if not 1 <= len(holdings) <= MAX_HOLDINGS:
         raise InputError(f"Give from 1 to {MAX_HOLDINGS:,} firms, not {len(holdings):,}.")
@@ -118,12 +118,14 @@ def _refuse(store: Store, directory: Directory, name: str) -> None:
     )
 
 
-def _parse_holdings(given: Holdings) -> HoldingsList:
+def _parse_holdings(given: Holdings, weight_column: str | None = None) -> HoldingsList:
     """Each holding with its weight, which is 1 where none is given."""
     if isinstance(given, pd.DataFrame):
-        return read_holdings(given)
+        return read_holdings(given, weight_column)
     if isinstance(given, os.PathLike):
-        return read_holdings(Path(given))
+        return read_holdings(Path(given), weight_column)
+    if weight_column:
+        raise InputError("A column of weights can be chosen only for a portfolio that is a table.")
     if isinstance(given, Mapping):
         return HoldingsList([_holding(str(firm), weight) for firm, weight in given.items()])
     firms = [given] if isinstance(given, str) else given

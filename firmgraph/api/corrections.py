@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from firmgraph.domain.arguments import parse_choice
+from firmgraph.domain.currencies import with_currency
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import facts, links
@@ -56,7 +57,8 @@ class CorrectionMethods:
             for key, fields in links.between(self._store, Kind.of(parsed), a, b)
         ]
         typed = ["type", "direction"] if parsed.spec.typed else []
-        columns = ["firm_a", "firm_b", *typed, "start", "end", *parsed.quantities, "periods"]
+        values = with_currency(parsed.quantities)
+        columns = ["firm_a", "firm_b", *typed, "start", "end", *values, "periods"]
         return pd.DataFrame(rows, columns=columns)
 
     def edit_link(

@@ -59,9 +59,11 @@ class LookupMethods:
         downstream: bool = False,
         predicted: bool = False,
         as_of: str = "today",
+        weight_column: str | None = None,
     ) -> pd.DataFrame:
         """Whom the firms depend on or, `downstream`, who is hit if they fail.
 
+        `weight_column` chooses the column of weights in a file or a DataFrame.
         The result's `attrs` name the `weight_column`, the rows `passed_over` and the holdings left
         `unmatched`.
 
@@ -72,10 +74,8 @@ class LookupMethods:
         from firmgraph.analysis.portfolio import match_portfolio
 
         link_filter = _link_filter(as_of, predicted)
-        portfolio = match_portfolio(self._store, firms)
-        table = exposure(self._store, portfolio, tiers, by, downstream, link_filter)
-        table.attrs.update(portfolio.attrs().items())
-        return table
+        portfolio = match_portfolio(self._store, firms, weight_column)
+        return exposure(self._store, portfolio, tiers, by, downstream, link_filter)
 
     def alternatives(
         self, firm: str, k: int = DEFAULT_K, *, predicted: bool = False, as_of: str = "today"

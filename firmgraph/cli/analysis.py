@@ -24,6 +24,7 @@ as_of_option = click.option("--as-of", metavar="DATE", default="today", help="Li
 @click.command()
 @click.argument("firms", metavar="[FIRM]...", nargs=-1)
 @click.option("--portfolio", metavar="FILE", help="A fund's holdings, or a list of firms.")
+@click.option("--weight-column", metavar="HEADER", help="The portfolio's column of weights.")
 @click.option("--tiers", default=2, help="How many links away to look.")
 @click.option("--by", type=click.Choice(["firm", "country", "industry"]), default="firm")
 @click.option("--downstream", is_flag=True, help="Who is hit if these firms fail.")

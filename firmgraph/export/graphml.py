@@ -12,7 +12,7 @@ from firmgraph.graph.store import Row
 
 NAMESPACE = "http://graphml.graphdrawing.org/xmlns"
 NODE_KEYS = dict.fromkeys(("label", "industry", "country", "description"), "string")
-EDGE_KEYS = dict.fromkeys(("relation", "type", "direction", "start", "end"), "string")
+EDGE_KEYS = dict.fromkeys(("relation", "type", "direction", "start", "end", "currency"), "string")
 EDGE_KEYS |= {name: "double" for relation in Relation for name in relation.quantities}
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

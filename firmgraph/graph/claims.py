@@ -8,6 +8,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from firmgraph.domain.currencies import with_currency
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.mentions import NO_IMPORT
 from firmgraph.graph import periods
@@ -27,12 +28,12 @@ ENDS = "ends"
 
 def claimed_fields(kind: Kind) -> tuple[str, ...]:
     """The properties of an edge that come from claims."""
-    return ("start", "end", *kind.relation.quantities) if kind.relation else LABEL
+    return ("start", "end", *with_currency(kind.relation.quantities)) if kind.relation else LABEL
 
 
 def derived_fields(kind: Kind) -> tuple[str, ...]:
     """Every property that `edge_properties` may give, except `imports`."""
-    quantities = kind.relation.quantities if kind.relation else ()
+    quantities = with_currency(kind.relation.quantities) if kind.relation else ()
     by_period = [periods.by_period_property(name) for name in quantities]
     return ("claims", "periods", "last_seen", STALE, *claimed_fields(kind), *by_period)
 

@@ -24,11 +24,11 @@ def holds_on(link: str, day: str | None = None) -> str:
     )
 
 
-def quantity_on(link: str, name: str, day: str) -> str:
+def quantity_on(link: str, name: str, day: str, cast: str = "toFloat") -> str:
     """The expression for a link's share or amount on a day. Null if its period states none."""
     listed = f"{link}.{by_period_property(name)}"
     return (
-        f"CASE WHEN {listed} IS NULL THEN {link}.{name} ELSE toFloat(last(\n"
+        f"CASE WHEN {listed} IS NULL THEN {link}.{name} ELSE {cast}(last(\n"
         f"  [entry IN [text IN {listed} | split(text, ' ')]\n"
         f"    WHERE {_includes('entry[0]', day)} | entry[1]])) END"
     )

@@ -26,6 +26,7 @@ class Link(NamedTuple):
     amount: float | None
     # None for a known link.
     probability: float | None
+    currency: str | None = None
 
 
 class LinkFilter(NamedTuple):
@@ -44,10 +45,11 @@ def read_neighbours(
     A prediction is left out where the link is known, or an analyst has rejected it.
     """
     cost_share, amount = (quantity_on("r", name, "$day") for name in ("cost_share", "amount"))
+    currency = quantity_on("r", "currency", "$day", cast="toString")
     query = f"""
     UNWIND $ids AS id MATCH (f:Firm {{id: id}})
     RETURN id, [(f){arrow(role, "r")}(o:Firm) WHERE o <> f AND {holds_on("r", "$day")}
-      | [o.id, {cost_share}, {amount}, null]] AS known,
+      | [o.id, {cost_share}, {amount}, null, {currency}]] AS known,
       CASE WHEN $least IS NULL THEN [] ELSE COLLECT {{
         MATCH (f){arrow(role, "r", "PREDICTED")}(o:Firm)
         WHERE r.model = $model AND r.relation = $relation AND r.probability >= $least

@@ -9,6 +9,15 @@ from datetime import date, timedelta
 from itertools import groupby
 from typing import Any
 
+from firmgraph.domain.currencies import (
+    AMOUNT,
+    CURRENCY,
+    common_currency,
+    is_mixed,
+    overlaid,
+    with_currency,
+)
+
 # One row's fields, with the id of its import under "import". Dates are ISO text.
 Claim = dict[str, Any]
 # A claim's first day or the day of its report, its last day, and who reported it.
@@ -42,11 +51,14 @@ def add_up(rows: Iterable[Claim], quantities: Sequence[str], repeats: bool = Fal
     """One table's rows about a link, with one left for each period, and its quantities added up.
 
     If rows merely repeat a link, or shares would pass 100%, the largest value is taken instead.
+    Amounts in different currencies have no sum, and only their currencies are left.
     """
     values: dict[PeriodKey, tuple[Claim, dict[str, list[float]]]] = {}
     for row in rows:
         dates = {name: row[name] for name in _TIME_FIELDS if name in row}
-        _, of_period = values.setdefault(_period_key(row), (dates, {}))
+        shared, of_period = values.setdefault(_period_key(row), (dates, {}))
+        if CURRENCY in row:
+            shared[CURRENCY] = common_currency([shared.get(CURRENCY), row[CURRENCY]])
         for name in quantities:
             if name in row:
                 of_period.setdefault(name, []).append(row[name])
@@ -56,6 +68,9 @@ def add_up(rows: Iterable[Claim], quantities: Sequence[str], repeats: bool = Fal
         is_impossible = name.endswith("share") and added > 1
         return max(numbers) if len(numbers) == 1 or repeats or is_impossible else added
 
+    for shared, of_period in values.values():
+        if is_mixed(shared.get(CURRENCY)):
+            of_period.pop(AMOUNT, None)
     return [
         dates | {name: total(name, numbers) for name, numbers in of_period.items()}
         for dates, of_period in values.values()
@@ -72,7 +87,7 @@ def stated(claims: Sequence[Claim], quantities: Sequence[str]) -> list[Claim]:
     whole = (claim for claim in from_files if COMPLETES not in claim)
     for _, rows in groupby(whole, lambda claim: claim["import"]):
         for claim in add_up(rows, quantities):
-            resolved[_period_key(claim)] = resolved.get(_period_key(claim), {}) | claim
+            resolved[_period_key(claim)] = overlaid(resolved.get(_period_key(claim), {}), claim)
     if completing := [claim for claim in from_files if COMPLETES in claim]:
         completed = add_up([*resolved.values(), *completing], quantities)
         resolved = {_period_key(claim): claim for claim in completed}
@@ -80,7 +95,7 @@ def stated(claims: Sequence[Claim], quantities: Sequence[str]) -> list[Claim]:
     for key in sorted(key for key in resolved if not key[0] and key != UNDATED):
         begun = [k for k in resolved if "" < k[0] <= key[1] and k[1:] == (OPEN_END, "")]
         if begun:
-            merged = resolved.pop(max(begun)) | resolved.pop(key)
+            merged = overlaid(resolved.pop(max(begun)), resolved.pop(key))
             resolved[_period_key(merged)] = merged
     return [resolved[key] for key in sorted(resolved, key=lambda key: (key == UNDATED, key))]
 
@@ -90,7 +105,10 @@ def link_properties(
 ) -> dict[str, Any]:
     """The link's dates, its latest quantities and, where these vary, their values by period."""
     all_spans = spans(claims, quantities, reports)
-    properties = {name: span[name] for span in all_spans for name in quantities if name in span}
+    quantities = with_currency(quantities)
+    properties: dict[str, Any] = {}
+    for span in all_spans:
+        properties = overlaid(properties, {name: span[name] for name in quantities if name in span})
     for claim in claims:
         # A value that was cleared is not to be replaced by that of an earlier period.
         cleared = claim.get(CORRECTION, {}).keys() - all_spans[-1].keys()
@@ -129,7 +147,7 @@ def spans(
             keys = [_period_key(c) for c in reversed(claims) if c.keys() & {*quantities}]
             latest = next((key for key in keys if key[1] == OPEN_END), UNDATED)
             values = {n: v for n, v in running[-1].items() if latest != UNDATED}
-            running[-1] |= of_files[-1] | values
+            running[-1] = overlaid(overlaid(running[-1], of_files[-1]), values)
         else:
             found.insert(0 if running else len(found), of_files[-1])
     for claim in claims:
@@ -156,7 +174,13 @@ def _corrected(found: list[Claim], correction: Mapping[str, Any]) -> list[Claim]
         found = [s | {"end": end} if (s.get("end") or OPEN_END) >= limit else s for s in found]
     values = {name: value for name, value in correction.items() if name not in ("start", "end")}
     last_end = max(span.get("end") or OPEN_END for span in found)
-    found = [s | values if (s.get("end") or OPEN_END) == last_end else s for s in found]
+
+    def corrected(span: Claim) -> Claim:
+        # A corrected amount is in the link's currency, unless the link has several.
+        is_settled = AMOUNT in values and is_mixed(span.get(CURRENCY))
+        return span | ({CURRENCY: None} if is_settled else {}) | values
+
+    found = [corrected(s) if (s.get("end") or OPEN_END) == last_end else s for s in found]
     return [{n: v for n, v in span.items() if v not in (None, "", OPEN_END)} for span in found]
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from firmgraph.domain.currencies import AMOUNT, CURRENCY
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.spellings import word_key
 from firmgraph.errors import InputError
@@ -11,6 +12,7 @@ from firmgraph.ingest.layout import NAMING_ATTRIBUTES, Layout, column_key
 from firmgraph.ingest.layouts import FIRM_FACTS
 from firmgraph.ingest.rejected import ADDED_COLUMNS
 from firmgraph.names.language import to_simplified
+from firmgraph.tables.currencies import currency_in_header
 from firmgraph.tables.reader import Table
 from firmgraph.tables.sheet import listed
 
@@ -37,6 +39,13 @@ class Columns:
         self._keys = list(map(word_key, header))
         # The columns of the layout's fields.
         self.indices = layout.column_indices(header)
+        # The currency of the whole column of amounts, as in "Spend (EUR)".
+        self.currency = ""
+        if AMOUNT in self.indices:
+            self.currency = currency_in_header(table.header[self.indices[AMOUNT]])
+        if self.currency or AMOUNT not in self.indices:
+            # A column of currencies is then about something else, such as the invoices.
+            self.indices.pop(CURRENCY, None)
         # For each firm, the columns that name it, by attribute: "name" for `a.name`, "" for `a`.
         self.naming: dict[str, dict[str, int]] = {}
         # For each firm of a link, the columns that describe it, by the firm's field.

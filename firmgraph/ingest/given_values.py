@@ -5,6 +5,7 @@ from enum import Enum
 from typing import Any
 
 from firmgraph.domain import spellings
+from firmgraph.domain.currencies import AMOUNT, CURRENCY
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import firms
@@ -12,6 +13,7 @@ from firmgraph.ingest.records import MAX_ID_CHARACTERS
 from firmgraph.names import identifiers
 from firmgraph.names.countries import country_name
 from firmgraph.tables import cells
+from firmgraph.tables.currencies import parse_currency
 
 # The properties of a firm that firmgraph keeps itself.
 _NOT_EDITABLE = ("id", "imports", "reports")
@@ -40,6 +42,8 @@ def parse_link_field(relation: Relation, name: str, value: Any) -> Any:
     parsers: dict[str, Any] = {"start": conventions.first_day, "end": conventions.last_day}
     parsers |= dict.fromkeys(relation.spec.shares, conventions.share)
     parsers |= dict.fromkeys(relation.spec.amounts, conventions.amount)
+    if AMOUNT in parsers:
+        parsers[CURRENCY] = parse_currency
     if relation.spec.typed:
         parsers["type"] = spellings.parse_type
         parsers["direction"] = spellings.parse_direction

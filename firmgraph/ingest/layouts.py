@@ -11,6 +11,7 @@ from firmgraph.domain.kinds import Kind
 from firmgraph.domain.relations import Relation
 from firmgraph.ingest import link_types
 from firmgraph.ingest.layout import Layout
+from firmgraph.tables.currencies import CURRENCY_COLUMNS
 
 SUPPLY_LINKS = Kind.of(Relation.SUPPLY)
 COMPETITOR_LINKS = Kind.of(Relation.COMPETITOR)
@@ -80,6 +81,7 @@ SUPPLY_FIELDS = PERIOD | {
     "percent_of_revenue 营收占比",
     "cost_share": "cost_share cost_percent percent_cost share_of_cost spend_share 采购占比",
     "amount": "amount spend annual_spend total_spend sales 金额 采购额 销售额 采购金额 销售金额",
+    "currency": CURRENCY_COLUMNS,
     "seen": "seen",
     "reported_by": "reported_by",
     "year": "year fiscal_year 年份 年度",

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from firmgraph.domain.currencies import CURRENCY, is_mixed
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import flip_direction
 from firmgraph.domain.mentions import mention_key
@@ -35,6 +36,8 @@ class LinkRows:
         self.shelved: list[LooseClaim] = []
         # How many rows had their amounts or shares added to those of another.
         self.added_up = 0
+        # For each link and period whose amounts have no sum, its first row and its currencies.
+        self.mixed: list[tuple[int, str]] = []
 
     def edges(self, kind: Kind, stored_labels: dict[tuple[str, str], Row]) -> Iterator[EdgeClaims]:
         """`stored_labels` is the gold of other imports, which a reversed pair must agree with."""
@@ -79,12 +82,20 @@ class LinkRows:
             return 0
         quantities = {*kind.relation.quantities}
         stated = [fields for *_, fields in rows]
+        by_period = periods.add_up(stated, ())
+        mixed = [period for period in by_period if is_mixed(period.get(CURRENCY))]
+        self.mixed += [(rows[0][0], period[CURRENCY]) for period in mixed]
         if self._repeats:
             return len({tuple(fields.items()) for fields in stated}) - 1
         with_values = [fields for fields in stated if quantities & fields.keys()]
         added_up = len(with_values) - len(periods.add_up(with_values, ()))
-        self.added_up += added_up
-        return added_up + len(periods.add_up(stated, ())) - 1
+        if mixed:
+            # A row of one of those periods adds no period to them, and was not added up.
+            with_values = [
+                f for f in with_values if len(periods.add_up([f, *mixed], ())) > len(mixed)
+            ]
+        self.added_up += len(with_values) - len(periods.add_up(with_values, ()))
+        return added_up + len(by_period) - 1
 
     def _shelve(self, kind: Kind, key: EdgeKey, rows: list[LinkRow]) -> bool:
         """Rejects and shelves the rows if they can have no edge, and says whether it has."""

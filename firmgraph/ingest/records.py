@@ -11,6 +11,7 @@ from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from firmgraph.domain import spellings
+from firmgraph.domain.currencies import AMOUNT, CURRENCY, common_currency, is_mixed
 from firmgraph.domain.firms import LANGUAGE_SUFFIX, FirmReference
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES, Label
@@ -23,6 +24,7 @@ from firmgraph.ingest.link_types import type_code
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.recognition import apply_column_map
 from firmgraph.tables import cells
+from firmgraph.tables.currencies import currency_in_amount, parse_currency
 from firmgraph.tables.reader import Table
 from firmgraph.tables.sheet import listed
 
@@ -37,6 +39,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "direction": spellings.parse_direction,
     "source_id": spellings.parse_stratum,
     "reported_by": spellings.parse_reporter,
+    CURRENCY: parse_currency,
 }
 # A line of text in the column of names: long, or with a label, or with a footnote's mark.
 _SENTENCE = re.compile(r"(?s)(\S+\s+){11}|.*[:：]\s|[©*†]|(?i:as of|copyright|exported) ")
@@ -58,7 +61,7 @@ _CONVENTION_METHODS = {
 _FOREIGN_FIELDS = {
     Kind.of(relation): {name for other in Relation for name in other.quantities}
     - set(relation.quantities)
-    | (set() if relation is Relation.SUPPLY else {"seen", "reported_by"})
+    | (set() if relation is Relation.SUPPLY else {"seen", "reported_by", CURRENCY})
     for relation in Relation
 }
 
@@ -219,6 +222,8 @@ class Parser:
         elif case.kind in _LABEL_KINDS:
             _finish_label(case.kind, fields)
         elif fields:
+            if AMOUNT in self._indices:
+                self._settle_currency(row[self._indices[AMOUNT]], fields)
             self._finish_link(case, fields)
         if case.swap_firms:
             ends = ends[::-1]
@@ -262,6 +267,21 @@ class Parser:
         if "identifiers" in fields:
             fields["identifiers"] = self._firms.written_identifiers(fields["identifiers"], firm)
 
+    def _settle_currency(self, amount: str, fields: dict[str, Any]) -> None:
+        """Gives an amount the currency that its cell, its row or its header states."""
+        if AMOUNT not in fields:
+            # An export marks so a link whose amounts had no sum.
+            if not is_mixed(fields.get(CURRENCY)):
+                fields.pop(CURRENCY, None)
+            return
+        stated = fields.get(CURRENCY) or self._columns.currency
+        if in_cell := currency_in_amount(amount):
+            if is_mixed(both := common_currency([stated, in_cell])):
+                raise ValueError(f"the amount {amount[:80]!r} is said to be in {stated}")
+            stated = both
+        if stated:
+            fields[CURRENCY] = stated
+
     def _finish_link(self, case: Case, fields: dict[str, Any]) -> None:
         """Validates the dates, and drops what this kind of link cannot have."""
         if (year := fields.pop("year", "")[:4]) and fields.keys().isdisjoint(_DATE_FIELDS):
@@ -276,7 +296,8 @@ class Parser:
         if case.kind is not self.layout.kind:
             for field in sorted(fields.keys() & _FOREIGN_FIELDS.get(case.kind, ())):
                 del fields[field]
-                self._dropped[field] += 1
+                if field != CURRENCY:
+                    self._dropped[field] += 1
 
     @cached_property
     def _last_year(self) -> str:

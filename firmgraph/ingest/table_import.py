@@ -254,6 +254,13 @@ class TableImport:
                 f"Rows whose amounts or shares were added to those of the same pair and period: "
                 f"{rows.added_up:,}. Of shares that would pass 100%, the largest is kept."
             )
+        if rows.mixed:
+            row, currencies = min(rows.mixed)
+            self._notes.append(
+                f"Amounts not stored, since the rows of one pair and period are in different "
+                f"currencies: {len(rows.mixed):,}, such as the pair in row {row} ({currencies}). "
+                "Convert them to one, and load the table again."
+            )
         if kinds and not self._writer.dry_run:
             relinking.replace_shelved(self._store, self.import_id, rows.shelved)
         if not self._writer.dry_run:

@@ -37,6 +37,7 @@ _ANYWHERE = [
     (r"give --decimal point or comma", "write it without a mark for thousands"),
     (r"give --shares fraction or percent", "write it with a percent sign"),
     (r"give --dates dmy or mdy", "write it as YYYY-MM-DD"),
+    (r"with --weight-column", "under “Weights”"),
     (r"--firm goes with one report", "“Whose it is” goes with one report"),
     (r"give --firm", "upload it alone, and choose the firm under “Whose it is”"),
     (r"add a LIMIT or raise --max-rows", "add a LIMIT"),

@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import Graph
+from firmgraph.domain.currencies import with_currency
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
@@ -29,7 +30,7 @@ FIELDS_PER_ROW = 7
 
 def _link_fields(relation: Relation) -> list[str]:
     typed = ["type", "direction"] if relation.spec.typed else []
-    return [*relation.end_columns, *typed, "start", "end", *relation.quantities]
+    return [*relation.end_columns, *typed, "start", "end", *with_currency(relation.quantities)]
 
 
 # For each thing that a table may hold, the fields whose columns can be chosen.
@@ -38,7 +39,7 @@ FIELDS: dict[str, list[str]] = {
     Kind.FIRMS: ["id", "name", "description", "industry", "country", "ticker"],
     **{Kind.of(relation): _link_fields(relation) for relation in Relation},
     MIXED_LINKS: ["source", "target", "type", "source_role", "target_role", "start", "end"],
-    **{option: ["name", "amount", "country"] for option in LISTS},
+    **{option: ["name", "amount", "currency", "country"] for option in LISTS},
     Kind.ANNOTATIONS: ["firm_a", "firm_b", "opportunity", "strength", "type", "direction"],
     SKIP: [],
 }

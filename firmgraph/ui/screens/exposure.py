@@ -1,7 +1,7 @@
 """What a firm or a portfolio depends on, who depends on it, and who could stand in."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,10 @@ from typing import Any
 import altair as alt
 import pandas as pd
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from firmgraph.api import COVERAGE_COLUMNS, UNKNOWN, Graph, describe_coverage
+from firmgraph.errors import InputError
 from firmgraph.ui import canvas, widgets
 from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.canvas import COLOURS, GREY
@@ -29,12 +31,13 @@ ExposureQuery = Callable[..., pd.DataFrame]
 def show(graph: Graph) -> None:
     input_column, result_column = st.columns([3, 9], gap="large")
     with input_column:
-        firm = upload = None
+        firm = upload = weight_column = None
         if st.radio("Exposure of", ["A firm", "A portfolio"], horizontal=True) == "A firm":
             firm = widgets.firm_picker(graph, "Firm", "exposure firm")
             firm = firm or st.query_params.get("firm")
         else:
             upload = st.file_uploader("A fund's holdings, or firms with or without weights")
+            weight_column = _choose_weight_column(graph, upload) if upload else None
         tiers = st.slider("Tiers", 1, 4, 2)
         as_of = st.date_input("As of", None, "1980-01-01", "2100-01-01", format="YYYY-MM-DD")
         link_options: Any = {
@@ -61,7 +64,12 @@ def show(graph: Graph) -> None:
         else:
             downstream = question == "If it fails"
             exposure = partial(
-                graph.exposure, holdings, tiers, downstream=downstream, **link_options
+                graph.exposure,
+                holdings,
+                tiers,
+                downstream=downstream,
+                weight_column=weight_column,
+                **link_options,
             )
             if firm:
                 heading = "Who is hit without" if downstream else "The supply behind"
@@ -72,6 +80,21 @@ def show(graph: Graph) -> None:
                 _show_shared_suppliers(exposure)
             else:
                 _show_dependence(exposure, downstream)
+
+
+def _choose_weight_column(graph: Graph, upload: UploadedFile) -> str | None:
+    columns: list[str] = []
+    # A file that cannot be read gets its error where the result would be.
+    with suppress(InputError), temporary_files([upload]) as (file,):
+        columns = list(graph.preview(file).columns)
+    return st.selectbox(
+        "Weights",
+        columns,
+        index=None,
+        placeholder="Automatic",
+        accept_new_options=True,
+        key=f"weights {upload.file_id}",
+    )
 
 
 def _show_dependence(exposure: ExposureQuery, downstream: bool) -> None:

@@ -1,0 +1,56 @@
+"""The currency that a cell or a header states, in one spelling."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+
+# The names of a column that gives each row's currency.
+CURRENCY_COLUMNS = "currency currency_code ccy curr währung devise 币种 币别 货币 通貨"
+_SIGNS = {
+    **{"€": "EUR", "£": "GBP", "US$": "USD", "C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD"},
+    **{"NZ$": "NZD", "S$": "SGD", "HK$": "HKD", "NT$": "TWD", "R$": "BRL", "MX$": "MXN"},
+    **{"CN¥": "CNY", "JP¥": "JPY", "RMB": "CNY", "NTD": "TWD", "円": "JPY"},
+}
+_SIGN = r"[A-Z]{0,3}[$€£¥]"
+_BESIDE_NUMBER = re.compile(rf"^-?({_SIGN}|[A-Z]{{3}})|([€元]|[A-Z]{{3}})$")
+# Any code counts in brackets. Elsewhere only these do, since ALL and TOP are codes too.
+_USUAL_CODES = "usd|eur|gbp|jpy|cny|rmb|chf|cad|aud|hkd|twd|krw|inr|sgd|sek|nok|dkk|brl|mxn"
+_IN_HEADER = re.compile(
+    rf"({_SIGN}|(?<![A-Za-z])(?i:{_USUAL_CODES})(?![A-Za-z])|[美欧日港]元|人民币|[元円](?=\W*$))"
+)
+
+
+@lru_cache(maxsize=1_000)
+def parse_currency(text: str) -> str:
+    """The ISO code for a currency's name or sign. What is not known is kept, in capitals."""
+    key = _key(text)
+    return key if re.fullmatch("[A-Z]{3}", key) and key not in _SIGNS else _codes().get(key, key)
+
+
+def currency_in_amount(text: str) -> str:
+    """The currency in a cell such as €1,250. Empty for a bare number."""
+    if text[:1].isdigit() and text[-1].isdigit():
+        return ""
+    match = _BESIDE_NUMBER.search(_key(text).strip("()<"))
+    return parse_currency(match[1] or match[2]) if match else ""
+
+
+def currency_in_header(title: str) -> str:
+    """The currency in a header such as "Spend (EUR)" or amount_usd. Empty if it has none."""
+    title = unicodedata.normalize("NFKC", title[:200])
+    if match := _IN_HEADER.search(title):
+        return parse_currency(match[1])
+    bracketed = re.search(r"[(\[]([A-Z]{3})[)\]]$", title)
+    return bracketed[1] if bracketed and bracketed[1] in _codes().values() else ""
+
+
+def _key(text: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", text[:80]).split()).upper()
+
+
+@cache
+def _codes() -> dict[str, str]:
+    from babel import Locale
+
+    names = (Locale.parse(language).currencies for language in ("zh_Hant", "zh", "en"))
+    return {_key(name): code for of_one in names for code, name in of_one.items()} | _SIGNS
