@@ -591,3 +591,21 @@ def test_an_amount_keeps_its_currency(read, header, cells, currency):
 def test_an_amount_that_contradicts_its_currency_is_rejected(read):
     table = read("supplier,customer,amount,currency", "a,b,€5,USD")
     assert table.causes == {2: "the amount '€5' is said to be in USD"}
+
+
+@pytest.mark.parametrize(
+    ("amount", "names", "rejected"),
+    [
+        ("１２５０", ["Alder", "Birch"], []),
+        ("n/a", ["Alder", "Birch"], []),
+        ("#DIV/0!", ["Birch"], [1]),
+        ("about 1250", ["Birch"], [1]),
+    ],
+)
+def test_an_odd_amount_does_not_make_a_lists_first_row_its_header(read, amount, names, rejected):
+    table = read(f"Alder,{amount}", "Birch,5", suppliers_of="Us")
+    assert (table.names, list(table.causes)) == (names, rejected)
+
+
+def test_a_code_fence_is_no_firm(read):
+    assert read("```csv", "id,name", "1,Alder", "```").names == ["Alder"]

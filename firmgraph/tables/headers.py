@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from statistics import median_low
 from typing import NamedTuple
@@ -17,6 +18,11 @@ _NOT_SEPARATING = re.compile(
     r'"[^"]*"|,\s*(inc|incorporated|ltd|limited|ltda|co|corp|corporation|company|plc|gmbh|the'
     r"|l\.?l\.?[cp]|l\.?p|n\.?[av]|b\.?v|s\.?a\.?[bs]?|s\.?l|s\.?r\.?l|s\.? de)\b",
     re.IGNORECASE,
+)
+
+# No value, a spreadsheet's error, or words with a number that is no year and no unit.
+_SPOILED_AMOUNT = re.compile(
+    r"(?i)n/?a|nan|inf|null|none|tb[cd]|[-–?]+|#.+|(?!.*(\b(19|20)\d\d\b|\b1?000|fy|q\d)).*\d.*"
 )
 
 
@@ -113,16 +119,19 @@ def infer_list_shape(rows: list[list[str]], numbers: Sequence[int] = ()) -> List
     """
     if not rows or any(any(row[2:]) for row in rows):
         return None
-    second_column = [row[1] if len(row) > 1 else "" for row in rows]
+    second_column = [unicodedata.normalize("NFKC", "".join(row[1:2])) for row in rows]
     titles = count_titles(rows, numbers)
     if not any(second_column):
         return None if _holds_whole_lines(rows[titles:]) else ListShape(["name"], titles)
-    captions = max(
-        (i + 1 for i, text in enumerate(second_column) if text and not is_amount(text)), default=0
-    )
-    if captions <= titles + 2 and any(second_column[captions:]):
+    captions = max((i + 1 for i, text in enumerate(second_column) if _is_caption(text)), default=0)
+    if captions <= titles + 2 and any(map(is_amount, second_column[captions:])):
         return ListShape(["name", "amount"], max(titles, captions))
     return None
+
+
+def _is_caption(text: str) -> bool:
+    """Whether a cell beside a name heads a column. A spoiled amount must not hide its name so."""
+    return bool(text) and not is_amount(text) and not _SPOILED_AMOUNT.fullmatch(text[:200])
 
 
 def _filled(cells: list[str]) -> int:

@@ -189,7 +189,8 @@ def clean_rows(sheet: Sheet) -> Rows:
     for number, raw in sheet.rows:
         cells = list(map(str.strip, raw))
         text = "".join(cells)
-        if not text:
+        # A table that was copied from a chat or a README ends with a code fence.
+        if not text or text == "```":
             continue
         # A Mac may save an accent apart from its letter.
         if not unicodedata.is_normalized("NFC", text):
