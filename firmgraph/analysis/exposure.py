@@ -71,7 +71,7 @@ def exposure(
     holdings = flows.firms.iloc[: len(portfolio.weights)]
     coverage = portfolio.coverage(int(holdings["profiled"].sum()), flows.holdings_with_links)
     table = table.round(DIGITS).assign(**coverage)
-    table.attrs = portfolio.attrs()
+    table.attrs.update(portfolio.attrs().items())
     if flows.in_several_currencies:
         warning = (
             "Amounts in different currencies are not compared, so these firms' suppliers count "

@@ -76,9 +76,9 @@ def find_columns(header: list[str], weight_column: str | None = None) -> dict[st
     others = ["" if index in columns.values() else title for index, title in enumerate(header)]
     if weight_column:
         chosen = _index_of(weight_column, header)
-        is_money = chosen in _matching(header, _WEIGHT_PATTERNS["value"]) and (
-            chosen not in _matching(header, _WEIGHT_PATTERNS["weight"])
-        )
+        fitting = [f for f, p in _WEIGHT_PATTERNS.items() if chosen in list(_matching(header, p))]
+        # Only a value has a currency.
+        is_money = fitting == ["value"]
         columns = {} if chosen is None else {"value" if is_money else "weight": chosen}
         others = ["" if index == chosen else title for index, title in enumerate(others)]
     columns |= _LAYOUT.column_indices(others)
