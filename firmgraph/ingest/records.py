@@ -11,10 +11,12 @@ from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from firmgraph.domain import spellings
+from firmgraph.domain.currencies import AMOUNT, CURRENCY, common_currency, is_mixed
 from firmgraph.domain.firms import LANGUAGE_SUFFIX, FirmReference
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES, Label
 from firmgraph.domain.relations import Relation
+from firmgraph.ingest import holding_labels
 from firmgraph.ingest.columns import LIST_FIELDS, RESERVED_FIELDS, Columns
 from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS, NO_VALUE, FirmCells, fact
 from firmgraph.ingest.layout import Case, Layout
@@ -22,6 +24,7 @@ from firmgraph.ingest.link_types import type_code
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.recognition import apply_column_map
 from firmgraph.tables import cells
+from firmgraph.tables.currencies import currency_in_amount, parse_currency
 from firmgraph.tables.reader import Table
 from firmgraph.tables.sheet import listed
 
@@ -36,6 +39,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "direction": spellings.parse_direction,
     "source_id": spellings.parse_stratum,
     "reported_by": spellings.parse_reporter,
+    CURRENCY: parse_currency,
 }
 # A line of text in the column of names: long, or with a label, or with a footnote's mark.
 _SENTENCE = re.compile(r"(?s)(\S+\s+){11}|.*[:：]\s|[©*†]|(?i:as of|copyright|exported) ")
@@ -57,7 +61,7 @@ _CONVENTION_METHODS = {
 _FOREIGN_FIELDS = {
     Kind.of(relation): {name for other in Relation for name in other.quantities}
     - set(relation.quantities)
-    | (set() if relation is Relation.SUPPLY else {"seen", "reported_by"})
+    | (set() if relation is Relation.SUPPLY else {"seen", "reported_by", CURRENCY})
     for relation in Relation
 }
 
@@ -97,6 +101,10 @@ class Parser:
             owner = FirmReference(options.list_owner)
             self._firm_readers.append((lambda _: None, lambda _: owner))
         self._is_of_firms = layout.kind is Kind.FIRMS
+        # With `--kind firms`, a bare list of names fits such a layout too.
+        self._lists_securities = layout.lists_securities and (
+            "weight" in self._indices or layout.matches_kind_hint(self._header, file_name="")
+        )
         self._default_case = Case(layout.kind, layout.swap_firms)
         # A table without dates says nothing of when its links were reported.
         self._reported_by = layout.reported_by if "seen" in self._indices else ""
@@ -195,6 +203,8 @@ class Parser:
             raise ValueError("it has one cell filled, with words, as a footer has")
         if is_firm and _is_total(row):
             raise ValueError("it is a total, and no firm")
+        if self._lists_securities:
+            self._check_security(row)
         ends: tuple[FirmReference, ...] = ()
         for pick_cells, parse_firm in self._firm_readers:
             ends += (parse_firm(pick_cells(row)),)
@@ -212,6 +222,8 @@ class Parser:
         elif case.kind in _LABEL_KINDS:
             _finish_label(case.kind, fields)
         elif fields:
+            if AMOUNT in self._indices:
+                self._settle_currency(row[self._indices[AMOUNT]], fields)
             self._finish_link(case, fields)
         if case.swap_firms:
             ends = ends[::-1]
@@ -224,6 +236,25 @@ class Parser:
         index, text = next(cell for cell in enumerate(row) if cell[1])
         return bool(_SENTENCE.match(text)) if index == self._indices.get("a.name") else " " in text
 
+    def _check_security(self, row: list[str]) -> None:
+        """ValueError if a row of holdings or tickers is one that no firm has issued."""
+        name, asset_class, sector = (
+            row[self._indices[field]] if field in self._indices else ""
+            for field in ("a.name", "asset_class", "industry")
+        )
+        if (
+            holding_labels.is_cash_name(name)
+            or holding_labels.is_cash_class(asset_class)
+            or holding_labels.is_cash_sector(sector)
+        ):
+            raise ValueError(
+                "it is cash, a money market fund, an index or a derivative, and no firm"
+            )
+        # A register such as SEC's lists funds as filers, so a name counts only among holdings.
+        is_held_fund = "weight" in self._indices and holding_labels.is_fund_name(name)
+        if is_held_fund or holding_labels.is_fund_class(asset_class):
+            raise ValueError("it is a fund, and no firm")
+
     def _finish_firm(self, firm: FirmReference, fields: dict[str, Any]) -> None:
         """Adds translated names to the aliases, and normalises the identifiers."""
         if "weight" in self._indices and not (
@@ -235,6 +266,21 @@ class Parser:
             fields["aliases"] = aliases
         if "identifiers" in fields:
             fields["identifiers"] = self._firms.written_identifiers(fields["identifiers"], firm)
+
+    def _settle_currency(self, amount: str, fields: dict[str, Any]) -> None:
+        """Gives an amount the currency that its cell, its row or its header states."""
+        if AMOUNT not in fields:
+            # An export marks so a link whose amounts had no sum.
+            if not is_mixed(fields.get(CURRENCY)):
+                fields.pop(CURRENCY, None)
+            return
+        stated = fields.get(CURRENCY) or self._columns.currency
+        if in_cell := currency_in_amount(amount):
+            if is_mixed(both := common_currency([stated, in_cell])):
+                raise ValueError(f"the amount {amount[:80]!r} is said to be in {stated}")
+            stated = both
+        if stated:
+            fields[CURRENCY] = stated
 
     def _finish_link(self, case: Case, fields: dict[str, Any]) -> None:
         """Validates the dates, and drops what this kind of link cannot have."""
@@ -250,7 +296,8 @@ class Parser:
         if case.kind is not self.layout.kind:
             for field in sorted(fields.keys() & _FOREIGN_FIELDS.get(case.kind, ())):
                 del fields[field]
-                self._dropped[field] += 1
+                if field != CURRENCY:
+                    self._dropped[field] += 1
 
     @cached_property
     def _last_year(self) -> str:

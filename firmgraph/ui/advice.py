@@ -18,6 +18,8 @@ _WITH_SETTINGS = [
         r"Name others with --map, or load a list of names with --suppliers-of or --customers-of",
         "Say what it is under “Holds”, and then choose its columns",
     ),
+    (r"and --map ticker=(.*?) if those", r"and choose \1 under “Ticker” if those"),
+    (r"with --suppliers-of or --customers-of", "by choosing that under “Holds”"),
     (r"Name others with --map", "Choose others under “Name” and “Amount”"),
     (
         r"Name it with --map, or give --kind firms if each row is a firm",
@@ -35,6 +37,7 @@ _ANYWHERE = [
     (r"give --decimal point or comma", "write it without a mark for thousands"),
     (r"give --shares fraction or percent", "write it with a percent sign"),
     (r"give --dates dmy or mdy", "write it as YYYY-MM-DD"),
+    (r"with --weight-column", "under “Weights”"),
     (r"--firm goes with one report", "“Whose it is” goes with one report"),
     (r"give --firm", "upload it alone, and choose the firm under “Whose it is”"),
     (r"add a LIMIT or raise --max-rows", "add a LIMIT"),
