@@ -14,7 +14,7 @@ from firmgraph.domain.relations import Relation, Role
 from firmgraph.models.core.periods import Window
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.kernels import top_k_columns
-from firmgraph.runtime.arrays import Floats, Indices, Mask
+from firmgraph.runtime.arrays import Floats, Indices, Mask, Pairs
 
 FOLDS = 10
 HIDDEN_SHARE = 0.25
@@ -39,6 +39,11 @@ class Examples(NamedTuple):
     weights: Floats
     # The weights for a balanced test, which has one random non-link of the same firm per link.
     balanced_weights: Floats
+
+    @classmethod
+    def none(cls) -> "Examples":
+        firms, weights = np.zeros(0, np.int64), np.zeros(0, np.float32)
+        return cls(firms, firms, np.zeros(0, bool), weights, weights)
 
     @classmethod
     def join(cls, parts: Sequence["Examples"]) -> "Examples":
@@ -105,6 +110,12 @@ class MaskingRound:
         weights = _sample_firms(strata, rng)
         full = replace(seen, links={**seen.links, relation: links})
         return cls(relation, full, seen, np.flatnonzero(weights), weights, seen.unlinked)
+
+    def hidden_links(self, role: Role) -> Pairs:
+        """Each query firm with each of its hidden partners in this role, in order."""
+        hidden = self.full.known[role] - self.seen.known[role]
+        rows, partners = hidden[self.query_firms].nonzero()
+        return np.column_stack([self.query_firms[rows], partners])
 
     def sample_examples(
         self, firms: Indices, role: Role, scores: Floats, rng: np.random.Generator

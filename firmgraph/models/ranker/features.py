@@ -62,6 +62,12 @@ class Features:
         return features.T
 
 
+def coverage(relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex) -> Floats:
+    """For each firm, the share of the firms like it that have a link of this relation."""
+    has_links = np.sum([snapshot.degrees[role] for role in relation.roles], axis=0) > 0
+    return np.asarray(similarity.neighbours["combined"] @ has_links.astype(np.float32))
+
+
 def _firm_traits(
     relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex, history: History
 ) -> Iterator[tuple[str, np.ndarray]]:
@@ -78,10 +84,10 @@ def _firm_traits(
     yield "profile length", np.log1p(similarity.profile_lengths)
     yield "firms it names", np.log1p(similarity.mentions.sum(axis=1))
     yield "firms that name it", np.log1p(similarity.mentions.sum(axis=0))
+    yield "coverage", coverage(relation, snapshot, similarity)
     yield "size", similarity.sizes
     for role in relation.roles:
         axis = 0 if role.candidate_first else 1
         yield f"former {role}s", np.log1p(history.ended().sum(axis=axis))
         yield f"{role}s lost lately", np.log1p(3 * history.ended(0.5).sum(axis=axis))
         yield f"{role}s gained lately", np.log1p(3 * history.begun(0.5).sum(axis=axis))
-        yield f"{role}s gained a year ago", np.log1p(history.begun_a_year_ago().sum(axis=axis))

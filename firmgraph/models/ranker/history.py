@@ -35,10 +35,6 @@ class History:
         """The periods, each counting half as much for every `half_life` years since it began."""
         return self._matrix(0.5 ** np.minimum(self._years_since_start / half_life, 100))
 
-    def begun_a_year_ago(self) -> sparse.csr_array:
-        """The periods that began half a year before the latest. Annual reports repeat them."""
-        return self._matrix(np.abs(self._years_since_start % 1 - 0.5) < 0.25)
-
     @cached_property
     def years_held(self) -> sparse.csr_array:
         has_start = self._periods.starts > NO_START

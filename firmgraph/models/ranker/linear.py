@@ -18,6 +18,7 @@ def fit(features: Floats, labels: Mask, sample_weights: Floats, start: Floats) -
     """
     share = min(MAX_NON_LINKS / max((~labels).sum(), 1), 1)
     kept = labels | (np.random.default_rng(0).random(len(labels)) < share)
+    kept &= sample_weights > 0
     inputs = np.column_stack([features[kept], np.ones(kept.sum())])
     targets = labels[kept]
     weights = sample_weights[kept] / np.where(targets, 1, share)

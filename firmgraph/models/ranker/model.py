@@ -1,67 +1,56 @@
-"""The default model: a linear first pass makes a short list, and an MLP ensemble rescores it."""
+"""The default model: a linear first pass makes a short list, and an ensemble rescores it."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.special import expit
 
-from firmgraph.domain.models import MIN_LINKS
 from firmgraph.domain.relations import Relation, Role
-from firmgraph.errors import ModelError
-from firmgraph.models.core.calibration import Calibration
-from firmgraph.models.core.masking import FOLDS, Examples, MaskingRound
+from firmgraph.models.baselines.link_rules import RULES, Rule, applicable_rules
+from firmgraph.models.core.held_out import calibrate_on_hidden_links
+from firmgraph.models.core.masking import MaskingRound, training_rounds
 from firmgraph.models.core.scorer import FittedModel, TwoStageScorer, shortlist_size
 from firmgraph.models.core.shortlist import Shortlist
 from firmgraph.models.core.snapshot import Snapshot
-from firmgraph.models.linalg.matrices import blocks
 from firmgraph.models.linalg.products import PairBlock, RowBlock, map_pair_blocks
-from firmgraph.models.ranker import network
+from firmgraph.models.ranker import ensemble, network
+from firmgraph.models.ranker.examples import orders
 from firmgraph.models.ranker.features import Features
-from firmgraph.models.ranker.text_only import TextOnly
+from firmgraph.models.ranker.validation import validate
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats, Indices, Pairs
-from firmgraph.runtime.progress import progress
-
-# Non-links are down-weighted in training, because links are so rare. Calibration undoes this.
-NON_LINK_DISCOUNT = 0.1
 
 
 class Ranker(TwoStageScorer):
     name = "ranker"
 
+    def __init__(
+        self, fitted: FittedModel, snapshot: Snapshot, similarity: SimilarityIndex
+    ) -> None:
+        super().__init__(fitted, snapshot, similarity)
+        self.basis = fitted.metadata["basis"]
+
     @classmethod
     def train(
         cls, relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex
     ) -> FittedModel:
-        rng = np.random.default_rng(0)
-        example_parts, input_parts = [], []
-        for fold in progress("Preparing examples", range(FOLDS), unit="fold"):
-            masking = MaskingRound.sample(relation, snapshot, fold, rng)
-            features = Features(relation, masking.seen, similarity)
-            for part, part_inputs in _sample_with_features(masking, features, rng):
-                example_parts.append(part)
-                input_parts.append(part_inputs)
-        examples = Examples.join(example_parts)
-        inputs = np.concatenate(input_parts)
-        class_weights = np.where(examples.labels, 1, NON_LINK_DISCOUNT).astype(np.float32)
-        sample_weights = class_weights * examples.weights
+        """Fits the ranker and measures it. If a simple rule does better, the rule is used."""
+        fitted = cls.fit(relation, snapshot, similarity)
+        return _with_validation(fitted, snapshot, similarity, training_rounds(relation, snapshot))
 
-        # Each firm is held out from one member, which gives its examples out-of-fold scores.
-        held_out_from = rng.integers(network.MEMBERS, size=len(snapshot))[examples.firms]
-        weights = network.fit(inputs, examples.labels, sample_weights, held_out_from)
-        out_of_fold = network.member_scores(weights, inputs)[held_out_from, np.arange(len(inputs))]
-        first_pass_weights = _distil_first_pass(
-            inputs[:, features.first_pass_columns], out_of_fold, sample_weights
-        )
-        return FittedModel(
-            relation,
-            Calibration.fit(out_of_fold, examples),
-            arrays={**weights, "quick": first_pass_weights},
-            metadata={"features": features.saved_names},
-        )
+    @staticmethod
+    def fit(relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex) -> FittedModel:
+        """Like `train`, without measuring: for the models that build on the ranker's features."""
+        # scipy's optimisers are slow to import, and a query does not need them.
+        from firmgraph.models.ranker import training
+
+        return training.fit(relation, snapshot, similarity, training_rounds(relation, snapshot))
 
     def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
+        if self._rule:
+            scores = self._rule.score_all(firms, role)
+            return self.snapshot.top_candidates(firms, role, scores, shortlist_size(k))
         rows = RowBlock(firms)
 
         def rescore(row_indices: Indices, candidates: Indices, _: Floats) -> Floats:
@@ -72,66 +61,76 @@ class Ranker(TwoStageScorer):
         return shortlist.rescored(rescore)
 
     def scores(self, pairs: Pairs) -> Floats:
+        if self._rule:
+            return self._rule.scores(pairs)
         return map_pair_blocks(pairs, lambda block: self._score_block(block, self.relation.forward))
 
     def first_pass_scores(self, rows: RowBlock, role: Role) -> Floats:
         """The linear first pass's score of every candidate, for each firm of the block."""
-        return self._features.first_pass_scores(rows, role, self.fitted.arrays["quick"])
+        weights = zip(self.fitted.metadata["first_pass"], self.fitted.arrays["quick"], strict=True)
+        return self._features.first_pass_scores(rows, role, dict(weights))
 
     def pair_features(self, pairs: Pairs, role: Role) -> Floats:
         """For each (firm, candidate): the standardised features, then score minus threshold."""
-        features = map_pair_blocks(
-            pairs, lambda block: self._features.matrix(block, role.candidate_first)
-        )
-        margin = self._ensemble_scores(features) - np.float32(self.fitted.calibration.threshold)
+        features = map_pair_blocks(pairs, lambda block: self._matrix(block, role.candidate_first))
+        scores = ensemble.member_scores(self.fitted.arrays, features).mean(axis=0)
+        margin = scores - np.float32(self.fitted.calibration.threshold)
         return np.column_stack([network.standardise(self.fitted.arrays, features), margin])
 
     @cached_property
     def _features(self) -> Features:
-        features = Features(self.relation, self.snapshot, self.similarity)
-        if features.saved_names != self.fitted.metadata["features"]:
-            raise ModelError("The saved ranker uses other features; run `firmgraph train` again.")
-        return features
+        return Features(self.relation, self.snapshot, self.similarity)
+
+    @cached_property
+    def _rule(self) -> Rule | None:
+        name = self.fitted.metadata.get("fallback")
+        return RULES[name](self.fitted, self.snapshot, self.similarity) if name else None
+
+    def _matrix(self, block: PairBlock, candidate_first: bool) -> Floats:
+        return self._features.matrix(block, candidate_first, self.fitted.metadata["features"])
 
     def _score_block(self, block: PairBlock, role: Role) -> Floats:
         scores = [
-            self._ensemble_scores(self._features.matrix(block, candidate_first))
-            for candidate_first in _candidate_first_options(role)
+            ensemble.member_scores(self.fitted.arrays, self._matrix(block, candidate_first))
+            for candidate_first in orders(role)
         ]
-        return np.asarray(np.mean(scores, axis=0))
+        return self._combine(np.mean(scores, axis=0), block)
 
-    def _ensemble_scores(self, features: Floats) -> Floats:
-        return np.asarray(network.member_scores(self.fitted.arrays, features).mean(axis=0))
-
-
-def _sample_with_features(
-    masking: MaskingRound, features: Features, rng: np.random.Generator
-) -> Iterator[tuple[Examples, Floats]]:
-    """Yields a masking round's examples and their feature matrix, a block of firms at a time."""
-    for firms in blocks(masking.query_firms, len(masking.full)):
-        rows = RowBlock(firms)
-        for role in masking.relation.roles:
-            first_pass = features.first_pass_scores(rows, role, features.untrained_weights(role))
-            examples = masking.sample_examples(firms, role, first_pass, rng)
-            block = PairBlock(rows, np.searchsorted(firms, examples.firms), examples.candidates)
-            for candidate_first in _candidate_first_options(role):
-                yield examples, features.matrix(block, candidate_first)
+    def _combine(self, member_scores: Floats, block: PairBlock) -> Floats:
+        return np.asarray(member_scores.mean(axis=0))
 
 
-def _distil_first_pass(features: Floats, scores: Floats, sample_weights: Floats) -> Floats:
-    """Linear weights fitted to the ensemble's scores by ridge regression, favouring high scores."""
-    from sklearn.linear_model import Ridge
+class _OutOfFold(Ranker):
+    """Scores each pair by the one member that was not trained on it."""
 
-    weights = sample_weights * expit(scores)
-    ridge = Ridge(alpha=1e-3).fit(features, scores, sample_weight=weights / weights.sum())
-    return np.asarray(ridge.coef_, np.float32)
-
-
-def ranker_for(relation: Relation, snapshot: Snapshot) -> type[TwoStageScorer]:
-    """The trained ranker, or the text-only fallback if the relation has too few links."""
-    return Ranker if len(snapshot.links[relation]) >= MIN_LINKS else TextOnly
+    def _combine(self, member_scores: Floats, block: PairBlock) -> Floats:
+        members = ensemble.holding_out(block.firms, block.candidates)
+        return member_scores[members, np.arange(len(members))]
 
 
-def _candidate_first_options(role: Role) -> tuple[bool, ...]:
-    """The orders in which a pair is scored: both if it is symmetric, so order has no effect."""
-    return (False, True) if role.relation.symmetric else (role.candidate_first,)
+def _with_validation(
+    fitted: FittedModel,
+    snapshot: Snapshot,
+    similarity: SimilarityIndex,
+    rounds: Sequence[Callable[[], MaskingRound]],
+) -> FittedModel:
+    rules = applicable_rules(fitted.relation, snapshot)
+    if not rules or not snapshot.ever_known[fitted.relation.forward].nnz:
+        return fitted
+    models = {m.name: partial(m, fitted, similarity=similarity) for m in (_OutOfFold, *rules)}
+    if not (validation := validate(models, rounds)):
+        return fitted
+    recalls = validation.recalls
+    best = max(rules, key=lambda rule: recalls[rule.name])
+    report = {
+        "recall@10": round(max(recalls.values()), 3),
+        "rule": best.name,
+        "rule_recall@10": round(recalls[best.name], 3),
+        "hidden_links": validation.hidden_links,
+    }
+    metadata = {**fitted.metadata, "validation": report}
+    if recalls[best.name] > recalls[Ranker.name]:
+        metadata |= {"fallback": best.name, "basis": f"rule: {best.name}"}
+        maskings = [make_round() for make_round in rounds[:5]]
+        fitted = calibrate_on_hidden_links(best, fitted, maskings, similarity)
+    return replace(fitted, metadata=metadata)

@@ -95,6 +95,12 @@ def fit(
     return weights
 
 
+def scaled(weights: Weights, factor: float) -> Weights:
+    """The weights of networks whose logits are `factor` times these."""
+    last = (f"weight{LAYERS[-1]}", f"bias{LAYERS[-1]}")
+    return {name: values * factor if name in last else values for name, values in weights.items()}
+
+
 def standardise(weights: Weights, features: Floats) -> Floats:
     """Clips features to the training range, then centres and scales them.
 

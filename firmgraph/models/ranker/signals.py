@@ -11,6 +11,7 @@ from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.matrices import l1_normalise_rows, l2_normalise_rows, one_hot
 from firmgraph.models.linalg.products import Factor, Product, transposed
 from firmgraph.models.ranker.history import History, normalised_walks
+from firmgraph.models.text import activities
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats
 
@@ -53,7 +54,9 @@ def pair_signals(
     yield from _similarity_signals(similarity, industry)
     yield from _partner_profile_signals(relation, similarity, links)
     yield from _neighbour_vote_signals(relation, similarity, links)
-    yield from _industry_signals(industry, links)
+    yield from _group_signals("industry", industry, links)
+    yield from _group_signals("activity", Factor(similarity.activities), links)
+    yield from _prior_signals(relation, similarity)
     yield from _mention_signals(snapshot, similarity)
     yield from _path_signals(relation, links, supplies, competes)
     yield from _history_signals(relation, history)
@@ -107,18 +110,35 @@ def _neighbour_vote_signals(
         yield f"{name}: firms like a link to firms like b", Signal((similar, link, similar.T), 1000)
 
 
-def _industry_signals(industry: Factor, links: Factor) -> Iterator[tuple[str, Signal]]:
-    """The density of links from a's industry to b, from a to b's industry, and between the two."""
-    means = l1_normalise_rows(industry.T.matrix)
-    industry_to_firm = means @ links.matrix
-    firm_to_industry = links.matrix @ means.T.tocsr()
-    # An industry's row is only copied to its firms, so the logarithm can be taken beforehand.
-    flows = Factor((1000 * means @ firm_to_industry).log1p())
-    sells = Factor((100 * industry_to_firm).log1p())
-    buys = Factor((100 * firm_to_industry).log1p())
-    yield "industry: firms like a link to b", Signal((industry, sells))
-    yield "industry: a links to firms like b", Signal((buys, industry.T))
-    yield "industry: firms like a link to firms like b", Signal((industry, flows, industry.T))
+def _group_signals(name: str, groups: Factor, links: Factor) -> Iterator[tuple[str, Signal]]:
+    """The density of links from a's group to b, from a to b's group, and between the two."""
+    means = l1_normalise_rows(groups.T.matrix)
+    group_to_firm = means @ links.matrix
+    firm_to_group = links.matrix @ means.T.tocsr()
+    # A group's row is only copied to its firms, so the logarithm can be taken beforehand.
+    between = Factor((1000 * means @ firm_to_group).log1p())
+    sells = Factor((100 * group_to_firm).log1p())
+    buys = Factor((100 * firm_to_group).log1p())
+    yield f"{name}: firms like a link to b", Signal((groups, sells))
+    yield f"{name}: a links to firms like b", Signal((buys, groups.T))
+    yield f"{name}: firms like a link to firms like b", Signal((groups, between, groups.T))
+
+
+def _prior_signals(relation: Relation, similarity: SimilarityIndex) -> Iterator[tuple[str, Signal]]:
+    """What the shipped prior says of the two firms' activities."""
+    shares = similarity.activities
+    # An activity's sales and purchases are divided among the firms that have it.
+    counts = shares.sum(axis=0) + 1
+    weighted = Factor(shares @ sparse.diags_array((counts / counts.mean()) ** -0.5))
+    plain = Factor(shares)
+    flows = Factor(sparse.csr_array(activities.smoothed_flows()))
+    yield "same activity", Signal((plain, plain.T), 10)
+    yield "prior: a sells to b", Signal((weighted, flows, weighted.T), 500)
+    yield "prior: b sells to a", Signal((weighted, flows.T, weighted.T), 500)
+    # A sparse stand-in for the first pass, with the logarithm taken beforehand.
+    listed = activities.flows() + activities.flows().T * relation.symmetric
+    logarithms = Factor(sparse.csr_array(np.log1p(500 * listed)))
+    yield "prior: listed buyers", Signal((plain, logarithms, plain.T))
 
 
 def _mention_signals(
@@ -167,22 +187,18 @@ def _history_signals(relation: Relation, history: History) -> Iterator[tuple[str
     yield "ended lately", Signal((Factor(history.ended(1)),), 10)
     yield "just ended", Signal((Factor(history.ended(0.25)),), 10)
     yield "years held", Signal((Factor(history.years_held),), 1)
-    yield "began a year ago", Signal((Factor(history.begun_a_year_ago()),), 1)
     if not relation.symmetric:
         yield "periods, reversed", Signal((ended.T,), 1)
-    for name, links in (("all", history.ever), ("new", history.begun(1))):
-        link, walks = Factor(links), normalised_walks(links)
-        walk = Factor(walks, walks)
-        yield f"{name} links: two steps", Signal((walk, walk), 100)
-        yield f"{name} links: three steps", Signal((walk, walk, walk), 1000)
-        yield f"{name} links: firms near a link to b", Signal((walk, walk, link), 100)
-        yield f"{name} links: a links to firms near b", Signal((link, walk, walk), 100)
-        yield f"{name} links: firms near a link to firms near b", Signal((walk, link, walk), 100)
-        yield f"{name} links: count", Signal((link, link.T, link), 1)
-    ever = Factor(history.ever)
-    yield "x: shared customers", Signal((ever, ever.T), 1)
-    yield "x: shared suppliers", Signal((ever.T, ever), 1)
-    yield "x: chain", Signal((ever, ever), 1)
+    walks, new_walks = map(normalised_walks, (history.ever, history.begun(1)))
+    step, new_step = Factor(walks, walks), Factor(new_walks, new_walks)
+    link = Factor(history.ever)
+    yield "paths: two steps", Signal((step, step), 100)
+    yield "paths: three steps", Signal((step, step, step), 1000)
+    yield "paths: firms near a link to b", Signal((step, step, link), 100)
+    yield "paths: a links to firms near b", Signal((link, step, step), 100)
+    yield "paths: firms near a link to firms near b", Signal((step, link, step), 100)
+    yield "new paths: two steps", Signal((new_step, new_step), 100)
+    yield "new paths: three steps", Signal((new_step, new_step, new_step), 1000)
 
 
 def _mention_precision(snapshot: Snapshot, similarity: SimilarityIndex) -> Floats:

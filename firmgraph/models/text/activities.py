@@ -41,6 +41,7 @@ def activity_names() -> list[str]:
     return [row["name"] for row in _table()]
 
 
+@cache
 def flows() -> Floats:
     """Row i: how the sales of activity i spread over the buying activities. Sums to at most 1."""
     position = {row["id"]: i for i, row in enumerate(_table())}
@@ -51,6 +52,7 @@ def flows() -> Floats:
     return weights / np.maximum(weights.sum(axis=1, keepdims=True), FULL_SALES)
 
 
+@cache
 def smoothed_flows() -> Floats:
     """`flows`, with a little spread to activities that are described in like words.
 

@@ -23,6 +23,7 @@ from firmgraph.models.linalg.matrices import (
     one_hot,
 )
 from firmgraph.models.linalg.products import Factor, RowBlock
+from firmgraph.models.text.activities import activity_shares
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.text.tfidf import Vocabulary
 from firmgraph.names.mentions import NameFinder, find_mentions
@@ -30,10 +31,11 @@ from firmgraph.runtime.arrays import Floats, Indices, Mask
 from firmgraph.runtime.progress import progress
 from firmgraph.runtime.threads import thread_map
 
-CACHE_FORMAT = 2
+# Raise it when anything that the index is built from changes, such as the table of activities.
+CACHE_FORMAT = 3
 # Under any other name, the file that an earlier release wrote would be left behind.
 CACHE_FILE = "likeness.safetensors"
-_CACHED_FIELDS = ("centre", "embeddings", "tfidf", "mentions")
+_CACHED_FIELDS = ("centre", "embeddings", "tfidf", "mentions", "activities")
 
 
 class NeighbourConfig(NamedTuple):
@@ -84,6 +86,8 @@ class SimilarityIndex:
     tfidf: sparse.csr_array
     # Row i: the firms that the profile of firm i names.
     mentions: sparse.csr_array
+    # Row i: the shares of firm i's business activities, among those of the shipped prior.
+    activities: sparse.csr_array
     # For each of NEIGHBOUR_CONFIGS, row i: weights that sum to one over firm i's neighbours.
     neighbours: dict[str, sparse.csr_array]
 
@@ -95,7 +99,8 @@ class SimilarityIndex:
         vocabulary, tfidf = Vocabulary.fit(firms)
         mentions = adjacency_matrix(find_mentions(firms), len(firms))
         embeddings = _centred(uncentred, centre)
-        similarity = cls(firms, encoder, centre, embeddings, vocabulary, tfidf, mentions, {})
+        shares = activity_shares(firms, encoder, uncentred)
+        similarity = cls(firms, encoder, centre, embeddings, vocabulary, tfidf, mentions, shares, {})
         return replace(similarity, neighbours=similarity._find_neighbours(np.arange(len(firms))))
 
     @classmethod
@@ -130,6 +135,9 @@ class SimilarityIndex:
             firms=firms,
             embeddings=np.vstack([self.embeddings, vector]),
             tfidf=sparse.vstack([self.tfidf, self.vocabulary.transform([firm])], format="csr"),
+            activities=sparse.vstack(
+                [self.activities, activity_shares([firm], self.encoder)], format="csr"
+            ),
             mentions=_with_appended_firm(
                 self.mentions, adjacency_matrix(mentions, last + 1)[[last]]
             ),
