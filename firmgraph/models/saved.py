@@ -9,6 +9,7 @@ from firmgraph.errors import ModelError
 from firmgraph.models.core.scorer import FittedModel, Scorer
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg import array_files
+from firmgraph.models.text.encoder import Encoder
 
 # Released models must stay loadable: a new version needs a migration in `load`, and a test of it.
 FORMAT_VERSION = 1
@@ -33,15 +34,18 @@ def model_path(folder: Path, name: str, relation: Relation) -> Path:
     return folder / f"{name}-{relation}.safetensors"
 
 
-def save(folder: Path, name: str, model: type[Scorer], fitted: FittedModel, encoder: str) -> None:
-    """Writes the fitted model to `folder`, with the name of the encoder it was trained with."""
+def save(
+    folder: Path, name: str, model: type[Scorer], fitted: FittedModel, encoder: Encoder
+) -> None:
+    """Writes the fitted model to `folder`, with the identity of the encoder it was trained with."""
     arrays, metadata = fitted.to_arrays()
-    metadata |= {"format": FORMAT_VERSION, "encoder": encoder, "basis": model.basis}
+    metadata |= {"format": FORMAT_VERSION, "encoder": encoder.name, "basis": model.basis}
+    metadata["encoder_identity"] = encoder.identity
     array_files.save(model_path(folder, name, fitted.relation), arrays, metadata)
 
 
 def load(
-    folder: Path, name: str, relation: Relation, encoder: str
+    folder: Path, name: str, relation: Relation, encoder: Encoder
 ) -> tuple[type[Scorer], FittedModel]:
     """The saved model's class and weights. It must have been trained with this encoder."""
     spec = TRAINED_MODELS[name]
@@ -58,10 +62,16 @@ def load(
     arrays, metadata = array_files.load(file)
     if metadata["format"] > FORMAT_VERSION:
         raise ModelError(f"{file} was saved by a newer firmgraph; upgrade, or run {command}.")
-    if metadata["encoder"] != encoder:
+    if metadata["encoder"] != encoder.name:
         raise ModelError(
-            f"The {name} model was trained with the encoder {metadata['encoder']}, not {encoder}; "
-            f"set FIRMGRAPH_ENCODER to that one, or run {command}."
+            f"The {name} model was trained with the encoder {metadata['encoder']}, "
+            f"not {encoder.name}; set FIRMGRAPH_ENCODER to that one, or run {command}."
+        )
+    # The first release recorded only the name.
+    if metadata.get("encoder_identity") not in (None, encoder.identity):
+        raise ModelError(
+            f"The files of the encoder {encoder.name} have changed since the {name} model was "
+            f"trained; restore them, or run {command}."
         )
 
     model = scorer_class(spec.scorer)

@@ -49,7 +49,7 @@ class State:
     def similarity(self, snapshot: Snapshot) -> SimilarityIndex:
         version = snapshot.firms_fingerprint
         read = partial(SimilarityIndex.cached, snapshot.firms, version, self.encoder)
-        return self._cached("similarity", version, read)
+        return self._cached("similarity", (version, self.encoder.identity), read)
 
     def directory(self, snapshot: Snapshot) -> Directory:
         return self._cached("directory", snapshot, lambda: Directory(snapshot.firms))
@@ -68,7 +68,7 @@ class State:
         """The saved model on this snapshot. It is loaded again when its file changes."""
 
         def load() -> Scorer:
-            scorer_class, fitted = saved.load(self.models, name, relation, self.encoder.name)
+            scorer_class, fitted = saved.load(self.models, name, relation, self.encoder)
             if scorer_class is TextOnly:
                 log.warning("%s", text_only_notice(relation, snapshot))
             seen = self.snapshot_for(relation, snapshot)
@@ -76,7 +76,7 @@ class State:
 
         file = saved.model_path(self.models, name, relation)
         saved_at = file.stat().st_mtime_ns if file.exists() else None
-        return self._cached((name, relation), (snapshot, saved_at), load)
+        return self._cached((name, relation), (snapshot, saved_at, self.encoder.identity), load)
 
     def retriever(self, relation: Relation, snapshot: Snapshot) -> Scorer:
         """The model that proposes a language model's short list.

@@ -62,7 +62,7 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
         fitted = model.train(relation, snapshot, state.similarity(snapshot), *options)
         # A job that was cancelled meanwhile leaves the saved model as it was.
         state.store.transact(jobs.check_lease)
-        saved.save(state.models, name, model, fitted, state.encoder.name)
+        saved.save(state.models, name, model, fitted, state.encoder)
         summary = {"firms": len(snapshot), "links": links, "basis": model.basis}
         run_info = runs.RunInfo(
             name,

@@ -1,83 +1,117 @@
 """Evidence for a pair, in words that an analyst can check against the graph and the profiles."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence, Sized
 from functools import cache, partial
-from itertools import islice, pairwise
+from itertools import chain, islice
 
 import numpy as np
 from scipy import sparse
 
-from firmgraph.domain.relations import Relation, Role
-from firmgraph.models.core.snapshot import Snapshot
-from firmgraph.models.linalg.matrices import sparse_row
+from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation, Role
+from firmgraph.models.core.history import History
+from firmgraph.models.core.labelled import LabelledSnapshot, label_pairs
+from firmgraph.models.core.snapshot import Snapshot, both_orders
+from firmgraph.models.linalg.matrices import adjacency_matrix, sparse_row
 from firmgraph.models.text.similarity import SimilarityIndex
-from firmgraph.models.text.tfidf import UNSPACED, normalised_text
-from firmgraph.names.mentions import quote_mention
+from firmgraph.models.text.terms import SharedTerms
+from firmgraph.names.mentions import quote_mentions
 from firmgraph.runtime.arrays import Pairs
 
+# A reason starts with this exactly when nothing is known of the pair itself.
+NO_EVIDENCE = "no direct evidence"
 # Limits on the text for one pair.
 MAX_REASONS = 3
 MAX_NAMES = 3
 MAX_TERMS = 4
+# A firm is "like" another if it is among that one's nearest, and their embeddings have this cosine.
+# About one in twenty random pairs of the sample does.
 SIMILAR_FIRMS = 30
+MIN_COSINE = 0.35
 PAIRS_AT_ONCE = 4096
 # Looking up a member of an enum is slow.
 SUPPLIER, CUSTOMER, COMPETITOR = Role.SUPPLIER, Role.CUSTOMER, Role.COMPETITOR
-_UNSPACED = re.compile(f"[{UNSPACED}]")
+SUPPLY, COMPETITION = Relation.SUPPLY, Relation.COMPETITOR
+# What a firm does, and did, to the firms that have a role for it.
+_PRESENT = {role: role.opposite.verb for role in Role}
+_PAST = {CUSTOMER: "supplied", COMPETITOR: "competed with", SUPPLIER: "bought from"}
+
+# Yields the evidence of one kind for a pair.
+Evidence = Callable[[int, int], Iterator[str]]
 
 
 class Reasons:
-    """Explains pairs by their mentions, shared terms, nearby links and industry.
+    """Explains pairs by their history, mentions, shared terms, nearby links and industry.
 
     It runs for millions of pairs, so each firm's facts are looked up once and cached as sets.
     """
 
-    def __init__(self, snapshot: Snapshot, similarity: SimilarityIndex, use_links: bool) -> None:
-        self._firms = firms = snapshot.firms
-        self._similarity = similarity
-        self._use_links = use_links
+    def __init__(self, snapshot: Snapshot, similarity: SimilarityIndex) -> None:
+        self._firms = snapshot.firms
         self._similar_ranks = cache(partial(_rank_similar_firms, similarity))
-        self._known = {role: _rows_as_sets(known) for role, known in snapshot.known.items()}
+        known = snapshot.known | {Role.PARTNER: _known_collaborations(snapshot)}
+        self._known = {role: _rows_as_sets(matrix) for role, matrix in known.items()}
+        self._history = {r: History(snapshot, r) for r in LINK_PREDICTION_RELATIONS}
         self._mentioned = _rows_as_sets(similarity.mentions)
-        self._text = cache(lambda firm: normalised_text(firms[firm]))
+        self._quotes = cache(self._quote_mentions)
+        self._terms = SharedTerms(snapshot.firms, similarity.vocabulary)
 
     def explain(self, relation: Relation, pairs: Pairs) -> Iterator[str]:
         """Yields one text for each pair, with its first few pieces of evidence."""
-        peer_role = relation.forward if relation.symmetric else None
+        kinds = self._kinds_of_evidence(relation)
         for start in range(0, len(pairs), PAIRS_AT_ONCE):
-            batch = pairs[start : start + PAIRS_AT_ONCE]
-            for (a, b), terms in zip(batch.tolist(), self._shared_terms(batch), strict=True):
-                evidence = islice(self._evidence(peer_role, a, b, terms), MAX_REASONS)
-                yield "; ".join(evidence) or "no direct evidence"
+            for a, b in pairs[start : start + PAIRS_AT_ONCE].tolist():
+                evidence = chain.from_iterable(kind(a, b) for kind in kinds)
+                found = list(islice(evidence, MAX_REASONS))
+                yield "; ".join(found or [NO_EVIDENCE, *self._link_counts(relation, a, b)])
 
-    def _evidence(self, peer_role: Role | None, a: int, b: int, terms: list[int]) -> Iterator[str]:
-        """Yields the evidence for a pair lazily, strongest first.
+    def _kinds_of_evidence(self, relation: Relation) -> list[Evidence]:
+        """Every kind of evidence for a relation, strongest first. A new kind is added here."""
+        if relation is SUPPLY:
+            return [
+                partial(self._former_link, SUPPLY),
+                self._mentions,
+                self._trade_with_peers,
+                partial(self._path, SUPPLY),
+                self._shared_terms,
+                self._opposite_link,
+                self._middleman,
+                self._same_industry,
+            ]
+        is_competition = relation is COMPETITION
+        return [
+            partial(self._former_link, COMPETITION) if is_competition else self._trade,
+            self._mentions,
+            self._shared_terms,
+            partial(self._shared_neighbours, relation.forward),
+            partial(self._similar_peers, relation.forward),
+            partial(self._path, COMPETITION) if is_competition else self._supply_path_either_way,
+            self._same_industry,
+        ]
 
-        `peer_role` is the one role of a symmetric relation, and None for supply.
-        """
+    def _former_link(self, relation: Relation, a: int, b: int) -> Iterator[str]:
+        if b in self._history[relation].targets(a) and b not in self._known[relation.forward](a):
+            yield self._link(relation, a, b)
+
+    def _opposite_link(self, a: int, b: int) -> Iterator[str]:
+        if a in self._history[SUPPLY].targets(b):
+            yield self._link(SUPPLY, b, a)
+
+    def _trade(self, a: int, b: int) -> Iterator[str]:
+        for firm, other in ((a, b), (b, a)):
+            if other in self._known[CUSTOMER](firm):
+                yield f"{self._firms[firm].name} already supplies {self._firms[other].name}"
+            yield from self._former_link(SUPPLY, firm, other)
+
+    def _mentions(self, a: int, b: int) -> Iterator[str]:
         for i, j in ((a, b), (b, a)):
-            if j in self._mentioned(i):
+            if j in self._mentioned(i) and (quote := self._quotes(i)[j]):
                 source, mentioned = self._firms[i], self._firms[j]
-                quote = quote_mention(source, mentioned)
                 yield f"{mentioned.name} is named in the profile of {source.name}: “…{quote}…”"
-        term_evidence = self._term_evidence(a, b, terms)
-        if not self._use_links:
-            yield from term_evidence
-        elif peer_role:
-            yield from term_evidence
-            yield from self._peer_evidence(peer_role, a, b)
-        else:
-            yield from self._supply_evidence(a, b, term_evidence)
-        if (industry := self._firms[a].industry) and industry == self._firms[b].industry:
-            yield f"both are in {industry}"
 
-    def _supply_evidence(self, a: int, b: int, term_evidence: Iterator[str]) -> Iterator[str]:
-        """Evidence that a supplies b: related links, then shared terms, then link counts."""
-        sides = ((a, b, CUSTOMER, "supplies"), (b, a, SUPPLIER, "buys from"))
-        firms = self._firms
-        has_direct_evidence = False
-        for firm, other, role, verb in sides:
+    def _trade_with_peers(self, a: int, b: int) -> Iterator[str]:
+        """Each firm's trade with the other's competitors and likes, or else a link of two likes."""
+        found = False
+        for firm, other, role in ((a, b, CUSTOMER), (b, a, SUPPLIER)):
             known = self._known[role](firm)
             if not known:
                 continue
@@ -88,18 +122,12 @@ class Reasons:
                 (similar, "firm", "like"),
             ):
                 if partners:
-                    has_direct_evidence = True
-                    whom = f"{_count(partners, noun)} {preposition} {firms[other].name}"
-                    yield self._with_names(f"{firms[firm].name} {verb} {whom}", partners)
-        if has_direct_evidence:
-            yield from term_evidence
-            return
-        yield from islice(self._analogous_links(a, b), 1)
-        yield from term_evidence
-        for firm, _, role, _ in sides:
-            known = self._known[role](firm)
-            if len(known) > 1:
-                yield f"{firms[firm].name} has {len(known)} known {role}s"
+                    found = True
+                    whom = f"{_count(partners, noun)} {preposition} {self._firms[other].name}"
+                    lead = f"{self._firms[firm].name} {_PRESENT[role]} {whom}"
+                    yield self._with_names(lead, partners)
+        if not found:
+            yield from islice(self._analogous_links(a, b), 1)
 
     def _analogous_links(self, a: int, b: int) -> Iterator[str]:
         """Describes the known supply links from a firm like a to a firm like b."""
@@ -107,68 +135,114 @@ class Reasons:
         customers = self._known[CUSTOMER]
         like_b = self._similar_ranks(b).keys()
         for supplier in self._similar_ranks(a):
-            if not like_b.isdisjoint(customers(supplier)):
-                customer = self._similar_among(b, customers(supplier))[0]
-                yield (
-                    f"{firms[supplier].name}, which is like {firms[a].name}, "
-                    f"supplies {firms[customer].name}, which is like {firms[b].name}"
-                )
+            if supplier != b and not like_b.isdisjoint(customers(supplier)):
+                for customer in self._similar_among(b, customers(supplier) - {a}):
+                    yield (
+                        f"{firms[supplier].name}, which is like {firms[a].name}, "
+                        f"supplies {firms[customer].name}, which is like {firms[b].name}"
+                    )
 
-    def _peer_evidence(self, peer_role: Role, a: int, b: int) -> Iterator[str]:
-        """Evidence from links for a symmetric relation: trade, common neighbours, similar peers."""
-        firms, known = self._firms, self._known
-        verb = "competes with" if peer_role is COMPETITOR else "is linked or matched with"
-        if peer_role is not COMPETITOR:
-            for firm, other in ((a, b), (b, a)):
-                if other in known[CUSTOMER](firm):
-                    yield f"{firms[firm].name} already supplies {firms[other].name}"
+    def _path(self, relation: Relation, a: int, b: int) -> Iterator[str]:
+        links = self._history[relation].path(a, b)
+        if not links:
+            return
+        first, second, last = links
+        if relation is SUPPLY and first[1] == second[1]:
+            customer, firms = first[1], self._firms
+            current = self._known[SUPPLIER](customer)
+            verb = "both supply" if {a, second[0]} <= current else "have both supplied"
+            lead = f"{firms[a].name} and {firms[second[0]].name} {verb} {firms[customer].name}"
+        else:
+            if relation.symmetric:
+                second = second[1], second[0]
+            lead = f"{self._link(relation, *first)}, {self._link(relation, *second)}"
+        yield f"{lead}, and {self._link(relation, *last)}"
+
+    def _supply_path_either_way(self, a: int, b: int) -> Iterator[str]:
+        return islice(chain(self._path(SUPPLY, a, b), self._path(SUPPLY, b, a)), 1)
+
+    def _middleman(self, a: int, b: int) -> Iterator[str]:
+        history = self._history[SUPPLY]
+        if between := (history.targets(a).keys() & history.sources(b).keys()) - {a, b}:
+            firm = min(between)
+            yield f"{self._link(SUPPLY, a, firm)}, and {self._link(SUPPLY, firm, b)}"
+
+    def _shared_neighbours(self, peer_role: Role, a: int, b: int) -> Iterator[str]:
+        """The firms that have the same role for both now or, failing that, have ever had it."""
         for role in (peer_role, CUSTOMER, SUPPLIER):
-            if shared := known[role](a) & known[role](b):
+            if shared := self._known[role](a) & self._known[role](b):
                 yield self._with_names(f"they share {_count(shared, role)}", sorted(shared))
+            elif history := self._history.get(role.relation):
+                ever = history.sources if role is SUPPLIER else history.targets
+                if former := sorted(ever(a).keys() & ever(b).keys()):
+                    lead = f"both have {_PAST[role]} {_count(former, 'firm')}"
+                    yield self._with_names(lead, former)
+
+    def _similar_peers(self, role: Role, a: int, b: int) -> Iterator[str]:
         for firm, other in ((a, b), (b, a)):
-            if similar := self._similar_among(other, known[peer_role](firm)):
-                whom = f"{_count(similar, 'firm')} like {firms[other].name}"
-                yield self._with_names(f"{firms[firm].name} {verb} {whom}", similar)
+            if similar := self._similar_among(other, self._known[role](firm)):
+                whom = f"{_count(similar, 'firm')} like {self._firms[other].name}"
+                yield self._with_names(f"{self._firms[firm].name} {_PRESENT[role]} {whom}", similar)
 
-    def _shared_terms(self, pairs: Pairs) -> list[list[int]]:
-        """For each pair, the terms in both profiles, by descending product of TF-IDF weights."""
-        tfidf = self._similarity.tfidf
-        products = tfidf[pairs[:, 0]] * tfidf[pairs[:, 1]]
-        rows = np.repeat(np.arange(len(pairs)), np.diff(products.indptr))
-        # One sort orders by row, then by weight: a product is at most 1, so rows cannot interleave.
-        ordered = products.indices[np.argsort(2.0 * rows - products.data, kind="stable")].tolist()
-        return [ordered[start:end] for start, end in pairwise(products.indptr.tolist())]
+    def _shared_terms(self, a: int, b: int) -> Iterator[str]:
+        if terms := self._terms.of(a, b):
+            yield f"both profiles use: {', '.join(terms[:MAX_TERMS])}"
 
-    def _term_evidence(self, a: int, b: int, terms: list[int]) -> Iterator[str]:
-        """Yields at most one text, which lists the top words and phrases in both profiles."""
-        phrases: list[str] = []
-        for index in terms[: 5 * MAX_TERMS]:
-            term = self._similarity.vocabulary.terms[index]
-            if term in " ".join(phrases):
-                continue
-            if _UNSPACED.match(term):
-                term = _longest_shared_phrase(term, self._text(a), self._text(b))
-            phrases.append(term)
-            if len(phrases) == MAX_TERMS:
-                break
-        if phrases:
-            yield f"both profiles use: {', '.join(phrases)}"
+    def _same_industry(self, a: int, b: int) -> Iterator[str]:
+        if (industry := self._firms[a].industry) and industry == self._firms[b].industry:
+            yield f"both are in {industry}"
+
+    def _link_counts(self, relation: Relation, a: int, b: int) -> Iterator[str]:
+        """Why a pair with no evidence may rank high: a firm with many links is likely to add one."""
+        if relation is SUPPLY:
+            for firm, role in ((a, CUSTOMER), (b, SUPPLIER)):
+                if (count := len(self._known[role](firm))) > 1:
+                    yield f"{self._firms[firm].name} has {count} known {role}s"
+
+    def _link(self, relation: Relation, a: int, b: int) -> str:
+        """A present or past link from a to b, in its tense."""
+        role, first, second = relation.forward, self._firms[a].name, self._firms[b].name
+        if b in self._known[role](a):
+            return f"{first} {_PRESENT[role]} {second}"
+        if year := self._history[relation].last_year(a, b):
+            return f"{first} {_PAST[role]} {second} until {year}"
+        return f"{first} has {_PAST[role]} {second}"
+
+    def _quote_mentions(self, firm: int) -> dict[int, str]:
+        named = sorted(self._mentioned(firm))
+        quotes = quote_mentions(self._firms[firm], [self._firms[j] for j in named])
+        return dict(zip(named, quotes, strict=True))
 
     def _similar_among(self, firm: int, among: frozenset[int]) -> list[int]:
-        """The firms in `among` that are similar to `firm`, the most similar first."""
+        """The firms in `among` that are like `firm`, the most similar first."""
+        if not among:
+            return []
         ranks = self._similar_ranks(firm)
-        return sorted(among.intersection(ranks), key=ranks.__getitem__) if among else []
+        return sorted(among.intersection(ranks), key=ranks.__getitem__)
 
     def _with_names(self, lead: str, firms: Sequence[int]) -> str:
         more = ", …" if len(firms) > MAX_NAMES else ""
         return f"{lead}: {', '.join([self._firms[firm].name for firm in firms[:MAX_NAMES]])}{more}"
 
 
+def _known_collaborations(snapshot: Snapshot) -> sparse.csr_array:
+    """Who collaborates with whom. The snapshot's own links include pairs that are only annotated."""
+    pairs = np.zeros((0, 2), np.int64)
+    if isinstance(snapshot, LabelledSnapshot):
+        labels = snapshot.labels
+        pairs = label_pairs(labels[~labels["annotated"] & (labels["answer"] == "yes")])
+    return adjacency_matrix(both_orders(pairs), len(snapshot))
+
+
 def _rank_similar_firms(similarity: SimilarityIndex, firm: int) -> dict[int, int]:
-    """Maps each of the firm's nearest neighbours to its rank, from 0 for the most similar."""
+    """Maps each firm that is like this one to its rank, from 0 for the most similar."""
+    if not similarity.firms[firm].profiles:
+        return {}
     others, weights = sparse_row(similarity.neighbours["combined"], firm)
-    nearest = others[np.argsort(-weights)[:SIMILAR_FIRMS]].tolist()
-    return dict(zip(nearest, range(SIMILAR_FIRMS), strict=False))
+    nearest = others[np.argsort(-weights)[:SIMILAR_FIRMS]]
+    # The embedding of a firm with no profile is zero.
+    alike = nearest[similarity.embeddings[nearest] @ similarity.embeddings[firm] >= MIN_COSINE]
+    return {other: rank for rank, other in enumerate(alike.tolist())}
 
 
 def _rows_as_sets(matrix: sparse.csr_array) -> Callable[[int], frozenset[int]]:
@@ -178,14 +252,3 @@ def _rows_as_sets(matrix: sparse.csr_array) -> Callable[[int], frozenset[int]]:
 
 def _count(items: Sized, noun: str) -> str:
     return f"{len(items)} {noun}{'s' if len(items) > 1 else ''}"
-
-
-def _longest_shared_phrase(term: str, text: str, other: str) -> str:
-    """Extends a character bigram of `text` on both sides, for as long as `other` has the phrase."""
-    start = text.find(term)
-    end = start + len(term)
-    while start and _UNSPACED.match(text, start - 1) and text[start - 1 : end] in other:
-        start -= 1
-    while _UNSPACED.match(text, end) and text[start : end + 1] in other:
-        end += 1
-    return text[start:end]

@@ -141,7 +141,7 @@ class Scorer(Judge):
         return pd.DataFrame(columns | self.attributes(pairs, scores))
 
     def reasons(self, pairs: Pairs) -> Iterator[str]:
-        reasons = Reasons(self.snapshot, self.similarity, use_links=self.basis != TEXT_ONLY)
+        reasons = Reasons(self.snapshot, self.similarity)
         return reasons.explain(self.relation, pairs)
 
     def judge(self, pairs: Pairs) -> pd.DataFrame:

@@ -30,7 +30,7 @@ class Training:
         self._snapshot = snapshot
         self._similarity = similarity
         encoder = similarity.encoder
-        inputs = f"{METHOD_VERSION} {encoder.name} {snapshot.fingerprint}"
+        inputs = f"{METHOD_VERSION} {encoder.identity} {snapshot.fingerprint}"
         self._checkpoints = Checkpoints(encoder.cache_folder, inputs)
 
     def fit(self, relation: Relation) -> FittedModel:

@@ -1,7 +1,8 @@
 """Embeds profiles of any length as unit vectors, which are cached by text and model."""
 
+import os
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from firmgraph.models.linalg.matrices import l2_normalise_rows
 from firmgraph.runtime.arrays import Floats
 from firmgraph.runtime.cluster import parallel_map
 from firmgraph.runtime.disk_cache import disk_cached
+from firmgraph.runtime.folder_digest import folder_digest
 from firmgraph.runtime.progress import log, progress
 
 if TYPE_CHECKING:
@@ -31,6 +33,15 @@ class Encoder:
         self.name = name
         self.cache_folder = cache_folder
 
+    @property
+    def identity(self) -> str:
+        """What its vectors depend on: its name and, for a folder, the contents of its files."""
+        folder = Path(self.name)
+        # Unlike `Path.is_dir`, this is false for a name that is too long or may not be read.
+        if not os.path.isdir(folder):  # noqa: PTH112
+            return self.name
+        return f"{self.name} {folder_digest(folder, self.cache_folder)}"
+
     def firm_vectors(self, firms: Sequence[Firm]) -> Floats:
         """The normalised mean of each firm's profile embeddings; zero for a firm that has none."""
         # The empty text fixes the width when no firm has a profile.
@@ -40,23 +51,25 @@ class Encoder:
 
     def encode(self, texts: Sequence[str]) -> Floats:
         file = self.cache_folder / "embeddings.sqlite"
-        vectors = disk_cached(file, self.name, texts, self._embed_in_batches)
+        identity = self.identity
+        vectors = disk_cached(file, identity, texts, partial(self._embed_in_batches, identity))
         return np.stack([np.frombuffer(vector, np.float32) for vector in vectors])
 
-    def _embed_in_batches(self, texts: list[str]) -> Iterator[dict[str, bytes]]:
+    def _embed_in_batches(self, identity: str, texts: list[str]) -> Iterator[dict[str, bytes]]:
         batches = [texts[i : i + TEXTS_PER_COMMIT] for i in range(0, len(texts), TEXTS_PER_COMMIT)]
         with progress("Embedding profiles", total=len(texts), unit="text") as bar:
-            for vectors in parallel_map(self._embed_batch, batches):
+            for vectors in parallel_map(partial(self._embed_batch, identity), batches):
                 yield vectors
                 bar.update(len(vectors))
 
-    def _embed_batch(self, texts: list[str]) -> dict[str, bytes]:
-        vectors = embed_in_windows(load_model(self.name), texts)
+    def _embed_batch(self, identity: str, texts: list[str]) -> dict[str, bytes]:
+        vectors = embed_in_windows(load_model(self.name, identity), texts)
         return {text: vector.tobytes() for text, vector in zip(texts, vectors, strict=True)}
 
 
 @cache
-def load_model(name: str) -> "SentenceTransformer":
+def load_model(name: str, identity: str = "") -> "SentenceTransformer":
+    """The model, loaded once for each identity that it has had."""
     log.info("Loading the encoder %s", name)
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging as transformers_logging

@@ -30,7 +30,7 @@ from firmgraph.runtime.arrays import Floats, Indices, Mask
 from firmgraph.runtime.progress import progress
 from firmgraph.runtime.threads import thread_map
 
-CACHE_FORMAT = 2
+CACHE_FORMAT = 3
 # Under any other name, the file that an earlier release wrote would be left behind.
 CACHE_FILE = "likeness.safetensors"
 _CACHED_FIELDS = ("centre", "embeddings", "tfidf", "mentions")
@@ -101,7 +101,7 @@ class SimilarityIndex:
     @classmethod
     def cached(cls, firms: Sequence[Firm], fingerprint: str, encoder: Encoder) -> "SimilarityIndex":
         """Loads the index from disk if it was last built for this fingerprint, or builds it."""
-        settings = f"{CACHE_FORMAT} {NEIGHBOUR_CONFIGS} {encoder.name} {fingerprint}"
+        settings = f"{CACHE_FORMAT} {NEIGHBOUR_CONFIGS} {encoder.identity} {fingerprint}"
         key = hashlib.sha256(settings.encode()).hexdigest()
         file = encoder.cache_folder / CACHE_FILE
         try:

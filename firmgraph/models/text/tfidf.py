@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -21,12 +22,13 @@ MAX_SHARE_OF_FIRMS = 0.3
 MAX_DF_FLOOR = 10
 
 
-def normalised_text(firm: Firm) -> str:
-    return unicodedata.normalize("NFKC", "\n".join(firm.profiles)).casefold()
-
-
 def extract_terms(firm: Firm) -> list[str]:
-    return [bigram or word for bigram, word in _TERM.findall(normalised_text(firm))]
+    return split_terms("\n".join(firm.profiles))
+
+
+def split_terms(text: str) -> list[str]:
+    normalised = unicodedata.normalize("NFKC", text).casefold()
+    return [bigram or word for bigram, word in _TERM.findall(normalised)]
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,10 @@ class Vocabulary:
         idf = TfidfTransformer().fit(counts).idf_.astype(np.float32)
         vocabulary = cls(counter.get_feature_names_out().tolist(), idf)
         return vocabulary, vocabulary._tfidf_vectors(counts)
+
+    @cached_property
+    def idf_by_term(self) -> dict[str, float]:
+        return dict(zip(self.terms, self.idf.tolist(), strict=True))
 
     def transform(self, firms: Sequence[Firm]) -> sparse.csr_array:
         """The unit vectors of firms that the vocabulary was not fitted on."""
