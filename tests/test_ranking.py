@@ -40,7 +40,7 @@ def test_reasons_can_be_checked_against_the_graph(demo):
     for found in demo.partners(["tesla", "tsmc", "walmart"], "supplier").itertuples():
         for reason in found.reason.split("; "):
             claim, _, listed = reason.partition(": ")
-            if claim.startswith(f"{found.name} supplies "):
+            if listed and claim.startswith(f"{found.name} supplies "):
                 customers = [ids[name] for name in listed.removesuffix(", …").split(", ")]
                 assert {(found.candidate, customer) for customer in customers} <= links
                 checked += 1

@@ -7,6 +7,7 @@ from firmgraph.names.language import HAN, HAN_CHARACTER
 from firmgraph.names.words import (
     FUNCTION_WORDS,
     is_everyday,
+    is_place,
     parts_of_speech,
     segment,
     simplified_in_place,
@@ -30,14 +31,16 @@ ENGLISH_WINDOW = 160
 CHINESE_WINDOW = 12
 # A Chinese name of this length is no accident.
 LONG_CHINESE_NAME = 4
+# Capitals up to this many may as well stand for a thing, as PC and API do.
+MAX_ABBREVIATION = 3
 
 _CAPITALISED = r"[A-Z][\w&'’-]*"
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!Inc|Ltd)(?<!Corp)(?<!Co)[.!?]\s+|[\n。]")
 _OPENING = re.compile(r"[\W\d]*")
 _WORD_BEFORE = re.compile(r"([A-Za-z][A-Za-z'’-]*)(?: &)?[ -]$")
-_NAME_GOES_ON = re.compile(r"(?: &| of)? [A-Z][a-z]|-[A-Z0-9]")
+_NAME_GOES_ON = re.compile(r"(?: &| of)? [A-Z][a-z]|-\w")
 _LEGAL_FORM = re.compile(
-    r",? (?:Inc|Corp|Corporation|Co|Company|Ltd|Limited|LLC|[Pp][Ll][Cc]|AG|SE|S\.?A|N\.?V)\b"
+    r",? (?:Inc|Corp|Corporation|Co|Ltd|Limited|LLC|[Pp][Ll][Cc]|AG|SE|S\.?A|N\.?V)\b"
 )
 _SEGMENT_AFTER = re.compile(
     rf"(?:[,;]? (?:and |& )?{_CAPITALISED})* (?:(?:business|operating) )?(?:segment|division)s?\b"
@@ -46,9 +49,17 @@ _SEGMENT_BEFORE = re.compile(r"\b(?:segment|division)s[:,](?:,?;? (?:and |& )?[A
 _BRAND_BEFORE = re.compile(r"\bunder (?:the|its)\b[^;]*$")
 _PLACE_BEFORE = re.compile(r"\b(?:based|headquartered|located|offices?|plants?) in $")
 _RENAMED_BEFORE = re.compile(r"\bknown as $")
+_STAKE_BEFORE = re.compile(r"\b(?:stake|share|invest|interest|holding)\w* in $")
+_MODIFIES = re.compile(r"-| (?!(?:and|or|for|to|in|as|on|under)\b)\w")
+# Words for the other side of a deal, and for a deal of any kind.
+_PARTY = re.compile(
+    r"\b(?:customer|client|supplier|vendor|partner|competitor|rival|agreement|collaboration"
+    r"|alliance|subsidiary of|(?:managed|owned|acquired) by|(?:competes?|contracts?) with)",
+    re.IGNORECASE,
+)
 _TRADE = re.compile(
-    r"\b(?:customer|client|suppl[iy]|vendor|partner|compet|rival|agreement|contract|collaborat"
-    r"|alliance|licen[cs]|subsidiar|acquir|own|buy|bought|purchas|sell|sold|sales|revenue)",
+    rf"{_PARTY.pattern}|\b(?:suppl[iy]|compet|contract|collaborat|licen[cs]|acquir|owns|buy|bought"
+    "|purchas|sell|sold|sales|revenue)",
     re.IGNORECASE,
 )
 _PREPOSITIONS = frozenset(["for", "to", "from", "with", "by", "against", "like"])
@@ -75,7 +86,8 @@ _CLOSES = re.compile(
 )
 _ENDS_SOON = re.compile(f"[{HAN}]{{0,2}}(?:$|[^{HAN}]|[等与及])")
 _PARTY_BEFORE = re.compile(
-    "(?:(?:客户|供应商|伙伴|对手|股东|母公司)(?:[为是含有如:：]|包[括含])|[子母]公司|来自|委托|隶属于?) ?$"
+    "(?:(?:客户|供应商|伙伴|对手|股东|母公司)(?:[为是含有如:：]|包[括含])"
+    "|[子母]公司|来自|委托|隶属于?) ?$"
 )
 
 
@@ -103,19 +115,41 @@ def _read_english(before: str, name: str, after: str, is_listed: bool) -> Readin
     ends_longer_name = previous[:1].isupper() and not (is_first and is_everyday(previous))
     if _LEGAL_FORM.match(after) and not (everyday and ends_longer_name):
         return Reading.NAME
+    if is_place(name):
+        return Reading.NAME if is_listed and not ends_longer_name else Reading.UNLIKELY
     if not everyday:
-        return doubtful if ends_longer_name and len(words) == 1 else Reading.NAME
+        if len(words) > 1:
+            return Reading.NAME
+        if ends_longer_name:
+            return doubtful
+        if is_listed or HAN_CHARACTER.search(before + after):
+            return Reading.NAME
+        return _read_unusual_word(before, name, after, previous.lower())
     if _SEGMENT_AFTER.match(after) or _SEGMENT_BEFORE.search(before):
         return Reading.WORD
     if HAN_CHARACTER.search(before + after):
         # Chinese prose has few English words that are not names, except for abbreviations.
-        is_sure = is_listed or not (name.isupper() or ends_longer_name)
+        is_sure = is_listed or not (_is_abbreviation(name) or ends_longer_name)
         return Reading.NAME if is_sure else doubtful
     if ends_longer_name or _NAME_GOES_ON.match(after):
         return doubtful
     if is_listed or (len(words) > 1 and words[0].lower() not in _ARTICLES):
         return Reading.NAME
     return _read_everyday_word(before, name, after, previous.lower())
+
+
+def _read_unusual_word(before: str, name: str, after: str, previous: str) -> Reading:
+    """A word that is in no dictionary is a name, unless it seems to be a thing or a town."""
+    follows_party = _PARTY.search(before)
+    if _is_abbreviation(name):
+        stands_alone = not _MODIFIES.match(after) or _starts_with_verb(after)
+        is_sure = stands_alone and (follows_party or previous in ("from", "with", "by"))
+        is_subject = _OPENING.fullmatch(before) and _starts_with_verb(after)
+        return Reading.NAME if is_sure or is_subject else Reading.LIKELY
+    if previous == "in" and not _STAKE_BEFORE.search(before):
+        return Reading.LIKELY
+    is_doubtful = previous == "the" or _NAME_GOES_ON.match(after) or _BRAND_BEFORE.search(before)
+    return Reading.LIKELY if is_doubtful and not follows_party else Reading.NAME
 
 
 def _read_everyday_word(before: str, name: str, after: str, previous: str) -> Reading:
@@ -142,6 +176,10 @@ def _starts_with_verb(text: str) -> bool:
     if "VERB" not in tags or not word.endswith(("s", "ed")):
         return False
     return "NOUN" not in tags or following in _ARTICLES or word in ("buys", "accounts")
+
+
+def _is_abbreviation(name: str) -> bool:
+    return name.isupper() and len(name) <= MAX_ABBREVIATION
 
 
 def _abbreviates(before: str, name: str) -> bool:

@@ -3,7 +3,7 @@
 Each takes a fraction of a second to load, so it is imported when it is first needed.
 """
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from firmgraph.names.language import HAN_CHARACTER, to_simplified
@@ -59,6 +59,22 @@ def is_everyday(word: str) -> bool:
         return False
     tag = rjieba.tag(word, False)[0][1]
     return rjieba.suggest_freq(word) >= _EVERYDAY_COUNT_BY_TAG.get(tag, EVERYDAY_COUNT)
+
+
+def is_place(name: str) -> bool:
+    """Whether it is the English name of a country, of a state or province, or of a language."""
+    return name.casefold() in _places()
+
+
+@cache
+def _places() -> frozenset[str]:
+    import pycountry
+    from babel import Locale
+
+    english = Locale("en")
+    names = [*english.territories.values(), *english.languages.values()]
+    names += [subdivision.name for subdivision in pycountry.subdivisions]
+    return frozenset(name.casefold() for name in names)
 
 
 def segment(text: str, guess_new_words: bool = False) -> list[Word]:

@@ -71,8 +71,8 @@ class Reasons:
                 partial(self._former_link, SUPPLY),
                 self._mentions,
                 self._trade_with_peers,
-                partial(self._path, SUPPLY),
                 self._shared_terms,
+                partial(self._path, SUPPLY),
                 self._opposite_link,
                 self._middleman,
                 self._same_industry,
@@ -193,7 +193,7 @@ class Reasons:
             yield f"both are in {industry}"
 
     def _link_counts(self, relation: Relation, a: int, b: int) -> Iterator[str]:
-        """Why a pair with no evidence may rank high: a firm with many links is likely to add one."""
+        """Why a pair with no evidence may rank high: firms with many links tend to gain more."""
         if relation is SUPPLY:
             for firm, role in ((a, CUSTOMER), (b, SUPPLIER)):
                 if (count := len(self._known[role](firm))) > 1:
@@ -226,7 +226,7 @@ class Reasons:
 
 
 def _known_collaborations(snapshot: Snapshot) -> sparse.csr_array:
-    """Who collaborates with whom. The snapshot's own links include pairs that are only annotated."""
+    """Who collaborates with whom. The snapshot's links also have the annotated pairs."""
     pairs = np.zeros((0, 2), np.int64)
     if isinstance(snapshot, LabelledSnapshot):
         labels = snapshot.labels
