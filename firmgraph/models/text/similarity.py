@@ -106,7 +106,7 @@ class SimilarityIndex:
     @classmethod
     def cached(cls, firms: Sequence[Firm], fingerprint: str, encoder: Encoder) -> "SimilarityIndex":
         """Loads the index from disk if it was last built for this fingerprint, or builds it."""
-        settings = f"{CACHE_FORMAT} {NEIGHBOUR_CONFIGS} {encoder.name} {fingerprint}"
+        settings = f"{CACHE_FORMAT} {NEIGHBOUR_CONFIGS} {encoder.identity} {fingerprint}"
         key = hashlib.sha256(settings.encode()).hexdigest()
         file = encoder.cache_folder / CACHE_FILE
         try:
