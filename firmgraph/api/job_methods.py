@@ -3,19 +3,34 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
+
+import pandas as pd
 
 from firmgraph.domain.arguments import DEFAULT_K, parse_choice
 from firmgraph.domain.models import GraphLLM, Model, ZeroShot, checked_model
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
-from firmgraph.domain.requests import FOLDS, Benchmark, Predict, Request, Score, Train
+from firmgraph.domain.requests import (
+    DEFAULT_SECTORS,
+    FOLDS,
+    Benchmark,
+    Predict,
+    Request,
+    Score,
+    Train,
+)
+from firmgraph.errors import InputError, QueryError
+from firmgraph.graph.named_queries import parse_as_of
 from firmgraph.graph.store import Store
 
 if TYPE_CHECKING:
     from firmgraph.ingest.reading import Source
 
 Outcome = TypeVar("Outcome")
+File = str | os.PathLike[str]
+FORECAST_MONTHS = 6
 
 
 class JobMethods(ABC, Generic[Outcome]):
@@ -74,21 +89,71 @@ class JobMethods(ABC, Generic[Outcome]):
         graph_llm: GraphLLM | None = None,
         ablations: bool = False,
         limit: int | None = None,
-        save: str | os.PathLike[str] | None = None,
+        save: File | None = None,
+        models: str | Sequence[str] | None = None,
+        industry: str = "both",
+        until: str | date | None = None,
+        through: str | date | None = None,
+        links: int | None = None,
+        hold_out: str = "firms",
+        predictions: File | Sequence[File] = (),
+        export_split: File | None = None,
     ) -> Outcome:
-        """Measure every model on held-out firms, and store the run. Saved models are untouched.
+        """Measure models and rules on held-out links, and store the run. Saved models stay as is.
 
+        With `export_split`, it only writes the files that someone else needs for `predictions`.
+
+        >>> graph.benchmark("supply", until="2020-12-31", models=["ranker"], industry="with")
         >>> graph.benchmark("collaboration", zero_shot=[firmgraph.ZeroShot("json")], limit=200)
         """
         relation = parse_choice("relation", PREDICTED_RELATIONS, relation)
-        if splits is None:
+        if splits is None and hold_out == "sectors":
+            splits = DEFAULT_SECTORS
+        elif splits is None:
             splits = FOLDS if relation is Relation.COLLABORATION else 1
-        folder = str(Path(save).absolute()) if save else None
-        return self._run(
-            Benchmark(
-                relation, splits, keep_names, tuple(zero_shot), graph_llm, ablations, limit, folder
-            )
+        if isinstance(models, str):
+            models = [models]
+        if isinstance(predictions, str | os.PathLike):
+            predictions = [predictions]
+        last_seen, last_measured = _iso_day("--until", until), _iso_day("--through", through)
+        request = Benchmark(
+            relation,
+            splits,
+            keep_names,
+            tuple(zero_shot),
+            graph_llm,
+            ablations,
+            limit,
+            save=_absolute(save) if save else None,
+            models=None if models is None else tuple(dict.fromkeys(models)),
+            industry=industry,
+            until=last_seen,
+            through=last_measured or (last_seen and _end_of_forecast(last_seen)),
+            links=links,
+            hold_out=hold_out,
+            predictions=tuple(map(_absolute, predictions)),
+            export_split=_absolute(export_split) if export_split else None,
         )
+        return self._run(request)
 
     @abstractmethod
     def _run(self, request: Request) -> Outcome: ...
+
+
+def _absolute(file: File) -> str:
+    """The path as a worker in another folder finds it."""
+    return str(Path(file).absolute())
+
+
+def _iso_day(option: str, day: str | date | None) -> str | None:
+    try:
+        return None if day is None else parse_as_of(str(day))
+    except QueryError:
+        raise InputError(f"{option} is a date such as 2024-03-31, not {str(day)!r}.") from None
+
+
+def _end_of_forecast(until: str) -> str:
+    # Counted from the next day, so that 30 June gives 31 December.
+    one_day = pd.DateOffset(days=1)
+    end = pd.Timestamp(until) + one_day + pd.DateOffset(months=FORECAST_MONTHS) - one_day
+    return end.date().isoformat()

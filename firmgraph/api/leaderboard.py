@@ -2,10 +2,21 @@
 
 import pandas as pd
 
+from firmgraph.domain.requests import FOLDS
+
 METRICS = {
-    "recall@10": "Share of a new firm's links that are in its top ten, among all firms",
+    "recall@10": "Share of a firm's hidden links that are in its top ten",
+    "recall@10_never_seen": "The same for added links that had never held before",
+    "recall@10_resumed": "The same for added links that had ended before",
+    "recall@10_within_sector": "The same for links whose firms are both in the held-out sector",
+    **{
+        f"recall@10_within_sector_{number}": f"The same for links within sector {number}"
+        for number in range(1, FOLDS + 1)
+    },
     "recall@10_half_known": "The same for the rest of its links, once half of them are known",
-    "mrr": "Mean of 1 / rank of a new firm's links, among all firms",
+    "hits@10_filtered": "Share in the top ten once the firm's other hidden links are taken out",
+    "hits@10_filtered_half_known": "The same for the rest of its links, once half are known",
+    "mrr_filtered": "Mean of 1 / rank once the firm's other hidden links are taken out",
     "accuracy_inductive": "Balanced pairs of a new firm and a seen firm",
     "f1_inductive": "Balanced pairs of a new firm and a seen firm",
     "auc_inductive": "Balanced pairs of a new firm and a seen firm",
@@ -31,6 +42,23 @@ COLLABORATION_METRICS = {
     "type_macro_f1": "Mean F1 of the types, among real opportunities",
     "direction_macro_f1": "Mean F1 of the directions, among real opportunities",
 }
+# Release 9e8f42f stored filtered figures under these names. Only its results have an "mrr".
+_RELEASED_METRICS = {
+    "recall@10": "hits@10_filtered",
+    "recall@10_half_known": "hits@10_filtered_half_known",
+    "mrr": "mrr_filtered",
+}
+
+
+def has_released_names(results: pd.DataFrame) -> bool:
+    return "metric" in results and bool(results["metric"].eq("mrr").any())
+
+
+def with_current_names(results: pd.DataFrame) -> pd.DataFrame:
+    """Stored results, with each metric under the name that says what it is."""
+    if not has_released_names(results):
+        return results
+    return results.assign(metric=results["metric"].replace(_RELEASED_METRICS))
 
 
 def format_with_intervals(results: pd.DataFrame) -> pd.Series:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from firmgraph.api.leaderboard import has_released_names, with_current_names
 from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.graph import facts, neighbours, runs, search
@@ -93,13 +94,16 @@ class LookupMethods:
 
     def results(self, run: str) -> pd.DataFrame:
         """What a benchmark run measured: `model, industry, metric, value, low, high, n`."""
-        return pd.DataFrame(runs.benchmark_metrics(self._store, run))
+        return with_current_names(pd.DataFrame(runs.benchmark_metrics(self._store, run)))
 
     def curves(self, run: str) -> pd.DataFrame:
         """The points of a benchmark run's charts: `model, curve, x, y`."""
-        return runs.read_table(self._store, run, "curves").reindex(
-            columns=["model", "curve", "x", "y"]
-        )
+        points = runs.read_table(self._store, run, "curves")
+        if len(points) and has_released_names(
+            pd.DataFrame(runs.benchmark_metrics(self._store, run))
+        ):
+            points["curve"] = points["curve"].replace("recall_at_k", "hits_at_k_filtered")
+        return points.reindex(columns=["model", "curve", "x", "y"])
 
     def comparison(self, relation: str = Relation.COLLABORATION) -> pd.DataFrame:
         """Each model's answers beside gold: held out in a benchmark, or stored by `score`."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from firmgraph.api.job_methods import JobMethods
+from firmgraph.api.leaderboard import with_current_names
 from firmgraph.domain import requests
 from firmgraph.domain.models import model_name
 from firmgraph.domain.requests import OPEN_STATES, Request
@@ -49,7 +50,7 @@ class Queue(JobMethods[str]):
         if status["state"] != "finished":
             cause = f"failed: {status['error']}" if status["error"] else "was cancelled."
             raise JobError(f"Job {job} {cause}")
-        return jobs.result(self._store, job)
+        return with_current_names(jobs.result(self._store, job))
 
     def cancel(self, job: str) -> None:
         """Cancel a job, so that it publishes nothing. A running job stops at its next step."""

@@ -17,10 +17,20 @@ from firmgraph.cli.context import (
 )
 from firmgraph.cli.models import RELATIONS
 from firmgraph.domain.models import LANGUAGES, MODES, GraphLLM, ZeroShot
+from firmgraph.domain.relations import Relation
+from firmgraph.domain.requests import (
+    DEFAULT_SECTORS,
+    HOLD_OUTS,
+    INDUSTRY_PASSES,
+    benchmarked_models,
+)
 from firmgraph.errors import InputError
 
 if TYPE_CHECKING:
     from firmgraph.api import JobMethods
+
+RULES = "rules"
+LANGUAGE_MODELS = (ZeroShot.name, GraphLLM.name)
 
 
 @click.command()
@@ -28,15 +38,37 @@ if TYPE_CHECKING:
 @click.option(
     "--splits",
     type=int,
-    help="How many of ten folds to hold out in turn. Default: 1, or 10 for collaboration.",
+    help="How many of ten folds to hold out in turn. Default: 1, or 10 for collaboration. "
+    f"Or how many sectors to make: {DEFAULT_SECTORS}.",
+)
+@click.option(
+    "--hold-out",
+    type=click.Choice(HOLD_OUTS),
+    default=HOLD_OUTS[0],
+    help="Random firms, or each group of similar industries in turn.",
+)
+@click.option("--until", metavar="DATE", help="Train as of this day, and forecast added links.")
+@click.option(
+    "--through", metavar="DATE", help="The forecast's last day. Default: half a year later."
+)
+@click.option("--links", type=int, help="Train on a sample of only this many links.")
+@click.option(
+    "--industry",
+    type=click.Choice(INDUSTRY_PASSES),
+    default=INDUSTRY_PASSES[0],
+    help="Measure with the firms' industries, without them, or both.",
 )
 @click.option("--keep-names", is_flag=True, help="Do not mask firm names.")
 @click.option(
     "--model",
-    type=click.Choice([ZeroShot.name, GraphLLM.name]),
+    type=click.Choice([*benchmarked_models(Relation.SUPPLY), RULES, *LANGUAGE_MODELS]),
     multiple=True,
-    help="Measure this language model too.",
+    help="Measure only these beside the rules; a language model is added. May be repeated.",
 )
+@click.option(
+    "--predictions", metavar="FILE", multiple=True, help="Measure someone else's scores too."
+)
+@click.option("--export-split", metavar="DIR", help="Only write what --predictions are made from.")
 @graph_llm_options
 @click.option("--ablations", is_flag=True, help="graph-llm: also with parts taken away.")
 @click.option("--mode", type=click.Choice(MODES), multiple=True, help="zero-shot: may be repeated.")
@@ -54,18 +86,14 @@ if TYPE_CHECKING:
 def benchmark(
     runner: "JobMethods[Any]",
     relation: str,
-    splits: int | None,
-    keep_names: bool,
     model: tuple[str, ...],
     backbone: str | None,
     steps: int | None,
-    ablations: bool,
     mode: tuple[str, ...],
     language: tuple[str, ...],
-    limit: int | None,
-    save: str | None,
+    **options: Any,
 ) -> Any:
-    """Measure every model on held-out firms, beside the baselines."""
+    """Measure models on held-out links, beside simple rules."""
     from firmgraph.api.leaderboard import leaderboard
 
     zero_shot = []
@@ -74,18 +102,16 @@ def benchmark(
         zero_shot = [ZeroShot(*variant) for variant in variants]
     elif mode or language:
         raise InputError("--mode and --language are for --model zero-shot.")
+    chosen = [name for name in model if name not in LANGUAGE_MODELS]
     results = runner.benchmark(
         relation,
-        splits=splits,
-        keep_names=keep_names,
+        models=[name for name in chosen if name != RULES] if chosen else None,
         zero_shot=zero_shot,
         graph_llm=graph_llm_from_options(GraphLLM.name in model, backbone, steps),
-        ablations=ablations,
-        limit=limit,
-        save=save,
+        **options,
     )
     is_job_id = isinstance(results, str)
-    if is_job_id or output_format() != "table":
+    if is_job_id or options["export_split"] or output_format() != "table":
         return results
     return leaderboard(results)
 

@@ -2,14 +2,18 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any, ClassVar
 
-from firmgraph.domain.arguments import DEFAULT_K, checked_k
-from firmgraph.domain.models import GraphLLM, Model, ZeroShot, model_name
+from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
+from firmgraph.domain.models import TRAINED_MODELS, GraphLLM, Model, ZeroShot, model_name
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 
 FOLDS = 10
+DEFAULT_SECTORS = 3
+HOLD_OUTS = ("firms", "sectors")
+INDUSTRY_PASSES = ("both", "with", "without")
 # The states of a job that has not ended.
 OPEN_STATES = ("queued", "running")
 
@@ -55,6 +59,17 @@ class Benchmark:
     ablations: bool = False
     limit: int | None = None
     save: str | None = None
+    # The trained models to measure beside the rules. None is all of them.
+    models: tuple[str, ...] | None = None
+    industry: str = "both"
+    # ISO dates: the last day that the models see, and the last on which a measured link begins.
+    until: str | None = None
+    through: str | None = None
+    links: int | None = None
+    hold_out: str = "firms"
+    # Absolute paths: files of someone else's scores, and a folder for the splits that they need.
+    predictions: tuple[str, ...] = ()
+    export_split: str | None = None
 
     def __post_init__(self) -> None:
         typed = self.relation is Relation.COLLABORATION
@@ -70,6 +85,52 @@ class Benchmark:
             raise InputError(f"--ablations is for --model {GraphLLM.name}.")
         if self.is_zero_shot_transfer and self.splits > 1:
             raise InputError(f"{GraphLLM.name} has all competitors held out, so has no --splits.")
+        self._check_split()
+        self._check_entrants()
+
+    def _check_split(self) -> None:
+        parse_choice("hold-out", HOLD_OUTS, self.hold_out)
+        parse_choice("industry", INDUSTRY_PASSES, self.industry)
+        special = "--until, --links and --hold-out"
+        if self.relation is Relation.COLLABORATION and (
+            self.is_special_split or self.industry != "both"
+        ):
+            raise InputError(f"--industry, {special} are for supply and competitor links.")
+        if self.is_zero_shot_transfer and self.is_special_split:
+            raise InputError(f"{GraphLLM.name} has all competitors held out, so not {special}.")
+        if self.links is not None and self.links < 0:
+            raise InputError(f"The number of links is at least 0, not {self.links}.")
+        if self.hold_out == "sectors" and self.splits < 2:
+            raise InputError("With --hold-out sectors, --splits is their number: at least 2.")
+        if self.through and not self.until:
+            raise InputError("--through is for --until.")
+        if self.until and (self.through or "") <= self.until:
+            raise InputError(f"--through has to be after --until, which is {self.until}.")
+        if self.until and (self.splits > 1 or self.links is not None):
+            raise InputError("--until splits by date, so has no --splits, --links or --hold-out.")
+
+    def _check_entrants(self) -> None:
+        if self.relation is Relation.COLLABORATION and (
+            self.models is not None or self.predictions or self.export_split
+        ):
+            raise InputError(
+                "A choice of models, --predictions and --export-split are for supply and "
+                "competitor links."
+            )
+        for name in self.models or ():
+            parse_choice("model", benchmarked_models(self.relation), name)
+        if self.until and self.model:
+            raise InputError(f"--until does not measure {self.model.name}.")
+        if self.predictions and self.export_split:
+            raise InputError("--export-split measures nothing; give --predictions in a later run.")
+        names = [PurePath(file).name for file in self.predictions]
+        if len(set(names) - {*TRAINED_MODELS}) < len(names):
+            raise InputError("Each file of predictions needs a name of its own on the leaderboard.")
+
+    @property
+    def is_special_split(self) -> bool:
+        """Whether the models lack anything but the links of some random firms."""
+        return bool(self.until) or self.links is not None or self.hold_out != "firms"
 
     @property
     def model(self) -> ZeroShot | GraphLLM | None:
@@ -80,6 +141,15 @@ class Benchmark:
     def is_zero_shot_transfer(self) -> bool:
         """Whether every link of the relation is held out, so that no model is trained on any."""
         return self.relation is Relation.COMPETITOR and self.graph_llm is not None
+
+
+def benchmarked_models(relation: Relation) -> list[str]:
+    """The trained models that a benchmark of this relation's links measures by default."""
+    return [
+        name
+        for name, spec in TRAINED_MODELS.items()
+        if spec.benchmarked and relation in spec.relations
+    ]
 
 
 Request = Train | Predict | Score | Benchmark

@@ -47,14 +47,28 @@ def summary(values: Values) -> dict[str, float]:
     return {"value": float(values[0]), "low": float(low), "high": float(high)}
 
 
-def ranking(bootstrap: Bootstrap, ranks: pd.DataFrame) -> Iterator[tuple[str, Values]]:
-    """Tie-aware recall@k and MRR: a link takes each rank of its tie with equal probability."""
-    above = ranks["above"]
-    tie_size = ranks["tied"] + 1
-    yield f"recall@{TOP_K}", bootstrap.mean(ranks, ((TOP_K - above) / tie_size).clip(0, 1))
+def clustered_by_link(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with all rows of a `link` under one `firm`: that of its ends which has more rows.
+
+    What a link scores from its two ends is no independent evidence, so is resampled as one.
+    """
+    firms = table["firm"]
+    by_size = table.assign(size=firms.map(firms.value_counts())).sort_values(["size", "firm"])
+    return table.assign(firm=table["link"].map(by_size.groupby("link")["firm"].last()))
+
+
+def in_top_k(above: pd.Series, tied: pd.Series, k: int = TOP_K) -> pd.Series:
+    """The chance that each link is in the top k, if it takes any rank of its tie at random."""
+    return ((k - above) / (tied + 1)).clip(0, 1)
+
+
+def filtered_ranking(bootstrap: Bootstrap, ranks: pd.DataFrame) -> Iterator[tuple[str, Values]]:
+    """Tie-aware Hits@k and MRR, with the firm's other hidden links taken out of each ranking."""
+    above, tied = ranks["above_filtered"], ranks["tied_filtered"]
+    yield f"hits@{TOP_K}_filtered", bootstrap.mean(ranks, in_top_k(above, tied))
     # The difference of digammas is the sum of 1 / rank over the ranks of the tie.
-    reciprocal_ranks = (digamma(above + tie_size + 1) - digamma(above + 1)) / tie_size
-    yield "mrr", bootstrap.mean(ranks, reciprocal_ranks)
+    reciprocal_ranks = (digamma(above + tied + 2) - digamma(above + 1)) / (tied + 1)
+    yield "mrr_filtered", bootstrap.mean(ranks, reciprocal_ranks.where(above < np.inf, 0))
 
 
 def calibration(bootstrap: Bootstrap, top: pd.DataFrame) -> Iterator[tuple[str, Values]]:
@@ -97,10 +111,10 @@ def auc(bootstrap: Bootstrap, pairs: pd.DataFrame) -> Values:
 
 def direction(bootstrap: Bootstrap, pairs: pd.DataFrame) -> Values:
     """How often a link outscores its reverse, which is in the next row. A tie counts half."""
-    links, reverses = pairs.iloc[::2], pairs.iloc[1::2]
-    # Rounded, because sums of the same numbers in two orders differ in the last digits.
-    margin = (links["score"].to_numpy() - reverses["score"].to_numpy()).round(4)
-    return bootstrap.mean(links, (np.sign(margin) + 1) / 2)
+    scores, reverses = pairs["raw_score"].to_numpy().reshape(-1, 2).T
+    # Sums of the same numbers in two orders differ in the last digits.
+    is_tie = np.isclose(scores, reverses, rtol=1e-5, atol=1e-6)
+    return bootstrap.mean(pairs.iloc[::2], np.where(is_tie, 0.5, scores > reverses))
 
 
 def ratio(numerator: Values, denominator: Values) -> Values:

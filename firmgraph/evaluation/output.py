@@ -16,6 +16,8 @@ class BenchmarkOutput:
     results: list[dict[str, Any]] = field(default_factory=list)
     curves: list[pd.DataFrame] = field(default_factory=list)
     answers: list[pd.DataFrame] = field(default_factory=list)
+    # Sentences on what was measured and what was left out.
+    notes: list[str] = field(default_factory=list)
 
     def add_answers(
         self, model: str, snapshot: Snapshot, pairs: Pairs, answers: pd.DataFrame

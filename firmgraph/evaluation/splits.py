@@ -8,7 +8,7 @@ import numpy as np
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.domain.requests import FOLDS
 from firmgraph.models.core.snapshot import Snapshot
-from firmgraph.runtime.arrays import Indices, Mask
+from firmgraph.runtime.arrays import Indices, Mask, Pairs
 
 NEGATIVES_PER_LINK = 10
 # Negatives are drawn among this many firms nearest in degree, and all that tie with them.
@@ -22,18 +22,47 @@ class Split:
     relation: Relation
     full: Snapshot
     is_test: Mask
+    # If set, the training graph has only this many links of the relation, and none of any other.
+    max_links: int | None = None
 
     @classmethod
-    def for_fold(cls, relation: Relation, full: Snapshot, fold: int) -> "Split":
+    def for_fold(
+        cls, relation: Relation, full: Snapshot, fold: int, max_links: int | None = None
+    ) -> "Split":
         """The split whose test firms are this fold of a fixed random partition."""
         folds = np.empty(len(full), np.int64)
         folds[np.random.default_rng(0).permutation(len(full))] = np.arange(len(full)) % FOLDS
-        return cls(relation, full, folds == fold)
+        return cls(relation, full, folds == fold, max_links)
 
     @cached_property
     def seen(self) -> Snapshot:
         """The training graph, in which the test firms have no links of any relation."""
-        return self.full.without_links_of(np.flatnonzero(self.is_test))
+        seen = self.full.without_links_of(np.flatnonzero(self.is_test))
+        if self.max_links is None:
+            return seen
+        links = seen.links[self.relation]
+        # The first of one fixed order, so that a larger sample contains every smaller one.
+        kept = np.sort(np.random.default_rng(0).permutation(len(links))[: self.max_links])
+        few = {relation: pairs[:0] for relation, pairs in seen.links.items()}
+        undated = Snapshot(seen.firms, few | {self.relation: links[kept]})
+        if not (periods := seen.periods.get(self.relation)):
+            return undated
+        own_periods = periods.where(undated.has_link(self.relation, periods.pairs))
+        return replace(
+            undated, periods={self.relation: own_periods} if len(own_periods.pairs) else {}
+        )
+
+    def firms_to_rank(self, limit: int) -> Indices:
+        """A fixed random sample of the test firms."""
+        return np.sort(np.random.default_rng(0).permutation(np.flatnonzero(self.is_test))[:limit])
+
+    def subsets(self, links: Pairs) -> dict[str, Mask]:
+        """The kinds of hidden links whose recall is also reported apart, and which are of each."""
+        return {}
+
+    def note(self) -> str:
+        """What a reader of the results has to know of this split, if anything."""
+        return ""
 
     @cached_property
     def half_known(self) -> Snapshot:

@@ -11,9 +11,12 @@ from firmgraph.models.core.scorer import FittedModel, Scorer
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.gnn.model import Gat, GraphNetwork, Sage
 from firmgraph.models.linalg.matrices import l2_normalise_rows
-from firmgraph.models.ranker.text_only import YES_SHARE, TextOnly, random_pairs
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats, Indices, Mask
+
+# With no competitor link to choose a threshold on, "yes" goes to this share of random pairs.
+YES_SHARE = 0.1
+SAMPLED_PAIRS = 50_000
 
 
 class ZeroShotSplit(Split):
@@ -32,12 +35,6 @@ class ZeroShotSplit(Split):
         return "zero_shot", non_links
 
 
-class TextOnlyBaseline(TextOnly):
-    """The ranker as it is on a graph with no links: a baseline for the models that use links."""
-
-    name = "ranker-text-only"
-
-
 class NodeSimilarity(Scorer):
     """Scores a pair by the cosine of its centred embeddings from a GNN trained on supply links."""
 
@@ -49,7 +46,8 @@ class NodeSimilarity(Scorer):
     ) -> FittedModel:
         arrays = cls.network.train(Relation.SUPPLY, snapshot, similarity).arrays
         scorer = cls(FittedModel(relation, arrays=arrays), snapshot, similarity)
-        threshold = np.quantile(scorer.scores(random_pairs(snapshot)), 1 - YES_SHARE[relation])
+        pairs = np.random.default_rng(0).integers(len(snapshot), size=(SAMPLED_PAIRS, 2))
+        threshold = np.quantile(scorer.scores(pairs[pairs[:, 0] != pairs[:, 1]]), 1 - YES_SHARE)
         return FittedModel(relation, Calibration(threshold=float(threshold)), arrays)
 
     def score_all(self, firms: Indices, role: Role) -> Floats:
@@ -72,4 +70,5 @@ class GatSimilarity(NodeSimilarity):
     network = Gat
 
 
-ZERO_SHOT_MODELS: tuple[type[Scorer], ...] = (TextOnly, SageSimilarity, GatSimilarity)
+# What stands in for each network, which has no competitor link to train on.
+NODE_SIMILARITIES: dict[str, type[Scorer]] = {Sage.name: SageSimilarity, Gat.name: GatSimilarity}

@@ -7,11 +7,15 @@ import pandas as pd
 
 from firmgraph.domain.relations import Relation
 from firmgraph.domain.requests import Benchmark
+from firmgraph.errors import ModelError
 from firmgraph.evaluation import benchmark as link_benchmark
 from firmgraph.evaluation.collaboration.benchmark import CollaborationBenchmark
+from firmgraph.evaluation.plan import make_plan
+from firmgraph.evaluation.split_files import SplitFiles, write_splits
 from firmgraph.graph import runs
 from firmgraph.models.graph_llm.config import Config
 from firmgraph.pipeline.state import State
+from firmgraph.runtime.progress import log
 
 
 def run(state: State, request: Benchmark) -> pd.DataFrame:
@@ -49,7 +53,22 @@ def run(state: State, request: Benchmark) -> pd.DataFrame:
         output.results = benchmark.measure_trained_models(state.encoder) + llm_results
         settings |= {"pairs": len(benchmark.test_gold), "gold": benchmark.gold_source}
     else:
-        output = link_benchmark.run(request, snapshot, state.encoder, state.language_model)
+        plan = make_plan(request, snapshot, state.encoder)
+        if request.export_split:
+            splits = SplitFiles.of_plan(plan, request.keep_names)
+            return write_splits(splits, Path(request.export_split))
+        output = link_benchmark.run(request, plan, state.encoder, state.language_model)
+        settings |= {
+            "until": request.until,
+            "through": request.through,
+            "training_links": request.links,
+            "hold_out": request.hold_out,
+            "notes": output.notes,
+        }
+        for note in output.notes:
+            log.info("%s", note)
+        if not output.results:
+            raise ModelError("Nothing could be measured; raise --limit, or choose other models.")
     run_info = runs.RunInfo(None, relation, snapshot.fingerprint, settings)
     runs.record(state.store, "benchmark", run_info, output.results, **output.details())
     return pd.DataFrame(output.results)

@@ -1,6 +1,9 @@
 """Simple rules that any model of supply or competitor links has to beat."""
 
+from functools import cached_property
+
 import numpy as np
+from scipy import sparse
 
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.models.core.held_out import calibrate_on_hidden_links
@@ -9,6 +12,8 @@ from firmgraph.models.core.scorer import FittedModel, Scorer
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats, Indices
+
+SIZE_WEIGHT = 0.1
 
 
 class Rule(Scorer):
@@ -48,3 +53,44 @@ class TextCosine(Rule):
 
     def score_all(self, firms: Indices, role: Role) -> Floats:
         return self.similarity.embeddings[firms] @ self.similarity.embeddings.T
+
+
+class CosineSize(TextCosine):
+    """Text cosine, with a bonus for larger candidates."""
+
+    name = "cosine-size"
+
+    def score_all(self, firms: Indices, role: Role) -> Floats:
+        return super().score_all(firms, role) + np.float32(SIZE_WEIGHT) * self.similarity.sizes
+
+
+class Paths(Rule):
+    """Three-step paths over every link ever seen: the firm's row of N·N·H.
+
+    H has the links in the direction asked, and N is H + Hᵀ over the root of both degrees.
+    """
+
+    name = "paths"
+
+    def score_all(self, firms: Indices, role: Role) -> Floats:
+        paths = self._steps[firms] @ self._steps @ self.snapshot.ever_known[role]
+        return np.asarray(paths.toarray(), np.float32)
+
+    @cached_property
+    def _steps(self) -> sparse.csr_array:
+        links = self.snapshot.ever_known[self.relation.forward]
+        either_way = links + links.T
+        scale = sparse.diags_array(np.maximum(either_way.sum(axis=1), 1) ** -0.5)
+        return sparse.csr_array(scale @ either_way @ scale)
+
+
+def applicable_rules(relation: Relation, snapshot: Snapshot) -> list[type[Rule]]:
+    """The ranking rules that have something to go on in this graph."""
+    has_profiles = snapshot.has_profile.any()
+    applies = {
+        Paths: snapshot.ever_known[relation.forward].nnz,
+        CosineSize: has_profiles and any(firm.sizes for firm in snapshot.firms),
+        TextCosine: has_profiles,
+        Popularity: len(snapshot.links[relation]),
+    }
+    return [rule for rule, has_input in applies.items() if has_input]

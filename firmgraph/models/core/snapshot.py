@@ -125,6 +125,11 @@ class Snapshot:
         return np.array([bool(firm.profiles) for firm in self.firms], bool)
 
     @cached_property
+    def blank(self) -> Mask:
+        """Whether each firm has neither a profile nor any link, so that no model can judge it."""
+        return ~self.has_profile & self.unlinked
+
+    @cached_property
     def firms_fingerprint(self) -> str:
         """A hash of every field of every firm."""
         fields = [list(vars(firm).values()) for firm in self.firms]

@@ -1,0 +1,73 @@
+"""Which models and rules a benchmark of supply or competitor links measures."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from firmgraph.domain.models import TRAINED_MODELS
+from firmgraph.domain.relations import Relation
+from firmgraph.domain.requests import Benchmark, benchmarked_models
+from firmgraph.evaluation.transfer import NODE_SIMILARITIES
+from firmgraph.models.baselines.link_rules import AllYes, Rule, applicable_rules
+from firmgraph.models.core.scorer import FittedModel, Scorer
+from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.gnn.model import GraphNetwork
+from firmgraph.models.saved import class_to_train, scorer_class
+from firmgraph.models.text.similarity import SimilarityIndex
+
+
+class Entrant(NamedTuple):
+    """A model on the leaderboard."""
+
+    name: str
+    # Its class on each split, which may depend on how many links that leaves.
+    classes: Sequence[type[Scorer]]
+    sees_links: bool = True
+
+    def train(
+        self, request: Benchmark, split: int, seen: Snapshot, similarity: SimilarityIndex
+    ) -> Scorer:
+        model = self.classes[split]
+        seen = seen if self.sees_links else without_any_link(seen)
+        # Training a rule only calibrates it, which a forecast's ranks do not need.
+        if request.until and issubclass(model, Rule):
+            return model(FittedModel(request.relation), seen, similarity)
+        return model(model.train(request.relation, seen, similarity), seen, similarity)
+
+
+def choose_entrants(
+    request: Benchmark, training_graphs: Sequence[Snapshot]
+) -> tuple[list[Entrant], list[str]]:
+    """The models, then the rules, and a sentence for each model that has to be left out.
+
+    An entrant runs on every split, or its figures would rest on other links than the others'.
+    """
+    relation = request.relation
+    has_profiles = training_graphs[0].has_profile.any()
+    entrants, notes = [], []
+    for name in benchmarked_models(relation) if request.models is None else request.models:
+        spec = TRAINED_MODELS[name]
+        classes = [class_to_train(name, relation, seen) for seen in training_graphs]
+        if request.is_zero_shot_transfer and name in NODE_SIMILARITIES:
+            classes = [NODE_SIMILARITIES[name]]
+        if not has_profiles and issubclass(scorer_class(spec.scorer), GraphNetwork):
+            notes.append(f"{name} is left out: no firm has a profile.")
+        elif None in classes:
+            notes.append(f"{name} is left out: it needs {spec.min_links} links to train on.")
+        else:
+            entrants.append(Entrant(name, list(filter(None, classes))))
+
+    ranker = relation.default_model
+    links_may_harm = relation is Relation.COMPETITOR or request.hold_out == "sectors"
+    is_ranker_in = any(entrant.name == ranker for entrant in entrants)
+    if is_ranker_in and links_may_harm and has_profiles and request.links != 0:
+        unlinked = class_to_train(ranker, relation, without_any_link(training_graphs[0]))
+        if unlinked:
+            entrants.append(Entrant(f"{ranker}-no-links", [unlinked] * len(training_graphs), False))
+
+    richest = max(training_graphs, key=lambda seen: len(seen.links[relation]))
+    rules = applicable_rules(relation, richest) + ([] if request.until else [AllYes])
+    return entrants + [Entrant(rule.name, [rule] * len(training_graphs)) for rule in rules], notes
+
+
+def without_any_link(snapshot: Snapshot) -> Snapshot:
+    return Snapshot(snapshot.firms, {name: pairs[:0] for name, pairs in snapshot.links.items()})

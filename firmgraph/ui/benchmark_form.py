@@ -1,0 +1,40 @@
+"""The form that queues a benchmark of supply or competitor links."""
+
+from datetime import date
+from typing import Any
+
+import streamlit as st
+
+from firmgraph.api import Graph
+from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS
+from firmgraph.domain.requests import benchmarked_models
+from firmgraph.errors import FirmgraphError
+from firmgraph.ui import widgets
+
+KINDS = ["New firms", "Forecast", "Few links", "New sectors"]
+EARLIEST_DAY = date(1900, 1, 1)
+
+
+def show(graph: Graph) -> None:
+    kind = st.segmented_control("Test", KINDS, default=KINDS[0], required=True)
+    left, right = st.columns(2)
+    relation = left.selectbox("Links", LINK_PREDICTION_RELATIONS, format_func=str.title)
+    models = benchmarked_models(relation)
+    options: dict[str, Any] = {"models": right.multiselect("Beside the rules", models, models)}
+    if kind == "Forecast":
+        options["until"] = left.date_input("Train as of", None, EARLIEST_DAY)
+        options["through"] = right.date_input(
+            "Forecast through", None, EARLIEST_DAY, help="By default, half a year later."
+        )
+    elif kind == "Few links":
+        options["links"] = left.number_input("Links to train on", min_value=0, value=50)
+    elif kind == "New sectors":
+        options["hold_out"] = "sectors"
+    both = st.checkbox("Measure without industry labels too", help="This takes twice as long.")
+    if st.button("Start", type="primary", disabled=kind == "Forecast" and not options["until"]):
+        try:
+            graph.queue.benchmark(relation, industry="both" if both else "with", **options)
+        except FirmgraphError as error:
+            widgets.show_error(error)
+        else:
+            st.page_link(st.session_state.pages["jobs"], label="It is queued: follow it in Jobs")
