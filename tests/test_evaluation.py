@@ -12,6 +12,7 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation
 from firmgraph.evaluation import metrics
 from firmgraph.evaluation.evaluation_set import EvaluationSet
+from firmgraph.evaluation.link_metrics import measure
 from firmgraph.evaluation.splits import FOLDS, Split
 from firmgraph.models.baselines.link_rules import AllYes, Popularity
 from firmgraph.models.core.scorer import FittedModel
@@ -22,7 +23,9 @@ from firmgraph.models.core.snapshot import Snapshot
 def hubs():
     """A random graph in which popularity is the only signal."""
     rng = np.random.default_rng(0)
-    firms = [Firm(f"{i:04}", f"Firm {i}", f"industry {i % 7}") for i in range(600)]
+    firms = [
+        Firm(f"{i:04}", f"Firm {i}", f"industry {i % 7}", profiles=("Sells",)) for i in range(600)
+    ]
     shares = 1 / np.arange(5, 605)
     ends = rng.choice(600, (5000, 2), p=shares / shares.sum())
     pairs = [(firms[a].id, firms[b].id) for a, b in ends if a != b]
@@ -50,6 +53,8 @@ def test_pairs_are_balanced_true_and_of_the_right_novelty(hubs):
     new_ends = split.is_test[ends].sum(axis=1)
     assert set(new_ends[pairs["test"] == "inductive"]) == {1}
     assert set(new_ends[pairs["test"] == "fully_inductive"]) == {2}
+    between_new_firms = split.is_test[hubs.links[Relation.SUPPLY]].all(axis=1).sum()
+    assert weights[True]["fully_inductive"] == between_new_firms
 
 
 def test_degree_matching_takes_away_the_lead_of_popularity(hubs):
@@ -69,15 +74,32 @@ def test_ties_earn_only_chance(hubs):
     ranks = evaluation.rank_candidates(
         AllYes(FittedModel(Relation.SUPPLY), evaluation.split.seen, None)
     )["ranks"]
-    found = dict(metrics.ranking(metrics.Bootstrap(evaluation.firms), ranks))
-    assert found["recall@10"][0] == pytest.approx(10 / 600, rel=0.15)
+    assert metrics.in_top_k(ranks["above"], ranks["tied"]).mean() == pytest.approx(10 / 599)
 
 
-def test_recall_and_mrr():
-    ranks = pd.DataFrame({"firm": [0, 0, 1, 2], "above": [0, 9, 10, 9], "tied": [0, 0, 0, 1]})
-    found = dict(metrics.ranking(metrics.Bootstrap(ranks["firm"]), ranks))
-    assert found["recall@10"][0] == pytest.approx(2.5 / 4)
-    assert found["mrr"][0] == pytest.approx((1 + 1 / 10 + 1 / 11 + (1 / 10 + 1 / 11) / 2) / 4)
+def test_plain_recall_lets_links_crowd_each_other_out_and_filtered_hits_do_not():
+    # Firm 0 is new. Its customers are 1 to 13, and nothing is known of 15.
+    firms = [Firm(f"{i:02}", "", profiles=("Sells",) * (i != 15)) for i in range(17)]
+    graph = Snapshot.from_ids(firms, {Relation.SUPPLY: [("00", f"{i:02}") for i in range(1, 14)]})
+    evaluation = EvaluationSet.from_split(Split(Relation.SUPPLY, graph, np.arange(17) == 0), 0)
+    # First come itself, 15 and the non-link 14. Four links tie for the ranks 10 to 13.
+    scores = np.array([[99, *range(20, 12, -1), 5, 5, 5, 5, -np.inf, 50, 99, -np.inf]])
+    ranks = evaluation.rank_links(lambda firms, role: scores, evaluation.split.seen)
+    found = {name: v[0] for name, v, _ in measure(metrics.Bootstrap([0]), {"ranks": ranks})}
+    assert found == pytest.approx(
+        {"recall@10": 9 / 13, "hits@10_filtered": 12 / 13, "mrr_filtered": 12 / 2 / 13}
+    )
+
+
+def test_a_link_that_is_ranked_from_both_ends_does_not_narrow_the_interval():
+    links = np.arange(400)
+    places = {"above": 10.0 * (links % 2), "tied": 0.0}
+    once = pd.DataFrame({"firm": links, "link": links, **places})
+    once = once.assign(above_filtered=once["above"], tied_filtered=0.0)
+    twice = pd.concat([once, once.assign(firm=links + 400)], ignore_index=True)
+    _, values, n = next(measure(metrics.Bootstrap(twice["firm"]), {"ranks": twice}))
+    assert n == 400
+    assert values.std() == pytest.approx(0.5 / 400**0.5, rel=0.1)
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.booleans(), st.integers(0, 4)), max_size=30))

@@ -132,7 +132,7 @@ def test_benchmarks(page, demo, demo_url):
     for industry in ("with", "without"):
         press(page, "radio", industry.title())
         results = demo.results(run).query(f"metric == 'recall@10' and industry == '{industry}'")
-        assert len(results) == 6
+        assert len(results) == 7
         for result in results.itertuples():
             expect(page.get_by_role("table").first).to_contain_text(f"{result.value:.3f}")
     expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(3)

@@ -12,7 +12,6 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.llm.budget import TokenBudget
 from firmgraph.llm.causal import load_tokenizer
-from firmgraph.models.baselines.link_rules import TextCosine
 from firmgraph.models.core.masking import MaskingRound
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.graph_llm import frozen_llm, node_vectors, projector, training_examples
@@ -215,12 +214,17 @@ def test_the_benchmarks_have_every_row_of_the_papers_tables(trained, backbones, 
     monkeypatch.setattr(node_vectors, "STEPS", 2)
     options = {"graph_llm": GraphLLM(backbones["llama"], 2), "ablations": True, "limit": 4}
     both = {"graph-llm", "graph-llm shuffled", "graph-llm stage I", "backbone alone"}
+    both |= {"text-cosine", "all-yes"}
     for relation, metric, more in (
-        ("supply", "auc_inductive", {"graph-llm plain", "graph-llm plain shuffled", "text-cosine"}),
-        ("competitor", "auc_zero_shot", {"ranker", "sage", "gat"}),
+        (
+            "supply",
+            "auc_inductive",
+            {"graph-llm plain", "graph-llm plain shuffled", "paths", "popularity"},
+        ),
+        ("competitor", "auc_zero_shot", {"ranker", "ranker-no-links", "sage", "gat"}),
     ):
-        monkeypatch.setattr("firmgraph.evaluation.benchmark.link_models", lambda _: [TextCosine])
-        results = trained.benchmark(relation, keep_names=True, **options)
+        models = [] if relation == "supply" else None
+        results = trained.benchmark(relation, keep_names=True, models=models, **options)
         measured = results[results["metric"] == metric]
         assert set(measured["model"]) == both | more
         assert len(measured) == 2 * len(both | more)

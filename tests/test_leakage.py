@@ -65,6 +65,19 @@ def test_no_model_beats_chance_on_firms_that_the_benchmark_holds_out(
     assert auc["value"].to_dict() == pytest.approx(dict.fromkeys(auc.index, 0.5), abs=TOLERANCE)
 
 
+def test_no_model_beats_chance_on_the_links_of_a_later_date(random_graph):
+    graph, pairs = random_graph
+    links = pairs[:LINKS].set_axis(["supplier", "customer"], axis=1)
+    graph.ingest(links.assign(start=["2018-03-01", "2019-03-01", "2020-03-01"] * (LINKS // 3)))
+    results = graph.benchmark("supply", until="2019-12-31", models=["ranker"])
+
+    recall = results.query("metric == 'recall@10'").set_index("model")
+    assert {"ranker", "paths"} <= set(recall.index)
+    assert set(recall["n"]) == {LINKS // 3}
+    chance = dict.fromkeys(recall.index, 10 / len(FIRMS))
+    assert recall["value"].to_dict() == pytest.approx(chance, abs=0.03)
+
+
 def test_the_prompt_for_a_known_link_does_not_give_it_away(random_graph, endpoint):
     graph, pairs = random_graph
     load_supply_links(graph, pairs)

@@ -68,6 +68,12 @@ def assert_reads_as_released(graph, release, read):
     expected = json.loads(lzma.decompress((release / released_workspace.EXPECTED).read_bytes()))
     # The release gave the share of a later period.
     expected["stored_results"]["links in 2016"][0]["revenue_share"] = 0.125
+    # It gave filtered figures the names of plain ones.
+    for row in expected["stored_results"]["benchmark results"]:
+        name = row["metric"].replace("recall@10", "hits@10_filtered")
+        row["metric"] = name.replace("mrr", "mrr_filtered")
+    for row in expected["stored_results"]["benchmark curves"]:
+        row["curve"] = row["curve"].replace("recall_at_k", "hits_at_k_filtered")
     tables = expected[read.__name__]
     assert all(tables.values())
     assert_holds(released_workspace.as_json(read(graph)), tables, read.__name__)

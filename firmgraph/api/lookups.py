@@ -99,9 +99,8 @@ class LookupMethods:
     def curves(self, run: str) -> pd.DataFrame:
         """The points of a benchmark run's charts: `model, curve, x, y`."""
         points = runs.read_table(self._store, run, "curves")
-        if len(points) and has_released_names(
-            pd.DataFrame(runs.benchmark_metrics(self._store, run))
-        ):
+        results = runs.benchmark_metrics(self._store, run) if len(points) else []
+        if has_released_names(pd.DataFrame(results)):
             points["curve"] = points["curve"].replace("recall_at_k", "hits_at_k_filtered")
         return points.reindex(columns=["model", "curve", "x", "y"])
 

@@ -48,9 +48,7 @@ def read_scores(file: Path, splits: Sequence[SplitFiles]) -> list[ScoreAll]:
     for column in ("firm", "candidate"):
         refuse(parsed[column].isna(), column, "is not an id of the split's firms.csv")
     refuse(~(parsed["score"].abs() < np.inf), "score", "is not a finite number")
-    refuse(
-        given.duplicated(COLUMNS[:-1]), "candidate", "has a score for this firm and role already"
-    )
+    refuse(given.duplicated(COLUMNS[:-1]), "candidate", "is scored twice for this firm and role")
     return [partial(_score_all, parsed[parsed["split"] == id_], len(positions)) for id_ in ids]
 
 

@@ -55,10 +55,9 @@ class SplitFiles:
         yield "firms", self._firms()
         for relation in self.seen.links:
             yield relation.spec.table, self._links(relation)
-        queries = product(
-            [self.id], sorted(self.firm_ids[i] for i in self.firms_to_rank), self.roles
-        )
-        yield "queries", pd.DataFrame(list(queries), columns=["split", "firm", "role"])
+        firms = sorted(self.firm_ids[i] for i in self.firms_to_rank)
+        queries = list(product([self.id], firms, map(str, self.roles)))
+        yield "queries", pd.DataFrame(queries, columns=["split", "firm", "role"])
 
     def _firms(self) -> pd.DataFrame:
         rows = [

@@ -45,12 +45,10 @@ class Split:
         kept = np.sort(np.random.default_rng(0).permutation(len(links))[: self.max_links])
         few = {relation: pairs[:0] for relation, pairs in seen.links.items()}
         undated = Snapshot(seen.firms, few | {self.relation: links[kept]})
-        if not (periods := seen.periods.get(self.relation)):
+        periods = seen.periods.get(self.relation)
+        if not periods or not (is_kept := undated.has_link(self.relation, periods.pairs)).any():
             return undated
-        own_periods = periods.where(undated.has_link(self.relation, periods.pairs))
-        return replace(
-            undated, periods={self.relation: own_periods} if len(own_periods.pairs) else {}
-        )
+        return replace(undated, periods={self.relation: periods.where(is_kept)})
 
     def firms_to_rank(self, limit: int) -> Indices:
         """A fixed random sample of the test firms."""

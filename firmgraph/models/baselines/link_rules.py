@@ -13,7 +13,8 @@ from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats, Indices
 
-SIZE_WEIGHT = 0.1
+# The middle of the range that did best on validation folds of disclosed US supply links.
+SIZE_WEIGHT = 0.15
 
 
 class Rule(Scorer):

@@ -9,12 +9,17 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.api.leaderboard import COLLABORATION_METRICS, METRICS, format_with_intervals
 from firmgraph.domain.relations import Relation
-from firmgraph.ui import published_figures, widgets
+from firmgraph.ui import benchmark_form, published_figures, widgets
 from firmgraph.ui.text import display_name, escape_markdown
 
 HEADLINE_METRICS = [
     "recall@10",
-    "mrr",
+    "recall@10_never_seen",
+    "recall@10_resumed",
+    "recall@10_within_sector",
+    "hits@10_filtered",
+    "mrr_filtered",
+    "direction_accuracy",
     "f1_inductive",
     "f1_fully_inductive",
     "f1_zero_shot",
@@ -26,6 +31,7 @@ HEADLINE_METRICS = [
 CHARTS = {
     "precision_recall": ("Precision and recall, balanced pairs", "Recall", "Precision"),
     "recall_at_k": ("Recall at k", "k", "Recall"),
+    "hits_at_k_filtered": ("Filtered hits at k", "k", "Hits"),
     "calibration": ("Calibration", "Predicted probability", "Share that are links"),
 }
 
@@ -33,11 +39,10 @@ CHARTS = {
 def show(graph: Graph) -> None:
     runs = graph.runs()
     runs = runs[runs["kind"] == "benchmark"].sort_values("relation", ascending=False, kind="stable")
+    with st.expander("New run", expanded=runs.empty):
+        benchmark_form.show(graph)
     if runs.empty:
         st.info("There is no benchmark yet.")
-        st.page_link(
-            st.session_state.pages["jobs"], label="Start one", icon=":material/play_arrow:"
-        )
         return
     run_records = runs.to_dict("records")
     run_column, other_column, variant_column = st.columns([3, 3, 2], vertical_alignment="bottom")
@@ -45,9 +50,9 @@ def show(graph: Graph) -> None:
     comparable_runs = [
         other
         for other in run_records
-        if other["relation"] == run["relation"] and other["run"] != run["run"]
+        if _run_kind(other) == _run_kind(run) and other["run"] != run["run"]
     ]
-    hint = "Another run" if comparable_runs else "There is no other run of this relation"
+    hint = "Another run" if comparable_runs else "There is no other run of this kind"
     other_run = other_column.selectbox(
         "Against",
         comparable_runs,
@@ -64,6 +69,8 @@ def show(graph: Graph) -> None:
     results = results[results["industry"] == variant]
     st.caption(_describe_method(run))
     _show_leaderboard(results, HEADLINE_METRICS)
+    for note in run["settings"].get("notes", ()):
+        st.caption(escape_markdown(note))
     if other_run:
         same_graph = run["fingerprint"] == other_run["fingerprint"]
         _show_comparison(results, graph.results(other_run["run"]), same_graph)
@@ -77,6 +84,8 @@ def show(graph: Graph) -> None:
         descriptions = results["metric"].map(METRICS | COLLABORATION_METRICS)
         widgets.show_table(results.drop(columns="industry").assign(meaning=descriptions).round(3))
         widgets.download_buttons(results, "benchmark")
+    if _split_title(run["settings"]):
+        return
     relation = Relation(run["relation"])
     st.subheader("In the papers", anchor=False)
     st.caption(
@@ -175,17 +184,49 @@ def _describe_method(run: dict[Any, Any]) -> str:
     if run["relation"] == Relation.COLLABORATION:
         measured = f"{settings['pairs']:,} pairs, from {settings['gold']}. "
         measured += "No firm of a measured pair was trained on."
-    elif run["relation"] == Relation.COMPETITOR and "graph_llm" in settings:
+    elif settings.get("until"):
+        measured = (
+            f"The models saw the links known on {settings['until']}, and today's profiles. They "
+            f"were asked for the links added by {settings['through']}."
+        )
+    elif _holds_out_all(run):
         measured = f"All {settings['links']:,} competitor links were held out."
     else:
+        held_out = f"{settings['splits']} in 10 firms were held out"
+        if settings.get("hold_out") == "sectors":
+            held_out = f"Each of {settings['splits']} sectors' firms were held out in turn"
         measured = (
             f"{settings['firms']:,} firms and {settings['links']:,} links. "
-            f"{settings['splits']} in 10 firms were held out, with a profile and no links."
+            f"{held_out}, with a profile and no links."
         )
+        if settings.get("training_links") is not None:
+            measured += f" The models saw only {settings['training_links']:,} links."
     names = "kept" if settings["keep_names"] else "masked"
     llm = f" The LLM was {escape_markdown(settings['llm'])}." if "llm" in settings else ""
     return f"{measured} Firm names were {names}.{llm} In brackets: the 95% bootstrap interval."
 
 
+def _holds_out_all(run: dict[Any, Any]) -> bool:
+    return bool(run["relation"] == Relation.COMPETITOR and "graph_llm" in run["settings"])
+
+
+def _split_title(settings: dict[str, Any]) -> list[str]:
+    """How the split differs from the usual one of random firms. Older runs lack these settings."""
+    parts = []
+    if settings.get("until"):
+        parts.append(f"forecast from {settings['until']} to {settings['through']}")
+    if settings.get("hold_out") == "sectors":
+        parts.append(f"{settings['splits']} sectors held out")
+    if settings.get("training_links") is not None:
+        parts.append(f"{settings['training_links']:,} training links")
+    return parts
+
+
+def _run_kind(run: dict[Any, Any]) -> str:
+    """What a run tests. Only runs of one kind can be compared."""
+    all_held_out = ["all held out"] if _holds_out_all(run) else []
+    return ", ".join([run["relation"].title(), *all_held_out, *_split_title(run["settings"])])
+
+
 def _run_title(run: dict[Any, Any]) -> str:
-    return f"{run['relation'].title()}, {run['finished'][:19].replace('T', ' ')} UTC"
+    return f"{_run_kind(run)}, {run['finished'][:19].replace('T', ' ')} UTC"
