@@ -144,7 +144,7 @@ def _link_ids(split: Split, links: Pairs) -> Indices:
 
 def _links_to_test(split: Split, firms: Indices) -> list[tuple[int, int, Role, int]]:
     """These firms' links as (id, firm, role, partner). One between two has one end, at random."""
-    ends = [
+    ends: list[tuple[int, Role, int]] = [
         (firm, role, int(partner))
         for role, firm in product(split.relation.roles, firms.tolist())
         for partner in sparse_row(split.full.known[role], firm)[0]

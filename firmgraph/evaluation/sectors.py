@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, ward
@@ -28,7 +29,7 @@ class SectorSplit(Split):
         return {"within_sector": within, f"within_sector_{self.number}": within}
 
     def note(self) -> str:
-        industries = Counter(self.full.firms[i].industry for i in np.flatnonzero(self.is_test))
+        industries = Counter(firm.industry for firm in compress(self.full.firms, self.is_test))
         largest = "; ".join(name for name, _ in industries.most_common(INDUSTRIES_NAMED))
         within = self.is_test[self.full.links[self.relation]].all(axis=1).sum()
         return (
@@ -48,7 +49,7 @@ def assign_sectors(firms: Sequence[Firm], encoder: Encoder, count: int) -> Indic
     if codes.max() < count:
         raise ModelError(f"The firms have {codes.max()} industries, too few for {count} sectors.")
     vectors = encoder.firm_vectors(firms)
-    has_profile = vectors.any(axis=1)
+    has_profile = np.asarray(vectors.any(axis=1))
     if not has_profile[codes > 0].any():
         raise ModelError("Sectors are found from profiles, and no firm with an industry has one.")
     centred = (vectors - vectors[has_profile].mean(axis=0)) * has_profile[:, None]

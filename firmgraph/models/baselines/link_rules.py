@@ -88,7 +88,7 @@ class Paths(Rule):
 def applicable_rules(relation: Relation, snapshot: Snapshot) -> list[type[Rule]]:
     """The ranking rules that have something to go on in this graph."""
     has_profiles = snapshot.has_profile.any()
-    applies = {
+    applies: dict[type[Rule], object] = {
         Paths: snapshot.ever_known[relation.forward].nnz,
         CosineSize: has_profiles and any(firm.sizes for firm in snapshot.firms),
         TextCosine: has_profiles,
