@@ -144,18 +144,18 @@ def _link_ids(split: Split, links: Pairs) -> Indices:
 
 def _links_to_test(split: Split, firms: Indices) -> list[tuple[int, int, Role, int]]:
     """These firms' links as (id, firm, role, partner). One between two has one end, at random."""
-    ends: list[tuple[int, Role, int]] = [
+    ends = [
         (firm, role, int(partner))
         for role, firm in product(split.relation.roles, firms.tolist())
         for partner in sparse_row(split.full.known[role], firm)[0]
     ]
     chosen = {}
-    for i in np.random.default_rng(0).permutation(len(ends)):
+    for i in np.random.default_rng(0).permutation(len(ends)).tolist():
         firm, role, partner = ends[i]
         (link,) = _link_ids(split, as_pairs(np.array([firm]), np.array([partner]), role))
-        chosen[int(link)] = i
+        chosen[link] = (int(link), firm, role, partner)
     # A firm's links stay together, so that a language model reads the firm's part once.
-    return [(link, *ends[i]) for link, i in sorted(chosen.items(), key=lambda item: item[1])]
+    return sorted(chosen.values(), key=lambda end: end[1:])
 
 
 def _test_cases(
