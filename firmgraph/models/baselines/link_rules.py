@@ -85,13 +85,13 @@ class Paths(Rule):
         return sparse.csr_array(scale @ either_way @ scale)
 
 
-RULES = {rule.name: rule for rule in (Paths, CosineSize, TextCosine, Popularity)}
+RULES: dict[str, type[Rule]] = {rule.name: rule for rule in (Paths, CosineSize, TextCosine, Popularity)}
 
 
 def applicable_rules(relation: Relation, snapshot: Snapshot) -> list[type[Rule]]:
     """The ranking rules that have something to go on in this graph."""
     has_profiles = snapshot.has_profile.any()
-    applies = {
+    applies: dict[type[Rule], object] = {
         Paths: snapshot.ever_known[relation.forward].nnz,
         CosineSize: has_profiles and any(firm.sizes for firm in snapshot.firms),
         TextCosine: has_profiles,
