@@ -18,6 +18,8 @@ from firmgraph.ui.text import escape_markdown
 
 # A quick change is waited for, so that the page is drawn once, with its result.
 WAIT_SECONDS = 1.0
+# A click that is already on its way when a result is drawn arrives within this time.
+SECOND_CLICK_SECONDS = 2.0
 TARGETS_LISTED = 10
 
 # Makes the change, and returns a sentence on what it did. It must not call Streamlit.
@@ -27,16 +29,30 @@ _starting = threading.Lock()
 
 
 class Action(threading.Thread):
-    def __init__(self, title: str, work: Work) -> None:
+    def __init__(self, title: str, work: Work, inputs: object = None) -> None:
         super().__init__(daemon=True)
         self.title = title
+        self._inputs = inputs
         self.step = ""
         self.fraction_done = 0.0
         self.message = ""
         self.failed = False
         # The page that has been drawn with the result, once one has.
         self.reported_on: str | None = None
+        self._reported_at = 0.0
         self._work = work
+
+    def note_reported(self, page: str) -> None:
+        if not self.reported_on:
+            self._reported_at = monotonic()
+        self.reported_on = page
+
+    def is_repeated_by(self, title: str, inputs: object) -> bool:
+        """Whether a request for this change is only a second click. A failed one may be retried."""
+        if title != self.title or inputs not in (None, self._inputs):
+            return False
+        is_fresh = monotonic() - self._reported_at < SECOND_CLICK_SECONDS
+        return not self.reported_on or (is_fresh and not self.failed)
 
     def run(self) -> None:
         progress_callback.set(self._note_progress)
@@ -61,17 +77,17 @@ class Action(threading.Thread):
         self.fraction_done = min(done / total, 1.0) if total else 0.0
 
 
-def start(title: str, work: Work) -> None:
+def start(title: str, work: Work, inputs: object = None) -> None:
     """Start a change. Its title names the target, as in "Loading firms.csv".
 
-    Until the result is on the page, the same title again is a second click, and does nothing.
+    A second click does nothing. `inputs` tell apart two changes that have the same title.
     """
     actions = _session_actions()
     with _starting:
-        if any(action.title == title and not action.reported_on for action in actions):
+        if any(action.is_repeated_by(title, inputs) for action in actions):
             return
         actions[:] = [action for action in actions if not action.reported_on]
-        action = Action(title, work)
+        action = Action(title, work, inputs)
         action.start()
         actions.append(action)
 
@@ -80,6 +96,14 @@ def confirm(
     question: str, verb: str, title: str, work: Work, note: str = "", targets: Sequence[str] = ()
 ) -> None:
     """Ask in a dialog before starting a change. The dialog is bound to that one change."""
+    is_started = False
+
+    def start_once() -> None:
+        nonlocal is_started
+        # Streamlit may deliver a second click long after the dialog has closed.
+        if not is_started:
+            is_started = True
+            start(title, work, (question, targets))
 
     @st.dialog("Are you sure?")
     def ask() -> None:
@@ -90,7 +114,7 @@ def confirm(
         if note:
             st.caption(escape_markdown(note))
         with st.container(horizontal=True):
-            confirmed = st.button(verb, type="primary", on_click=start, args=(title, work))
+            confirmed = st.button(verb, type="primary", on_click=start_once)
             if st.button("Cancel") or confirmed:
                 st.rerun()
 
@@ -133,7 +157,7 @@ def reported(page: str) -> Iterator[None]:
             )
     yield
     for action in ended:
-        action.reported_on = page
+        action.note_reported(page)
 
 
 @st.fragment(run_every=0.5)

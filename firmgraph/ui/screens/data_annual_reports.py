@@ -37,4 +37,7 @@ def show(graph: Graph) -> None:
         readings.append(table.assign(file=[Path(file).name for file in table["file"]]))
         return f"Read {names}. Links to review: {table['to_review'].sum():,}."
 
-    st.button("Read", type="primary", on_click=actions.start, args=(f"Reading {names}", read))
+    inputs = [upload.file_id for upload in uploads]
+    st.button(
+        "Read", type="primary", on_click=actions.start, args=(f"Reading {names}", read, inputs)
+    )

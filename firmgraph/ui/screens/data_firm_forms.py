@@ -131,7 +131,10 @@ def _submit(key: str, texts: Mapping[str, str], title: str, save: Callable[[Fiel
     }
     new_field = state[f"{key} new"].strip(), state[f"{key} new value"].strip()
     target = title or entered["name"].strip() or "the firm"
-    actions.start(f"Saving {target}", partial(_save_with_new_field, save, changed, *new_field))
+    work = partial(_save_with_new_field, save, changed, *new_field)
+    # A second click may land on the saved form, which has no changes.
+    inputs = (changed, new_field) if changed or any(new_field) else None
+    actions.start(f"Saving {target}", work, inputs)
 
 
 def _save_with_new_field(

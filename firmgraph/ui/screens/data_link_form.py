@@ -122,6 +122,8 @@ def _show_form(
             lambda: actions.describe_correction(
                 graph, graph.edit_link(relation=relation, **which, **changed), title
             ),
+            # A second click may land on the saved form, which has no changes.
+            (which, changed) if changed or not stored else None,
         )
 
     with st.form(key, border=False):

@@ -78,7 +78,7 @@ def show(graph: Graph) -> None:
         # The button can be clicked while a change of the settings is still being checked.
         now = _settings(uploader, uploads)
         if all(now.get(key, value) == value for key, value in checked.items()):
-            actions.start(f"Loading {names}", load)
+            actions.start(f"Loading {names}", load, checked)
         else:
             st.toast("Nothing is loaded yet, as the settings have just changed. Press Load again.")
 

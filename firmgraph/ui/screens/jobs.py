@@ -1,5 +1,6 @@
 """Starting jobs for the worker, watching them, and cancelling them."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -11,7 +12,7 @@ from firmgraph.domain.relations import PREDICTED_RELATIONS
 from firmgraph.domain.requests import OPEN_STATES
 from firmgraph.errors import FirmgraphError
 from firmgraph.tables.frames import missing_as_none
-from firmgraph.ui import widgets
+from firmgraph.ui import actions, widgets
 from firmgraph.ui.text import escape_markdown
 from firmgraph.ui.uploads import temporary_files
 
@@ -36,6 +37,7 @@ def _show_job_form(graph: Graph) -> None:
     selected = st.selectbox("Model", [DEFAULT, *models_by_kind.get(kind, MODEL_NAMES)])
     model = None if selected == DEFAULT else selected
     relation = pairs = None
+    decisions, k = False, DEFAULT_K
     if kind in ("Score", "Benchmark"):
         relation = st.selectbox("Relation", [relation.value for relation in PREDICTED_RELATIONS])
     if kind == "Train":
@@ -44,24 +46,36 @@ def _show_job_form(graph: Graph) -> None:
         k = st.number_input("Candidates for each firm and role", 1, MAX_K, DEFAULT_K)
     if kind == "Score":
         pairs = st.file_uploader("Pairs, in the columns firm_a and firm_b")
-    if not st.button("Start", type="primary", disabled=kind == "Score" and not pairs):
-        return
-    try:
+
+    def submit() -> str:
         if kind == "Train":
-            graph.queue.train(model, decisions=decisions)
-        elif kind == "Predict":
-            graph.queue.predict(model, k)
-        elif pairs:
+            return graph.queue.train(model, decisions=decisions)
+        if kind == "Predict":
+            return graph.queue.predict(model, k)
+        if pairs:
             with temporary_files([pairs]) as (file,):
-                graph.queue.score(file, relation, model=model)
-        elif relation:
-            graph.queue.benchmark(
-                relation,
-                zero_shot=[ZeroShot()] if model == ZeroShot.name else [],
-                graph_llm=GraphLLM() if model == GraphLLM.name else None,
-            )
-    except FirmgraphError as error:
-        widgets.show_error(error)
+                return graph.queue.score(file, relation, model=model)
+        return graph.queue.benchmark(
+            str(relation),
+            zero_shot=[ZeroShot()] if model == ZeroShot.name else [],
+            graph_llm=GraphLLM() if model == GraphLLM.name else None,
+        )
+
+    # Not in a callback, which would have the settings from before a change that is being drawn.
+    if st.button("Start", type="primary", disabled=kind == "Score" and not pairs):
+        title = _title(kind, model, relation)
+        inputs = decisions, k, pairs and pairs.file_id
+        actions.start(f"Queueing “{title}”", lambda: f"Queued “{title}” (id {submit()}).", inputs)
+        st.rerun()
+
+
+def _title(kind: str, model: str | None, relation: str | None) -> str:
+    return " ".join(filter(None, [kind.title(), model, relation]))
+
+
+def _cancel(graph: Graph, id_: str, name: str) -> str:
+    graph.queue.cancel(id_)
+    return f"Cancelled {name}."
 
 
 @st.fragment(run_every=1)
@@ -82,13 +96,16 @@ def _show_job(graph: Graph, job: dict[Any, Any]) -> None:
         title_column, state_column, action_column = st.columns(
             [6, 2, 2], vertical_alignment="center"
         )
-        title = " ".join(filter(None, [job["kind"].title(), job["model"], job["relation"]]))
+        title = _title(job["kind"], job["model"], job["relation"])
         queued_at = job["queued"][:16].replace("T", " ")
-        title_column.markdown(f"**{escape_markdown(title)}** :gray[{queued_at} UTC]")
+        details = f"{queued_at} UTC · id {job['job']}"
+        title_column.markdown(f"**{escape_markdown(title)}** :gray[{details}]")
         state_column.badge(job["state"], color=STATE_COLOURS.get(job["state"], "gray"))
         if job["state"] in OPEN_STATES:
             if action_column.button("Cancel", key=f"cancel {job['job']}"):
-                graph.queue.cancel(job["job"])
+                name = f"“{title}” (id {job['job']})"
+                actions.start(f"Cancelling {name}", partial(_cancel, graph, job["job"], name))
+                st.rerun()
         elif job["state"] == "finished" and action_column.toggle(
             "Result", key=f"result {job['job']}"
         ):
