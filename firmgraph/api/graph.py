@@ -153,7 +153,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
     def imports(self) -> pd.DataFrame:
         """The loaded tables and the corrections, oldest first, with their first reports."""
         table = pd.DataFrame(imports.list_imports(self._store), columns=imports.COLUMNS)
-        counts = ["rows", "rejected", "added", "updated", "unchanged", "new_firms"]
+        counts = ["rows", "rejected", "added", "updated", "unchanged", "new_firms", "to_review"]
         return table.astype(dict.fromkeys(counts, "Int64"))
 
     def undo(self, import_id: str) -> str:

@@ -9,7 +9,9 @@ from firmgraph.graph.store import Row, Store
 # The first of the kinds of an import that is an analyst's correction, and no table.
 CORRECTION = "correction"
 # What the report of a table's first load leaves with its import.
-REPORT_FIELDS = ("added", "updated", "unchanged", "new_firms", "layout", "notes", "rejected_file")
+FIRST_REPORT = ("added", "updated", "unchanged", "new_firms", "to_review", "layout", "notes")
+# The others are of its latest load. `owner` is the firm whose suppliers or customers it lists.
+REPORT_FIELDS = (*FIRST_REPORT, "rejected_file", "owner", "left_out")
 COLUMNS = ["import", "file", "kind", "state", "rows", "rejected", "loaded", *REPORT_FIELDS]
 
 
@@ -28,17 +30,25 @@ def begin(store: Store, source: Source, file: str) -> None:
 
 
 def finish(store: Store, import_id: str, rows: int, rejected: int, report: Row) -> None:
-    """Record the import as done. It keeps the report of the first load that finished."""
+    """Record the import as done. It keeps the counts of the first load that finished."""
     store.write(
         "MATCH (i:Import {id: $id}) "
-        "SET i += CASE WHEN i.rows IS NULL THEN $report ELSE {} END "
+        "SET i += CASE WHEN i.rows IS NULL THEN $first ELSE {} END SET i += $latest "
         "SET i.state = 'done', i.rows = $rows, i.rejected = $rejected",
         id=import_id,
         rows=rows,
         rejected=rejected,
-        report={name: report.get(name) for name in REPORT_FIELDS},
+        first={name: report.get(name) for name in FIRST_REPORT},
+        latest={name: report.get(name) for name in REPORT_FIELDS if name not in FIRST_REPORT},
     )
     mark_changed(store)
+
+
+def note_left_out(store: Store, import_ids: Sequence[str], lines: Sequence[str]) -> None:
+    """Keep with the imports of one load a line on each of its tables that made no import."""
+    if import_ids and lines:
+        query = "MATCH (i:Import) WHERE i.id IN $ids SET i.left_out = $text"
+        store.write(query, ids=list(import_ids), text="\n".join(lines))
 
 
 def begin_undo(store: Store, import_id: str) -> None:

@@ -55,7 +55,9 @@ def load(
         advice = "free some space or set TMPDIR, and load the files again"
         raise InputError(f"The temporary folder could not be used ({error}); {advice}.") from error
     rows += [dict.fromkeys(COUNTS, 0) | {"file": f, "notes": why} for f, why in skipped.items()]
-    return Report(pd.DataFrame(rows, columns=COLUMNS))
+    report = Report(pd.DataFrame(rows, columns=COLUMNS))
+    imports.note_left_out(store, report.files["import"].dropna().tolist(), report.left_out)
+    return report
 
 
 def _rounds(parsers: list[Parser]) -> list[list[Parser]]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import ClassVar
 
 import pandas as pd
@@ -20,6 +21,17 @@ class Report:
     count_columns: ClassVar[tuple[str, ...]] = COUNTS
 
     files: pd.DataFrame
+
+    @property
+    def left_out(self) -> list[str]:
+        """A line on each table that was skipped, or had every row rejected."""
+        lines = []
+        for row in self.files[self.files["import"].isna()].to_dict("records"):
+            if pd.isna(row["layout"]):
+                lines.append(f"{Path(row['file']).name}: {row['notes']}")
+            elif row["rejected"] and not (row["added"] or row["updated"] or row["unchanged"]):
+                lines.append(f"{Path(row['file']).name}: Every row was rejected.")
+        return lines
 
     @cached_property
     def rejected(self) -> pd.DataFrame:

@@ -123,7 +123,8 @@ class TableImport:
             "notes": " ".join(notes),
         }
         if is_stored:
-            imports.finish(self._store, self.import_id, loaded, stage.rejected, report)
+            kept = report | {"owner": self._parser.options.list_owner or None}
+            imports.finish(self._store, self.import_id, loaded, stage.rejected, kept)
         return report
 
     def _mention(self, mention: Mention, fields: Row) -> int:

@@ -50,6 +50,13 @@ _ANYWHERE = [
 ]
 
 
+def for_a_past_load(message: str) -> str:
+    """A message about a table whose upload, and so whose settings, have left the page."""
+    reworded = in_page_terms(message, has_settings=True)
+    advice = " Its settings appear when you upload it again under Load files."
+    return reworded + advice * (reworded != message)
+
+
 def in_page_terms(message: str, has_settings: bool = False) -> str:
     """The message for a user of the browser. `has_settings` if it is about a table to load."""
     if "--" in message or "`" in message:

@@ -7,7 +7,7 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.screens.data_report import show_outcome
-from firmgraph.ui.text import counted, escape_markdown, format_time
+from firmgraph.ui.text import counted, escape_markdown, format_time, name_with_id
 
 
 def show(graph: Graph) -> None:
@@ -16,7 +16,10 @@ def show(graph: Graph) -> None:
         st.info("Nothing has been loaded yet.")
         return
     text = st.text_input("Find an import", placeholder="Part of its name or id", width=360)
-    matches = widgets.rows_containing(newest_first, ["file", "import", "kind"], text)
+    owners = widgets.records(graph.firms(newest_first["owner"].dropna()))
+    titles = {firm["id"]: name_with_id(firm) for firm in owners}
+    newest_first = newest_first.assign(owner=[titles.get(o, o) for o in newest_first["owner"]])
+    matches = widgets.rows_containing(newest_first, ["file", "import", "kind", "owner"], text)
     if matches.empty:
         st.caption("No import matches.")
     for record in widgets.records(widgets.one_page(matches, "imports page")):
@@ -29,6 +32,8 @@ def _show_import(graph: Graph, record: dict[Any, Any]) -> None:
     facts = ["correction"] if is_correction else []
     if record["rows"] is not None and not is_correction:
         facts.append(counted(record["rows"] + (record["rejected"] or 0), "row"))
+    if record["owner"]:
+        facts.append(f"list of {record['owner']}")
     details = " · ".join([*facts, format_time(record["loaded"]), f"id {id_}"])
     with st.container(border=True, key=f"import-{id_}", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -15,7 +15,7 @@ from firmgraph.api import Report
 from firmgraph.tables.formats import MAX_CELL_CHARACTERS
 from firmgraph.tables.formula_escaping import unescape_formula
 from firmgraph.ui import widgets
-from firmgraph.ui.advice import in_page_terms
+from firmgraph.ui.advice import for_a_past_load, in_page_terms
 from firmgraph.ui.text import counted, escape_markdown
 
 REJECTIONS_SHOWN = 200
@@ -25,7 +25,11 @@ def show_outcome(row: Mapping[Any, Any], key: str) -> None:
     """Show a row of a load's report, or of the imports. Its missing values are None."""
     if row["layout"]:
         reading = row["kind"] + f" ({row['layout']})" * (row["layout"] != row["kind"])
-        st.markdown(f"{describe_counts(row)} :gray[· read as {escape_markdown(reading)}]")
+        first_load = _first_load(row)
+        st.markdown(f"{describe_counts(first_load)} :gray[· read as {escape_markdown(reading)}]")
+        if first_load["rejected"] != row["rejected"]:
+            latest = counted(row["rejected"], "row")
+            st.caption(f"That was its first load. The latest rejected {latest}.")
     if row.get("names"):
         encoding = f" Encoding: {row['encoding']}." if row["encoding"] else ""
         st.caption(escape_markdown(f"Names such as {row['names']}.{encoding}"))
@@ -33,6 +37,18 @@ def show_outcome(row: Mapping[Any, Any], key: str) -> None:
         st.caption(escape_markdown(in_page_terms(row["notes"], has_settings=True)))
     if row["rejected"] and row["rejected_file"]:
         _show_rejected(Path(row["rejected_file"]), row["rejected"], key)
+    if row.get("left_out"):
+        lines = row["left_out"].splitlines()
+        with st.expander(f":orange[Left out of the same load: {len(lines):,}]"):
+            st.text("\n".join(map(for_a_past_load, lines)))
+
+
+def _first_load(row: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """An import has its first load's counts, but the latest's `rows` and `rejected`."""
+    if row.get("rows") is None:
+        return row
+    stored_then = row["added"] + row["updated"] + row["unchanged"]
+    return {**row, "rejected": row["rows"] + row["rejected"] - stored_then}
 
 
 def describe_counts(row: Mapping[Any, Any]) -> str:

@@ -13,7 +13,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from firmgraph.api import Graph, Report
 from firmgraph.errors import InputError
 from firmgraph.ui import actions, widgets
-from firmgraph.ui.advice import in_page_terms
+from firmgraph.ui.advice import for_a_past_load, in_page_terms
 from firmgraph.ui.screens.data_mapping import ask_options
 from firmgraph.ui.screens.data_report import describe_counts, show_outcome
 from firmgraph.ui.text import counted, escape_markdown, short_list
@@ -168,7 +168,7 @@ def _show_dry_run(result: Report | str, plan: _Plan) -> list[Row]:
                 st.caption("What loading would do")
                 show_outcome(row, f"dry run {index}")
             elif not plan.options.get(name, {}).get("skip"):
-                _show_left_out(row, "will not be loaded")
+                _show_left_out(row, "will not be loaded", in_page_terms(row["notes"], True))
     return rows
 
 
@@ -180,7 +180,7 @@ def _show_last_load(report: Report) -> None:
                 st.markdown(f"**{escape_markdown(Path(row['file']).name)}**")
                 show_outcome(row, f"loaded {index}")
         else:
-            _show_left_out(row, "was not loaded")
+            _show_left_out(row, "was not loaded", for_a_past_load(row["notes"]))
 
 
 def _summary(names: str, report: Report) -> str:
@@ -194,8 +194,7 @@ def _summary(names: str, report: Report) -> str:
     )
 
 
-def _show_left_out(row: Row, verdict: str) -> None:
-    cause = in_page_terms(row["notes"], has_settings=True)
+def _show_left_out(row: Row, verdict: str, cause: str) -> None:
     st.warning(escape_markdown(f"{Path(row['file']).name} {verdict}. {cause}"))
 
 
