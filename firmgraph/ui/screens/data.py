@@ -33,9 +33,11 @@ def show(graph: Graph) -> None:
     }
     tabs = st.tabs(list(sections), on_change="rerun", key="section")
     for tab, show_section in zip(tabs, sections.values(), strict=True):
-        if tab.open:
-            with tab, widgets.errors_shown_inline():
+        with tab, widgets.errors_shown_inline():
+            if tab.open:
                 show_section(graph)
+            elif show_section is data_upload.show:
+                data_upload.keep_while_closed(graph)
 
 
 def _show_export(graph: Graph) -> None:

@@ -35,10 +35,24 @@ class _Plan:
     is_complete: bool = True
 
 
-def show(graph: Graph) -> None:
-    # The report of each load. Their number is in the uploader's key, so each empties it.
+def keep_while_closed(graph: Graph) -> None:
+    """Draw the uploads and their settings unseen, since Streamlit forgets a widget that is not."""
+    if st.session_state.get(_uploader_key()):
+        show(graph, is_open=False)
+
+
+def _loads() -> list[Report]:
     loads: list[Report] = st.session_state.setdefault("loads", [])
-    uploader = f"tables {len(loads)}"
+    return loads
+
+
+def _uploader_key() -> str:
+    # Each load gives a new key, and so empties the uploader.
+    return f"tables {len(_loads())}"
+
+
+def show(graph: Graph, is_open: bool = True) -> None:
+    loads, uploader = _loads(), _uploader_key()
     uploads = st.file_uploader(
         "CSV, Excel, Parquet, JSON or zip. FactSet, Compustat and CSMAR exports load as they are.",
         accept_multiple_files=True,
@@ -56,6 +70,8 @@ def show(graph: Graph) -> None:
     with temporary_files(uploads) as files:
         for upload, file in zip(uploads, files, strict=True):
             _ask_about_file(graph, plan, file, upload.file_id, len(files))
+    if not is_open:
+        return
     rows = []
     if plan.is_complete:
         with controls:
@@ -112,8 +128,11 @@ def _ask_about_file(graph: Graph, plan: _Plan, file: Path, key: str, file_count:
             plan.options.setdefault(file.name, {})["encoding"] = encoding
         try:
             tops = _previews(graph, file, key, encoding or None)
+            if not tops:
+                raise InputError(f"{file.name} is empty.")
         except InputError as error:
-            _show_problem(str(error).replace(str(file), file.name))
+            problem = str(error).replace(str(file), file.name)
+            _show_problem(problem + " To load the others, remove it above." * (file_count > 1))
             plan.is_complete = False
             return
         for name, top in tops.items():
