@@ -22,8 +22,15 @@ def show(graph: Graph) -> None:
     for end in "ab":
         # A firm that has been merged into another goes by its old id.
         answers[f"name_{end}"] = [names.get(id_) or id_ for id_ in answers[f"firm_{end}"]]
+    # The title of the merge still has the name of the firm that it absorbed.
+    query = (
+        "MATCH (d:Decision {kind: $kind}) MATCH (i:Import {id: d.import}) "
+        "RETURN d.id AS review, i.file AS title"
+    )
+    titles = graph.query(query, kind=MATCH).set_index("review")["title"].to_dict()
+    answers["merge"] = [titles.get(id_) for id_ in answers["review"]]
     text = st.text_input("Find an answer", placeholder="A name, an id or a note", width=360)
-    columns = ["name_a", "name_b", "firm_a", "firm_b", "note"]
+    columns = ["name_a", "name_b", "firm_a", "firm_b", "note", "merge"]
     matches = widgets.rows_containing(answers, columns, text)
     if matches.empty:
         st.caption("No answer matches.")
@@ -38,7 +45,8 @@ def show(graph: Graph) -> None:
 def _show_answer(graph: Graph, answer: Answer, is_candidate: bool) -> None:
     question = describe_question(answer)
     verdict = ":green-badge[Accepted]" if answer["accepted"] else ":red-badge[Rejected]"
-    facts = [f"ids {answer['firm_a']} and {answer['firm_b']}", "a candidate" * is_candidate]
+    firms = answer["merge"] or f"ids {answer['firm_a']} and {answer['firm_b']}"
+    facts = [firms, "a candidate" * is_candidate]
     facts += [format_time(answer["decided"] or ""), answer["author"], answer["note"]]
     details = " · ".join(filter(None, facts))
     verb = "Reject" if answer["accepted"] else "Accept"

@@ -11,7 +11,8 @@ from firmgraph.api import Graph
 from firmgraph.domain.relations import MATCH
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.firm_card import firm_card
-from firmgraph.ui.text import counted, describe_question, escape_markdown
+from firmgraph.ui.screens.data_review_rivals import rivals
+from firmgraph.ui.text import counted, describe_question, escape_markdown, short_list
 
 CARDS_SHOWN = 10
 
@@ -27,6 +28,8 @@ class _Cards:
     reviews: dict[str, Review] = field(default_factory=dict)
     # For each review, the graph's revision and both firms' cards as of then.
     firms: dict[str, tuple[Any, list[str]]] = field(default_factory=dict)
+    # The answers given on this page. The graph files them under other ids once firms are merged.
+    verdicts: dict[str, str] = field(default_factory=dict)
 
 
 def show(graph: Graph) -> None:
@@ -54,16 +57,12 @@ def show(graph: Graph) -> None:
         st.info(nothing if all_waiting.empty else "No review matches.")
         return
     _show_bulk_controls(graph, waiting, cards)
-    answers = {}
-    if cards.reviews.keys() - waiting.keys():
-        answers = graph.decisions().set_index("review")["accepted"].to_dict()
     revision = widgets.revision(graph)
     for id_, review in cards.reviews.items():
         if id_ in waiting and cards.firms.get(id_, [None])[0] != revision:
             cards.firms[id_] = revision, _firm_cards(graph, review)
-        verdicts = {True: "Accepted", False: "Rejected", None: "No longer asked"}
-        verdict = "" if id_ in waiting else verdicts[answers.get(id_)]
-        _show_card(graph, review, cards.firms.get(id_, (None, []))[1], verdict)
+        verdict = "" if id_ in waiting else cards.verdicts.get(id_, "No longer asked")
+        _show_card(graph, cards, review, verdict)
     if others := len(waiting.keys() - cards.reviews.keys()):
         unanswered = len(waiting.keys() & cards.reviews.keys())
         st.button(
@@ -101,14 +100,32 @@ def _show_bulk_controls(graph: Graph, waiting: dict[str, Review], cards: _Cards)
         selected = [waiting[id_] for id_ in (waiting if wants_all else ticked) if id_ in waiting]
         for verb, accept in (("Accept", True), ("Reject", False)):
             if st.button(f"{verb} selected", disabled=not selected) and selected:
-                actions.confirm(
-                    f"{verb} {counted(len(selected), 'review')}?",
-                    f"{verb} them",
-                    f"{verb}ing {counted(len(selected), 'review')}",
-                    partial(_decide, graph, selected, accept),
-                    note="Each answer can be changed under Past answers.",
-                    targets=list(map(describe_question, selected)),
-                )
+                _confirm_bulk(graph, cards, selected, verb, accept)
+
+
+def _confirm_bulk(
+    graph: Graph, cards: _Cards, selected: Sequence[Review], verb: str, accept: bool
+) -> None:
+    held = rivals(selected) if accept else set()
+    to_answer = [review for review in selected if review["review"] not in held]
+    notice = ""
+    if held:
+        examples = short_list([describe_question(r) for r in selected if r["review"] in held], 2)
+        notice = (
+            f" {len(held):,} reviews still wait, since they match one firm to several and would "
+            f"merge those too: {examples}. Accept the right one on its card."
+        )
+    if not to_answer:
+        st.warning(escape_markdown(notice))
+        return
+    actions.confirm(
+        f"{verb} {counted(len(to_answer), 'review')}?",
+        f"{verb} them",
+        f"{verb}ing {counted(len(to_answer), 'review')}",
+        lambda: _decide(graph, cards, to_answer, accept) + notice,
+        note=f"Each answer can be changed under Past answers.{notice}",
+        targets=list(map(describe_question, to_answer)),
+    )
 
 
 def _firm_cards(graph: Graph, review: Review) -> list[str]:
@@ -121,8 +138,9 @@ def _firm_cards(graph: Graph, review: Review) -> list[str]:
     return cards
 
 
-def _show_card(graph: Graph, review: Review, firms: list[str], verdict: str) -> None:
+def _show_card(graph: Graph, cards: _Cards, review: Review, verdict: str) -> None:
     id_ = review["review"]
+    _, firms = cards.firms.get(id_, (None, []))
     question = describe_question(review)
     with st.container(border=True, key=f"review-{id_}", gap="xsmall"):
         question_column, answer_column = st.columns([3, 2], vertical_alignment="center")
@@ -141,7 +159,7 @@ def _show_card(graph: Graph, review: Review, firms: list[str], verdict: str) -> 
                     on_click=actions.start,
                     args=(
                         f"Answering “{question}” ({id_})",
-                        partial(_decide, graph, [review], accept),
+                        partial(_decide, graph, cards, [review], accept),
                     ),
                 )
         for column, card in zip(st.columns(2), firms, strict=False):
@@ -150,9 +168,10 @@ def _show_card(graph: Graph, review: Review, firms: list[str], verdict: str) -> 
         st.caption(escape_markdown(f"{evidence} ({review['file']})"))
 
 
-def _decide(graph: Graph, reviews: Sequence[Review], accept: bool) -> str:
+def _decide(graph: Graph, cards: _Cards, reviews: Sequence[Review], accept: bool) -> str:
     graph.decide(*(review["review"] for review in reviews), accept=accept)
     verdict = "Accepted" if accept else "Rejected"
+    cards.verdicts |= {review["review"]: verdict for review in reviews}
     if len(reviews) > 1:
         return f"{verdict} {len(reviews):,} reviews."
     return f"{verdict}: {describe_question(reviews[0])}."
