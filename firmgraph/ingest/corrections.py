@@ -156,8 +156,12 @@ def add_firm(store: Store, name: str, fields: Mapping[str, Any]) -> str:
     """Adds a firm that the graph does not have under any spelling. Nothing is overwritten."""
     row = {"name": name} | {field: value for field, value in fields.items() if value}
     title = f"Added {name}".replace("/", " ")
+    if facts.has_firm(store, id_ := str(row.get("id", "")).strip()):
+        raise InputError(f"A firm with the id {id_!r} is there already.")
     trial = load(store, [named_table([row], title)], Options(Kind.FIRMS), dry_run=True)
-    if trial.rejected.empty and not trial.files["added"].any():
+    if not trial.rejected.empty:
+        raise InputError(f"{name!r} cannot be added: {trial.rejected['cause'].iloc[0]}.")
+    if not trial.files["added"].any():
         nearest = ", ".join(f"{f['name']} ({f['id']})" for f in search(store, name, 3))
         hint = f" (the nearest are {nearest})" if nearest else ""
         raise InputError(

@@ -98,11 +98,17 @@ def firm_picker(graph: Graph, label: str, key: str) -> str | None:
         st.caption("No firm matches.")
         return None
     titles = dict(zip(matches["id"], firm_titles(matches), strict=True))
-    selected: str = st.selectbox(
+    choice_key = f"{key} {text}"
+    # When the chosen firm is removed or merged, a form must not move on to the next match.
+    is_gone = choice_key in st.session_state and st.session_state[choice_key] not in titles
+    if is_gone:
+        st.session_state[choice_key] = None
+    selected: str | None = st.selectbox(
         f"{label}: matches",
         titles,
         format_func=titles.__getitem__,
-        key=f"{key} {text}",
+        key=choice_key,
+        placeholder="Choose a firm",
         label_visibility="collapsed",
     )
     return selected

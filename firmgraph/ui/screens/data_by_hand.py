@@ -22,5 +22,8 @@ def show(graph: Graph) -> None:
             required=True,
             label_visibility="collapsed",
         )
-        st.caption("A correction wins over every file, and can be undone under Imports.")
+        if FORMS[task] is data_firm_forms.show_add:
+            st.caption("A later file may overwrite its fields. It can be undone under Imports.")
+        else:
+            st.caption("A correction wins over every file, and can be undone under Imports.")
         FORMS[task](graph)

@@ -62,7 +62,10 @@ def show_add(graph: Graph) -> None:
         if not (name := fields.pop("name", "").strip()):
             raise InputError("A firm needs a name.")
         import_id = graph.add_firm(name, **fields)
-        if graph.imports().set_index("import")["added"].fillna(0).to_dict()[import_id]:
+        record = next(r for r in widgets.records(graph.imports()) if r["import"] == import_id)
+        if record["to_review"]:
+            return f"Added {name}. It may be a firm that the graph has, so Review asks about it."
+        if record["added"]:
             return f"Added {name}."
         return f"{name} was taken for a firm that the graph has. That can be undone under Imports."
 
@@ -142,6 +145,10 @@ def _save_with_new_field(
 ) -> str:
     if bool(name) != bool(value):
         raise InputError("Fill in both “A new field” and “Its value”, or neither.")
+    if bare := [line for line in changed.get("identifiers", ()) if ":" not in line]:
+        raise InputError(
+            f"Under “Identifiers”, say what {bare[0]} is, as in ticker:ABC or cik:123."
+        )
     return save(changed | ({name: value} if name else {}))
 
 

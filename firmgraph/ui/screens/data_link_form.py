@@ -1,6 +1,7 @@
 """The form that adds, changes or removes a link."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -8,6 +9,7 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.domain.labels import PAIR_DIRECTIONS, CollaborationType, Direction
 from firmgraph.domain.relations import Relation
+from firmgraph.errors import InputError
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.text import (
     SHARE_TITLES,
@@ -51,6 +53,8 @@ def show(graph: Graph) -> None:
                 )
         remark = "empty a field to clear it" if stored else "not in the graph yet"
         heading.markdown(f"**{escape_markdown(title)}** :gray[· {remark}]")
+        if stored and stored["periods"]:
+            st.caption(_describe_periods(stored["periods"]))
         _show_form(graph, relation, which, stored, title)
     if links and st.button("Remove the link", icon=":material/delete:"):
         several = f"All {len(links)} of their links of this kind go. " * (len(links) > 1)
@@ -63,6 +67,16 @@ def show(graph: Graph) -> None:
             ),
             note=f"{several}Remove a link that never was. To end one, give the day under Until.",
         )
+
+
+def _describe_periods(periods: Sequence[str]) -> str:
+    """The form has only the first start and the last end, which would hide a gap between them."""
+    texts = []
+    for period in periods:
+        start, end = (day.strip(".") for day in period.split("/"))
+        texts.append(" ".join(filter(None, [start and f"since {start}", end and f"until {end}"])))
+    listed = "; ".join(text or "undated" for text in texts)
+    return f"Its periods: {listed}. A new share or amount goes to the latest."
 
 
 def _choose_partnership(links: Sequence[Link], names: dict[str, str]) -> tuple[Link | None, Link]:
@@ -110,6 +124,18 @@ def _show_form(
     # The stored values are in the key, so that the form starts anew when they change.
     key = f"link {hash((relation, *which.values(), *initial.values()))}"
 
+    labels = DATES | {
+        name: SHARE_TITLES.get(name, display_name(name)) + ", %" * (name in shares)
+        for name in relation.quantities
+    }
+
+    def save(changed: Link) -> str:
+        try:
+            import_id = graph.edit_link(relation=relation, **which, **changed)
+        except InputError as error:
+            raise InputError(_with_label(str(error), labels)) from error
+        return actions.describe_correction(graph, import_id, title)
+
     def submit() -> None:
         entered = {name: st.session_state[f"{key} {name}"] for name in initial}
         changed: Link = {
@@ -119,9 +145,7 @@ def _show_form(
         }
         actions.start(
             f"Saving “{title}”",
-            lambda: actions.describe_correction(
-                graph, graph.edit_link(relation=relation, **which, **changed), title
-            ),
+            partial(save, changed),
             # A second click may land on the saved form, which has no changes.
             (which, changed) if changed or not stored else None,
         )
@@ -135,13 +159,24 @@ def _show_form(
         for column, name in zip(columns, relation.quantities, strict=False):
             # Only a number box whose default is None can be emptied.
             st.session_state.setdefault(f"{key} {name}", initial[name])
-            label = SHARE_TITLES.get(name, display_name(name)) + ", %" * (name in shares)
-            column.number_input(label, value=None, step=1.0, format="%.15g", key=f"{key} {name}")
+            column.number_input(
+                labels[name], value=None, step=1.0, format="%.15g", key=f"{key} {name}"
+            )
         st.form_submit_button("Save the link", type="primary", on_click=submit)
+
+
+def _with_label(message: str, labels: Mapping[str, str]) -> str:
+    """A message about a field's value, naming the box that the value is in."""
+    for name, label in labels.items():
+        if (rest := message.removeprefix(f"The {name} ")) != message:
+            return f"Under “{label}”, {rest}" + " Write it as YYYY-MM-DD." * (name in DATES)
+    return message
 
 
 def _as_cell(value: str | float | None, is_share: bool) -> str | None:
     if value is None or isinstance(value, str):
         return value
-    # With three decimals, as in 1.250, the point could be a mark for thousands.
-    return f"{value:.8f}" + "%" * is_share
+    whole, decimals = f"{value:.8f}".rstrip("0").split(".")
+    # With three decimals, as in 1.125, the point could be a mark for thousands.
+    decimals += "0" * (len(decimals) == 3)
+    return f"{whole}.{decimals}".rstrip(".") + "%" * is_share
