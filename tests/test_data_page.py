@@ -2,12 +2,15 @@
 
 import ast
 import re
+import threading
 
 import pandas as pd
 from browsing import choose, control, download, enter, expect, press, settle, upload, visit
 from support import ROOT, rows, table
 
+from firmgraph.ui import actions
 from firmgraph.ui.advice import in_page_terms
+from firmgraph.ui.screens.data_review_rivals import rivals
 
 COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|`firmgraph [a-z]")
 # Files whose options no user of the browser can meet: they start programs, hold CSS, or check
@@ -45,6 +48,37 @@ def test_every_option_and_command_in_a_message_is_reworded():
     assert list(filter(COMMAND_LINE.search, reworded)) == []
 
 
+def test_a_second_click_is_ignored_and_another_change_is_not(monkeypatch):
+    started, done, may_end = [], [], threading.Event()
+    monkeypatch.setattr(actions, "_session_actions", lambda: started)
+
+    def click(value):
+        actions.start("Saving Alder", lambda: may_end.wait() and done.append(value), value)
+
+    for value in ("Chile", "Chile", "Peru"):
+        click(value)
+    may_end.set()
+    for action in started:
+        action.join()
+        action.note_reported("data")
+    click("Peru")
+    started[-1].join()
+    assert sorted(done) == ["Chile", "Peru"]
+    monkeypatch.setattr(actions, "SECOND_CLICK_SECONDS", 0)
+    click("Peru")
+    started[-1].join()
+    assert sorted(done) == ["Chile", "Peru", "Peru"]
+
+
+def test_matches_are_rivals_only_if_they_lead_to_different_firms():
+    pairs = ["ab", "ac", "bc", "de", "df", "fg", "hf"]
+    reviews = [
+        {"review": a + b, "kind": "match", "firm_a": a, "firm_b": b, "survivor": b}
+        for a, b in pairs
+    ]
+    assert rivals(reviews) == {"de", "df"}
+
+
 def open_tab(page, app_url, tab):
     visit(page, app_url, "Data")
     press(page, "tab", tab)
@@ -73,22 +107,26 @@ def test_each_sheet_is_mapped_and_its_load_outlasts_the_page(page, graph, app_ur
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         links = table("Wer,An wen,start", "Birch,Cedar,2020", "Elm,Fir,03/04/2020")
         links.to_excel(book, sheet_name="Links", index=False)
-        table("Wer,Wieviel", "Hazel,5").to_excel(book, sheet_name="Spend", index=False)
+        spend = table("Wer,Wieviel", "Hazel,5", "Alder Mils,1")
+        spend.to_excel(book, sheet_name="Spend", index=False)
+        table("Read me", "By finance").to_excel(book, sheet_name="Notes", index=False)
     # Scrolling would close a list of choices.
     page.set_viewport_size({"width": 1400, "height": 2000})
     visit(page, app_url, "Data")
     upload(page, tmp_path / "book.xlsx")
-    expect(page.get_by_role("combobox", name="Holds")).to_have_count(2)
+    expect(page.get_by_role("combobox", name="Holds")).to_have_count(3)
     expect(page.get_by_role("alert")).to_contain_text("Say what it is under “Holds”")
     expect(control(page, "button", "Load")).to_be_disabled()
     choose(page, "Holds", "Supply")
     choose(page, "Supplier", "Wer")
     choose(page, "Customer", "An wen")
-    expect(page.get_by_role("alert")).to_contain_text("book.xlsx [Spend] will not be loaded")
+    expect(page.get_by_role("alert").first).to_contain_text("book.xlsx [Spend] will not be loaded")
     choose(page, "Holds", "One firm's suppliers", index=1)
     enter(page, "Whose list it is", "alder")
     choose(page, "Name", "Wer")
-    expect(page.get_by_text("2 of 2 tables would be loaded")).to_be_visible()
+    press(page, "tab", "Review")
+    press(page, "tab", "Load files")
+    expect(page.get_by_text("2 of 3 tables would be loaded")).to_be_visible()
 
     # The lock holds the load up while the user goes elsewhere.
     with graph._store.lock("imports"):
@@ -96,11 +134,15 @@ def test_each_sheet_is_mapped_and_its_load_outlasts_the_page(page, graph, app_ur
         press(page, "link", "Cypher")
         reports(page, "Loading book.xlsx")
         assert supply(graph) == []
-    reports(page, "Loaded book.xlsx: 2 added, 1 rejected")
-    assert supply(graph) == [["Birch", "Cedar"], ["Hazel", "a"]]
+    reports(page, "Loaded book.xlsx: 3 added, 1 rejected")
+    assert supply(graph) == [["Alder Mils", "a"], ["Birch", "Cedar"], ["Hazel", "a"]]
 
     press(page, "link", "Data")
     press(page, "tab", "Imports")
+    spend = page.locator("[class*=st-key-import-]").first
+    expect(spend).to_contain_text(re.compile(r"list of Alder Mills \(a\).*1 to review"))
+    spend.get_by_text("Left out of the same load: 1").click()
+    expect(spend).to_contain_text("book.xlsx [Notes]: It has the columns Read me")
     page.get_by_text("Rejected rows: 1").click()
     rejected = pd.read_csv(download(page, "Download the rejected rows"))
     assert rejected["Wer"].tolist() == ["Elm"]
@@ -124,6 +166,13 @@ def test_undo_takes_back_one_import_and_the_export_loads(page, graph, app_url, t
     press(page, "button", "Load")
     reports(page, "Loaded firmgraph.zip")
     assert supply(graph) == [["Alder", "Birch"], ["Cedar", "Elm"]]
+
+    graph.remove_link("Alder", "Birch")
+    graph.ingest(table("supplier,customer", "Alder,Birch"))
+    press(page, "tab", "Imports")
+    expect(page.locator(f".st-key-import-{first}")).to_contain_text(
+        re.compile("1 added, 2 new firms.*The latest rejected 1 row.*Rejected rows: 1", re.S)
+    )
 
 
 def test_reviews(page, graph, app_url):
@@ -159,9 +208,20 @@ def test_reviews(page, graph, app_url):
     # The merge is undone, and the accepted candidate is no known link.
     assert supply(graph) == [link.split(",") for link in misspelt]
 
+    graph.ingest(table("id,name", "d1,Delta Inc", "d2,Delta Ltd", "h,Hazel Motors"))
+    graph.ingest(table("supplier,customer", "Delta,Elm", "Hazel Motor,Elm"))
+    press(page, "tab", "Review")
+    page.get_by_text("Select all 3").click()
+    press(page, "button", "Accept selected")
+    confirm(page, "Accept them")
+    reports(page, "Hazel Motors. 2 reviews still wait")
+    assert rows(graph.reviews()[["firm_a", "firm_b"]]) == [["Delta", "d1"], ["Delta", "d2"]]
+
 
 def test_firms_by_hand(page, graph, app_url):
-    graph.ingest(table("id,name,country", "h,Hazel Motors,Chile", "e,Elm Paper,Peru"))
+    graph.ingest(
+        table("id,name,country", "h,Hazel Motors,Chile", "e,Elm Paper,Peru", "z,Hazelnut,")
+    )
     open_tab(page, app_url, "By hand")
     enter(page, "The firm to change", "hazel")
     press(page, "button", "Save the firm")
@@ -179,7 +239,10 @@ def test_firms_by_hand(page, graph, app_url):
     press(page, "radio", "Add a firm")
     enter(page, "Name", "Hazel Motors Inc")
     reports(page, "is there already")
+    fill(page, "Id", "e")
     enter(page, "Name", "Rowan Glass")
+    reports(page, "A firm with the id 'e' is there already")
+    enter(page, "Id", "")
     reports(page, "Added Rowan Glass")
     press(page, "radio", "Merge two firms")
     enter(page, "The firm to keep", "elm")
@@ -192,18 +255,23 @@ def test_firms_by_hand(page, graph, app_url):
     press(page, "button", "Remove the firm")
     confirm(page, "Remove it")
     reports(page, "Removed Hazel Motors (h)")
-    assert rows(graph.query("MATCH (f:Firm) RETURN f.id")) == [["e"]]
+    assert rows(graph.query("MATCH (f:Firm) RETURN f.id ORDER BY f.id")) == [["e"], ["z"]]
+    # The form has not moved on to Hazelnut.
+    expect(control(page, "button", "Remove the firm")).to_have_count(0)
 
 
 def test_links_by_hand(page, graph, app_url):
     header = "supplier,customer,start,end,revenue_share"
-    graph.ingest(table(header, "Alder,Birch,2015-01-01,2016-12-31,12.5%"))
+    graph.ingest(table(header, "Alder,Birch,2010,2011,", "Alder,Birch,2015,2016,12.5%"))
     graph.edit_link("Birch", "Alder", "collaboration", type="rnd", direction="A2B")
     open_tab(page, app_url, "By hand")
     press(page, "radio", "Add or change a link")
     enter(page, "From", "alder")
     enter(page, "To", "birch")
     expect(page.get_by_label("Of the supplier's revenue, %")).to_have_value("12.5")
+    expect(page.get_by_text("until 2011-12-31; since 2015-01-01")).to_be_visible()
+    enter(page, "Since", "03/04/2018")
+    reports(page, "Under “Since”, '03/04/2018' may be day first")
     fill(page, "Since", "2018")
     fill(page, "Until", "")
     fill(page, "Of the supplier's revenue, %", "")

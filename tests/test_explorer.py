@@ -188,7 +188,7 @@ def test_jobs(page, graph, app_url):
     page.goto(app_url)
     expect(page.get_by_text("This graph is empty")).to_be_visible()
     press(page, "link", "Jobs")
-    page.get_by_role("button", name="Start").click()
+    page.get_by_role("button", name="Start").dblclick(delay=250)
     expect(page.get_by_text("queued", exact=True)).to_be_visible()
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("cancelled", exact=True)).to_be_visible()
