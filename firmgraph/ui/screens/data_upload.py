@@ -13,7 +13,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from firmgraph.api import Graph, Report
 from firmgraph.errors import InputError
 from firmgraph.ui import actions, widgets
-from firmgraph.ui.advice import in_page_terms
+from firmgraph.ui.advice import for_a_past_load, in_page_terms
 from firmgraph.ui.screens.data_mapping import ask_options
 from firmgraph.ui.screens.data_report import describe_counts, show_outcome
 from firmgraph.ui.text import counted, escape_markdown, short_list
@@ -35,10 +35,24 @@ class _Plan:
     is_complete: bool = True
 
 
-def show(graph: Graph) -> None:
-    # The report of each load. Their number is in the uploader's key, so each empties it.
+def keep_while_closed(graph: Graph) -> None:
+    """Draw the uploads and their settings unseen, since Streamlit forgets a widget that is not."""
+    if st.session_state.get(_uploader_key()):
+        show(graph, is_open=False)
+
+
+def _loads() -> list[Report]:
     loads: list[Report] = st.session_state.setdefault("loads", [])
-    uploader = f"tables {len(loads)}"
+    return loads
+
+
+def _uploader_key() -> str:
+    # Each load gives a new key, and so empties the uploader.
+    return f"tables {len(_loads())}"
+
+
+def show(graph: Graph, is_open: bool = True) -> None:
+    loads, uploader = _loads(), _uploader_key()
     uploads = st.file_uploader(
         "CSV, Excel, Parquet, JSON or zip. FactSet, Compustat and CSMAR exports load as they are.",
         accept_multiple_files=True,
@@ -56,6 +70,8 @@ def show(graph: Graph) -> None:
     with temporary_files(uploads) as files:
         for upload, file in zip(uploads, files, strict=True):
             _ask_about_file(graph, plan, file, upload.file_id, len(files))
+    if not is_open:
+        return
     rows = []
     if plan.is_complete:
         with controls:
@@ -78,7 +94,7 @@ def show(graph: Graph) -> None:
         # The button can be clicked while a change of the settings is still being checked.
         now = _settings(uploader, uploads)
         if all(now.get(key, value) == value for key, value in checked.items()):
-            actions.start(f"Loading {names}", load)
+            actions.start(f"Loading {names}", load, checked)
         else:
             st.toast("Nothing is loaded yet, as the settings have just changed. Press Load again.")
 
@@ -112,8 +128,11 @@ def _ask_about_file(graph: Graph, plan: _Plan, file: Path, key: str, file_count:
             plan.options.setdefault(file.name, {})["encoding"] = encoding
         try:
             tops = _previews(graph, file, key, encoding or None)
+            if not tops:
+                raise InputError(f"{file.name} is empty.")
         except InputError as error:
-            _show_problem(str(error).replace(str(file), file.name))
+            problem = str(error).replace(str(file), file.name)
+            _show_problem(problem + " To load the others, remove it above." * (file_count > 1))
             plan.is_complete = False
             return
         for name, top in tops.items():
@@ -168,7 +187,7 @@ def _show_dry_run(result: Report | str, plan: _Plan) -> list[Row]:
                 st.caption("What loading would do")
                 show_outcome(row, f"dry run {index}")
             elif not plan.options.get(name, {}).get("skip"):
-                _show_left_out(row, "will not be loaded")
+                _show_left_out(row, "will not be loaded", in_page_terms(row["notes"], True))
     return rows
 
 
@@ -180,7 +199,7 @@ def _show_last_load(report: Report) -> None:
                 st.markdown(f"**{escape_markdown(Path(row['file']).name)}**")
                 show_outcome(row, f"loaded {index}")
         else:
-            _show_left_out(row, "was not loaded")
+            _show_left_out(row, "was not loaded", for_a_past_load(row["notes"]))
 
 
 def _summary(names: str, report: Report) -> str:
@@ -194,8 +213,7 @@ def _summary(names: str, report: Report) -> str:
     )
 
 
-def _show_left_out(row: Row, verdict: str) -> None:
-    cause = in_page_terms(row["notes"], has_settings=True)
+def _show_left_out(row: Row, verdict: str, cause: str) -> None:
     st.warning(escape_markdown(f"{Path(row['file']).name} {verdict}. {cause}"))
 
 
