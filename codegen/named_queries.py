@@ -21,6 +21,7 @@ from firmgraph.domain.relations import (
 )
 from firmgraph.graph import cypher
 from firmgraph.graph.store import CYPHER
+from firmgraph.models.core.reasons import NO_EVIDENCE
 
 TEMPLATES = Path(__file__).with_name("templates")
 QUERIES = CYPHER / "queries"
@@ -72,6 +73,18 @@ def is_chosen_model(model: str) -> str:
     return f"({model} = $model OR ($model = 'default' AND {model} IN {defaults}))"
 
 
+def own_rank(prediction: str, firm: str) -> str:
+    """The expression for a prediction's rank in the list of `firm`. See `predictions.RANKS`."""
+    return (
+        f"CASE startNode({prediction}) WHEN {firm} THEN {prediction}.rank_a "
+        f"ELSE {prediction}.rank_b END"
+    )
+
+
+def is_weak(prediction: str) -> str:
+    return f"coalesce({prediction}.reason STARTS WITH {cypher.cypher_text(NO_EVIDENCE)}, false)"
+
+
 def is_rejected(prediction: str, firm: str, other: str) -> str:
     """The condition that an analyst has rejected a prediction between these two firms."""
     symmetric = cypher.is_symmetric(f"{prediction}.relation")
@@ -91,16 +104,20 @@ FUNCTIONS = [
     cypher.quantity_on,
     cypher.is_known_today,
     cypher.is_published,
+    cypher.is_stale,
     is_chosen_model,
     is_rejected,
+    is_weak,
     known_role,
     known_verb,
+    own_rank,
     predicted_role,
     provider,
 ]
 CONSTANTS = {
     "FLIPPED": FLIPPED,
     "KNOWN_TYPES": cypher.KNOWN_TYPES,
+    "LAST_CHANGE": cypher.LAST_CHANGE,
     "LINK_PREDICTION_RELATIONS": LINK_PREDICTION_RELATIONS,
     "PAIR_DIRECTIONS": PAIR_DIRECTIONS,
     "PREDICTED_RELATIONS": PREDICTED_RELATIONS,

@@ -89,9 +89,19 @@ def test_find_partners(page, trained, app_url):
         "rejected",
         "'=Too small",
     ]
+    trained.predict("ranker", 1)
+    trained.ingest(table("id,name", "blank,Quxley"))
     press(page, "button", "Second opinion")
     press(page, "button", "Ask the graph–language model")
     expect(page.get_by_role("alert")).to_contain_text("No graph-llm model is trained")
+
+    enter(page, "Firm", "Quxley")
+    expect(page.get_by_text("Too little is known of this firm")).to_be_visible()
+    expect(first).to_be_hidden()
+    page.get_by_text("10 weak leads").click()
+    expect(first).to_be_visible()
+    press(page, "link", "Explore")
+    expect(page.get_by_role("alert").filter(has_text="predate the latest import")).to_be_visible()
 
 
 def test_exposure(page, demo, demo_url, write):

@@ -107,6 +107,8 @@ def test_calibration_recovers_the_real_density_from_a_thinned_sample():
     weights = np.where(labels[kept], 1, 20).astype(np.float32)
     fitted = Calibration.fit(scores[kept], Examples(None, None, labels[kept], weights, weights))
     assert (fitted.slope, fitted.intercept) == pytest.approx((2, -7), abs=0.15)
+    assert fitted.base_rate == pytest.approx(labels.mean(), rel=0.03)
+    assert Calibration.fit_to_gold(scores[kept], labels[kept]).base_rate is None
 
 
 def random_graph(size, links):
@@ -149,10 +151,10 @@ def test_fields_set_in_cypher_are_read_as_text():
 
 
 def test_a_hubs_suppliers_do_not_crowd_out_its_new_partners(encoder):
-    firms = [Firm(f"{i:03}", f"Firm {i}x") for i in range(200)]
+    firms = [Firm(f"{i:03}", f"Firm {i}x", profiles=("Makes parts",)) for i in range(200)]
     supply = {Relation.SUPPLY: [(firm.id, "000") for firm in firms[1:150]]}
     snapshot = LabelledSnapshot.from_rows(Snapshot.from_ids(firms, supply), [])
     ranker = TextOnly(
         FittedModel(Relation.COLLABORATION), snapshot, SimilarityIndex.build(firms, encoder)
     )
-    assert ranker.top_k(np.array([0]), Role.PARTNER, 10).candidates.tolist() == [*range(150, 160)]
+    assert (ranker.top_k(np.array([0]), Role.PARTNER, 10).candidates >= 150).sum() == 10

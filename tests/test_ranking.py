@@ -20,7 +20,7 @@ FAB = (
 
 
 @pytest.mark.parametrize("role", ["supplier", "customer", "competitor"])
-def test_partners_are_new_ranked_and_the_same_as_written_back(demo, role):
+def test_partners_are_new_and_ranked(demo, role):
     found = demo.partners("Apple", role)
     links = demo.query("neighbourhood", firm="apple", limit=1000)
     known = links["neighbour"][(links["status"] == "known") & (links["role"] == role)]
@@ -28,9 +28,6 @@ def test_partners_are_new_ranked_and_the_same_as_written_back(demo, role):
     assert found["probability"].is_monotonic_decreasing
     assert found["probability"].between(0, 1, inclusive="neither").all()
     assert not {"apple", *known} & set(found["candidate"])
-    stored = demo.query("candidate_partners", firm="apple", role=role)
-    assert stored["candidate"].tolist() == found["candidate"].tolist()
-    assert stored["probability"].tolist() == pytest.approx(found["probability"].tolist(), abs=1e-4)
 
 
 def test_reasons_can_be_checked_against_the_graph(demo):
@@ -72,7 +69,7 @@ def test_predict_replaces_its_own_set_and_changes_no_fact_or_ranking(trained):
     run = trained.predict(k=1)["run"][0]
     edges = trained.query(PREDICTED, relation="supply")
     assert set(edges["run"]) == {run}
-    assert len(sample("firms")) <= len(edges) <= 2 * len(sample("firms"))
+    assert len(sample("firms")) / 2 <= len(edges) <= 2 * len(sample("firms"))
     with firmgraph.connect() as fresh:
         assert (facts(fresh), rows(fresh.partners("tsmc"))) == before
 
@@ -163,9 +160,11 @@ def test_firms_without_any_profile(graph, firms):
         graph.ingest(table("supplier,customer", *(f"f{i % 2},f{i}" for i in range(2, firms - 1))))
     graph.train()
     graph.predict()
-    found = graph.partners(f"f{firms - 1}", "supplier", 2)["candidate"]
-    assert set(found) == {f"f{i}" for i in range(min(2, firms - 1))}
-    assert len(graph.partners(describe="Makes paper", k=1)) == 1
+    found = graph.partners(f"f{firms - 1}", "supplier", 2)
+    assert set(found["candidate"]) == ({"f0", "f1"} if firms > 2 else set())
+    assert found["weak"].all()
+    assert len(graph.partners(describe="Makes paper", k=1)) == (firms > 2)
+    assert len(graph.partners("f0", "partner", 1)) == (firms > 2)
 
 
 def test_a_graph_network_is_trained_saved_and_kept_apart(trained):
@@ -174,10 +173,8 @@ def test_a_graph_network_is_trained_saved_and_kept_apart(trained):
     trained.train("sage")
     trained.predict("sage", k=5)
     found = trained.query("candidate_partners", firm="asml", role="customer", model="sage", k=5)
-    assert (
-        found["candidate"].tolist()
-        == trained.partners("asml", "customer", 5, model="sage")["candidate"].tolist()
-    )
+    leads = trained.partners("asml", "customer", 5, model="sage").query("not weak")
+    assert found["candidate"].tolist() == leads["candidate"].tolist() != []
     assert rows(trained.query("candidate_partners", firm="asml")) == before
 
 

@@ -44,6 +44,7 @@ def test_partners_are_typed_new_and_the_same_as_written_back(demo):
     assert len(found) == 10
     assert not set(linked["id"]) & set(found["candidate"])
     assert all(found[field].isin(classes).all() for field, classes in ATTRIBUTES.items())
+    found = found[~found["weak"]]
     stored = (
         demo.query("candidate_partners", firm="tesla", role="partner", k=1000)
         .set_index("candidate")

@@ -1,5 +1,6 @@
-// A firm's known links, and the published predictions that touch it and that no one has rejected.
+// A firm's known links, and its published predictions that no one has rejected.
 // `role` is what the neighbour is to the firm. Known links come first, best-connected neighbours first.
+// `stale` marks a prediction from before the latest import, correction or undo.
 // :param firm <firm>
 // :param limit = 25             rows for each role, known and predicted apart
 // :param model = "default"     ranker for supply and competitors, and typed for partners
@@ -7,33 +8,36 @@
 // :param industry = ""         only neighbours of this industry
 // :param country = ""
 // :param as_of = "today" <date>
+WITH {{ LAST_CHANGE }} AS last_change
 MATCH (f:Firm {id: $firm})
 CALL (f) {
   MATCH (f)-[link:{{ KNOWN_TYPES }}]-(other:Firm)
   WHERE {{ holds_on("link", "$as_of") | indent(2) }}
   RETURN other, 'known' AS status, link,
     {{ known_role("link", "f") | indent(4) }} AS role,
-    COUNT { (other)-[:SUPPLIES]-() } AS weight
+    COUNT { (other)-[:SUPPLIES]-() } AS weight, null AS own_rank
   UNION
   MATCH (f)-[p:PREDICTED]-(other:Firm)
-  WHERE p.probability >= $min_probability
+  WITH *, {{ own_rank("p", "f") }} AS own_rank
+  // A rank of 0 marks a pair that only the other firm's list has.
+  WHERE coalesce(own_rank > 0, true) AND p.probability >= $min_probability
     AND {{ is_chosen_model("p.model") }}
     AND {{ is_published("p") }}
     AND NOT {{ is_rejected("p", "f", "other") | indent(4) }}
-  WITH other, p, startNode(p) AS a, endNode(p) AS b
+  WITH *, startNode(p) AS a, endNode(p) AS b
   // A prediction that has since become a known link is shown as known.
   WHERE NOT {{ is_known_today("p.relation", "a", "b", PREDICTED_RELATIONS) | indent(2) }}
   RETURN other, 'predicted' AS status, p AS link,
     {{ predicted_role("p", "f") | indent(4) }} AS role,
-    p.probability AS weight
+    p.probability AS weight, own_rank
 }
 WITH * WHERE ($industry = '' OR other.industry = $industry) AND ($country = '' OR other.country = $country)
-WITH * ORDER BY weight DESC, other.id
-WITH f, status, role, collect({other: other, link: link}) AS found
+WITH * ORDER BY own_rank, weight DESC, other.id
+WITH last_change, f, status, role, collect({other: other, link: link}) AS found
 ORDER BY status, role
 UNWIND found[..$limit] AS row
 RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.other.industry AS industry,
-  role, status, row.link.probability AS probability,
+  role, status, row.link.probability AS probability, row.link.lift AS lift,
   CASE role WHEN 'partner' THEN row.link.type END AS type,
   {{ provider("row.link", "f") | indent(2) }} AS provider,
   size(found) AS total, row.link.reason AS reason, row.other.country AS country,
@@ -42,4 +46,6 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
 {%- for share in SHARES %}
   {{ quantity_on("row.link", share, "$as_of") | indent(2) }} AS {{ share }},
 {%- endfor %}
-  COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files
+  COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files,
+  {{ is_weak("row.link") }} AS weak,
+  {{ is_stale("row.link.run", "last_change") | indent(2) }} AS stale

@@ -3,6 +3,7 @@
 from firmgraph.analysis.coverage import COVERAGE_COLUMNS, UNKNOWN, describe_coverage
 from firmgraph.api.graph import Graph
 from firmgraph.api.job_methods import JobMethods
+from firmgraph.api.staleness import describe_staleness
 from firmgraph.graph.named_queries import NamedQuery
 from firmgraph.ingest.report import Report
 
@@ -14,4 +15,5 @@ __all__ = [
     "NamedQuery",
     "Report",
     "describe_coverage",
+    "describe_staleness",
 ]

@@ -60,9 +60,8 @@ class GoldTools:
         ranker = state.scorer(Relation.SUPPLY.default_model, Relation.SUPPLY, state.snapshot())
         existing_pairs = [(pair.firm_a, pair.firm_b) for pair in votes.tallies(self._store)]
         existing_pairs += [(label["a"], label["b"]) for label in facts.read_labels(self._store)]
-        mined = mine(
-            ranker, *candidate_pairs(ranker, CANDIDATES_PER_FIRM), existing_pairs, per_stratum, seed
-        )
+        pairs, scores, _ = candidate_pairs(ranker, CANDIDATES_PER_FIRM)
+        mined = mine(ranker, pairs, scores, existing_pairs, per_stratum, seed)
         votes.add_mined_pairs(self._store, mined)
         strata = [pair["stratum"] for pair in mined]
         return pd.DataFrame(

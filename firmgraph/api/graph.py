@@ -190,7 +190,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
             raise InputError("Give either firms or a description.")
         if len(describe) > MAX_DESCRIPTION_CHARACTERS:
             raise InputError(f"A description is at most {MAX_DESCRIPTION_CHARACTERS:,} characters.")
-        first_model = checked_model(model) or role.relation.default_model
+        first_model = checked_model(model)
         with using_ray(self._ray):
             table = partners.find(self._state, first_model, firm_list, describe, role, k)
             if second_model := checked_model(second_opinion):

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 # probabilities are calibrated to the real density of links.
 MIN_PREDICTED_PROBABILITY = 0.1
 FIRM_COLUMNS = ["id", "name", "industry", "country"]
+TRAINING_COLUMNS = [
+    "model", "relation", "firms", "links", "basis",
+    "recall@10", "rule", "rule_recall@10", "hidden_links", "run", "finished",
+]  # fmt: skip
 
 
 class LookupMethods:
@@ -87,9 +91,16 @@ class LookupMethods:
         return alternatives(self._store, firm_id, checked_k(k), _link_filter(as_of, predicted))
 
     def runs(self) -> pd.DataFrame:
-        """The published runs, newest first."""
+        """The published runs, newest first.
+
+        `stale` marks predictions from before the latest import, correction or undo.
+        """
         columns = ["run", "kind", "model", "relation", "finished", "fingerprint", "settings"]
-        return pd.DataFrame(runs.list_published(self._store), columns=columns)
+        return pd.DataFrame(runs.list_published(self._store), columns=[*columns, "stale"])
+
+    def trainings(self) -> pd.DataFrame:
+        """What `train` last reported for each model and relation, and when."""
+        return pd.DataFrame(runs.latest_trainings(self._store), columns=TRAINING_COLUMNS)
 
     def results(self, run: str) -> pd.DataFrame:
         """What a benchmark run measured: `model, industry, metric, value, low, high, n`."""

@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from firmgraph.cli.context import common_options, open_graph, output_format, show
+from firmgraph.cli.context import common_options, open_graph, output_format, show, warn_if_stale
 from firmgraph.domain.arguments import DEFAULT_K
+from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.runtime.progress import log
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from firmgraph.api import Graph
 
 predicted_option = click.option(
     "--predicted",
@@ -35,7 +38,7 @@ def exposure(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> N
     if bool(firms) == bool(portfolio):
         raise InputError("Give either firms or --portfolio.")
     holdings = Path(portfolio) if portfolio else firms
-    _show_with_coverage(open_graph().exposure(holdings, **options))
+    _show_with_coverage(_graph_for(options).exposure(holdings, **options))
 
 
 @click.command()
@@ -46,7 +49,15 @@ def exposure(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> N
 @common_options
 def alternatives(firm: str, **options: Any) -> None:
     """List likely substitutes for a supplier."""
-    _show_with_coverage(open_graph().alternatives(firm, **options))
+    _show_with_coverage(_graph_for(options).alternatives(firm, **options))
+
+
+def _graph_for(options: dict[str, Any]) -> "Graph":
+    """The graph, after a warning if the predicted links that are to be followed are stale."""
+    graph = open_graph()
+    if options["predicted"]:
+        warn_if_stale(graph, Relation.SUPPLY.default_model)
+    return graph
 
 
 def _show_with_coverage(table: "pd.DataFrame") -> None:

@@ -12,6 +12,7 @@ from firmgraph.domain.arguments import DEFAULT_K
 from firmgraph.domain.models import LANGUAGES, MODEL_NAMES, MODES, GraphLLM, ZeroShot
 from firmgraph.errors import InputError
 from firmgraph.runtime.batching import infrequent_gc
+from firmgraph.runtime.progress import log
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -158,3 +159,11 @@ def show(table: "pd.DataFrame") -> None:
     from firmgraph.cli import output
 
     output.show(table, output_format())
+
+
+def warn_if_stale(graph: "Graph", model: str) -> None:
+    """Say so if the model's stored predictions predate the latest change to the graph."""
+    from firmgraph.api import describe_staleness
+
+    if notice := describe_staleness(graph.runs(), model):
+        log.warning("%s", notice)

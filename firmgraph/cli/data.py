@@ -5,7 +5,14 @@ from typing import Any
 
 import click
 
-from firmgraph.cli.context import common_options, encoding_option, open_graph, output_format, show
+from firmgraph.cli.context import (
+    common_options,
+    encoding_option,
+    open_graph,
+    output_format,
+    show,
+    warn_if_stale,
+)
 from firmgraph.domain.kinds import Kind
 from firmgraph.errors import InputError
 from firmgraph.runtime.progress import log
@@ -115,7 +122,11 @@ def query(text: str | None, parameters: tuple[str, ...], timeout: float, max_row
         show(graph.named_queries())
     else:
         parsed = dict(map(_parse_parameter, parameters))
-        show(graph.query(text, parsed, timeout=timeout, max_rows=max_rows))
+        table = graph.query(text, parsed, timeout=timeout, max_rows=max_rows)
+        # The query's own column cannot speak for predictions that are missing.
+        if "stale" in table:
+            warn_if_stale(graph, str(parsed.get("model", "default")))
+        show(table)
 
 
 def _parse_parameter(argument: str) -> tuple[str, Any]:

@@ -37,6 +37,8 @@ FLIPPED = {"A2B": "B2A", "B2A": "A2B", "Bidirectional": "Bidirectional"}
 EDGE_DIRECTIONS = {"A2B": "forward", "Bidirectional": "mutual"}
 PAIR_DIRECTIONS = {on_edge: of_pair for of_pair, on_edge in EDGE_DIRECTIONS.items()}
 UNKNOWN_DIRECTION = "unknown"
+# Where `probability` is that of an annotator's "yes", this column has the chance of a link.
+LINK_PROBABILITY = "link_probability"
 
 
 def flip_direction(direction: str) -> str:

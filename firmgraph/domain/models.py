@@ -15,6 +15,8 @@ MAX_STEPS = 100_000
 # The fewest known links, and the fewest collaborations, that are worth training on.
 MIN_LINKS = 50
 MIN_COLLABORATIONS = 20
+# How the `basis` of partners begins where the supply ranker stands in for the typed model.
+SUPPLY_LEADS = "supply leads"
 
 
 @dataclass(frozen=True)

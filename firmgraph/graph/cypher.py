@@ -8,6 +8,11 @@ from firmgraph.graph.periods import by_period_property
 
 # For a pattern that matches a known link of any relation.
 KNOWN_TYPES = "|".join(relation.spec.edge_type for relation in Relation)
+# The time of the latest import, correction or undo. Null if there was none.
+LAST_CHANGE = """head(COLLECT {
+  MATCH (n:Import|FirmgraphSchema) WITH coalesce(n.last_undo, n.changed, n.loaded) AS time
+  WHERE time IS :: ZONED DATETIME RETURN max(time)
+})"""
 
 
 def holds_on(link: str, day: str | None = None) -> str:
@@ -65,6 +70,14 @@ def is_known_today(name: str, a: str, b: str, relations: Iterable[Relation]) -> 
 def is_published(prediction: str) -> str:
     """The condition that a PREDICTED edge belongs to a published run."""
     return f"EXISTS {{ (:Run {{id: {prediction}.run, state: 'published'}}) }}"
+
+
+def is_stale(run: str, last_change: str) -> str:
+    """The condition that the run with this id read the graph before `LAST_CHANGE`, a variable."""
+    return (
+        f"EXISTS {{ (made:Run {{id: {run}}})\n"
+        f"  WHERE coalesce(made.graph_read, made.started) < {last_change} }}"
+    )
 
 
 def is_symmetric(relation: str) -> str:

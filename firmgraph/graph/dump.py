@@ -27,7 +27,9 @@ _NODE_TABLES = {
     Kind.DECISIONS: ("(n:Decision)", "n.id", DECISION_COLUMNS),
     Kind.REVIEWS: ("(n:Review)", "n.id", ["kind", *_PAIR, "evidence", "file"]),
 }
-_PREDICTION_COLUMNS = ["relation", "type", "direction", "probability", "answer", "model", "reason"]
+_PREDICTION_COLUMNS = [
+    "relation", "type", "direction", "probability", "answer", "model", "reason", "lift"
+]  # fmt: skip
 
 
 class Dump(NamedTuple):

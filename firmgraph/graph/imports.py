@@ -28,14 +28,19 @@ def begin(store: Store, source: Source, file: str) -> None:
 
 
 def finish(store: Store, import_id: str, rows: int, rejected: int, report: Row) -> None:
-    """Record the import as done. It keeps the report of the first load that finished."""
+    """Record the import as done. It keeps the report of the first load that finished.
+
+    `changed` is the last time that it changed the graph, which loading a file again seldom does.
+    """
     store.write(
         "MATCH (i:Import {id: $id}) "
+        "SET i.changed = CASE WHEN i.rows IS NULL OR $changed THEN datetime() ELSE i.changed END "
         "SET i += CASE WHEN i.rows IS NULL THEN $report ELSE {} END "
         "SET i.state = 'done', i.rows = $rows, i.rejected = $rejected",
         id=import_id,
         rows=rows,
         rejected=rejected,
+        changed=any(report.get(name) for name in ("added", "updated", "new_firms")),
         report={name: report.get(name) for name in REPORT_FIELDS},
     )
     mark_changed(store)
@@ -47,6 +52,7 @@ def begin_undo(store: Store, import_id: str) -> None:
 
 
 def finish_undo(store: Store, import_id: str) -> None:
+    store.write("MATCH (s:FirmgraphSchema) SET s.last_undo = datetime()")
     store.write("MATCH (i:Import {id: $id}) DELETE i", id=import_id)
     mark_changed(store)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from firmgraph.domain.labels import as_edge
+from firmgraph.domain.labels import LINK_PROBABILITY, as_edge
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation
 from firmgraph.domain.spellings import INVALID
 from firmgraph.graph import runs
@@ -21,16 +21,23 @@ from firmgraph.tables.frames import missing_as_none
 BATCH = 20_000
 
 EDGE_FIELDS = (
-    "answer", "probability", "strength", "type", "direction", "confidence", "basis", "reason"
+    "answer", "probability", "lift", "strength", "type", "direction", "confidence", "basis",
+    "reason",
 )  # fmt: skip
-# An edge is sent as a list: its ends, then these. Properties are quickest set as it is created.
+# The pair's rank in the list that `predict` made for its first firm, and for its second. It is 0
+# where that list lacks the pair, and absent where the edge is to be listed without having a rank.
+RANKS = ("rank_a", "rank_b")
+# An edge is sent as a list: its ends, EDGE_FIELDS and RANKS. Properties are quickest set as it is
+# created.
 _EDGE_PROPERTIES = ", ".join(f"{name}: edge[{index}]" for index, name in enumerate(EDGE_FIELDS, 2))
 _CREATE = f"""CREATE (a)-[:PREDICTED {{
   run: $run.run, model: $run.model, relation: $run.relation, candidate: candidate,
-  {_EDGE_PROPERTIES}
+  rank_a: ranks[0], rank_b: ranks[1], {_EDGE_PROPERTIES}
 }}]->(b)"""
 _MATCH_ENDS = "UNWIND $edges AS edge MATCH (a:Firm {id: edge[0]}) MATCH (b:Firm {id: edge[1]})"
-_CREATE_CANDIDATES = f"{_MATCH_ENDS} WITH a, b, edge, true AS candidate {_CREATE}"
+_CREATE_CANDIDATES = (
+    f"{_MATCH_ENDS} WITH a, b, edge, true AS candidate, edge[-2..] AS ranks {_CREATE}"
+)
 _RETIRE_OTHER_SETS = """
 MATCH (r:Run {model: $model, relation: $relation, state: 'published'})
 WHERE r.kind = 'predict' AND r.id <> $run SET r.state = 'replaced'
@@ -55,13 +62,16 @@ CALL (fields) {
 CREATE (j:Judgement) SET j = fields, j += $run
 """
 # A "no" has no edge, unless `predict` listed the pair as a supply or competitor candidate.
+# The edge keeps its ranks, but a "yes" is listed for both of its firms.
 _REPLACE_EDGES = f"""
 {_MATCH_ENDS}
 OPTIONAL MATCH (a)-[old:PREDICTED {{model: $run.model, relation: $run.relation}}]-(b)
 WHERE startNode(old) = a OR {is_symmetric("$run.relation")}
-WITH a, b, edge, old, coalesce(old.candidate, false) AS candidate
+WITH a, b, edge, old, coalesce(old.candidate, false) AS candidate,
+  CASE startNode(old) WHEN a THEN [old.rank_a, old.rank_b] ELSE [old.rank_b, old.rank_a] END AS kept
 DELETE old
-WITH a, b, edge, candidate
+WITH a, b, edge, candidate,
+  [rank IN kept | CASE WHEN rank > 0 OR edge[2] <> 'yes' THEN rank END] AS ranks
 WHERE edge[2] = 'yes' OR (candidate AND $run.relation IN {cypher_list(LINK_PREDICTION_RELATIONS)})
 {_CREATE}
 """
@@ -69,19 +79,23 @@ WHERE edge[2] = 'yes' OR (candidate AND $run.relation IN {cypher_list(LINK_PREDI
 
 def replace_candidates(
     store: Store, run_info: RunInfo, tables: Iterable[pd.DataFrame], count: int
-) -> str:
-    """Write a `predict` run, and return its id.
+) -> tuple[str, int]:
+    """Write a `predict` run, without the rows that are `weak`. Return its id and number of edges.
 
     It replaces all earlier predictions of that model and relation. `count` is the number of rows in
     all the tables.
     """
+    written = 0
     with _exclusive_run(store, "predict", run_info) as run:
         with (
             background_writer() as send,
             progress("Writing predictions", total=count, unit="edge") as bar,
         ):
             for table in tables:
-                edges = _edge_rows(run_info.relation, table)
+                leads = table[~table["weak"]] if "weak" in table else table
+                edges = _edge_rows(run_info.relation, leads)
+                written += len(edges)
+                bar.update(len(table) - len(edges))
                 for start in range(0, len(edges), BATCH):
                     batch = edges[start : start + BATCH]
                     send(partial(store.write, _CREATE_CANDIDATES, edges=batch, run=run))
@@ -90,10 +104,10 @@ def replace_candidates(
         def publish(transaction: Transaction) -> None:
             transaction.run(_RETIRE_OTHER_SETS, run)
             transaction.run(_DELETE_SCORED_EDGES, run)
-            runs.publish(transaction, run["run"], {"predictions": count})
+            runs.publish(transaction, run["run"], {"predictions": written})
 
         store.transact(publish)
-    return str(run["run"])
+    return str(run["run"]), written
 
 
 def replace_judgements(store: Store, run_info: RunInfo, table: pd.DataFrame) -> None:
@@ -121,16 +135,20 @@ def replace_judgements(store: Store, run_info: RunInfo, table: pd.DataFrame) -> 
 
 
 def _edge_rows(relation: Relation, table: pd.DataFrame) -> list[list[Any]]:
-    """Each pair as the list that is sent to Neo4j: its two ends, then EDGE_FIELDS.
+    """Each pair as the list that is sent to Neo4j: its two ends, EDGE_FIELDS and RANKS.
 
     A collaboration points from provider to receiver, with the direction spelled as on a known one.
     """
-    edges = table.reindex(columns=["firm_a", "firm_b", *EDGE_FIELDS])
+    edges = table.reindex(columns=["firm_a", "firm_b", *EDGE_FIELDS, *RANKS])
+    # An edge's probability is always that of a link, also where `score` reports another.
+    edges["probability"] = table.get(LINK_PROBABILITY, edges["probability"])
     if relation.spec.typed:
         edges = edges.replace(dict.fromkeys(("strength", "type", "confidence"), INVALID), None)
         pair_columns = ["firm_a", "firm_b", "direction"]
         oriented = [as_edge(*pair) for pair in edges[pair_columns].to_numpy()]
         edges[pair_columns] = pd.DataFrame(oriented, edges.index, pair_columns)
+        turned = edges["firm_a"] != table["firm_a"]
+        edges.loc[turned, list(RANKS)] = edges.loc[turned, list(RANKS[::-1])].to_numpy()
     else:
         edges["type"] = relation.value
     return list(missing_as_none(edges).to_numpy().tolist())

@@ -10,6 +10,7 @@ import pandas as pd
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import jobs
+from firmgraph.graph.cypher import LAST_CHANGE, is_stale
 from firmgraph.graph.packing import pack_table, unpack_table
 from firmgraph.graph.store import Row, Store, Transaction
 
@@ -21,6 +22,13 @@ class RunInfo(NamedTuple):
     relation: Relation
     fingerprint: str
     settings: Mapping[str, Any]
+    # When it read the graph, from `now`. An import may finish between then and its first write.
+    graph_read: str | None = None
+
+
+def now(store: Store) -> str:
+    """The time by the database's clock, which also dates the imports."""
+    return str(store.read("RETURN toString(datetime()) AS now")[0]["now"])
 
 
 def begin(store: Store, kind: str, run_info: RunInfo) -> str:
@@ -28,13 +36,15 @@ def begin(store: Store, kind: str, run_info: RunInfo) -> str:
     run = uuid.uuid4().hex[:12]
     store.write(
         "CREATE (:Run {id: $id, kind: $kind, model: $model, relation: $relation, state: 'running', "
-        "fingerprint: $fingerprint, settings: $settings, started: datetime()})",
+        "fingerprint: $fingerprint, settings: $settings, started: datetime(), "
+        "graph_read: datetime($graph_read)})",
         id=run,
         kind=kind,
         model=run_info.model,
         relation=run_info.relation.value,
         fingerprint=run_info.fingerprint,
         settings=json.dumps(run_info.settings),
+        graph_read=run_info.graph_read,
     )
     return run
 
@@ -64,14 +74,28 @@ def record(
 
 
 def list_published(store: Store) -> list[Row]:
-    """The published runs, newest first."""
+    """The published runs, newest first. Those that store predictions say if they are `stale`."""
     rows = store.read(
+        f"WITH {LAST_CHANGE} AS last_change "
         "MATCH (r:Run {state: 'published'}) WHERE r.fingerprint IS NOT NULL "
         "RETURN r.id AS run, r.kind AS kind, r.model AS model, r.relation AS relation, "
-        "toString(r.finished) AS finished, r.fingerprint AS fingerprint, r.settings AS settings "
+        "toString(r.finished) AS finished, r.fingerprint AS fingerprint, r.settings AS settings, "
+        f"r.kind IN ['predict', 'score'] AND {is_stale('r.id', 'last_change')} AS stale "
         "ORDER BY r.finished DESC"
     )
     return [row | {"settings": json.loads(row["settings"])} for row in rows]
+
+
+def latest_trainings(store: Store) -> list[Row]:
+    """The last training of each model for each relation, with its metrics."""
+    rows = store.read(
+        "MATCH (r:Run {kind: 'train', state: 'published'}) WHERE r.fingerprint IS NOT NULL "
+        "WITH r ORDER BY r.finished DESC "
+        "WITH r.model AS model, r.relation AS relation, head(collect(r)) AS r "
+        "RETURN model, relation, r.id AS run, toString(r.finished) AS finished, "
+        "r.metrics AS metrics ORDER BY model, relation"
+    )
+    return [json.loads(row.pop("metrics")) | row for row in rows]
 
 
 def read_table(store: Store, run: str, name: str) -> pd.DataFrame:

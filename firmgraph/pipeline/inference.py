@@ -1,14 +1,17 @@
 """Runs a model in parts, and lays out its predictions as tables with ids, names and reasons."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from firmgraph.domain.labels import LINK_PROBABILITY
 from firmgraph.domain.relations import Role
+from firmgraph.graph.predictions import RANKS
+from firmgraph.models.core.reasons import NO_EVIDENCE
 from firmgraph.models.core.scorer import Judge, Scorer
 from firmgraph.models.core.shortlist import Ranking
 from firmgraph.models.core.snapshot import Snapshot, as_pairs, canonical
@@ -19,11 +22,23 @@ from firmgraph.runtime.progress import progress
 from firmgraph.runtime.threads import thread_map
 
 DIGITS = 6
+_ROUNDING = {"probability": DIGITS, LINK_PROBABILITY: DIGITS, "lift": 2}
 PAIRS_PER_PART = 20_000
+
+
+class Candidates(NamedTuple):
+    """Distinct pairs, as parallel arrays."""
+
+    pairs: Pairs
+    scores: Floats
+    # Each pair's rank in the lists of its two firms, or 0 in a list that lacks it.
+    ranks: Pairs
 
 
 def rank(scorer: Scorer, firms: Indices, role: Role, k: int) -> Ranking:
     """The top k candidates of each firm in this role."""
+    if not len(firms):
+        return Ranking(firms, firms, np.zeros(0, np.float32))
     top_k = partial(scorer.top_k, role=role, k=k)
     parts = _map_parts(scorer, top_k, list(blocks(firms, len(scorer.snapshot))), f"Ranking {role}s")
     return Ranking(*map(np.concatenate, zip(*parts, strict=True)))
@@ -45,30 +60,44 @@ def _map_parts(judge: Judge, work: Callable[[Any], Any], parts: list[Any], label
     return list(progress(label, results, total=len(parts), unit="part"))
 
 
-def candidate_pairs(scorer: Scorer, k: int) -> tuple[Pairs, Floats]:
-    """The pairs and scores of every firm's top k in each role, without duplicate pairs."""
-    all_firms = np.arange(len(scorer.snapshot))
-    rankings = {role: rank(scorer, all_firms, role, k) for role in scorer.relation.roles}
+def candidate_pairs(scorer: Scorer, k: int) -> Candidates:
+    """Every firm's top k in each role. A blank firm gets none, as its leads would all be weak."""
+    firms = np.flatnonzero(~scorer.snapshot.blank)
+    rankings = {role: rank(scorer, firms, role, k) for role in scorer.relation.roles}
     pairs = np.concatenate([as_pairs(r.firms, r.candidates, role) for role, r in rankings.items()])
-    scores = np.concatenate([ranking.scores for ranking in rankings.values()])
     pairs = canonical(pairs, scorer.relation)
-    pair_keys = pairs[:, 0] * len(all_firms) + pairs[:, 1]
-    first_rows = np.unique(pair_keys, return_index=True)[1]
-    return pairs[first_rows], scores[first_rows]
+    listed_for, _, scores = map(np.concatenate, zip(*rankings.values(), strict=True))
+    pair_keys = pairs[:, 0] * len(scorer.snapshot) + pairs[:, 1]
+    _, first_rows, unique_rows = np.unique(pair_keys, return_index=True, return_inverse=True)
+    ranks = np.zeros((len(first_rows), 2), np.int64)
+    ends = (pairs[:, 1] == listed_for).astype(np.int64)
+    ranks[unique_rows, ends] = np.concatenate([_ranks(r.firms) for r in rankings.values()])
+    return Candidates(pairs[first_rows], scores[first_rows], ranks)
 
 
-def predictions_with_reasons(scorer: Scorer, pairs: Pairs, scores: Floats) -> pd.DataFrame:
-    return scorer.predictions(pairs, scores).assign(reason=list(scorer.reasons(pairs)))
+def link_probabilities(predictions: pd.DataFrame) -> pd.DataFrame:
+    """The predictions with the chance of a link as their `probability`, as every lead has it."""
+    if LINK_PROBABILITY not in predictions:
+        return predictions
+    as_links = predictions.assign(probability=predictions[LINK_PROBABILITY])
+    return as_links.drop(columns=LINK_PROBABILITY)
 
 
-def tables_with_reasons(scorer: Scorer, pairs: Pairs, scores: Floats) -> Iterator[pd.DataFrame]:
+def leads(scorer: Scorer, pairs: Pairs, scores: Floats, reasons: Iterable[str]) -> pd.DataFrame:
+    """The pairs' predictions and reasons. A lead is `weak` if it has no evidence."""
+    texts = list(reasons)
+    weak = np.array([text.startswith(NO_EVIDENCE) for text in texts], bool)
+    return link_probabilities(scorer.predictions(pairs, scores)).assign(weak=weak, reason=texts)
+
+
+def lead_tables(scorer: Scorer, candidates: Candidates) -> Iterator[pd.DataFrame]:
     """Yield the pair table in parts, because a whole graph's reasons would fill the memory."""
-    reasons = scorer.reasons(pairs)
-    for start in range(0, len(pairs), PAIRS_PER_PART):
-        part = slice(start, start + PAIRS_PER_PART)
-        predictions = scorer.predictions(pairs[part], scores[part])
-        predictions["reason"] = list(islice(reasons, len(predictions)))
-        yield pair_table(scorer, pairs[part], predictions)
+    reasons = scorer.reasons(candidates.pairs)
+    for start in range(0, len(candidates.pairs), PAIRS_PER_PART):
+        pairs, scores, ranks = (column[start : start + PAIRS_PER_PART] for column in candidates)
+        predictions = leads(scorer, pairs, scores, islice(reasons, len(pairs)))
+        predictions[list(RANKS)] = ranks
+        yield pair_table(scorer, pairs, predictions)
 
 
 def partner_table(
@@ -79,10 +108,21 @@ def partner_table(
     key_columns = {
         "firm": [all_firms[i].id for i in firms],
         "candidate": [all_firms[i].id for i in candidates],
-        "rank": pd.Series(firms).groupby(firms).cumcount() + 1,
+        "rank": _ranks(firms),
     }
-    fact_columns = {"name": [all_firms[i].name for i in candidates], "role": role.value}
-    return _result_table(judge, key_columns, predictions, fact_columns)
+    # A model without a base rate has the column too.
+    fields = predictions.reindex(columns=dict.fromkeys(["probability", "lift", *predictions]))
+    fact_columns = {
+        "name": [all_firms[i].name for i in candidates],
+        "role": role.value,
+        "weak": fields.pop("weak").to_numpy() | judge.snapshot.blank[firms],
+    }
+    return _result_table(judge, key_columns, fields, fact_columns)
+
+
+def _ranks(firms: Indices) -> Indices:
+    """Each row's place among the rows of its firm, from 1."""
+    return np.asarray(pd.Series(firms).groupby(firms).cumcount() + 1)
 
 
 def pair_table(judge: Judge, pairs: Pairs, predictions: pd.DataFrame) -> pd.DataFrame:
@@ -103,7 +143,7 @@ def _result_table(
     fact_columns: dict[str, Any],
 ) -> pd.DataFrame:
     """The columns in display order, with long text last. Empty predicted fields become null."""
-    fields = predictions.reset_index(drop=True).round({"probability": DIGITS}).replace("", None)
+    fields = predictions.reset_index(drop=True).round(_ROUNDING).replace("", None)
     last_columns = {}
     for name in ("strict_json", "raw", "reason"):
         if name in fields:

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from firmgraph.domain.firms import Firm
-from firmgraph.domain.models import ZeroShot
-from firmgraph.domain.relations import Relation, Role
+from firmgraph.domain.models import Model, ZeroShot
+from firmgraph.domain.relations import Role
 from firmgraph.graph import facts
 from firmgraph.models.core.scorer import SHORTLIST_PER_RESULT, Judge, Scorer
 from firmgraph.models.core.snapshot import Snapshot, as_pairs
 from firmgraph.pipeline import inference
 from firmgraph.pipeline.state import State
 from firmgraph.runtime.arrays import Indices
+from firmgraph.runtime.progress import log
 
 # Stands for a firm that is not in the graph, of which the user gave only a description.
 DESCRIBED = Firm("(described)", "the described firm")
@@ -21,7 +22,7 @@ DESCRIBED = Firm("(described)", "the described firm")
 
 def find(
     state: State,
-    model: str | ZeroShot,
+    model: Model,
     firm_queries: list[str],
     description: str | None,
     role: Role,
@@ -29,7 +30,7 @@ def find(
 ) -> pd.DataFrame:
     """The top k new partners of the described firm, or else of each firm given by id or name."""
     snapshot = state.snapshot()
-    if isinstance(model, ZeroShot):
+    if model is None or isinstance(model, ZeroShot):
         scorer = state.retriever(role.relation, snapshot)
     else:
         scorer = state.scorer(model, role.relation, snapshot)
@@ -38,6 +39,7 @@ def find(
         scorer = _with_described_firm(scorer, description)
     else:
         firms = _resolve_firms(state, snapshot, firm_queries)
+        _warn_of_blank_firms(scorer.snapshot, firms)
 
     if isinstance(model, ZeroShot):
         seen = replace(state.snapshot_for(role.relation, snapshot), firms=scorer.snapshot.firms)
@@ -45,7 +47,7 @@ def find(
         return _retrieve_and_rerank(scorer, judge, firms, role, k)
     top = inference.rank(scorer, firms, role, k)
     pairs = as_pairs(top.firms, top.candidates, role)
-    predictions = inference.predictions_with_reasons(scorer, pairs, top.scores)
+    predictions = inference.leads(scorer, pairs, top.scores, scorer.reasons(pairs))
     return inference.partner_table(
         scorer, top.firms, top.candidates, role, predictions.drop(columns="answer")
     )
@@ -65,7 +67,8 @@ def with_second_opinion(
     position = judge.snapshot.position
     firms = partners["firm"].map(position).to_numpy().astype(np.int64)
     candidates = partners["candidate"].map(position).to_numpy().astype(np.int64)
-    predictions = inference.judge_pairs(judge, as_pairs(firms, candidates, role))
+    judged = inference.judge_pairs(judge, as_pairs(firms, candidates, role))
+    predictions = inference.link_probabilities(judged)
     return partners.assign(
         second_answer=predictions["answer"],
         second_probability=predictions["probability"].round(inference.DIGITS),
@@ -83,20 +86,24 @@ def _resolve_firms(state: State, snapshot: Snapshot, queries: list[str]) -> Indi
     return np.array([snapshot.position[id_] for id_ in dict.fromkeys(ids)])
 
 
+def _warn_of_blank_firms(snapshot: Snapshot, firms: Indices) -> None:
+    if names := [snapshot.firms[i].name for i in firms[snapshot.blank[firms]]]:
+        others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+        cause = "no profile and no supply or competitor link"
+        log.warning("%s%s: %s is known, so every lead is weak.", names[0], others, cause)
+
+
 def _retrieve_and_rerank(
     retriever: Scorer, judge: Judge, firms: Indices, role: Role, k: int
 ) -> pd.DataFrame:
-    """The partner table of the judge's top k among the retriever's candidates for each firm."""
-    # Where the supply ranker stands in, it proposes both suppliers and customers.
-    roles = [role] if retriever.relation is role.relation else Relation.SUPPLY.roles
-    per_role = SHORTLIST_PER_RESULT * k // len(roles)
-    rankings = [inference.rank(retriever, firms, side, per_role) for side in roles]
-    # A row for each (firm, candidate).
-    shortlist = np.unique(np.hstack([[top.firms, top.candidates] for top in rankings]).T, axis=0)
-    pairs = as_pairs(shortlist[:, 0], shortlist[:, 1], role)
-    is_new = ~judge.snapshot.is_known(role.relation, pairs)
-    query_firms, candidates = shortlist[is_new].T
-    predictions = judge.judge(pairs[is_new])
+    """The partner table of the judge's top k among the retriever's candidates for each firm.
+
+    A lead is weak unless the judge says "yes".
+    """
+    top = inference.rank(retriever, firms, role, SHORTLIST_PER_RESULT * k)
+    query_firms, candidates = top.firms, top.candidates
+    predictions = judge.judge(as_pairs(query_firms, candidates, role))
+    predictions["weak"] = predictions["answer"] != "yes"
     sort_keys = pd.DataFrame(
         {
             "firm": pd.Index(firms).get_indexer(query_firms),
@@ -113,4 +120,4 @@ def _retrieve_and_rerank(
 def _with_described_firm(scorer: Scorer, description: str) -> Scorer:
     """The same model on a graph that has the described firm as its last one."""
     similarity = scorer.similarity.with_firm(replace(DESCRIBED, profiles=(description,)))
-    return type(scorer)(scorer.fitted, replace(scorer.snapshot, firms=similarity.firms), similarity)
+    return scorer.applied_to(replace(scorer.snapshot, firms=similarity.firms), similarity)

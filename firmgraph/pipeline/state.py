@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from firmgraph import settings
 from firmgraph.domain.models import MIN_LINKS, ZeroShot
@@ -15,11 +15,12 @@ from firmgraph.llm.backend import LanguageModel
 from firmgraph.llm.factory import configured_language_model
 from firmgraph.models import saved
 from firmgraph.models.core.labelled import LabelledSnapshot
-from firmgraph.models.core.scorer import Judge, Scorer
+from firmgraph.models.core.scorer import Judge, Scorer, TwoStageScorer
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.ranker.text_only import TextOnly
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.models.typed.from_supply import PartnersFromSupply
 from firmgraph.models.zero_shot.factory import language_judge
 from firmgraph.names.directory import Directory
 from firmgraph.runtime.progress import log
@@ -79,14 +80,15 @@ class State:
         return self._cached((name, relation), (snapshot, saved_at), load)
 
     def retriever(self, relation: Relation, snapshot: Snapshot) -> Scorer:
-        """The model that proposes a language model's short list.
+        """The model that proposes leads unless one is named, and a language model's short list.
 
         It is the relation's default model, or the supply ranker if no typed model is trained.
         """
         is_trained = saved.model_path(self.models, relation.default_model, relation).exists()
-        if not is_trained and relation not in LINK_PREDICTION_RELATIONS:
-            relation = Relation.SUPPLY
-        return self.scorer(relation.default_model, relation, snapshot)
+        if is_trained or relation in LINK_PREDICTION_RELATIONS:
+            return self.scorer(relation.default_model, relation, snapshot)
+        supply = cast(TwoStageScorer, self.retriever(Relation.SUPPLY, snapshot))
+        return PartnersFromSupply(supply, self.labelled_snapshot(snapshot))
 
     def language_model(self) -> LanguageModel:
         version = settings.llm_name(), settings.llm_endpoint()

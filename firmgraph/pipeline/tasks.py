@@ -13,7 +13,7 @@ from firmgraph.errors import InputError, ModelError
 from firmgraph.graph import jobs, predictions, runs
 from firmgraph.models import saved
 from firmgraph.models.core.scorer import Judge
-from firmgraph.models.core.snapshot import Snapshot, canonical
+from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.graph_llm.model import GraphLanguageModel
 from firmgraph.models.ranker.text_only import TextOnly
 from firmgraph.models.zero_shot.base import LanguageJudge
@@ -81,38 +81,40 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
 
 @infrequent_gc()
 def predict(state: State, chosen: str | ZeroShot | None, k: int) -> pd.DataFrame:
-    """Replace the stored predictions with each firm's top k, and summarise each run."""
+    """Store each firm's top k, less weak leads, in place of the last set. Summarise each run."""
+    graph_read = runs.now(state.store)
     snapshot = state.snapshot()
     if isinstance(chosen, ZeroShot):
-        return _predict_zero_shot(state, chosen, snapshot, k)
+        judge, table = _zero_shot_leads(state, chosen, snapshot, k)
+        return pd.DataFrame([_publish(state, judge, [table], len(table), k, graph_read)])
     requested = _models_and_relations(chosen)
     available = [model for model in requested if saved.model_path(state.models, *model).exists()]
     summaries = []
     # If no model is saved, loading a requested one raises the error that tells the user so.
     for name, relation in available or requested:
         scorer = state.scorer(name, relation, snapshot)
-        pairs, scores = inference.candidate_pairs(scorer, k)
-        tables = inference.tables_with_reasons(scorer, pairs, scores)
-        summaries.append(_publish(state, scorer, tables, len(pairs), k))
+        candidates = inference.candidate_pairs(scorer, k)
+        tables = inference.lead_tables(scorer, candidates)
+        summaries.append(_publish(state, scorer, tables, len(candidates.pairs), k, graph_read))
     return pd.DataFrame(summaries)
 
 
-def _predict_zero_shot(state: State, options: ZeroShot, snapshot: Snapshot, k: int) -> pd.DataFrame:
-    """Publish the retrieved collaboration candidates to which the language model says yes."""
+def _zero_shot_leads(
+    state: State, options: ZeroShot, snapshot: Snapshot, k: int
+) -> tuple[Judge, pd.DataFrame]:
+    """The language model, and the retrieved collaboration candidates to which it says yes."""
     relation = Relation.COLLABORATION
     judge = state.judge(options, relation, snapshot)
-    candidates, _ = inference.candidate_pairs(state.retriever(relation, snapshot), k)
-    pairs = np.unique(canonical(candidates, relation), axis=0)
-    pairs = pairs[~judge.snapshot.is_known(relation, pairs)]
+    pairs = inference.candidate_pairs(state.retriever(relation, snapshot), k).pairs
     table = inference.pair_table(judge, pairs, judge.judge(pairs))
     if len(table) and (table["answer"] == "invalid").all():
         raise ModelError("No reply was valid, so the earlier predictions are kept.")
-    table = table[table["answer"] == "yes"]
-    return pd.DataFrame([_publish(state, judge, [table], len(table), k)])
+    return judge, table[table["answer"] == "yes"]
 
 
 def score(state: State, request: Score) -> pd.DataFrame:
     """Judge and store the given pairs. The table has a row for each, in the order given."""
+    graph_read = runs.now(state.store)
     snapshot = state.snapshot()
     relation = request.relation
     try:
@@ -126,7 +128,7 @@ def score(state: State, request: Score) -> pd.DataFrame:
     unique_pairs, inverse = np.unique(normalised, axis=0, return_inverse=True)
     unique_predictions = inference.judge_pairs(judge, unique_pairs)
     table = inference.pair_table(judge, unique_pairs, unique_predictions)
-    predictions.replace_judgements(state.store, _run_info(judge), table)
+    predictions.replace_judgements(state.store, _run_info(judge, graph_read), table)
     return inference.pair_table(judge, pairs, unique_predictions.iloc[inverse])
 
 
@@ -151,19 +153,23 @@ def _models_and_relations(chosen: str | None) -> list[tuple[str, Relation]]:
 
 
 def _publish(
-    state: State, judge: Judge, tables: Iterable[pd.DataFrame], count: int, k: int
+    state: State, judge: Judge, tables: Iterable[pd.DataFrame], count: int, k: int, graph_read: str
 ) -> dict[str, Any]:
     """Replace the judge's stored predictions with these, and return a summary of the run."""
-    run = predictions.replace_candidates(state.store, _run_info(judge, k=k), tables, count)
-    summary = {"predictions": count, "basis": judge.basis, "run": run}
+    run_info = _run_info(judge, graph_read, k=k)
+    run, written = predictions.replace_candidates(state.store, run_info, tables, count)
+    if written < count:
+        log.info("Weak %s leads that are not stored: %s", judge.relation, f"{count - written:,}")
+    summary = {"predictions": written, "basis": judge.basis, "run": run}
     return {"model": judge.name, "relation": judge.relation.value, **summary}
 
 
-def _run_info(judge: Judge, **settings: Any) -> runs.RunInfo:
+def _run_info(judge: Judge, graph_read: str, **settings: Any) -> runs.RunInfo:
     if isinstance(judge, LanguageJudge):
         settings |= {
             "llm": judge.model.name,
             "mode": judge.mode,
             "language": judge.options.language,
         }
-    return runs.RunInfo(judge.name, judge.relation, judge.snapshot.fingerprint, settings)
+    fingerprint = judge.snapshot.fingerprint
+    return runs.RunInfo(judge.name, judge.relation, fingerprint, settings, graph_read)

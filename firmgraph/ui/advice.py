@@ -46,6 +46,8 @@ _ANYWHERE = [
     (r"`firmgraph jobs` lists them", "the Jobs page lists them"),
     (r"with `firmgraph ingest`", "on the Data page"),
     (r"`firmgraph train --model (\S+)`", r"Train on the Jobs page, with the model \1"),
+    (r"`firmgraph predict --model (\S+)`", r"Predict on the Jobs page, with the model \1,"),
+    (r"`firmgraph predict`", "Predict on the Jobs page"),
     (r"`firmgraph train`", "Train on the Jobs page"),
 ]
 

@@ -13,7 +13,7 @@ import pandas as pd
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
 from firmgraph.ui.canvas import COLOURS, GREY, LABEL_WIDTH, Picture, truncate
-from firmgraph.ui.text import describe_partnership, format_probability
+from firmgraph.ui.text import describe_chance, describe_partnership, format_probability
 
 CENTRE = "centre"
 # Distances in pixels, with the central firm at (0, 0).
@@ -112,8 +112,10 @@ def _move_below(nodes: list[Node], others: list[Node]) -> None:
 
 
 def _top_links(links: pd.DataFrame, role: Role, max_known: int, max_predicted: int) -> list[Link]:
-    """The first known and the first predicted links of a role, one for each neighbour."""
-    role_links = links[links["role"] == role].drop_duplicates("neighbour")
+    """The first known and the first predicted links of a role, one for each neighbour. None weak."""
+    role_links = links[(links["role"] == role) & links["weak"].ne(True)].drop_duplicates(
+        "neighbour"
+    )
     is_known = role_links["status"] == "known"
     known = role_links[is_known].head(max_known)
     predicted = role_links[~is_known].head(max_predicted)
@@ -248,6 +250,5 @@ def _tooltip_lines(branch: Branch) -> Iterator[str]:
     if link["status"] == "known":
         yield f"Known {link['role']} of {branch.parent_name}"
     else:
-        probability = format_probability(link["probability"])
-        yield f"Predicted {link['role']} of {branch.parent_name}, {probability}"
+        yield f"Predicted {link['role']} of {branch.parent_name}, {describe_chance(link)}"
     yield from filter(None, [describe_partnership(link, branch.parent_name), link["reason"]])

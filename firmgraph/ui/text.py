@@ -10,6 +10,8 @@ from firmgraph.domain.relations import MATCH, Relation
 _AUTO_FORMAT_BREAKS = re.compile(
     r"(?i)(?<=[:@])(?=\S)|(?<=www)(?=\.)|(?<=[-<>~])(?=(?:->|[->=])(?:\s|$))"
 )
+# A graph counts as sparse where a random pair's probability is below this.
+SPARSE_BASE_RATE = 0.01
 DISPLAY_NAMES = {
     "rnd": "R&D",
     "A2B": "A to B",
@@ -44,6 +46,29 @@ def format_probability(probability: float) -> str:
     if probability > 0.99:
         return ">99%"
     return f"{probability:.0%}"
+
+
+def describe_chance(lead: Mapping[Any, Any]) -> str:
+    """A lead's probability and, where a sparse graph makes every probability small, its lift."""
+    probability, lift = lead["probability"], lead["lift"]
+    text = format_probability(probability)
+    if not lift or probability / lift >= SPARSE_BASE_RATE:
+        return text
+    return f"{text}, {lift:,.{0 if lift >= 10 else 1}f}× a random pair"
+
+
+def describe_training(training: Mapping[Any, Any]) -> str:
+    """How well a model found hidden links, from a row of `train`. Empty if it was not measured."""
+    recall, rule_recall = training.get("recall@10"), training.get("rule_recall@10")
+    if recall is None:
+        return ""
+    hidden = f"{training['relation']} link"
+    count = training.get("hidden_links")
+    links = counted(int(count), f"hidden {hidden}") if count else f"hidden {hidden}s"
+    text = f"In training, {recall:.0%} of {links} were in their firm's top ten."
+    if training.get("rule") and rule_recall is not None:
+        text += f" The best simple rule, {training['rule']}, found {rule_recall:.0%}."
+    return text
 
 
 def format_time(timestamp: str) -> str:

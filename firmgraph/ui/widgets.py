@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import pandas as pd
 import streamlit as st
 
-from firmgraph.api import Graph
+from firmgraph.api import Graph, describe_staleness
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import FirmgraphError, UnreachableError
@@ -42,6 +42,12 @@ def errors_shown_inline() -> Iterator[None]:
 
 def show_error(error: Exception | str) -> None:
     st.error(escape_markdown(in_page_terms(str(error))))
+
+
+def warn_if_stale(graph: Graph, model: str) -> None:
+    """Say so if the model's stored predictions predate the graph's last change."""
+    if notice := describe_staleness(graph.runs(), model):
+        st.warning(escape_markdown(in_page_terms(notice)))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
-// A firm's known links, and the published predictions that touch it and that no one has rejected.
+// A firm's known links, and its published predictions that no one has rejected.
 // `role` is what the neighbour is to the firm. Known links come first, best-connected neighbours first.
+// `stale` marks a prediction from before the latest import, correction or undo.
 // :param firm <firm>
 // :param limit = 25             rows for each role, known and predicted apart
 // :param model = "default"     ranker for supply and competitors, and typed for partners
@@ -7,6 +8,10 @@
 // :param industry = ""         only neighbours of this industry
 // :param country = ""
 // :param as_of = "today" <date>
+WITH head(COLLECT {
+  MATCH (n:Import|FirmgraphSchema) WITH coalesce(n.last_undo, n.changed, n.loaded) AS time
+  WHERE time IS :: ZONED DATETIME RETURN max(time)
+}) AS last_change
 MATCH (f:Firm {id: $firm})
 CALL (f) {
   MATCH (f)-[link:SUPPLIES|COMPETES_WITH|COLLABORATES_WITH]-(other:Firm)
@@ -19,10 +24,12 @@ CALL (f) {
       WHEN 'competitor' THEN 'competitor'
       WHEN 'collaboration' THEN 'partner'
     END AS role,
-    COUNT { (other)-[:SUPPLIES]-() } AS weight
+    COUNT { (other)-[:SUPPLIES]-() } AS weight, null AS own_rank
   UNION
   MATCH (f)-[p:PREDICTED]-(other:Firm)
-  WHERE p.probability >= $min_probability
+  WITH *, CASE startNode(p) WHEN f THEN p.rank_a ELSE p.rank_b END AS own_rank
+  // A rank of 0 marks a pair that only the other firm's list has.
+  WHERE coalesce(own_rank > 0, true) AND p.probability >= $min_probability
     AND (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed']))
     AND EXISTS { (:Run {id: p.run, state: 'published'}) }
     AND NOT EXISTS {
@@ -30,7 +37,7 @@ CALL (f) {
       WHERE d.firm_a IN [f.id, other.id] AND d.firm_b IN [f.id, other.id]
         AND (p.relation IN ['competitor', 'collaboration'] OR d.firm_a = startNode(p).id)
     }
-  WITH other, p, startNode(p) AS a, endNode(p) AS b
+  WITH *, startNode(p) AS a, endNode(p) AS b
   // A prediction that has since become a known link is shown as known.
   WHERE NOT CASE p.relation
     WHEN 'supply' THEN EXISTS { (a)-[known:SUPPLIES]->(b) WHERE
@@ -53,15 +60,15 @@ CALL (f) {
       WHEN 'competitor' THEN 'competitor'
       WHEN 'collaboration' THEN 'partner'
     END AS role,
-    p.probability AS weight
+    p.probability AS weight, own_rank
 }
 WITH * WHERE ($industry = '' OR other.industry = $industry) AND ($country = '' OR other.country = $country)
-WITH * ORDER BY weight DESC, other.id
-WITH f, status, role, collect({other: other, link: link}) AS found
+WITH * ORDER BY own_rank, weight DESC, other.id
+WITH last_change, f, status, role, collect({other: other, link: link}) AS found
 ORDER BY status, role
 UNWIND found[..$limit] AS row
 RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.other.industry AS industry,
-  role, status, row.link.probability AS probability,
+  role, status, row.link.probability AS probability, row.link.lift AS lift,
   CASE role WHEN 'partner' THEN row.link.type END AS type,
   CASE row.link.direction
     WHEN 'mutual' THEN 'both'
@@ -78,4 +85,7 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
     [entry IN [text IN row.link.cost_share_by_period | split(text, ' ')]
       WHERE left(entry[0], 10) <= $as_of
       AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS cost_share,
-  COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files
+  COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files,
+  coalesce(row.link.reason STARTS WITH 'no direct evidence', false) AS weak,
+  EXISTS { (made:Run {id: row.link.run})
+    WHERE coalesce(made.graph_read, made.started) < last_change } AS stale

@@ -20,6 +20,8 @@ class Calibration:
     intercept: float = 0.0
     # Chosen for the best F1 on a balanced test, where half of the pairs are links.
     threshold: float = 0.0
+    # The share of all pairs that were hidden links, which is the probability of a random pair.
+    base_rate: float | None = None
 
     @classmethod
     def fit(cls, scores: Floats, examples: Examples) -> "Calibration":
@@ -41,7 +43,8 @@ class Calibration:
         )
         f1 = (precision * recall / np.maximum(precision + recall, 1e-12))[:-1]
         intercept = float(platt.intercept_[0]) - slope * mean
-        return cls(slope, intercept, float(thresholds[f1.argmax()]))
+        base_rate = float(np.average(examples.labels, weights=examples.weights))
+        return cls(slope, intercept, float(thresholds[f1.argmax()]), base_rate)
 
     @classmethod
     def fit_to_few(cls, scores: Floats, examples: Examples) -> "Calibration":
@@ -62,10 +65,15 @@ class Calibration:
         weights = np.ones(len(labels), np.float32)
         unused_firms = np.zeros(len(labels), np.int64)
         platt = cls.fit(scores, Examples(unused_firms, unused_firms, labels, weights, weights))
-        return replace(platt, threshold=macro_f1_threshold(scores, labels))
+        # Labelled pairs are no random sample, so they do not tell the base rate.
+        return replace(platt, threshold=macro_f1_threshold(scores, labels), base_rate=None)
 
     def log_odds(self, scores: Floats) -> NDArray[np.float64]:
         return self.slope * scores.astype(np.float64) + self.intercept
+
+    def lift(self, probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+        """How many times likelier than a random pair each is. NaN if there is no base rate."""
+        return probabilities / (self.base_rate or np.nan)
 
 
 def macro_f1_threshold(scores: Floats, labels: Mask) -> float:

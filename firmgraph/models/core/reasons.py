@@ -16,6 +16,7 @@ from firmgraph.models.text.tfidf import UNSPACED, normalised_text
 from firmgraph.names.mentions import quote_mention
 from firmgraph.runtime.arrays import Pairs
 
+NO_EVIDENCE = "no direct evidence"
 # Limits on the text for one pair.
 MAX_REASONS = 3
 MAX_NAMES = 3
@@ -49,7 +50,7 @@ class Reasons:
             batch = pairs[start : start + PAIRS_AT_ONCE]
             for (a, b), terms in zip(batch.tolist(), self._shared_terms(batch), strict=True):
                 evidence = islice(self._evidence(peer_role, a, b, terms), MAX_REASONS)
-                yield "; ".join(evidence) or "no direct evidence"
+                yield "; ".join(evidence) or NO_EVIDENCE
 
     def _evidence(self, peer_role: Role | None, a: int, b: int, terms: list[int]) -> Iterator[str]:
         """Yields the evidence for a pair lazily, strongest first.

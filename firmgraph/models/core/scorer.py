@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ from firmgraph.runtime.progress import progress
 TEXT_ONLY = "text only"
 # A language model judges this many of a fast model's candidates for each one that is wanted.
 SHORTLIST_PER_RESULT = 2
+SHORTLIST_SIZE = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +104,10 @@ class Scorer(Judge):
         self.snapshot = snapshot
         self.similarity = similarity
 
+    def applied_to(self, snapshot: Snapshot, similarity: SimilarityIndex) -> Self:
+        """The same model on another state of the graph."""
+        return type(self)(self.fitted, snapshot, similarity)
+
     @classmethod
     @abstractmethod
     def train(
@@ -130,15 +135,18 @@ class Scorer(Judge):
     def is_positive(self, scores: Floats) -> np.ndarray:
         return scores >= self.fitted.calibration.threshold
 
-    def attributes(self, pairs: Pairs, scores: Floats) -> dict[str, Any]:
-        """The label's other fields, such as type and direction, as if each pair were a "yes"."""
-        return {}
-
     def predictions(self, pairs: Pairs, scores: Floats) -> pd.DataFrame:
-        """A table of `probability`, `answer` and any attributes, from the pairs' scores."""
-        answers = np.where(self.is_positive(scores), "yes", "no")
-        columns = {"probability": self.probabilities(scores), "answer": answers}
-        return pd.DataFrame(columns | self.attributes(pairs, scores))
+        """A table of `probability`, `lift` and `answer`, from the pairs' scores.
+
+        A subclass may add the label's other fields, as if each pair were a "yes".
+        """
+        probabilities = self.probabilities(scores)
+        columns = {
+            "probability": probabilities,
+            "lift": self.fitted.calibration.lift(probabilities),
+            "answer": np.where(self.is_positive(scores), "yes", "no"),
+        }
+        return pd.DataFrame(columns)
 
     def reasons(self, pairs: Pairs) -> Iterator[str]:
         reasons = Reasons(self.snapshot, self.similarity, use_links=self.basis != TEXT_ONLY)
@@ -160,7 +168,7 @@ class Scorer(Judge):
             scorer = self
             if fold >= 0:
                 masked = self.snapshot.without_fold(self.relation, fold)
-                scorer = type(self)(self.fitted, masked, self.similarity)
+                scorer = self.applied_to(masked, self.similarity)
             rows = np.flatnonzero(folds == fold)
             scores = scorer.scores(pairs[rows])
             parts.append(scorer.predictions(pairs[rows], scores).set_index(rows))
@@ -184,15 +192,15 @@ class TwoStageScorer(Scorer):
     def scores(self, pairs: Pairs) -> Floats: ...
 
     def score_all(self, firms: Indices, role: Role) -> Floats:
-        shortlist = self.shortlist(firms, role, DEFAULT_K)
-        scores = np.full((len(firms), len(self.snapshot)), -np.inf, np.float32)
-        np.put_along_axis(scores, shortlist.candidates, shortlist.scores, axis=1)
-        return scores
+        return self.shortlist(firms, role, DEFAULT_K).dense(len(self.snapshot))
 
     def top_k(self, firms: Indices, role: Role, k: int) -> Ranking:
         return self.shortlist(firms, role, k).narrowed(k).ranking()
 
 
 def shortlist_size(k: int) -> int:
-    """How many candidates the first pass keeps when k results are wanted."""
-    return 10 * max(k, DEFAULT_K)
+    """How many candidates the first pass keeps when k results are wanted.
+
+    It is the same for every usual k, so that the top ten are the first ten of the top fifty.
+    """
+    return max(k, SHORTLIST_SIZE)

@@ -42,6 +42,12 @@ class Shortlist(NamedTuple):
         scores[filled] = score(np.nonzero(filled)[0], self.candidates[filled], scores[filled])
         return self._replace(scores=scores)
 
+    def dense(self, firm_count: int) -> Floats:
+        """The scores with a column for every firm. Those that are not listed get -inf."""
+        scores = np.full((len(self.firms), firm_count), -np.inf, np.float32)
+        np.put_along_axis(scores, self.candidates, self.scores, axis=1)
+        return scores
+
     def ranking(self) -> Ranking:
         """The filled slots, with each firm's sorted by descending score."""
         order = np.argsort(-self.scores, axis=1, kind="stable")

@@ -125,6 +125,11 @@ class Snapshot:
         return np.array([bool(firm.profiles) for firm in self.firms], bool)
 
     @cached_property
+    def blank(self) -> Mask:
+        """Whether each firm has neither a profile nor any link, so that no model can judge it."""
+        return ~self.has_profile & self.unlinked
+
+    @cached_property
     def firms_fingerprint(self) -> str:
         """A hash of every field of every firm."""
         fields = [list(vars(firm).values()) for firm in self.firms]
@@ -154,11 +159,12 @@ class Snapshot:
         return excluded
 
     def top_candidates(self, firms: Indices, role: Role, scores: Floats, size: int) -> Shortlist:
-        """Each firm's best candidates that are not excluded.
+        """Each firm's best candidates that are neither excluded nor blank.
 
         `scores` has a column for every firm in the graph, and is modified in place.
         """
         scores[self._excluded_cells(firms, role)] = -np.inf
+        scores[:, self.blank] = -np.inf
         return Shortlist.from_scores(firms, scores, size)
 
     def _excluded_cells(self, firms: Indices, role: Role) -> tuple[Indices, Indices]:

@@ -1,19 +1,21 @@
 """Predicts a collaboration's four fields, from annotated pairs and known collaborations.
 
-The ranker finds likely partners. Each field then has a logistic-regression head, trained only on
-the labels that give that field. A head sees a pair in both orders, so that swapping the firms
-flips the direction and changes nothing else.
+The ranker finds and orders likely partners, so the scores are its own. Each field then has a
+logistic-regression head, trained only on the labels that give that field. A head sees a pair in
+both orders, so that swapping the firms flips the direction and changes nothing else.
+
+The "answer" head does not rerank: it learns from chosen pairs, and finds fewer hidden links.
 """
 
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
-from firmgraph.domain.labels import ATTRIBUTES, flip_direction
+from firmgraph.domain.labels import ATTRIBUTES, LINK_PROBABILITY, flip_direction
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.models.core.calibration import Calibration
 from firmgraph.models.core.confidence import decode_fields
@@ -32,7 +34,6 @@ from firmgraph.runtime.progress import progress
 # The "answer" head needs this many annotated pairs of each answer. Otherwise the ranker answers.
 MIN_ANNOTATED = 10
 MAX_LABELS = 10_000
-SHORTLIST_SIZE = 30
 NUMERIC_FEATURE_STD = 0.3
 INVERSE_REGULARISATION = 0.3
 THRESHOLD_FOLDS = 5
@@ -73,7 +74,7 @@ class Typed(TwoStageScorer):
                 classes["answer"] = sorted(set(answers))
                 arrays["answer"] = _fit_head(inputs[rows], answers)
 
-        # The ranker's score, in the first column, is for the answer alone.
+        # The ranker's score, in the first column, is for the answer alone: it gets no weight here.
         inputs[:, 0] = 0
         for field in ATTRIBUTES:
             rows = (labels[field] != "").to_numpy()
@@ -84,34 +85,39 @@ class Typed(TwoStageScorer):
         return FittedModel(relation, calibration, arrays, metadata)
 
     def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
-        def rescore(row_indices: Indices, candidates: Indices, ranker_scores: Floats) -> Floats:
-            return self._answer_log_odds(
-                np.column_stack([firms[row_indices], candidates]), ranker_scores
-            )
-
-        shortlist = self._ranker.shortlist(firms, role, k)
-        if "answer" not in self._classes:
-            return shortlist
-        return shortlist.narrowed(max(SHORTLIST_SIZE, k)).rescored(rescore)
+        return self._ranker.shortlist(firms, role, k)
 
     def scores(self, pairs: Pairs) -> Floats:
         # Sorted, so that both orders of a pair get exactly the same score, rounding included.
-        pairs = np.sort(pairs, axis=1)
-        ranker_scores = self._ranker.scores(pairs)
-        if "answer" not in self._classes:
-            return ranker_scores
-        return self._answer_log_odds(pairs, ranker_scores)
+        return self._ranker.scores(np.sort(pairs, axis=1))
 
-    def attributes(self, pairs: Pairs, scores: Floats) -> dict[str, Any]:
-        fields = [field for field in ATTRIBUTES if field in self._classes]
-        logits = self._logits(fields, np.sort(pairs, axis=1), np.zeros(len(pairs), np.float32))
-        class_probabilities = {
-            field: pd.DataFrame(softmax(logits[field], axis=1), columns=self._classes[field])
-            for field in fields
-        }
+    def probabilities(self, scores: Floats) -> np.ndarray:
+        return self._ranker.probabilities(scores)
+
+    def is_positive(self, scores: Floats) -> np.ndarray:
+        return self._ranker.is_positive(scores)
+
+    def predictions(self, pairs: Pairs, scores: Floats) -> pd.DataFrame:
+        """The label, whose `probability` is that of a "yes", and the ranker's chance of a link."""
         swapped = pairs[:, 0] > pairs[:, 1]
-        return decode_fields(
-            self.probabilities(scores), self.is_positive(scores), class_probabilities, swapped
+        logits = self._logits(np.sort(pairs, axis=1), scores)
+        answer_scores = _log_odds(logits.pop("answer")) if "answer" in logits else scores
+        calibration = self.fitted.calibration
+        probability = expit(calibration.log_odds(answer_scores))
+        yes = answer_scores >= calibration.threshold
+        class_probabilities = {
+            field: pd.DataFrame(softmax(values, axis=1), columns=self._classes[field])
+            for field, values in logits.items()
+        }
+        link = self._ranker.predictions(pairs, scores)
+        return pd.DataFrame(
+            {
+                "probability": probability,
+                "answer": np.where(yes, "yes", "no"),
+                **decode_fields(probability, yes, class_probabilities, swapped),
+                LINK_PROBABILITY: link["probability"],
+                "lift": link["lift"],
+            }
         )
 
     @classmethod
@@ -168,12 +174,9 @@ class Typed(TwoStageScorer):
     def _features(self) -> PairFeatures:
         return PairFeatures(cast(LabelledSnapshot, self.snapshot), self.similarity)
 
-    def _answer_log_odds(self, pairs: Pairs, ranker_scores: Floats) -> Floats:
-        return _log_odds(self._logits(["answer"], pairs, ranker_scores)["answer"])
-
-    def _logits(self, fields: list[str], pairs: Pairs, ranker_scores: Floats) -> dict[str, Floats]:
-        """Each field's class logits, averaged over both orders of each pair."""
-        arrays = self.fitted.arrays
+    def _logits(self, pairs: Pairs, ranker_scores: Floats) -> dict[str, Floats]:
+        """Each head's class logits, averaged over both orders of each pair."""
+        arrays, fields = self.fitted.arrays, list(self._classes)
         logits = {f: np.zeros((len(pairs), len(self._classes[f])), np.float32) for f in fields}
         for start in range(0, len(pairs), PAIRS_AT_ONCE):
             rows = slice(start, start + PAIRS_AT_ONCE)

@@ -75,6 +75,7 @@ def show(graph: Graph) -> None:
         canvas.show(picture, "neighbourhood", _on_pick)
         if not picture.network.edges:
             st.info("No link of this firm is known or predicted, or the filters leave none.")
+        widgets.warn_if_stale(graph, filters["model"])
     with panel, st.container(border=True):
         show_details(graph, firm, st.session_state.get("picked", {}), go_to)
     if st.toggle("List the links"):

@@ -11,10 +11,10 @@ from firmgraph.domain.relations import Role
 from firmgraph.ui import widgets
 from firmgraph.ui.text import (
     SHARE_TITLES,
+    describe_chance,
     describe_partnership,
     display_name,
     escape_markdown,
-    format_probability,
     relation_verb,
 )
 
@@ -75,8 +75,10 @@ def _show_evidence(link: Mapping[str, Any]) -> None:
         st.badge("Known", color="green")
     else:
         model = escape_markdown(link["model"])
-        probability = escape_markdown(format_probability(link["probability"]))
-        st.badge(f"Predicted by {model}, {probability}", color="orange")
+        st.badge(f"Predicted by {model}", color="orange")
+        st.text(f"Probability: {describe_chance(link)}")
+        if link["stale"]:
+            st.caption("It predates the latest import, correction or undo.")
     facts = {
         "Kind": describe_partnership(link, link["firm_name"]),
         "From": link["start"],

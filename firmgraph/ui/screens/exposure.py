@@ -11,6 +11,7 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import COVERAGE_COLUMNS, UNKNOWN, Graph, describe_coverage
+from firmgraph.domain.relations import Relation
 from firmgraph.ui import canvas, widgets
 from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.canvas import COLOURS, GREY
@@ -45,6 +46,8 @@ def show(graph: Graph) -> None:
         question = st.segmented_control(
             "Question", QUESTIONS, default=QUESTIONS[0], required=True, label_visibility="collapsed"
         )
+        if link_options["predicted"]:
+            widgets.warn_if_stale(graph, Relation.SUPPLY.default_model)
         holdings: Path | str | None = firm
         if upload:
             (holdings,) = stack.enter_context(temporary_files([upload]))

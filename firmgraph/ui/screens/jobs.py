@@ -12,7 +12,7 @@ from firmgraph.domain.requests import OPEN_STATES
 from firmgraph.errors import FirmgraphError
 from firmgraph.tables.frames import missing_as_none
 from firmgraph.ui import widgets
-from firmgraph.ui.text import escape_markdown
+from firmgraph.ui.text import describe_training, escape_markdown
 from firmgraph.ui.uploads import temporary_files
 
 JOBS_SHOWN = 20
@@ -96,6 +96,9 @@ def _show_job(graph: Graph, job: dict[Any, Any]) -> None:
             widgets.show_table(
                 result.drop(columns=["run", "firm_a", "firm_b"], errors="ignore").head(1_000)
             )
+            trainings = widgets.records(result) if job["kind"] == "train" else []
+            for quality in filter(None, map(describe_training, trainings)):
+                st.caption(escape_markdown(quality))
             widgets.download_buttons(result, f"job-{job['job']}")
         if job["state"] == "running":
             fraction_done = min(job["done"] / job["total"], 1.0) if job["total"] else 0.0

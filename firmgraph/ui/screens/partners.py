@@ -7,16 +7,28 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.domain.arguments import DEFAULT_K
 from firmgraph.domain.labels import Direction
-from firmgraph.domain.models import GraphLLM, ZeroShot
-from firmgraph.domain.relations import PREDICTED_ROLES, Role
+from firmgraph.domain.models import SUPPLY_LEADS, GraphLLM, ZeroShot
+from firmgraph.domain.relations import PREDICTED_ROLES, Relation, Role
 from firmgraph.ui import widgets
-from firmgraph.ui.text import describe_direction, display_name, escape_markdown, format_probability
+from firmgraph.ui.text import (
+    counted,
+    describe_chance,
+    describe_direction,
+    describe_training,
+    display_name,
+    escape_markdown,
+    format_probability,
+)
 
 ONE_FIRM = "A firm"
 FIRM_LIST = "A list of firms"
 DESCRIPTION = "A description"
 SECOND_OPINION_MODELS = {ZeroShot.name: "the LLM", GraphLLM.name: "the graph–language model"}
 MAX_FIRMS = 500
+BASIS_WARNINGS = {
+    "prior and text": "The model saw no {} links, so its probabilities are only a guess.",
+    "text only": "The model compares text only, so its probabilities are only a guess.",
+}
 
 
 def show(graph: Graph) -> None:
@@ -104,18 +116,39 @@ def _show_candidates(graph: Graph, request: dict[str, Any]) -> None:
                 )
         widgets.download_buttons(candidates, f"{request['role']}s")
     if candidates.empty:
-        st.info("There is no candidate: every other firm is already known in this role.")
-    elif candidates["basis"].eq("text only").any():
-        st.warning("Too few links of this kind are known, so these are guesses from text only.")
+        st.info("No candidate: every other firm is known in this role, or has no profile or link.")
+        return
+    _show_basis(graph, Role(request["role"]), candidates["basis"].iloc[0])
     firm_candidates = candidates[candidates["firm"] == firm]
     with_blanks = firm_candidates.astype(object).where(firm_candidates.notna(), "")
+    weak_count = firm_candidates["weak"].sum()
+    if weak_count == len(firm_candidates):
+        st.info("Too little is known of this firm to back any lead. A profile or links would help.")
+    leads_area = st.container()
+    weak_area = st.expander(counted(weak_count, "weak lead")) if weak_count else leads_area
     for candidate in with_blanks.to_dict("records"):
-        _show_candidate(
-            graph,
-            candidate,
-            SECOND_OPINION_MODELS.get(second_model or ""),
-            can_decide=not request["describe"],
-        )
+        with weak_area if candidate["weak"] else leads_area:
+            _show_candidate(
+                graph,
+                candidate,
+                SECOND_OPINION_MODELS.get(second_model or ""),
+                can_decide=not request["describe"],
+            )
+
+
+def _show_basis(graph: Graph, role: Role, basis: str) -> None:
+    """Say what the leads rest on where that limits them, and how their model did in training."""
+    relation = role.relation
+    if basis.startswith(SUPPLY_LEADS):
+        relation = Relation.SUPPLY
+        st.info("No collaboration model is trained, so these are likely suppliers and customers.")
+    for name, warning in BASIS_WARNINGS.items():
+        if name in basis:
+            st.warning(warning.format(relation))
+    for training in widgets.records(graph.trainings()):
+        is_in_use = (training["model"], training["relation"]) == (relation.default_model, relation)
+        if is_in_use and (quality := describe_training(training)):
+            st.caption(escape_markdown(quality))
 
 
 def _show_candidate(
@@ -131,8 +164,7 @@ def _show_candidate(
             label=f"**{candidate['rank']}\\. {escape_markdown(candidate['name'])}**",
             query_params={"firm": candidate["candidate"]},
         )
-        probability = candidate["probability"]
-        name_column.progress(probability, escape_markdown(format_probability(probability)))
+        name_column.progress(candidate["probability"], escape_markdown(describe_chance(candidate)))
         reasons_column.text(_explanation(candidate, second_model_label))
         if not can_decide:
             return
