@@ -112,10 +112,9 @@ def _move_below(nodes: list[Node], others: list[Node]) -> None:
 
 
 def _top_links(links: pd.DataFrame, role: Role, max_known: int, max_predicted: int) -> list[Link]:
-    """The first known and the first predicted links of a role, one for each neighbour. None weak."""
-    role_links = links[(links["role"] == role) & links["weak"].ne(True)].drop_duplicates(
-        "neighbour"
-    )
+    """The first known and the first predicted links of a role, one for each neighbour."""
+    drawn = links[links["weak"].ne(True)]
+    role_links = drawn[drawn["role"] == role].drop_duplicates("neighbour")
     is_known = role_links["status"] == "known"
     known = role_links[is_known].head(max_known)
     predicted = role_links[~is_known].head(max_predicted)
