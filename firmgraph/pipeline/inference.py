@@ -94,9 +94,10 @@ def lead_tables(scorer: Scorer, candidates: Candidates) -> Iterator[pd.DataFrame
     """Yield the pair table in parts, because a whole graph's reasons would fill the memory."""
     reasons = scorer.reasons(candidates.pairs)
     for start in range(0, len(candidates.pairs), PAIRS_PER_PART):
-        pairs, scores, ranks = (column[start : start + PAIRS_PER_PART] for column in candidates)
-        predictions = leads(scorer, pairs, scores, islice(reasons, len(pairs)))
-        predictions[list(RANKS)] = ranks
+        part = slice(start, start + PAIRS_PER_PART)
+        pairs = candidates.pairs[part]
+        predictions = leads(scorer, pairs, candidates.scores[part], islice(reasons, len(pairs)))
+        predictions[list(RANKS)] = candidates.ranks[part]
         yield pair_table(scorer, pairs, predictions)
 
 
@@ -111,7 +112,8 @@ def partner_table(
         "rank": _ranks(firms),
     }
     # A model without a base rate has the column too.
-    fields = predictions.reindex(columns=dict.fromkeys(["probability", "lift", *predictions]))
+    columns = list(dict.fromkeys(["probability", "lift", *predictions]))
+    fields = predictions.reindex(columns=columns)
     fact_columns = {
         "name": [all_firms[i].name for i in candidates],
         "role": role.value,

@@ -48,9 +48,10 @@ def find(
     top = inference.rank(scorer, firms, role, k)
     pairs = as_pairs(top.firms, top.candidates, role)
     predictions = inference.leads(scorer, pairs, top.scores, scorer.reasons(pairs))
-    return inference.partner_table(
-        scorer, top.firms, top.candidates, role, predictions.drop(columns="answer")
-    )
+    # A collaboration keeps its answer, because that is what its `confidence` is about.
+    if not role.relation.spec.typed:
+        predictions = predictions.drop(columns="answer")
+    return inference.partner_table(scorer, top.firms, top.candidates, role, predictions)
 
 
 def with_second_opinion(
@@ -106,7 +107,7 @@ def _retrieve_and_rerank(
     predictions["weak"] = predictions["answer"] != "yes"
     sort_keys = pd.DataFrame(
         {
-            "firm": pd.Index(firms).get_indexer(query_firms),
+            "firm": pd.Index(firms).get_indexer(pd.Index(query_firms)),
             "negated_probability": -predictions["probability"],
         }
     )
