@@ -65,7 +65,9 @@ def read_sample() -> Snapshot:
 def all_hidden(relation: Relation, snapshot: Snapshot) -> MaskingRound:
     firms = np.arange(len(snapshot))
     weights = np.ones(len(firms), np.float32)
-    return MaskingRound(relation, snapshot, snapshot.without_links_of(firms), firms, weights, firms >= 0)
+    return MaskingRound(
+        relation, snapshot, snapshot.without_links_of(firms), firms, weights, firms >= 0
+    )
 
 
 def learn(relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex) -> dict[str, float]:

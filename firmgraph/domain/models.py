@@ -15,6 +15,10 @@ MAX_STEPS = 100_000
 # The fewest known links, and the fewest collaborations, that are worth training on.
 MIN_LINKS = 50
 MIN_COLLABORATIONS = 20
+# What a ranker's answers rest on.
+LINKS_AND_TEXT, LINKS_ONLY, PRIOR_AND_TEXT = "links and text", "links only", "prior and text"
+# How the `basis` of partners begins where the supply ranker stands in for the typed model.
+SUPPLY_LEADS = "supply leads"
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,6 @@ class ModelSpec:
     scorer: str
     relations: tuple[Relation, ...] = LINK_PREDICTION_RELATIONS
     min_links: int = MIN_LINKS
-    # The class that is trained in its place on a graph with fewer links than that.
-    fallback: str | None = None
     # Set for a model that learns from one relation's links, whichever relation it is to judge.
     learns_from: Relation | None = None
     # Whether `benchmark supply` and `benchmark competitor` measure it without being asked to.
@@ -64,7 +66,7 @@ class ModelSpec:
 
 
 TRAINED_MODELS = {
-    "ranker": ModelSpec("ranker.model:Ranker", fallback="ranker.text_only:TextOnly"),
+    "ranker": ModelSpec("ranker.model:Ranker", min_links=0),
     "sage": ModelSpec("gnn.model:Sage"),
     "gat": ModelSpec("gnn.model:Gat"),
     "typed": ModelSpec(

@@ -1,18 +1,21 @@
 """Finds the class of a registered model, and saves and loads what it has learned."""
 
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
 from firmgraph.domain.models import TRAINED_MODELS
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import ModelError
+from firmgraph.models import migration
 from firmgraph.models.core.scorer import FittedModel, Scorer
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg import array_files
 from firmgraph.models.text.encoder import Encoder
+from firmgraph.runtime.progress import log
 
-# Released models must stay loadable: a new version needs a migration in `load`, and a test of it.
-FORMAT_VERSION = 1
+# Released models must stay loadable: a new version needs a step in `migration.py`, and a test of it.
+FORMAT_VERSION = 2
 
 
 def scorer_class(path: str) -> type[Scorer]:
@@ -23,38 +26,43 @@ def scorer_class(path: str) -> type[Scorer]:
 
 
 def class_to_train(name: str, relation: Relation, snapshot: Snapshot) -> type[Scorer] | None:
-    """The model's class or, where the graph has too few links, its fallback if it has one."""
+    """The model's class, or None if the graph has too few links to train it."""
     spec = TRAINED_MODELS[name]
     if len(snapshot.links[spec.learns_from or relation]) >= spec.min_links:
         return scorer_class(spec.scorer)
-    return scorer_class(spec.fallback) if spec.fallback else None
+    return None
 
 
 def model_path(folder: Path, name: str, relation: Relation) -> Path:
     return folder / f"{name}-{relation}.safetensors"
 
 
-def save(
-    folder: Path, name: str, model: type[Scorer], fitted: FittedModel, encoder: Encoder
-) -> None:
+def save(folder: Path, name: str, fitted: FittedModel, encoder: Encoder) -> None:
     """Writes the fitted model to `folder`, with the identity of the encoder it was trained with."""
     arrays, metadata = fitted.to_arrays()
-    metadata |= {"format": FORMAT_VERSION, "encoder": encoder.name, "basis": model.basis}
+    metadata |= {"format": FORMAT_VERSION, "encoder": encoder.name}
     metadata["encoder_identity"] = encoder.identity
     array_files.save(model_path(folder, name, fitted.relation), arrays, metadata)
 
 
 def load(
-    folder: Path, name: str, relation: Relation, encoder: Encoder
+    folder: Path,
+    name: str,
+    relation: Relation,
+    encoder: Encoder,
+    train: Callable[[type[Scorer]], FittedModel],
 ) -> tuple[type[Scorer], FittedModel]:
-    """The saved model's class and weights. It must have been trained with this encoder."""
+    """The saved model's class and weights. It must have been trained with this encoder.
+
+    One of an earlier format is migrated, and `train` is called for any part that cannot be.
+    """
     spec = TRAINED_MODELS[name]
     if relation not in spec.relations:
         raise ModelError(f"{name} does not judge {relation} pairs; {relation.default_model} does.")
 
     file = model_path(folder, name, relation)
-    # Plain `train` always saves a default model that has a fallback.
-    option = "" if spec.fallback and name == relation.default_model else f" --model {name}"
+    # Plain `train` always saves a default model that needs no links.
+    option = "" if not spec.min_links and name == relation.default_model else f" --model {name}"
     command = f"`firmgraph train{option}`"
     if not file.exists():
         raise ModelError(f"No {name} model is trained for {relation} links; run {command}.")
@@ -74,7 +82,17 @@ def load(
             f"trained; restore them, or run {command}."
         )
 
-    model = scorer_class(spec.scorer)
-    if spec.fallback and metadata["basis"] != model.basis:
-        model = scorer_class(spec.fallback)
-    return model, FittedModel.from_arrays(arrays, metadata | {"relation": relation})
+    def retrain(part: str) -> FittedModel:
+        log.warning(
+            "The %s model for %s links used text only, as earlier versions did on few links; "
+            "training that part again.",
+            name,
+            relation,
+        )
+        return train(scorer_class(TRAINED_MODELS[part].scorer))
+
+    fitted = FittedModel.from_arrays(arrays, metadata | {"relation": relation})
+    if metadata["format"] == 1:
+        fitted = migration.from_format_1(name, fitted, retrain)
+        save(folder, name, fitted, encoder)
+    return scorer_class(spec.scorer), fitted

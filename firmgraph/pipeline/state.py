@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from firmgraph import settings
-from firmgraph.domain.models import MIN_LINKS, ZeroShot
+from firmgraph.domain.models import PRIOR_AND_TEXT, ZeroShot
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation
 from firmgraph.errors import ModelError
 from firmgraph.graph import facts
@@ -15,16 +15,17 @@ from firmgraph.llm.backend import LanguageModel
 from firmgraph.llm.factory import configured_language_model
 from firmgraph.models import saved
 from firmgraph.models.core.labelled import LabelledSnapshot
-from firmgraph.models.core.scorer import Judge, Scorer
+from firmgraph.models.core.scorer import FittedModel, Judge, Scorer, TwoStageScorer
 from firmgraph.models.core.snapshot import Snapshot
-from firmgraph.models.ranker.text_only import TextOnly
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.models.typed.from_supply import PartnersFromSupply
 from firmgraph.models.zero_shot.factory import language_judge
 from firmgraph.names.directory import Directory
 from firmgraph.runtime.progress import log
 
 T = TypeVar("T")
+ENOUGH_TO_RETRAIN = 10
 
 
 class State:
@@ -68,25 +69,31 @@ class State:
         """The saved model on this snapshot. It is loaded again when its file changes."""
 
         def load() -> Scorer:
-            scorer_class, fitted = saved.load(self.models, name, relation, self.encoder)
-            if scorer_class is TextOnly:
-                log.warning("%s", text_only_notice(relation, snapshot))
             seen = self.snapshot_for(relation, snapshot)
-            return scorer_class(fitted, seen, self.similarity(snapshot))
+
+            def train(model: type[Scorer]) -> FittedModel:
+                return model.train(relation, seen, self.similarity(snapshot))
+
+            model, fitted = saved.load(self.models, name, relation, self.encoder, train)
+            scorer = model(fitted, seen, self.similarity(snapshot))
+            if scorer.basis == PRIOR_AND_TEXT:
+                log.warning("%s", no_links_notice(relation, snapshot))
+            return scorer
 
         file = saved.model_path(self.models, name, relation)
         saved_at = file.stat().st_mtime_ns if file.exists() else None
         return self._cached((name, relation), (snapshot, saved_at, self.encoder.identity), load)
 
     def retriever(self, relation: Relation, snapshot: Snapshot) -> Scorer:
-        """The model that proposes a language model's short list.
+        """The model that proposes leads unless one is named, and a language model's short list.
 
         It is the relation's default model, or the supply ranker if no typed model is trained.
         """
         is_trained = saved.model_path(self.models, relation.default_model, relation).exists()
-        if not is_trained and relation not in LINK_PREDICTION_RELATIONS:
-            relation = Relation.SUPPLY
-        return self.scorer(relation.default_model, relation, snapshot)
+        if is_trained or relation in LINK_PREDICTION_RELATIONS:
+            return self.scorer(relation.default_model, relation, snapshot)
+        supply = cast(TwoStageScorer, self.retriever(Relation.SUPPLY, snapshot))
+        return PartnersFromSupply(supply, self.labelled_snapshot(snapshot))
 
     def language_model(self) -> LanguageModel:
         version = settings.llm_name(), settings.llm_endpoint()
@@ -111,14 +118,12 @@ class State:
             return value
 
 
-def text_only_notice(relation: Relation, snapshot: Snapshot) -> str:
-    """The warning that the ranker uses text alone, and how to change that."""
-    links = len(snapshot.links[relation])
+def no_links_notice(relation: Relation, snapshot: Snapshot) -> str:
+    """The warning that the ranker has learned from no link, and how to change that."""
     notice = (
-        f"The ranker judges {relation} pairs by text only, so its probabilities are uncalibrated"
+        f"The ranker has learned from no {relation} links, so it goes by profiles and its "
+        "starting weights, and its probabilities are a guess"
     )
-    if not relation.symmetric:
-        notice += " and it cannot tell supplier from customer"
-    if links >= MIN_LINKS:
-        return f"{notice}; there are now {links:,} links to learn from, so run `firmgraph train`."
-    return f"{notice}: it needs {MIN_LINKS} known links to learn from, and has {links}."
+    if (links := len(snapshot.links[relation])) >= ENOUGH_TO_RETRAIN:
+        return f"{notice}; there are now {links:,} links, so run `firmgraph train`."
+    return f"{notice}."

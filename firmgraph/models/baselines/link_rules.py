@@ -85,7 +85,9 @@ class Paths(Rule):
         return sparse.csr_array(scale @ either_way @ scale)
 
 
-RULES: dict[str, type[Rule]] = {rule.name: rule for rule in (Paths, CosineSize, TextCosine, Popularity)}
+RULES: dict[str, type[Rule]] = {
+    rule.name: rule for rule in (Paths, CosineSize, TextCosine, Popularity)
+}
 
 
 def applicable_rules(relation: Relation, snapshot: Snapshot) -> list[type[Rule]]:

@@ -102,7 +102,7 @@ class MaskingRound:
         seen = snapshot.until(window.first - 1)
         periods = snapshot.periods[relation]
         begun = periods.pairs[(periods.starts >= window.first) & (periods.starts <= window.last)]
-        is_known = seen.has_profile | ~seen.unlinked
+        is_known = ~seen.blank
         added = begun[is_known[begun].all(axis=1) & ~seen.has_link(relation, begun)]
         links = np.concatenate([seen.links[relation], np.unique(added, axis=0)])
         gains = np.isin(np.arange(len(seen)), added)
@@ -127,7 +127,7 @@ class MaskingRound:
         excluded = self.seen.excluded(firms, role)
         # A pair with an unlinked firm is sampled from that firm's side, where all links are hidden.
         excluded[~self.is_new[firms]] |= self.seen.unlinked
-        excluded |= self.seen.unlinked & ~self.seen.has_profile
+        excluded |= self.seen.blank
         link_rows, partners = self.full.known[role][firms].nonzero()
         is_hidden = ~excluded[link_rows, partners]
         link_rows, partners = link_rows[is_hidden], partners[is_hidden]

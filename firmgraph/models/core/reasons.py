@@ -12,6 +12,7 @@ from firmgraph.models.core.history import History
 from firmgraph.models.core.labelled import LabelledSnapshot, label_pairs
 from firmgraph.models.core.snapshot import Snapshot, both_orders
 from firmgraph.models.linalg.matrices import adjacency_matrix, sparse_row
+from firmgraph.models.text import activities
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.models.text.terms import SharedTerms
 from firmgraph.names.mentions import quote_mentions
@@ -27,6 +28,7 @@ MAX_TERMS = 4
 # About one in twenty random pairs of the sample does.
 SIMILAR_FIRMS = 30
 MIN_COSINE = 0.35
+MIN_ACTIVITY_SHARE = 0.3
 PAIRS_AT_ONCE = 4096
 # Looking up a member of an enum is slow.
 SUPPLIER, CUSTOMER, COMPETITOR = Role.SUPPLIER, Role.CUSTOMER, Role.COMPETITOR
@@ -52,6 +54,9 @@ class Reasons:
         self._known = {role: _rows_as_sets(matrix) for role, matrix in known.items()}
         self._history = {r: History(snapshot, r) for r in LINK_PREDICTION_RELATIONS}
         self._mentioned = _rows_as_sets(similarity.mentions)
+        self._main_activities = cache(partial(_main_activities, similarity))
+        self._activity_names = activities.activity_names()
+        self._buyers = _rows_as_sets(sparse.csr_array(activities.flows()))
         self._quotes = cache(self._quote_mentions)
         self._terms = SharedTerms(snapshot.firms, similarity.vocabulary)
 
@@ -71,6 +76,7 @@ class Reasons:
                 partial(self._former_link, SUPPLY),
                 self._mentions,
                 self._trade_with_peers,
+                self._activities,
                 self._shared_terms,
                 partial(self._path, SUPPLY),
                 self._opposite_link,
@@ -184,6 +190,17 @@ class Reasons:
                 whom = f"{_count(similar, 'firm')} like {self._firms[other].name}"
                 yield self._with_names(f"{self._firms[firm].name} {_PRESENT[role]} {whom}", similar)
 
+    def _activities(self, a: int, b: int) -> Iterator[str]:
+        for seller in self._main_activities(a):
+            for buyer in self._main_activities(b):
+                if buyer in self._buyers(seller):
+                    first, second = self._activity_names[seller], self._activity_names[buyer]
+                    yield (
+                        f"{self._firms[a].name} seems to be among {first} and "
+                        f"{self._firms[b].name} among {second}, who often buy from them"
+                    )
+                    return
+
     def _shared_terms(self, a: int, b: int) -> Iterator[str]:
         if terms := self._terms.of(a, b):
             yield f"both profiles use: {', '.join(terms[:MAX_TERMS])}"
@@ -243,6 +260,12 @@ def _rank_similar_firms(similarity: SimilarityIndex, firm: int) -> dict[int, int
     # The embedding of a firm with no profile is zero.
     alike = nearest[similarity.embeddings[nearest] @ similarity.embeddings[firm] >= MIN_COSINE]
     return {other: rank for rank, other in enumerate(alike.tolist())}
+
+
+def _main_activities(similarity: SimilarityIndex, firm: int) -> list[int]:
+    """The firm's activities that have a large enough share to be named, the largest first."""
+    kinds, shares = sparse_row(similarity.activities, firm)
+    return [int(kinds[i]) for i in np.argsort(-shares) if shares[i] >= MIN_ACTIVITY_SHARE]
 
 
 def _rows_as_sets(matrix: sparse.csr_array) -> Callable[[int], frozenset[int]]:

@@ -166,11 +166,12 @@ class Snapshot:
         return excluded
 
     def top_candidates(self, firms: Indices, role: Role, scores: Floats, size: int) -> Shortlist:
-        """Each firm's best candidates that are not excluded.
+        """Each firm's best candidates that are neither excluded nor blank.
 
         `scores` has a column for every firm in the graph, and is modified in place.
         """
         scores[self._excluded_cells(firms, role)] = -np.inf
+        scores[:, self.blank] = -np.inf
         return Shortlist.from_scores(firms, scores, size)
 
     def _excluded_cells(self, firms: Indices, role: Role) -> tuple[Indices, Indices]:
@@ -206,7 +207,7 @@ class Snapshot:
             for relation, pairs in self.links.items()
         }
         periods = {
-            relation: dated.where(~np.isin(dated.pairs, firms).any(axis=1))
+            relation: dated.where(np.asarray(~np.isin(dated.pairs, firms).any(axis=1)))
             for relation, dated in self.periods.items()
         }
         return replace(self, links=remaining, periods=periods)

@@ -18,7 +18,6 @@ from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.graph_llm import industries
 from firmgraph.models.graph_llm.config import Config
 from firmgraph.models.ranker.model import Ranker
-from firmgraph.models.ranker.text_only import TextOnly
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats, Indices, Pairs
 
@@ -110,5 +109,4 @@ class GraphLanguageModel(TwoStageScorer):
     @cached_property
     def _proposer(self) -> TwoStageScorer:
         """The fast model whose short list is reranked."""
-        model = TextOnly if self.fitted.metadata["proposer"] == TextOnly.basis else Ranker
-        return model(self.fitted.part("proposer"), self.snapshot, self.similarity)
+        return Ranker(self.fitted.part("proposer"), self.snapshot, self.similarity)

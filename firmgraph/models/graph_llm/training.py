@@ -15,7 +15,7 @@ from firmgraph.models.graph_llm.config import Config
 from firmgraph.models.graph_llm.context import GraphContext
 from firmgraph.models.graph_llm.projector import Projector
 from firmgraph.models.graph_llm.score_cache import cached_scores
-from firmgraph.models.ranker.model import Ranker, ranker_for
+from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.text.similarity import SimilarityIndex
 
 # Part of the checkpoints' key. Raise it whenever the same inputs would train a different model.
@@ -60,19 +60,18 @@ class Training:
 
     def with_projector(self, relation: Relation, weights: Projector) -> FittedModel:
         """Packs these projector weights with the other parts into an uncalibrated model."""
-        proposer_class = ranker_for(relation, self._snapshot)
         ranker = self._ranker
         if relation is Relation.SUPPLY:
             proposer = ranker
         else:
-            proposer = proposer_class.train(relation, self._snapshot, self._similarity)
+            proposer = Ranker.fit(relation, self._snapshot, self._similarity)
         parts = {
             "ranker": ranker,
             "proposer": proposer,
             "network": self._network,
             "projector": FittedModel(relation, arrays=weights),
         }
-        metadata = {"recipe": asdict(self.config), "proposer": proposer_class.basis}
+        metadata = {"recipe": asdict(self.config)}
         return FittedModel.combine(relation, parts, metadata)
 
     @cached_property
@@ -92,9 +91,9 @@ class Training:
     @cached_property
     def _ranker(self) -> FittedModel:
         def train() -> Checkpoint:
-            return Ranker.train(Relation.SUPPLY, self._snapshot, self._similarity).to_arrays()
+            return Ranker.fit(Relation.SUPPLY, self._snapshot, self._similarity).to_arrays()
 
-        arrays, header = self._checkpoints.load_or_compute("ranker", train)
+        arrays, header = self._checkpoints.load_or_compute("ranker 2", train)
         return FittedModel.from_arrays(arrays, header)
 
     @cached_property

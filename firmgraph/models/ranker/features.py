@@ -51,7 +51,9 @@ class Features:
 
     def matrix(self, block: PairBlock, candidate_first: bool, names: Sequence[str]) -> Floats:
         """The named features, with a row for each pair of the block."""
-        ends = dict(zip("ba" if candidate_first else "ab", (block.firms, block.candidates), strict=True))
+        ends = dict(
+            zip("ba" if candidate_first else "ab", (block.firms, block.candidates), strict=True)
+        )
         features = np.empty((len(names), len(block.firms)), np.float32)
         for column, name in zip(features, names, strict=True):
             if signal := self.signals.get(name):

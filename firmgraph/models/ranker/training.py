@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from firmgraph.domain.models import MIN_LINKS
+from firmgraph.domain.models import LINKS_AND_TEXT, LINKS_ONLY, MIN_LINKS, PRIOR_AND_TEXT
 from firmgraph.domain.relations import Relation
 from firmgraph.models.core.calibration import Calibration
 from firmgraph.models.core.masking import Examples, MaskingRound
@@ -19,7 +19,6 @@ from firmgraph.models.ranker.starting_weights import starting_weights
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats
 
-PRIOR_AND_TEXT, LINKS_AND_TEXT, LINKS_ONLY = "prior and text", "links and text", "links only"
 # Non-links are down-weighted in training, because links are so rare. Calibration undoes this.
 NON_LINK_DISCOUNT = 0.1
 # With no link to calibrate on, a firm is taken to have this many partners in each role,
@@ -122,11 +121,15 @@ def _fit_members(
         ]
     )
     blend = linear.fit(out_of_fold, labels, evidence, np.array([1, 0], np.float32))[:2].clip(0)
-    if DEBUG: print("blend", blend)
-    if FORCE: blend = np.float32(FORCE)
+    if DEBUG:
+        print("blend", blend)
+    if FORCE:
+        blend = np.float32(FORCE)
     return {"linear": blend[0] * linear_weights, **network.scaled(networks, blend[1])}
 
+
 DEBUG = FORCE = None
+
 
 def _assumed_calibration(scores: Floats, examples: Examples, firm_count: int) -> Calibration:
     """A guess for a graph with no links: the intercept at which firms have ASSUMED_PARTNERS."""
@@ -135,7 +138,9 @@ def _assumed_calibration(scores: Floats, examples: Examples, firm_count: int) ->
     # In a graph of a few firms, most of their partners are missing.
     base_rate = ASSUMED_PARTNERS / max(firm_count, 100)
     intercept = brentq(
-        lambda shift: np.average(expit(scores + shift), weights=examples.weights) - base_rate, -99, 99
+        lambda shift: np.average(expit(scores + shift), weights=examples.weights) - base_rate,
+        -99,
+        99,
     )
     threshold = np.quantile(scores, 1 - YES_SHARE, weights=examples.weights, method="inverted_cdf")
     # Strictly above it, or in a graph where all pairs score the same, all would be a "yes".

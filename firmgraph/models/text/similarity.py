@@ -100,7 +100,9 @@ class SimilarityIndex:
         mentions = adjacency_matrix(find_mentions(firms), len(firms))
         embeddings = _centred(uncentred, centre)
         shares = activity_shares(firms, encoder, uncentred)
-        similarity = cls(firms, encoder, centre, embeddings, vocabulary, tfidf, mentions, shares, {})
+        similarity = cls(
+            firms, encoder, centre, embeddings, vocabulary, tfidf, mentions, shares, {}
+        )
         return replace(similarity, neighbours=similarity._find_neighbours(np.arange(len(firms))))
 
     @classmethod
@@ -156,7 +158,9 @@ class SimilarityIndex:
     @cached_property
     def embedding_factor(self) -> Factor:
         # With no profile at all, products of zeros are not worth working out.
-        return Factor(self.embeddings if self.profile_lengths.any() else self.embeddings[:, :1].copy())
+        return Factor(
+            self.embeddings if self.profile_lengths.any() else self.embeddings[:, :1].copy()
+        )
 
     @cached_property
     def tfidf_factor(self) -> Factor:
