@@ -4,7 +4,7 @@ BIN := .venv/bin
 PRECOMPILE ?= --compile-bytecode
 INSTALL := $(BIN)/uv pip install $(PRECOMPILE) --python $(BIN)/python
 
-.PHONY: demo test lint queries install
+.PHONY: demo test lint queries weights install
 
 demo: install
 	$(BIN)/firmgraph demo
@@ -21,6 +21,9 @@ lint: .venv/dev-installed
 
 queries: .venv/dev-installed
 	$(BIN)/python -m codegen.named_queries
+
+weights: .venv/dev-installed
+	$(BIN)/python -m codegen.starting_weights
 
 install: .venv/installed
 

@@ -132,7 +132,9 @@ class EvaluationSet:
         links = as_pairs(firms[rows], partners, role)
         subsets = {SUBSET + name: mask for name, mask in self.split.subsets(links).items()}
         table = pd.DataFrame(counts, columns=["above", "tied", "above_filtered", "tied_filtered"])
-        return table.assign(firm=firms[rows], link=_link_ids(self.split, links), **subsets)
+        return table.assign(
+            firm=firms[rows], role=role, link=_link_ids(self.split, links), **subsets
+        )
 
 
 def _link_ids(split: Split, links: Pairs) -> Indices:

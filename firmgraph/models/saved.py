@@ -14,7 +14,7 @@ from firmgraph.models.linalg import array_files
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.runtime.progress import log
 
-# Released models must stay loadable: a new version needs a step in `migration.py`, and a test of it.
+# Released models must stay loadable: a new version needs a step in `migration.py`, and a test.
 FORMAT_VERSION = 2
 
 

@@ -10,6 +10,7 @@ from firmgraph.models.core.held_out import calibrate_on_hidden_links
 from firmgraph.models.core.masking import FOLDS, MaskingRound
 from firmgraph.models.core.scorer import FittedModel, Scorer
 from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.linalg.matrices import normalised_walks
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats, Indices
 
@@ -79,10 +80,7 @@ class Paths(Rule):
 
     @cached_property
     def _steps(self) -> sparse.csr_array:
-        links = self.snapshot.ever_known[self.relation.forward]
-        either_way = links + links.T
-        scale = sparse.diags_array(np.maximum(either_way.sum(axis=1), 1) ** -0.5)
-        return sparse.csr_array(scale @ either_way @ scale)
+        return normalised_walks(self.snapshot.ever_known[self.relation.forward])
 
 
 RULES: dict[str, type[Rule]] = {

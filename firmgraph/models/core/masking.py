@@ -164,7 +164,7 @@ def _seeded(make: Callable[[np.random.Generator], MaskingRound], seed: int) -> M
 
 
 def _sample_firms(strata: Sequence[tuple[Mask, int]], rng: np.random.Generator) -> Floats:
-    """Samples up to a limit from each stratum. Each firm's weight is 0, or how many it stands for."""
+    """Samples up to a limit from each stratum, and gives how many firms each firm stands for."""
     weights = np.zeros(len(strata[0][0]), np.float32)
     for stratum, limit in strata:
         sampled = rng.permutation(np.flatnonzero(stratum))[:limit]

@@ -70,3 +70,10 @@ def column_scales(features: Floats, target_std: float = 1) -> Floats:
     """
     std = features.std(axis=0)
     return np.where(std > 1e-6, target_std / np.maximum(std, 0.1), 0).astype(np.float32)
+
+
+def normalised_walks(links: sparse.csr_array) -> sparse.csr_array:
+    """The links in both directions, each divided by the root of both firms' degrees."""
+    both_ways = links + links.T
+    scales = sparse.diags_array(1 / np.sqrt(np.maximum(both_ways.sum(axis=1), 1)))
+    return (scales @ both_ways @ scales).tocsr()

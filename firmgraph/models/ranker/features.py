@@ -7,7 +7,7 @@ import numpy as np
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.products import PairBlock, RowBlock
-from firmgraph.models.ranker.history import History
+from firmgraph.models.ranker.recency import Recency
 from firmgraph.models.ranker.signals import pair_signals
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats
@@ -20,11 +20,11 @@ class Features:
     """
 
     def __init__(self, relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex) -> None:
-        history = History(relation, snapshot)
-        self.signals = dict(pair_signals(relation, snapshot, similarity, history))
+        recency = Recency(relation, snapshot)
+        self.signals = dict(pair_signals(relation, snapshot, similarity, recency))
         self.traits = {
             f"{end}: {name}": np.asarray(values, np.float32)
-            for name, values in _firm_traits(relation, snapshot, similarity, history)
+            for name, values in _firm_traits(relation, snapshot, similarity, recency)
             for end in "ab"
         }
         self._size = len(snapshot)
@@ -36,7 +36,7 @@ class Features:
         return signals + [name for name, values in self.traits.items() if np.ptp(values)]
 
     def first_pass_scores(self, rows: RowBlock, role: Role, weights: Mapping[str, float]) -> Floats:
-        """A weighted sum of traits and sparse signals, for the block's firms and every candidate."""
+        """A weighted sum of traits and sparse signals, for the block's firms and all others."""
         # The query firm's traits are left out: they add the same to all its candidates.
         candidate = "a: " if role.candidate_first else "b: "
         traits = np.zeros(self._size, np.float32)
@@ -71,7 +71,7 @@ def coverage(relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex
 
 
 def _firm_traits(
-    relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex, history: History
+    relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex, recency: Recency
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Yields each feature of a single firm: its name, and its value for every firm."""
     for role in snapshot.roles:
@@ -90,6 +90,6 @@ def _firm_traits(
     yield "size", similarity.sizes
     for role in relation.roles:
         axis = 0 if role.candidate_first else 1
-        yield f"former {role}s", np.log1p(history.ended().sum(axis=axis))
-        yield f"{role}s lost lately", np.log1p(3 * history.ended(0.5).sum(axis=axis))
-        yield f"{role}s gained lately", np.log1p(3 * history.begun(0.5).sum(axis=axis))
+        yield f"former {role}s", np.log1p(recency.ended().sum(axis=axis))
+        yield f"{role}s lost lately", np.log1p(3 * recency.ended(0.5).sum(axis=axis))
+        yield f"{role}s gained lately", np.log1p(3 * recency.begun(0.5).sum(axis=axis))

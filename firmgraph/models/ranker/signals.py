@@ -8,9 +8,14 @@ from scipy import sparse
 
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.models.core.snapshot import Snapshot
-from firmgraph.models.linalg.matrices import l1_normalise_rows, l2_normalise_rows, one_hot
+from firmgraph.models.linalg.matrices import (
+    l1_normalise_rows,
+    l2_normalise_rows,
+    normalised_walks,
+    one_hot,
+)
 from firmgraph.models.linalg.products import Factor, Product, transposed
-from firmgraph.models.ranker.history import History, normalised_walks
+from firmgraph.models.ranker.recency import Recency
 from firmgraph.models.text import activities
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats
@@ -37,7 +42,7 @@ class Signal(NamedTuple):
 
 
 def pair_signals(
-    relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex, history: History
+    relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex, recency: Recency
 ) -> Iterator[tuple[str, Signal]]:
     """Yields every pair signal with its name. Saved models refer to them by name."""
     known = snapshot.known
@@ -59,7 +64,7 @@ def pair_signals(
     yield from _prior_signals(relation, similarity)
     yield from _mention_signals(snapshot, similarity)
     yield from _path_signals(relation, links, supplies, competes)
-    yield from _history_signals(relation, history)
+    yield from _history_signals(relation, recency)
 
 
 def _similarity_signals(
@@ -180,18 +185,18 @@ def _path_signals(
         )
 
 
-def _history_signals(relation: Relation, history: History) -> Iterator[tuple[str, Signal]]:
+def _history_signals(relation: Relation, recency: Recency) -> Iterator[tuple[str, Signal]]:
     """The pair's own past, and paths of two and three links, ended ones included."""
-    ended = Factor(history.ended())
+    ended = Factor(recency.ended())
     yield "periods", Signal((ended,), 1)
-    yield "ended lately", Signal((Factor(history.ended(1)),), 10)
-    yield "just ended", Signal((Factor(history.ended(0.25)),), 10)
-    yield "years held", Signal((Factor(history.years_held),), 1)
+    yield "ended lately", Signal((Factor(recency.ended(1)),), 10)
+    yield "just ended", Signal((Factor(recency.ended(0.25)),), 10)
+    yield "years held", Signal((Factor(recency.years_held),), 1)
     if not relation.symmetric:
         yield "periods, reversed", Signal((ended.T,), 1)
-    walks, new_walks = map(normalised_walks, (history.ever, history.begun(1)))
+    walks, new_walks = map(normalised_walks, (recency.ever, recency.begun(1)))
     step, new_step = Factor(walks, walks), Factor(new_walks, new_walks)
-    link = Factor(history.ever)
+    link = Factor(recency.ever)
     yield "paths: two steps", Signal((step, step), 100)
     yield "paths: three steps", Signal((step, step, step), 1000)
     yield "paths: firms near a link to b", Signal((step, step, link), 100)

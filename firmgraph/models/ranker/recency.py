@@ -14,7 +14,7 @@ YEAR = 365
 _NO_PERIODS = Periods(np.zeros((0, 2), np.int64), np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
-class History:
+class Recency:
     """Ages are counted back from the day that the data reach. Undated links are in `ever` alone."""
 
     def __init__(self, relation: Relation, snapshot: Snapshot) -> None:
@@ -45,10 +45,3 @@ class History:
         matrix = sparse.csr_array((values.astype(np.float32), cells), (self._size, self._size))
         matrix.eliminate_zeros()
         return matrix + matrix.T if self._symmetric else matrix
-
-
-def normalised_walks(links: sparse.csr_array) -> sparse.csr_array:
-    """The links in both directions, each divided by the root of both firms' degrees."""
-    both_ways = links + links.T
-    scales = sparse.diags_array(1 / np.sqrt(np.maximum(both_ways.sum(axis=1), 1)))
-    return (scales @ both_ways @ scales).tocsr()
