@@ -20,18 +20,15 @@ from firmgraph.models.core.masking import MaskingRound, training_rounds
 from firmgraph.models.core.snapshot import Snapshot, canonical
 from firmgraph.models.ranker import linear, starting_weights
 from firmgraph.models.ranker.examples import TrainingSet
+from firmgraph.models.ranker.starting_weights import MENTIONS, NEAREST, PRIOR, SIMILARITIES
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.text.similarity import SimilarityIndex
 
 SAMPLE = Path(settings.__file__).parent / "sample"
-SIMILARITY = ["embedding", "tfidf", "same activity", "same industry", "same country"]
-NEAREST = ["b is among a's nearest", "a is among b's nearest"]
-MENTIONS = ["a names b", "b names a"]
-PRIOR = ["prior: a sells to b", "prior: b sells to a", "prior: listed buyers"]
 FROM_PROFILES = {
-    Relation.SUPPLY: [*SIMILARITY, *MENTIONS, "prior: a sells to b"],
-    Relation.COMPETITOR: [*SIMILARITY, *NEAREST],
-    Relation.COLLABORATION: [*SIMILARITY, *MENTIONS, *PRIOR[:2]],
+    Relation.SUPPLY: [*SIMILARITIES, *MENTIONS, "prior: a sells to b"],
+    Relation.COMPETITOR: [*SIMILARITIES, *NEAREST],
+    Relation.COLLABORATION: [*SIMILARITIES, *MENTIONS, *PRIOR],
 }
 FROM_LINKS = [
     "combined: firms like a link to b",

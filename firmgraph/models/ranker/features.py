@@ -1,6 +1,6 @@
 """The ranker's feature matrix, and its linear first pass over all pairs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.products import PairBlock, RowBlock
 from firmgraph.models.ranker.recency import Recency
 from firmgraph.models.ranker.signals import pair_signals
+from firmgraph.models.ranker.traits import firm_traits
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats
 
@@ -24,7 +25,7 @@ class Features:
         self.signals = dict(pair_signals(relation, snapshot, similarity, recency))
         self.traits = {
             f"{end}: {name}": np.asarray(values, np.float32)
-            for name, values in _firm_traits(relation, snapshot, similarity, recency)
+            for name, values in firm_traits(relation, snapshot, similarity, recency)
             for end in "ab"
         }
         self._size = len(snapshot)
@@ -51,9 +52,8 @@ class Features:
 
     def matrix(self, block: PairBlock, candidate_first: bool, names: Sequence[str]) -> Floats:
         """The named features, with a row for each pair of the block."""
-        ends = dict(
-            zip("ba" if candidate_first else "ab", (block.firms, block.candidates), strict=True)
-        )
+        a, b = block.firms, block.candidates
+        ends = {"a": b, "b": a} if candidate_first else {"a": a, "b": b}
         features = np.empty((len(names), len(block.firms)), np.float32)
         for column, name in zip(features, names, strict=True):
             if signal := self.signals.get(name):
@@ -62,34 +62,3 @@ class Features:
             else:
                 self.traits[name].take(ends[name[0]], out=column, mode="clip")
         return features.T
-
-
-def coverage(relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex) -> Floats:
-    """For each firm, the share of the firms like it that have a link of this relation."""
-    has_links = np.sum([snapshot.degrees[role] for role in relation.roles], axis=0) > 0
-    return np.asarray(similarity.neighbours["combined"] @ has_links.astype(np.float32))
-
-
-def _firm_traits(
-    relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex, recency: Recency
-) -> Iterator[tuple[str, np.ndarray]]:
-    """Yields each feature of a single firm: its name, and its value for every firm."""
-    for role in snapshot.roles:
-        yield f"{role}s", np.log1p(snapshot.degrees[role])
-    for role in relation.roles:
-        degrees = np.log1p(snapshot.degrees[role])
-        for name, neighbours in similarity.neighbours.items():
-            yield f"{name}: {role}s of firms like it", neighbours @ degrees
-    yield "has no links", snapshot.unlinked
-    country_sizes = np.bincount(similarity.countries)
-    yield "share of its country", np.log(country_sizes[similarity.countries] / len(snapshot))
-    yield "profile length", np.log1p(similarity.profile_lengths)
-    yield "firms it names", np.log1p(similarity.mentions.sum(axis=1))
-    yield "firms that name it", np.log1p(similarity.mentions.sum(axis=0))
-    yield "coverage", coverage(relation, snapshot, similarity)
-    yield "size", similarity.sizes
-    for role in relation.roles:
-        axis = 0 if role.candidate_first else 1
-        yield f"former {role}s", np.log1p(recency.ended().sum(axis=axis))
-        yield f"{role}s lost lately", np.log1p(3 * recency.ended(0.5).sum(axis=axis))
-        yield f"{role}s gained lately", np.log1p(3 * recency.begun(0.5).sum(axis=axis))

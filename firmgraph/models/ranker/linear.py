@@ -1,9 +1,11 @@
 """The ranker's linear model. It begins at the starting weights, and each link moves it a little."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import expit
 
-from firmgraph.runtime.arrays import Floats, Mask
+from firmgraph.runtime.arrays import Floats, Indices, Mask
 
 # How far a weight is expected to be from its start, in log-odds.
 WEIGHT_STD = 0.3
@@ -11,17 +13,36 @@ MAX_NON_LINKS = 40_000
 NEWTON_STEPS = 12
 
 
-def fit(features: Floats, labels: Mask, sample_weights: Floats, start: Floats) -> Floats:
+class Rows(NamedTuple):
+    indices: Indices
+    labels: Mask
+    weights: Floats
+
+
+def sample_rows(labels: Mask, weights: Floats) -> Rows:
+    """Every link that has a weight, and as many non-links as a linear model needs."""
+    share = min(MAX_NON_LINKS / max((~labels).sum(), 1), 1)
+    is_drawn = labels | (np.random.default_rng(0).random(len(labels)) < share)
+    rows = np.flatnonzero(is_drawn & (weights > 0))
+    return Rows(rows, labels[rows], weights[rows] / np.where(labels[rows], 1, share))
+
+
+def intercept_for(scores: Floats, weights: Floats, rate: float) -> float:
+    """What to add to these log-odds for their mean probability to be `rate`."""
+    from scipy.optimize import brentq
+
+    def excess(shift: float) -> float:
+        return float(np.average(expit(scores + shift), weights=weights)) - rate
+
+    return float(brentq(excess, -scores.max() - 50, -scores.min() + 50, xtol=1e-3))
+
+
+def fit(features: Floats, targets: Mask, weights: Floats, start: Floats) -> Floats:
     """Logistic regression with a Gaussian prior around `start`. The intercept is last, and free.
 
     scikit-learn can only centre its prior on zero.
     """
-    share = min(MAX_NON_LINKS / max((~labels).sum(), 1), 1)
-    kept = labels | (np.random.default_rng(0).random(len(labels)) < share)
-    kept &= sample_weights > 0
-    inputs = np.column_stack([features[kept], np.ones(kept.sum())])
-    targets = labels[kept]
-    weights = sample_weights[kept] / np.where(targets, 1, share)
+    inputs = np.column_stack([features, np.ones(len(features))])
     precision = np.append(np.full(len(start), WEIGHT_STD**-2), 1e-6)
     centre = np.append(start, 0)
 
@@ -31,7 +52,7 @@ def fit(features: Floats, labels: Mask, sample_weights: Floats, start: Floats) -
         return float(weights @ errors + precision @ (coefficients - centre) ** 2 / 2)
 
     coefficients = centre.copy()
-    coefficients[-1] = np.log(weights @ targets / (weights @ np.exp(inputs @ centre)))
+    coefficients[-1] = intercept_for(inputs @ centre, weights, weights @ targets / weights.sum())
     for _ in range(NEWTON_STEPS):
         probabilities = expit(inputs @ coefficients)
         gradient = weights * (probabilities - targets) @ inputs

@@ -14,7 +14,7 @@ from firmgraph.models.core.scorer import FittedModel, TwoStageScorer, shortlist_
 from firmgraph.models.core.shortlist import Shortlist
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.products import PairBlock, RowBlock, map_pair_blocks
-from firmgraph.models.ranker import ensemble, network
+from firmgraph.models.ranker import ensemble, network, training
 from firmgraph.models.ranker.examples import orders
 from firmgraph.models.ranker.features import Features
 from firmgraph.models.ranker.validation import validate
@@ -42,9 +42,6 @@ class Ranker(TwoStageScorer):
     @staticmethod
     def fit(relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex) -> FittedModel:
         """Like `train`, without measuring: for the models that build on the ranker's features."""
-        # scipy's optimisers are slow to import, and a query does not need them.
-        from firmgraph.models.ranker import training
-
         return training.fit(relation, snapshot, similarity, training_rounds(relation, snapshot))
 
     def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
@@ -105,7 +102,7 @@ class _OutOfFold(Ranker):
 
     def _combine(self, member_scores: Floats, block: PairBlock) -> Floats:
         members = ensemble.holding_out(block.firms, block.candidates)
-        return member_scores[members, np.arange(len(members))]
+        return ensemble.out_of_fold(member_scores, members)
 
 
 def _with_validation(

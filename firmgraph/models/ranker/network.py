@@ -16,7 +16,7 @@ EPOCHS = 5
 STEPS = (400, 3000)
 BATCH_SIZE = 1024
 LEARNING_RATE = 1e-2
-WEIGHT_DECAY = 0.5
+WEIGHT_DECAY = 0.2
 LAYERS = range(len(HIDDEN_WIDTHS) + 1)
 ROWS_AT_ONCE = 4096
 
@@ -47,12 +47,7 @@ def fit(
     """
     import torch
 
-    weights = {
-        "low": features.min(axis=0),
-        "high": features.max(axis=0),
-        "centre": features.mean(axis=0),
-        "scale": column_scales(features),
-    }
+    weights = feature_ranges(features)
     inputs = torch.from_numpy(np.ascontiguousarray(standardise(weights, features)))
     targets = torch.from_numpy(labels.astype(np.float32))
     trains_on_row = held_out_from != np.arange(MEMBERS)[:, None]
@@ -99,6 +94,16 @@ def scaled(weights: Weights, factor: float) -> Weights:
     """The weights of networks whose logits are `factor` times these."""
     last = (f"weight{LAYERS[-1]}", f"bias{LAYERS[-1]}")
     return {name: values * factor if name in last else values for name, values in weights.items()}
+
+
+def feature_ranges(features: Floats) -> dict[str, Floats]:
+    """What `standardise` needs."""
+    return {
+        "low": features.min(axis=0),
+        "high": features.max(axis=0),
+        "centre": features.mean(axis=0),
+        "scale": column_scales(features),
+    }
 
 
 def standardise(weights: Weights, features: Floats) -> Floats:

@@ -10,14 +10,27 @@ from importlib.resources import files
 from firmgraph.domain.relations import Relation
 
 FILE = "starting_weights.json"
-# The sample has no sizes, regions or dates, so these are set by hand.
-SET_BY_HAND = {"same region": 0.3, "periods": 1.0, "ended lately": 1.0}
-SIZE_WEIGHT = {Relation.SUPPLY: 0.6, Relation.COMPETITOR: 0.2, Relation.COLLABORATION: 0.3}
+SIMILARITIES = ["embedding", "tfidf", "same activity", "same industry", "same country"]
+NEAREST = ["b is among a's nearest", "a is among b's nearest"]
+MENTIONS = ["a names b", "b names a"]
+PRIOR = ["prior: a sells to b", "prior: b sells to a"]
+# The features with a starting weight that need no link.
+FROM_PROFILES = {*SIMILARITIES, *NEAREST, *MENTIONS, *PRIOR, "same region", "a: size", "b: size"}
+
+# The sample has no sizes, regions or dates, and its profiles leave paths nothing to add. So these
+# are set by hand, for the graphs that have them and lack profiles.
+_PATHS = {"paths: firms near a link to b": 0.2, "paths: a links to firms near b": 0.2}
+_EVERY_RELATION = {"same region": 0.3, "periods": 1.0, "ended lately": 1.0, **_PATHS}
+_SHARED_TRADE = {"shared customers": 0.3, "shared suppliers": 0.3}
+SET_BY_HAND = {
+    Relation.SUPPLY: {"a: size": 0.6, "b: size": 0.6},
+    Relation.COMPETITOR: {"a: size": 0.3, "b: size": 0.3, **_SHARED_TRADE},
+    Relation.COLLABORATION: {"a: size": 0.3, "b: size": 0.3, **_SHARED_TRADE},
+}
 
 
 @cache
 def starting_weights(relation: Relation) -> dict[str, float]:
     """The log-odds that one unit of each feature adds."""
     learned = json.loads(files(__package__).joinpath(FILE).read_text(encoding="utf-8"))
-    sizes = dict.fromkeys(("a: size", "b: size"), SIZE_WEIGHT[relation])
-    return {**learned[relation], **SET_BY_HAND, **sizes}
+    return _EVERY_RELATION | SET_BY_HAND[relation] | learned[relation]

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit
 
-from firmgraph.domain.models import LINKS_AND_TEXT, LINKS_ONLY, MIN_LINKS, PRIOR_AND_TEXT
+from firmgraph.domain.models import LINKS_AND_TEXT, LINKS_ONLY, PRIOR_AND_TEXT
 from firmgraph.domain.relations import Relation
 from firmgraph.models.core.calibration import Calibration
 from firmgraph.models.core.masking import Examples, MaskingRound
@@ -59,7 +58,7 @@ def fit(
     start = starting_weights(relation)
     features = Features(relation, snapshot, similarity)
     # Features with a starting weight are kept even if this graph lacks them, for firms added later.
-    names = list(dict.fromkeys([*features.informative, *start]))
+    names = list(dict.fromkeys([*ensemble.COVERAGE, *features.informative, *start]))
     untrained = {name: weight for name, weight in FIRST_PASS.items() if name in names}
     first_pass = [*untrained, *(name for name in names if name in features.traits)]
     first, second = relation.roles[0], relation.roles[-1]
@@ -71,11 +70,14 @@ def fit(
     link_count = snapshot.ever_known[relation.forward].nnz // (1 + relation.symmetric)
 
     starting = np.array([start.get(name, 0) for name in names], np.float32)
-    arrays = {"linear": np.tile(np.append(starting, np.float32(0)), (network.MEMBERS, 1))}
     can_learn = _has_both_labels(examples, members)
     if can_learn:
-        arrays = _fit_members(data, weights, members, starting, link_count)
-    scores = ensemble.member_scores(arrays, data.inputs)[members, np.arange(len(members))]
+        arrays = ensemble.fit(data, weights, starting, link_count)
+        # The graph-language model reads standardised features, with or without networks.
+        arrays = network.feature_ranges(data.inputs) | arrays
+    else:
+        arrays = {"linear": ensemble.starting_members(starting)}
+    scores = ensemble.out_of_fold(ensemble.member_scores(arrays, data.inputs), members)
     if can_learn:
         calibration = Calibration.fit(scores, examples)
     else:
@@ -97,54 +99,16 @@ def _has_both_labels(examples: Examples, members: np.ndarray) -> bool:
     return all(len(set(members[examples.labels == label])) > 1 for label in (True, False))
 
 
-def _fit_members(
-    data: TrainingSet, weights: Floats, members: np.ndarray, start: Floats, link_count: int
-) -> dict[str, Floats]:
-    """Each member's linear weights and network, scaled so that their sum is the best blend."""
-    labels = data.examples.labels
-    # A link is hidden in several rounds, but is only one link's worth of evidence.
-    evidence = weights * min(link_count, labels.sum()) / weights[labels].sum()
-    linear_weights = np.array(
-        [
-            linear.fit(data.inputs, labels, evidence * (members != member), start)
-            for member in range(network.MEMBERS)
-        ]
-    )
-    if link_count < MIN_LINKS:
-        return {"linear": linear_weights}
-    networks = dict(network.fit(data.inputs, labels, weights, members))
-    rows = np.arange(len(labels))
-    out_of_fold = np.column_stack(
-        [
-            ensemble.member_scores({"linear": linear_weights}, data.inputs)[members, rows],
-            network.member_scores(networks, data.inputs)[members, rows],
-        ]
-    )
-    blend = linear.fit(out_of_fold, labels, evidence, np.array([1, 0], np.float32))[:2].clip(0)
-    if DEBUG:
-        print("blend", blend)
-    if FORCE:
-        blend = np.float32(FORCE)
-    return {"linear": blend[0] * linear_weights, **network.scaled(networks, blend[1])}
-
-
-DEBUG = FORCE = None
-
-
 def _assumed_calibration(scores: Floats, examples: Examples, firm_count: int) -> Calibration:
     """A guess for a graph with no links: the intercept at which firms have ASSUMED_PARTNERS."""
     if not len(scores):
         return Calibration()
     # In a graph of a few firms, most of their partners are missing.
     base_rate = ASSUMED_PARTNERS / max(firm_count, 100)
-    intercept = brentq(
-        lambda shift: np.average(expit(scores + shift), weights=examples.weights) - base_rate,
-        -99,
-        99,
-    )
+    intercept = linear.intercept_for(scores, examples.weights, base_rate)
     threshold = np.quantile(scores, 1 - YES_SHARE, weights=examples.weights, method="inverted_cdf")
     # Strictly above it, or in a graph where all pairs score the same, all would be a "yes".
-    return Calibration(1.0, float(intercept), float(threshold) + 1e-3, base_rate)
+    return Calibration(1.0, intercept, float(threshold) + 1e-3, base_rate)
 
 
 def _distil(features: Floats, scores: Floats, sample_weights: Floats) -> Floats:
