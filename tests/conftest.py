@@ -15,7 +15,9 @@ from support import serving, tiny_backbones
 import firmgraph
 from firmgraph.api.demo import SAMPLE
 from firmgraph.graph.server import CONFIGURATION, PrivateServer
+from firmgraph.models.text.encoder import Encoder
 from firmgraph.runtime.ports import free_port
+from firmgraph.settings import DEFAULT_ENCODER
 
 pytest_plugins = ["browsing"]
 
@@ -123,6 +125,17 @@ class SampleModels:
 def sample_models(tmp_path_factory, worker_id):
     own = tmp_path_factory.getbasetemp()
     return SampleModels((own if worker_id == "master" else own.parent) / "sample-models")
+
+
+@pytest.fixture(scope="session")
+def encoder(sample_models, tmp_path_factory):
+    """The default encoder, with the sample's embeddings if they have been made."""
+    folder = tmp_path_factory.mktemp("encoder")
+    with sample_models.lock:
+        if sample_models.folder.exists():
+            sample_models.copy_to(folder)
+    (folder / "cache").mkdir(exist_ok=True)
+    return Encoder(DEFAULT_ENCODER, folder / "cache")
 
 
 @pytest.fixture(scope="session")

@@ -6,12 +6,6 @@ import pytest
 from firmgraph.domain.firms import Firm
 from firmgraph.models.text.activities import activity_names, activity_shares, flows, smoothed_flows
 from firmgraph.models.text.encoder import Encoder
-from firmgraph.settings import DEFAULT_ENCODER
-
-
-@pytest.fixture(scope="module")
-def encoder(tmp_path_factory):
-    return Encoder(DEFAULT_ENCODER, tmp_path_factory.mktemp("cache"))
 
 
 def firm(profile="", industry=""):

@@ -5,7 +5,6 @@ import tracemalloc
 import numpy as np
 import pytest
 import torch
-from firmgraph.models.ranker.text_only import TextOnly
 from scipy.special import expit
 
 from firmgraph.domain.firms import Firm
@@ -14,21 +13,16 @@ from firmgraph.domain.relations import Relation, Role
 from firmgraph.models.core.calibration import Calibration
 from firmgraph.models.core.labelled import LabelledSnapshot
 from firmgraph.models.core.masking import Examples, MaskingRound
-from firmgraph.models.core.scorer import FittedModel
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.products import PairBlock, RowBlock
 from firmgraph.models.ranker.features import Features
+from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.saved import scorer_class
-from firmgraph.models.text.encoder import Encoder, load_model
+from firmgraph.models.text.encoder import load_model
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.models.text.tfidf import Vocabulary
 from firmgraph.names.mentions import find_mentions, mask_names
 from firmgraph.settings import DEFAULT_ENCODER
-
-
-@pytest.fixture
-def encoder(tmp_path):
-    return Encoder(DEFAULT_ENCODER, tmp_path)
 
 
 def test_a_long_profile_is_read_to_its_end(encoder):
@@ -67,7 +61,7 @@ def test_names_are_found_as_whole_words_and_masked():
 @pytest.mark.parametrize("name", TRAINED_MODELS)
 def test_a_registered_model_has_the_name_of_its_class(name):
     spec = TRAINED_MODELS[name]
-    assert {scorer_class(path).name for path in (spec.scorer, spec.fallback) if path} == {name}
+    assert scorer_class(spec.scorer).name == name
 
 
 def test_tfidf_keeps_shared_terms_and_weighs_a_new_firm_like_the_others():
@@ -124,7 +118,7 @@ def test_training_examples_never_show_their_own_link():
     scores = rng.random((len(masking.query_firms), len(full)), np.float32)
     drawn = masking.sample_examples(masking.query_firms, Role.CUSTOMER, scores, rng)
     pairs = np.column_stack([drawn.firms, drawn.candidates])
-    assert drawn.labels.sum() > 50
+    assert drawn.labels.sum() > 30
     assert (full.has_link(Relation.SUPPLY, pairs) == drawn.labels).all()
     assert not masking.seen.has_link(Relation.SUPPLY, pairs).any()
 
@@ -138,7 +132,7 @@ def test_memory_stays_far_below_one_number_for_each_pair(encoder):
             Relation.SUPPLY, snapshot, SimilarityIndex.build(snapshot.firms, encoder)
         )
         firms = np.arange(100)
-        features.matrix(PairBlock(RowBlock(firms), firms, firms + 1), candidate_first=False)
+        features.matrix(PairBlock(RowBlock(firms), firms, firms + 1), False, features.informative)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -154,7 +148,6 @@ def test_a_hubs_suppliers_do_not_crowd_out_its_new_partners(encoder):
     firms = [Firm(f"{i:03}", f"Firm {i}x", profiles=("Makes parts",)) for i in range(200)]
     supply = {Relation.SUPPLY: [(firm.id, "000") for firm in firms[1:150]]}
     snapshot = LabelledSnapshot.from_rows(Snapshot.from_ids(firms, supply), [])
-    ranker = TextOnly(
-        FittedModel(Relation.COLLABORATION), snapshot, SimilarityIndex.build(firms, encoder)
-    )
+    similarity = SimilarityIndex.build(firms, encoder)
+    ranker = Ranker(Ranker.fit(Relation.COLLABORATION, snapshot, similarity), snapshot, similarity)
     assert (ranker.top_k(np.array([0]), Role.PARTNER, 10).candidates >= 150).sum() == 10

@@ -133,14 +133,14 @@ def test_a_prediction_that_became_known_is_no_longer_a_candidate(trained):
     assert best not in [*stored["candidate"], *trained.partners("tsmc", "supplier")["candidate"]]
 
 
-def test_with_no_links_it_falls_back_on_text_and_says_so(graph, caplog):
+def test_with_no_links_it_goes_by_profiles_and_says_so(graph, caplog):
     ids = ["tsmc", "umc", "nestle", "unilever", "toyota", "volkswagen"]
     graph.ingest(sample("firms").query("id in @ids"), table("id,name", "bare,No Profile"))
     with pytest.raises(firmgraph.ModelError, match="firmgraph train"):
         graph.partners("tsmc")
     with caplog.at_level(logging.WARNING):
-        assert set(graph.train()["basis"]) == {"text only"}
-    assert "by text only" in caplog.text
+        assert set(graph.train()["basis"]) == {"prior and text"}
+    assert "learned from no supply links" in caplog.text
     found = graph.partners(ids, "competitor", 1)
     assert found["candidate"].tolist() == [
         "umc",
@@ -150,7 +150,7 @@ def test_with_no_links_it_falls_back_on_text_and_says_so(graph, caplog):
         "volkswagen",
         "toyota",
     ]
-    assert set(found["basis"]) == {"text only"}
+    assert set(found["basis"]) == {"prior and text"}
 
 
 @pytest.mark.parametrize("firms", [1, 2, 80])

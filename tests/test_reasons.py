@@ -34,6 +34,8 @@ VERB_TOWARDS = {
     "competitor": "competes with",
     "partner": "collaborates with",
 }
+_PRIOR = pd.read_csv(Path(firmgraph.__file__).parent / "models/text/activities.csv").fillna("")
+ACTIVITIES = {row["name"]: row for row in _PRIOR.to_dict("records")}
 FILLERS = {"is", "from", "the", "and", "its", "it", "for", "to", "company", "makes", "customers"}
 TOPICS = [
     ["wafers", "lithography", "photoresist", "polysilicon"],
@@ -136,6 +138,14 @@ class World:
                 assert whole.search(self.text(a))
                 assert whole.search(self.text(b))
             return "terms"
+        if found := parse(
+            "FIRM seems to be among (.+) and FIRM among (.+), who often buy from them"
+        ):
+            assert (found[0], found[2]) == (a, b)
+            assert all(self.text(name) or self.firms[name].industry for name in (a, b))
+            seller, buyer = ACTIVITIES[found[1]], ACTIVITIES[found[3]]
+            assert any(buyer["id"] in seller[key].split() for key in seller if "buyers" in key)
+            return "activities"
         if found := parse("both are in (.+)"):
             assert self.firms[a].industry == self.firms[b].industry == found[0]
             return "industry"
@@ -243,6 +253,7 @@ def test_every_reason_is_true_of_random_dated_graphs():
         seen += world.seen
     assert set(seen) == {
         *("none", "mention", "terms", "industry", "of", "like", "analogy", "formerly shared"),
+        "activities",
         *(f"shared {role}" for role in VERB_TOWARDS),
         *(f"path of {length}" for length in (1, 2, 3)),
     }

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_curve
 
-from firmgraph.evaluation.metrics import PROBABILITY_BINS, in_top_k, link_weights
+from firmgraph.evaluation.metrics import PROBABILITY_BINS, in_top_k
 
 CUT_OFFS = (1, 2, 3, 5, 10, 15, 20)
 RECALLS = np.linspace(0.02, 1, 50)
@@ -26,8 +26,7 @@ def precision_recall(
 
 def recall_at_k(ranks: pd.DataFrame) -> pd.DataFrame:
     """The expected recall at each cut-off, with ties broken at random."""
-    found = [in_top_k(ranks["above"], ranks["tied"], k) for k in CUT_OFFS]
-    recalls = np.average(found, axis=1, weights=link_weights(ranks))
+    recalls = [in_top_k(ranks["above"], ranks["tied"], k).mean() for k in CUT_OFFS]
     return pd.DataFrame({"curve": "recall_at_k", "x": CUT_OFFS, "y": recalls})
 
 

@@ -37,12 +37,12 @@ def _ranking_measures(
     }
     for suffix, table in {"": ranks, **subsets, "_half_known": half_known}.items():
         if len(table):
-            values = metrics.recall(bootstrap, table)
+            found = metrics.in_top_k(table["above"], table["tied"])
+            values = bootstrap.mean(metrics.clustered_by_link(table), found)
             yield f"recall@{TOP_K}{suffix}", values, table["link"].nunique()
     if len(ranks):
-        found = metrics.in_top_k(ranks["above"], ranks["tied"])
-        values = bootstrap.mean(metrics.clustered_by_link(ranks), found)
-        yield f"recall@{TOP_K}_by_link", values, ranks["link"].nunique()
+        values = metrics.recall_per_firm(bootstrap, ranks)
+        yield f"recall@{TOP_K}_per_firm", values, ranks["link"].nunique()
         for name, values in metrics.filtered_ranking(bootstrap, metrics.clustered_by_link(ranks)):
             yield name, values, ranks["link"].nunique()
 

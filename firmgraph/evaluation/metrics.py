@@ -62,14 +62,10 @@ def in_top_k(above: pd.Series, tied: pd.Series, k: int = TOP_K) -> pd.Series:
     return ((k - above) / (tied + 1)).clip(0, 1)
 
 
-def link_weights(ranks: pd.DataFrame) -> pd.Series:
-    """Weights with which each firm's links in a role count as one, so that no hub rules a mean."""
-    return 1 / ranks.groupby(["firm", "role"])["link"].transform("size")
-
-
-def recall(bootstrap: Bootstrap, ranks: pd.DataFrame) -> Values:
-    """The share of a firm's hidden links that are in its top k, averaged over firms and roles."""
-    weights, clustered = link_weights(ranks), clustered_by_link(ranks)
+def recall_per_firm(bootstrap: Bootstrap, ranks: pd.DataFrame) -> Values:
+    """Recall at k, averaged over firms and roles, so that a hub counts no more than any other."""
+    weights = 1 / ranks.groupby(["firm", "role"])["link"].transform("size")
+    clustered = clustered_by_link(ranks)
     found = weights * in_top_k(ranks["above"], ranks["tied"])
     return ratio(bootstrap.total(clustered, found), bootstrap.total(clustered, weights))
 

@@ -27,8 +27,8 @@ def validate(
     models: Mapping[str, Callable[[Snapshot], Scorer]],
     rounds: Sequence[Callable[[], MaskingRound]],
 ) -> Validation | None:
-    """Each model's recall@10, averaged over firms and roles. None if too few links are hidden."""
-    found = dict.fromkeys(models, 0.0)
+    """The share of firms' hidden links that stand in their own top ten. None if too few are."""
+    found = dict.fromkeys(models, 0)
     asked = 0
     distinct: set[tuple[int, ...]] = set()
     for make_round in progress("Measuring on hidden links", rounds, unit="round"):
@@ -37,14 +37,12 @@ def validate(
         for role in masking.relation.roles:
             hidden = masking.hidden_links(role)
             distinct |= set(map(tuple, np.sort(hidden, axis=1).tolist()))
-            counts = np.bincount(hidden[:, 0])
-            asked += int(np.count_nonzero(counts))
-            for firms in blocks(np.flatnonzero(counts), len(masking.seen)):
+            asked += len(hidden)
+            for firms in blocks(np.unique(hidden[:, 0]), len(masking.seen)):
                 for name, scorer in scorers.items():
                     top = scorer.top_k(firms, role, TOP_K)
                     offered = as_pairs(top.firms, top.candidates, role)
-                    finders = top.firms[masking.full.has_link(role.relation, offered)]
-                    found[name] += float(np.sum(1 / counts[finders]))
+                    found[name] += int(masking.full.has_link(role.relation, offered).sum())
         if len(distinct) >= ENOUGH_HIDDEN_LINKS:
             break
     if len(distinct) < MIN_HIDDEN_LINKS:
