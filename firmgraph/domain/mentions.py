@@ -26,7 +26,10 @@ class Use(StrEnum):
 
     @property
     def makes_firm(self) -> bool:
-        return self is Use.ROW or self is Use.LINK_END
+        return self in _MAKING_FIRMS
+
+
+_MAKING_FIRMS = (Use.ROW, Use.LINK_END)
 
 
 class Mention(NamedTuple):
@@ -50,6 +53,13 @@ class Mention(NamedTuple):
     def identity(self) -> tuple[object, ...]:
         """Equal for mentions that refer to their firm in the same words."""
         return self[1:7]
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it adds nothing to a firm that is there without it."""
+        return (
+            bool(self.text) and not (self.identifiers or self.stated) and self.use is Use.LINK_END
+        )
 
 
 @dataclass(eq=False)

@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import repeat
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
@@ -12,10 +14,10 @@ from firmgraph.graph import claims
 from firmgraph.graph.periods import COMPLETES, CORRECTION, Claim
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.graph.writer import ImportWriter
-from firmgraph.runtime.batching import background_writer
+from firmgraph.runtime.batching import background_writer, read_ahead
 from firmgraph.runtime.progress import progress
 
-BATCH = 5_000
+BATCH = 15_000
 # A firm's links stay in one batch up to this many, because all are read back to find new ones.
 MAX_BATCH = 50_000
 # The two ends, then the qualifier: a collaboration's type and direction as one text.
@@ -24,6 +26,7 @@ EdgeKey = tuple[str, str, str]
 EdgeClaims = tuple[EdgeKey, list[Claim], int]
 End = TypeVar("End")
 
+SYMMETRIC_KINDS = [kind for kind in EDGE_TYPES if kind.relation and kind.relation.symmetric]
 DATE_FIELDS = ", ".join(f"{name}: date(fields.{name})" for name in claims.DATES)
 _TYPE_AND_DIRECTION = f"coalesce(r.type, '') + ' ' + coalesce(r.direction, '{UNKNOWN_DIRECTION}')"
 # A claim with one of these cannot be told from its edge's properties.
@@ -50,8 +53,7 @@ def oriented(kind: Kind, a: End, b: End, fields: Row) -> tuple[End, End, str]:
 
 def is_unordered(kind: Kind, qualifier: str) -> bool:
     """Whether such an edge has no direction, and so is stored from the lower id."""
-    is_symmetric = kind.relation is not None and kind.relation.symmetric
-    return is_symmetric and not qualifier.endswith(EDGE_DIRECTIONS[Direction.A2B])
+    return kind in SYMMETRIC_KINDS and not qualifier.endswith(EDGE_DIRECTIONS[Direction.A2B])
 
 
 def qualifier_of(kind: Kind) -> str:
@@ -68,7 +70,7 @@ def qualifier_fields(qualifier: str) -> Row:
 
 def between(store: Store, kind: Kind, a: str, b: str) -> list[tuple[EdgeKey, Row]]:
     """The key and the properties of each edge from a to b or, if it is symmetric, between them."""
-    arrow = "-" if kind.relation and kind.relation.symmetric else "->"
+    arrow = "-" if kind in SYMMETRIC_KINDS else "->"
     rows = store.read(
         f"MATCH (:Firm {{id: $a}})-[r:{EDGE_TYPES[kind]}]{arrow}(:Firm {{id: $b}}) "
         f"RETURN [startNode(r).id, endNode(r).id, {qualifier_of(kind)}] AS key, properties(r) AS r",
@@ -89,9 +91,10 @@ def write(
     counts = Counter[str]()
     any_stored = bool(store.read(f"MATCH ()-[r:{EDGE_TYPES[kind]}]->() RETURN 1 LIMIT 1"))
     node_ids: dict[str, int] = {}
+    batches = _batches_by_firm(edges)
+    read = partial(_read_stored_edges, store, kind, writer.import_id)
     with background_writer() as send, progress(f"Loading {kind}", total=total, unit="link") as bar:
-        for batch in _batches_by_firm(edges):
-            stored = _read_stored_edges(store, kind, batch, writer.import_id) if any_stored else {}
+        for batch, stored in read_ahead(batches, read) if any_stored else zip(batches, repeat({})):
             new, changed = _diff_batch(kind, writer.import_id, batch, stored, counts)
             if (new or changed) and not writer.dry_run:
                 creation = _create_statement(store, kind, node_ids, new)
@@ -178,7 +181,7 @@ def _batches_by_firm(edges: Iterable[EdgeClaims]) -> Iterator[list[EdgeClaims]]:
 
 
 def _read_stored_edges(
-    store: Store, kind: Kind, batch: list[EdgeClaims], import_id: str
+    store: Store, kind: Kind, import_id: str, batch: list[EdgeClaims]
 ) -> dict[EdgeKey, Any]:
     """The stored edges of the batch's first firms, each as [element id, properties].
 
@@ -186,7 +189,7 @@ def _read_stored_edges(
     """
     typed = kind.relation and kind.relation.spec.typed
     # A symmetric link that someone wrote in Cypher may point either way.
-    arrow = "-" if kind.relation and kind.relation.symmetric and not typed else "->"
+    arrow = "-" if kind in SYMMETRIC_KINDS and not typed else "->"
     (row,) = store.read(
         f"UNWIND $firms AS id MATCH (:Firm {{id: id}})-[r:{EDGE_TYPES[kind]}]{arrow}(b:Firm) "
         f"RETURN collect([id, b.id, {qualifier_of(kind)}, "
@@ -212,10 +215,11 @@ def _diff_batch(
         if key not in stored:
             a, b, qualifier = key
             fields = rows[0]
-            if len(rows) > 1 or not fields.keys().isdisjoint(_NEED_A_LIST):
+            if len(rows) > 1 or (fields and not fields.keys().isdisjoint(_NEED_A_LIST)):
                 fields = claims.edge_properties(_as_claims(rows, import_id), kind)
             new.append((a, b, fields | qualifier_fields(qualifier) if qualifier else fields))
-            counts["updated"] += further_rows
+            if further_rows:
+                counts["updated"] += further_rows
         elif stored[key]:
             edge, properties = stored[key]
             before = claims.claims_on_edge(properties, kind)
@@ -235,20 +239,21 @@ def _create_statement(
 
     Firms are matched by Neo4j's internal node id, which `node_ids` caches across batches.
     """
-    if uncached := {id_ for a, b, _ in new for id_ in (a, b) if id_ not in node_ids}:
+    ends = {*map(itemgetter(0), new), *map(itemgetter(1), new)}
+    if uncached := ends.difference(node_ids):
         query = "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN collect([id, id(f)]) AS all"
         node_ids.update(store.read(query, ids=list(uncached))[0]["all"])
-    names = sorted({name for _, _, fields in new for name in fields} - {"imports"})
+    names = sorted(set().union(*map(itemgetter(2), new)) - {"imports"})
     groups = defaultdict(list)
     for a, b, fields in new:
-        groups[node_ids[a]].append([node_ids[b], *map(fields.get, names)])
+        groups[node_ids[a]].append([node_ids[b], *map(fields.get, names)] if names else node_ids[b])
     properties = "".join(
         f", {name}: {'date' if name in claims.DATES else ''}(link[{index}])"
         for index, name in enumerate(names, 1)
     )
     statement = (
         "UNWIND $groups AS group MATCH (a) WHERE id(a) = group[0] "
-        "UNWIND group[1] AS link MATCH (b) WHERE id(b) = link[0] "
+        f"UNWIND group[1] AS link MATCH (b) WHERE id(b) = {'link[0]' if names else 'link'} "
         f"CREATE (a)-[:{EDGE_TYPES[kind]} {{imports: $imports{properties}}}]->(b)"
     )
     return statement, list(groups.items())

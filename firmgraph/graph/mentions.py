@@ -1,15 +1,20 @@
 """The stored mentions of every import, in compressed batches."""
 
 import json
+import sys
 import zlib
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.mentions import NO_IMPORT, Member, Mention, Source, Use
 from firmgraph.graph.store import Row, Store, Transaction
+from firmgraph.runtime.batching import background_writer
 
 BATCH = 2_000
+_TAKEN: Row = {}
+_USES = {use.value: use for use in Use}
 
 _READ_IMPORTS = """
 MATCH (i:Import) WHERE i.last_load IS NOT NULL
@@ -45,7 +50,7 @@ class Mentions:
         for row in store.read(_READ_BATCHES) if with_batches else ():
             if source := self.sources.get(row["id"]):
                 source.mentions += map(_parse_mention, _unpack(row["mentions"]))
-                source.firms += _unpack(row["firms"])
+                source.firms += (firm and sys.intern(firm) for firm in _unpack(row["firms"]))
         self._fields: dict[tuple[str, int], list[Row]] = {}
         self._unsaved: set[tuple[str, int]] = set()
 
@@ -66,7 +71,7 @@ class Mentions:
             self._fields[batch] = []
         self._batch_fields(batch).append(fields)
         self._unsaved.add(batch)
-        source.mentions.append(mention._replace(stated=tuple(fields)) if fields else mention)
+        source.mentions.append(mention._replace(stated=_shared(*fields)) if fields else mention)
         source.firms.append(firm)
         return position
 
@@ -79,21 +84,25 @@ class Mentions:
                     self._batch_fields((source.import_id, position // BATCH))
                     self._unsaved.add((source.import_id, position // BATCH))
 
-    def fields(self, member: Member) -> Row:
+    def take_fields(self, member: Member) -> Row:
+        """The mention's other fields. They are large, so are given once, and only after `save`."""
         if not member.mention.stated:
             return {}
         number, offset = divmod(member.position, BATCH)
-        return self._batch_fields((member.source.import_id, number))[offset]
+        batch = self._batch_fields((member.source.import_id, number))
+        fields, batch[offset] = batch[offset], _TAKEN
+        return fields
 
     def save(self) -> None:
         """Store the mentions that have been appended or silenced."""
-        for import_id, number in sorted(self._unsaved):
-            source = self.sources[import_id]
-            batch = _firms_of_batch(source, number) | {
-                "mentions": _pack(source.mentions[number * BATCH : (number + 1) * BATCH]),
-                "fields": _pack(self._fields[import_id, number]),
-            }
-            self._store.write(_SAVE, batches=[batch])
+        with background_writer() as send:
+            for import_id, number in sorted(self._unsaved):
+                source = self.sources[import_id]
+                batch = _firms_of_batch(source, number) | {
+                    "mentions": _pack(source.mentions[number * BATCH : (number + 1) * BATCH]),
+                    "fields": _pack(self._fields[import_id, number]),
+                }
+                send(partial(self._store.write, _SAVE, batches=[batch]))
         self._unsaved.clear()
 
     def _batch_fields(self, batch: tuple[str, int]) -> list[Row]:
@@ -130,9 +139,15 @@ def _firms_of_batch(source: Source, number: int) -> Row:
 
 
 def _parse_mention(values: list[Any]) -> Mention:
-    use, text, id_, name, identifiers, country, fixed, aliases, stated, new_country = values
-    identity = (text, id_, name, tuple(identifiers), country, fixed)
-    return Mention(Use(use), *identity, tuple(aliases), tuple(stated), new_country)
+    use, text, id_, name, identifiers, country, fixed, aliases, stated, *others = values
+    identity = (text, id_, name, tuple(identifiers), sys.intern(country), fixed)
+    return Mention(_USES[use], *identity, tuple(aliases), _shared(*stated), *others)
+
+
+@lru_cache(maxsize=1_000)
+def _shared(*names: str) -> tuple[str, ...]:
+    """One copy of each list of fields, which most rows of a table have in common."""
+    return names
 
 
 def _pack(value: Any) -> bytes:

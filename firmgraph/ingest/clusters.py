@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from firmgraph.domain.firms import PROFILE_FIELD, Firm
@@ -20,10 +21,10 @@ class Cluster:
     id: str
     members: list[Member]
     # The tables of firms that give it an id. Such a table is taken to list each firm once.
-    tables: set[str] = field(default_factory=set)
+    tables: frozenset[str] = frozenset()
     # The clusters that an analyst has merged into it, and the mentions that only point to it.
-    absorbed: list["Cluster"] = field(default_factory=list)
-    pointers: list[Member] = field(default_factory=list)
+    absorbed: tuple["Cluster", ...] = ()
+    pointers: tuple[Member, ...] = ()
     # The other firms that it may be, each with the reason.
     doubts: dict["Cluster", str] = field(default_factory=dict)
     # The cluster that it has become a part of.
@@ -51,19 +52,18 @@ class Cluster:
             yield from other.parts()
         yield self
 
-    def all_members(self) -> Iterator[Member]:
-        for part in self.parts():
-            yield from part.members
-            yield from part.pointers
+    def all_members(self) -> list[Member]:
+        if not (self.absorbed or self.pointers):
+            return self.members
+        return [member for part in self.parts() for member in (*part.members, *part.pointers)]
 
     def as_firm(self) -> Firm:
         """Its names, identifiers and country, for matching."""
-        mentions = [member.mention for member in self.members]
-        if len(mentions) == 1 and not mentions[0].aliases:
-            (only,) = mentions
+        if len(self.members) == 1 and not (only := self.members[0].mention).aliases:
             return Firm(
                 self.id, only.name or self.id, "", only.country, identifiers=only.identifiers
             )
+        mentions = [member.mention for member in self.members]
         names = _distinct(name for m in mentions for name in (m.name, *m.aliases))
         name = next((m.name for m in mentions if m.name), self.id)
         return Firm(
@@ -81,6 +81,17 @@ def is_table_id(mention: Mention) -> bool:
         return False
     stands_in = mention.id == mention.name or mention.id in mention.identifiers
     return not stands_in or any(map(PROFILE_FIELD.fullmatch, mention.stated))
+
+
+def tables_of(members: list[Member]) -> frozenset[str]:
+    """The tables of firms in which these mentions are rows with an id."""
+    rows = [m.source.import_id for m in members if m.mention.id and m.mention.use is Use.ROW]
+    return _shared_set(*rows)
+
+
+@lru_cache(maxsize=1_000)
+def _shared_set(*items: str) -> frozenset[str]:
+    return frozenset(items)
 
 
 def id_without_table(members: list[Member]) -> str:
@@ -108,7 +119,8 @@ def firm_fields(cluster: Cluster, fields_of: Callable[[Member], Fields]) -> Fiel
     edits = []
     stating = []
     for part in cluster.parts():
-        for member in sorted(part.members + part.pointers, key=_loading_order):
+        telling = [m for m in (*part.members, *part.pointers) if not m.mention.is_bare]
+        for member in sorted(telling, key=_loading_order) if len(telling) > 1 else telling:
             mention = member.mention
             if mention.use is Use.EDIT:
                 edits.append(member)
@@ -121,8 +133,7 @@ def firm_fields(cluster: Cluster, fields_of: Callable[[Member], Fields]) -> Fiel
                 known += mention.identifiers
                 if mention.id and mention.id != cluster.id and mention.use is Use.ROW:
                     known += [] if mention.id in mention.identifiers else [other_id(mention.id)]
-            is_bare = not (mention.stated or mention.identifiers)
-            if mention.use in (Use.ROW, Use.MERGE) or not is_bare:
+            if mention.stated or mention.identifiers or mention.use in (Use.ROW, Use.MERGE):
                 stating.append(member.source)
         if part is not cluster:
             known.append(other_id(part.id))
@@ -138,7 +149,7 @@ def firm_fields(cluster: Cluster, fields_of: Callable[[Member], Fields]) -> Fiel
         fields |= edit
     fields["aliases"] = [alias for alias in fields["aliases"] or () if alias != fields["name"]]
     for list_field in ("aliases", "identifiers", "reports"):
-        fields[list_field] = _distinct(fields[list_field] or ()) or None
+        fields[list_field] = (fields[list_field] and _distinct(fields[list_field])) or None
     stating.sort(key=lambda source: source.first_load)
     fields["imports"] = _distinct(s.import_id for s in stating if s.import_id != NO_IMPORT)
     return fields
@@ -147,6 +158,8 @@ def firm_fields(cluster: Cluster, fields_of: Callable[[Member], Fields]) -> Fiel
 def _name(cluster: Cluster) -> str:
     """The latest name in a row that has the firm's id, or else the oldest in any row or link."""
     named = [member for member in cluster.members if member.mention.name]
+    if len(named) == 1 and named[0].mention.use is Use.ROW:
+        return named[0].mention.name
     rows = [member for member in named if member.mention.use is Use.ROW]
     if own_rows := [member for member in rows if _has_id(member.mention, cluster)]:
         return max(own_rows, key=_loading_order).mention.name
@@ -180,4 +193,4 @@ def _loading_order(member: Member) -> tuple[int, int]:
 
 
 def _distinct(texts: Iterable[str]) -> list[str]:
-    return [text for text in dict.fromkeys(texts) if text]
+    return list(dict.fromkeys(filter(None, texts)))

@@ -1,7 +1,7 @@
 """The rows of a table of firms as mentions, with one for each firm that the table repeats."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from firmgraph.domain.mentions import Mention, Use
 from firmgraph.graph.store import Row
@@ -20,7 +20,7 @@ class FirmRows:
     rows: list[int]
     # How many of the later rows have added something, and the columns in which they were not used.
     adding: int = 0
-    overruled: set[str] = field(default_factory=set)
+    overruled: tuple[str, ...] = ()
 
 
 def combine_firm_rows(records: Iterable[Record], by_year: bool, reject: Reject) -> list[FirmRows]:
@@ -52,7 +52,7 @@ def combine_firm_rows(records: Iterable[Record], by_year: bool, reject: Reject) 
             firm.mention, firm.fields = _joined(mention, firm.mention), firm.fields | fields
         else:
             firm.mention, firm.fields = _joined(firm.mention, mention), fields | firm.fields
-            firm.overruled.update(differing)
+            firm.overruled += tuple(differing)
         firm.rows.append(row)
         firm.adding += before != (firm.mention, firm.fields)
     return list(combined.values())
@@ -66,7 +66,8 @@ def _as_mentions(records: Iterable[Record], reject: Reject) -> Iterator[tuple[in
             reject(row, f"{name!r} stands for no firm")
             continue
         aliases = tuple(fields.pop("aliases", ()))
-        fields = dict(reference.fields) | fields
+        if reference.fields:
+            fields = dict(reference.fields) | fields
         country = fields.get("country", "")
         known = tuple(dict.fromkeys(known))
         yield row, Mention(Use.ROW, "", reference.id, name, known, country, False, aliases), fields

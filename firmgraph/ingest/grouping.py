@@ -11,6 +11,8 @@ from firmgraph.ingest.clusters import (
 )
 from firmgraph.names.keys import any_names_similar, name_key
 
+_OTHER_ID = other_id("")
+
 
 def by_evidence(
     members: Iterable[Member],
@@ -71,9 +73,12 @@ def best_named_first(member: Member) -> tuple[Any, ...]:
 
 def listed_order(group: Cluster) -> tuple[Any, ...]:
     """A firm that lists other ids or names goes before the firms that those may be."""
-    mentions = [member.mention for member in group.members]
-    has_other_ids = any(i.startswith(other_id("")) for m in mentions for i in m.identifiers)
-    return not has_other_ids, not any(m.aliases for m in mentions), group.id
+    has_other_ids = has_aliases = False
+    for _, _, mention in group.members:
+        has_aliases |= bool(mention.aliases)
+        for identifier in mention.identifiers:
+            has_other_ids |= identifier.startswith(_OTHER_ID)
+    return not has_other_ids, not has_aliases, group.id
 
 
 def vagueness(group: Cluster) -> tuple[Any, ...]:

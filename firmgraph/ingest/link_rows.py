@@ -39,11 +39,12 @@ class LinkRows:
     def edges(self, kind: Kind, stored_labels: dict[tuple[str, str], Row]) -> Iterator[EdgeClaims]:
         """`stored_labels` is the gold of other imports, which a reversed pair must agree with."""
         labels: dict[tuple[str, str], tuple[int, Row]] = {}
+        is_gold = not kind.relation
         for key, rows in self._stage.groups(kind, self._firms):
             a, b, _ = key
             if (a == b or not (a and b) or a in self._removed) and self._shelve(kind, key, rows):
                 continue
-            if not kind.relation:
+            if is_gold:
                 rows = self._consistent_labels(a, b, rows, labels, stored_labels)
             if (
                 len(rows) == 1

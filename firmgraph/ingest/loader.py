@@ -75,11 +75,7 @@ def _import_together(
     # A ballot names no firm, and one is loaded for each vote in the explorer.
     has_firms = any(table.kind is Kind.FIRMS or table.kind in EDGE_TYPES for table in tables)
     mentions = Mentions(store, with_batches=has_firms)
-    ids = firms.all_ids(store) if has_firms else set()
-    screen = Screen(ids, mentions.sources.values(), set(reviews.contested_ids(store)))
-    firm_tables = [table.import_id for table in tables if table.kind is Kind.FIRMS]
-    for table in tables:
-        table.read(mentions, screen, firm_tables)
+    _read_together(store, tables, mentions, firms.all_ids(store) if has_firms else set())
     loaded = [table for table in tables if not table.is_empty]
     for table in () if dry_run else loaded:
         imports.begin(store, table.source, table.file)
@@ -99,6 +95,15 @@ def _import_together(
     if outcome and not dry_run:
         shelve_lone_amendments(store, outcome.placement)
     return rows
+
+
+def _read_together(
+    store: Store, tables: list[TableImport], mentions: Mentions, ids: set[str]
+) -> None:
+    screen = Screen(ids, mentions.sources.values(), set(reviews.contested_ids(store)))
+    firm_tables = [table.import_id for table in tables if table.kind is Kind.FIRMS]
+    for table in tables:
+        table.read(mentions, screen, firm_tables)
 
 
 def _ask_about_new_firms(

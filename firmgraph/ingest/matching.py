@@ -21,6 +21,7 @@ from firmgraph.ingest.clusters import (
     id_without_table,
     is_table_id,
     other_id,
+    tables_of,
 )
 from firmgraph.ingest.grouping import (
     best_named_first,
@@ -64,8 +65,10 @@ class Resolution:
         groups = [group for id_, of_id in with_id.items() for group in self._split(id_, of_id)]
         groups = self._rejoin_disambiguated(groups)
         groups += [Cluster(id_without_table(same), same) for same in without_id]
-        listed = [group for group in groups if group.has_table_id]
-        unlisted = [group for group in groups if not group.has_table_id]
+        listed: list[Cluster] = []
+        unlisted: list[Cluster] = []
+        for group in groups:
+            (listed if group.has_table_id else unlisted).append(group)
         for group in progress("Matching firms", sorted(listed, key=listed_order), unit="firm"):
             self._place_group(group, has_table_id=True)
         self._follow_pointers()
@@ -83,8 +86,9 @@ class Resolution:
         if len(members) > 1 and len({member.mention.name for member in members} - {""}) > 1:
             groups = by_related_names(id_, members)
         for group in groups:
-            group.members.sort(key=best_named_first)
-            group.tables = {m.source.import_id for m in group.members if m.mention.use is Use.ROW}
+            if len(group.members) > 1:
+                group.members.sort(key=best_named_first)
+            group.tables = tables_of(group.members)
         for group in groups[1:]:
             group.id = disambiguated_id(id_, group.members[0].mention.name)
             group.doubts[groups[0]] = f"{SAME_ID} {id_}."
@@ -104,7 +108,7 @@ class Resolution:
     def _place_group(self, group: Cluster, has_table_id: bool) -> None:
         """Joins the group to the firm that it matches, or makes it a firm."""
         firm = group.as_firm()
-        if any(self._table_sizes[table] == len(self.clusters) for table in group.tables):
+        if len(self.clusters) in map(self._table_sizes.__getitem__, group.tables):
             # Every firm so far is in its own table, so no name needs comparing.
             self._add(group, firm)
             return
@@ -145,9 +149,9 @@ class Resolution:
 
     def _choose_ids(self) -> None:
         """Gives each firm the best id that its mentions offer. Of two claims, the older is met."""
-        claims = [(*self._best_id(cluster), cluster) for cluster in self.clusters.values()]
-        if all(id_ == cluster.id for id_, _, cluster in claims):
+        if all(self._best_id(cluster)[0] == id_ for id_, cluster in self.clusters.items()):
             return
+        claims = [(*self._best_id(cluster), cluster) for cluster in self.clusters.values()]
         chosen: dict[str, Cluster] = {}
         for id_, _, cluster in sorted(
             claims, key=lambda claim: (not claim[1], claim[2].first_load)
@@ -241,13 +245,15 @@ class Resolution:
         return not mention.name or firm.name == firm.id or any_names_similar(firm.names, names)
 
     def _add(self, cluster: Cluster, firm: Firm, doubts: dict[str, str] | None = None) -> None:
-        self._doubt(cluster, doubts or {})
+        if doubts:
+            self._doubt(cluster, doubts)
         if cluster.id in self.clusters:
             cluster.id = _unused_id(cluster.id, firm.name, self.clusters)
             firm = replace(firm, id=cluster.id)
         self.clusters[cluster.id] = cluster
         self.directory.add(firm)
-        self._table_sizes.update(cluster.tables)
+        for table in cluster.tables:
+            self._table_sizes[table] += 1
         self._note_identities(cluster, cluster.members)
 
     def _doubt(self, cluster: Cluster, doubts: dict[str, str]) -> None:
@@ -303,7 +309,7 @@ class Resolution:
                 waiting += together
                 continue
             for pointer, cluster in zip(together, found, strict=True):
-                cluster.pointers.append(pointer)
+                cluster.pointers += (pointer,)
             if use is Use.MERGE:
                 self._merge(*found)
             elif use is Use.EDIT:
@@ -345,7 +351,7 @@ class Resolution:
         firm = self.directory.firms.pop(other.id)
         del self.clusters[other.id]
         other.parent = kept
-        kept.absorbed.append(other)
+        kept.absorbed += (other,)
         self._table_sizes.subtract(other.tables)
         self._enrich(kept.id, firm.names, [*firm.identifiers, other_id(other.id)], firm.country)
 

@@ -34,6 +34,9 @@ class Assignment:
                 firms[source.import_id][position] = id_
         return cls(firms)
 
+    def ids(self) -> set[str]:
+        return {firm for of_import in self.firms.values() for firm in of_import if firm}
+
     def firm(self, key: str) -> str:
         """The firm of the mention with this key, or "" if it has none."""
         import_id, _, position = key.rpartition(":")

@@ -24,7 +24,9 @@ def match_questions(
     """
     clusters, known = resolution.clusters, resolution.directory.firms
     near: Iterator[tuple[str, str]] = iter(())
-    if firms and (within_tables or not set.intersection(*(c.tables for c in clusters.values()))):
+    if firms and (
+        within_tables or not frozenset.intersection(*{c.tables for c in clusters.values()})
+    ):
         near = near_name_pairs(resolution.directory, sorted(firms))
     alike = ((clusters[a], clusters[b], "The names are alike.") for a, b in near)
 

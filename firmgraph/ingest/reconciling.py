@@ -5,12 +5,12 @@ which firm each mention is. So a killed run leaves a sound graph, and the next r
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
-from firmgraph.domain.mentions import NO_IMPORT, Member, Mention, Source, Use
+from firmgraph.domain.mentions import NO_IMPORT, Member, Source
 from firmgraph.graph import firms, links, mentions, references, relinking, votes
 from firmgraph.graph.claims import VOTES
 from firmgraph.graph.mentions import Mentions, fixed_mention
@@ -19,13 +19,13 @@ from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.ingest.clusters import firm_fields, other_id
 from firmgraph.ingest.matching import Resolution
 from firmgraph.ingest.placement import Assignment, Placement, key_of_id
-from firmgraph.runtime.batching import background_writer, batches
+from firmgraph.runtime.batching import background_writer, batches, read_ahead
 from firmgraph.runtime.progress import progress
 
 FIRMS_AT_ONCE = 2_000
 # Holds the firms that were made in Cypher, until an import says something about one.
 _UNADOPTED = "cypher"
-_UNORDERED_KINDS = [kind for kind in EDGE_TYPES if kind.relation and kind.relation.symmetric]
+_NAMING_FIELDS = ("name", "aliases", "identifiers")
 
 
 @dataclass
@@ -42,8 +42,12 @@ class Outcome:
     @property
     def newly_named(self) -> set[str]:
         """The firms with a new id, name, alias or identifier, which may now look like others."""
-        names = {"name", "aliases", "identifiers"}
-        return self.new_ids | {id_ for id_, fields in self.changed.items() if fields & names}
+        return self.new_ids | {id_ for id_ in self.changed if self.has_changed(id_)}
+
+    def has_changed(self, firm: str, stated: Iterable[str] = ()) -> bool:
+        """Whether the firm has a new id, name, alias or identifier, or one of these fields does."""
+        changed = self.changed.get(firm)
+        return firm in self.new_ids or bool(changed and changed & {*_NAMING_FIELDS, *stated})
 
     @property
     def unmentioned(self) -> set[str]:
@@ -90,15 +94,17 @@ class _Changes:
         self._before = Assignment.stored(placement.sources.values())
         self._loaded = set(loaded)
         self._outcome = Outcome(placement)
-        # For each id that is concerned: the mentions that it had, and where those go.
+        # For each id that exchanges mentions: those that it had, and where those go.
         self._had: defaultdict[str, list[Member]] = defaultdict(list)
         self._goes_to: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._comes_from: defaultdict[str, set[str]] = defaultdict(set)
         # The mentions that only need their firm noted, since they say nothing new of it.
         self._to_note: list[Member] = []
-        self._concerned = self._find_concerned()
-        for source, position, old, new in self._moves():
-            if old in self._concerned:
+        self._concerned, moving = self._find_concerned()
+        # The other stored firms keep their nodes and their links.
+        self._staying = self._before.ids() - moving
+        for source, position, old, new in self._moves() if moving else ():
+            if old in moving and old in self._concerned:
                 self._had[old].append(Member(source, position, source.mentions[position]))
                 if not source.undone:
                     self._goes_to[old][new] += 1
@@ -117,8 +123,8 @@ class _Changes:
             background_writer() as send,
             progress("Loading firms", total=total, unit="firm") as bar,
         ):
-            for ids in self._batches():
-                write = self._plan(ids)
+            for ids, nodes in read_ahead(self._batches(), self._read_nodes):
+                write = self._plan(ids, nodes)
                 if not dry_run:
                     send(write)
                 bar.update(len(ids))
@@ -139,22 +145,25 @@ class _Changes:
             for position, (old, new) in enumerate(pairs):
                 yield source, position, old or "", new or ""
 
-    def _find_concerned(self) -> dict[str, None]:
-        """The ids whose node may change, in the order of their mentions."""
-        stored_ids = {firm for of_import in self._before.firms.values() for firm in of_import}
+    def _find_concerned(self) -> tuple[dict[str, None], set[str]]:
+        """The ids whose node may change, in order, and those that exchange stored mentions."""
+        stored_ids = self._before.ids()
+        moving: set[str] = set()
         concerned: dict[str, None] = {}
         for source, position, old, new in self._moves():
             if old == new and source not in self._loaded:
                 continue
+            if old and old != new:
+                moving.update((old, new))
             mention = source.mentions[position]
             stays = old in ("", new) and new in stored_ids
             is_spare = not new and source.undone and old in self._clusters
-            if _is_bare(mention) and (stays or is_spare):
+            if mention.is_bare and (stays or is_spare):
                 self._to_note += [Member(source, position, mention)] if old != new else []
             else:
-                concerned |= {old: None, new: None}
+                concerned[old] = concerned[new] = None
         concerned.pop("", None)
-        return concerned
+        return concerned, moving
 
     def _batches(self) -> Iterator[list[str]]:
         """The concerned ids. Those that exchange mentions are always in one batch."""
@@ -173,17 +182,19 @@ class _Changes:
         if batch:
             yield batch
 
-    def _plan(self, ids: list[str]) -> partial[None]:
+    def _read_nodes(self, ids: list[str]) -> dict[str, Row]:
+        return firms.read(self._store, [i for i in ids if i in self._had or i in self._staying])
+
+    def _plan(self, ids: list[str], stored: dict[str, Row]) -> partial[None]:
         """Works out one batch, and returns the function that writes it."""
-        old_ids = [id_ for id_ in ids if id_ in self._had]
+        old_ids = list(stored)
         new_ids = [id_ for id_ in ids if id_ in self._clusters]
         nodes = self._choose_nodes(new_ids)
-        stored = firms.read(self._store, old_ids)
         regrouped = [id_ for id_ in old_ids if self._is_regrouped(id_)]
         spare = sorted({*old_ids} - {*nodes.values()})
         batch = _Batch(regrouped, spare, {old: new for new, old in nodes.items() if old != new})
         for id_ in new_ids:
-            fields = firm_fields(self._clusters[id_], self._stored.fields)
+            fields = firm_fields(self._clusters[id_], self._stored.take_fields)
             if id_ not in nodes:
                 batch.created.append(
                     {k: v for k, v in fields.items() if v is not None} | {"id": id_}
@@ -192,20 +203,20 @@ class _Changes:
             elif changed := self._changed_fields(id_, fields, stored[nodes[id_]]):
                 batch.updated.append(changed | {"id": id_})
                 self._outcome.changed[id_] = changed.keys() - {"imports"}
-            best, *others = self._clusters[id_].members[0], *self._clusters[id_].all_members()
-            batch.members.append(best)
-            for member in others:
-                # Links come later, so their new mentions can wait. Noting them here is slow.
-                can_wait = _is_bare(member.mention) and not member.source.firms[member.position]
-                (self._to_note if can_wait else batch.members).append(member)
-        batch.members += [member for id_ in old_ids for member in self._had[id_]]
+            cluster = self._clusters[id_]
+            for member in cluster.all_members():
+                if (old := member.source.firms[member.position]) != id_:
+                    # Links come later, so their new mentions can wait. Noting them here is slow.
+                    can_wait = not old and member.mention.is_bare and member != cluster.members[0]
+                    (self._to_note if can_wait else batch.members).append(member)
+        batch.members += [member for id_ in old_ids for member in self._had.get(id_, ())]
         self._outcome.new_ids.update(id_ for id_ in new_ids if nodes.get(id_) != id_)
         self._outcome.regrouped += len(regrouped)
         return partial(self._write, batch)
 
     def _choose_nodes(self, new_ids: list[str]) -> dict[str, str]:
         """For each firm that can keep a stored node, with its predictions, that node's old id."""
-        nodes = {id_: id_ for id_ in new_ids if id_ in self._comes_from.get(id_, ())}
+        nodes = {i: i for i in new_ids if i in self._staying or i in self._comes_from.get(i, ())}
         taken = set(nodes)
         for id_ in new_ids:
             if id_ not in nodes and (free := self._comes_from.get(id_, set()) - taken):
@@ -221,8 +232,14 @@ class _Changes:
 
     def _changed_fields(self, id_: str, fields: Row, node: Row) -> Row:
         """The node's fields that have to change. What was set in Cypher stays, unless restated."""
-        had = {member.key: member for member in self._had[node["id"]]}
+        is_staying = node["id"] in self._staying
+        if is_staying and list(map(node.get, fields)) == list(fields.values()):
+            return {}
         has = {member.key: member for member in self._clusters[id_].all_members()}
+        if is_staying:
+            had = {key: member for key, member in has.items() if self._before.firm(key)}
+        else:
+            had = {member.key: member for member in self._had[node["id"]]}
         different = [
             member.mention
             for key, member in (had | has).items()
@@ -262,7 +279,9 @@ class _Changes:
             self._put(transaction, [self._between_mentions(item, before) for item in loose], after)
             # A link with no direction is stored from the lower id, which may now be the other end.
             renamed = list(batch.renamed.values())
-            turned = relinking.take_edges(transaction, renamed, _UNORDERED_KINDS, "a.id > b.id")
+            turned = relinking.take_edges(
+                transaction, renamed, links.SYMMETRIC_KINDS, "a.id > b.id"
+            )
             relinking.put_edges(transaction, turned, self._placement.load_order)
             if changed := [*batch.regrouped, *batch.renamed]:
                 references.follow(transaction, changed, set(moved), self._new_id)
@@ -345,9 +364,3 @@ class _Batch:
     created: list[Row] = field(default_factory=list)
     updated: list[Row] = field(default_factory=list)
     members: list[Member] = field(default_factory=list)
-
-
-def _is_bare(mention: Mention) -> bool:
-    """Whether the mention adds nothing to a firm that is there without it."""
-    is_plain = mention.use is Use.LINK_END and mention.text
-    return bool(is_plain) and not (mention.identifiers or mention.stated)

@@ -135,6 +135,8 @@ class Parser:
                 yield self._parse_row(number, row)
             except ValueError as error:
                 reject(number, str(error))
+        for _, parse_firm in self._firms.readers:
+            parse_firm.cache_clear()  # type: ignore[attr-defined]
 
     def reports(self) -> Iterator[tuple[FirmReference, str]]:
         """Each row's reporting firm and report, even if the row names no other firm.

@@ -3,8 +3,6 @@
 import marshal
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 from firmgraph.domain.kinds import Kind
@@ -59,8 +57,14 @@ class Stage:
             for kind, a, b, rest, unordered, row, fields in records
         )
         self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)", packed)
-        counts = dict(self._db.execute("SELECT kind, count(*) FROM records GROUP BY kind"))
-        return {kind: counts[code] for kind, code in _KIND_CODES.items() if code in counts}
+        # GROUP BY would sort every record.
+        codes = {code for (code,) in self._db.execute("SELECT DISTINCT kind FROM records")}
+        count = "SELECT count(*) FROM records WHERE kind = ?"
+        return {
+            kind: self._db.execute(count, [code]).fetchone()[0]
+            for kind, code in _KIND_CODES.items()
+            if code in codes
+        }
 
     def rows(self, kind: Kind) -> Iterator[LinkRow]:
         """The records of one kind, in the table's order."""
@@ -76,12 +80,16 @@ class Stage:
         ranks = enumerate(rank[firm or ""] for firm in firms)
         self._db.executemany("INSERT OR REPLACE INTO firms VALUES (?, ?)", ranks)
         cursor = self._db.execute(_BY_EDGE, [_KIND_CODES[kind]])
-        for (x, y, qualifier), records in groupby(cursor, itemgetter(0, 1, 2)):
-            rows = [
-                (row, a, b, marshal.loads(packed) if packed else {})
-                for _, _, _, row, a, b, packed in records
-            ]
-            yield (ids[x], ids[y], qualifier), rows
+        edge = None
+        rows: list[LinkRow] = []
+        for x, y, qualifier, row, a, b, packed in cursor:
+            if (key := (ids[x], ids[y], qualifier)) != edge:
+                if edge:
+                    yield edge, rows
+                edge, rows = key, []
+            rows.append((row, a, b, marshal.loads(packed) if packed else {}))
+        if edge:
+            yield edge, rows
 
     def reject(self, row: int, cause: str) -> None:
         self._db.execute("INSERT INTO rejections VALUES (?, ?)", (row, cause))

@@ -16,7 +16,7 @@ from firmgraph.graph.periods import COMPLETES
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.writer import ImportWriter
 from firmgraph.ingest import layouts, profile_pairs
-from firmgraph.ingest.firm_rows import FirmRows, combine_firm_rows
+from firmgraph.ingest.firm_rows import combine_firm_rows
 from firmgraph.ingest.link_rows import LinkRows
 from firmgraph.ingest.reconciling import Outcome
 from firmgraph.ingest.records import Parser, Record
@@ -51,7 +51,8 @@ class TableImport:
         self._stage = Stage()
         self.counts: Counter[str] = Counter()
         self._notes: list[str] = []
-        self._firm_rows: dict[int, FirmRows] = {}
+        # For each mention of a table of firms: its rows, and how many add to the first.
+        self._firm_rows: dict[int, tuple[list[int], int]] = {}
         self._positions: dict[FirmReference, int] = {}
         self._votes: list[Record] = []
 
@@ -85,7 +86,7 @@ class TableImport:
         if self.is_empty and self.source.mentions:
             # Its reports still count, though every row is rejected.
             self.source.kinds = (self.kind,)
-        del self._known
+        del self._known, self._positions, self._screen
         return self.source
 
     def write(
@@ -135,7 +136,7 @@ class TableImport:
     def _read_firm_rows(self, records: Iterable[Record]) -> None:
         by_year = "year" in self._layout.columns
         combined = combine_firm_rows(records, by_year, self._stage.reject)
-        self._firm_rows = {self._mention(rows.mention, rows.fields): rows for rows in combined}
+        self._firm_rows = {self._mention(f.mention, f.fields): (f.rows, f.adding) for f in combined}
         total = sum(len(rows.rows) for rows in combined)
         self._record_counts = {Kind.FIRMS: total} if total else {}
         self._screen.add_table(self.source)
@@ -151,16 +152,18 @@ class TableImport:
     def _staged(self, records: Iterable[Record]) -> Iterator[Staged]:
         """The records, with the positions of mentions in place of the firms of links."""
         positions = self._positions
+        find = positions.get
         letters = []
         for record in records:
             row, kind, ends, fields = record
             try:
-                if kind is Kind.VOTES:
-                    self._votes.append(record)
-                elif kind not in EDGE_TYPES:
+                if kind not in EDGE_TYPES:
+                    if kind is Kind.VOTES:
+                        self._votes.append(record)
+                        continue
                     yield kind, 0, 0, "", False, row, imported_nodes.node_properties(kind, fields)
-                elif ends[0] in positions and ends[1] in positions:
-                    yield self._link(record)
+                elif (a := find(ends[0])) is not None and (b := find(ends[1])) is not None:
+                    yield _link(record, a, b)
                 elif any(map(self._is_lone_letter, ends)):
                     letters.append(record)
                 else:
@@ -196,17 +199,7 @@ class TableImport:
                 fields["reports"] = self._reports.pop(end)
             mention = Mention(Use.LINK_END, text, id_, name, identifiers, end.country)
             self._positions[end] = self._mention(mention, fields)
-        return self._link(record)
-
-    def _link(self, record: Record) -> Staged:
-        row, kind, (first, second), fields = record
-        a, b = self._positions[first], self._positions[second]
-        if a == b:
-            raise ValueError(f"both sides are the firm {first.label!r}")
-        if kind.relation and kind.relation.symmetric:
-            a, b, qualifier = links.oriented(kind, a, b, fields)
-            return kind, a, b, qualifier, links.is_unordered(kind, qualifier), row, fields
-        return kind, a, b, "", False, row, fields
+        return _link(record, self._positions[first], self._positions[second])
 
     def _reports_by_firm(self) -> dict[FirmReference, list[str]]:
         reports: dict[FirmReference, list[str]] = {}
@@ -226,17 +219,17 @@ class TableImport:
             new = outcome.uncounted.intersection(firms)
             outcome.uncounted -= new
             self.counts["new_firms"] = len(new)
-        for position, combined in self._firm_rows.items():
-            firm, rows, adding = firms[position], combined.rows, combined.adding
-            stated = {*combined.fields, "name", "aliases", "identifiers"}
+        for position, (rows, adding) in self._firm_rows.items():
+            firm = firms[position]
             if not firm:
                 cause = outcome.placement.removal_cause(mention_key(self.import_id, position))
                 for row in rows:
                     self._stage.reject(row, cause)
             elif firm in outcome.uncounted:
                 outcome.uncounted.remove(firm)
-                self.counts.update(added=1, updated=adding)
-            elif firm in outcome.new_ids or stated & outcome.changed.get(firm, set()):
+                self.counts["added"] += 1
+                self.counts["updated"] += adding
+            elif outcome.has_changed(firm, self.source.mentions[position].stated):
                 self.counts["updated"] += 1 + adding
 
     def _write_links(self, outcome: Outcome) -> None:
@@ -290,3 +283,14 @@ class TableImport:
         names = (m.name or m.text or m.id or m.identifiers[0] for m in mentions)
         # Names that are not ASCII come first, since they show a wrong encoding.
         return ", ".join(nsmallest(NAMES_SHOWN, names, key=str.isascii))
+
+
+def _link(record: Record, a: int, b: int) -> Staged:
+    """A link between the mentions at these positions."""
+    row, kind, ends, fields = record
+    if a == b:
+        raise ValueError(f"both sides are the firm {ends[0].label!r}")
+    if kind in links.SYMMETRIC_KINDS:
+        a, b, qualifier = links.oriented(kind, a, b, fields)
+        return kind, a, b, qualifier, links.is_unordered(kind, qualifier), row, fields
+    return kind, a, b, "", False, row, fields

@@ -11,6 +11,7 @@ from firmgraph.names.keys import NameKey, name_key
 from firmgraph.names.tickers import ticker_stems
 
 _TICKER_LIKE = re.compile(r"[A-Z0-9]+([ ./:-][A-Z]{1,6}){0,3}")
+_NUMBER = re.compile(r"0*(\d+)(\.0)?")
 
 
 class AmbiguousError(ValueError):
@@ -154,5 +155,5 @@ class Directory:
 
 def _as_number(text: str) -> str:
     """The digits without leading zeros or a trailing ".0". Empty if the text is not a number."""
-    match = re.fullmatch(r"0*(\d+)(\.0)?", text)
+    match = _NUMBER.fullmatch(text)
     return match[1] if match else ""

@@ -1,7 +1,8 @@
 """Long work in batches."""
 
 import gc
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
@@ -9,6 +10,9 @@ from typing import TypeVar
 from firmgraph.runtime.progress import progress
 
 T = TypeVar("T")
+R = TypeVar("R")
+# A thread that talks to the server waits this long for the interpreter after each message.
+SWITCH_SECONDS = 0.0005
 
 
 def batches(items: Sequence[T], size: int, label: str, unit: str) -> Iterator[Sequence[T]]:
@@ -40,9 +44,32 @@ def background_writer() -> Iterator[Callable[[Callable[[], object]], None]]:
         wait_for_pending()
         pending = sender.submit(write)
 
-    with ThreadPoolExecutor(1) as sender:
+    with _background_thread() as sender:
         yield send
         wait_for_pending()
+
+
+def read_ahead(items: Iterable[T], read: Callable[[T], R]) -> Iterator[tuple[T, R]]:
+    """Yield each item with `read(item)`, which runs on another thread while the next is made."""
+    with _background_thread() as reader:
+        started = ((item, reader.submit(read, item)) for item in items)
+        current = next(started, None)
+        while current:
+            following = next(started, None)
+            yield current[0], current[1].result()
+            current = following
+
+
+@contextmanager
+def _background_thread() -> Iterator[ThreadPoolExecutor]:
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            yield thread
+    finally:
+        # Another thread may be inside such a block, and have shortened it first.
+        sys.setswitchinterval(max(interval, sys.getswitchinterval()))
 
 
 @contextmanager
