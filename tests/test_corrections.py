@@ -211,8 +211,10 @@ def test_the_commands(graph):
     assert "Merged Elm (4) into Birch (3)" in run("merge", "3", "Elm").stdout
     assert graph.totals()["firms"] == 2
     assert rows(graph.query("MATCH ()-[r:SUPPLIES]->() RETURN r.cost_share")) == [[0.12]]
+    graph.ingest(table("supplier,customer", "BIRCH LTD,Oak"))
+    assert "Split BIRCH LTD from Birch (3)" in run("split", "3", "BIRCH LTD").stdout
     assert run("remove", "3").returncode == 0
-    assert graph.totals()["firms"] == 1
+    assert graph.totals()["firms"] == 3
 
 
 def test_a_name_that_two_firms_had_means_the_merged_one(graph):
@@ -246,3 +248,69 @@ def test_matching_follows_corrected_countries_and_aliases(graph):
     graph.edit("a", country="Finland", aliases=None)
     graph.ingest(table("vendor,country", "Alder Paper,Finland", "Apex,"), suppliers_of="b")
     assert rows(graph.query(SUPPLY)) == [["Apex", "b", None], ["a", "b", None]]
+
+
+def test_a_wrong_match_is_split_for_good_and_can_be_joined_again(graph):
+    files = (
+        table("id,name,cik,description", "m,Marl & Co,7,Drugs"),
+        table("id,name,cik,industry", "k,Kestrel Dyes,7,Chemicals"),
+        table("supplier,customer,amount", "m,b,1", "k,b,2", "KESTREL DYES,b,4"),
+    )
+    graph.ingest(*files)
+    joined = facts(graph, provenance=True)
+    assert {"Marl & Co", "Kestrel Dyes", "k"} < set(graph.mentions("m")["name"])
+    split = graph.split("Marl & Co", "Kestrel Dyes")
+    graph.ingest(*files)
+    assert rows(graph.query(SUPPLY)) == [["k", "b", 6], ["m", "b", 1]]
+    assert ("industry" in graph.firm("m"), graph.firm("Kestrel Dyes")["id"]) == (False, "k")
+    (later,) = graph.ingest(table("supplier,customer", "b,Kestrel Dyes Ltd")).files["import"]
+    assert len(graph.links("b", "k")) == 1
+    graph.undo(later)
+    graph.undo(split)
+    assert facts(graph, provenance=True) == joined
+
+
+def test_namesakes_are_split_by_file_and_not_asked_about(few):
+    (links,) = few.ingest(table("supplier,customer", "Birch,a")).files["import"]
+    with pytest.raises(InputError, match="its names are Birch, b"):
+        few.split("b", "Elm")
+    few.split("b", "Birch", file=links)
+    few.edit("Birch", country="Chile")
+    assert (few.firm("b")["country"], len(few.links("Birch", "a"))) == ("Peru", 1)
+    assert (few.scan_for_duplicates(), len(few.reviews())) == (0, 0)
+    merge = few.merge("a", "p")
+    with pytest.raises(InputError, match=f"the merge {merge}; undo"):
+        few.split("a", "Pulp AB")
+
+
+def test_a_row_that_a_correction_overrides_has_updated_nothing(few):
+    few.edit("b", country="Chile")
+    few.edit_link("a", "b", amount=1)
+    report = few.ingest(
+        table("id,country", "b,Cuba"), table("supplier,customer,start,amount", "a,b,2020,7")
+    )
+    assert rows(report.files[["updated", "unchanged"]]) == [[0, 1], [0, 1]]
+    assert report.files["notes"].str.endswith("a correction overrides: 1.").all()
+
+
+def test_one_of_a_pairs_collaborations_is_removed(graph):
+    joint = table("firm_a,firm_b,type,direction", "a,b,rnd,A2B", "a,b,rnd,B2A", "a,b,capital,A2B")
+    graph.ingest(joint)
+    graph.remove_link("b", "a", "collaboration", type="capital")
+    graph.remove_link("a", "b", "collaboration", type="rnd", direction="B2A")
+    assert graph.ingest(joint).rejected["row"].tolist() == [3, 4]
+    assert rows(graph.links("a", "b", "collaboration")[["firm_a", "type"]]) == [["a", "rnd"]]
+
+
+def test_a_users_own_edges_follow_a_merge_and_stop_a_removal(few):
+    few._store.write(
+        "MATCH (p:Firm {id: 'p'}), (a:Firm {id: 'a'}) "
+        "CREATE (p)-[:RUNS {since: date('2020-01-01')}]->(:Plant), (a)-[:OWNS]->(p)"
+    )
+    before = facts(few)
+    with pytest.raises(InputError, match=r"made in Cypher \(OWNS, RUNS\)"):
+        few.remove("p")
+    merge = few.merge("a", "p")
+    assert rows(few.query("MATCH (f)-[r]->(:Plant) RETURN f.id, r.since.year")) == [["a", 2020]]
+    few.undo(merge)
+    assert facts(few) == before

@@ -224,8 +224,34 @@ def test_gold_that_contradicts_itself_the_other_way_round_is_rejected(graph):
     header = "firm_a,firm_b,opportunity,direction"
     report = graph.ingest(table(header, "a,b,yes,", "b,a,no,", "c,d,yes,A2B", "d,c,yes,B2A"))
     assert rows(report.rejected[["row"]]) == [[3]]
-    assert "stored label of a, b" in graph.ingest(table(header, "b,a,no,")).rejected["cause"][0]
     assert graph.totals()["annotated_pairs"] == 3
+
+
+def test_a_pair_has_no_gold_while_two_files_contradict_each_other(graph):
+    header = "firm_a,firm_b,opportunity"
+    yes, no = table(header, "a,b,yes"), table(header, "b,a,no")
+    for file in (yes, no, yes):
+        report = graph.ingest(file)
+    assert "contradict each other" in report.rejected["cause"][0]
+    assert rows(graph.query(GOLD)) == []
+    (second_thought,) = graph.ingest(table(header, "a,b,no")).files["import"]
+    assert [row[:3] for row in rows(graph.query(GOLD))] == [["a", "b", False], ["b", "a", False]]
+    graph.undo(second_thought)
+    assert rows(graph.query(GOLD)) == []
+
+
+def test_gold_that_a_merge_makes_contradictory_is_set_aside(graph, tmp_path, caplog):
+    gold = table("firm_a,firm_b,opportunity", "a,x,yes", "b,x,no", "a,y,no", "b,y,no")
+    graph.ingest(gold)
+    before = rows(graph.query(GOLD))
+    merge = graph.merge("a", "b")
+    assert "the labels of a and x" in graph.imports().set_index("import")["notes"][merge]
+    assert graph.ingest(gold).rejected["row"].tolist() == [2, 3]
+    assert [row[:3] for row in rows(graph.query(GOLD))] == [["a", "y", False]]
+    graph.export(tmp_path / "out")
+    assert "Gold labels left out" in caplog.text
+    graph.undo(merge)
+    assert rows(graph.query(GOLD)) == before
 
 
 def test_a_vote_changed_and_changed_back_ends_as_it_began(graph):

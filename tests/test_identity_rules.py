@@ -14,13 +14,13 @@ from firmgraph.ingest.matching import Resolution
 
 NAMES = ["Ford", "Ford Motor Company", "FORD MOTOR CO", "Delta", "Delta Inc", "Delta AG", "Elm"]
 names = st.sampled_from(NAMES)
-cells = st.sampled_from([*NAMES, "f", "d", "FRD"])
+cells = st.sampled_from([*NAMES, "f", "d", "FRD", "F"])
 # One id always has one name, since of two claims to an id the older is met.
 ids_and_names = st.sampled_from([("f", "Ford Motor Company"), ("d", "Delta Inc")])
 ids_and_names |= st.tuples(st.just(""), names)
 firm_rows = st.tuples(
     ids_and_names,
-    st.sampled_from(["", "", "FRD"]),
+    st.sampled_from(["", "", "FRD", "F"]),
     st.sampled_from(["", "", "Ford"]),
     st.sampled_from(["", "", "Peru", "Chile"]),
 ).map(lambda row: (*row[0], *row[1:]))
@@ -40,7 +40,9 @@ tables = st.one_of(
     tables_of("company,competitor", st.tuples(cells, cells)),
 )
 corrections = st.one_of(
-    st.tuples(st.sampled_from(["merge", "remove_link"]), st.tuples(cells, cells), st.just({})),
+    st.tuples(
+        st.sampled_from(["merge", "split", "remove_link"]), st.tuples(cells, cells), st.just({})
+    ),
     st.tuples(st.just("remove"), st.tuples(cells), st.just({})),
     st.tuples(st.just("edit"), st.tuples(cells), st.just({"country": None, "aliases": "Elm"})),
     st.tuples(st.just("edit_link"), st.tuples(cells, cells), st.just({"end": "2021"})),

@@ -38,11 +38,15 @@ def test_ids_stay_text(graph, write):
     assert rows(links) == [["0050", "NAN"], ["TRUE", "50"]]
 
 
-def test_an_id_that_lost_its_zeros_is_not_made_a_new_firm(graph):
-    graph.ingest(table("id,name", "0050,Alder", "0051,Birch"))
-    (cause,) = graph.ingest(table("supplier,customer", "50,0051")).rejected["cause"]
-    assert "'0050'" in cause
-    assert graph.totals()["firms"] == 2
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_id_that_lost_its_zeros_is_asked_about_in_either_order(graph, step):
+    files = table("id,name", "0050,Alder", "0051,Birch"), table("supplier,customer", "50,0051")
+    for file in files[::step]:
+        graph.ingest(file)
+    ((review, *pair, evidence),) = rows(graph.reviews()[["review", "firm_a", "firm_b", "evidence"]])
+    assert (pair, "zeros" in evidence) == (["50", "0050"], True)
+    graph.decide(review, accept=True)
+    assert (graph.totals()["firms"], len(graph.links("0050", "0051"))) == (2, 1)
 
 
 def test_each_bad_row_is_reported_with_file_row_and_cause(graph, write):

@@ -112,6 +112,19 @@ def test_an_id_that_two_tables_of_one_load_give_is_not_guessed(graph):
     assert "load each source apart" in cause
 
 
+def test_a_lone_letter_is_a_firm_only_while_some_table_has_it(graph):
+    links = table("supplier,customer", "Alder Bolts,F", "Elm Pumps,B", "Elm Pumps,Juniper Vans")
+    firms = table("id,name,ticker", "fern,Fern Motors,F")
+    causes = graph.ingest(links).rejected["cause"].tolist()
+    assert causes == ["'F' stands for no firm", "'B' stands for no firm"]
+    without = facts(graph, provenance=True)
+    assert graph.totals()["firms"] == 2
+    (import_id,) = graph.ingest(firms).files["import"]
+    assert rows(graph.query(LINKS)) == [["Alder Bolts", "fern"], ["Elm Pumps", "Juniper Vans"]]
+    graph.undo(import_id)
+    assert facts(graph, provenance=True) == without
+
+
 def test_ends_given_as_identifiers_meet_their_firms_later(graph):
     links = table("supplier,customer", "US0378331005,CIK:0007", "NYSE:AB,CIK:0007")
     graph.ingest(links)

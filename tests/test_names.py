@@ -144,7 +144,11 @@ def test_a_country_has_one_name(name, spellings):
 @pytest.mark.parametrize(
     ("stored", "written", "outcome"),
     [
-        ("Dunmore Energy Inc", "DONAU MOBILTELEFON AG", DOUBT),
+        ("Dunmore Energy Inc", "DONAU MOBILTELEFON AG", NEITHER),
+        ("HRW Energy Co", "Hanse Reederei AG", NEITHER),
+        ("Harrow River Works Inc", "HRW Corp", DOUBT),
+        ("Harrow Motors Inc", "哈罗汽车", DOUBT),
+        ("Harrow Motors Inc", "HRW", DOUBT),
         ("Quillon Financial Inc", "QUILLON PLC", DOUBT),
         ("Marl & Co., Inc.", "Marl KGaA", DOUBT),
         ("Rand Capital Corp", "RANDALL HOLDING", DOUBT),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import released_workspace
-from support import facts, rows
+from support import facts, rows, table
 
 import firmgraph
 import firmgraph.graph.migration
@@ -112,6 +112,21 @@ def test_its_imports_can_be_undone(frozen, release):
     assert supply_link(frozen, "Alder Paper Mills", "Birch Press")["end"] == "2017-06-30"
     assert "end" not in supply_link(frozen, "Cedar Ink", "Alder Paper Mills")
     assert frozen.gold.agreement()["gold"][0] == 0
+
+
+def test_an_upgrade_gives_a_country_one_spelling(graph):
+    entries = {"a": {"fields": ["name", "country"], "lists": {}, "before": {"country": None}}}
+    graph._store.write(
+        "MATCH (s:FirmgraphSchema) SET s.version = 2 "
+        "CREATE (:Firm {id: 'a', name: 'Alder', country: 'USA', imports: ['i']}), "
+        "(:Import {id: 'i', kind: 'firms', loaded: datetime()})"
+        "-[:KEEPS]->(:ImportBatch {entries: $entries})",
+        entries=json.dumps(entries),
+    )
+    firmgraph.graph.migration.migrate(graph._store)
+    assert graph.firm("a")["country"] == "United States"
+    graph.undo(graph.ingest(table("id,country", "a,Peru")).files["import"][0])
+    assert graph.firm("a")["country"] == "United States"
 
 
 def test_its_firms_can_be_merged_and_split_again(frozen):

@@ -24,6 +24,25 @@ class CorrectionMethods:
 
         return corrections.merge(self._store, keep, other)
 
+    def mentions(self, firm: str) -> pd.DataFrame:
+        """Each way in which each file names the firm, which shows what matching has joined."""
+        from firmgraph.ingest import corrections
+
+        rows = corrections.list_mentions(self._store, firm)
+        return pd.DataFrame(rows, columns=corrections.MENTION_COLUMNS)
+
+    def split(self, firm: str, other: str, file: str | None = None) -> str:
+        """Part a wrong match: what the files call `other` becomes a firm of its own.
+
+        `other` is a name, id or identifier from `mentions`. `file` is the name or the import of
+        the one file to look in.
+
+        >>> graph.split("Merck & Co", "MERCK", file="holdings.csv")
+        """
+        from firmgraph.ingest import corrections
+
+        return corrections.split(self._store, firm, other, file)
+
     def remove(self, firm: str) -> str:
         """Remove a firm with its links. Later rows about it are rejected."""
         from firmgraph.ingest import corrections
@@ -73,12 +92,24 @@ class CorrectionMethods:
         parsed = parse_choice("relation", list(Relation), relation)
         return corrections.edit_link(self._store, parsed, firm_a, firm_b, fields)
 
-    def remove_link(self, firm_a: str, firm_b: str, relation: str = Relation.SUPPLY) -> str:
-        """Remove a link that never was. To end one, give `edit_link` its end."""
+    def remove_link(
+        self,
+        firm_a: str,
+        firm_b: str,
+        relation: str = Relation.SUPPLY,
+        *,
+        type: str | None = None,
+        direction: str | None = None,
+    ) -> str:
+        """Remove a link that never was. To end one, give `edit_link` its end.
+
+        `type` and `direction` choose among the pair's collaborations. Without them, all go.
+        """
         from firmgraph.ingest import corrections
 
         parsed = parse_choice("relation", list(Relation), relation)
-        return corrections.remove_link(self._store, parsed, firm_a, firm_b)
+        which = {"type": type, "direction": direction}
+        return corrections.remove_link(self._store, parsed, firm_a, firm_b, which)
 
     def scan_for_duplicates(self) -> int:
         """Add a review for each pair of stored firms that may be one. Returns how many are new."""

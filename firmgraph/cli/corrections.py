@@ -70,12 +70,32 @@ def merge(keep: str, other: str) -> None:
 @click.command()
 @click.argument("firm")
 @click.argument("other", required=False)
-@relation_option
+@click.option("--file", help="Look for OTHER only in this file, given by its name or import.")
 @common_options
-def remove(firm: str, other: str | None, relation: str) -> None:
-    """Remove a firm, or the link from FIRM to OTHER, whatever any file says."""
+def split(firm: str, other: str | None, file: str | None) -> None:
+    """Part a wrong match: what files call OTHER leaves FIRM. Without OTHER, list those names."""
     graph = open_graph()
-    _report(graph.remove(firm) if other is None else graph.remove_link(firm, other, relation))
+    if other is None:
+        show(graph.mentions(firm))
+    else:
+        _report(graph.split(firm, other, file))
+
+
+@click.command()
+@click.argument("firm")
+@click.argument("other", required=False)
+@relation_option
+@click.option("--type", help="Remove only the collaborations of this type.")
+@click.option("--direction", help="Remove only those of this direction: A2B, B2A or Bidirectional.")
+@common_options
+def remove(firm: str, other: str | None, relation: str, **which: str | None) -> None:
+    """Remove a firm, or the link from FIRM to OTHER, whatever any file says."""
+    if other is not None:
+        _report(open_graph().remove_link(firm, other, relation, **which))
+    elif any(which.values()):
+        raise InputError("--type and --direction choose a link, so give both of its firms.")
+    else:
+        _report(open_graph().remove(firm))
 
 
 @click.command()
@@ -120,4 +140,4 @@ def _report(import_id: str | None) -> None:
     log.info("`firmgraph undo %s` takes it back.", import_id)
 
 
-COMMANDS = [review, merge, remove, edit]
+COMMANDS = [review, merge, split, remove, edit]

@@ -23,6 +23,8 @@ class Use(StrEnum):
     # These come in pairs: the firm to keep and the other, or the two ends of the link.
     MERGE = "merge"
     LINK_REMOVAL = "link removal"
+    # The first is of the firm that stays, and the others of the firm that is parted from it.
+    SPLIT = "split"
 
     @property
     def makes_firm(self) -> bool:
@@ -48,6 +50,10 @@ class Mention(NamedTuple):
     stated: tuple[str, ...] = ()
     # The country that an edit gives its firm.
     new_country: str = ""
+    # Lone letters. It counts only while some other mention has one as its id or ticker.
+    awaits: str = ""
+    # The type and direction of the collaboration that is removed, as in an edge's key.
+    qualifier: str = ""
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -55,11 +61,15 @@ class Mention(NamedTuple):
         return self[1:7]
 
     @property
+    def label(self) -> str:
+        """What it calls its firm."""
+        return self.name or self.text or self.id or self.identifiers[0]
+
+    @property
     def is_bare(self) -> bool:
         """Whether it adds nothing to a firm that is there without it."""
-        return (
-            bool(self.text) and not (self.identifiers or self.stated) and self.use is Use.LINK_END
-        )
+        says_more = self.identifiers or self.stated or self.awaits
+        return bool(self.text) and not says_more and self.use is Use.LINK_END
 
 
 @dataclass(eq=False)
@@ -93,6 +103,11 @@ class Member(NamedTuple):
     source: Source
     position: int
     mention: Mention
+
+    @property
+    def stored(self) -> Mention:
+        """The mention as its source has it. Matching may have read its text as an id or a name."""
+        return self.source.mentions[self.position]
 
     @property
     def key(self) -> str:

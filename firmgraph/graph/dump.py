@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.domain.relations import Relation
-from firmgraph.graph import claims, firms, periods
+from firmgraph.graph import claims, firms, periods, relinking
 from firmgraph.graph.cypher import is_published
 from firmgraph.graph.reviews import DECISION_COLUMNS
 from firmgraph.graph.store import Row, Store
+from firmgraph.runtime.progress import log
 
 BATCH = 5_000
 FIRM_COLUMNS = ["id", "name", "industry", "country", "description", "aliases", "identifiers"]
@@ -49,6 +50,11 @@ def facts(store: Store) -> Iterator[Dump]:
     )
     extra_columns = sorted({*firm_keys["keys"], "reports"} - {*FIRM_COLUMNS, "imports"})
     yield Dump(Kind.FIRMS, FIRM_COLUMNS + extra_columns, firm_rows(store))
+    if set_aside := len(relinking.read_shelf(store, Kind.ANNOTATIONS)):
+        log.warning(
+            "Gold labels left out, as they are contradicted or lack one of their firms: %d",
+            set_aside,
+        )
     for kind in EDGE_TYPES:
         columns = _link_columns(kind)
         yield Dump(kind, [*columns, "source_files"], _link_rows(store, kind, columns))

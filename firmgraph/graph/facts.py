@@ -86,17 +86,6 @@ def read_labels(store: Store) -> list[Row]:
     )
 
 
-def read_other_gold(store: Store, import_id: str) -> dict[tuple[str, str], Row]:
-    """The labels that other files have given, by pair. Votes may overrule any of them."""
-    rows = store.read(
-        "MATCH (a:Firm)-[r:ANNOTATED]->(b:Firm) WHERE NOT $id IN r.imports "
-        "AND NOT 'votes' IN r.imports "
-        "RETURN a.id AS a, b.id AS b, r {.opportunity, .strength, .type, .direction} AS label",
-        id=import_id,
-    )
-    return {(row["a"], row["b"]): row["label"] for row in rows}
-
-
 def totals(store: Store) -> Row:
     """The numbers of firms, known links of each relation, annotated pairs and predictions."""
     return store.read(f"RETURN {_COUNTS}, COUNT {{ (:Firm)-[:PREDICTED]->() }} AS predictions")[0]

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import repeat
+from itertools import product, repeat
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -26,6 +26,8 @@ EdgeKey = tuple[str, str, str]
 EdgeClaims = tuple[EdgeKey, list[Claim], int]
 End = TypeVar("End")
 
+# Counts the edges that a table would have updated, but for a correction.
+OVERRIDDEN = "overridden"
 SYMMETRIC_KINDS = [kind for kind in EDGE_TYPES if kind.relation and kind.relation.symmetric]
 DATE_FIELDS = ", ".join(f"{name}: date(fields.{name})" for name in claims.DATES)
 _TYPE_AND_DIRECTION = f"coalesce(r.type, '') + ' ' + coalesce(r.direction, '{UNKNOWN_DIRECTION}')"
@@ -54,6 +56,19 @@ def oriented(kind: Kind, a: End, b: End, fields: Row) -> tuple[End, End, str]:
 def is_unordered(kind: Kind, qualifier: str) -> bool:
     """Whether such an edge has no direction, and so is stored from the lower id."""
     return kind in SYMMETRIC_KINDS and not qualifier.endswith(EDGE_DIRECTIONS[Direction.A2B])
+
+
+def edge_key(kind: Kind, a: str, b: str, qualifier: str) -> EdgeKey:
+    return (b, a, qualifier) if b < a and is_unordered(kind, qualifier) else (a, b, qualifier)
+
+
+def keys_that_cover(kind: Kind, a: str, b: str, qualifier: str) -> set[EdgeKey]:
+    """The keys that a correction may mean this edge by. With no type or direction, any is meant."""
+    if not qualifier:
+        return {edge_key(kind, a, b, "")}
+    type_, direction = qualifier.rsplit(" ", 1)
+    wider = product({type_, ""}, {direction, UNKNOWN_DIRECTION})
+    return {edge_key(kind, a, b, " ".join(parts)) for parts in wider}
 
 
 def qualifier_of(kind: Kind) -> str:
@@ -225,11 +240,21 @@ def _diff_batch(
             before = claims.claims_on_edge(properties, kind)
             after = _without_import(before, import_id) + _as_claims(rows, import_id)
             differs = claims.resolve(after, kind) != claims.resolve(before, kind)
-            counts["updated"] += 1 + further_rows if differs else 0
+            if differs and _is_overridden(kind, before, after):
+                counts[OVERRIDDEN] += 1
+            elif differs:
+                counts["updated"] += 1 + further_rows
             if differs or import_id not in (properties.get("imports") or ()):
                 changed.append([edge, claims.edge_properties(after, kind)])
     counts["added"] += len(new)
     return new, changed
+
+
+def _is_overridden(kind: Kind, before: list[Claim], after: list[Claim]) -> bool:
+    """Whether a correction leaves the edge as it was, though the files now say something else."""
+    return any(CORRECTION in claim for claim in after) and (
+        claims.derive_properties(after, kind) == claims.derive_properties(before, kind)
+    )
 
 
 def _create_statement(

@@ -14,6 +14,7 @@ from firmgraph.graph import claims, firms, links
 from firmgraph.graph.mentions import Mentions, fixed_mention
 from firmgraph.graph.periods import CORRECTION, Claim
 from firmgraph.graph.store import SCHEMA_VERSION, Row, Store
+from firmgraph.names.countries import country_name
 from firmgraph.runtime.batching import batches
 from firmgraph.runtime.progress import log, progress
 
@@ -54,7 +55,10 @@ def migrate(store: Store) -> None:
 
 
 def _journal_to_mentions(store: Store) -> None:
-    """Gives each firm a mention for each import that has stated or linked it, fixed to its id."""
+    """Gives each firm a mention for each import that has stated or linked it, fixed to its id.
+
+    Countries get the one spelling that loading now gives them.
+    """
     stored = Mentions(store)
     history: defaultdict[str, list[tuple[str, Row]]] = defaultdict(list)
     for batch in store.read(_READ_JOURNAL):
@@ -63,8 +67,15 @@ def _journal_to_mentions(store: Store) -> None:
 
     for ids in batches(sorted(firms.all_ids(store)), BATCH, "Upgrading firms", "firm"):
         linked = {row["id"]: row["imports"] for row in store.read(_LINKED_IMPORTS, ids=ids)}
+        respelt = []
         for id_, firm in firms.read(store, ids).items():
+            country = firm.get("country")
             stated = _roll_back(firm, history[id_])
+            with_country = [f for f in stated.values() if isinstance(f.get("country"), str)]
+            for fields in with_country:
+                fields["country"] = country_name(fields["country"])
+            if with_country and isinstance(country, str) and country_name(country) != country:
+                respelt.append({"id": id_, "country": country_name(country)})
             for import_id, fields in stated.items():
                 row = fields | {"id": id_, "name": fields.get("name") or firm.get("name")}
                 mention, others = fixed_mention(row)
@@ -82,6 +93,7 @@ def _journal_to_mentions(store: Store) -> None:
             for import_id in filter(None, importers):
                 bare = mention._replace(identifiers=(), aliases=(), country="")
                 stored.append(stored.sources[import_id], bare, {}, id_)
+        store.transact(partial(firms.update, firms=respelt))
     stored.save()
 
 

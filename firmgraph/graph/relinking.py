@@ -1,11 +1,12 @@
 """Taking claims off their edges and putting them on others, when firms are merged or split.
 
-A claim that can have no edge for now is shelved: its two firms are one, or it has been removed.
+A claim that can have no edge for now is shelved: its two firms are one, it has been removed,
+one of its firms is not known, or it is a label that another contradicts.
 """
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from firmgraph.graph.store import Row, Store, Transaction, fetch_rows
 from firmgraph.runtime.batching import batches
 
 BATCH = 5_000
+# For `take_edges`: both ends are among the firms.
+AMONG_THEM = "a.id IN $ids AND b.id IN $ids"
 
 
 class LooseClaim(NamedTuple):
@@ -41,18 +44,30 @@ def take_edges(
             transaction,
             f"UNWIND $ids AS id MATCH (:Firm {{id: id}})-[r:{EDGE_TYPES[kind]}]-(:Firm) "
             f"WITH DISTINCT r WITH r, startNode(r) AS a, endNode(r) AS b WHERE {condition} "
-            f"WITH r, a.id AS a, b.id AS b, {links.qualifier_of(kind)} AS qualifier, "
-            "properties(r) AS props DELETE r RETURN a, b, qualifier, props",
+            f"WITH r, {_columns(kind)} DELETE r RETURN a, b, qualifier, props",
             ids=firms,
         )
-        managed = {*claims.derived_fields(kind), "imports", "type", "direction"}
-        for row in rows:
-            extras = {name: value for name, value in row["props"].items() if name not in managed}
-            taken += [
-                LooseClaim(kind, row["a"], row["b"], row["qualifier"], claim, extras)
-                for claim in claims.claims_on_edge(row["props"], kind)
-            ]
+        taken += _loose_claims(kind, rows)
     return taken
+
+
+def read_edges(store: Store, kind: Kind, condition: str, ids: Sequence[str]) -> list[LooseClaim]:
+    """The claims of all edges `(a)-[r]->(b)` that meet the condition, which may use `$ids`."""
+    match = f"MATCH (a:Firm)-[r:{EDGE_TYPES[kind]}]->(b:Firm)"
+    rows = store.read(f"{match} WHERE {condition} RETURN {_columns(kind)}", ids=ids)
+    return list(_loose_claims(kind, rows))
+
+
+def _columns(kind: Kind) -> str:
+    return f"a.id AS a, b.id AS b, {links.qualifier_of(kind)} AS qualifier, properties(r) AS props"
+
+
+def _loose_claims(kind: Kind, rows: Iterable[Row]) -> Iterator[LooseClaim]:
+    managed = {*claims.derived_fields(kind), "imports", "type", "direction"}
+    for row in rows:
+        extras = {name: value for name, value in row["props"].items() if name not in managed}
+        for claim in claims.claims_on_edge(row["props"], kind):
+            yield LooseClaim(kind, row["a"], row["b"], row["qualifier"], claim, extras)
 
 
 def put_edges(
@@ -62,10 +77,7 @@ def put_edges(
     edges: defaultdict[Kind, defaultdict[links.EdgeKey, list[LooseClaim]]]
     edges = defaultdict(lambda: defaultdict(list))
     for item in loose:
-        a, b = item.a, item.b
-        if links.is_unordered(item.kind, item.qualifier) and b < a:
-            a, b = b, a
-        edges[item.kind][a, b, item.qualifier].append(item)
+        edges[item.kind][links.edge_key(item.kind, item.a, item.b, item.qualifier)].append(item)
     for kind, by_key in edges.items():
         type_ = EDGE_TYPES[kind]
         existing = fetch_rows(
@@ -96,9 +108,11 @@ def put_edges(
 def shelve(transaction: Transaction, loose: Sequence[LooseClaim]) -> None:
     """Keep claims whose ends are mentions' keys, until they can have an edge."""
     if loose:
-        rows = [[item.claim["import"], json.dumps(item, default=str)] for item in loose]
-        query = "UNWIND $rows AS row CREATE (:ShelvedClaim {import: row[0], claim: row[1]})"
-        transaction.run(query, rows=rows)
+        rows = [
+            [item.claim["import"], item.kind.value, json.dumps(item, default=str)] for item in loose
+        ]
+        shelved = "(:ShelvedClaim {import: row[0], kind: row[1], claim: row[2]})"
+        transaction.run(f"UNWIND $rows AS row CREATE {shelved}", rows=rows)
 
 
 def replace_shelved(store: Store, import_id: str, loose: Sequence[LooseClaim]) -> None:
@@ -113,11 +127,12 @@ def replace_shelved(store: Store, import_id: str, loose: Sequence[LooseClaim]) -
         store.transact(partial(shelve, loose=batch))
 
 
-def read_shelf(store: Store) -> dict[str, LooseClaim]:
-    """Every shelved claim, by the element id of its node."""
+def read_shelf(store: Store, *kinds: Kind) -> dict[str, LooseClaim]:
+    """The shelved claims of these kinds, each by the element id of its node."""
     shelf = {}
-    for row in store.read("MATCH (s:ShelvedClaim) RETURN elementId(s) AS node, s.claim AS claim"):
-        kind, *others = json.loads(row["claim"])
+    query = "MATCH (s:ShelvedClaim) WHERE s.kind IN $kinds RETURN elementId(s) AS node, s.claim"
+    for row in store.read(query, kinds=[kind.value for kind in kinds]):
+        kind, *others = json.loads(row["s.claim"])
         shelf[row["node"]] = LooseClaim(Kind(kind), *others)
     return shelf
 

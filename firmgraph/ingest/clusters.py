@@ -60,12 +60,11 @@ class Cluster:
     def as_firm(self) -> Firm:
         """Its names, identifiers and country, for matching."""
         if len(self.members) == 1 and not (only := self.members[0].mention).aliases:
-            return Firm(
-                self.id, only.name or self.id, "", only.country, identifiers=only.identifiers
-            )
+            name = only.name or only.text or self.id
+            return Firm(self.id, name, "", only.country, identifiers=only.identifiers)
         mentions = [member.mention for member in self.members]
         names = _distinct(name for m in mentions for name in (m.name, *m.aliases))
-        name = next((m.name for m in mentions if m.name), self.id)
+        name = next((m.name for m in mentions if m.name), mentions[0].text or self.id)
         return Firm(
             self.id,
             name,
@@ -153,6 +152,18 @@ def firm_fields(cluster: Cluster, fields_of: Callable[[Member], Fields]) -> Fiel
     stating.sort(key=lambda source: source.first_load)
     fields["imports"] = _distinct(s.import_id for s in stating if s.import_id != NO_IMPORT)
     return fields
+
+
+def overridden_imports(stated: dict[Member, Fields], fields: Fields) -> set[str]:
+    """The imports that give one of a firm's edited fields another value than it has."""
+    edited = {name for m in stated if m.mention.use is Use.EDIT for name in m.mention.stated}
+    return {
+        member.source.import_id
+        for member, given in stated.items()
+        if member.mention.use.makes_firm
+        for name, value in (given | {"name": member.mention.name}).items()
+        if name in edited and value and value != fields[name]
+    }
 
 
 def _name(cluster: Cluster) -> str:

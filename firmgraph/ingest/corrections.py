@@ -1,124 +1,34 @@
 """An analyst's corrections. Each is an import, so it can be undone, and it wins over every file."""
 
-import secrets
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from firmgraph.domain.kinds import Kind
-from firmgraph.domain.mentions import Mention, Use
+from firmgraph.domain.mentions import Use
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
-from firmgraph.graph import facts, firms, imports, links, reviews
-from firmgraph.graph.mentions import Mentions, fixed_mention
+from firmgraph.graph import facts, firms, imports, links, own_edges, reviews
+from firmgraph.graph.mentions import Mentions
 from firmgraph.graph.periods import CORRECTION, horizon_of
 from firmgraph.graph.search import search
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.writer import ImportWriter
-from firmgraph.ingest.amendments import shelve_lone_amendments
-from firmgraph.ingest.clusters import disambiguated_id
+from firmgraph.ingest.correcting import Corrections, correcting
 from firmgraph.ingest.given_values import parse_firm_field, parse_link_field
 from firmgraph.ingest.loader import load, load_rows
 from firmgraph.ingest.options import Options
-from firmgraph.ingest.placement import Placement
 from firmgraph.ingest.questions import match_questions
-from firmgraph.ingest.reconciling import reconcile, resolve
-from firmgraph.ingest.undoing import roll_back_corrections
+from firmgraph.ingest.reconciling import resolve
+from firmgraph.ingest.splitting import mentions_called
 from firmgraph.runtime.batching import infrequent_gc
 from firmgraph.tables.frames import named_table
+from firmgraph.tables.sheet import listed
 
-
-class _Corrections:
-    """Gathers corrections, and stores them together."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._stored = Mentions(store)
-        self._mentions_by_firm: defaultdict[str | None, list[Mention]] = defaultdict(list)
-        # How the analyst has named each firm.
-        self._called: dict[str, str] = {}
-        self._placement: Placement | None = None
-        self._titles: dict[str, str] = {}
-
-    def firm(self, text: str) -> str:
-        id_ = facts.firm_id(self._store, str(text))
-        self._called[id_] = str(text).strip().casefold()
-        return id_
-
-    def name(self, firm: str) -> str:
-        """The firm as a correction's title shows it."""
-        name = firms.read(self._store, [firm]).get(firm, {}).get("name") or firm
-        return str(name) if name == firm else f"{name} ({firm})"
-
-    def add(
-        self,
-        title: str,
-        use: Use,
-        ids: Sequence[str],
-        *kinds: Kind,
-        fields: Row | None = None,
-        import_id: str = "",
-    ) -> str:
-        """Adds a correction that points to these firms, and returns the id of its import."""
-        source = self._stored.load(import_id or secrets.token_hex(6))
-        source.kinds = (imports.CORRECTION, *kinds)
-        stated = fields or {}
-        new_names = (stated.get("name"), *(stated.get("aliases") or ()))
-        aliases, country = tuple(filter(None, new_names)), stated.get("country") or ""
-        for firm in ids:
-            pointer = self._pointer_to(firm)._replace(
-                use=use, aliases=aliases, stated=(), new_country=country
-            )
-            self._stored.append(source, pointer, stated)
-        self._titles[source.import_id] = title
-        return source.import_id
-
-    def _pointer_to(self, firm: str) -> Mention:
-        """The mention that identifies a firm best. It goes on meaning it under any later id."""
-        if not self._mentions_by_firm:
-            for source in self._stored.sources.values():
-                for _, position, mention in source.members():
-                    if mention.use.makes_firm:
-                        self._mentions_by_firm[source.firms[position]].append(mention)
-
-        def fitness(mention: Mention) -> tuple[bool, bool, bool]:
-            own_id = mention.id or mention.text or next(iter(mention.identifiers), mention.name)
-            # Named as a firm that was merged in, the correction goes with that if they are parted.
-            spellings = (own_id.casefold(), mention.name.casefold())
-            is_called = self._called.get(firm) in spellings
-            is_own = firm in (own_id, disambiguated_id(own_id, mention.name))
-            return is_called, is_own, mention.use is Use.ROW
-
-        if mentions := self._mentions_by_firm.get(firm):
-            return max(mentions, key=fitness)
-        return fixed_mention(firms.read(self._store, [firm])[firm])[0]
-
-    def apply(self) -> None:
-        sources = [self._stored.sources[import_id] for import_id in self._titles]
-        for source in sources:
-            imports.begin(self._store, source, self._titles[source.import_id])
-        self._placement = reconcile(self._store, self._stored, sources).placement
-
-    def finish(self) -> None:
-        if self._placement:
-            shelve_lone_amendments(self._store, self._placement)
-        links.refresh_stale(self._store)
-        for import_id in self._titles:
-            imports.finish(self._store, import_id, 1, 0, {})
-
-
-@contextmanager
-def _correcting(store: Store) -> Iterator[_Corrections]:
-    with infrequent_gc(), store.lock("imports"):
-        roll_back_corrections(store)
-        corrections = _Corrections(store)
-        yield corrections
-        corrections.finish()
+MENTION_COLUMNS = ["name", "id", "identifiers", "country", "file", "import"]
 
 
 def merge(store: Store, keep: str, other: str) -> str:
-    with _correcting(store) as corrections:
+    with correcting(store) as corrections:
         import_id = _add_merge(corrections, keep, other)
         corrections.apply()
     return import_id
@@ -126,7 +36,7 @@ def merge(store: Store, keep: str, other: str) -> str:
 
 def accept_matches(store: Store, matches: Sequence[reviews.Review]) -> None:
     """Merges the two firms of each review, unless that is done. The import has the review's id."""
-    with _correcting(store) as corrections:
+    with correcting(store) as corrections:
         done = {record["import"] for record in imports.list_imports(store)}
         for review in matches:
             if review.id not in done:
@@ -136,7 +46,7 @@ def accept_matches(store: Store, matches: Sequence[reviews.Review]) -> None:
         corrections.apply()
 
 
-def _add_merge(corrections: _Corrections, keep: str, other: str, import_id: str = "") -> str:
+def _add_merge(corrections: Corrections, keep: str, other: str, import_id: str = "") -> str:
     ids = [corrections.firm(keep), corrections.firm(other)]
     if ids[0] == ids[1]:
         raise InputError(f"{keep!r} and {other!r} are one firm already.")
@@ -144,9 +54,63 @@ def _add_merge(corrections: _Corrections, keep: str, other: str, import_id: str 
     return corrections.add(title, Use.MERGE, ids, import_id=import_id)
 
 
+def list_mentions(store: Store, firm: str) -> list[Row]:
+    """Each way in which each file names the firm."""
+    id_ = facts.firm_id(store, str(firm))
+    files = {row["import"]: row["file"] for row in imports.list_imports(store)}
+    rows = (
+        (mention.label, mention.id, "|".join(mention.identifiers), mention.country, file, key)
+        for key, source in Mentions(store).sources.items()
+        if (file := files.get(key))
+        for _, position, mention in source.members()
+        if source.firms[position] == id_ and mention.use.makes_firm
+    )
+    return [dict(zip(MENTION_COLUMNS, row, strict=True)) for row in dict.fromkeys(rows)]
+
+
+def split(store: Store, firm: str, other: str, file: str | None) -> str:
+    """Makes a firm of its own of what the files, or one file, call `other`."""
+    with correcting(store) as corrections:
+        id_, other = corrections.firm(firm), str(other).strip()
+        cluster, title = corrections.cluster(id_), corrections.name(id_)
+        parts = {m: part for part in (cluster.parts() if cluster else ()) for m in part.members}
+        records = imports.list_imports(store)
+        files = {row["import"] for row in records if file in (None, row["import"], row["file"])}
+        called = mentions_called([m for m in parts if m.source.import_id in files], other)
+        if not called:
+            names = listed(sorted({member.stored.label for member in parts}))
+            where = f"no file {file!r}" if file else "no file"
+            raise InputError(f"{title} is called {other!r} in {where}; its names are {names}.")
+        # One that matching has joined to others goes before one that was merged in whole.
+        part = max((parts[m] for m in called), key=lambda part: not {*part.members} <= {*called})
+        leaving = {m.stored.identity: m.stored for m in called if parts[m] is part}
+        others = [m.stored for m in part.members if m.stored.identity not in leaving]
+        merges = [
+            pointer.source.import_id
+            for pointer in part.pointers
+            if pointer.mention.use is Use.MERGE and pointer.mention.identity in leaving
+        ]
+        if merges and (part is not cluster or not others):
+            raise InputError(f"{other!r} is in {title} by the merge {merges[-1]}; undo that.")
+        if not others:
+            raise InputError(
+                f"Nothing would be left of {title}. Choose one file's mention of it or, if "
+                "the files use the very same words, give the other firm an id or a country there."
+            )
+        sides = [corrections.best_mention(id_, others), *leaving.values()]
+        import_id = corrections.add(f"Split {other} from {title}", Use.SPLIT, sides)
+        corrections.apply()
+    return import_id
+
+
 def remove_firm(store: Store, firm: str) -> str:
-    with _correcting(store) as corrections:
+    with correcting(store) as corrections:
         firm = corrections.firm(firm)
+        if types := own_edges.types_by_firm(store, [firm]).get(firm):
+            raise InputError(
+                f"{corrections.name(firm)} has edges that were made in Cypher ({listed(types)}), "
+                "which an undo could not bring back; delete them first."
+            )
         import_id = corrections.add(f"Removed {corrections.name(firm)}", Use.REMOVAL, [firm])
         corrections.apply()
     return import_id
@@ -170,7 +134,7 @@ def add_firm(store: Store, name: str, fields: Mapping[str, Any]) -> str:
 def edit_firm(store: Store, firm: str, fields: Mapping[str, Any]) -> str | None:
     """Sets or clears fields. Returns the import's id, or None if the firm has those values."""
     parsed = dict(parse_firm_field(name, value) for name, value in fields.items())
-    with _correcting(store) as corrections:
+    with correcting(store) as corrections:
         firm = corrections.firm(firm)
         stored = firms.read(store, [firm])[firm]
         changed = {name: value for name, value in parsed.items() if stored.get(name) != value}
@@ -182,13 +146,22 @@ def edit_firm(store: Store, firm: str, fields: Mapping[str, Any]) -> str | None:
     return import_id
 
 
-def remove_link(store: Store, relation: Relation, firm_a: str, firm_b: str) -> str:
+def remove_link(
+    store: Store, relation: Relation, firm_a: str, firm_b: str, which: Mapping[str, Any]
+) -> str:
+    """`which` may have the `type` and the `direction` of a collaboration."""
     kind = Kind.of(relation)
-    with _correcting(store) as corrections:
+    given = {name: value for name, value in which.items() if value}
+    values = {name: parse_link_field(relation, name, value) for name, value in given.items()}
+    with correcting(store) as corrections:
         a, b, title = _link_ends(corrections, relation, firm_a, firm_b)
-        if not links.between(store, kind, a, b):
+        title += f" ({', '.join(map(str, values.values()))})" if values else ""
+        meant = a, b, qualifier = _key_meant(kind, a, b, values)
+        if not _edges_meant(store, kind, meant):
             raise InputError(f"The graph does not say that {title}.")
-        import_id = corrections.add(f"Removed: {title}", Use.LINK_REMOVAL, [a, b], kind)
+        import_id = corrections.add(
+            f"Removed: {title}", Use.LINK_REMOVAL, [a, b], kind, qualifier=qualifier
+        )
         corrections.apply()
     return import_id
 
@@ -199,9 +172,10 @@ def edit_link(
     """Adds a link, or sets or clears its fields. Returns None if it has those values already."""
     kind = Kind.of(relation)
     values = {name: parse_link_field(relation, name, value) for name, value in fields.items()}
-    with _correcting(store) as corrections:
+    with correcting(store) as corrections:
         a, b, title = _link_ends(corrections, relation, firm_a, firm_b)
-        edges = _edges_to_correct(store, kind, a, b, values)
+        meant = _key_meant(kind, a, b, values)
+        edges = _edges_meant(store, kind, meant) or {meant: None}
         for stored in edges.values():
             start, end = (values.get(name, (stored or {}).get(name)) for name in ("start", "end"))
             if start and end and str(end) < str(start):
@@ -232,7 +206,7 @@ def scan_for_duplicates(store: Store) -> int:
 
 
 def _link_ends(
-    corrections: _Corrections, relation: Relation, firm_a: str, firm_b: str
+    corrections: Corrections, relation: Relation, firm_a: str, firm_b: str
 ) -> tuple[str, str, str]:
     """The ids of a link's two firms, and the link in words."""
     a, b = corrections.firm(firm_a), corrections.firm(firm_b)
@@ -241,22 +215,15 @@ def _link_ends(
     return a, b, f"{corrections.name(a)} {relation.spec.verbs[0]} {corrections.name(b)}"
 
 
-def _edges_to_correct(
-    store: Store, kind: Kind, a: str, b: str, values: Row
-) -> dict[links.EdgeKey, Row | None]:
-    """The stored edges that `type` and `direction` mean, or a new one. Both leave `values`."""
-    type_, direction = values.get("type"), values.get("direction")
+def _key_meant(kind: Kind, a: str, b: str, values: Row) -> links.EdgeKey:
+    """The key of the edge that has the `type` and the `direction` given. Both leave `values`."""
     chosen = {name: value for name in ("type", "direction") if (value := values.pop(name, None))}
-    start, end, qualifier = links.oriented(kind, a, b, chosen)
-    if links.is_unordered(kind, qualifier):
-        start, end = sorted((start, end))
-    fitting: dict[links.EdgeKey, Row | None] = {
-        key: stored
-        for key, stored in links.between(store, kind, a, b)
-        if (not type_ or stored.get("type") == type_)
-        and (not direction or (key[0], key[2].split(" ")[-1]) == (start, qualifier.split(" ")[-1]))
-    }
-    return fitting or {(start, end, qualifier): None}
+    return links.edge_key(kind, *links.oriented(kind, a, b, chosen))
+
+
+def _edges_meant(store: Store, kind: Kind, meant: links.EdgeKey) -> dict[links.EdgeKey, Row | None]:
+    stored = links.between(store, kind, *meant[:2])
+    return {key: fields for key, fields in stored if meant in links.keys_that_cover(kind, *key)}
 
 
 def _has_values(stored: Row | None, values: Row) -> bool:

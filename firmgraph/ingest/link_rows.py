@@ -1,21 +1,18 @@
 """A table's rows of links as the claims of edges, once their firms are known."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from firmgraph.domain.kinds import Kind
-from firmgraph.domain.labels import flip_direction
 from firmgraph.domain.mentions import mention_key
 from firmgraph.graph import periods
 from firmgraph.graph.claims import ENDS
 from firmgraph.graph.links import EdgeClaims, EdgeKey
 from firmgraph.graph.relinking import LooseClaim
 from firmgraph.graph.store import Row
+from firmgraph.ingest.gold_conflicts import GoldConflicts, contradicts
 from firmgraph.ingest.placement import Placement
-from firmgraph.ingest.staging import LinkRow, Stage
-
-_LABEL_FIELDS = ("opportunity", "strength", "type", "direction")
+from firmgraph.ingest.staging import Group, LinkRow, Stage
 
 
 class LinkRows:
@@ -30,29 +27,44 @@ class LinkRows:
         first = placement.assignment.first_positions(import_id)
         # The mentions that are a second way of naming a firm, which a claim has to record.
         self._further = {i for i, firm in enumerate(self._firms) if first[firm] != i}
-        self._removed = {end for _, *ends in placement.resolution.removed_links for end in ends}
+        self._removed = {end for _, key in placement.resolution.removed_links for end in key[:2]}
         # The claims that would have an edge if a correction or another import were undone.
         self.shelved: list[LooseClaim] = []
         # How many rows had their amounts or shares added to those of another.
         self.added_up = 0
 
-    def edges(self, kind: Kind, stored_labels: dict[tuple[str, str], Row]) -> Iterator[EdgeClaims]:
-        """`stored_labels` is the gold of other imports, which a reversed pair must agree with."""
-        labels: dict[tuple[str, str], tuple[int, Row]] = {}
-        is_gold = not kind.relation
-        for key, rows in self._stage.groups(kind, self._firms):
+    def edges(self, kind: Kind) -> Iterator[EdgeClaims]:
+        return self._edges(kind, self._stage.groups(kind, self._firms))
+
+    def labels(self, conflicts: GoldConflicts, file: str) -> Iterator[EdgeClaims]:
+        """Like `edges`, for gold. The rows that are in a contradiction are shelved."""
+        kind = Kind.ANNOTATIONS
+        repeats = self._reject_repeats()
+        groups = [
+            (key, kept)
+            for key, rows in self._stage.groups(kind, self._firms)
+            if (kept := [row for row in rows if row[0] not in repeats])
+        ]
+        loose = [self._loose(kind, key, *row[1:]) for key, rows in groups for row in rows]
+        found = conflicts.with_table(self._import_id, file, loose)
+        for key, rows in groups:
+            if conflict := found.get(frozenset(key[:2])):
+                self._shelve(kind, key, rows, f"{conflict}, so neither is used")
+            else:
+                yield from self._edges(kind, [(key, rows)])
+
+    def _edges(self, kind: Kind, groups: Iterable[Group]) -> Iterator[EdgeClaims]:
+        for key, rows in groups:
             a, b, _ = key
             if (a == b or not (a and b) or a in self._removed) and self._shelve(kind, key, rows):
                 continue
-            if is_gold:
-                rows = self._consistent_labels(a, b, rows, labels, stored_labels)
             if (
                 len(rows) == 1
                 and rows[0][1] not in self._further
                 and rows[0][2] not in self._further
             ):
                 yield key, [rows[0][3]], 0
-            elif rows:
+            else:
                 yield key, self._claims(kind, rows), self._count_further(kind, rows)
 
     def _claims(self, kind: Kind, rows: list[LinkRow]) -> list[Row]:
@@ -87,47 +99,38 @@ class LinkRows:
         self.added_up += added_up
         return added_up + len(periods.add_up(stated, ())) - 1
 
-    def _shelve(self, kind: Kind, key: EdgeKey, rows: list[LinkRow]) -> bool:
+    def _shelve(self, kind: Kind, key: EdgeKey, rows: list[LinkRow], cause: str = "") -> bool:
         """Rejects and shelves the rows if they can have no edge, and says whether it has."""
-
-        def loose(a: int, b: int, fields: Row) -> LooseClaim:
-            keys = mention_key(self._import_id, a), mention_key(self._import_id, b)
-            return LooseClaim(kind, *keys, key[2], {"import": self._import_id, **fields}, {})
-
-        causes = {row: self._placement.obstacle(loose(a, b, {})) for row, a, b, _ in rows}
+        causes = {
+            row: cause or self._placement.obstacle(self._loose(kind, key, a, b, {}))
+            for row, a, b, _ in rows
+        }
         if not any(causes.values()):
             return False
-        for row, cause in causes.items():
-            self._stage.reject(row, cause)
-        self.shelved += [loose(*ends, fields) for ends, fields in self._by_mentions(kind, rows)]
+        for row, why in causes.items():
+            self._stage.reject(row, why)
+        stated = self._by_mentions(kind, rows)
+        self.shelved += [self._loose(kind, key, *ends, fields) for ends, fields in stated]
         return True
 
-    def _consistent_labels(
-        self,
-        a: str,
-        b: str,
-        rows: list[LinkRow],
-        in_table: dict[tuple[str, str], tuple[int, Row]],
-        stored: dict[tuple[str, str], Row],
-    ) -> list[LinkRow]:
-        """The rows that agree with the pair's first label, whichever way round that is given."""
-        first_row, *_, first = rows[0]
-        cause = ""
-        if (b, a) in in_table and _contradicts(first, in_table[b, a][1]):
-            cause = f"it contradicts the label of {b}, {a} in row {in_table[b, a][0]}"
-        elif (b, a) in stored and _contradicts(first, stored[b, a]):
-            cause = f"it contradicts the stored label of {b}, {a}"
-        else:
-            in_table[a, b] = first_row, first
-        for row, *_, label in rows:
-            if cause or label != first:
-                repeats = f"it repeats {a}, {b} of row {first_row} differently"
-                self._stage.reject(row, cause if label == first else repeats)
-        return [] if cause else [row for row in rows if row[3] == first]
+    def _loose(self, kind: Kind, key: EdgeKey, a: int, b: int, fields: Row) -> LooseClaim:
+        keys = mention_key(self._import_id, a), mention_key(self._import_id, b)
+        return LooseClaim(kind, *keys, key[2], {"import": self._import_id, **fields}, {})
 
-
-def _contradicts(label: Row, reverse: Row) -> bool:
-    """Whether a label disagrees with one for the same pair the other way round."""
-    other: dict[str, Any] = reverse | {"direction": flip_direction(reverse.get("direction") or "")}
-    stated = [name for name in _LABEL_FIELDS if name in label and other.get(name) not in (None, "")]
-    return any(label[name] != other[name] for name in stated)
+    def _reject_repeats(self) -> set[int]:
+        """Rejects the labels that go against an earlier row's for a pair in the same words."""
+        mentions = self._placement.sources[self._import_id].mentions
+        first: dict[tuple[int, int], tuple[int, Row]] = {}
+        rejected = set()
+        for row, a, b, label in self._stage.rows(Kind.ANNOTATIONS):
+            x, y = mentions[a].label, mentions[b].label
+            if (a, b) in first and label != first[a, b][1]:
+                cause = f"it repeats {x}, {y} of row {first[a, b][0]} differently"
+            elif (b, a) in first and contradicts(label, first[b, a][1], is_reversed=True):
+                cause = f"it contradicts the label of {y}, {x} in row {first[b, a][0]}"
+            else:
+                first.setdefault((a, b), (row, label))
+                continue
+            self._stage.reject(row, cause)
+            rejected.add(row)
+        return rejected

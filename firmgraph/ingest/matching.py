@@ -13,7 +13,9 @@ from itertools import chain, count, groupby
 from typing import Any
 
 from firmgraph.domain.firms import Firm, FirmReference
+from firmgraph.domain.kinds import Kind
 from firmgraph.domain.mentions import Member, Mention, Source, Use
+from firmgraph.graph.links import EdgeKey, edge_key
 from firmgraph.graph.reviews import SAME_ID
 from firmgraph.ingest.clusters import (
     Cluster,
@@ -31,6 +33,8 @@ from firmgraph.ingest.grouping import (
     name_vagueness,
     vagueness,
 )
+from firmgraph.ingest.lone_letters import still_waiting
+from firmgraph.ingest.splitting import split_off
 from firmgraph.names import identifiers
 from firmgraph.names.directory import AmbiguousError, Directory
 from firmgraph.names.keys import any_names_similar, name_key
@@ -44,24 +48,32 @@ class Resolution:
     def __init__(self, sources: Iterable[Source]) -> None:
         self.directory = Directory([])
         self.clusters: dict[str, Cluster] = {}
-        # The firms that an analyst has removed, and the links as (kind, one end, the other).
+        # The firms that an analyst has removed, and the links by their kind and key.
         self.removed_firms: dict[Cluster, Source] = {}
-        self.removed_links: dict[tuple[str, str, str], Source] = {}
+        self.removed_links: dict[tuple[Kind, EdgeKey], Source] = {}
+        # The pairs that an analyst has told apart.
+        self.parted: list[tuple[Cluster, Cluster]] = []
         # From an id in some row to the clusters that have come with it, the oldest first.
         self._holders: dict[str, list[Cluster]] = {}
         self._table_sizes: Counter[str] = Counter()
 
         members = [member for source in sources for member in source.members()]
-        self._pointers = [member for member in members if not member.mention.use.makes_firm]
-        self._pointers.sort(key=lambda member: (member.source.last_load, member.position))
-        self._pointed_at = {member.mention.identity for member in self._pointers}
+        pointers = [member for member in members if not member.mention.use.makes_firm]
+        pointers.sort(key=lambda member: (member.source.last_load, member.position))
+        self._pointers = [member for member in pointers if member.mention.use is not Use.SPLIT]
+        self._pointed_at = {member.mention.identity for member in pointers}
         self._edited_countries: defaultdict[str, list[tuple[object, ...]]] = defaultdict(list)
         for _, _, mention in self._pointers:
             if mention.new_country:
                 self._edited_countries[mention.new_country].append(mention.identity)
         self._by_identity: dict[tuple[object, ...], Cluster] = {}
 
-        with_id, without_id, texts = by_evidence(m for m in members if m.mention.use.makes_firm)
+        members = [member for member in members if member.mention.use.makes_firm]
+        # The mentions that have no firm, as a letter that they await is not known.
+        self.waiting = still_waiting(members)
+        if waiting := set(self.waiting):
+            members = [member for member in members if member not in waiting]
+        with_id, without_id, texts = by_evidence(members)
         groups = [group for id_, of_id in with_id.items() for group in self._split(id_, of_id)]
         groups = self._rejoin_disambiguated(groups)
         groups += [Cluster(id_without_table(same), same) for same in without_id]
@@ -77,6 +89,7 @@ class Resolution:
         self._choose_ids()
         self._follow_pointers()
         self._place_texts(texts)
+        self._apply_splits([member for member in pointers if member.mention.use is Use.SPLIT])
         self._choose_ids()
         self._follow_pointers(last=True)
 
@@ -174,7 +187,7 @@ class Resolution:
         holders = self._holders[id_]
         if len(holders) > 1:
             # All but the oldest of them have a suffix.
-            id_ = next(group.id for group in holders if group.members[0] in cluster.members)
+            id_ = next((group.id for group in holders if group.members[0] in cluster.members), id_)
         return id_, True
 
     def _place_texts(self, texts: list[Member]) -> None:
@@ -274,8 +287,8 @@ class Resolution:
 
     def _note_identities(self, cluster: Cluster, members: list[Member]) -> None:
         if self._pointed_at:
-            for source, position, _ in members:
-                if (identity := source.mentions[position].identity) in self._pointed_at:
+            for member in members:
+                if (identity := member.stored.identity) in self._pointed_at:
                     self._by_identity.setdefault(identity, cluster)
 
     def _enrich(
@@ -345,6 +358,27 @@ class Resolution:
                 found = None if is_table_id(pointer) and match.evidence == "name" else match.id
         return self.clusters[found] if found else None
 
+    def _apply_splits(self, pointers: list[Member]) -> None:
+        changed = []
+        for _, of_split in groupby(pointers, lambda member: member.source):
+            staying, *leaving = mentions = [member.mention for member in of_split]
+            found = list(dict.fromkeys(filter(None, (self._target(m, True) for m in mentions))))
+            self.parted += [(found[0], other) for other in found[1:]]
+            for cluster in found:
+                if other := split_off(cluster, staying, leaving):
+                    for member in other.members:
+                        self._by_identity.pop(member.stored.identity, None)
+                    self._add(other, other.as_firm())
+                    self.parted.append((cluster, other))
+                    changed += [cluster, other]
+        if changed:
+            # Neither is to be found by the other's names any more.
+            firms = self.directory.firms | {cluster.id: cluster.as_firm() for cluster in changed}
+            self.directory = Directory(firms.values())
+            for cluster in changed:
+                for edit in cluster.pointers:
+                    self._rename(cluster.id, edit.mention)
+
     def _merge(self, kept: Cluster, other: Cluster) -> None:
         if kept is other:
             return
@@ -374,9 +408,9 @@ class Resolution:
         for cluster in self.removed_firms:
             del self.clusters[cluster.id], self.directory.firms[cluster.id]
         for source in sorted(link_ends, key=lambda source: source.last_load):
-            self.removed_links[source.kinds[-1], link_ends[source][0], link_ends[source][1]] = (
-                source
-            )
+            kind, ends = Kind(source.kinds[-1]), link_ends[source]
+            key = edge_key(kind, ends[0], ends[1], source.mentions[0].qualifier)
+            self.removed_links[kind, key] = source
 
 
 def _id_preference(member: Member) -> tuple[bool, bool, bool, int]:

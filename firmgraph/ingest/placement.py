@@ -5,14 +5,13 @@ from functools import cached_property
 
 from firmgraph.domain.mentions import Source, mention_key
 from firmgraph.graph.claims import ENDS
+from firmgraph.graph.links import keys_that_cover
 from firmgraph.graph.periods import CORRECTION, Claim
 from firmgraph.graph.relinking import LooseClaim
 from firmgraph.ingest.matching import Resolution
 
-
-def key_of_id(firm: str) -> str:
-    """Stands for a mention's key, for a firm that has no stored mention."""
-    return f"{firm}:"
+# Holds the firms that were made in Cypher, until an import says something about one.
+UNADOPTED = "cypher"
 
 
 class Assignment:
@@ -85,18 +84,39 @@ class Placement:
             return None
         return shelved._replace(a=a, b=b, claim=now.with_ends(shelved.claim, shelved[1:3]))
 
+    def between_mentions(self, item: LooseClaim, assignment: Assignment) -> LooseClaim:
+        """A claim that was on an edge, with its mentions' keys in place of its firms' ids."""
+
+        def key_of(firm: str) -> str:
+            key = assignment.end_key(item.claim, firm)
+            if key and key.rpartition(":")[0] in self._live:
+                return key
+            # An edge from Cypher has no mention of its own, and goes with the firm's oldest.
+            keys = (assignment.first_key(id_, firm) for id_ in self._live)
+            # For a firm with no stored mention, its id stands in.
+            return next(filter(None, keys), f"{firm}:")
+
+        return item._replace(a=key_of(item.a), b=key_of(item.b))
+
+    def unmerged_firm(self, key: str) -> str:
+        """The firm that the mention with this key would be without the analysts' merges."""
+        return self._absorbed_firms.get(key) or self.assignment.firm(key)
+
     def obstacle(self, shelved: LooseClaim) -> str:
         """Why a claim between two mentions can have no edge, or "" if it can."""
         a, b = self.assignment.firm(shelved.a), self.assignment.firm(shelved.b)
         if not (a and b):
-            return self.removal_cause(shelved.b if a else shelved.a)
+            # A firm that awaits a letter is missing only because the letter is.
+            missing = [key for key, firm in ((shelved.a, a), (shelved.b, b)) if not firm]
+            return self.removal_cause(max(missing, key=self._removal_causes.__contains__))
         if a == b:
             return f"both sides are the firm {a!r}"
-        removal = self.resolution.removed_links.get((shelved.kind, a, b))
-        if not removal and shelved.kind.relation and shelved.kind.relation.symmetric:
-            removal = self.resolution.removed_links.get((shelved.kind, b, a))
-        if not removal:
+        removed = self.resolution.removed_links
+        keys = keys_that_cover(shelved.kind, a, b, shelved.qualifier) if removed else ()
+        removals = [removed[shelved.kind, key] for key in keys if (shelved.kind, key) in removed]
+        if not removals:
             return ""
+        removal = max(removals, key=lambda source: source.last_load)
         # An analyst may put back a link that they have removed, and a file may not.
         loaded = self.load_order.get(shelved.claim["import"], 0)
         if CORRECTION in shelved.claim and loaded > removal.last_load:
@@ -108,8 +128,23 @@ class Placement:
         return self._removal_causes.get(key, "its firm is no longer in the graph")
 
     @cached_property
-    def _removal_causes(self) -> dict[str, str]:
+    def _live(self) -> list[str]:
+        return [id_ for id_, s in self.sources.items() if not s.undone and id_ != UNADOPTED]
+
+    @cached_property
+    def _absorbed_firms(self) -> dict[str, str]:
         return {
+            member.key: part.id
+            for cluster in self.resolution.clusters.values()
+            if cluster.absorbed
+            for part in cluster.parts()
+            for member in part.members
+        }
+
+    @cached_property
+    def _removal_causes(self) -> dict[str, str]:
+        letters = [m for m in self.resolution.waiting if m.mention.text == m.mention.awaits]
+        return {m.key: f"{m.mention.text!r} stands for no firm" for m in letters} | {
             member.key: f"{cluster.id!r} was removed by the correction {removal.import_id}"
             for cluster, removal in self.resolution.removed_firms.items()
             for member in cluster.all_members()

@@ -31,10 +31,15 @@ def match_questions(
     alike = ((clusters[a], clusters[b], "The names are alike.") for a, b in near)
 
     questions: dict[frozenset[str], Review] = {}
+    parted = {frozenset((a.root.id, b.root.id)) for a, b in resolution.parted}
     asked: Counter[str] = Counter()
     for first, second, reason in chain(_doubts(resolution, firms), alike):
         pair = frozenset((first.id, second.id))
-        if pair in questions or (first.tables & second.tables and not within_tables):
+        if (
+            pair in questions
+            or pair in parted
+            or (first.tables & second.tables and not within_tables)
+        ):
             continue
         weaker, stronger = sorted((first, second), key=_standing)
         conflict = identifiers.conflict(known[first.id].identifiers, known[second.id].identifiers)

@@ -9,22 +9,20 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from firmgraph.domain.kinds import EDGE_TYPES, Kind
+from firmgraph.domain.kinds import EDGE_TYPES
 from firmgraph.domain.mentions import NO_IMPORT, Member, Source
-from firmgraph.graph import firms, links, mentions, references, relinking, votes
-from firmgraph.graph.claims import VOTES
+from firmgraph.graph import firms, links, mentions, own_edges, references, relinking, votes
 from firmgraph.graph.mentions import Mentions, fixed_mention
-from firmgraph.graph.relinking import LooseClaim
 from firmgraph.graph.store import Row, Store, Transaction
-from firmgraph.ingest.clusters import firm_fields, other_id
+from firmgraph.ingest import shelving
+from firmgraph.ingest.clusters import Cluster, firm_fields, other_id, overridden_imports
+from firmgraph.ingest.gold_conflicts import GoldConflicts
 from firmgraph.ingest.matching import Resolution
-from firmgraph.ingest.placement import Assignment, Placement, key_of_id
-from firmgraph.runtime.batching import background_writer, batches, read_ahead
+from firmgraph.ingest.placement import UNADOPTED, Assignment, Placement
+from firmgraph.runtime.batching import background_writer, read_ahead
 from firmgraph.runtime.progress import progress
 
 FIRMS_AT_ONCE = 2_000
-# Holds the firms that were made in Cypher, until an import says something about one.
-_UNADOPTED = "cypher"
 _NAMING_FIELDS = ("name", "aliases", "identifiers")
 
 
@@ -36,8 +34,12 @@ class Outcome:
     uncounted: set[str] = field(default_factory=set)
     # The fields that have changed, for each other firm that has any.
     changed: dict[str, set[str]] = field(default_factory=dict)
+    # For each import, how many firms have a corrected field that it gives another value.
+    overridden: Counter[str] = field(default_factory=Counter)
     # How many stored firms were merged or split.
     regrouped: int = 0
+    # Sentences on what else has come of it.
+    notes: list[str] = field(default_factory=list)
 
     @property
     def newly_named(self) -> set[str]:
@@ -52,7 +54,7 @@ class Outcome:
     @property
     def unmentioned(self) -> set[str]:
         """The stored firms that no import mentions."""
-        return set(filter(None, self.placement.sources[_UNADOPTED].firms))
+        return set(filter(None, self.placement.sources[UNADOPTED].firms))
 
 
 def resolve(store: Store, stored: Mentions) -> Placement:
@@ -60,12 +62,12 @@ def resolve(store: Store, stored: Mentions) -> Placement:
     existing = firms.all_ids(store)
     assigned = {firm for source in stored.sources.values() for firm in source.firms}
     stored.silence(assigned - existing - {"", None})
-    unadopted = Source(_UNADOPTED)
+    unadopted = Source(UNADOPTED)
     for id_, properties in firms.read(store, sorted(existing - assigned)).items():
         mention, fields = fixed_mention(properties)
         unadopted.mentions.append(mention._replace(stated=tuple(fields)))
         unadopted.firms.append(id_)
-    sources = stored.sources | {_UNADOPTED: unadopted}
+    sources = stored.sources | {UNADOPTED: unadopted}
     return Placement(sources, Resolution(sources.values()))
 
 
@@ -100,6 +102,8 @@ class _Changes:
         self._comes_from: defaultdict[str, set[str]] = defaultdict(set)
         # The mentions that only need their firm noted, since they say nothing new of it.
         self._to_note: list[Member] = []
+        # The firms that a stored import, whose claims mean its first mention, now names once more.
+        self._gaining: set[str] = set()
         self._concerned, moving = self._find_concerned()
         # The other stored firms keep their nodes and their links.
         self._staying = self._before.ids() - moving
@@ -112,7 +116,7 @@ class _Changes:
 
     def adopt_firms(self) -> bool:
         """Stores a mention for each concerned firm from Cypher, so that undo can restore it."""
-        ids = [id_ for id_ in self._before.firms[_UNADOPTED] if id_ and id_ in self._concerned]
+        ids = [id_ for id_ in self._before.firms[UNADOPTED] if id_ and id_ in self._concerned]
         for id_, properties in firms.read(self._store, ids).items():
             self._stored.append(self._stored.sources[NO_IMPORT], *fixed_mention(properties), id_)
         return bool(ids)
@@ -132,8 +136,7 @@ class _Changes:
             if self._to_note:
                 self._note_firms(self._to_note)
                 self._store.transact(partial(mentions.save_firms, changed=self._to_note))
-            self._apply_link_removals()
-            self._empty_shelf()
+            self._settle_links()
             if self._concerned and votes.any_stored(self._store):
                 votes.derive_gold(self._store)
         return self._outcome
@@ -156,6 +159,8 @@ class _Changes:
             if old and old != new:
                 moving.update((old, new))
             mention = source.mentions[position]
+            if mention.awaits and not old and new in self._before.first_positions(source.import_id):
+                self._gaining.add(new)
             stays = old in ("", new) and new in stored_ids
             is_spare = not new and source.undone and old in self._clusters
             if mention.is_bare and (stays or is_spare):
@@ -194,7 +199,7 @@ class _Changes:
         spare = sorted({*old_ids} - {*nodes.values()})
         batch = _Batch(regrouped, spare, {old: new for new, old in nodes.items() if old != new})
         for id_ in new_ids:
-            fields = firm_fields(self._clusters[id_], self._stored.take_fields)
+            fields = self._fields(self._clusters[id_])
             if id_ not in nodes:
                 batch.created.append(
                     {k: v for k, v in fields.items() if v is not None} | {"id": id_}
@@ -214,6 +219,14 @@ class _Changes:
         self._outcome.regrouped += len(regrouped)
         return partial(self._write, batch)
 
+    def _fields(self, cluster: Cluster) -> Row:
+        if not (cluster.pointers or cluster.absorbed):
+            return firm_fields(cluster, self._stored.take_fields)
+        stated = {member: self._stored.take_fields(member) for member in cluster.all_members()}
+        fields = firm_fields(cluster, stated.__getitem__)
+        self._outcome.overridden.update(overridden_imports(stated, fields))
+        return fields
+
     def _choose_nodes(self, new_ids: list[str]) -> dict[str, str]:
         """For each firm that can keep a stored node, with its predictions, that node's old id."""
         nodes = {i: i for i in new_ids if i in self._staying or i in self._comes_from.get(i, ())}
@@ -227,6 +240,8 @@ class _Changes:
 
     def _is_regrouped(self, old: str) -> bool:
         """Whether the firm is split, merged or removed, so that its links have to move."""
+        if old in self._gaining:
+            return True
         targets = list(self._goes_to.get(old, ()))
         return len(targets) > 1 or any(not new or len(self._comes_from[new]) > 1 for new in targets)
 
@@ -261,7 +276,10 @@ class _Changes:
         # A firm that nothing mentions stays for the sake of edges that were made in Cypher.
         moved = [id_ for id_ in batch.spare if id_ in self._goes_to or id_ in self._clusters]
         unmentioned = sorted({*batch.spare} - {*moved})
-        doomed = moved + firms.without_own_edges(self._store, unmentioned)
+        homeless = [i for i in moved if i not in self._clusters and not any(self._goes_to[i])]
+        held = own_edges.types_by_firm(self._store, homeless)
+        doomed = [id_ for id_ in moved if id_ not in held]
+        doomed += firms.without_own_edges(self._store, unmentioned)
         left = [self._emptied(id_) for id_ in set(unmentioned) - set(doomed)]
         firms.delete_predictions(self._store, doomed)
         # The other end of a link may have changed in an earlier batch, or may in a later one.
@@ -272,11 +290,14 @@ class _Changes:
 
         def work(transaction: Transaction) -> None:
             loose = relinking.take_edges(transaction, batch.regrouped, EDGE_TYPES)
+            own = own_edges.take(transaction, {*batch.regrouped, *moved} - {*homeless})
             firms.delete(transaction, doomed)
             firms.rename(transaction, batch.renamed)
             firms.create(transaction, batch.created)
             firms.update(transaction, batch.updated + left)
-            self._put(transaction, [self._between_mentions(item, before) for item in loose], after)
+            own_edges.put(transaction, own, self._new_id)
+            loose = [self._placement.between_mentions(item, before) for item in loose]
+            shelving.put(transaction, self._placement, loose, after)
             # A link with no direction is stored from the lower id, which may now be the other end.
             renamed = list(batch.renamed.values())
             turned = relinking.take_edges(
@@ -286,7 +307,7 @@ class _Changes:
             if changed := [*batch.regrouped, *batch.renamed]:
                 references.follow(transaction, changed, set(moved), self._new_id)
             links.mark_stale(transaction, [f["id"] for f in batch.updated if "reports" in f])
-            noted = [m for m in batch.members if m.source.import_id != _UNADOPTED]
+            noted = [m for m in batch.members if m.source.import_id != UNADOPTED]
             mentions.save_firms(transaction, noted)
 
         self._store.transact(work)
@@ -300,27 +321,6 @@ class _Changes:
         for source, position, _ in members:
             source.firms[position] = resolved[source.import_id][position]
 
-    def _between_mentions(self, item: LooseClaim, assignment: Assignment) -> LooseClaim:
-        """A claim that was on an edge, with its mentions' keys in place of its firms' ids."""
-        live = [id_ for id_, source in self._stored.sources.items() if not source.undone]
-
-        def key_of(firm: str) -> str:
-            key = assignment.end_key(item.claim, firm)
-            if key and key.rpartition(":")[0] in live:
-                return key
-            # An edge from Cypher has no mention of its own, and goes with the firm's oldest.
-            keys = (assignment.first_key(id_, firm) for id_ in live)
-            return next(filter(None, keys), key_of_id(firm))
-
-        return item._replace(a=key_of(item.a), b=key_of(item.b))
-
-    def _put(self, transaction: Transaction, loose: list[LooseClaim], now: Assignment) -> None:
-        """Puts claims between mentions on their edges, or else on the shelf."""
-        loose = [item for item in loose if item.claim["import"] != VOTES]
-        placed = [self._placement.on_edge(item, now) for item in loose]
-        relinking.put_edges(transaction, filter(None, placed), self._placement.load_order)
-        relinking.shelve(transaction, [i for i, on in zip(loose, placed, strict=True) if not on])
-
     def _new_id(self, current: str, original: str) -> str:
         """The id to refer to a firm by, from the id that it had and the one first given."""
         targets = [new for new, _ in self._goes_to.get(current, Counter()).most_common() if new]
@@ -330,27 +330,13 @@ class _Changes:
             targets = [found] if found in targets else targets
         return targets[0] if targets else current
 
-    def _apply_link_removals(self) -> None:
-        def work(transaction: Transaction, kind: Kind, ends: list[str]) -> None:
-            taken = relinking.take_edges(transaction, ends, [kind], "a.id IN $ids AND b.id IN $ids")
-            now = self._placement.assignment
-            self._put(transaction, [self._between_mentions(item, now) for item in taken], now)
-
-        for (kind, *ends), source in self._placement.resolution.removed_links.items():
-            if source in self._loaded or self._concerned.keys() & ends:
-                self._store.transact(partial(work, kind=Kind(kind), ends=ends))
-
-    def _empty_shelf(self) -> None:
-        """Gives an edge to each shelved claim that can have one again."""
-
-        def work(transaction: Transaction, nodes: list[str]) -> None:
-            relinking.unshelve(transaction, nodes)
-            self._put(transaction, [shelf[node] for node in nodes], self._placement.assignment)
-
-        shelf = relinking.read_shelf(self._store)
-        free = [node for node, item in shelf.items() if not self._placement.obstacle(item)]
-        for nodes in batches(free, relinking.BATCH, "Restoring links", "link"):
-            self._store.transact(partial(work, nodes=list(nodes)))
+    def _settle_links(self) -> None:
+        """Shelves the links and labels that can have no edge, and restores those that can."""
+        for (kind, (a, b, _)), source in self._placement.resolution.removed_links.items():
+            if source in self._loaded or a in self._concerned or b in self._concerned:
+                shelving.shelve_removed(self._store, self._placement, kind, [a, b])
+        shelving.restore_links(self._store, self._placement)
+        self._outcome.notes = GoldConflicts(self._store, self._placement).settle()
 
 
 @dataclass

@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from firmgraph.domain.firms import Firm, FirmReference
+from firmgraph.domain.firms import FirmReference
 from firmgraph.domain.mentions import Source, Use
 from firmgraph.ingest.clusters import other_id
-from firmgraph.names.directory import Directory
 from firmgraph.names.keys import any_names_similar
 from firmgraph.names.placeholders import is_placeholder
 
@@ -32,8 +31,7 @@ class Screen:
                     self._given_twice.add(mention.id)
         self._ids.update(self._names_by_id)
         self._sources.append(source)
-        for cached in ("_identifiers", "_numbered"):
-            vars(self).pop(cached, None)
+        vars(self).pop("_identifiers", None)
 
     def is_id(self, text: str) -> bool:
         """Whether the text is some firm's id or ticker."""
@@ -59,22 +57,11 @@ class Screen:
             raise ValueError(f"two of these tables give the id {text!r}; load each source apart")
         if text in self._contested and text not in self._names_by_id:
             raise ValueError(f"two firms have had the id {text!r}; answer `firmgraph review` first")
-        if text in self._ids or (self.is_id(text) and not text.isdigit()):
-            return
-        if other_id(text) in self._identifiers:
-            return
-        if is_placeholder(text):
+        if not self.is_id(text) and is_placeholder(text):
             raise ValueError(f"{text!r} stands for no firm")
-        if text[0].isdigit() and self._numbered.find_by_number(text):
-            # This raises, and says that a spreadsheet may have dropped the zeros.
-            self._numbered.find(text)
 
     @cached_property
     def _identifiers(self) -> set[str]:
         mentions = [mention for source in self._sources for mention in source.mentions]
         known = {identifier for mention in mentions for identifier in mention.identifiers}
         return known | {other_id(mention.id) for mention in mentions if mention.id}
-
-    @cached_property
-    def _numbered(self) -> Directory:
-        return Directory(Firm(id_, id_) for id_ in self._ids if id_[:1].isdigit())

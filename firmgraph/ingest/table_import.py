@@ -10,14 +10,16 @@ from pathlib import Path
 from firmgraph.domain.firms import FirmReference
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.mentions import Mention, Source, Use, mention_key
-from firmgraph.graph import facts, imported_nodes, imports, links, relinking, votes
+from firmgraph.graph import imported_nodes, imports, links, relinking, votes
 from firmgraph.graph.mentions import Mentions
 from firmgraph.graph.periods import COMPLETES
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.writer import ImportWriter
 from firmgraph.ingest import layouts, profile_pairs
 from firmgraph.ingest.firm_rows import combine_firm_rows
+from firmgraph.ingest.gold_conflicts import GoldConflicts
 from firmgraph.ingest.link_rows import LinkRows
+from firmgraph.ingest.lone_letters import awaited_letters, is_lone_letter
 from firmgraph.ingest.reconciling import Outcome
 from firmgraph.ingest.records import Parser, Record
 from firmgraph.ingest.rejected import ADDED_COLUMNS, write_rejected
@@ -99,6 +101,9 @@ class TableImport:
             if outcome:
                 self._count_firms(outcome)
                 self._write_links(outcome)
+                # The first table of a load reports what has come of matching them all.
+                self._notes += outcome.notes
+                outcome.notes = []
             self._write_nodes(directory)
             loaded = sum(self._record_counts.values()) - (stage.rejected - rejected_before)
             if stage.rejected:
@@ -108,6 +113,9 @@ class TableImport:
         counts = self.counts
         counts["rejected"] = stage.rejected
         counts["unchanged"] = loaded - counts["added"] - counts["updated"]
+        if overridden := counts[links.OVERRIDDEN]:
+            note = f"Firms and links with a value that a correction overrides: {overridden:,}."
+            self._notes.append(note)
         notes = [*self._parser.notes, *self._notes]
         for note in notes:
             log.info("%s: %s", self._table.name, note)
@@ -164,29 +172,20 @@ class TableImport:
                     yield kind, 0, 0, "", False, row, imported_nodes.node_properties(kind, fields)
                 elif (a := find(ends[0])) is not None and (b := find(ends[1])) is not None:
                     yield _link(record, a, b)
-                elif any(map(self._is_lone_letter, ends)):
+                elif any(map(is_lone_letter, ends)):
                     letters.append(record)
                 else:
-                    yield self._new_link(record)
+                    yield self._new_link(record, {})
             except ValueError as error:
                 self._stage.reject(row, str(error))
-        # Among real names a lone letter hides one. In a table of letters it is the name.
-        names = {end.label for end in [*positions, *(end for r in letters for end in r.ends)]}
-        hides_names = 2 * sum(len(name) > 3 for name in names) >= len(names)
+        awaited = awaited_letters([record.ends for record in letters], positions)
         for record in letters:
             try:
-                if hides_names:
-                    letter = next(filter(self._is_lone_letter, record.ends)).text
-                    raise ValueError(f"{letter!r} stands for no firm")
-                yield self._new_link(record)
+                yield self._new_link(record, awaited)
             except ValueError as error:
                 self._stage.reject(record.row, str(error))
 
-    def _is_lone_letter(self, end: FirmReference) -> bool:
-        is_letter = len(end.text) == 1 and "A" <= end.text <= "Z" and not end.identifiers
-        return is_letter and not self._screen.is_id(end.text)
-
-    def _new_link(self, record: Record) -> Staged:
+    def _new_link(self, record: Record, awaited: dict[FirmReference, str]) -> Staged:
         """Like `_link`, for a row that has a firm in a form that the table has not had yet."""
         first, second = record.ends
         if first == second:
@@ -195,9 +194,12 @@ class TableImport:
         new = {end: self._screen.checked(end) for end in record.ends if end not in self._positions}
         for end, (text, id_, name, identifiers, stated) in new.items():
             fields: Row = dict(stated)
-            if end in self._reports:
+            awaits = awaited.get(end, "")
+            if end in self._reports and not awaits:
                 fields["reports"] = self._reports.pop(end)
-            mention = Mention(Use.LINK_END, text, id_, name, identifiers, end.country)
+            mention = Mention(
+                Use.LINK_END, text, id_, name, identifiers, end.country, awaits=awaits
+            )
             self._positions[end] = self._mention(mention, fields)
         return _link(record, self._positions[first], self._positions[second])
 
@@ -215,12 +217,13 @@ class TableImport:
     def _count_firms(self, outcome: Outcome) -> None:
         """Counts what the table has done to firms. Each new firm counts for its first table."""
         firms = outcome.placement.assignment.firms[self.import_id]
+        self.counts[links.OVERRIDDEN] = outcome.overridden[self.import_id]
         if not self._firm_rows:
             new = outcome.uncounted.intersection(firms)
             outcome.uncounted -= new
             self.counts["new_firms"] = len(new)
         for position, (rows, adding) in self._firm_rows.items():
-            firm = firms[position]
+            firm, stated = firms[position], self.source.mentions[position].stated
             if not firm:
                 cause = outcome.placement.removal_cause(mention_key(self.import_id, position))
                 for row in rows:
@@ -229,16 +232,16 @@ class TableImport:
                 outcome.uncounted.remove(firm)
                 self.counts["added"] += 1
                 self.counts["updated"] += adding
-            elif outcome.has_changed(firm, self.source.mentions[position].stated):
+            elif outcome.has_changed(firm, stated):
                 self.counts["updated"] += 1 + adding
 
     def _write_links(self, outcome: Outcome) -> None:
         repeats = self._layout.repeats_links
         rows = LinkRows(self.import_id, self._stage, outcome.placement, repeats)
         kinds = [kind for kind in self._record_counts if kind in EDGE_TYPES]
+        conflicts = GoldConflicts(self._store, outcome.placement)
         for kind in kinds:
-            gold = {} if kind.relation else facts.read_other_gold(self._store, self.import_id)
-            edges = rows.edges(kind, gold)
+            edges = rows.edges(kind) if kind.relation else rows.labels(conflicts, self.file)
             if kind.relation and ADDED_COLUMNS[0] in self._table.header and not repeats:
                 edges = ((key, [c | {COMPLETES: True} for c in own], n) for key, own, n in edges)
             self.counts.update(links.write(self._writer, kind, edges, self._record_counts[kind]))
@@ -249,6 +252,8 @@ class TableImport:
             )
         if kinds and not self._writer.dry_run:
             relinking.replace_shelved(self._store, self.import_id, rows.shelved)
+            if Kind.ANNOTATIONS in kinds:
+                self._notes += conflicts.settle()
         if not self._writer.dry_run:
             links.refresh_stale(self._store)
 
@@ -280,7 +285,7 @@ class TableImport:
 
     def _sample_names(self) -> str:
         mentions = (m for m in self.source.mentions if m.use.makes_firm)
-        names = (m.name or m.text or m.id or m.identifiers[0] for m in mentions)
+        names = (mention.label for mention in mentions)
         # Names that are not ASCII come first, since they show a wrong encoding.
         return ", ".join(nsmallest(NAMES_SHOWN, names, key=str.isascii))
 

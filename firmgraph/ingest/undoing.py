@@ -18,6 +18,7 @@ from firmgraph.ingest.amendments import shelve_lone_amendments
 from firmgraph.ingest.questions import match_questions
 from firmgraph.ingest.reconciling import reconcile
 from firmgraph.runtime.batching import infrequent_gc
+from firmgraph.runtime.progress import log
 
 
 def undo(store: Store, import_id: str) -> str:
@@ -52,6 +53,8 @@ def _undo(store: Store, record: Row) -> None:
         votes.derive_gold(store)
 
     outcome = reconcile(store, Mentions(store))
+    for note in outcome.notes:
+        log.warning(note)
     resolution = outcome.placement.resolution
     shelve_lone_amendments(store, outcome.placement)
     links.refresh_stale(store, always=record["kind"] != Kind.VOTES)

@@ -1,13 +1,18 @@
 """Whether two names agree well enough to confirm weak evidence, such as a shared ticker."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
+from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA, LCSseq
 
 from firmgraph.names.keys import NameKey, core_words, fullest_names, name_key
 
 MIN_LENGTH_FOR_TYPO = 6
+MIN_PREFIX = 3
+# On the scale of `fuzz.ratio`, from 0 to 100.
+MIN_RESEMBLANCE = 60
 _NUMERAL = re.compile(r"\d+|[ivx]{2,4}")
 _US_FORMS = {"inc", "corp"}
 
@@ -20,6 +25,11 @@ def names_agree(names: Sequence[str], others: Sequence[str]) -> bool:
     return any(
         _agree(name, other) for name in fullest_names(names) for other in fullest_names(others)
     )
+
+
+def names_unrelated(names: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether both sides have names, in one script, and no two have anything in common."""
+    return bool(names and others) and not any(_resemble(a, b) for a in names for b in others)
 
 
 def is_same_word(word: str, other: str) -> bool:
@@ -43,6 +53,30 @@ def _agree(name: str, other: str) -> bool:
     if sorted(words) == sorted(other_words):
         return True
     return _shortens(words, other_words) or _shortens(other_words, words)
+
+
+def _resemble(name: str, other: str) -> bool:
+    core, other_core = name_key(name).core, name_key(other).core
+    if _script(core) != _script(other_core) or fuzz.ratio(core, other_core) >= MIN_RESEMBLANCE:
+        return True
+    words, other_words = core_words(name), core_words(other)
+    return _echoes(words, other_words) or _echoes(other_words, words)
+
+
+def _echoes(words: list[str], others: list[str]) -> bool:
+    """Whether one of the words is, begins or abbreviates the others, as IBM and TSMC do."""
+    initials = "".join(word[0] for word in others)
+    return any(
+        word in others
+        or (len(word) >= MIN_PREFIX and any(other.startswith(word) for other in others))
+        or (len(word) > 1 and initials.startswith(word))
+        or (len(initials) >= MIN_PREFIX and word.startswith(initials))
+        for word in words
+    )
+
+
+def _script(text: str) -> set[str]:
+    return {unicodedata.name(letter, "").partition(" ")[0] for letter in text if letter.isalpha()}
 
 
 def _is_british_and_american(key: NameKey, other: NameKey) -> bool:

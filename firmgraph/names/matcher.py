@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from firmgraph.domain.firms import Firm, FirmReference
 from firmgraph.names import identifiers
-from firmgraph.names.agreement import names_agree
+from firmgraph.names.agreement import names_agree, names_unrelated
 from firmgraph.names.countries import country_code
 from firmgraph.names.directory import Directory
 from firmgraph.names.keys import fullest_names, name_key
@@ -117,11 +117,11 @@ class _Search:
             is_same = firm.id in listed or ticker_key(firm.id) in keys
             if firm.id.isdigit() and not _tickers_in(_identifiers_of(firm)):
                 # An id that is a plain number may equal a ticker by chance.
-                if is_same:
+                if is_same and not self._is_unrelated(firm):
                     self.doubts[firm.id] = "They may share a ticker."
             elif self._may_be_called(firm) if is_same else names_agree(self.names, firm.names):
                 ids.append(firm.id)
-            elif is_same and not self._conflicts(firm):
+            elif is_same and not (self._conflicts(firm) or self._is_unrelated(firm)):
                 self.doubts[firm.id] = "They share a ticker, but their names differ."
         return self._unvetoed(ids, "ticker")
 
@@ -198,6 +198,11 @@ class _Search:
     def _may_be_called(self, firm: Firm) -> bool:
         """Whether the names agree with the firm's, or either side has no name."""
         return not self.names or _is_nameless(firm) or names_agree(self.names, firm.names)
+
+    def _is_unrelated(self, firm: Firm) -> bool:
+        """Whether the names show a shared ticker to be chance, since exchanges reuse tickers."""
+        is_ticker = not {*self.names}.isdisjoint(_tickers_in(self.identifiers))
+        return not (is_ticker or _is_nameless(firm)) and names_unrelated(self.names, firm.names)
 
     def _conflicts(self, firm: Firm) -> bool:
         return bool(self.identifiers) and identifiers.conflict(

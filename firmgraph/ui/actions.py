@@ -101,7 +101,8 @@ def describe_correction(graph: Graph, import_id: str | None, target: str) -> str
     """The result of a correction, in the words of its import. It has none if it changed nothing."""
     if import_id is None:
         return f"Nothing has changed: the graph already has this for {target}."
-    return f"Saved. {graph.imports().set_index('import')['file'][import_id]}."
+    record = graph.imports().set_index("import").loc[import_id]
+    return " ".join([f"Saved. {record['file']}.", *record[["notes"]].dropna()])
 
 
 @contextmanager

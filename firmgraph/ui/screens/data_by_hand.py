@@ -9,6 +9,7 @@ FORMS = {
     "Change a firm": data_firm_forms.show_edit,
     "Add a firm": data_firm_forms.show_add,
     "Merge two firms": data_firm_forms.show_merge,
+    "Split a firm": data_firm_forms.show_split,
     "Add or change a link": data_link_form.show,
 }
 

@@ -1,4 +1,4 @@
-"""The forms that add, change, remove and merge firms."""
+"""The forms that add, change, remove, merge and split firms."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -87,6 +87,28 @@ def show_merge(graph: Graph) -> None:
             "Merge them",
             f"Merging {other} into {keep}",
             lambda: actions.describe_correction(graph, graph.merge(*ids), keep),
+        )
+
+
+def show_split(graph: Graph) -> None:
+    id_ = widgets.firm_picker(graph, "The firm that is really two", "split firm")
+    if not id_:
+        return
+    title, mentions = name_with_id(graph.firm(id_)), widgets.records(graph.mentions(id_))
+    other = st.selectbox(
+        "What means another firm",
+        mentions,
+        None,
+        lambda row: " · ".join(dict.fromkeys(v for k, v in row.items() if v and k != "import")),
+        placeholder="A name that a file gives it",
+    )
+    if st.button("Split", type="primary", disabled=not other) and other:
+        name, file = other["id"] or other["name"], other["import"]
+        actions.confirm(
+            f"Split {other['name']} from {title}?",
+            "Split them",
+            f"Splitting {other['name']} from {title}",
+            lambda: actions.describe_correction(graph, graph.split(id_, name, file), title),
         )
 
 

@@ -52,14 +52,15 @@ def show(graph: Graph) -> None:
         remark = "empty a field to clear it" if stored else "not in the graph yet"
         heading.markdown(f"**{escape_markdown(title)}** :gray[· {remark}]")
         _show_form(graph, relation, which, stored, title)
-    if links and st.button("Remove the link", icon=":material/delete:"):
-        several = f"All {len(links)} of their links of this kind go. " * (len(links) > 1)
+    if stored and st.button("Remove the link", icon=":material/delete:"):
+        is_vague = len(links) > 1 and not (which.get("type") and which.get("direction"))
+        several = "Each of their partnerships that fits goes. " * is_vague
         actions.confirm(
             f"Remove “{title}”?",
             "Remove it",
             f"Removing “{title}”",
             lambda: actions.describe_correction(
-                graph, graph.remove_link(first, second, relation), title
+                graph, graph.remove_link(relation=relation, **which), title
             ),
             note=f"{several}Remove a link that never was. To end one, give the day under Until.",
         )
