@@ -96,6 +96,8 @@ def firms_and_links(graph):
     for source in Mentions(graph._store).sources.values():
         for member in source.members():
             firms[source.firms[member.position]] |= {member.key}
+    # The mentions that await a lone letter.
+    firms.pop("", None)
     assert len(firms) == graph.totals()["firms"]
     links = {}
     for (a, type_, b), fields in (fact for fact in facts(graph) if isinstance(fact[0], list)):

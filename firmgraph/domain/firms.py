@@ -24,7 +24,7 @@ def _as_strings(value: Any) -> tuple[str, ...]:
     return tuple(map(str, items))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Firm:
     id: str
     name: str

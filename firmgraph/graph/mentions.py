@@ -4,13 +4,12 @@ import json
 import sys
 import zlib
 from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.mentions import NO_IMPORT, Member, Mention, Source, Use
 from firmgraph.graph.store import Row, Store, Transaction
-from firmgraph.runtime.batching import background_writer
 
 BATCH = 2_000
 _TAKEN: Row = {}
@@ -95,14 +94,14 @@ class Mentions:
 
     def save(self) -> None:
         """Store the mentions that have been appended or silenced."""
-        with background_writer() as send:
-            for import_id, number in sorted(self._unsaved):
-                source = self.sources[import_id]
-                batch = _firms_of_batch(source, number) | {
-                    "mentions": _pack(source.mentions[number * BATCH : (number + 1) * BATCH]),
-                    "fields": _pack(self._fields[import_id, number]),
-                }
-                send(partial(self._store.write, _SAVE, batches=[batch]))
+        # On this thread, since an upgrade saves them while it holds the connection's lock.
+        for import_id, number in sorted(self._unsaved):
+            source = self.sources[import_id]
+            batch = _firms_of_batch(source, number) | {
+                "mentions": _pack(source.mentions[number * BATCH : (number + 1) * BATCH]),
+                "fields": _pack(self._fields[import_id, number]),
+            }
+            self._store.write(_SAVE, batches=[batch])
         self._unsaved.clear()
 
     def _batch_fields(self, batch: tuple[str, int]) -> list[Row]:

@@ -42,13 +42,16 @@ def mentions_called(members: Sequence[Member], text: str) -> list[Member]:
     return exact or [m for m in members if folded in map(str.casefold, _words(m.stored))]
 
 
-def _affinity(mention: Mention, side: Sequence[Mention]) -> tuple[bool, int, int]:
+def _affinity(mention: Mention, side: Sequence[Mention]) -> tuple[int, ...]:
+    """What it shares with a side, from the whole mention down to the cores of names."""
     words = {*_words(mention), *mention.aliases}
     others = {word for other in side for word in (*_words(other), *other.aliases)}
+    keys, other_keys = set(map(name_key, words)), set(map(name_key, others))
     return (
         any(other.identity == mention.identity for other in side),
         len(words & others),
-        len({*map(name_key, words)} & {*map(name_key, others)}),
+        len(keys & other_keys),
+        len({key.core for key in keys} & {key.core for key in other_keys}),
     )
 
 
