@@ -193,6 +193,13 @@ def test_firms_by_hand(page, graph, app_url):
     confirm(page, "Remove it")
     reports(page, "Removed Hazel Motors (h)")
     assert rows(graph.query("MATCH (f:Firm) RETURN f.id")) == [["e"]]
+    graph.ingest(table("supplier,customer", "ELM PAPER LTD,Oak"))
+    press(page, "radio", "Split a firm")
+    enter(page, "The firm that is really two", "elm")
+    choose(page, "What means another firm", "ELM PAPER LTD · DataFrame")
+    press(page, "button", "Split")
+    confirm(page, "Split them")
+    reports(page, "Split ELM PAPER LTD from Elm Paper (e)")
 
 
 def test_links_by_hand(page, graph, app_url):

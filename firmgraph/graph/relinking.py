@@ -38,7 +38,7 @@ def take_edges(
     transaction: Transaction, firms: Sequence[str], kinds: Iterable[Kind], condition: str = "true"
 ) -> list[LooseClaim]:
     """Delete these firms' edges `(a)-[r]->(b)` that meet the condition. Returns their claims."""
-    taken = []
+    taken: list[LooseClaim] = []
     for kind in kinds if firms else ():
         rows = fetch_rows(
             transaction,
