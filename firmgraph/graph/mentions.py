@@ -125,7 +125,8 @@ def fixed_mention(properties: Row, use: Use = Use.ROW) -> tuple[Mention, Row]:
 def save_firms(transaction: Transaction, changed: Iterable[Member]) -> None:
     """Store which firm each of these mentions now is."""
     batches = {(member.source, member.position // BATCH) for member in changed}
-    transaction.run(_SAVE, batches=[_firms_of_batch(*batch) for batch in batches]).consume()
+    if batches:
+        transaction.run(_SAVE, batches=[_firms_of_batch(*batch) for batch in batches]).consume()
 
 
 def delete(store: Store, import_id: str) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from firmgraph.domain.kinds import EDGE_TYPES
+from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.mentions import NO_IMPORT, Member, Source
 from firmgraph.graph import firms, links, mentions, own_edges, references, relinking, votes
 from firmgraph.graph.mentions import Mentions, fixed_mention
@@ -336,7 +336,9 @@ class _Changes:
             if source in self._loaded or a in self._concerned or b in self._concerned:
                 shelving.shelve_removed(self._store, self._placement, kind, [a, b])
         shelving.restore_links(self._store, self._placement)
-        self._outcome.notes = GoldConflicts(self._store, self._placement).settle()
+        has_gold = any(Kind.ANNOTATIONS in s.kinds for s in self._placement.sources.values())
+        if has_gold or self._outcome.regrouped:
+            self._outcome.notes = GoldConflicts(self._store, self._placement).settle()
 
 
 @dataclass
