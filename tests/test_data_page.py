@@ -258,6 +258,13 @@ def test_firms_by_hand(page, graph, app_url):
     assert rows(graph.query("MATCH (f:Firm) RETURN f.id ORDER BY f.id")) == [["e"], ["z"]]
     # The form has not moved on to Hazelnut.
     expect(control(page, "button", "Remove the firm")).to_have_count(0)
+    graph.ingest(table("supplier,customer", "ELM PAPER LTD,Oak"))
+    press(page, "radio", "Split a firm")
+    enter(page, "The firm that is really two", "elm")
+    choose(page, "What means another firm", "ELM PAPER LTD · DataFrame")
+    press(page, "button", "Split")
+    confirm(page, "Split them")
+    reports(page, "Split ELM PAPER LTD from Elm Paper (e)")
 
 
 def test_links_by_hand(page, graph, app_url):

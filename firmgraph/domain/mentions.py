@@ -23,10 +23,15 @@ class Use(StrEnum):
     # These come in pairs: the firm to keep and the other, or the two ends of the link.
     MERGE = "merge"
     LINK_REMOVAL = "link removal"
+    # The first is of the firm that stays, and the others of the firm that is parted from it.
+    SPLIT = "split"
 
     @property
     def makes_firm(self) -> bool:
-        return self is Use.ROW or self is Use.LINK_END
+        return self in _MAKING_FIRMS
+
+
+_MAKING_FIRMS = (Use.ROW, Use.LINK_END)
 
 
 class Mention(NamedTuple):
@@ -45,11 +50,26 @@ class Mention(NamedTuple):
     stated: tuple[str, ...] = ()
     # The country that an edit gives its firm.
     new_country: str = ""
+    # Lone letters. It counts only while some other mention has one as its id or ticker.
+    awaits: str = ""
+    # The type and direction of the collaboration that is removed, as in an edge's key.
+    qualifier: str = ""
 
     @property
     def identity(self) -> tuple[object, ...]:
         """Equal for mentions that refer to their firm in the same words."""
         return self[1:7]
+
+    @property
+    def label(self) -> str:
+        """What it calls its firm."""
+        return self.name or self.text or self.id or self.identifiers[0]
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it adds nothing to a firm that is there without it."""
+        says_more = self.identifiers or self.stated or self.awaits
+        return bool(self.text) and not says_more and self.use is Use.LINK_END
 
 
 @dataclass(eq=False)
@@ -83,6 +103,11 @@ class Member(NamedTuple):
     source: Source
     position: int
     mention: Mention
+
+    @property
+    def stored(self) -> Mention:
+        """The mention as its source has it. Matching may have read its text as an id or a name."""
+        return self.source.mentions[self.position]
 
     @property
     def key(self) -> str:

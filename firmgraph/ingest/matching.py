@@ -13,7 +13,9 @@ from itertools import chain, count, groupby
 from typing import Any
 
 from firmgraph.domain.firms import Firm, FirmReference
+from firmgraph.domain.kinds import Kind
 from firmgraph.domain.mentions import Member, Mention, Source, Use
+from firmgraph.graph.links import EdgeKey, edge_key
 from firmgraph.graph.reviews import SAME_ID
 from firmgraph.ingest.clusters import (
     Cluster,
@@ -21,6 +23,7 @@ from firmgraph.ingest.clusters import (
     id_without_table,
     is_table_id,
     other_id,
+    tables_of,
 )
 from firmgraph.ingest.grouping import (
     best_named_first,
@@ -30,6 +33,8 @@ from firmgraph.ingest.grouping import (
     name_vagueness,
     vagueness,
 )
+from firmgraph.ingest.lone_letters import still_waiting
+from firmgraph.ingest.splitting import split_off
 from firmgraph.names import identifiers
 from firmgraph.names.directory import AmbiguousError, Directory
 from firmgraph.names.keys import any_names_similar, name_key
@@ -43,29 +48,39 @@ class Resolution:
     def __init__(self, sources: Iterable[Source]) -> None:
         self.directory = Directory([])
         self.clusters: dict[str, Cluster] = {}
-        # The firms that an analyst has removed, and the links as (kind, one end, the other).
+        # The firms that an analyst has removed, and the links by their kind and key.
         self.removed_firms: dict[Cluster, Source] = {}
-        self.removed_links: dict[tuple[str, str, str], Source] = {}
+        self.removed_links: dict[tuple[Kind, EdgeKey], Source] = {}
+        # The pairs that an analyst has told apart.
+        self.parted: list[tuple[Cluster, Cluster]] = []
         # From an id in some row to the clusters that have come with it, the oldest first.
         self._holders: dict[str, list[Cluster]] = {}
         self._table_sizes: Counter[str] = Counter()
 
         members = [member for source in sources for member in source.members()]
-        self._pointers = [member for member in members if not member.mention.use.makes_firm]
-        self._pointers.sort(key=lambda member: (member.source.last_load, member.position))
-        self._pointed_at = {member.mention.identity for member in self._pointers}
+        pointers = [member for member in members if not member.mention.use.makes_firm]
+        pointers.sort(key=lambda member: (member.source.last_load, member.position))
+        self._pointers = [member for member in pointers if member.mention.use is not Use.SPLIT]
+        self._pointed_at = {member.mention.identity for member in pointers}
         self._edited_countries: defaultdict[str, list[tuple[object, ...]]] = defaultdict(list)
         for _, _, mention in self._pointers:
             if mention.new_country:
                 self._edited_countries[mention.new_country].append(mention.identity)
         self._by_identity: dict[tuple[object, ...], Cluster] = {}
 
-        with_id, without_id, texts = by_evidence(m for m in members if m.mention.use.makes_firm)
+        members = [member for member in members if member.mention.use.makes_firm]
+        # The mentions that have no firm, as a letter that they await is not known.
+        self.waiting = still_waiting(members)
+        if waiting := set(self.waiting):
+            members = [member for member in members if member not in waiting]
+        with_id, without_id, texts = by_evidence(members)
         groups = [group for id_, of_id in with_id.items() for group in self._split(id_, of_id)]
         groups = self._rejoin_disambiguated(groups)
         groups += [Cluster(id_without_table(same), same) for same in without_id]
-        listed = [group for group in groups if group.has_table_id]
-        unlisted = [group for group in groups if not group.has_table_id]
+        listed: list[Cluster] = []
+        unlisted: list[Cluster] = []
+        for group in groups:
+            (listed if group.has_table_id else unlisted).append(group)
         for group in progress("Matching firms", sorted(listed, key=listed_order), unit="firm"):
             self._place_group(group, has_table_id=True)
         self._follow_pointers()
@@ -74,6 +89,7 @@ class Resolution:
         self._choose_ids()
         self._follow_pointers()
         self._place_texts(texts)
+        self._apply_splits([member for member in pointers if member.mention.use is Use.SPLIT])
         self._choose_ids()
         self._follow_pointers(last=True)
 
@@ -83,8 +99,9 @@ class Resolution:
         if len(members) > 1 and len({member.mention.name for member in members} - {""}) > 1:
             groups = by_related_names(id_, members)
         for group in groups:
-            group.members.sort(key=best_named_first)
-            group.tables = {m.source.import_id for m in group.members if m.mention.use is Use.ROW}
+            if len(group.members) > 1:
+                group.members.sort(key=best_named_first)
+            group.tables = tables_of(group.members)
         for group in groups[1:]:
             group.id = disambiguated_id(id_, group.members[0].mention.name)
             group.doubts[groups[0]] = f"{SAME_ID} {id_}."
@@ -104,7 +121,7 @@ class Resolution:
     def _place_group(self, group: Cluster, has_table_id: bool) -> None:
         """Joins the group to the firm that it matches, or makes it a firm."""
         firm = group.as_firm()
-        if any(self._table_sizes[table] == len(self.clusters) for table in group.tables):
+        if len(self.clusters) in map(self._table_sizes.__getitem__, group.tables):
             # Every firm so far is in its own table, so no name needs comparing.
             self._add(group, firm)
             return
@@ -145,9 +162,9 @@ class Resolution:
 
     def _choose_ids(self) -> None:
         """Gives each firm the best id that its mentions offer. Of two claims, the older is met."""
-        claims = [(*self._best_id(cluster), cluster) for cluster in self.clusters.values()]
-        if all(id_ == cluster.id for id_, _, cluster in claims):
+        if all(self._best_id(cluster)[0] == id_ for id_, cluster in self.clusters.items()):
             return
+        claims = [(*self._best_id(cluster), cluster) for cluster in self.clusters.values()]
         chosen: dict[str, Cluster] = {}
         for id_, _, cluster in sorted(
             claims, key=lambda claim: (not claim[1], claim[2].first_load)
@@ -170,7 +187,7 @@ class Resolution:
         holders = self._holders[id_]
         if len(holders) > 1:
             # All but the oldest of them have a suffix.
-            id_ = next(group.id for group in holders if group.members[0] in cluster.members)
+            id_ = next((group.id for group in holders if group.members[0] in cluster.members), id_)
         return id_, True
 
     def _place_texts(self, texts: list[Member]) -> None:
@@ -241,13 +258,15 @@ class Resolution:
         return not mention.name or firm.name == firm.id or any_names_similar(firm.names, names)
 
     def _add(self, cluster: Cluster, firm: Firm, doubts: dict[str, str] | None = None) -> None:
-        self._doubt(cluster, doubts or {})
+        if doubts:
+            self._doubt(cluster, doubts)
         if cluster.id in self.clusters:
             cluster.id = _unused_id(cluster.id, firm.name, self.clusters)
             firm = replace(firm, id=cluster.id)
         self.clusters[cluster.id] = cluster
         self.directory.add(firm)
-        self._table_sizes.update(cluster.tables)
+        for table in cluster.tables:
+            self._table_sizes[table] += 1
         self._note_identities(cluster, cluster.members)
 
     def _doubt(self, cluster: Cluster, doubts: dict[str, str]) -> None:
@@ -268,8 +287,8 @@ class Resolution:
 
     def _note_identities(self, cluster: Cluster, members: list[Member]) -> None:
         if self._pointed_at:
-            for source, position, _ in members:
-                if (identity := source.mentions[position].identity) in self._pointed_at:
+            for member in members:
+                if (identity := member.stored.identity) in self._pointed_at:
                     self._by_identity.setdefault(identity, cluster)
 
     def _enrich(
@@ -303,7 +322,7 @@ class Resolution:
                 waiting += together
                 continue
             for pointer, cluster in zip(together, found, strict=True):
-                cluster.pointers.append(pointer)
+                cluster.pointers += (pointer,)
             if use is Use.MERGE:
                 self._merge(*found)
             elif use is Use.EDIT:
@@ -339,13 +358,34 @@ class Resolution:
                 found = None if is_table_id(pointer) and match.evidence == "name" else match.id
         return self.clusters[found] if found else None
 
+    def _apply_splits(self, pointers: list[Member]) -> None:
+        changed = []
+        for _, of_split in groupby(pointers, lambda member: member.source):
+            staying, *leaving = mentions = [member.mention for member in of_split]
+            found = list(dict.fromkeys(filter(None, (self._target(m, True) for m in mentions))))
+            self.parted += [(found[0], other) for other in found[1:]]
+            for cluster in found:
+                if other := split_off(cluster, staying, leaving):
+                    for member in other.members:
+                        self._by_identity.pop(member.stored.identity, None)
+                    self._add(other, other.as_firm())
+                    self.parted.append((cluster, other))
+                    changed += [cluster, other]
+        if changed:
+            # Neither is to be found by the other's names any more.
+            firms = self.directory.firms | {cluster.id: cluster.as_firm() for cluster in changed}
+            self.directory = Directory(firms.values())
+            for cluster in changed:
+                for edit in cluster.pointers:
+                    self._rename(cluster.id, edit.mention)
+
     def _merge(self, kept: Cluster, other: Cluster) -> None:
         if kept is other:
             return
         firm = self.directory.firms.pop(other.id)
         del self.clusters[other.id]
         other.parent = kept
-        kept.absorbed.append(other)
+        kept.absorbed += (other,)
         self._table_sizes.subtract(other.tables)
         self._enrich(kept.id, firm.names, [*firm.identifiers, other_id(other.id)], firm.country)
 
@@ -368,9 +408,9 @@ class Resolution:
         for cluster in self.removed_firms:
             del self.clusters[cluster.id], self.directory.firms[cluster.id]
         for source in sorted(link_ends, key=lambda source: source.last_load):
-            self.removed_links[source.kinds[-1], link_ends[source][0], link_ends[source][1]] = (
-                source
-            )
+            kind, ends = Kind(source.kinds[-1]), link_ends[source]
+            key = edge_key(kind, ends[0], ends[1], source.mentions[0].qualifier)
+            self.removed_links[kind, key] = source
 
 
 def _id_preference(member: Member) -> tuple[bool, bool, bool, int]:
