@@ -14,7 +14,7 @@ from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Pairs
 
-# The pair token has about seventy features and the ranker's score, which summarises them.
+# The pair token has about a hundred features and the ranker's score, which summarises them.
 FEATURE_SCALE = 0.03
 SCORE_SCALE = 0.5
 
