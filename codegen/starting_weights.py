@@ -49,7 +49,7 @@ def read_sample() -> Snapshot:
     def read(name: str) -> pd.DataFrame:
         return pd.read_csv(SAMPLE / f"{name}.csv", dtype=str, keep_default_na=False)
 
-    rows = read("firms").to_dict("records")
+    rows = [{str(name): text for name, text in row.items()} for _, row in read("firms").iterrows()]
     firms = [Firm.from_fields(row | {"aliases": row["aliases"].split("|")}) for row in rows]
     snapshot = Snapshot.from_ids(firms, {})
     links = {}

@@ -19,6 +19,7 @@ from firmgraph.evaluation.split_files import SplitFiles, write_splits
 from firmgraph.models.baselines.link_rules import Paths
 from firmgraph.models.core.scorer import FittedModel
 from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.zero_shot.prompts import pair_context
 
 SUPPLY, COMPETITOR = Relation.SUPPLY, Relation.COMPETITOR
@@ -43,10 +44,12 @@ class Requests(JobMethods):
 ask = Requests().benchmark
 
 
-class TradeEncoder:
-    def firm_vectors(self, firms):
-        rows = [[trade in " ".join(firm.profiles) for trade in TRADES] for firm in firms]
-        return np.array(rows, np.float32)
+class TradeEncoder(Encoder):
+    def __init__(self):
+        super().__init__("trades", None)
+
+    def encode(self, texts):
+        return np.array([[trade in text for trade in TRADES] for text in texts], np.float32)
 
 
 def dated(firms, periods):

@@ -47,10 +47,11 @@ def test_vectors_are_reused_until_a_file_changes(encoder, weights, monkeypatch):
     monkeypatch.setattr(encoder_module, "load_model", load_model)
     monkeypatch.setattr(encoder_module, "embed_in_windows", embed)
     assert axis_of_index() == 0
+    first_loads = len(loads)
     os.utime(weights, (1, 1))
     (weights.parent / ".lock").touch()
     assert axis_of_index() == 0
-    assert len(loads) == 1
+    assert len(loads) == first_loads
     weights.write_text("1")
     assert axis_of_index() == 1
     assert len(set(loads)) == 2
@@ -60,13 +61,13 @@ def test_a_saved_model_needs_the_same_files_unless_it_recorded_only_the_name(
     encoder, weights, tmp_path
 ):
     model = (tmp_path, "ranker", Relation.SUPPLY)
-    saved.save(tmp_path, "ranker", Ranker, FittedModel(Relation.SUPPLY), encoder)
-    assert saved.load(*model, encoder)[0] is Ranker
+    saved.save(tmp_path, "ranker", FittedModel(Relation.SUPPLY), encoder)
+    assert saved.load(*model, encoder, train=None)[0] is Ranker
     weights.write_text("changed")
     with pytest.raises(ModelError, match="have changed since"):
-        saved.load(*model, encoder)
+        saved.load(*model, encoder, train=None)
 
     arrays, metadata = array_files.load(saved.model_path(*model))
     del metadata["encoder_identity"]
     array_files.save(saved.model_path(*model), arrays, metadata)
-    assert saved.load(*model, encoder)[0] is Ranker
+    assert saved.load(*model, encoder, train=None)[0] is Ranker

@@ -86,9 +86,16 @@ def test_plain_recall_lets_links_crowd_each_other_out_and_filtered_hits_do_not()
     scores = np.array([[99, *range(20, 12, -1), 5, 5, 5, 5, -np.inf, 50, 99, -np.inf]])
     ranks = evaluation.rank_links(lambda firms, role: scores, evaluation.split.seen)
     found = {name: v[0] for name, v, _ in measure(metrics.Bootstrap([0]), {"ranks": ranks})}
+    assert found.pop("recall@10_per_firm") == pytest.approx(9 / 13)
     assert found == pytest.approx(
         {"recall@10": 9 / 13, "hits@10_filtered": 12 / 13, "mrr_filtered": 12 / 2 / 13}
     )
+
+
+def test_recall_per_firm_counts_a_hub_once():
+    ranks = pd.DataFrame({"firm": [0, 0, 0, 1], "link": range(4), "above": [50, 50, 50, 0]})
+    ranks = ranks.assign(role="customer", tied=0)
+    assert metrics.recall_per_firm(metrics.Bootstrap([0, 1]), ranks)[0] == 0.5
 
 
 def test_a_link_that_is_ranked_from_both_ends_does_not_narrow_the_interval():

@@ -16,6 +16,8 @@ from support import facts, rows, table
 import firmgraph
 import firmgraph.graph.migration
 from firmgraph import graph as graph_layer
+from firmgraph.models.linalg import array_files
+from firmgraph.models.saved import FORMAT_VERSION
 
 RELEASES = sorted((Path(__file__).parent / "data" / "releases").iterdir())
 
@@ -77,6 +79,12 @@ def assert_reads_as_released(graph, release, read):
     # The release also stored weak leads.
     for summary in expected["queued_job_result"]["result"]:
         del summary["predictions"]
+    # Reasons are no part of a model. The text-only ranker had learned nothing, and is retrained.
+    for name, answers in expected["saved_models_answers"].items():
+        for answer in answers:
+            del answer["reason"]
+            if name == "ranker on competitor":
+                del answer["probability"], answer["answer"], answer["basis"]
     tables = expected[read.__name__]
     assert all(tables.values())
     assert_holds(released_workspace.as_json(read(graph)), tables, read.__name__)
@@ -107,8 +115,15 @@ def test_a_file_that_was_loaded_is_still_known(frozen, tmp_path):
     assert rows(report.files[["import", "added", "updated"]]) == [[imports["resumed.csv"], 0, 0]]
 
 
-def test_every_saved_model_answers_as_it_did(frozen, release, in_float32):
+def test_every_saved_model_answers_as_it_did(frozen, release, in_float32, monkeypatch, caplog):
+    with monkeypatch.context() as patch:
+        patch.setattr("firmgraph.models.saved.save", cut_off_after(lambda *_: None))
+        with pytest.raises(KeyboardInterrupt):
+            released_workspace.saved_models_answers(frozen)
     assert_reads_as_released(frozen, release, released_workspace.saved_models_answers)
+    assert "ranker model for competitor links used text only" in caplog.text
+    for file in (frozen.workspace.folder / "models").glob("*.safetensors"):
+        assert array_files.load(file)[1]["format"] == FORMAT_VERSION
 
 
 def test_a_job_that_was_queued_runs(frozen, release):

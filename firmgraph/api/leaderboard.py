@@ -14,6 +14,7 @@ METRICS = {
         for number in range(1, FOLDS + 1)
     },
     "recall@10_half_known": "The same for the rest of its links, once half of them are known",
+    "recall@10_per_firm": "Each firm's own recall, averaged, so that a hub counts as one firm",
     "hits@10_filtered": "Share in the top ten once the firm's other hidden links are taken out",
     "hits@10_filtered_half_known": "The same for the rest of its links, once half are known",
     "mrr_filtered": "Mean of 1 / rank once the firm's other hidden links are taken out",

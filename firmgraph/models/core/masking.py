@@ -141,7 +141,8 @@ class MaskingRound:
         weights[~labels] *= inverse_probabilities
         balanced = (weights * np.where(labels, 1, odds[rows])).astype(np.float32)
         order = np.argsort(rows, kind="stable")
-        return Examples(*(v[order] for v in (firms[rows], candidates, labels, weights, balanced)))
+        columns: list[np.ndarray] = [firms[rows], candidates, labels, weights, balanced]
+        return Examples(*(column[order] for column in columns))
 
 
 def training_rounds(relation: Relation, snapshot: Snapshot) -> list[Callable[[], MaskingRound]]:

@@ -42,7 +42,7 @@ def fit(data: TrainingSet, weights: Floats, start: Floats, link_count: int) -> d
         fitted = starting_members(start)
         for member, row in enumerate(fitted):
             rows = linear.sample_rows(labels, evidence * (members != member))
-            inputs = data.inputs[np.ix_(rows.indices, columns)]
+            inputs = data.inputs[rows.indices][:, columns]
             row[[*columns, -1]] = linear.fit(inputs, rows.labels, rows.weights, start[columns])
         return fitted
 

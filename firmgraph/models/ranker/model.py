@@ -10,7 +10,7 @@ from firmgraph.domain.relations import Relation, Role
 from firmgraph.models.baselines.link_rules import RULES, Rule, applicable_rules
 from firmgraph.models.core.held_out import calibrate_on_hidden_links
 from firmgraph.models.core.masking import MaskingRound, training_rounds
-from firmgraph.models.core.scorer import FittedModel, TwoStageScorer, shortlist_size
+from firmgraph.models.core.scorer import FittedModel, Scorer, TwoStageScorer, shortlist_size
 from firmgraph.models.core.shortlist import Shortlist
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.products import PairBlock, RowBlock, map_pair_blocks
@@ -114,7 +114,8 @@ def _with_validation(
     rules = applicable_rules(fitted.relation, snapshot)
     if not rules or not snapshot.ever_known[fitted.relation.forward].nnz:
         return fitted
-    models = {m.name: partial(m, fitted, similarity=similarity) for m in (_OutOfFold, *rules)}
+    classes: list[type[Scorer]] = [_OutOfFold, *rules]
+    models = {model.name: partial(model, fitted, similarity=similarity) for model in classes}
     if not (validation := validate(models, rounds)):
         return fitted
     recalls = validation.recalls

@@ -8,7 +8,6 @@ from scipy import sparse
 from firmgraph.domain.relations import Relation
 from firmgraph.models.core.periods import NO_END, NO_START, Periods
 from firmgraph.models.core.snapshot import Snapshot
-from firmgraph.runtime.arrays import Floats
 
 YEAR = 365
 _NO_PERIODS = Periods(np.zeros((0, 2), np.int64), np.zeros(0, np.int64), np.zeros(0, np.int64))
@@ -40,7 +39,7 @@ class Recency:
         has_start = self._periods.starts > NO_START
         return self._matrix(has_start * (self._years_since_start - self._years_since_end))
 
-    def _matrix(self, values: Floats) -> sparse.csr_array:
+    def _matrix(self, values: np.ndarray) -> sparse.csr_array:
         cells = self._periods.pairs.T.astype(np.int32)
         matrix = sparse.csr_array((values.astype(np.float32), cells), (self._size, self._size))
         matrix.eliminate_zeros()

@@ -219,7 +219,7 @@ class SimilarityIndex:
         Only firms with a profile are searched, and only they have neighbours.
         """
         described = np.flatnonzero(self.profile_lengths)
-        industries = _category_codes([self.firms[i].industry for i in described])
+        industries = _category_codes([self.firms[i].industry for i in described.tolist()])
         embeddings, tfidf_factor = self.embeddings[described], Factor(self.tfidf[described])
 
         def search_block(block: Indices) -> dict[str, sparse.csr_array]:
