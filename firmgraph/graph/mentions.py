@@ -83,13 +83,18 @@ class Mentions:
                     self._batch_fields((source.import_id, position // BATCH))
                     self._unsaved.add((source.import_id, position // BATCH))
 
-    def take_fields(self, member: Member) -> Row:
-        """The mention's other fields. They are large, so are given once, and only after `save`."""
+    def fields(self, member: Member) -> Row:
+        """The mention's other fields, unless they have been taken."""
         if not member.mention.stated:
             return {}
         number, offset = divmod(member.position, BATCH)
-        batch = self._batch_fields((member.source.import_id, number))
-        fields, batch[offset] = batch[offset], _TAKEN
+        return self._batch_fields((member.source.import_id, number))[offset]
+
+    def take_fields(self, member: Member) -> Row:
+        """Like `fields`, for the last time, since they are large. Call it only after `save`."""
+        if fields := self.fields(member):
+            number, offset = divmod(member.position, BATCH)
+            self._fields[member.source.import_id, number][offset] = _TAKEN
         return fields
 
     def save(self) -> None:

@@ -142,22 +142,29 @@ def spans(
     if of_files and _period_key(of_files[-1]) == UNDATED:
         # An undated row says that the link holds today. A running period says that and more.
         today = date.today().isoformat()
-        running = [span for span in found if "end" not in span and span["start"] <= today]
-        if running and not any("end" in claim.get(CORRECTION, ()) for claim in claims):
+        running = [i for i, s in enumerate(found) if "end" not in s and s["start"] <= today]
+        # A period that began after an analyst ended the link is a new one.
+        ended = [_horizon(claim) for claim in claims if "end" in claim.get(CORRECTION, ())]
+        same = [i for i in running if found[i]["start"] <= min(ended, default=OPEN_END)]
+        if same:
             keys = [_period_key(c) for c in reversed(claims) if c.keys() & {*quantities}]
             latest = next((key for key in keys if key[1] == OPEN_END), UNDATED)
-            values = {n: v for n, v in running[-1].items() if latest != UNDATED}
-            running[-1] = overlaid(overlaid(running[-1], of_files[-1]), values)
+            values = {n: v for n, v in found[same[-1]].items() if latest != UNDATED}
+            found[same[-1]] = overlaid(overlaid(found[same[-1]], of_files[-1]), values)
         else:
             found.insert(0 if running else len(found), of_files[-1])
     for claim in claims:
         if CORRECTION in claim:
-            correction = claim[CORRECTION]
-            horizon = max(claim.get(HORIZON, ""), correction.get("end") or "") or OPEN_END
+            correction, horizon = claim[CORRECTION], _horizon(claim)
             newer = [s | {"continues": False} for s in found if s.get("start", "") > horizon]
             known = [span for span in found if span.get("start", "") <= horizon]
             found = _corrected(known or [{}], correction) + newer if known or not newer else newer
     return found
+
+
+def _horizon(claim: Claim) -> str:
+    """The last start of a period that a correction applies to."""
+    return max(claim.get(HORIZON, ""), claim[CORRECTION].get("end") or "") or OPEN_END
 
 
 def _corrected(found: list[Claim], correction: Mapping[str, Any]) -> list[Claim]:

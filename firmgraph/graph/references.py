@@ -26,7 +26,8 @@ def follow(
     for label in LABELS:
         query = (
             f"MATCH (n:{label}) WHERE n.firm_a IN $ids OR n.firm_b IN $ids "
-            "RETURN elementId(n) AS node, n {.kind, .firm_a, .firm_b, .given} AS n"
+            "RETURN elementId(n) AS node, n {.kind, .firm_a, .firm_b, .given} AS n, "
+            "EXISTS { (:Decision {id: n.id, accepted: true}) } AS accepted"
         )
         updates: dict[str, list[object]] = {}
         for row in fetch_rows(transaction, query, ids=list(changed)):
@@ -35,7 +36,11 @@ def follow(
             given = node["given"] or current
             ends = list(map(new_id, current, given))
             # Whether a firm is another is settled, for now, once it has been merged into any.
-            is_settled = node["kind"] == MATCH and (ends[0] == ends[1] or current[0] in merged)
+            # An accepted match stays about the two firms that were asked about.
+            settling = current if row["accepted"] else current[:1]
+            is_settled = node["kind"] == MATCH and (
+                ends[0] == ends[1] or any(id_ in merged for id_ in settling)
+            )
             if ends == current or is_settled:
                 continue
             if node["kind"] in _SYMMETRIC and ends[1] < ends[0]:

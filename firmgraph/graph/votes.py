@@ -63,6 +63,17 @@ def any_stored(store: Store) -> bool:
     return bool(store.read("MATCH (:Vote) RETURN 1 LIMIT 1"))
 
 
+def may_bear_on_files(store: Store) -> bool:
+    """Whether a change of votes may contradict a file's label, or end such a contradiction."""
+    (row,) = store.read(
+        "RETURN EXISTS { (:ShelvedClaim {kind: $kind}) } OR EXISTS { "
+        "(a:Firm)-[r:ANNOTATED]->(:Firm)-[:ANNOTATED]->(a) WHERE $votes IN r.imports } AS may",
+        kind=Kind.ANNOTATIONS.value,
+        votes=VOTES,
+    )
+    return bool(row["may"])
+
+
 def tallies(store: Store) -> list[Tally]:
     """A tally for each pair that is mined or has a vote."""
     rows = store.read(

@@ -39,6 +39,11 @@ class Cluster:
         return min(member.source.first_load for member in self.members)
 
     @property
+    def age(self) -> tuple[int, int]:
+        """Lower for the firm that was loaded first, or comes first in its table."""
+        return min(map(_age, self.members))
+
+    @property
     def is_fixed(self) -> bool:
         return any(member.mention.fixed for member in self.members)
 

@@ -190,7 +190,7 @@ def edit_link(
         is_stored = any(edges.values())
         action = f"Changed {', '.join(values)}" if is_stored else "Added"
         use = Use.AMENDMENT if is_stored else Use.POINTER
-        import_id = corrections.add(f"{action}: {title}", use, [a, b], kind)
+        import_id = corrections.add(f"{action}: {title}", use, meant[:2], kind, qualifier=meant[2])
         corrections.apply()
         claims = [
             (key, [{CORRECTION: values} | horizon_of(edges[key] or {})], 0) for key in sorted(edges)

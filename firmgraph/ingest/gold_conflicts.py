@@ -1,7 +1,8 @@
-"""Gold labels that contradict each other. A pair that has such labels has none in the graph.
+"""Gold labels that contradict each other. A pair that has such labels has none from files.
 
 A later file replaces a label for the same two firms in the same order. Labels for the pair the
 other way round, or for firms that have since been merged, stand beside it and have to agree.
+Gold from votes counts as later than any file, and is never set aside.
 """
 
 from collections import defaultdict
@@ -52,13 +53,13 @@ class GoldConflicts:
         shelved = self._shelved()
         on_edges = self._on_edges(shelved.values())
         conflicts = self._find([*shelved.values(), *on_edges], {})
-        new = conflicts.keys() & map(self._pair, on_edges)
+        new = conflicts.keys() & {self._pair(i) for i in on_edges if i.claim["import"] != VOTES}
         if new:
             self._store.transact(lambda transaction: self._shelve(transaction, new))
         agreeing = {n: item for n, item in shelved.items() if self._pair(item) not in conflicts}
         shelving.restore(self._store, self._placement, agreeing)
         shown = "; ".join(sorted(conflicts[pair] for pair in new)[:PAIRS_SHOWN])
-        note = f"Pairs whose gold is set aside until it agrees: {len(new):,} ({shown})."
+        note = f"Pairs whose gold from files is set aside until it agrees: {len(new):,} ({shown})."
         return [note] if new else []
 
     def _find(self, labels: list[LooseClaim], files: dict[str, str]) -> dict[Pair, str]:
@@ -76,7 +77,7 @@ class GoldConflicts:
         if sources:
             files = {
                 row["import"]: row["file"] for row in imports.list_imports(self._store)
-            } | files
+            } | files | {VOTES: "the votes"}
         return {
             pair: f"the labels of {' and '.join(sorted(pair))} in "
             f"{' and '.join(sorted(files.get(id_, 'Cypher') for id_ in ids))} contradict each other"
@@ -84,13 +85,16 @@ class GoldConflicts:
         }
 
     def _standing(self, labels: list[LooseClaim]) -> list[LooseClaim]:
-        """Those of one pair's labels that no later file has replaced."""
+        """Those of one pair's labels that no later file, and no vote, has replaced."""
+        firm = self._placement.assignment.firm
+        voted = [item for item in labels if item.claim["import"] == VOTES]
+        labels = [item for item in labels if all(firm(item.a) != firm(v.a) for v in voted)]
         unmerged, order = self._placement.unmerged_firm, self._placement.load_order
         by_ends = defaultdict(list)
         for item in labels:
             place = order.get(item.claim["import"], 0)
             by_ends[unmerged(item.a), unmerged(item.b)].append((place, item))
-        return [
+        return voted + [
             item
             for placed in by_ends.values()
             for place, item in placed
@@ -116,12 +120,11 @@ class GoldConflicts:
         return {node: item for node, item in shelf.items() if not self._placement.obstacle(item)}
 
     def _on_edges(self, others: Iterable[LooseClaim]) -> list[LooseClaim]:
-        """The files' labels that may contradict each other, or these others."""
+        """The labels that may contradict each other, or these others."""
         firms = frozenset().union(*map(self._pair, others))
         stored = relinking.read_edges(self._store, Kind.ANNOTATIONS, _MAY_CONFLICT, list(firms))
         now = self._placement.assignment
-        of_files = (item for item in stored if item.claim["import"] != VOTES and item.a != item.b)
-        return [self._placement.between_mentions(item, now) for item in of_files]
+        return [self._placement.between_mentions(item, now) for item in stored if item.a != item.b]
 
     def _pair(self, item: LooseClaim) -> Pair:
         return frozenset(map(self._placement.assignment.firm, (item.a, item.b)))

@@ -52,7 +52,7 @@ class LinkRows:
         found = conflicts.with_table(self._import_id, file, loose)
         for key, rows in groups:
             if conflict := found.get(frozenset(key[:2])):
-                self._shelve(kind, key, rows, f"{conflict}, so neither is used")
+                self._shelve(kind, key, rows, f"{conflict}, so this one is set aside")
             else:
                 yield from self._edges(kind, [(key, rows)])
 

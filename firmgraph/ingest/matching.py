@@ -15,6 +15,7 @@ from typing import Any
 from firmgraph.domain.firms import Firm, FirmReference
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.mentions import Member, Mention, Source, Use
+from firmgraph.graph.imports import CORRECTION
 from firmgraph.graph.links import EdgeKey, edge_key
 from firmgraph.graph.reviews import SAME_ID
 from firmgraph.ingest.clusters import (
@@ -51,6 +52,8 @@ class Resolution:
         # The firms that an analyst has removed, and the links by their kind and key.
         self.removed_firms: dict[Cluster, Source] = {}
         self.removed_links: dict[tuple[Kind, EdgeKey], Source] = {}
+        # The corrections that have added each link by hand.
+        self.added_links: dict[tuple[Kind, EdgeKey], list[Source]] = {}
         # The pairs that an analyst has told apart.
         self.parted: list[tuple[Cluster, Cluster]] = []
         # From an id in some row to the clusters that have come with it, the oldest first.
@@ -403,14 +406,21 @@ class Resolution:
             for member in cluster.all_members() if cluster.pointers or cluster.absorbed else ():
                 if member.mention.use is Use.REMOVAL:
                     self.removed_firms[cluster] = member.source
-                elif member.mention.use is Use.LINK_REMOVAL:
+                elif member.mention.use is Use.LINK_REMOVAL or _adds_link(member):
                     link_ends[member.source][member.position] = cluster.id
         for cluster in self.removed_firms:
             del self.clusters[cluster.id], self.directory.firms[cluster.id]
         for source in sorted(link_ends, key=lambda source: source.last_load):
             kind, ends = Kind(source.kinds[-1]), link_ends[source]
-            key = edge_key(kind, ends[0], ends[1], source.mentions[0].qualifier)
-            self.removed_links[kind, key] = source
+            key = edge_key(kind, ends.get(0, ""), ends.get(1, ""), source.mentions[0].qualifier)
+            if source.mentions[0].use is Use.POINTER:
+                self.added_links.setdefault((kind, key), []).append(source)
+            elif len(ends) == 2:
+                self.removed_links[kind, key] = source
+
+
+def _adds_link(member: Member) -> bool:
+    return member.mention.use is Use.POINTER and CORRECTION in member.source.kinds
 
 
 def _id_preference(member: Member) -> tuple[bool, bool, bool, int]:

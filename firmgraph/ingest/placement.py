@@ -5,7 +5,7 @@ from functools import cached_property
 
 from firmgraph.domain.mentions import Source, mention_key
 from firmgraph.graph.claims import ENDS
-from firmgraph.graph.links import keys_that_cover
+from firmgraph.graph.links import edge_key, keys_that_cover
 from firmgraph.graph.periods import CORRECTION, Claim
 from firmgraph.graph.relinking import LooseClaim
 from firmgraph.ingest.matching import Resolution
@@ -121,6 +121,12 @@ class Placement:
         loaded = self.load_order.get(shelved.claim["import"], 0)
         if CORRECTION in shelved.claim and loaded > removal.last_load:
             return ""
+        # Files that are new since it was put back count. Those that the removal overruled do not.
+        key = edge_key(shelved.kind, a, b, shelved.qualifier)
+        source = self.sources.get(shelved.claim["import"])
+        for added in self.resolution.added_links.get((shelved.kind, key), ()):
+            if source and removal.first_load < added.first_load < source.first_load:
+                return ""
         return f"the link was removed by the correction {removal.import_id}"
 
     def removal_cause(self, key: str) -> str:

@@ -60,7 +60,8 @@ def _doubts(
                 yield cluster, other, reason
 
 
-def _standing(cluster: Cluster) -> tuple[bool, bool, int]:
+def _standing(cluster: Cluster) -> tuple[bool, bool, int, int]:
     """Higher for the firm whose id and name should survive a merge."""
     has_row = any(member.mention.use is Use.ROW for member in cluster.members)
-    return cluster.has_table_id, has_row, -cluster.first_load
+    load, position = cluster.age
+    return cluster.has_table_id, has_row, -load, -position

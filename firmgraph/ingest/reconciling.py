@@ -11,13 +11,15 @@ from functools import partial
 
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.mentions import NO_IMPORT, Member, Source
-from firmgraph.graph import firms, links, mentions, own_edges, references, relinking, votes
+from firmgraph.graph import firms, links, mentions, own_edges, references, relinking, shelved_fields, votes
 from firmgraph.graph.mentions import Mentions, fixed_mention
+from firmgraph.graph.shelved_fields import ShelvedFields
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.ingest import shelving
-from firmgraph.ingest.clusters import Cluster, firm_fields, other_id, overridden_imports
+from firmgraph.ingest.clusters import Cluster, firm_fields, overridden_imports
 from firmgraph.ingest.gold_conflicts import GoldConflicts
 from firmgraph.ingest.matching import Resolution
+from firmgraph.ingest.own_fields import LISTS, OwnFields, own_items
 from firmgraph.ingest.placement import UNADOPTED, Assignment, Placement
 from firmgraph.runtime.batching import background_writer, read_ahead
 from firmgraph.runtime.progress import progress
@@ -96,6 +98,8 @@ class _Changes:
         self._before = Assignment.stored(placement.sources.values())
         self._loaded = set(loaded)
         self._outcome = Outcome(placement)
+        shelf = shelved_fields.read(store)
+        self._own_fields = OwnFields(shelf, self._before, placement.assignment, self._loaded)
         # For each id that exchanges mentions: those that it had, and where those go.
         self._had: defaultdict[str, list[Member]] = defaultdict(list)
         self._goes_to: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -136,9 +140,9 @@ class _Changes:
             if self._to_note:
                 self._note_firms(self._to_note)
                 self._store.transact(partial(mentions.save_firms, changed=self._to_note))
-            self._settle_links()
             if self._concerned and votes.any_stored(self._store):
                 votes.derive_gold(self._store)
+            self._settle_links()
         return self._outcome
 
     def _moves(self) -> Iterator[tuple[Source, int, str, str]]:
@@ -198,17 +202,28 @@ class _Changes:
         regrouped = [id_ for id_ in old_ids if self._is_regrouped(id_)]
         spare = sorted({*old_ids} - {*nodes.values()})
         batch = _Batch(regrouped, spare, {old: new for new, old in nodes.items() if old != new})
+        bare, own = self._find_own_fields(stored, batch)
         for id_ in new_ids:
-            fields = self._fields(self._clusters[id_])
+            cluster = self._clusters[id_]
+            fields = self._fields(cluster)
             if id_ not in nodes:
+                if self._own_fields.concerns(id_):
+                    fields = self._own_fields.added_to(fields, cluster, None)
                 batch.created.append(
                     {k: v for k, v in fields.items() if v is not None} | {"id": id_}
                 )
                 self._outcome.uncounted.add(id_)
-            elif changed := self._changed_fields(id_, fields, stored[nodes[id_]]):
-                batch.updated.append(changed | {"id": id_})
-                self._outcome.changed[id_] = changed.keys() - {"imports"}
-            cluster = self._clusters[id_]
+            else:
+                kept = nodes[id_]
+                changed = self._changed_fields(id_, fields, bare.get(kept, stored[kept]))
+                if kept in own:
+                    # Where a loan is taken back, the imports' value shows again.
+                    whole = {k: fields.get(k) if v is None else v for k, v in bare[kept].items()}
+                    whole = self._own_fields.added_to(whole | changed, cluster, own[kept])
+                    changed = {k: v for k, v in whole.items() if v != stored[kept].get(k)}
+                if changed:
+                    batch.updated.append(changed | {"id": id_})
+                    self._outcome.changed[id_] = changed.keys() - {"imports"}
             for member in cluster.all_members():
                 if (old := member.source.firms[member.position]) != id_:
                     # Links come later, so their new mentions can wait. Noting them here is slow.
@@ -217,7 +232,28 @@ class _Changes:
         batch.members += [member for id_ in old_ids for member in self._had.get(id_, ())]
         self._outcome.new_ids.update(id_ for id_ in new_ids if nodes.get(id_) != id_)
         self._outcome.regrouped += len(regrouped)
+        batch.shelved_fields = self._own_fields.take_changed()
         return partial(self._write, batch)
+
+    def _find_own_fields(
+        self, stored: dict[str, Row], batch: "_Batch"
+    ) -> tuple[dict[str, Row], dict[str, Row]]:
+        """For each node where they are at stake: it without loans, and what users have set."""
+        bare, own = {}, {}
+        regrouped, spare = {*batch.regrouped}, {*batch.spare}
+        for old, node in stored.items():
+            if old in regrouped or self._own_fields.concerns(old):
+                had = self._members_before(old)
+                bare[old] = self._own_fields.without_loans(node)
+                own[old] = OwnFields.of(bare[old], had, self._stored.fields)
+                if old in regrouped and old in spare:
+                    self._own_fields.shelve(own[old], had)
+        return bare, own
+
+    def _members_before(self, old: str) -> list[Member]:
+        if old not in self._staying:
+            return self._had[old]
+        return [m for m in self._clusters[old].all_members() if self._before.firm(m.key)]
 
     def _fields(self, cluster: Cluster) -> Row:
         if not (cluster.pointers or cluster.absorbed):
@@ -251,24 +287,16 @@ class _Changes:
         if is_staying and list(map(node.get, fields)) == list(fields.values()):
             return {}
         has = {member.key: member for member in self._clusters[id_].all_members()}
-        if is_staying:
-            had = {key: member for key, member in has.items() if self._before.firm(key)}
-        else:
-            had = {member.key: member for member in self._had[node["id"]]}
+        had = {member.key: member for member in self._members_before(node["id"])}
         different = [
             member.mention
             for key, member in (had | has).items()
             if key not in had or key not in has or member.source in self._loaded
         ]
         names = {name for mention in different for name in mention.stated}
-        derived = {node["name"]} if "name" in node else set()
-        for _, _, mention in had.values():
-            derived |= {mention.text, mention.id, mention.name, *mention.aliases}
-            derived.update(mention.identifiers)
-        for name in {"aliases", "identifiers"} - names:
-            listed = node[name] if isinstance(node.get(name), list) else []
-            own = [v for v in listed if v not in derived and not str(v).startswith(other_id(""))]
-            fields[name] = list(dict.fromkeys([*(fields[name] or ()), *own])) or None
+        own = own_items(node, had.values())
+        for name in {*LISTS} - names:
+            fields[name] = list(dict.fromkeys([*(fields[name] or ()), *own.get(name, ())])) or None
         names |= {"name", "aliases", "identifiers", "imports"}
         return {name: fields.get(name) for name in names if fields.get(name) != node.get(name)}
 
@@ -295,6 +323,7 @@ class _Changes:
             firms.rename(transaction, batch.renamed)
             firms.create(transaction, batch.created)
             firms.update(transaction, batch.updated + left)
+            shelved_fields.write(transaction, batch.shelved_fields)
             own_edges.put(transaction, own, self._new_id)
             loose = [self._placement.between_mentions(item, before) for item in loose]
             shelving.put(transaction, self._placement, loose, after)
@@ -352,3 +381,4 @@ class _Batch:
     created: list[Row] = field(default_factory=list)
     updated: list[Row] = field(default_factory=list)
     members: list[Member] = field(default_factory=list)
+    shelved_fields: list[ShelvedFields] = field(default_factory=list)

@@ -24,14 +24,9 @@ class Report:
 
     @property
     def left_out(self) -> list[str]:
-        """A line on each table that was skipped, or had every row rejected."""
-        lines = []
-        for row in self.files[self.files["import"].isna()].to_dict("records"):
-            if pd.isna(row["layout"]):
-                lines.append(f"{Path(row['file']).name}: {row['notes']}")
-            elif row["rejected"] and not (row["added"] or row["updated"] or row["unchanged"]):
-                lines.append(f"{Path(row['file']).name}: Every row was rejected.")
-        return lines
+        """A line on each table that was skipped."""
+        skipped = self.files[self.files["layout"].isna()]
+        return [f"{Path(file).name}: {why}" for file, why in skipped[["file", "notes"]].to_numpy()]
 
     @cached_property
     def rejected(self) -> pd.DataFrame:

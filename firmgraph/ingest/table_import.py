@@ -20,7 +20,7 @@ from firmgraph.ingest.firm_rows import combine_firm_rows
 from firmgraph.ingest.gold_conflicts import GoldConflicts
 from firmgraph.ingest.link_rows import LinkRows
 from firmgraph.ingest.lone_letters import awaited_letters, is_lone_letter
-from firmgraph.ingest.reconciling import Outcome
+from firmgraph.ingest.reconciling import Outcome, resolve
 from firmgraph.ingest.records import Parser, Record
 from firmgraph.ingest.rejected import ADDED_COLUMNS, write_rejected
 from firmgraph.ingest.report import COUNTS
@@ -85,8 +85,8 @@ class TableImport:
         if self._votes:
             self._record_counts[Kind.VOTES] = len(self._votes)
         self.source.kinds = tuple(self._record_counts)
-        if self.is_empty and self.source.mentions:
-            # Its reports still count, though every row is rejected.
+        if self.is_empty and (self.source.mentions or self._stage.rejected):
+            # With every row rejected, its report is still kept and its annual reports still count.
             self.source.kinds = (self.kind,)
         del self._known, self._positions, self._screen
         return self.source
@@ -128,7 +128,7 @@ class TableImport:
             "import": self.import_id if is_stored else None,
             "layout": self._layout.name,
             "rejected_file": str(rejected_file) if rejected_file else None,
-            "names": self._sample_names(),
+            "names": self._sample_names(outcome),
             "notes": " ".join(notes),
         }
         if is_stored:
@@ -272,6 +272,10 @@ class TableImport:
                 changed = votes.count_superseded(self._store, self.import_id, self._earlier_load)
                 self.counts["updated"] += changed
             self.counts.update(votes.write(self._writer, Kind.VOTES, rows))
+            # Matching every mention is too slow to do for each vote in the explorer.
+            if not self._writer.dry_run and votes.may_bear_on_files(self._store):
+                placement = resolve(self._store, Mentions(self._store))
+                self._notes += GoldConflicts(self._store, placement).settle()
         for kind in self._record_counts.keys() & imported_nodes.LABELS.keys():
             rows = [(row, fields) for row, _, _, fields in self._stage.rows(kind)]
             self.counts.update(imported_nodes.write(self._writer, kind, rows))
@@ -291,9 +295,19 @@ class TableImport:
             except ValueError as error:
                 self._stage.reject(row, str(error))
 
-    def _sample_names(self) -> str:
-        mentions = (m for m in self.source.mentions if m.use.makes_firm)
-        names = (mention.label for mention in mentions)
+    def _sample_names(self, outcome: Outcome | None) -> str:
+        """Some of the table's names. A cell that may be an id gives the name of its firm."""
+        if not outcome:
+            return ""
+        known = outcome.placement.resolution.directory.firms
+        firms = outcome.placement.assignment.firms[self.import_id]
+        found = (
+            mention.name or (known[firm].name if mention.text and firm else "")
+            for mention, firm in zip(self.source.mentions, firms, strict=True)
+            if mention.use.makes_firm
+        )
+        # A firm that has no name goes by its number.
+        names = dict.fromkeys(name for name in found if not name.isdigit() and name)
         # Names that are not ASCII come first, since they show a wrong encoding.
         return ", ".join(nsmallest(NAMES_SHOWN, names, key=str.isascii))
 

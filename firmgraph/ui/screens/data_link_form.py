@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from firmgraph.api import Graph
+from firmgraph.domain.currencies import CURRENCY, with_currency
 from firmgraph.domain.labels import PAIR_DIRECTIONS, CollaborationType, Direction
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
@@ -120,14 +121,15 @@ def _show_form(
     graph: Graph, relation: Relation, which: Link, stored: Link | None, title: str
 ) -> None:
     shares = relation.spec.shares
-    initial = {name: (stored or {}).get(name) for name in [*DATES, *relation.quantities]}
+    values = with_currency(relation.quantities)
+    initial = {name: (stored or {}).get(name) for name in [*DATES, *values]}
     initial |= {name: round(100 * v, 8) for name in shares if (v := initial[name]) is not None}
     # The stored values are in the key, so that the form starts anew when they change.
     key = f"link {hash((relation, *which.values(), *initial.values()))}"
 
     labels = DATES | {
         name: SHARE_TITLES.get(name, display_name(name)) + ", %" * (name in shares)
-        for name in relation.quantities
+        for name in values
     }
 
     def save(changed: Link) -> str:
@@ -156,8 +158,13 @@ def _show_form(
             column.text_input(
                 label, initial[name] or "", placeholder="YYYY-MM-DD, or a year", key=f"{key} {name}"
             )
-        columns = st.columns(max(len(relation.quantities), 3)) if relation.quantities else []
-        for column, name in zip(columns, relation.quantities, strict=False):
+        columns = st.columns(max(len(values), 3)) if values else []
+        for column, name in zip(columns, values, strict=False):
+            if name == CURRENCY:
+                column.text_input(
+                    labels[name], initial[name] or "", placeholder="Such as USD", key=f"{key} {name}"
+                )
+                continue
             # Only a number box whose default is None can be emptied.
             st.session_state.setdefault(f"{key} {name}", initial[name])
             column.number_input(

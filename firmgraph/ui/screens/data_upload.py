@@ -205,7 +205,7 @@ def _show_last_load(report: Report) -> None:
 def _summary(names: str, report: Report) -> str:
     files = report.files
     counts = describe_counts(files[list(report.count_columns)].sum().to_dict())
-    if files["import"].isna().all():
+    if not files[["added", "updated", "unchanged", "new_firms"]].to_numpy().any():
         return f"Nothing of {names} was stored: {counts}."
     left_out = [Path(file).name for file in files["file"][files["layout"].isna()]]
     return f"Loaded {names}: {counts}." + (
