@@ -314,3 +314,22 @@ def test_a_users_own_edges_follow_a_merge_and_stop_a_removal(few):
     assert rows(few.query("MATCH (f)-[r]->(:Plant) RETURN f.id, r.since.year")) == [["a", 2020]]
     few.undo(merge)
     assert facts(few) == before
+
+
+def test_fields_set_in_cypher_outlive_a_merge_and_a_removal(few):
+    few._store.write(
+        "MATCH (p:Firm {id: 'p'}), (a:Firm {id: 'a'}) SET a.rating = 1, a.description = 'Mine', "
+        "p += {rating: 2, audited: date('2020-01-01'), country: 'Chile', aliases: ['P2']}"
+    )
+    before = facts(few)
+    merge = few.merge("a", "p")
+    fields = "RETURN f.rating, f.description, f.audited.year, f.country, 'P2' IN f.aliases"
+    merged = [[1, "Mine", 2020, "Chile", True]]
+    assert rows(few.query(f"MATCH (f:Firm {{id: 'a'}}) {fields}")) == merged
+    few.undo(few.remove("a"))
+    assert rows(few.query(f"MATCH (f:Firm {{id: 'a'}}) {fields}")) == merged
+    second = few.merge("b", "a")
+    few.undo(merge)
+    few.undo(second)
+    assert facts(few) == before
+    assert few.query("MATCH (s:ShelvedFields) RETURN s").empty

@@ -10,7 +10,6 @@ from support import ROOT, rows, table
 
 from firmgraph.ui import actions
 from firmgraph.ui.advice import in_page_terms
-from firmgraph.ui.screens.data_review_rivals import rivals
 
 COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|`firmgraph [a-z]")
 # Files whose options no user of the browser can meet: they start programs, hold CSS, or check
@@ -68,15 +67,6 @@ def test_a_second_click_is_ignored_and_another_change_is_not(monkeypatch):
     click("Peru")
     started[-1].join()
     assert sorted(done) == ["Chile", "Peru", "Peru"]
-
-
-def test_matches_are_rivals_only_if_they_lead_to_different_firms():
-    pairs = ["ab", "ac", "bc", "de", "df", "fg", "hf"]
-    reviews = [
-        {"review": a + b, "kind": "match", "firm_a": a, "firm_b": b, "survivor": b}
-        for a, b in pairs
-    ]
-    assert rivals(reviews) == {"de", "df"}
 
 
 def open_tab(page, app_url, tab):
@@ -284,12 +274,13 @@ def test_links_by_hand(page, graph, app_url):
     fill(page, "Of the supplier's revenue, %", "")
     fill(page, "Of the customer's purchases, %", "0")
     fill(page, "Amount", "1.125")
+    fill(page, "Currency", "eur")
     press(page, "button", "Save the link")
     reports(page, "Saved. Changed")
     link = graph.links("Alder", "Birch").iloc[0].drop("periods").dropna()
     assert link.to_dict() == {
         **{"firm_a": "Alder", "firm_b": "Birch"},
-        **{"start": "2018-01-01", "cost_share": 0, "amount": 1.125},
+        **{"start": "2018-01-01", "cost_share": 0, "amount": 1.125, "currency": "EUR"},
     }
     press(page, "button", "Remove the link")
     confirm(page, "Remove it")

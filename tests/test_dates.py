@@ -164,3 +164,15 @@ def test_a_correction_leaves_later_periods_alone(graph):
     assert suppliers_on(graph, "2021") == {"a": 0.5, "b": 0.3}
     assert suppliers_on(graph, "2023") == {"b": 0.3}
     assert suppliers_on(graph, "today") == {"a": 0.1, "b": 0.7}
+
+
+def test_an_undated_row_ends_with_the_running_period(graph):
+    periods = ("a,hub,2015,2016,", "a,hub,2020,,", "a,hub,,,7")
+    graph.ingest(table("supplier,customer,start,end,amount", *periods))
+    for end, last_day in (("2024", "2024-12-31"), (None, "..")):
+        graph.edit_link("a", "hub", end=end)
+        assert graph.links("a", "hub")[["start", "amount", "periods"]].iloc[0].tolist() == [
+            "2015-01-01",
+            7,
+            ["2015-01-01/2016-12-31", f"2020-01-01/{last_day}"],
+        ]

@@ -123,3 +123,21 @@ def test_loading_twice_and_a_round_trip_change_nothing(graph, tables):
     assert not graph.ingest(tables[-1]).files[["added", "updated", "new_firms"]].to_numpy().any()
     assert facts(graph, provenance=True) == once
     round_trip(graph, "csv")
+
+
+def test_an_export_changes_nothing_in_its_own_store(graph, tmp_path):
+    header = "supplier,customer,start,end,amount"
+    links = table(header, "a,b,2015,2016,1", "a,b,2020,,2", "b,a,,,3", "Oak,b,,,")
+    graph.ingest(table("id,name,ticker", "a,Alder,", "b,Birch,", "p,Pulp,PP"), links)
+    graph.merge("Oak", "p")
+    graph.edit_link("a", "b", end="2024")
+    graph.remove_link("b", "a")
+    added_again = graph.edit_link("b", "a", start="2021")
+    before = facts(graph)
+    graph.export(tmp_path / "out")
+    report = graph.ingest(tmp_path / "out").files
+    assert not report[["added", "updated", "rejected", "new_firms"]].to_numpy().any()
+    assert (facts(graph), report["notes"].str.contains("overrides").any()) == (before, False)
+    assert graph.ingest(links).rejected["row"].tolist() == [4]
+    graph.undo(added_again)
+    assert graph.links("b", "a").empty

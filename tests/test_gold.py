@@ -254,6 +254,17 @@ def test_gold_that_a_merge_makes_contradictory_is_set_aside(graph, tmp_path, cap
     assert rows(graph.query(GOLD)) == before
 
 
+def test_votes_set_aside_a_files_label_for_the_reversed_pair(graph):
+    gold = table("firm_a,firm_b,opportunity", "b,a,yes")
+    graph.ingest(gold)
+    (ballot,) = graph.ingest(table(VOTES, "a,b,v1,no,,,", "a,b,v2,no,,,")).files.to_dict("records")
+    assert "the votes contradict each other" in ballot["notes"]
+    assert [row[:3] for row in rows(graph.query(GOLD))] == [["a", "b", False]]
+    assert len(graph.ingest(gold).rejected) == 1
+    graph.undo(ballot["import"])
+    assert [row[:3] for row in rows(graph.query(GOLD))] == [["b", "a", True]]
+
+
 def test_a_vote_changed_and_changed_back_ends_as_it_began(graph):
     graph.ingest(table("id", "a", "b"), table(VOTES, "a,b,v1,no,,,"))
     for vote in ("no,,,", "yes,weak,rnd,A2B", "no,,,"):

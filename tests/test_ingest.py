@@ -171,3 +171,17 @@ def test_a_full_temporary_folder_gives_a_sentence_and_changes_nothing(graph, mon
     with pytest.raises(firmgraph.InputError, match="disk is full"):
         graph.ingest(sample("supply"))
     assert graph.totals()["firms"] == 0
+
+
+def test_a_report_samples_names_and_not_ids(graph):
+    firms = table("id,name", "f1,Alder", "f2,Birch", "f3,")
+    report = graph.ingest(firms, table("supplier,customer", "f1,f2", "f1,1101"))
+    assert report.files["names"].tolist() == ["Alder, Birch", "Alder, Birch"]
+
+
+def test_a_table_with_every_row_rejected_keeps_its_report(graph):
+    report = graph.ingest(table("supplier,customer", "Total,Birch")).files
+    kept = ["import", "rejected", "rejected_file"]
+    assert rows(graph.imports()[kept]) == rows(report[kept])
+    graph.undo(report["import"][0])
+    assert graph.imports().empty

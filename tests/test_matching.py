@@ -4,6 +4,7 @@ import pytest
 from support import facts, rows, table
 
 from firmgraph import InputError
+from firmgraph.api.rivals import torn
 from firmgraph.domain.relations import Relation
 from firmgraph.ingest.pairs import read_pairs
 
@@ -167,3 +168,33 @@ def test_pairs_to_score_are_matched_as_links_are(graph):
     assert read("supplier_name,supplier_cik,customer", "Renamed Inc,7,Birch") == [("d", "b")]
     with pytest.raises(InputError, match="no one firm fits"):
         read("supplier_name,supplier_ticker,customer", "Donau Mobiltelefon AG,DMT,Birch")
+
+
+def test_matches_are_rivals_only_if_they_lead_to_different_firms():
+    pairs = ["ab", "ac", "bc", "de", "df", "fg", "hf"]
+    assert torn({a + b: (a, b) for a, b in pairs}) == {"de", "df"}
+
+
+def test_rival_matches_are_not_accepted_together(graph):
+    graph.ingest(table("id,name", "1,Delta Inc", "2,Delta Ltd", "3,Alder Paper Mills"))
+    graph.ingest(table("supplier,customer", "Delta,Alder Papr Mills"))
+    held = graph.decide(*graph.reviews()["review"], accept=True)
+    assert (held, asked(graph)) == ([*graph.reviews()["review"]], [["Delta", "1"], ["Delta", "2"]])
+    assert graph.totals()["firms"] == 4
+
+
+def test_firms_of_two_countries_are_not_joined_by_way_of_a_third(graph):
+    graph.ingest(table("id,name,country", "0,Delta,", "1,Delta Inc,US", "2,Delta Ltd,UK"))
+    graph.ingest(table("kind,firm_a,firm_b,evidence", "match,1,0,Alike", "match,2,0,Alike"))
+    assert len(graph.decide(*graph.reviews()["review"], accept=True)) == 2
+    assert graph.totals()["firms"] == 3
+
+
+def test_the_earlier_row_survives_and_each_answer_stays_as_it_was_given(graph):
+    graph.ingest(table("id,name", "9,Alder Paper Mills", "1,Alder Papr Mills", "c,Cedar"))
+    graph.scan_for_duplicates()
+    ((review, survivor),) = rows(graph.reviews()[["review", "survivor"]])
+    assert survivor == "9"
+    graph.decide(review, accept=True)
+    graph.merge("c", "9")
+    assert rows(graph.decisions()[["review", "firm_a", "firm_b"]]) == [[review, "1", "9"]]

@@ -176,7 +176,11 @@ def test_a_users_own_5_26_server_works_and_keeps_its_other_data(lts_server, monk
             assert found.empty == (name == "competitors_suppliers")
         with pytest.raises(firmgraph.QueryError, match="LoadCSV"):
             graph.query("LOAD CSV FROM 'file:///none.csv' AS line RETURN line")
-        for import_id in loaded:
+        graph._store.write("MATCH (f:Firm {id: 'intel'}) CREATE (f)-[:RUNS]->(:Plant)")
+        merge = graph.merge("apple", "intel")
+        assert rows(graph.query("MATCH (f)-[:RUNS]->(:Plant) RETURN f.id")) == [["apple"]]
+        graph._store.write("MATCH (p:Plant) DETACH DELETE p")
+        for import_id in (merge, *loaded):
             graph.undo(import_id)
         assert not any(graph.totals().values())
         assert rows(graph.query(theirs)) == before

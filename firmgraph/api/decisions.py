@@ -4,16 +4,19 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from firmgraph.api.rivals import rivals
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.relations import MATCH, Relation, Role
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, imports, reviews
 from firmgraph.graph.reviews import Review
 from firmgraph.graph.store import Store
+from firmgraph.runtime.progress import log
+from firmgraph.tables.sheet import listed
 
 
-def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> None:
-    """Accept or reject reviews.
+def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> list[str]:
+    """Accept or reject reviews. Returns the rival matches among them, which are not accepted.
 
     Accepting merges the firms or adds the link as an import, which a later rejection undoes.
     """
@@ -21,6 +24,8 @@ def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> None:
 
     # Look them all up first, so that an unknown id changes nothing.
     selected = [reviews.find(store, id_) for id_ in dict.fromkeys(ids)]
+    held = rivals(store, ids) if accepted else []
+    selected = [review for review in selected if review.id not in held]
     stored_imports = {row["import"] for row in imports.list_imports(store)}
     import_ids = {review: reviews.find_decision(store, review).get("import") for review in selected}
     import_ids = {r: id_ if id_ in stored_imports else None for r, id_ in import_ids.items()}
@@ -37,6 +42,14 @@ def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> None:
             import_id = None
         fields = {"accepted": accepted, "note": note, "import": import_id}
         reviews.save_decision(store, review, fields)
+    if held:
+        log.warning(
+            "Reviews that still wait, since together they would merge firms that none of them "
+            "asks about: %d (%s). Accept the right ones singly.",
+            len(held),
+            listed(held),
+        )
+    return held
 
 
 def decide_candidate(

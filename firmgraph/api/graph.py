@@ -16,6 +16,7 @@ from firmgraph.api.corrections import CorrectionMethods
 from firmgraph.api.job_methods import JobMethods
 from firmgraph.api.lookups import LookupMethods
 from firmgraph.api.queue import Queue
+from firmgraph.api.rivals import rivals
 from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.models import Model, checked_model
@@ -120,9 +121,16 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         """The name matches and links that wait to be accepted or rejected, with the evidence."""
         return pd.DataFrame(reviews.open_reviews(self._store), columns=reviews.REVIEW_COLUMNS)
 
-    def decide(self, *review: str, accept: bool, note: str = "") -> None:
-        """Accept or reject reviews. An accepted link becomes known, and none is asked twice."""
-        decisions.decide(self._store, review, accept, note)
+    def decide(self, *review: str, accept: bool, note: str = "") -> list[str]:
+        """Accept or reject reviews. An accepted link becomes known, and none is asked twice.
+
+        Of several matches, the `rivals` are not accepted. They go on waiting, and are returned.
+        """
+        return decisions.decide(self._store, review, accept, note)
+
+    def rivals(self, *review: str) -> list[str]:
+        """Those of the reviews that together would merge two firms that none of them asks about."""
+        return rivals(self._store, review)
 
     def decide_candidate(
         self,

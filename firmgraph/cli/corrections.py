@@ -54,8 +54,8 @@ def review(
         show(listed)
         return
     chosen = reviews or tuple(listed["review"])
-    graph.decide(*chosen, accept=accept, note=note)
-    log.info("%s: %d", "Accepted" if accept else "Rejected", len(set(chosen)))
+    held = graph.decide(*chosen, accept=accept, note=note)
+    log.info("%s: %d", "Accepted" if accept else "Rejected", len({*chosen} - {*held}))
 
 
 @click.command()

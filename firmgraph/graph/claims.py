@@ -12,7 +12,7 @@ from firmgraph.domain.currencies import with_currency
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.mentions import NO_IMPORT
 from firmgraph.graph import periods
-from firmgraph.graph.periods import COMPLETES, CORRECTION, Claim
+from firmgraph.graph.periods import COMPLETES, CORRECTION, REPEATS, Claim
 
 DATES = ("start", "end", "last_seen")
 LABEL = ("opportunity", "strength", "type", "direction", "note", "stratum", "annotation_id")
@@ -56,7 +56,7 @@ def edge_properties(claims: Sequence[Claim], kind: Kind) -> dict[str, Any]:
     properties = derive_properties(claims, kind) | {"imports": imports}
     observed = any("seen" in claim for claim in claims)
     is_only_claim = len(claims) == 1 and not (
-        observed or claims[0].keys() & {ENDS, CORRECTION, COMPLETES}
+        observed or claims[0].keys() & {ENDS, CORRECTION, COMPLETES, REPEATS}
     )
     all_bare = len(claims) == len(imports) and all(len(claim) == 1 for claim in claims)
     if not (is_only_claim or all_bare):
@@ -81,6 +81,15 @@ def derive_properties(
     if not kind.relation:
         return resolve(claims, kind)[0]
     return periods.link_properties(claims, kind.relation.quantities, reports)
+
+
+def as_rows(edge: Mapping[str, Any], kind: Kind) -> list[Claim]:
+    """The rows that an export has for an edge. Gold from votes has none, as the votes have rows."""
+    found = [claim for claim in claims_on_edge(edge, kind) if claim["import"] != VOTES]
+    if not kind.relation:
+        return resolve(found, kind)
+    end = str(edge["end"]) if "end" in edge else None
+    return periods.as_rows(found, kind.relation.quantities, end)
 
 
 def resolve(claims: Sequence[Claim], kind: Kind) -> list[Claim]:

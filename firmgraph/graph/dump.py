@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.domain.relations import Relation
-from firmgraph.graph import claims, firms, periods, relinking
+from firmgraph.graph import claims, firms, relinking
 from firmgraph.graph.cypher import is_published
 from firmgraph.graph.reviews import DECISION_COLUMNS
 from firmgraph.graph.store import Row, Store
@@ -114,10 +114,7 @@ def _stored_edges(store: Store, kind: Kind) -> Iterator[tuple[str, str, Row]]:
 
 
 def _link_rows(store: Store, kind: Kind, columns: list[str]) -> Iterator[Row]:
-    """A row for each period or report of a link.
-
-    Gold that is derived from votes is left out, because the votes themselves are exported.
-    """
+    """A row for each period or report of a link."""
     files = {
         row["id"]: row["file"]
         for row in store.read("MATCH (i:Import) RETURN i.id AS id, i.file AS file")
@@ -127,19 +124,7 @@ def _link_rows(store: Store, kind: Kind, columns: list[str]) -> Iterator[Row]:
         common: Row = {columns[0]: a, columns[1]: b, "source_files": " | ".join(sources)}
         if kind.relation and kind.relation.spec.typed:
             common |= {name: properties.get(name) for name in ("type", "direction")}
-        file_claims = [
-            claim
-            for claim in claims.claims_on_edge(properties, kind)
-            if claim["import"] != claims.VOTES
-        ]
-        if kind.relation and any(periods.CORRECTION in claim for claim in file_claims):
-            # The stored end stands in for the firms' reports, which the spans would need.
-            end = {"end": str(properties["end"]) if "end" in properties else None}
-            corrected = [*file_claims, {periods.CORRECTION: end, periods.HORIZON: periods.OPEN_END}]
-            resolved = periods.spans(corrected, kind.relation.quantities, ())
-        else:
-            resolved = claims.resolve(file_claims, kind)
-        for claim in resolved:
+        for claim in claims.as_rows(properties, kind):
             yield common | claim
 
 

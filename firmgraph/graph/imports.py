@@ -36,8 +36,7 @@ def finish(store: Store, import_id: str, rows: int, rejected: int, report: Row) 
     """
     store.write(
         "MATCH (i:Import {id: $id}) "
-        "SET i.changed = CASE WHEN (i.rows IS NULL AND $rows > 0) OR $changed "
-        "THEN datetime() ELSE i.changed END "
+        "SET i.changed = CASE WHEN i.rows IS NULL OR $changed THEN datetime() ELSE i.changed END "
         "SET i += CASE WHEN i.rows IS NULL THEN $first ELSE {} END SET i += $latest "
         "SET i.state = 'done', i.rows = $rows, i.rejected = $rejected",
         id=import_id,

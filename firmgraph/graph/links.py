@@ -11,7 +11,7 @@ from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.labels import EDGE_DIRECTIONS, UNKNOWN_DIRECTION, Direction, as_edge
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import claims
-from firmgraph.graph.periods import COMPLETES, CORRECTION, Claim
+from firmgraph.graph.periods import COMPLETES, CORRECTION, REPEATS, Claim, in_force
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.graph.writer import ImportWriter
 from firmgraph.runtime.batching import background_writer, read_ahead
@@ -238,7 +238,11 @@ def _diff_batch(
         elif stored[key]:
             edge, properties = stored[key]
             before = claims.claims_on_edge(properties, kind)
-            after = _without_import(before, import_id) + _as_claims(rows, import_id)
+            others, own = _without_import(before, import_id), _as_claims(rows, import_id)
+            if _only_repeats(kind, properties, before, own):
+                repeated = sorted({claim["import"] for claim in others})
+                own = [claim | {REPEATS: repeated} for claim in own]
+            after = others + own
             differs = claims.resolve(after, kind) != claims.resolve(before, kind)
             if differs and _is_overridden(kind, before, after):
                 counts[OVERRIDDEN] += 1
@@ -248,6 +252,19 @@ def _diff_batch(
                 changed.append([edge, claims.edge_properties(after, kind)])
     counts["added"] += len(new)
     return new, changed
+
+
+def _only_repeats(kind: Kind, edge: Row, before: list[Claim], new: list[Claim]) -> bool:
+    """Whether the claims state what the edge's several claims amount to, as its export does.
+
+    Taken as further claims, they would be corrected or added up a second time.
+    """
+    if not (kind.relation and "claims" in edge) or COMPLETES in new[0]:
+        return False
+    if any(claim["import"] == new[0]["import"] for claim in in_force(before)):
+        return False
+    rows = _as_claims(claims.as_rows(edge, kind), "")
+    return claims.resolve(rows, kind) == claims.resolve(new, kind)
 
 
 def _is_overridden(kind: Kind, before: list[Claim], after: list[Claim]) -> bool:

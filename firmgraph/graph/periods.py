@@ -29,6 +29,9 @@ CORRECTION = "correction"
 HORIZON = "horizon"
 # Marks a claim from a file of corrected rejected rows, whose quantities complete its table's.
 COMPLETES = "completes"
+# Marks a claim that only repeats what these other imports amount to, as a row of an export does.
+# It says nothing while they are all there.
+REPEATS = "repeats"
 # Sorts after every ISO date.
 OPEN_END = "~"
 UNDATED: PeriodKey = ("", OPEN_END, "")
@@ -77,13 +80,19 @@ def add_up(rows: Iterable[Claim], quantities: Sequence[str], repeats: bool = Fal
     ]
 
 
+def in_force(claims: Sequence[Claim]) -> list[Claim]:
+    """The claims, but for those that repeat others."""
+    imports = {claim.get("import") for claim in claims}
+    return [c for c in claims if not (REPEATS in c and imports.issuperset(c[REPEATS]))]
+
+
 def stated(claims: Sequence[Claim], quantities: Sequence[str]) -> list[Claim]:
     """What the files state: one claim for each period or report, oldest first, the undated last.
 
     Where several imports state one period, the later wins each quantity.
     """
     resolved: dict[PeriodKey, Claim] = {}
-    from_files = [claim for claim in claims if CORRECTION not in claim]
+    from_files = [claim for claim in in_force(claims) if CORRECTION not in claim]
     whole = (claim for claim in from_files if COMPLETES not in claim)
     for _, rows in groupby(whole, lambda claim: claim["import"]):
         for claim in add_up(rows, quantities):
@@ -135,6 +144,7 @@ def spans(
     claims: Sequence[Claim], quantities: Sequence[str], reports: Sequence[str]
 ) -> list[Claim]:
     """The times in which the link holds, each with its quantities, after corrections."""
+    claims = in_force(claims)
     of_files = stated(claims, quantities)
     found = [claim for claim in of_files if "start" in claim or "end" in claim]
     found += _observed_spans([claim for claim in of_files if "seen" in claim], reports)
@@ -160,6 +170,19 @@ def spans(
             known = [span for span in found if span.get("start", "") <= horizon]
             found = _corrected(known or [{}], correction) + newer if known or not newer else newer
     return found
+
+
+def as_rows(claims: Sequence[Claim], quantities: Sequence[str], end: str | None) -> list[Claim]:
+    """The link as a table would state it, after corrections. `end` is the stored one."""
+    if not any(CORRECTION in claim for claim in claims):
+        return stated(claims, quantities)
+    # The stored end stands in for the firms' reports, which the spans would need.
+    found = spans([*claims, {CORRECTION: {"end": end}, HORIZON: OPEN_END}], quantities, ())
+    # Corrected spans may coincide, and a table's rows for one period would be added up.
+    rows: dict[PeriodKey, Claim] = {}
+    for span in found:
+        rows[_period_key(span)] = overlaid(rows.get(_period_key(span), {}), span)
+    return list(rows.values())
 
 
 def _horizon(claim: Claim) -> str:

@@ -75,9 +75,11 @@ class GoldConflicts:
             if contradicts(first.claim, second.claim, firm(first.a) != firm(second.a))
         }
         if sources:
-            files = {
-                row["import"]: row["file"] for row in imports.list_imports(self._store)
-            } | files | {VOTES: "the votes"}
+            files = (
+                {row["import"]: row["file"] for row in imports.list_imports(self._store)}
+                | files
+                | {VOTES: "the votes"}
+            )
         return {
             pair: f"the labels of {' and '.join(sorted(pair))} in "
             f"{' and '.join(sorted(files.get(id_, 'Cypher') for id_ in ids))} contradict each other"

@@ -186,7 +186,12 @@ class Resolution:
         offers = [member for member in cluster.members if member.mention.id]
         if not offers:
             return id_without_table(cluster.members), False
-        id_ = (min(offers, key=_id_preference) if len(offers) > 1 else offers[0]).mention.id
+        if len(offers) > 1:
+            # An id that a row lists as a former one has been given up, as in an export.
+            former = {known for member in offers for known in member.mention.identifiers}
+            current = [member for member in offers if other_id(member.mention.id) not in former]
+            offers = [min(current or offers, key=_id_preference)]
+        id_ = offers[0].mention.id
         holders = self._holders[id_]
         if len(holders) > 1:
             # All but the oldest of them have a suffix.

@@ -11,7 +11,16 @@ from functools import partial
 
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.mentions import NO_IMPORT, Member, Source
-from firmgraph.graph import firms, links, mentions, own_edges, references, relinking, shelved_fields, votes
+from firmgraph.graph import (
+    firms,
+    links,
+    mentions,
+    own_edges,
+    references,
+    relinking,
+    shelved_fields,
+    votes,
+)
 from firmgraph.graph.mentions import Mentions, fixed_mention
 from firmgraph.graph.shelved_fields import ShelvedFields
 from firmgraph.graph.store import Row, Store, Transaction
@@ -223,7 +232,7 @@ class _Changes:
                     changed = {k: v for k, v in whole.items() if v != stored[kept].get(k)}
                 if changed:
                     batch.updated.append(changed | {"id": id_})
-                    self._outcome.changed[id_] = changed.keys() - {"imports"}
+                    self._outcome.changed[id_] = _with_new_values(changed, stored[kept])
             for member in cluster.all_members():
                 if (old := member.source.firms[member.position]) != id_:
                     # Links come later, so their new mentions can wait. Noting them here is slow.
@@ -368,6 +377,13 @@ class _Changes:
         has_gold = any(Kind.ANNOTATIONS in s.kinds for s in self._placement.sources.values())
         if has_gold or self._outcome.regrouped:
             self._outcome.notes = GoldConflicts(self._store, self._placement).settle()
+
+
+def _with_new_values(changed: Row, node: Row) -> set[str]:
+    """The fields whose change is worth reporting. A list's order is not."""
+    lists = (name for name in LISTS if isinstance(node.get(name), list))
+    reordered = {name for name in lists if {*node[name]} == {*(changed.get(name) or ())}}
+    return changed.keys() - {"imports", *reordered}
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from firmgraph.domain.firms import FirmReference
+from firmgraph.domain.firms import Firm, FirmReference
 from firmgraph.names.countries import country_code
 from firmgraph.names.directory import Directory
 from firmgraph.names.identifiers import conflict, possible_identifiers
@@ -29,9 +29,14 @@ def find_firm(directory: Directory, firm: FirmReference) -> str | None:
 def _agrees(directory: Directory, id_: str, given: FirmReference) -> bool:
     """Whether the rest of a row fits the firm with its id. An id may be another list's ticker."""
     firm = directory.firms[id_]
-    countries = {country_code(given.country), country_code(firm.country)} - {""}
     names_agree = not given.name or firm.name == id_ or any_names_similar(firm.names, [given.name])
-    return names_agree and len(countries) < 2 and not conflict(given.identifiers, firm.identifiers)
+    return names_agree and not disagree(given, firm)
+
+
+def disagree(first: Firm | FirmReference, second: Firm) -> bool:
+    """Whether their countries or identifiers say that they are two firms."""
+    countries = {country_code(first.country), country_code(second.country)} - {""}
+    return len(countries) > 1 or conflict(first.identifiers, second.identifiers)
 
 
 def find_pair(

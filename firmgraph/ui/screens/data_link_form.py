@@ -162,7 +162,10 @@ def _show_form(
         for column, name in zip(columns, values, strict=False):
             if name == CURRENCY:
                 column.text_input(
-                    labels[name], initial[name] or "", placeholder="Such as USD", key=f"{key} {name}"
+                    labels[name],
+                    initial[name] or "",
+                    placeholder="Such as USD",
+                    key=f"{key} {name}",
                 )
                 continue
             # Only a number box whose default is None can be emptied.

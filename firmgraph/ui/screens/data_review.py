@@ -11,7 +11,6 @@ from firmgraph.api import Graph
 from firmgraph.domain.relations import MATCH
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.firm_card import firm_card
-from firmgraph.ui.screens.data_review_rivals import rivals
 from firmgraph.ui.text import counted, describe_question, escape_markdown, short_list
 
 CARDS_SHOWN = 10
@@ -106,14 +105,14 @@ def _show_bulk_controls(graph: Graph, waiting: dict[str, Review], cards: _Cards)
 def _confirm_bulk(
     graph: Graph, cards: _Cards, selected: Sequence[Review], verb: str, accept: bool
 ) -> None:
-    held = rivals(selected) if accept else set()
+    held = set(graph.rivals(*(review["review"] for review in selected)) if accept else ())
     to_answer = [review for review in selected if review["review"] not in held]
     notice = ""
     if held:
         examples = short_list([describe_question(r) for r in selected if r["review"] in held], 2)
         notice = (
-            f" {len(held):,} reviews still wait, since they match one firm to several and would "
-            f"merge those too: {examples}. Accept the right one on its card."
+            f" {len(held):,} reviews still wait, since together they would merge firms that none "
+            f"of them asks about: {examples}. Accept the right one on its card."
         )
     if not to_answer:
         st.warning(escape_markdown(notice))
@@ -169,10 +168,11 @@ def _show_card(graph: Graph, cards: _Cards, review: Review, verdict: str) -> Non
 
 
 def _decide(graph: Graph, cards: _Cards, reviews: Sequence[Review], accept: bool) -> str:
-    graph.decide(*(review["review"] for review in reviews), accept=accept)
+    held = graph.decide(*(review["review"] for review in reviews), accept=accept)
+    reviews = [review for review in reviews if review["review"] not in held]
     verdict = "Accepted" if accept else "Rejected"
     cards.verdicts |= {review["review"]: verdict for review in reviews}
-    if len(reviews) > 1:
+    if len(reviews) != 1:
         return f"{verdict} {len(reviews):,} reviews."
     return f"{verdict}: {describe_question(reviews[0])}."
 
