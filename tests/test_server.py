@@ -176,15 +176,25 @@ def test_a_users_own_5_26_server_works_and_keeps_its_other_data(lts_server, monk
             assert found.empty == (name == "competitors_suppliers")
         with pytest.raises(firmgraph.QueryError, match="LoadCSV"):
             graph.query("LOAD CSV FROM 'file:///none.csv' AS line RETURN line")
-        graph._store.write("MATCH (f:Firm {id: 'intel'}) CREATE (f)-[:RUNS]->(:Plant)")
-        merge = graph.merge("apple", "intel")
-        assert rows(graph.query("MATCH (f)-[:RUNS]->(:Plant) RETURN f.id")) == [["apple"]]
-        graph._store.write("MATCH (p:Plant) DETACH DELETE p")
-        for import_id in (merge, *loaded):
+        for import_id in loaded:
             graph.undo(import_id)
         assert not any(graph.totals().values())
         assert rows(graph.query(theirs)) == before
         assert not (graph.workspace.folder / "neo4j").exists()
+
+
+def test_a_merge_moves_a_users_edges_and_fields_on_5_26(lts_server, monkeypatch):
+    monkeypatch.setenv("NEO4J_URI", lts_server.uri)
+    monkeypatch.setenv("NEO4J_PASSWORD", lts_server.password)
+    running = "MATCH (f:Firm)-[:RUNS]->(:Plant) RETURN f.id, f.rating"
+    with firmgraph.connect() as graph:
+        graph.ingest(table("id", "a", "b"), table("firm_a,firm_b,voter,opportunity", "a,b,x,no"))
+        graph._store.write("MATCH (f:Firm {id: 'b'}) SET f.rating = 2 CREATE (f)-[:RUNS]->(:Plant)")
+        merge = graph.merge("a", "b")
+        assert rows(graph.query(running)) == [["a", 2]]
+        graph.undo(merge)
+        assert rows(graph.query(running)) == [["b", 2]]
+        graph._store.write("MATCH (n) WHERE NOT n:FirmgraphSchema DETACH DELETE n")
 
 
 def test_wrong_credentials_and_no_server_each_give_one_sentence(lts_server):
