@@ -183,6 +183,20 @@ def test_a_users_own_5_26_server_works_and_keeps_its_other_data(lts_server, monk
         assert not (graph.workspace.folder / "neo4j").exists()
 
 
+def test_a_merge_moves_a_users_edges_and_fields_on_5_26(lts_server, monkeypatch):
+    monkeypatch.setenv("NEO4J_URI", lts_server.uri)
+    monkeypatch.setenv("NEO4J_PASSWORD", lts_server.password)
+    running = "MATCH (f:Firm)-[:RUNS]->(:Plant) RETURN f.id, f.rating"
+    with firmgraph.connect() as graph:
+        graph.ingest(table("id", "a", "b"), table("firm_a,firm_b,voter,opportunity", "a,b,x,no"))
+        graph._store.write("MATCH (f:Firm {id: 'b'}) SET f.rating = 2 CREATE (f)-[:RUNS]->(:Plant)")
+        merge = graph.merge("a", "b")
+        assert rows(graph.query(running)) == [["a", 2]]
+        graph.undo(merge)
+        assert rows(graph.query(running)) == [["b", 2]]
+        graph._store.write("MATCH (n) WHERE NOT n:FirmgraphSchema DETACH DELETE n")
+
+
 def test_wrong_credentials_and_no_server_each_give_one_sentence(lts_server):
     refused = run("query", "RETURN 1", NEO4J_URI=lts_server.uri, NEO4J_PASSWORD="not-this-one")
     absent = run("query", "RETURN 1", NEO4J_URI=f"bolt://127.0.0.1:{free_port()}")

@@ -29,6 +29,9 @@ CORRECTION = "correction"
 HORIZON = "horizon"
 # Marks a claim from a file of corrected rejected rows, whose quantities complete its table's.
 COMPLETES = "completes"
+# Marks a claim that only repeats what these other imports amount to, as a row of an export does.
+# It says nothing while they are all there.
+REPEATS = "repeats"
 # Sorts after every ISO date.
 OPEN_END = "~"
 UNDATED: PeriodKey = ("", OPEN_END, "")
@@ -77,13 +80,19 @@ def add_up(rows: Iterable[Claim], quantities: Sequence[str], repeats: bool = Fal
     ]
 
 
+def in_force(claims: Sequence[Claim]) -> list[Claim]:
+    """The claims, but for those that repeat others."""
+    imports = {claim.get("import") for claim in claims}
+    return [c for c in claims if not (REPEATS in c and imports.issuperset(c[REPEATS]))]
+
+
 def stated(claims: Sequence[Claim], quantities: Sequence[str]) -> list[Claim]:
     """What the files state: one claim for each period or report, oldest first, the undated last.
 
     Where several imports state one period, the later wins each quantity.
     """
     resolved: dict[PeriodKey, Claim] = {}
-    from_files = [claim for claim in claims if CORRECTION not in claim]
+    from_files = [claim for claim in in_force(claims) if CORRECTION not in claim]
     whole = (claim for claim in from_files if COMPLETES not in claim)
     for _, rows in groupby(whole, lambda claim: claim["import"]):
         for claim in add_up(rows, quantities):
@@ -135,6 +144,7 @@ def spans(
     claims: Sequence[Claim], quantities: Sequence[str], reports: Sequence[str]
 ) -> list[Claim]:
     """The times in which the link holds, each with its quantities, after corrections."""
+    claims = in_force(claims)
     of_files = stated(claims, quantities)
     found = [claim for claim in of_files if "start" in claim or "end" in claim]
     found += _observed_spans([claim for claim in of_files if "seen" in claim], reports)
@@ -142,22 +152,42 @@ def spans(
     if of_files and _period_key(of_files[-1]) == UNDATED:
         # An undated row says that the link holds today. A running period says that and more.
         today = date.today().isoformat()
-        running = [span for span in found if "end" not in span and span["start"] <= today]
-        if running and not any("end" in claim.get(CORRECTION, ()) for claim in claims):
+        running = [i for i, s in enumerate(found) if "end" not in s and s["start"] <= today]
+        # A period that began after an analyst ended the link is a new one.
+        ended = [_horizon(claim) for claim in claims if "end" in claim.get(CORRECTION, ())]
+        same = [i for i in running if found[i]["start"] <= min(ended, default=OPEN_END)]
+        if same:
             keys = [_period_key(c) for c in reversed(claims) if c.keys() & {*quantities}]
             latest = next((key for key in keys if key[1] == OPEN_END), UNDATED)
-            values = {n: v for n, v in running[-1].items() if latest != UNDATED}
-            running[-1] = overlaid(overlaid(running[-1], of_files[-1]), values)
+            values = {n: v for n, v in found[same[-1]].items() if latest != UNDATED}
+            found[same[-1]] = overlaid(overlaid(found[same[-1]], of_files[-1]), values)
         else:
             found.insert(0 if running else len(found), of_files[-1])
     for claim in claims:
         if CORRECTION in claim:
-            correction = claim[CORRECTION]
-            horizon = max(claim.get(HORIZON, ""), correction.get("end") or "") or OPEN_END
+            correction, horizon = claim[CORRECTION], _horizon(claim)
             newer = [s | {"continues": False} for s in found if s.get("start", "") > horizon]
             known = [span for span in found if span.get("start", "") <= horizon]
             found = _corrected(known or [{}], correction) + newer if known or not newer else newer
     return found
+
+
+def as_rows(claims: Sequence[Claim], quantities: Sequence[str], end: str | None) -> list[Claim]:
+    """The link as a table would state it, after corrections. `end` is the stored one."""
+    if not any(CORRECTION in claim for claim in claims):
+        return stated(claims, quantities)
+    # The stored end stands in for the firms' reports, which the spans would need.
+    found = spans([*claims, {CORRECTION: {"end": end}, HORIZON: OPEN_END}], quantities, ())
+    # Corrected spans may coincide, and a table's rows for one period would be added up.
+    rows: dict[PeriodKey, Claim] = {}
+    for span in found:
+        rows[_period_key(span)] = overlaid(rows.get(_period_key(span), {}), span)
+    return list(rows.values())
+
+
+def _horizon(claim: Claim) -> str:
+    """The last start of a period that a correction applies to."""
+    return max(claim.get(HORIZON, ""), claim[CORRECTION].get("end") or "") or OPEN_END
 
 
 def _corrected(found: list[Claim], correction: Mapping[str, Any]) -> list[Claim]:
