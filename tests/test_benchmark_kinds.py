@@ -254,7 +254,7 @@ def test_scores_that_do_not_fit_the_split_are_refused(market, tmp_path, write):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"until": "soon"}, "--until is a date"),
+        ({"until": "soon"}, "“until” is a date"),
         ({"through": "2020"}, "is for --until"),
         ({"until": "2020", "through": "2020"}, "has to be after"),
         ({"until": "2020", "links": 0}, "splits by date"),

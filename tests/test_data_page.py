@@ -36,7 +36,7 @@ def texts_in(node):
 def test_every_option_and_command_in_a_message_is_reworded():
     package = ROOT / "firmgraph"
     messages = {
-        text.replace("trainX", "train --model X")
+        re.sub("(train|predict)X", r"\1 --model X", text)
         for file in package.rglob("*.py")
         if not file.relative_to(package).as_posix().startswith(NOT_FOR_THE_BROWSER)
         for text in texts_in(ast.parse(file.read_text(encoding="utf-8")))

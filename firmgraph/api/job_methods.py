@@ -115,7 +115,7 @@ class JobMethods(ABC, Generic[Outcome]):
             models = [models]
         if isinstance(predictions, str | os.PathLike):
             predictions = [predictions]
-        last_seen, last_measured = _iso_day("--until", until), _iso_day("--through", through)
+        last_seen, last_measured = _iso_day("until", until), _iso_day("through", through)
         request = Benchmark(
             relation,
             splits,
@@ -149,7 +149,7 @@ def _iso_day(option: str, day: str | date | None) -> str | None:
     try:
         return None if day is None else parse_as_of(str(day))
     except QueryError:
-        raise InputError(f"{option} is a date such as 2024-03-31, not {str(day)!r}.") from None
+        raise InputError(f"“{option}” is a date such as 2024-03-31, not {str(day)!r}.") from None
 
 
 def _end_of_forecast(until: str) -> str:

@@ -32,7 +32,7 @@ def read_scores(file: Path, splits: Sequence[SplitFiles]) -> list[ScoreAll]:
         ~given["split"].isin(ids),
         "split",
         "is not a split of this benchmark, so the graph or the options differ from those of its "
-        "--export-split",
+        "export",
     )
     if missing := [id_ for id_ in ids if not given["split"].eq(id_).any()]:
         raise InputError(f"{file.name} has no score for {', '.join(missing)}.")

@@ -31,7 +31,7 @@ class ForecastSplit(Split):
         """The split for the links that began after `until`, up to and including `through`."""
         periods = snapshot.periods.get(relation)
         if periods is None or (periods.starts == NO_START).all():
-            raise ModelError(f"--until needs dated links, and no {relation} link has a start.")
+            raise ModelError(f"A forecast needs dated links, and no {relation} link has a start.")
         starts = periods.starts[periods.starts != NO_START]
         span = f"The graph's {relation} links begin from {day_of(starts.min())}"
         span += f" to {day_of(starts.max())}."
@@ -42,7 +42,7 @@ class ForecastSplit(Split):
         added = added[~before.has_link(relation, added)]
         window = f"after {until} and by {through}"
         if not len(added):
-            raise ModelError(f"No {relation} link was added {window}; see --through. {span}")
+            raise ModelError(f"No {relation} link was added {window}; choose other days. {span}")
 
         # That any other firm is in the graph at all says that it will gain a link.
         is_known = ~before.blank

@@ -102,8 +102,9 @@ def _check_link_counts(request: Benchmark, splits: Sequence[Split]) -> None:
     available = min(len(split.seen.links[learned]) for split in splits)
     if request.links is not None:
         if available < request.links:
-            raise ModelError(f"A split leaves only {available:,} {relation} links for --links.")
+            raise ModelError(f"A split leaves only {available:,} {relation} links to sample from.")
     elif available < MIN_LINKS and request.hold_out == "firms":
         raise ModelError(
-            f"{too_few}, which needs {MIN_LINKS} {learned} links to train on, or else --links."
+            f"{too_few}, which needs {MIN_LINKS} {learned} links to train on, unless a number "
+            "of links to sample is given."
         )

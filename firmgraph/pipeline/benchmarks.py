@@ -68,7 +68,9 @@ def run(state: State, request: Benchmark) -> pd.DataFrame:
         for note in output.notes:
             log.info("%s", note)
         if not output.results:
-            raise ModelError("Nothing could be measured; raise --limit, or choose other models.")
+            raise ModelError(
+                "Nothing could be measured; raise the limit on firms, or choose other models."
+            )
     run_info = runs.RunInfo(None, relation, snapshot.fingerprint, settings)
     runs.record(state.store, "benchmark", run_info, output.results, **output.details())
     return pd.DataFrame(output.results)
