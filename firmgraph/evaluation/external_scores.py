@@ -13,6 +13,7 @@ from firmgraph.evaluation.evaluation_set import ScoreAll
 from firmgraph.evaluation.split_files import SplitFiles
 from firmgraph.ingest.layout import column_key
 from firmgraph.runtime.arrays import Floats, Indices
+from firmgraph.tables.cells import Conventions
 from firmgraph.tables.reader import read_tables
 
 COLUMNS = ["split", "firm", "role", "candidate", "score"]
@@ -42,7 +43,7 @@ def read_scores(file: Path, splits: Sequence[SplitFiles]) -> list[ScoreAll]:
     parsed = given.assign(
         firm=given["firm"].map(positions),
         candidate=given["candidate"].map(positions),
-        score=pd.to_numeric(given["score"], errors="coerce").astype(float),
+        score=_numbers(given["score"].tolist()),
     )
     refuse(~given["role"].isin(roles), "role", f"is not {' or '.join(roles)}")
     for column in ("firm", "candidate"):
@@ -64,6 +65,19 @@ def _read_rows(file: Path) -> pd.DataFrame:
             for number, cells in table.rows("Reading scores")
         ]
     return pd.DataFrame(rows, columns=["row", *COLUMNS])
+
+
+def _numbers(cells: list[str]) -> list[float]:
+    """Each cell's number, with a decimal point or comma, or NaN if it has none."""
+    conventions = Conventions(lambda: cells)
+
+    def number(text: str) -> float:
+        try:
+            return conventions.amount(text)
+        except ValueError:
+            return np.nan
+
+    return list(map(number, cells))
 
 
 def _score_all(given: pd.DataFrame, width: int, firms: Indices, role: Role) -> Floats:
