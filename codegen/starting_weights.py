@@ -40,8 +40,6 @@ FROM_LINKS = [
     "a links to b's competitors",
     "paths: firms near a link to b",
     "paths: a links to firms near b",
-    "shared customers",
-    "shared suppliers",
 ]
 
 

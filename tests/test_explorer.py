@@ -96,7 +96,7 @@ def test_find_partners(page, trained, app_url):
     expect(page.get_by_role("alert")).to_contain_text("No graph-llm model is trained")
 
     enter(page, "Firm", "Quxley")
-    expect(page.get_by_text("Too little is known of this firm")).to_be_visible()
+    expect(page.get_by_text("Every lead is weak")).to_be_visible()
     expect(first).to_be_hidden()
     page.get_by_text("10 weak leads").click()
     expect(first).to_be_visible()

@@ -184,3 +184,53 @@ def test_of_two_like_firms_the_larger_is_the_likelier_lead(encoder):
     graph = Snapshot.from_ids(list(map(Firm.from_fields, rows)), {})
     ranker = trained(SUPPLY, graph, SimilarityIndex.build(graph.firms, encoder))
     assert ranker.top_k(np.array([0]), Role.SUPPLIER, 2).candidates.tolist() == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("field", "is_size"),
+    [
+        *((f, True) for f in ("no_of_employees", "mkt_cap", "fy2023_revenue", "revenue_usd_m")),
+        *((f, False) for f in ("revenue_growth", "sales_contact", "revenue_per_employee")),
+    ],
+)
+def test_a_size_is_known_by_its_column(field, is_size):
+    assert bool(Firm.from_fields({"id": "a", field: "12"}).sizes) == is_size
+
+
+def test_with_one_line_profiles_a_rival_is_a_competitor_and_no_supplier(encoder):
+    profiles = {
+        "alder": "Makes cars and pickup trucks.",
+        "birch": "Makes passenger cars and trucks.",
+        "cedar": "Supplies brakes, seats and other auto parts to vehicle manufacturers.",
+        "dale": "Brews beer.",
+        "elm": "Runs hotels.",
+    }
+    graph = Snapshot.from_ids([Firm(i, i, profiles=(text,)) for i, text in profiles.items()], {})
+    similarity = SimilarityIndex.build(graph.firms, encoder)
+    supply, rivalry = (trained(relation, graph, similarity) for relation in (SUPPLY, COMPETITOR))
+    assert supply.top_k(np.array([0]), Role.SUPPLIER, 1).candidates.tolist() == [2]
+    top = rivalry.top_k(np.array([0]), Role.COMPETITOR, 1)
+    assert top.candidates.tolist() == [1]
+    assert next(rivalry.reasons(np.array([[0, 1]]))).startswith("both seem to be among")
+    assert rivalry.probabilities(top.scores)[0] <= 0.5
+
+
+def test_with_no_profiles_competitors_are_those_with_the_same_past_customers(encoder):
+    rows = [(f"s{i:03}", f"c{i % 100:03}", "2015-01-01/2016-12-31") for i in range(200)]
+    graph = dated(rows)
+    ranker = trained(COMPETITOR, graph, SimilarityIndex.build(graph.firms, encoder))
+    top = ranker.top_k(np.array([graph.position["s099"]]), Role.COMPETITOR, 1)
+    assert (graph.firms[top.candidates[0]].id, ranker.basis) == ("s199", "prior and links")
+
+
+def test_with_only_end_dates_a_former_customer_is_still_a_lead(encoder):
+    rng = np.random.default_rng(0)
+    rows = [(f"s{a:02}", f"c{b:02}", "../..") for a, b in rng.integers(80, size=(400, 2))]
+    held = {row[:2] for row in rows}
+    ended = [(f"s{i:02}", f"c{i:02}", "../2021-12-31") for i in range(80)]
+    graph = dated(rows + [row for row in ended if row[:2] not in held])
+    fitted = Ranker.fit(SUPPLY, graph, SimilarityIndex.build(graph.firms, encoder))
+    ranker = Ranker(fitted, graph, SimilarityIndex.build(graph.firms, encoder))
+    pairs, _ = graph.last_ends(SUPPLY)
+    best = ranker.top_k(pairs[:, 0], Role.CUSTOMER, 1).candidates
+    assert np.mean(best == pairs[:, 1]) > 0.8

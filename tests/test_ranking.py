@@ -140,7 +140,7 @@ def test_with_no_links_it_goes_by_profiles_and_says_so(graph, caplog):
         graph.partners("tsmc")
     with caplog.at_level(logging.WARNING):
         assert set(graph.train()["basis"]) == {"prior and text"}
-    assert "learned from no supply links" in caplog.text
+    assert "too few supply links to learn from" in caplog.text
     found = graph.partners(ids, "competitor", 1)
     assert found["candidate"].tolist() == [
         "umc",

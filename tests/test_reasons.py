@@ -144,8 +144,17 @@ class World:
             assert (found[0], found[2]) == (a, b)
             assert all(self.text(name) or self.firms[name].industry for name in (a, b))
             seller, buyer = ACTIVITIES[found[1]], ACTIVITIES[found[3]]
-            assert any(buyer["id"] in seller[key].split() for key in seller if "buyers" in key)
+            assert any(
+                buyer["id"] in seller[key].split() for key in ("main_buyers", "regular_buyers")
+            )
             return "activities"
+        if found := parse("both seem to be among (.+)"):
+            assert found[0] in ACTIVITIES
+            assert all(self.text(name) or self.firms[name].industry for name in (a, b))
+            return "activities"
+        if part.startswith("each is among the 5 firms"):
+            assert self.alike(a, b)
+            return "like"
         if found := parse("both are in (.+)"):
             assert self.firms[a].industry == self.firms[b].industry == found[0]
             return "industry"
@@ -324,7 +333,7 @@ def test_shared_terms_are_telling_words_of_one_language_even_in_a_tiny_graph():
         "It makes trucks and engines from Ohio.",
     )
     cars = ("公司制造轿车和发动机，也销售轮胎。", "It is a maker of engines for trucks, from Ohio.")
-    assert reason_of(trucks, cars) == "both profiles use: engines, trucks"
+    assert reason_of(trucks, cars).split("; ")[0] == "both profiles use: engines, trucks"
     terms = reason_of(trucks, cars[:1]).removeprefix("both profiles use: ")
     assert set(terms.split(", ")) == {"发动机", "轮胎"}
     assert reason_of(trucks, ("It is a maker of toys and engines from Ohio.",)) == NO_EVIDENCE

@@ -175,7 +175,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
 
     def partners(
         self,
-        firms: str | Iterable[str] = (),
+        firms: str | Iterable[str] | None = None,
         role: str = Role.SUPPLIER,
         k: int = DEFAULT_K,
         *,
@@ -190,6 +190,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         """
         from firmgraph.pipeline import partners
 
+        firms = () if firms is None else firms
         firm_list = [firms] if isinstance(firms, str) else [str(firm) for firm in firms]
         role = parse_choice("role", PREDICTED_ROLES, role)
         k = checked_k(k)

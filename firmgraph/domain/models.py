@@ -16,9 +16,8 @@ MAX_STEPS = 100_000
 MIN_LINKS = 50
 MIN_COLLABORATIONS = 20
 # What a ranker's answers rest on.
-LINKS_AND_TEXT, LINKS_ONLY, PRIOR_AND_TEXT = "links and text", "links only", "prior and text"
-# How the `basis` of partners begins where the supply ranker stands in for the typed model.
-SUPPLY_LEADS = "supply leads"
+LINKS_AND_TEXT, LINKS_ONLY = "links and text", "links only"
+PRIOR_AND_TEXT, PRIOR_AND_LINKS = "prior and text", "prior and links"
 
 
 @dataclass(frozen=True)

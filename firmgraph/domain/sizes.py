@@ -3,13 +3,20 @@
 import math
 import re
 
-# The fields that state a size, by their names in a table of firms.
-SIZE_FIELD = re.compile(
-    r"(annual_|total_|net_|number_of_|num_|full_?time_)?"
-    r"(revenues?|sales|turnover|employees|employee_count|headcount|staff|size|company_size"
-    r"|market_?(cap|value|capitali[sz]ation)|营业收入|營業收入|营收|營收|员工人数|員工人數|总?市值)"
-    r"(_(band|range|in|usd|eur|gbp|cny|rmb|jpy|twd|m|mn|mm|b|bn|k|millions?|billions?|\d{4}))*"
+_MEASURE = (
+    r"revenues?|sales|turnover|employees|employee_count|head_?count|staff|workforce|fte|size"
+    r"|m(ar)?ke?t_?(cap|value|capitali[sz]ation)|mcap|[总總]?(营业收入|營業收入|营收|營收|市值)"
+    r"|员工人数|員工人數|売上高|従業員数"
 )
+# Words that leave it a size, as "growth", "per" or "contact" would not.
+_QUALIFIER = (
+    r"annual|yearly|total|net|gross|latest|last|current|est|estimated|approx|ttm|ltm|year|fiscal|fy"
+    r"|(fy|cy)?\d+s?|number|num|no|nr|of|full_?time|company|firm|band|range|bracket|in|usd|us|eur"
+    r"|gbp|cny|rmb|jpy|twd|krw|inr|chf|m|mn|mm|mil|mio|b|bn|k|thousands?|millions?|billions?"
+    r"|[百千]?[万萬亿億]?[元円]|人"
+)
+# The fields that state a size, by their names in a table of firms.
+SIZE_FIELD = re.compile(f"(({_QUALIFIER})_)*({_MEASURE})(_({_QUALIFIER}))*")
 # The usual bands of market value, each with a typical value in dollars.
 _BANDS = {
     "nano": 2e7, "micro": 1e8, "微": 1e8, "small": 8e8, "小": 8e8, "mid": 4e9, "medium": 4e9,

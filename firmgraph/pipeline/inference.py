@@ -22,6 +22,8 @@ from firmgraph.runtime.progress import progress
 from firmgraph.runtime.threads import thread_map
 
 DIGITS = 6
+# Below this, a lead is less likely than a random pair.
+MIN_LIFT = 1
 _ROUNDING = {"probability": DIGITS, LINK_PROBABILITY: DIGITS, "lift": 2}
 PAIRS_PER_PART = 20_000
 
@@ -84,10 +86,11 @@ def link_probabilities(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def leads(scorer: Scorer, pairs: Pairs, scores: Floats, reasons: Iterable[str]) -> pd.DataFrame:
-    """The pairs' predictions and reasons. A lead is `weak` if it has no evidence."""
+    """The pairs' predictions and reasons. A lead is `weak` if it has no evidence or no lift."""
     texts = list(reasons)
     weak = np.array([text.startswith(NO_EVIDENCE) for text in texts], bool)
-    return link_probabilities(scorer.predictions(pairs, scores)).assign(weak=weak, reason=texts)
+    table = link_probabilities(scorer.predictions(pairs, scores))
+    return table.assign(weak=weak | (table["lift"] < MIN_LIFT), reason=texts)
 
 
 def lead_tables(scorer: Scorer, candidates: Candidates) -> Iterator[pd.DataFrame]:

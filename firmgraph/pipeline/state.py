@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 from firmgraph import settings
-from firmgraph.domain.models import PRIOR_AND_TEXT, ZeroShot
+from firmgraph.domain.models import ZeroShot
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation
 from firmgraph.errors import ModelError
 from firmgraph.graph import facts
@@ -25,6 +25,7 @@ from firmgraph.names.directory import Directory
 from firmgraph.runtime.progress import log
 
 T = TypeVar("T")
+FEW_LINKS = 30
 ENOUGH_TO_RETRAIN = 10
 
 
@@ -75,10 +76,8 @@ class State:
                 return model.train(relation, seen, self.similarity(snapshot))
 
             model, fitted = saved.load(self.models, name, relation, self.encoder, train)
-            scorer = model(fitted, seen, self.similarity(snapshot))
-            if scorer.basis == PRIOR_AND_TEXT:
-                log.warning("%s", no_links_notice(relation, snapshot))
-            return scorer
+            warn_of_few_links(fitted, snapshot)
+            return model(fitted, seen, self.similarity(snapshot))
 
         file = saved.model_path(self.models, name, relation)
         saved_at = file.stat().st_mtime_ns if file.exists() else None
@@ -118,12 +117,21 @@ class State:
             return value
 
 
-def no_links_notice(relation: Relation, snapshot: Snapshot) -> str:
-    """The warning that the ranker has learned from no link, and how to change that."""
-    notice = (
-        f"The ranker has learned from no {relation} links, so it goes by profiles and its "
-        "starting weights, and its probabilities are a guess"
-    )
-    if (links := len(snapshot.links[relation])) >= ENOUGH_TO_RETRAIN:
-        return f"{notice}; there are now {links:,} links, so run `firmgraph train`."
-    return f"{notice}."
+def warn_of_few_links(fitted: FittedModel, snapshot: Snapshot) -> None:
+    """Says what a ranker's probabilities are worth if it has learned from few links, or none."""
+    learned, relation = fitted.metadata.get("links"), fitted.relation
+    if learned is None or learned >= FEW_LINKS:
+        return
+    if learned:
+        notice = (
+            f"The ranker has learned from only {learned} {relation} links, so its probabilities "
+            "are rough, and low because so few links are recorded"
+        )
+    else:
+        notice = (
+            f"The ranker had too few {relation} links to learn from, so it goes by its starting "
+            "weights, and its probabilities are a guess"
+        )
+    if (links := snapshot.link_count(relation)) >= learned + ENOUGH_TO_RETRAIN:
+        notice += f"; there are now {links:,} links, so run `firmgraph train`"
+    log.warning("%s.", notice)

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain.models import PRIOR_AND_TEXT, TRAINED_MODELS, GraphLLM, ZeroShot, model_name
+from firmgraph.domain.models import TRAINED_MODELS, GraphLLM, ZeroShot, model_name
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.requests import Predict, Request, Score, Train
 from firmgraph.errors import InputError, ModelError
@@ -18,7 +18,7 @@ from firmgraph.models.graph_llm.model import GraphLanguageModel
 from firmgraph.models.zero_shot.base import LanguageJudge
 from firmgraph.pipeline import inference
 from firmgraph.pipeline.decision_labels import with_decisions
-from firmgraph.pipeline.state import State, no_links_notice
+from firmgraph.pipeline.state import State, warn_of_few_links
 from firmgraph.runtime.batching import infrequent_gc
 from firmgraph.runtime.progress import log
 
@@ -46,6 +46,8 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
     requested = _models_and_relations(model_name(chosen))
     summaries = []
     unlabelled = state.snapshot()
+    if size_fields := {field for firm in unlabelled.firms for field, _ in firm.sizes}:
+        log.info("Firms' sizes are read from: %s", ", ".join(sorted(size_fields)))
     for name, relation in requested:
         if decisions:
             snapshot = with_decisions(state.store, unlabelled, relation)
@@ -63,9 +65,8 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
         state.store.transact(jobs.check_lease)
         saved.save(state.models, name, fitted, state.encoder)
         basis = model(fitted, snapshot, state.similarity(snapshot)).basis
-        if basis == PRIOR_AND_TEXT:
-            log.warning("%s", no_links_notice(relation, snapshot))
-        summary = {"firms": len(snapshot), "links": links, "basis": basis}
+        warn_of_few_links(fitted, snapshot)
+        summary = {"firms": len(snapshot), "links": snapshot.link_count(relation), "basis": basis}
         summary |= dict.fromkeys(VALIDATION_COLUMNS) | fitted.metadata.get("validation", {})
         run_info = runs.RunInfo(
             name,

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betaincinv, expit
 
 from firmgraph.models.core.masking import Examples
 from firmgraph.runtime.arrays import Floats, Mask
 
 # The probability threshold that maximises F1 is half the best F1, which is about 0.85.
 BALANCED_THRESHOLD = 0.425
+CEILING_EXAMPLES = 15
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Calibration:
     threshold: float = 0.0
     # The share of all pairs that were hidden links, which is the probability of a random pair.
     base_rate: float | None = None
+    # No probability is higher: the curve is not to be trusted beyond what the examples showed.
+    ceiling: float = 1.0
 
     @classmethod
     def fit(cls, scores: Floats, examples: Examples) -> "Calibration":
@@ -70,6 +74,14 @@ class Calibration:
 
     def log_odds(self, scores: Floats) -> NDArray[np.float64]:
         return self.slope * scores.astype(np.float64) + self.intercept
+
+    def with_ceiling(self, scores: Floats, labels: Mask) -> "Calibration":
+        """Caps probabilities at the upper 90% limit of the best-scoring examples' precision."""
+        best = labels[np.argsort(-scores)[:CEILING_EXAMPLES]]
+        return replace(self, ceiling=float(betaincinv(best.sum() + 1, (~best).sum() + 1, 0.9)))
+
+    def probabilities(self, scores: Floats) -> NDArray[np.float64]:
+        return np.asarray(np.minimum(expit(self.log_odds(scores)), self.ceiling))
 
     def lift(self, probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
         """How many times likelier than a random pair each is. NaN if there is no base rate."""

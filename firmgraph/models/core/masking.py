@@ -63,6 +63,8 @@ class MaskingRound:
     firm_weights: Floats
     # The firms that lost all their links. They stand in for firms that have just been added.
     is_new: Mask
+    # Only a forecast can show whether a link that has ended will resume.
+    is_forecast: bool = False
 
     @classmethod
     def sample(
@@ -109,7 +111,7 @@ class MaskingRound:
         strata = ((gains, MAX_GAINING_FIRMS), (is_known & ~gains, MAX_OTHER_FIRMS))
         weights = _sample_firms(strata, rng)
         full = replace(seen, links={**seen.links, relation: links})
-        return cls(relation, full, seen, np.flatnonzero(weights), weights, seen.unlinked)
+        return cls(relation, full, seen, np.flatnonzero(weights), weights, seen.unlinked, True)
 
     def hidden_links(self, role: Role) -> Pairs:
         """Each query firm with each of its hidden partners in this role, in order."""
@@ -128,6 +130,8 @@ class MaskingRound:
         # A pair with an unlinked firm is sampled from that firm's side, where all links are hidden.
         excluded[~self.is_new[firms]] |= self.seen.unlinked
         excluded |= self.seen.blank
+        if not self.is_forecast:
+            excluded[self.seen.ever_known[role][firms].nonzero()] = True
         link_rows, partners = self.full.known[role][firms].nonzero()
         is_hidden = ~excluded[link_rows, partners]
         link_rows, partners = link_rows[is_hidden], partners[is_hidden]

@@ -28,6 +28,7 @@ MAX_TERMS = 4
 # About one in twenty random pairs of the sample does.
 SIMILAR_FIRMS = 30
 MIN_COSINE = 0.35
+NEAREST = 5
 MIN_ACTIVITY_SHARE = 0.3
 PAIRS_AT_ONCE = 4096
 # Looking up a member of an enum is slow.
@@ -56,7 +57,7 @@ class Reasons:
         self._mentioned = _rows_as_sets(similarity.mentions)
         self._main_activities = cache(partial(_main_activities, similarity))
         self._activity_names = activities.activity_names()
-        self._buyers = _rows_as_sets(sparse.csr_array(activities.flows()))
+        self._buyers = _rows_as_sets(sparse.csr_array(activities.usual_buyers()))
         self._quotes = cache(self._quote_mentions)
         self._terms = SharedTerms(snapshot.firms, similarity.vocabulary)
 
@@ -87,10 +88,12 @@ class Reasons:
         return [
             partial(self._former_link, COMPETITION) if is_competition else self._trade,
             self._mentions,
+            *([self._same_activity] if is_competition else []),
             self._shared_terms,
             partial(self._shared_neighbours, relation.forward),
             partial(self._similar_peers, relation.forward),
             partial(self._path, COMPETITION) if is_competition else self._supply_path_either_way,
+            *([self._alike] if is_competition else []),
             self._same_industry,
         ]
 
@@ -200,6 +203,16 @@ class Reasons:
                         f"{self._firms[b].name} among {second}, who often buy from them"
                     )
                     return
+
+    def _same_activity(self, a: int, b: int) -> Iterator[str]:
+        shared = (kind for kind in self._main_activities(a) if kind in self._main_activities(b))
+        for kind in islice(shared, 1):
+            yield f"both seem to be among {self._activity_names[kind]}"
+
+    def _alike(self, a: int, b: int) -> Iterator[str]:
+        ranks = self._similar_ranks(a).get(b, NEAREST), self._similar_ranks(b).get(a, NEAREST)
+        if max(ranks) < NEAREST:
+            yield f"each is among the {NEAREST} firms whose profiles are most like the other's"
 
     def _shared_terms(self, a: int, b: int) -> Iterator[str]:
         if terms := self._terms.of(a, b):

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from firmgraph.domain.arguments import DEFAULT_K
 from firmgraph.domain.labels import ATTRIBUTES
@@ -130,7 +129,7 @@ class Scorer(Judge):
         return map_pair_blocks(pairs, score_block, block_size(len(self.snapshot)))
 
     def probabilities(self, scores: Floats) -> np.ndarray:
-        return np.asarray(expit(self.fitted.calibration.log_odds(scores)))
+        return self.fitted.calibration.probabilities(scores)
 
     def is_positive(self, scores: Floats) -> np.ndarray:
         return scores >= self.fitted.calibration.threshold

@@ -97,6 +97,10 @@ class Snapshot:
             matrices |= {r: ever.T.tocsr() if r.candidate_first else ever for r in relation.roles}
         return matrices
 
+    def link_count(self, relation: Relation) -> int:
+        """How many links there are to learn from, those that have ended included."""
+        return int(self.ever_known[relation.forward].nnz) // (1 + relation.symmetric)
+
     def last_ends(self, relation: Relation) -> tuple[Pairs, Indices]:
         """The pairs whose link has ended and does not hold now, and the last day of each."""
         if relation not in self.periods:

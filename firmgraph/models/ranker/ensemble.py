@@ -57,6 +57,9 @@ def fit(data: TrainingSet, weights: Floats, start: Floats, link_count: int) -> d
         blend = linear.fit(scores, labels, evidence, start=np.array([1, 0], np.float32))
         arrays = {"linear": max(blend[0], 0) * arrays["linear"]}
         arrays["linear"][:, -1] += blend[-1]
+        # The examples say nothing of a feature that is zero in all, so its weight stays whole.
+        unseen = np.flatnonzero(~data.inputs.any(axis=0))
+        arrays["linear"][:, unseen] = start[unseen]
         arrays |= network.scaled(networks, max(blend[1], 0))
 
     general = fit_linear(

@@ -112,7 +112,7 @@ def _with_validation(
     rounds: Sequence[Callable[[], MaskingRound]],
 ) -> FittedModel:
     rules = applicable_rules(fitted.relation, snapshot)
-    if not rules or not snapshot.ever_known[fitted.relation.forward].nnz:
+    if not rules or not snapshot.link_count(fitted.relation):
         return fitted
     classes: list[type[Scorer]] = [_OutOfFold, *rules]
     models = {model.name: partial(model, fitted, similarity=similarity) for model in classes}

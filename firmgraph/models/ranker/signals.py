@@ -64,7 +64,9 @@ def pair_signals(
     yield from _prior_signals(relation, similarity)
     yield from _mention_signals(snapshot, similarity)
     yield from _path_signals(relation, links, supplies, competes)
-    yield from _history_signals(relation, recency)
+    yield from _recency_signals(relation, recency)
+    if relation.symmetric:
+        yield from _common_trade_signals(snapshot)
 
 
 def _similarity_signals(
@@ -78,6 +80,8 @@ def _similarity_signals(
     region = Factor(one_hot(similarity.regions))
     yield "embedding", Signal((embeddings, embeddings.T))
     yield "tfidf", Signal((tfidf, tfidf.T), 30)
+    # Without the logarithm, it stands out only for nearly the same words, which suggest rivals.
+    yield "same wording", Signal((tfidf, tfidf.T))
     yield "b is among a's nearest", Signal((neighbours,), 100)
     yield "a is among b's nearest", Signal((neighbours.T,), 100)
     yield "same industry", Signal((industry, industry.T))
@@ -185,7 +189,7 @@ def _path_signals(
         )
 
 
-def _history_signals(relation: Relation, recency: Recency) -> Iterator[tuple[str, Signal]]:
+def _recency_signals(relation: Relation, recency: Recency) -> Iterator[tuple[str, Signal]]:
     """The pair's own past, and paths of two and three links, ended ones included."""
     ended = Factor(recency.ended())
     yield "periods", Signal((ended,), 1)
@@ -204,6 +208,13 @@ def _history_signals(relation: Relation, recency: Recency) -> Iterator[tuple[str
     yield "paths: firms near a link to firms near b", Signal((step, link, step), 100)
     yield "new paths: two steps", Signal((new_step, new_step), 100)
     yield "new paths: three steps", Signal((new_step, new_step, new_step), 1000)
+
+
+def _common_trade_signals(snapshot: Snapshot) -> Iterator[tuple[str, Signal]]:
+    """The cosine of the two firms' customers, and of their suppliers, present or past."""
+    for role in Relation.SUPPLY.roles:
+        partners = Factor(l2_normalise_rows(snapshot.ever_known[role]))
+        yield f"{role}s in common", Signal((partners, partners.T), 10)
 
 
 def _mention_precision(snapshot: Snapshot, similarity: SimilarityIndex) -> Floats:

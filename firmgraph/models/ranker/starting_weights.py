@@ -14,16 +14,27 @@ SIMILARITIES = ["embedding", "tfidf", "same activity", "same industry", "same co
 NEAREST = ["b is among a's nearest", "a is among b's nearest"]
 MENTIONS = ["a names b", "b names a"]
 PRIOR = ["prior: a sells to b", "prior: b sells to a"]
+# The sample's long profiles never show that short ones with the same words are those of rivals.
+_LOOK_ALIKES = {"same wording": -4.0, "prior: b sells to a": -0.3}
 # The features with a starting weight that need no link.
-FROM_PROFILES = {*SIMILARITIES, *NEAREST, *MENTIONS, *PRIOR, "same region", "a: size", "b: size"}
+FROM_PROFILES = {
+    *SIMILARITIES,
+    *NEAREST,
+    *MENTIONS,
+    *PRIOR,
+    *_LOOK_ALIKES,
+    "same region",
+    "a: size",
+    "b: size",
+}
 
 # The sample has no sizes, regions or dates, and its profiles leave paths nothing to add. So these
 # are set by hand, for the graphs that have them and lack profiles.
 _PATHS = {"paths: firms near a link to b": 0.2, "paths: a links to firms near b": 0.2}
 _EVERY_RELATION = {"same region": 0.3, "periods": 1.0, "ended lately": 1.0, **_PATHS}
-_SHARED_TRADE = {"shared customers": 0.3, "shared suppliers": 0.3}
+_SHARED_TRADE = {"customers in common": 0.8, "suppliers in common": 0.5}
 SET_BY_HAND = {
-    Relation.SUPPLY: {"a: size": 0.6, "b: size": 0.6},
+    Relation.SUPPLY: {"a: size": 0.6, "b: size": 0.6, **_LOOK_ALIKES},
     Relation.COMPETITOR: {"a: size": 0.3, "b: size": 0.3, **_SHARED_TRADE},
     Relation.COLLABORATION: {"a: size": 0.3, "b: size": 0.3, **_SHARED_TRADE},
 }

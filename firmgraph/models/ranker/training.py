@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.special import expit
 
-from firmgraph.domain.models import LINKS_AND_TEXT, LINKS_ONLY, PRIOR_AND_TEXT
+from firmgraph.domain.models import LINKS_AND_TEXT, LINKS_ONLY, PRIOR_AND_LINKS, PRIOR_AND_TEXT
 from firmgraph.domain.relations import Relation
 from firmgraph.models.core.calibration import Calibration
 from firmgraph.models.core.masking import Examples, MaskingRound
@@ -22,6 +22,8 @@ from firmgraph.runtime.arrays import Floats
 NON_LINK_DISCOUNT = 0.1
 # With no link to calibrate on, a firm is taken to have this many partners in each role,
 ASSUMED_PARTNERS = 1
+# no lead is likelier than not,
+ASSUMED_CEILING = 0.5
 # and "yes" goes to this share of all pairs.
 YES_SHARE = 0.12
 
@@ -41,6 +43,8 @@ FIRST_PASS = {
     "a's competitors link to b": 1.0,
     "a links to b's competitors": 1.0,
     "prior: listed buyers": 0.5,
+    "customers in common": 0.5,
+    "suppliers in common": 0.5,
     "periods": 1.0,
     "ended lately": 1.0,
     "paths: two steps": 0.5,
@@ -67,7 +71,7 @@ def fit(
     examples = data.examples
     members = ensemble.holding_out(examples.firms, examples.candidates)
     weights = np.where(examples.labels, 1, NON_LINK_DISCOUNT).astype(np.float32) * examples.weights
-    link_count = snapshot.ever_known[relation.forward].nnz // (1 + relation.symmetric)
+    link_count = snapshot.link_count(relation)
 
     starting = np.array([start.get(name, 0) for name in names], np.float32)
     can_learn = _has_both_labels(examples, members)
@@ -79,7 +83,7 @@ def fit(
         arrays = {"linear": ensemble.starting_members(starting)}
     scores = ensemble.out_of_fold(ensemble.member_scores(arrays, data.inputs), members)
     if can_learn:
-        calibration = Calibration.fit(scores, examples)
+        calibration = Calibration.fit(scores, examples).with_ceiling(scores, examples.labels)
     else:
         calibration = _assumed_calibration(scores, examples, len(snapshot))
     if len(scores):
@@ -88,9 +92,12 @@ def fit(
     else:
         arrays["quick"] = np.array([untrained.get(name, 0) for name in first_pass], np.float32)
 
-    learned = LINKS_AND_TEXT if snapshot.has_profile.any() else LINKS_ONLY
-    basis = learned if can_learn else PRIOR_AND_TEXT
-    metadata = {"features": names, "first_pass": first_pass, "basis": basis}
+    if snapshot.has_profile.any():
+        basis = LINKS_AND_TEXT if can_learn else PRIOR_AND_TEXT
+    else:
+        basis = LINKS_ONLY if can_learn else PRIOR_AND_LINKS
+    learned_links = link_count if can_learn else 0
+    metadata = {"features": names, "first_pass": first_pass, "basis": basis, "links": learned_links}
     return FittedModel(relation, calibration, arrays, metadata)
 
 
@@ -108,7 +115,7 @@ def _assumed_calibration(scores: Floats, examples: Examples, firm_count: int) ->
     intercept = linear.intercept_for(scores, examples.weights, base_rate)
     threshold = np.quantile(scores, 1 - YES_SHARE, weights=examples.weights, method="inverted_cdf")
     # Strictly above it, or in a graph where all pairs score the same, all would be a "yes".
-    return Calibration(1.0, intercept, float(threshold) + 1e-3, base_rate)
+    return Calibration(1.0, intercept, float(threshold) + 1e-3, base_rate, ASSUMED_CEILING)
 
 
 def _distil(features: Floats, scores: Floats, sample_weights: Floats) -> Floats:

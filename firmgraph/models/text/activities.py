@@ -19,7 +19,7 @@ from firmgraph.models.linalg.kernels import top_k_columns
 from firmgraph.models.linalg.matrices import blocks, l1_normalise_rows, l2_normalise_rows
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.text.keywords import KeywordIndex
-from firmgraph.runtime.arrays import Floats, Indices
+from firmgraph.runtime.arrays import Floats, Indices, Mask
 from firmgraph.runtime.progress import progress
 
 BUYER_WEIGHTS = {"main_buyers": 9, "regular_buyers": 3, "minor_buyers": 1}
@@ -44,12 +44,14 @@ def activity_names() -> list[str]:
 @cache
 def flows() -> Floats:
     """Row i: how the sales of activity i spread over the buying activities. Sums to at most 1."""
-    position = {row["id"]: i for i, row in enumerate(_table())}
-    weights = np.zeros((len(position), len(position)), np.float32)
-    for seller, row in enumerate(_table()):
-        for column, weight in BUYER_WEIGHTS.items():
-            weights[seller, [position[buyer] for buyer in row[column].split()]] = weight
+    weights = _buyer_weights()
     return weights / np.maximum(weights.sum(axis=1, keepdims=True), FULL_SALES)
+
+
+@cache
+def usual_buyers() -> Mask:
+    """Row i: the main and regular buyers of activity i."""
+    return _buyer_weights() >= BUYER_WEIGHTS["regular_buyers"]
 
 
 @cache
@@ -57,7 +59,7 @@ def smoothed_flows() -> Floats:
     """`flows`, with a little spread to activities that are described in like words.
 
     It still gives a direction where a firm's activity was narrowly missed, so it suits scores.
-    A reason must rest on `flows`, which holds only what the table says.
+    A reason must rest on `usual_buyers`, which holds only what the table says.
     """
     alike = _keywords().cosines([(_english_text(row), row["chinese"]) for row in _table()])
     np.fill_diagonal(alike, 0)
@@ -96,6 +98,15 @@ def activity_shares(
     shares = sparse.csr_array((np.vstack(values).ravel(), cells), shape, np.float32)
     shares.eliminate_zeros()
     return shares
+
+
+def _buyer_weights() -> Floats:
+    position = {row["id"]: i for i, row in enumerate(_table())}
+    weights = np.zeros((len(position), len(position)), np.float32)
+    for seller, row in enumerate(_table()):
+        for column, weight in BUYER_WEIGHTS.items():
+            weights[seller, [position[buyer] for buyer in row[column].split()]] = weight
+    return weights
 
 
 def _matches(texts: Sequence[Sequence[str]], vectors: Floats, activities: Floats) -> Floats:

@@ -7,7 +7,13 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.domain.arguments import DEFAULT_K
 from firmgraph.domain.labels import Direction
-from firmgraph.domain.models import SUPPLY_LEADS, GraphLLM, ZeroShot
+from firmgraph.domain.models import (
+    PRIOR_AND_LINKS,
+    PRIOR_AND_TEXT,
+    SUPPLY_LEADS,
+    GraphLLM,
+    ZeroShot,
+)
 from firmgraph.domain.relations import PREDICTED_ROLES, Relation, Role
 from firmgraph.ui import widgets
 from firmgraph.ui.text import (
@@ -25,9 +31,10 @@ FIRM_LIST = "A list of firms"
 DESCRIPTION = "A description"
 SECOND_OPINION_MODELS = {ZeroShot.name: "the LLM", GraphLLM.name: "the graph–language model"}
 MAX_FIRMS = 500
-BASIS_WARNINGS = {
-    "prior and text": "The model saw no {} links, so its probabilities are only a guess.",
-}
+BASIS_WARNINGS = dict.fromkeys(
+    (PRIOR_AND_TEXT, PRIOR_AND_LINKS),
+    "The model had too few {} links to learn from, so its probabilities are only a guess.",
+)
 
 
 def show(graph: Graph) -> None:
@@ -122,7 +129,7 @@ def _show_candidates(graph: Graph, request: dict[str, Any]) -> None:
     with_blanks = firm_candidates.astype(object).where(firm_candidates.notna(), "")
     weak_count = firm_candidates["weak"].sum()
     if weak_count == len(firm_candidates):
-        st.info("Too little is known of this firm to back any lead. A profile or links would help.")
+        st.info("Every lead is weak. Fuller profiles or more links would help.")
     leads_area = st.container()
     weak_area = st.expander(counted(weak_count, "weak lead")) if weak_count else leads_area
     for candidate in with_blanks.to_dict("records"):
