@@ -50,6 +50,8 @@ class Reasons:
 
     def __init__(self, snapshot: Snapshot, similarity: SimilarityIndex) -> None:
         self._firms = snapshot.firms
+        # Among a few firms, being one of the nearest says nothing.
+        self._profile_count = int(snapshot.has_profile.sum())
         self._similar_ranks = cache(partial(_rank_similar_firms, similarity))
         known = snapshot.known | {Role.PARTNER: _known_collaborations(snapshot)}
         self._known = {role: _rows_as_sets(matrix) for role, matrix in known.items()}
@@ -211,7 +213,7 @@ class Reasons:
 
     def _alike(self, a: int, b: int) -> Iterator[str]:
         ranks = self._similar_ranks(a).get(b, NEAREST), self._similar_ranks(b).get(a, NEAREST)
-        if max(ranks) < NEAREST:
+        if max(ranks) < NEAREST and self._profile_count > SIMILAR_FIRMS:
             yield f"each is among the {NEAREST} firms whose profiles are most like the other's"
 
     def _shared_terms(self, a: int, b: int) -> Iterator[str]:
