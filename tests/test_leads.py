@@ -91,6 +91,11 @@ def test_weak_leads_are_marked_and_not_stored(small, monkeypatch, caplog):
 
     monkeypatch.setattr(Scorer, "reasons", reasons)
     found = small.partners("umc", "competitor")
+    is_unlikely = found["lift"] < 1
+    assert 0 < is_unlikely.sum() < len(found)
+    assert found["weak"].equals(is_unlikely | found["candidate"].eq("nestle"))
+    monkeypatch.setattr("firmgraph.pipeline.inference.MIN_LIFT", 0)
+    found = small.partners("umc", "competitor")
     assert found["candidate"][found["weak"]].tolist() == ["nestle"]
     counts = small.predict()["predictions"]
     stored = small.query(STORED)

@@ -79,12 +79,12 @@ def assert_reads_as_released(graph, release, read):
     # The release also stored weak leads.
     for summary in expected["queued_job_result"]["result"]:
         del summary["predictions"]
-    # Reasons are no part of a model. The text-only ranker had learned nothing, and is retrained.
+    # Reasons are no part of a model. The two that had a text-only ranker train themselves again.
     for name, answers in expected["saved_models_answers"].items():
+        is_retrained = name in ("ranker on competitor", "typed on collaboration")
         for answer in answers:
-            del answer["reason"]
-            if name == "ranker on competitor":
-                del answer["probability"], answer["answer"], answer["basis"]
+            for field in {*answer} - {"firm_a", "firm_b", "known"} if is_retrained else ["reason"]:
+                del answer[field]
     tables = expected[read.__name__]
     assert all(tables.values())
     assert_holds(released_workspace.as_json(read(graph)), tables, read.__name__)

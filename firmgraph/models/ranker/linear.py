@@ -24,9 +24,9 @@ def sample_rows(labels: Mask, weights: Floats) -> Rows:
     share = min(MAX_NON_LINKS / max((~labels).sum(), 1), 1)
     is_drawn = labels | (np.random.default_rng(0).random(len(labels)) < share)
     rows = np.flatnonzero(is_drawn & (weights > 0))
-    return Rows(
-        rows, labels[rows], weights[rows] / np.where(labels[rows], 1, share).astype(np.float32)
-    )
+    kept = weights[rows]
+    kept[~labels[rows]] /= share
+    return Rows(rows, labels[rows], kept)
 
 
 def intercept_for(scores: Floats, weights: Floats, rate: float) -> float:
