@@ -48,7 +48,11 @@ def fit(
     import torch
 
     weights = feature_ranges(features)
-    inputs = torch.from_numpy(np.ascontiguousarray(standardise(weights, features)))
+    # In parts, since the features are the largest array in training.
+    inputs = torch.empty(features.shape)
+    for start in range(0, len(features), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        inputs[rows] = torch.from_numpy(standardise(weights, features[rows]))
     targets = torch.from_numpy(labels.astype(np.float32))
     trains_on_row = held_out_from != np.arange(MEMBERS)[:, None]
     loss_weights = torch.from_numpy(sample_weights / sample_weights.mean() * trains_on_row)

@@ -78,7 +78,8 @@ def fit(
     if can_learn:
         arrays = ensemble.fit(data, weights, starting, link_count)
         # The graph-language model reads standardised features, with or without networks.
-        arrays = network.feature_ranges(data.inputs) | arrays
+        if "centre" not in arrays:
+            arrays |= network.feature_ranges(data.inputs)
     else:
         arrays = {"linear": ensemble.starting_members(starting)}
     scores = ensemble.out_of_fold(ensemble.member_scores(arrays, data.inputs), members)
