@@ -29,11 +29,11 @@ FROM_PROFILES = {
 }
 
 # The sample has no sizes, regions or dates, and its profiles leave paths nothing to add. So these
-# are set by hand, for the graphs that have them and lack profiles.
+# are chosen, not learned, for the graphs that have them and lack profiles.
 _PATHS = {"paths: firms near a link to b": 0.2, "paths: a links to firms near b": 0.2}
 _EVERY_RELATION = {"same region": 0.3, "periods": 1.0, "ended lately": 1.0, **_PATHS}
 _SHARED_TRADE = {"customers in common": 0.8, "suppliers in common": 0.5}
-SET_BY_HAND = {
+CHOSEN = {
     Relation.SUPPLY: {"a: size": 0.6, "b: size": 0.6, **_LOOK_ALIKES},
     Relation.COMPETITOR: {"a: size": 0.3, "b: size": 0.3, **_SHARED_TRADE},
     Relation.COLLABORATION: {"a: size": 0.3, "b: size": 0.3, **_SHARED_TRADE},
@@ -44,4 +44,4 @@ SET_BY_HAND = {
 def starting_weights(relation: Relation) -> dict[str, float]:
     """The log-odds that one unit of each feature adds."""
     learned = json.loads(files(__package__).joinpath(FILE).read_text(encoding="utf-8"))
-    return _EVERY_RELATION | SET_BY_HAND[relation] | learned[relation]
+    return _EVERY_RELATION | CHOSEN[relation] | learned[relation]
