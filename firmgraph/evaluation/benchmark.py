@@ -52,15 +52,15 @@ def run(
 
     # By model and industry variant, the answers on each split.
     gathered: dict[tuple[str, str], list[Answers]] = defaultdict(list)
-    trials = list(product(plan.variants, enumerate(plan.evaluations)))
+    trials = list(product(plan.variants, plan.evaluations))
     label = f"Benchmarking {request.relation}"
-    for industry, (number, evaluation) in progress(label, trials, unit="split"):
+    for industry, evaluation in progress(label, trials, unit="split"):
         seen = replace(evaluation.split.seen, firms=plan.variants[industry])
         similarity = similarities[industry]
         for name, answers in _llm_answers(request, evaluation, seen, similarity, language_model):
             gathered[name, industry].append(answers)
         for entrant in entrants:
-            scorer = entrant.train(request, number, seen, similarity)
+            scorer = entrant.train(request, seen, similarity)
             answers = _scorer_answers(request, evaluation, scorer, entrant.sees_links)
             gathered[entrant.name, industry].append(answers)
     for name, answers in external:
@@ -138,7 +138,7 @@ def _scorer_answers(
     if not (request.is_special_split or request.is_zero_shot_transfer):
         half_known = replace(split.half_known, firms=scorer.snapshot.firms)
         if sees_links:
-            scorer = type(scorer)(scorer.fitted, half_known, scorer.similarity)
+            scorer = scorer.applied_to(half_known, scorer.similarity)
         answers["half_known"] = evaluation.rank_links(scorer.score_all, half_known)
     return answers
 

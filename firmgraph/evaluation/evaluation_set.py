@@ -139,9 +139,7 @@ class EvaluationSet:
 
 def _link_ids(split: Split, links: Pairs) -> Indices:
     """A number for each link, which is the same from both ends and on every split."""
-    first, second = canonical(links, split.relation).T
-    ids: Indices = first * len(split.full) + second
-    return ids
+    return split.full.pair_keys(canonical(links, split.relation))
 
 
 def _links_to_test(split: Split, firms: Indices) -> list[tuple[int, int, Role, int]]:

@@ -9,7 +9,7 @@ import numpy as np
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import ModelError
 from firmgraph.evaluation.splits import Split
-from firmgraph.models.core.periods import NO_START, day_number, day_of
+from firmgraph.models.core.periods import NO_START, Window, day_number, day_of
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.matrices import entries
 from firmgraph.runtime.arrays import Indices, Mask, Pairs
@@ -37,8 +37,7 @@ class ForecastSplit(Split):
         span += f" to {day_of(starts.max())}."
 
         before = snapshot.until(day_number(until))
-        in_window = (periods.starts > day_number(until)) & (periods.starts <= day_number(through))
-        added = np.unique(periods.pairs[in_window], axis=0)
+        added = periods.begun_in(Window(day_number(until) + 1, day_number(through)))
         added = added[~before.has_link(relation, added)]
         window = f"after {until} and by {through}"
         if not len(added):

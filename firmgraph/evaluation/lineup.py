@@ -11,6 +11,7 @@ from firmgraph.models.baselines.link_rules import AllYes, Rule, applicable_rules
 from firmgraph.models.core.scorer import FittedModel, Scorer
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.gnn.model import GraphNetwork
+from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.saved import class_to_train, scorer_class
 from firmgraph.models.text.similarity import SimilarityIndex
 
@@ -19,14 +20,11 @@ class Entrant(NamedTuple):
     """A model on the leaderboard."""
 
     name: str
-    # Its class on each split, which may depend on how many links that leaves.
-    classes: Sequence[type[Scorer]]
+    model: type[Scorer]
     sees_links: bool = True
 
-    def train(
-        self, request: Benchmark, split: int, seen: Snapshot, similarity: SimilarityIndex
-    ) -> Scorer:
-        model = self.classes[split]
+    def train(self, request: Benchmark, seen: Snapshot, similarity: SimilarityIndex) -> Scorer:
+        model = self.model
         seen = seen if self.sees_links else without_any_link(seen)
         # Training a rule only calibrates it, which a forecast's ranks do not need.
         if request.until and issubclass(model, Rule):
@@ -46,27 +44,24 @@ def choose_entrants(
     entrants, notes = [], []
     for name in benchmarked_models(relation) if request.models is None else request.models:
         spec = TRAINED_MODELS[name]
-        classes = [class_to_train(name, relation, seen) for seen in training_graphs]
-        if request.is_zero_shot_transfer and name in NODE_SIMILARITIES:
-            classes = [NODE_SIMILARITIES[name]]
-        if not has_profiles and issubclass(scorer_class(spec.scorer), GraphNetwork):
+        model = scorer_class(spec.scorer)
+        if not has_profiles and issubclass(model, GraphNetwork):
             notes.append(f"{name} is left out: no firm has a profile.")
-        elif None in classes:
-            notes.append(f"{name} is left out: it needs {spec.min_links} links to train on.")
+        elif request.is_zero_shot_transfer and name in NODE_SIMILARITIES:
+            entrants.append(Entrant(name, NODE_SIMILARITIES[name]))
+        elif all(class_to_train(name, relation, seen) for seen in training_graphs):
+            entrants.append(Entrant(name, model))
         else:
-            entrants.append(Entrant(name, list(filter(None, classes))))
+            notes.append(f"{name} is left out: it needs {spec.min_links} links to train on.")
 
-    ranker = relation.default_model
     links_may_harm = relation is Relation.COMPETITOR or request.hold_out == "sectors"
-    is_ranker_in = any(entrant.name == ranker for entrant in entrants)
+    is_ranker_in = any(entrant.model is Ranker for entrant in entrants)
     if is_ranker_in and links_may_harm and has_profiles and request.links != 0:
-        unlinked = class_to_train(ranker, relation, without_any_link(training_graphs[0]))
-        if unlinked:
-            entrants.append(Entrant(f"{ranker}-no-links", [unlinked] * len(training_graphs), False))
+        entrants.append(Entrant(f"{Ranker.name}-no-links", Ranker, sees_links=False))
 
     richest = max(training_graphs, key=lambda seen: len(seen.links[relation]))
     rules = applicable_rules(relation, richest) + ([] if request.until else [AllYes])
-    return entrants + [Entrant(rule.name, [rule] * len(training_graphs)) for rule in rules], notes
+    return entrants + [Entrant(rule.name, rule) for rule in rules], notes
 
 
 def without_any_link(snapshot: Snapshot) -> Snapshot:

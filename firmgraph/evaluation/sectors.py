@@ -13,6 +13,7 @@ from firmgraph.errors import ModelError
 from firmgraph.evaluation.splits import Split
 from firmgraph.models.linalg.matrices import l2_normalise_rows, one_hot
 from firmgraph.models.text.encoder import Encoder
+from firmgraph.models.text.similarity import category_codes
 from firmgraph.runtime.arrays import Indices, Mask, Pairs
 
 INDUSTRIES_NAMED = 4
@@ -44,8 +45,7 @@ def assign_sectors(firms: Sequence[Firm], encoder: Encoder, count: int) -> Indic
 
     Industries are grouped by Ward's clustering of their firms' mean embedding. Links play no part.
     """
-    industries = ["", *(firm.industry.casefold() for firm in firms)]
-    codes = np.unique(industries, return_inverse=True)[1][1:]
+    codes = category_codes([firm.industry for firm in firms])
     if codes.max() < count:
         raise ModelError(f"The firms have {codes.max()} industries, too few for {count} sectors.")
     vectors = encoder.firm_vectors(firms)

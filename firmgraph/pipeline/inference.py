@@ -69,7 +69,7 @@ def candidate_pairs(scorer: Scorer, k: int) -> Candidates:
     pairs = np.concatenate([as_pairs(r.firms, r.candidates, role) for role, r in rankings.items()])
     pairs = canonical(pairs, scorer.relation)
     listed_for, _, scores = map(np.concatenate, zip(*rankings.values(), strict=True))
-    pair_keys = pairs[:, 0] * len(scorer.snapshot) + pairs[:, 1]
+    pair_keys = scorer.snapshot.pair_keys(pairs)
     _, first_rows, unique_rows = np.unique(pair_keys, return_index=True, return_inverse=True)
     ranks = np.zeros((len(first_rows), 2), np.int64)
     ends = (pairs[:, 1] == listed_for).astype(np.int64)

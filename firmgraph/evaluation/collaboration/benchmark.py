@@ -25,7 +25,7 @@ from firmgraph.models.baselines.pair_rules import PairRules
 from firmgraph.models.core.labelled import LabelledSnapshot, label_pairs, labels_without_firms
 from firmgraph.models.core.scorer import Scorer
 from firmgraph.models.core.snapshot import Snapshot
-from firmgraph.models.saved import class_to_train
+from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.models.typed.model import Typed
@@ -161,9 +161,7 @@ def _train_supply_ranker(seen: Snapshot, similarity: SimilarityIndex) -> Scorer:
     """The supply ranker for the baselines, which sees no collaboration link or label."""
     links = {relation: pairs for relation, pairs in seen.links.items() if relation is not RELATION}
     unlabelled = Snapshot(seen.firms, links, periods=seen.periods)
-    ranker = class_to_train(Relation.SUPPLY.default_model, Relation.SUPPLY, unlabelled)
-    assert ranker, "the ranker serves any number of links"
-    return ranker(ranker.train(Relation.SUPPLY, unlabelled, similarity), unlabelled, similarity)
+    return Ranker(Ranker.train(Relation.SUPPLY, unlabelled, similarity), unlabelled, similarity)
 
 
 def _result_rows(model: str, measures: Iterable[Measure], prefix: str = "") -> Results:

@@ -61,14 +61,11 @@ class History:
     def _last_ends(self) -> tuple[Indices, Indices]:
         """A sorted key for each pair whose link has ended, and its last day."""
         pairs, ends = self._snapshot.last_ends(self._relation)
-        keys = pairs[:, 0] * len(self._snapshot) + pairs[:, 1]
-        order = np.argsort(keys, kind="stable")
-        return keys[order], ends[order]
+        return self._snapshot.pair_keys(pairs), ends
 
     @cached_property
     def _degrees(self) -> Indices:
-        ever = self._snapshot.ever_known
-        return np.sum([np.diff(ever[role].indptr) for role in self._relation.roles], axis=0)
+        return self._snapshot.ever_degrees(self._relation.roles)
 
     def _neighbours(self, *roles: Role) -> Neighbours:
         @cache

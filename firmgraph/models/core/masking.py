@@ -102,11 +102,10 @@ class MaskingRound:
     ) -> "MaskingRound":
         """The graph as it was before the window. The links that began in it are the hidden ones."""
         seen = snapshot.until(window.first - 1)
-        periods = snapshot.periods[relation]
-        begun = periods.pairs[(periods.starts >= window.first) & (periods.starts <= window.last)]
+        begun = snapshot.periods[relation].begun_in(window)
         is_known = ~seen.blank
         added = begun[is_known[begun].all(axis=1) & ~seen.has_link(relation, begun)]
-        links = np.concatenate([seen.links[relation], np.unique(added, axis=0)])
+        links = np.concatenate([seen.links[relation], added])
         gains = np.isin(np.arange(len(seen)), added)
         strata = ((gains, MAX_GAINING_FIRMS), (is_known & ~gains, MAX_OTHER_FIRMS))
         weights = _sample_firms(strata, rng)

@@ -47,6 +47,11 @@ class Periods(NamedTuple):
         begun = self.where(self.starts <= day)
         return begun._replace(ends=np.where(begun.ends < day, begun.ends, NO_END))
 
+    def begun_in(self, window: Window) -> Pairs:
+        """The distinct pairs that have a period which began in the window."""
+        in_window = (self.starts >= window.first) & (self.starts <= window.last)
+        return np.unique(self.pairs[in_window], axis=0)
+
     def latest_day(self) -> int:
         """The day up to which the data reach, which may be long before today.
 

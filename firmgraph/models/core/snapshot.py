@@ -97,18 +97,22 @@ class Snapshot:
             matrices |= {r: ever.T.tocsr() if r.candidate_first else ever for r in relation.roles}
         return matrices
 
+    def ever_degrees(self, roles: Iterable[Role]) -> Indices:
+        """How many partners each firm has in these roles, or has had."""
+        return np.sum([np.diff(self.ever_known[role].indptr) for role in roles], axis=0)
+
     def link_count(self, relation: Relation) -> int:
         """How many links there are to learn from, those that have ended included."""
         return int(self.ever_known[relation.forward].nnz) // (1 + relation.symmetric)
 
     def last_ends(self, relation: Relation) -> tuple[Pairs, Indices]:
-        """The pairs whose link has ended and does not hold now, and the last day of each."""
+        """The pairs whose link has ended and does not hold now, sorted, and each one's last day."""
         if relation not in self.periods:
             return np.zeros((0, 2), np.int64), np.zeros(0, np.int64)
         periods = self.periods[relation]
         ended = periods.where((periods.ends < NO_END) & ~self.has_link(relation, periods.pairs))
         latest_first = np.argsort(-ended.ends, kind="stable")
-        rows = np.unique(self._keys(ended.pairs[latest_first]), return_index=True)[1]
+        rows = np.unique(self.pair_keys(ended.pairs[latest_first]), return_index=True)[1]
         return ended.pairs[latest_first[rows]], ended.ends[latest_first[rows]]
 
     def forecast_windows(self, relation: Relation) -> list[Window]:
@@ -129,7 +133,7 @@ class Snapshot:
     @cached_property
     def unlinked(self) -> Mask:
         """Whether each firm has no link of any relation, not even one that has ended."""
-        return np.sum([np.diff(ever.indptr) for ever in self.ever_known.values()], axis=0) == 0
+        return self.ever_degrees(self.roles) == 0
 
     @cached_property
     def has_profile(self) -> Mask:
@@ -188,16 +192,20 @@ class Snapshot:
         periods = {relation: dated.until(day) for relation, dated in self.periods.items()}
         for relation, then in periods.items():
             now = self.links[relation]
-            undated = now[~np.isin(self._keys(now), self._keys(self.periods[relation].pairs))]
+            undated = now[
+                ~np.isin(self.pair_keys(now), self.pair_keys(self.periods[relation].pairs))
+            ]
             held = np.concatenate([undated, then.pairs[then.ends == NO_END]])
-            links[relation] = held[np.unique(self._keys(held), return_index=True)[1]]
+            links[relation] = held[np.unique(self.pair_keys(held), return_index=True)[1]]
         return replace(self, links=links, periods=periods)
 
     def without_links(self, relation: Relation, hidden: Mask) -> Self:
         """A copy without the links of `relation` that `hidden` marks, and without their past."""
         links, periods = self.links[relation], dict(self.periods)
         if relation in periods:
-            is_hidden = np.isin(self._keys(periods[relation].pairs), self._keys(links[hidden]))
+            is_hidden = np.isin(
+                self.pair_keys(periods[relation].pairs), self.pair_keys(links[hidden])
+            )
             periods[relation] = periods[relation].where(~is_hidden)
         return replace(self, links={**self.links, relation: links[~hidden]}, periods=periods)
 
@@ -216,7 +224,7 @@ class Snapshot:
         }
         return replace(self, links=remaining, periods=periods)
 
-    def _keys(self, pairs: Pairs) -> Indices:
+    def pair_keys(self, pairs: Pairs) -> Indices:
         """One number for each pair, which sorts as the pair does."""
         return pairs[:, 0] * len(self) + pairs[:, 1]
 

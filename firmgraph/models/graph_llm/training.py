@@ -19,7 +19,7 @@ from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.text.similarity import SimilarityIndex
 
 # Part of the checkpoints' key. Raise it whenever the same inputs would train a different model.
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 
 
 class Training:
@@ -93,7 +93,7 @@ class Training:
         def train() -> Checkpoint:
             return Ranker.fit(Relation.SUPPLY, self._snapshot, self._similarity).to_arrays()
 
-        arrays, header = self._checkpoints.load_or_compute("ranker 2", train)
+        arrays, header = self._checkpoints.load_or_compute("ranker", train)
         return FittedModel.from_arrays(arrays, header)
 
     @cached_property

@@ -85,7 +85,7 @@ def _coverage(relation: Relation, snapshot: Snapshot, similarity: SimilarityInde
 
     It compares the share of similar firms that have a link with that share around linked firms.
     """
-    has_links = np.sum([np.diff(snapshot.ever_known[r].indptr) for r in relation.roles], axis=0) > 0
+    has_links = snapshot.ever_degrees(relation.roles) > 0
     shares = similarity.neighbours["combined"] @ has_links.astype(np.float32)
     around_linked = shares[has_links & snapshot.has_profile]
     usual = max(around_linked.mean() if len(around_linked) else 0, 1e-3)

@@ -10,9 +10,8 @@ from functools import lru_cache, reduce
 import numpy as np
 from scipy import sparse
 
-from firmgraph.domain.firms import Firm
 from firmgraph.models.linalg.matrices import l2_normalise_rows
-from firmgraph.models.text.tfidf import extract_terms
+from firmgraph.models.text.tfidf import split_terms
 from firmgraph.names.language import to_simplified
 from firmgraph.runtime.arrays import Floats
 
@@ -71,7 +70,7 @@ def _weighted_counts(texts: Sequence[str]) -> dict[str, float]:
 
 
 def _stems(text: str) -> list[str]:
-    terms = extract_terms(Firm("", "", profiles=(to_simplified(text[:MAX_CHARACTERS]),)))
+    terms = split_terms(to_simplified(text[:MAX_CHARACTERS]))
     return [_stem(term) for term in terms if term not in STOP_WORDS]
 
 

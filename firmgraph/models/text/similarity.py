@@ -130,7 +130,8 @@ class SimilarityIndex:
     def with_firm(self, firm: Firm) -> "SimilarityIndex":
         """A copy with one more firm at the end. The other firms keep their neighbours."""
         firms, last = [*self.firms, firm], len(self.firms)
-        vector = _centred(self.encoder.firm_vectors([firm]), self.centre)
+        uncentred = self.encoder.firm_vectors([firm])
+        vector = _centred(uncentred, self.centre)
         mentions = self._name_finder.mentions(last, firm)
         extended = replace(
             self,
@@ -138,7 +139,7 @@ class SimilarityIndex:
             embeddings=np.vstack([self.embeddings, vector]),
             tfidf=sparse.vstack([self.tfidf, self.vocabulary.transform([firm])], format="csr"),
             activities=sparse.vstack(
-                [self.activities, activity_shares([firm], self.encoder)], format="csr"
+                [self.activities, activity_shares([firm], self.encoder, uncentred)], format="csr"
             ),
             mentions=_with_appended_firm(
                 self.mentions, adjacency_matrix(mentions, last + 1)[[last]]
@@ -173,17 +174,17 @@ class SimilarityIndex:
     @cached_property
     def industries(self) -> Indices:
         """Each firm's industry code, imputed from its neighbours where it has none."""
-        return self._impute_missing(_category_codes([firm.industry for firm in self.firms]))
+        return self._impute_missing(category_codes([firm.industry for firm in self.firms]))
 
     @cached_property
     def countries(self) -> Indices:
         """Each firm's country code, imputed from its neighbours where it has none."""
-        return self._impute_missing(_category_codes([firm.country for firm in self.firms]))
+        return self._impute_missing(category_codes([firm.country for firm in self.firms]))
 
     @cached_property
     def regions(self) -> Indices:
         """A code for each firm's region of its country. It is zero where there is none."""
-        return _category_codes([f.region and f"{f.country} {f.region}" for f in self.firms])
+        return category_codes([f.region and f"{f.country} {f.region}" for f in self.firms])
 
     @cached_property
     def sizes(self) -> Floats:
@@ -219,7 +220,7 @@ class SimilarityIndex:
         Only firms with a profile are searched, and only they have neighbours.
         """
         described = np.flatnonzero(self.profile_lengths)
-        industries = _category_codes([self.firms[i].industry for i in described.tolist()])
+        industries = category_codes([self.firms[i].industry for i in described.tolist()])
         embeddings, tfidf_factor = self.embeddings[described], Factor(self.tfidf[described])
 
         def search_block(block: Indices) -> dict[str, sparse.csr_array]:
@@ -267,7 +268,7 @@ def _centred(vectors: Floats, centre: Floats) -> Floats:
     return l2_normalise_rows((vectors - centre) * vectors.any(axis=1, keepdims=True))
 
 
-def _category_codes(values: list[str]) -> Indices:
+def category_codes(values: list[str]) -> Indices:
     """An integer code for each value, ignoring case. An empty value gets zero."""
     return np.unique(["", *(value.casefold() for value in values)], return_inverse=True)[1][1:]
 
