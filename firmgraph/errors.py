@@ -9,6 +9,10 @@ class InputError(FirmgraphError):
     """A file, a firm or an argument cannot be used as given."""
 
 
+class SourceError(FirmgraphError):
+    """A public source cannot be reached, refuses us, or answers with something unusable."""
+
+
 class StoreError(FirmgraphError):
     """Neo4j cannot be installed, started, reached or used."""
 

@@ -67,6 +67,16 @@ class Relation(StrEnum):
             typed=True,
         ),
     )
+    OWNERSHIP = (
+        "ownership",
+        RelationSpec(
+            edge_type="OWNS",
+            table="ownership",
+            roles=("owner", "subsidiary"),
+            verbs=("owns", "is owned by"),
+            shares=("share",),
+        ),
+    )
 
     spec: RelationSpec
 
@@ -123,6 +133,8 @@ class Role(StrEnum):
     CUSTOMER: ClassVar["Role"]
     COMPETITOR: ClassVar["Role"]
     PARTNER: ClassVar["Role"]
+    OWNER: ClassVar["Role"]
+    SUBSIDIARY: ClassVar["Role"]
 
     @cached_property
     def relation(self) -> Relation:

@@ -14,15 +14,16 @@ WITH head(COLLECT {
 }) AS last_change
 MATCH (f:Firm {id: $firm})
 CALL (f) {
-  MATCH (f)-[link:SUPPLIES|COMPETES_WITH|COLLABORATES_WITH]-(other:Firm)
+  MATCH (f)-[link:SUPPLIES|COMPETES_WITH|COLLABORATES_WITH|OWNS]-(other:Firm)
   WHERE (coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
     AND coalesce(any(period IN link.periods WHERE left(period, 10) <= $as_of
       AND (period ENDS WITH '.' OR right(period, 10) >= $as_of)), true))
   RETURN other, 'known' AS status, link,
-    CASE {SUPPLIES: 'supply', COMPETES_WITH: 'competitor', COLLABORATES_WITH: 'collaboration'}[type(link)]
+    CASE {SUPPLIES: 'supply', COMPETES_WITH: 'competitor', COLLABORATES_WITH: 'collaboration', OWNS: 'ownership'}[type(link)]
       WHEN 'supply' THEN CASE startNode(link) WHEN f THEN 'customer' ELSE 'supplier' END
       WHEN 'competitor' THEN 'competitor'
       WHEN 'collaboration' THEN 'partner'
+      WHEN 'ownership' THEN CASE startNode(link) WHEN f THEN 'subsidiary' ELSE 'owner' END
     END AS role,
     COUNT { (other)-[:SUPPLIES]-() } AS weight, null AS own_rank
   UNION
@@ -85,6 +86,10 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
     [entry IN [text IN row.link.cost_share_by_period | split(text, ' ')]
       WHERE left(entry[0], 10) <= $as_of
       AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS cost_share,
+  CASE WHEN row.link.share_by_period IS NULL THEN row.link.share ELSE toFloat(last(
+    [entry IN [text IN row.link.share_by_period | split(text, ' ')]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS share,
   COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files,
   coalesce(row.link.reason STARTS WITH 'no direct evidence', false) AS weak,
   EXISTS { (made:Run {id: row.link.run})

@@ -4,17 +4,18 @@
 // :param as_of = "today" <date>
 MATCH (a:Firm {id: $firm_a}), (b:Firm {id: $firm_b})
 WHERE a <> b
-MATCH chain = shortestPath((a)-[links:SUPPLIES|COMPETES_WITH|COLLABORATES_WITH*..10]-(b))
+MATCH chain = shortestPath((a)-[links:SUPPLIES|COMPETES_WITH|COLLABORATES_WITH|OWNS*..10]-(b))
 WHERE all(link IN links WHERE (coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
   AND coalesce(any(period IN link.periods WHERE left(period, 10) <= $as_of
     AND (period ENDS WITH '.' OR right(period, 10) >= $as_of)), true)))
 UNWIND range(1, length(chain)) AS step
 WITH step, nodes(chain)[step - 1] AS here, links[step - 1] AS link, nodes(chain)[step] AS there
 RETURN step, here.id AS firm, here.name AS name,
-  CASE {SUPPLIES: 'supply', COMPETES_WITH: 'competitor', COLLABORATES_WITH: 'collaboration'}[type(link)]
+  CASE {SUPPLIES: 'supply', COMPETES_WITH: 'competitor', COLLABORATES_WITH: 'collaboration', OWNS: 'ownership'}[type(link)]
     WHEN 'supply' THEN CASE startNode(link) WHEN here THEN 'supplies' ELSE 'buys from' END
     WHEN 'competitor' THEN 'competes with'
     WHEN 'collaboration' THEN 'collaborates with'
+    WHEN 'ownership' THEN CASE startNode(link) WHEN here THEN 'owns' ELSE 'is owned by' END
   END AS link,
   there.id AS next_firm, there.name AS next_name
 ORDER BY step
