@@ -11,7 +11,7 @@ from timing import calls, commands
 
 import firmgraph
 from firmgraph.domain.arguments import DEFAULT_K
-from firmgraph.domain.relations import Relation
+from firmgraph.domain.relations import PREDICTED_RELATIONS
 from firmgraph.pipeline import inference
 
 ASKED = 100
@@ -86,7 +86,7 @@ def _jobs(graph, folder):
 
 def _rank_everyone(state):
     """From reading the graph and the models on."""
-    for relation in Relation:
+    for relation in PREDICTED_RELATIONS:
         scorer = state.scorer(relation.default_model, relation, state.snapshot())
         inference.candidate_pairs(scorer, DEFAULT_K)
 

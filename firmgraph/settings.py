@@ -115,5 +115,9 @@ def maven_mirror() -> str | None:
     return os.environ.get("FIRMGRAPH_MAVEN_URL")
 
 
+def gleif_url() -> str:
+    return os.environ.get("FIRMGRAPH_GLEIF_URL", "").strip() or "https://api.gleif.org/api/v1"
+
+
 def _folder_from_environment(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default).expanduser().resolve()

@@ -305,10 +305,10 @@ def test_one_of_a_pairs_collaborations_is_removed(graph):
 def test_a_users_own_edges_follow_a_merge_and_stop_a_removal(few):
     few._store.write(
         "MATCH (p:Firm {id: 'p'}), (a:Firm {id: 'a'}) "
-        "CREATE (p)-[:RUNS {since: date('2020-01-01')}]->(:Plant), (a)-[:OWNS]->(p)"
+        "CREATE (p)-[:RUNS {since: date('2020-01-01')}]->(:Plant), (a)-[:AUDITS]->(p)"
     )
     before = facts(few)
-    with pytest.raises(InputError, match=r"made in Cypher \(OWNS, RUNS\)"):
+    with pytest.raises(InputError, match=r"made in Cypher \(AUDITS, RUNS\)"):
         few.remove("p")
     merge = few.merge("a", "p")
     assert rows(few.query("MATCH (f)-[r]->(:Plant) RETURN f.id, r.since.year")) == [["a", 2020]]

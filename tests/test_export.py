@@ -56,6 +56,7 @@ def full(graph):
         table("supplier,customer", "Alder Papr Mills,007", "Alder Paper Mils,007"),
         table("gvkey,srcdate,cnms,ctype", "1,2019,Alder Paper Mills,COMPANY", "1,2020,Elm,COMPANY"),
         table("firm_a,firm_b,type,direction", "a,007,capital,B2A", "a,007,,"),
+        table("owner,subsidiary,start,end,share", "007,a,2015,2016,0.5%", "007,a,2017,,100%"),
         table("firm_a,firm_b,opportunity,note", "=1+1,a,no,-1"),
         table("pair,voter,opportunity", "p1,v1,no", "p1,v2,no", "p1,v3,no"),
     )
@@ -87,7 +88,7 @@ def test_text_stays_text_and_nothing_is_overwritten(full, tmp_path):
     drawn = etree.parse(tmp_path / "csv" / "extras" / "graph.graphml")
     nodes = {node.get("id") for node in drawn.iter("{*}node")}
     edges = [(edge.get("source"), edge.get("target")) for edge in drawn.iter("{*}edge")]
-    assert (len(nodes), len(edges)) == (full.totals()["firms"], 7)
+    assert (len(nodes), len(edges)) == (full.totals()["firms"], 8)
     assert {end for edge in edges for end in edge} <= nodes
     with pytest.raises(InputError, match="overwrites nothing"):
         full.export(tmp_path / "csv")

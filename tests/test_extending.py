@@ -12,7 +12,7 @@ from support import ROOT, table
 
 GUIDE = (ROOT / "docs" / "architecture.md").read_text("utf-8")
 
-USE_OWNERSHIP = """
+USE_LICENSING = """
 import json, pandas as pd, firmgraph
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
@@ -20,7 +20,7 @@ from firmgraph.ui.neighbourhood import DisplayOptions, neighbourhood_picture
 
 graph = firmgraph.connect()
 graph.ingest("erp.csv")
-(loaded,) = graph.ingest("owners.csv").files["import"]
+(loaded,) = graph.ingest("licences.csv").files["import"]
 graph.decide(*graph.reviews()["review"], accept=True)
 
 def around(firm):
@@ -30,16 +30,16 @@ options = DisplayOptions(list(Role), 1, False, set(), {})
 picture = neighbourhood_picture(Firm("b", "Birch Coaches"), options, around)
 found = {
     "totals": graph.totals(),
-    "around": around("b").fillna(0)[["role", "neighbour", "share"]].to_numpy().tolist(),
+    "around": around("b").fillna(0)[["role", "neighbour", "royalty"]].to_numpy().tolist(),
     "in 2016": graph.query("neighbourhood", firm="b", as_of="2016")["neighbour"].tolist(),
     "path": graph.query("path", firm_a="c", firm_b="a")["link"].tolist(),
     "positions": {node["id"]: [node["x"], node["y"]] for node in picture.network.nodes},
 }
 graph.export("out")
 graph.undo(loaded)
-found["after undo"] = graph.totals()["ownership_links"]
-graph.ingest("out/ownership.csv")
-found["reloaded"] = around("b").fillna(0)[["role", "neighbour", "share"]].to_numpy().tolist()
+found["after undo"] = graph.totals()["licensing_links"]
+graph.ingest("out/licences.csv")
+found["reloaded"] = around("b").fillna(0)[["role", "neighbour", "royalty"]].to_numpy().tolist()
 print(json.dumps(found))
 """
 
@@ -84,21 +84,21 @@ def test_a_relation_takes_a_declaration_and_a_layout(graph, checkout, write):
     )
     write("erp.csv", "Sold by,Ship to,First order\nElm,Birch Coaches,2020\n")
     write(
-        "owners.csv",
-        "owner,holding,share,start,end\n"
+        "licences.csv",
+        "licensor,licensee,royalty,start,end\n"
         "Alder Capitol,b,60%,2018,\nb,c,100%,2018,\nd,b,5%,2015,2017\n",
     )
-    found = json.loads(python(checkout, "-c", USE_OWNERSHIP))
+    found = json.loads(python(checkout, "-c", USE_LICENSING))
 
-    assert (found["totals"]["ownership_links"], found["totals"]["firms"]) == (3, 5)
-    links = [["holding", "c", 1], ["owner", "a", 0.6], ["supplier", "e", 0]]
+    assert (found["totals"]["licensing_links"], found["totals"]["firms"]) == (3, 5)
+    links = [["licensee", "c", 1], ["licensor", "a", 0.6], ["supplier", "e", 0]]
     assert found["around"] == found["reloaded"] == links
     assert found["in 2016"] == ["d"]
-    assert found["path"] == ["is owned by", "is owned by"]
+    assert found["path"] == ["licenses from", "licenses from"]
     assert found["after undo"] == 0
     positions = found["positions"]
-    assert positions["owner a"][0] < 0 < positions["holding c"][0]
-    assert positions["heading owner"][1] > positions["supplier e"][1]
+    assert positions["licensor a"][0] < 0 < positions["licensee c"][0]
+    assert positions["heading licensor"][1] > positions["supplier e"][1]
 
 
 def test_a_model_takes_a_class_and_a_line_in_the_registry(trained, checkout):

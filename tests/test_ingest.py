@@ -21,6 +21,7 @@ def test_sample_loads_whole_and_a_second_load_changes_nothing(graph):
         "supply_links": len(sample("supply")),
         "competitor_links": len(sample("competitors")),
         "collaborations": len(sample("collaborations")),
+        "ownership_links": 0,
         "annotated_pairs": len(sample("annotations")),
         "predictions": 0,
     }

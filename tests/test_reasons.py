@@ -13,7 +13,7 @@ import pytest
 
 import firmgraph
 from firmgraph.domain.firms import Firm
-from firmgraph.domain.relations import Relation
+from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.models.core.labelled import COLUMNS, LabelledSnapshot
 from firmgraph.models.core.reasons import NO_EVIDENCE, Reasons
 from firmgraph.models.core.snapshot import Snapshot
@@ -65,13 +65,13 @@ class World:
     def __init__(self, firms, links, periods=(), annotated=()):
         self.firms = {firm.name: firm for firm in firms}
         self.now = {r: self._orders(r, pairs) for r, pairs in links.items()}
-        self.ended = {relation: {} for relation in Relation}
+        self.ended = {relation: {} for relation in PREDICTED_RELATIONS}
         dated = {SUPPLY: [], COMPETITOR: []}
         for relation, a, b, year in periods:
             dated[relation].append((a, b, f"{year - 1}-01-01/{year}-06-30"))
             for pair in self._orders(relation, [(a, b)]) - self.now[relation]:
                 self.ended[relation][pair] = max(year, self.ended[relation].get(pair, 0))
-        self.ever = {r: self.now[r] | set(self.ended[r]) for r in Relation}
+        self.ever = {r: self.now[r] | set(self.ended[r]) for r in PREDICTED_RELATIONS}
         labels = [
             dict.fromkeys(COLUMNS) | {"a": a, "b": b, "answer": "yes", "annotated": is_annotation}
             for is_annotation, pairs in ((False, links[COLLABORATION]), (True, annotated))
@@ -256,7 +256,7 @@ def test_every_reason_is_true_of_random_dated_graphs():
     for seed in range(4):
         world = random_world(seed, profile_share=0.7)
         pairs = list(permutations(world.firms, 2))
-        for relation in Relation:
+        for relation in PREDICTED_RELATIONS:
             for (a, b), reason in zip(pairs, world.explain(relation, pairs), strict=True):
                 world.check(relation, a, b, reason)
         seen += world.seen
@@ -308,11 +308,11 @@ def test_every_reason_is_true_of_the_sample():
         ends = table(name)[list(relation.end_columns)].to_numpy().tolist()
         return [(names[a], names[b]) for a, b in ends]
 
-    links = {relation: pairs(relation.spec.table, relation) for relation in Relation}
+    links = {relation: pairs(relation.spec.table, relation) for relation in PREDICTED_RELATIONS}
     world = World(firms, links, annotated=pairs("annotations", COLLABORATION))
     rng = random.Random(0)
     named = [("ASML", "Zeiss"), ("Air China", "United Airlines"), ("Foxconn", "Apple")]
-    for relation in Relation:
+    for relation in PREDICTED_RELATIONS:
         chosen = named + rng.sample(links[relation], 40)
         chosen += [tuple(rng.sample(sorted(world.firms), 2)) for _ in range(120)]
         for (a, b), reason in zip(chosen, world.explain(relation, chosen), strict=True):
@@ -323,7 +323,7 @@ def test_every_reason_is_true_of_the_sample():
 def reason_of(*profiles):
     """The reason for the first two of a few firms, each with these profiles."""
     firms = [Firm(name, name, profiles=texts) for name, texts in zip("AB", profiles, strict=True)]
-    world = World(firms, {relation: [] for relation in Relation})
+    world = World(firms, {relation: [] for relation in PREDICTED_RELATIONS})
     return world.explain(COMPETITOR, [("A", "B")])[0]
 
 

@@ -11,7 +11,7 @@ relation_option = click.option(
     "--relation",
     type=click.Choice([relation.value for relation in Relation]),
     default=Relation.SUPPLY.value,
-    help="The link's relation. A supply link runs from supplier to customer.",
+    help="The link's relation. It runs from supplier to customer, or from owner to subsidiary.",
 )
 
 

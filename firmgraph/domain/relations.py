@@ -152,6 +152,10 @@ class Role(StrEnum):
         return self is not self.relation.forward
 
     @property
+    def plural(self) -> str:
+        return f"{self[:-1]}ies" if self.endswith("y") else f"{self}s"
+
+    @property
     def verb(self) -> str:
         """What a firm in this role does to the other, such as "supplies"."""
         return self.relation.spec.verbs[self.relation.roles.index(self)]

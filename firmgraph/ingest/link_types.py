@@ -12,6 +12,8 @@ from firmgraph.names.language import to_simplified
 
 A_SUPPLIES_B = Case(Kind.of(Relation.SUPPLY))
 B_SUPPLIES_A = Case(Kind.of(Relation.SUPPLY), swap_firms=True)
+A_OWNS_B = Case(Kind.of(Relation.OWNERSHIP))
+B_OWNS_A = Case(Kind.of(Relation.OWNERSHIP), swap_firms=True)
 _COMPETES = Case(Kind.of(Relation.COMPETITOR))
 
 
@@ -50,6 +52,12 @@ PLAIN_TYPES = (
         "supplied_by has_supplier has_vendor 采购",
     )
     | _cases(
+        A_OWNS_B,
+        "owns ownership owner_of parent_of parent_company_of shareholder_of has_subsidiary "
+        "has_stake_in holds_stake_in parent_subsidiary 持股 控股 参股",
+    )
+    | _cases(B_OWNS_A, "owned_by subsidiary_of child_of has_parent has_owner has_shareholder")
+    | _cases(
         _COMPETES,
         "competitor competitors competitor_of competes competes_with compete_with competition "
         "has_competitor rival rival_of 竞争 竞争对手",
@@ -71,6 +79,8 @@ PLAIN_TYPES = (
 # A role alone does not say which firm has it, and files differ on that.
 SUPPLIER_ROLES = "supplier suppliers vendor seller upstream 供应商 上游"
 CUSTOMER_ROLES = "customer customers client buyer downstream 客户 下游"
+_OWNER_ROLES = "owner parent parent_company shareholder 母公司 股东"
+_SUBSIDIARY_ROLES = "subsidiary subsidiaries child investee 子公司"
 
 
 def with_roles(supplier: Case, customer: Case) -> dict[str, Case]:
@@ -78,13 +88,18 @@ def with_roles(supplier: Case, customer: Case) -> dict[str, Case]:
     return PLAIN_TYPES | _cases(supplier, SUPPLIER_ROLES) | _cases(customer, CUSTOMER_ROLES)
 
 
-ROLE_OF_A = with_roles(A_SUPPLIES_B, B_SUPPLIES_A)
-ROLE_OF_B = with_roles(B_SUPPLIES_A, A_SUPPLIES_B)
+def _ownership_roles(owner: Case, subsidiary: Case) -> dict[str, Case]:
+    return _cases(owner, _OWNER_ROLES) | _cases(subsidiary, _SUBSIDIARY_ROLES)
+
+
+ROLE_OF_A = with_roles(A_SUPPLIES_B, B_SUPPLIES_A) | _ownership_roles(A_OWNS_B, B_OWNS_A)
+ROLE_OF_B = with_roles(B_SUPPLIES_A, A_SUPPLIES_B) | _ownership_roles(B_OWNS_A, A_OWNS_B)
 _UNCLEAR = A_SUPPLIES_B._replace(
     refusal="does not say which firm has that role; give --map source_role={column} if the "
     "first has, or --map target_role={column} if the second has"
 )
-ROLE_UNCLEAR = with_roles(_UNCLEAR, _UNCLEAR)
+ROLE_UNCLEAR = with_roles(_UNCLEAR, _UNCLEAR) | _ownership_roles(_UNCLEAR, _UNCLEAR)
+OWNERSHIP_TYPES = {code for code, case in ROLE_OF_A.items() if case.kind is A_OWNS_B.kind}
 
 # Firm a is the source. A direction is given only where the code's name implies one.
 FACTSET_TYPES = ROLE_OF_B | {

@@ -12,6 +12,7 @@ from firmgraph.domain.spellings import word_key
 from firmgraph.ingest import layouts, link_types
 from firmgraph.ingest.layout import Layout, column_key
 from firmgraph.ingest.options import Options
+from firmgraph.ingest.ownership_layouts import OWNERSHIP_LAYOUTS, SHARE, WITH_ROLES
 from firmgraph.tables.reader import Table
 from firmgraph.tables.sheet import UnknownTableError, listed
 
@@ -32,8 +33,9 @@ def expected_columns(options: Options) -> str:
     if options.list_owner:
         return "name, and perhaps spend. Name others with --map"
     return (
-        "id and name, supplier and customer, firm_a and firm_b, or source, target and type. Name "
-        "others with --map, or load a list of names with --suppliers-of or --customers-of"
+        "id and name, supplier and customer, owner and subsidiary, firm_a and firm_b, or source, "
+        "target and type. Name others with --map, or load a list of names with --suppliers-of or "
+        "--customers-of"
     )
 
 
@@ -89,6 +91,37 @@ def choose_layout(table: Table, options: Options) -> Layout:
     header = apply_column_map(table.header, options)
     file_name = PurePath(table.name).name
     fitting = _fitting_layouts(header, options)
+    of_ownership = [layout for layout in fitting if layout in OWNERSHIP_LAYOUTS]
+    if others := [layout for layout in fitting if layout not in of_ownership]:
+        try:
+            layout = _choose_among(others, table, header, options)
+        except UnknownTableError:
+            hinted = (layout.matches_kind_hint(header, file_name) for layout in of_ownership)
+            if not (any(hinted) or (of_ownership and may_state_ownership(header))):
+                raise
+        else:
+            # With `--kind ownership`, an edge list's types count only if some are of ownership.
+            if not (options.kind and of_ownership) or _has_ownership_rows(table, layout, header):
+                return _with_share(table, layout, header)
+    for layout in of_ownership:
+        if options.kind or layout.matches_kind_hint(header, file_name):
+            return layout
+    raise UnknownTableError(
+        table.name,
+        f"has the columns {listed(filter(None, table.header))}; give --kind ownership if each row "
+        "says who owns a firm, or --kind firms if each row is a firm",
+    )
+
+
+def may_state_ownership(header: list[str]) -> bool:
+    """Whether a table that is read as firms could be read as links to their owners too."""
+    return any(layout.fits(header) for layout in WITH_ROLES)
+
+
+def _choose_among(
+    fitting: list[Layout], table: Table, header: list[str], options: Options
+) -> Layout:
+    file_name = PurePath(table.name).name
     if layouts.FIRMS in fitting and PurePath(file_name).stem == Kind.FIRMS:
         # A table of firms may have any other columns, and an exported one always has this name.
         return next(layout for layout in fitting if layout.kind is Kind.FIRMS)
@@ -115,7 +148,10 @@ def choose_layout(table: Table, options: Options) -> Layout:
         return candidates[-1]
     choices = "--kind competitors or --kind collaborations"
     if layouts.UNTYPED_EDGES in candidates:
-        choices = f"--kind supply if the first firm supplies the second, or else {choices}"
+        choices = (
+            "--kind supply if the first firm supplies the second, --kind ownership if it owns it, "
+            f"or else {choices}"
+        )
     raise UnknownTableError(
         table.name, f"{columns}, which list pairs but do not say of what; give {choices}"
     )
@@ -139,7 +175,7 @@ def _fitting_layouts(header: list[str], options: Options) -> list[Layout]:
         return named or [layout for layout in allowed if layout.fits(header)]
     return [
         layout
-        for layout in layouts.LAYOUTS
+        for layout in (*layouts.LAYOUTS, *OWNERSHIP_LAYOUTS)
         if options.kind in (None, layout.kind, *(case.kind for case in layout.cases.values()))
         and layout.fits(header)
     ]
@@ -173,6 +209,24 @@ def _is_about_firms(layout: Layout, header: list[str], file_name: str) -> bool:
 
 
 def _types(table: Table, layout: Layout, header: list[str]) -> set[str]:
+    """The codes that show a column to be of types. "Subsidiary" may be a kind of supplier."""
+    return _codes(table, layout, header) - link_types.OWNERSHIP_TYPES
+
+
+def _has_ownership_rows(table: Table, layout: Layout, header: list[str]) -> bool:
+    return bool(layout.cases and _codes(table, layout, header) & link_types.OWNERSHIP_TYPES)
+
+
+def _with_share(table: Table, layout: Layout, header: list[str]) -> Layout:
+    """The layout, with a column for the share owned if some rows of its table need one."""
+    if not layout.cases:
+        return layout
+    wider = replace(layout, columns={**layout.columns, **SHARE})
+    has_column = SHARE.keys() <= wider.column_indices(header).keys()
+    return wider if has_column and _has_ownership_rows(table, layout, header) else layout
+
+
+def _codes(table: Table, layout: Layout, header: list[str]) -> set[str]:
     """The layout's codes that occur in the table's column of types."""
     index = layout.column_indices(header)["case"]
     codes = (link_types.type_code(row[index]) for _, row in table.rows() if index < len(row))

@@ -22,7 +22,8 @@ from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS, NO_VALUE, FirmCells, 
 from firmgraph.ingest.layout import Case, Layout
 from firmgraph.ingest.link_types import type_code
 from firmgraph.ingest.options import Options
-from firmgraph.ingest.recognition import apply_column_map
+from firmgraph.ingest.ownership_layouts import OWNERSHIP_LINKS, SHARE_FIELD
+from firmgraph.ingest.recognition import apply_column_map, may_state_ownership
 from firmgraph.tables import cells
 from firmgraph.tables.currencies import currency_in_amount, parse_currency
 from firmgraph.tables.reader import Table
@@ -125,7 +126,10 @@ class Parser:
             notes.append(f"Rows passed over as titles or captions: {listed(passed_over)}.")
         for field, count in self._dropped.items():
             title = self.table.header[self._indices[field]]
-            notes.append(f"Values of {title} not used, as their links are not supply: {count:,}.")
+            needed = Relation.OWNERSHIP if field == SHARE_FIELD else Relation.SUPPLY
+            notes.append(f"Values of {title} not used, as their links are not {needed}: {count:,}.")
+        if self._is_of_firms and not self.options.kind and may_state_ownership(self._header):
+            notes.append("It is read as firms. To link them to owners, give --kind ownership.")
         if "year" in self._indices and not self._is_of_firms:
             notes.append("A row with no dates holds in its year, and the last year's still hold.")
         if self.layout.note:
@@ -214,6 +218,9 @@ class Parser:
         fields = dict(case.fields) if case.fields else {}
         for field, index, parse in self._fields:
             if text := row[index]:
+                if field == SHARE_FIELD and not is_firm and case.kind is not OWNERSHIP_LINKS:
+                    self._dropped[field] += 1
+                    continue
                 value = parse(text) if parse else text
                 if value is not None:
                     fields[field] = value
@@ -319,7 +326,7 @@ class Parser:
         title = self.table.header[index]
         if not code:
             raise ValueError(f"{title} is empty")
-        cause = "is not known; it may be supplier_of, customer_of, competitor or partner"
+        cause = "is not known; it may be supplier_of, customer_of, competitor, partner or owns"
         if case:
             cause = case.refusal.format(column=title)
         raise ValueError(f"{title} {row[index][:80]!r} {cause}")

@@ -4,6 +4,7 @@ from html import escape
 
 from firmgraph.api import Graph
 from firmgraph.domain.firms import Firm
+from firmgraph.domain.relations import Role
 from firmgraph.errors import InputError
 
 LINKS_NAMED = 5
@@ -39,7 +40,8 @@ def _links(graph: Graph, id_: str) -> dict[str, str]:
     for role, group in links.groupby("role", sort=False):
         names = group.drop_duplicates("neighbour")["name"].astype(str)
         more = group["total"].iloc[0] - len(names)
-        lines[f"{str(role).title()}s"] = ", ".join(names) + f" and {more:,} more" * int(more > 0)
+        title = Role(str(role)).plural.title()
+        lines[title] = ", ".join(names) + f" and {more:,} more" * int(more > 0)
     return lines
 
 

@@ -1,5 +1,6 @@
 """A firm's picture: suppliers left, customers right, competitors above, partners below.
 
+Owners are under the suppliers, and subsidiaries under the customers.
 A firm with two roles is drawn twice, so that every edge can be read without following it.
 """
 
@@ -234,7 +235,7 @@ def _add_captions(
 
     colour = COLOURS[role]
     count = f"{total:,}" if total else "none"
-    heading = f"{role.title()}s · {count} known"
+    heading = f"{role.plural.title()} · {count} known"
     picture.add_node(f"heading {role}", heading, colour, "heading", x=heading_x, y=heading_y)
     if total > len(known):
         label = f"+ {total - len(known):,} more"

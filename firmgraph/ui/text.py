@@ -27,6 +27,7 @@ DISPLAY_NAMES = {
 SHARE_TITLES = {
     "revenue_share": "Of the supplier's revenue",
     "cost_share": "Of the customer's purchases",
+    "share": "Share owned",
 }
 
 
