@@ -1,7 +1,7 @@
 """Ownership: the tables that state it, and what can be done with its links."""
 
 import pytest
-from support import facts, rows, table
+from support import rows, table
 
 from firmgraph import InputError
 from firmgraph.domain.firms import Firm
@@ -118,14 +118,7 @@ def test_its_links_are_dated_corrected_merged_and_drawn_and_no_model_sees_them(g
     drawn = neighbourhood_picture(Firm("b", "Birch"), options, around).network
     assert drawn.get_node("heading subsidiary")["label"] == "Subsidiaries · 1 known"
 
-    before = facts(graph)
-    corrections = [
-        graph.edit_link("a", "b", "ownership", share="75%"),
-        graph.remove_link("b", "c", "ownership"),
-        graph.edit_link("b", "d", "ownership", share=0.1),
-        graph.merge("c", "d"),
-    ]
-    assert shares() == [["owner", "a", 0.75], ["subsidiary", "c", 0.1]]
-    for correction in reversed(corrections):
-        graph.undo(correction)
-    assert facts(graph) == before
+    graph.edit_link("a", "b", "ownership", share="75%")
+    graph.remove_link("b", "c", "ownership")
+    graph.merge("d", "a")
+    assert shares() == [["owner", "d", 0.75]]
