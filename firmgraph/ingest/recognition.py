@@ -219,7 +219,7 @@ def _has_ownership_rows(table: Table, layout: Layout, header: list[str]) -> bool
 
 def _with_share(table: Table, layout: Layout, header: list[str]) -> Layout:
     """The layout, with a column for the share owned if some rows of its table need one."""
-    if not layout.cases:
+    if not layout.cases or SHARE.keys() <= layout.columns.keys():
         return layout
     wider = replace(layout, columns={**layout.columns, **SHARE})
     has_column = SHARE.keys() <= wider.column_indices(header).keys()
