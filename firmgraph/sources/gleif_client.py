@@ -96,7 +96,7 @@ class Client:
             document = self._get(url, query)
             with _reading():
                 found |= {e.lei: e for e in map(Entity.from_resource, document["data"])}
-                url, query = (document.get("links") or {}).get("next"), None
+                url, query = (document.get("links") or {}).get("next") or "", None
                 if not url:
                     break
                 if urlsplit(url)[:2] != urlsplit(self._url)[:2]:
