@@ -115,5 +115,16 @@ def maven_mirror() -> str | None:
     return os.environ.get("FIRMGRAPH_MAVEN_URL")
 
 
+def sec_identity() -> str | None:
+    return os.environ.get("FIRMGRAPH_SEC_IDENTITY") or None
+
+
+def edgar_urls() -> tuple[str, str]:
+    """The addresses of SEC's site and of its data service, under edgartools' names for them."""
+    site = os.environ.get("EDGAR_BASE_URL") or "https://www.sec.gov"
+    data = os.environ.get("EDGAR_DATA_URL") or "https://data.sec.gov"
+    return site.rstrip("/"), data.rstrip("/")
+
+
 def _folder_from_environment(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default).expanduser().resolve()

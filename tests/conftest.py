@@ -75,6 +75,7 @@ def home(tmp_path_factory):
             if name.startswith(("NEO4J_", "FIRMGRAPH_LLM", "FIRMGRAPH_WORKSPACE", "FIRMGRAPH_ENC")):
                 patch.delenv(name)
         patch.setenv("FIRMGRAPH_HOME", str(folder))
+        patch.delenv("FIRMGRAPH_SEC_IDENTITY", raising=False)
         patch.setenv("JAVA_TOOL_OPTIONS", JAVA_OPTIONS)
         for name, value in SERVER_SETTINGS.items():
             patch.setitem(CONFIGURATION, name, value)

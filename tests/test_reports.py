@@ -10,7 +10,7 @@ from support import rows, run, table
 
 from firmgraph import InputError
 from firmgraph.names.placeholders import is_placeholder
-from firmgraph.reports import producer
+from firmgraph.reports import producer, summaries
 from firmgraph.reports.documents import read_document, sentences
 
 SUPPLIED = "We purchase our cathodes from Cedar Minerals Ltd. and from no one else."
@@ -94,7 +94,7 @@ def test_all_of_a_long_report_is_read_in_prompts_that_fit(reading, endpoint, wri
     reading.read_reports(write("Alder Cells.txt", text))
     prompts = [request["user"] for request in endpoint.about_firms()]
     assert len(set(re.findall(r"number \d+", "".join(prompts)))) == 3000
-    assert max(map(len, prompts)) < 1.2 * producer.PASSAGE_BYTES
+    assert max(map(len, prompts)) < 1.2 * summaries.PASSAGE_BYTES
     assert {r["body"]["max_tokens"] for r in endpoint.about_firms()} == {200}
 
 

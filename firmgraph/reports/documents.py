@@ -1,19 +1,23 @@
-"""An annual report as plain text, and the parts of it that matter."""
+"""An annual report in HTML, text or PDF, as its cover, business section and paragraphs."""
 
+import datetime
+import html
 import re
 import textwrap
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import inscriptis
 import pypdfium2
-from inscriptis.css_profiles import CSS_PROFILES
-from inscriptis.model.config import ParserConfig
+from lxml import etree
 
 from firmgraph.errors import InputError
+from firmgraph.reports.cover import Cover, Revenue, header_cover, printed_cover, xbrl_cover
+from firmgraph.reports.edgar_folders import keep_edgartools_in_our_cache
+from firmgraph.reports.html_pages import html_pages
+from firmgraph.reports.paragraphs import Page, clean_paragraphs, text_pages
+from firmgraph.reports.sections import business_section
 from firmgraph.tables.decoding import check_size, read_text
 
 SUFFIXES = (".htm", ".html", ".xhtml", ".txt", ".md", ".pdf")
@@ -22,68 +26,102 @@ MAX_REPORT_CHARACTERS = 5_000_000
 MIN_CHARACTERS = 200
 MAX_SENTENCE_CHARACTERS = 600
 
-# The library's default puts a space between spans, which filings use inside words.
-_BROWSER_LIKE_CONFIG = ParserConfig(css=CSS_PROFILES["strict"])
-_SECTION = r"(?im)^(?:part i\W*)?item[ s]+{}"
-_BUSINESS = re.compile(_SECTION.format(r"1\W+(and 2\W+)?(description of )?business"))
-_AFTER_BUSINESS = re.compile(_SECTION.format(r"(1a|2|3)\b"))
-_HEADING = re.compile(_SECTION.format(r"\d+[a-c]?\W[^.\n]{0,80}\.?$"))
-_REGISTRANT = re.compile(r"(?i)([^\n]{2,200}?)[\s_-]*\(exact name of (the )?registrant")
-# A full stop does not end a sentence after an initial or a legal form.
+_HEADING = re.compile(r"(?im)^(?:part i\W*)?item[ s]+\d+[a-c]?\W[^.\n]{0,80}\.?$")
+# A full stop does not end a sentence after an initial, a legal form or a title.
 _SENTENCE_END = re.compile(
-    r"(?<=[。！？])|"
-    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Inc|Ltd)\.)(?<!\bCo\.)(?<!\bCorp\.) (?=[A-Z“\"])"
+    r"(?<=[。！？])|(?:(?<=[.!?])|(?<=[.!?][”\"]))"
+    r"(?<!\b[A-Z]\.)(?<!\b(?:Inc|Ltd|Mrs|Pte|Pty)\.)(?<!\b(?:Co|Mr|Ms|Dr|St|No|vs)\.)"
+    r"(?<!\b(?:Corp|Bros)\.) (?=[A-Z“\"])"
 )
+# EDGAR wraps each document of a submission, and the report comes before its exhibits.
+_SUBMISSION = re.compile(
+    r"(?is)(.{0,20000}?<(?:sec-)?document>.{0,20000}?)<text>(.*?)(?:</text>|\Z)"
+)
+# edgartools saves a filing in plain text inside these tags.
+_WRAPPED_TEXT = re.compile(r"(?s)<html><body><div>(?!.*</(?i:p|td)>|.*<div)(.*?)</div></body>")
+_HTML = re.compile(r"(?is)<html\b.*?(</html>|\Z)")
+_BLOCK_END = re.compile(r"(?i)</(p|div|td)>")
 
 
 @dataclass(frozen=True)
 class Document:
+    """A report. What it does not state is None, and `form` is None if it is on no SEC form."""
+
     name: str
-    text: str
+    # In order. Each heading, bullet ("• …") and table row ("… | …") is a paragraph of its own.
+    paragraphs: list[str] = field(repr=False)
+    # Item 1 of a 10-K or Item 4 of a 20-F, with a paragraph on each line.
+    business_section: str | None = field(default=None, repr=False)
+    registrant: str | None = None
+    cik: str | None = None
+    tickers: tuple[str, ...] = ()
+    form: str | None = None
+    filed: datetime.date | None = None
+    period_end: datetime.date | None = None
+    accession: str | None = None
+    revenue: Revenue | None = None
 
     @property
-    def registrant(self) -> str | None:
-        """The firm's name on the cover of a 10-K."""
-        match = _REGISTRANT.search(self.text[:20_000])
-        return match[1].strip() if match else None
+    def is_amendment(self) -> bool:
+        return (self.form or "").endswith("/A")
 
     @property
-    def business_section(self) -> str:
-        """The business section (Item 1) of a 10-K, or the whole text of any other report."""
-        sections = [
-            self.text[start.end() : end.start()]
-            for start in _BUSINESS.finditer(self.text)
-            if (end := _AFTER_BUSINESS.search(self.text, start.end()))
-        ]
-        # The table of contents has a short Item 1 too.
-        longest = max(sections, key=len, default="")
-        return longest if len(longest) >= MIN_CHARACTERS else self.text
+    def date(self) -> datetime.date | None:
+        """When it was filed, or else the end of the year that it covers."""
+        return self.filed or self.period_end
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.paragraphs)
 
 
 def read_document(path: Path, encoding: str | None) -> Document:
-    """Reads an HTML, text or PDF report as plain text, with its white space tidied."""
-    if path.suffix.lower() not in SUFFIXES:
+    """Reads an HTML, text or PDF report."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
         raise InputError(f"{path} is not a report in HTML, text or PDF.")
     check_size(path, MAX_REPORT_BYTES)
-    text = _pdf_text(path) if path.suffix.lower() == ".pdf" else read_text(path, encoding)
-    # A filing saved from EDGAR as text is the report's HTML, followed by its exhibits.
-    if page := re.search(r"(?is)<html\b.*?(</html>|\Z)", text):
-        text = inscriptis.get_text(page[0], _BROWSER_LIKE_CONFIG)
-    elif "htm" in path.suffix.lower():
-        text = inscriptis.get_text(text, _BROWSER_LIKE_CONFIG)
-    lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).splitlines())
-    text = re.sub("[\0\xad\u200b\ufffe]", "", "\n".join(filter(None, lines)))
-    if len(text) < MIN_CHARACTERS:
-        raise InputError(f"{path} holds almost no text; a scanned report needs OCR first.")
-    if len(text) > MAX_REPORT_CHARACTERS:
-        raise InputError(f"{path} is over the limit of {MAX_REPORT_CHARACTERS:,} characters.")
-    return Document(str(path), text)
+    text = _pdf_text(path) if suffix == ".pdf" else read_text(path, encoding)
+    return parse_document(str(path), text, is_html="htm" in suffix)
+
+
+def parse_document(name: str, text: str, is_html: bool, known: Cover | None = None) -> Document:
+    """The report in a file's text. `known` is what EDGAR's index says of it, which comes first."""
+    header = Cover()
+    if submission := _SUBMISSION.match(text):
+        header, text = header_cover(submission[1]), submission[2]
+    markup = None
+    if wrapped := _WRAPPED_TEXT.match(text):
+        text = wrapped[1]
+    elif page := _HTML.search(text):
+        markup = page[0]
+    elif is_html or (submission and _BLOCK_END.search(text)):
+        markup = text
+    if markup is None:
+        pages, tagged = text_pages(html.unescape(text) if submission else text), Cover()
+    else:
+        pages, tagged = _read_html(markup)
+    blocks = [block for page in pages for block in page]
+    size = sum(len(block) + 1 for block in blocks)
+    if size < MIN_CHARACTERS:
+        raise InputError(f"{name} holds almost no text; a scanned report needs OCR first.")
+    if size > MAX_REPORT_CHARACTERS:
+        raise InputError(f"{name} is over the limit of {MAX_REPORT_CHARACTERS:,} characters.")
+    cover = (known or Cover()).filled_from(header).filled_from(tagged)
+    cover = cover.filled_from(printed_cover(blocks))
+    paragraphs = clean_paragraphs(pages)
+    section = business_section(cover.form, paragraphs, markup)
+    return Document(name, paragraphs, section, **cover._asdict())
 
 
 def sentences(text: str) -> Iterator[str]:
     """The text's sentences, verbatim but for line breaks. A very long sentence is split."""
-    for sentence in _SENTENCE_END.split(" ".join(_HEADING.sub("", text).split())):
-        yield from textwrap.wrap(sentence.strip(), MAX_SENTENCE_CHARACTERS, break_on_hyphens=False)
+    for sentence in whole_sentences(_HEADING.sub("", text)):
+        yield from textwrap.wrap(sentence, MAX_SENTENCE_CHARACTERS, break_on_hyphens=False)
+
+
+def whole_sentences(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, _SENTENCE_END.split(" ".join(text.split())))))
 
 
 def split_into_passages(parts: Iterable[str], max_bytes: int) -> list[list[str]]:
@@ -103,9 +141,20 @@ def split_into_passages(parts: Iterable[str], max_bytes: int) -> list[list[str]]
     return passages
 
 
+def _read_html(markup: str) -> tuple[list[Page], Cover]:
+    keep_edgartools_in_our_cache()
+    from edgar.documents.parser import parse_xbrl_tree
+
+    try:
+        tree = parse_xbrl_tree(markup)
+    except etree.ParserError:
+        return [], Cover()
+    return html_pages(tree), xbrl_cover(tree)
+
+
 def _pdf_text(path: Path) -> str:
     try:
         with closing(pypdfium2.PdfDocument(path)) as pages:
-            return "\n".join(page.get_textpage().get_text_bounded() for page in pages)
+            return "\f".join(page.get_textpage().get_text_bounded() for page in pages)
     except pypdfium2.PdfiumError as error:
         raise InputError(f"{path} cannot be read as a PDF: {error}") from error

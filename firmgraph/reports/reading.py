@@ -19,6 +19,7 @@ from firmgraph.names.keys import any_names_similar
 from firmgraph.names.mentions import NameFinder
 from firmgraph.reports import producer
 from firmgraph.reports.documents import SUFFIXES, Document, read_document
+from firmgraph.reports.summaries import describe_firm
 from firmgraph.runtime.progress import progress
 
 
@@ -39,9 +40,9 @@ def read_reports(
     rows = []
     for document, owner in progress("Reading", list(zip(documents, owners, strict=True))):
         file = Path(document.name).name
-        description = producer.describe_firm(model, document)
+        description = describe_firm(model, document)
         named_firms = list(producer.named_firms(model, document, name_finder))
-        fields = {"id": owner.id, "name": owner.name, "description": description}
+        fields = {"id": owner.id, "name": owner.name, "description": description or ""}
         import_id = load_rows(store, Kind.FIRMS, file, [fields])
         link_reviews = [
             _link_review(directory, owner, named, file)

@@ -1,0 +1,80 @@
+"""Finding a report's business section: Item 1 of a 10-K, or Item 4 of a 20-F."""
+
+import re
+from collections.abc import Sequence
+
+from firmgraph.reports.paragraphs import clean_paragraphs, table_row, tidy
+from firmgraph.runtime.progress import log
+
+# An entry in a table of contents, or a pointer to an exhibit, is shorter.
+MIN_SECTION_CHARACTERS = 200
+
+_ITEM = r"(?i)(?:part i\W*)?item[ s]*"
+# For each form: the item's number, its heading, and the headings that may follow it.
+_ITEMS = {
+    "10-K": (
+        "1",
+        re.compile(_ITEM + r"[1I]\W*((and|&) 2\W*)?((description of|our|the) )?business\W*"),
+        re.compile(_ITEM + r"(1\W?[a-c]|2|3)(?![a-z\d])"),
+    ),
+    "20-F": (
+        "4",
+        re.compile(_ITEM + r"4\W*information (on|about) (the )?\w+\W*"),
+        re.compile(_ITEM + r"(4\W?a\W*unresolved|5(?![a-z\d]))"),
+    ),
+}
+
+
+def business_section(form: str | None, paragraphs: Sequence[str], html: str | None) -> str | None:
+    """The section with a paragraph on each line. A report on no known form is tried as a 10-K."""
+    family = (form or "10-K")[:4]
+    if family not in _ITEMS:
+        return None
+    section = _by_edgartools(family, html) if html and form else ""
+    if len(section) < MIN_SECTION_CHARACTERS:
+        section = _by_headings(family, paragraphs)
+    return section if len(section) >= MIN_SECTION_CHARACTERS else None
+
+
+def _by_edgartools(form: str, html: str) -> str:
+    """It follows the links of the table of contents, or the pages of a cross-reference index."""
+    from edgar.documents import HTMLParser, ParserConfig
+
+    item, heading, _ = _ITEMS[form]
+    config = ParserConfig(
+        form=form, extract_xbrl=False, table_extraction=False, optimize_for_ai=False
+    )
+    try:
+        section = HTMLParser(config).parse(html).sections.get_item(item)
+        text = section.text() if section else ""
+    except Exception as error:
+        # Its heuristics may fail in any way on odd markup, and the headings may still be found.
+        log.debug("edgartools found no sections: %r", error)
+        return ""
+    blocks = []
+    for block in re.split(r"\n\s*\n", text):
+        rows = [re.split(r" {2,}", line.strip()) for line in block.splitlines()]
+        is_table = len(rows) > 1 and sum(len(row) > 2 for row in rows) > len(rows) / 2
+        blocks += map(table_row, rows) if is_table else [tidy(block)]
+    return _after_heading(heading, clean_paragraphs([list(filter(None, blocks))]))
+
+
+def _by_headings(form: str, paragraphs: Sequence[str]) -> str:
+    _, heading, next_heading = _ITEMS[form]
+    sections = [""]
+    start = None
+    for position, paragraph in enumerate(paragraphs):
+        if start is None and heading.match(paragraph):
+            start = position
+        elif start is not None and next_heading.match(paragraph):
+            sections.append(_after_heading(heading, paragraphs[start:position]))
+            start = None
+    # The table of contents has the same headings.
+    return max(sections, key=len)
+
+
+def _after_heading(heading: re.Pattern[str], paragraphs: Sequence[str]) -> str:
+    text = "\n".join(paragraphs)
+    match = heading.match(text)
+    # What follows the heading may open with a bracket or a quotation mark.
+    return text[len(match[0].rstrip('("“•')) :] if match else text
