@@ -131,7 +131,7 @@ def test_a_firm_of_the_graph_gets_its_details_and_links(find, edgar, caplog, cap
 
 @pytest.mark.parametrize(("steps", "read"), [(1, "12"), (5, "123")])
 def test_following_reads_each_confidently_named_filer_once(find, edgar, steps, read):
-    found = find(Firm("a", "Alder Wafers"), firms=["hrn"], follow=steps)
+    found = find(Firm("a", "Alder Wafers"), firms=["HRN"], follow=steps)
     assert ciks(found) == [f"cik:{number}" for number in read]
     assert len(found.lookups) == len(read)
     alder = found.firms[1]
@@ -144,8 +144,8 @@ def test_following_reads_each_confidently_named_filer_once(find, edgar, steps, r
 
 def test_a_filer_is_named_by_number_ticker_or_name(find, edgar):
     edgar.filers.append(Filer(5, "CEDAR SAND CO", ("CSND",)))
-    found = find(firms=["0000000003", "CDR", "cik:3", "Cedar Sand", "77", "Yew Tools"])
-    assert statuses(found) == ["found"] * 3 + ["ambiguous", "not found", "not found"]
+    found = find(firms=["0000000003", "CDR", "cik:3", "Cedar Sand", "77", "Yew", "Plover"])
+    assert statuses(found) == ["found"] * 3 + ["ambiguous", *["not found"] * 2, "ambiguous"]
     assert "CEDAR SAND CO (cik:3) or CEDAR SAND CO (cik:5)" in found.lookups[3].note
     (cedar,) = found.firms
     assert (cedar.fields["country"], cedar.fields["state"]) == ("Canada", "Ontario")
@@ -158,8 +158,10 @@ def test_a_ticker_or_a_name_from_another_country_is_not_taken_for_a_filers(find)
         Firm("3", "AW", country="Taiwan", aliases=("Alder Wafers",), identifiers=("ticker:AWF",)),
         Firm("CDR", "CDR"),
     )
-    assert [firm.id for firm in found.firms] == ["3", "CDR"]
-    assert statuses(found) == ["not found", "ambiguous", "found", "found"]
+    assert [firm.id for firm in found.firms] == ["3"]
+    assert statuses(found) == ["not found", "ambiguous", "found", "ambiguous"]
+    # Among tickers, it is a ticker.
+    assert ciks(find(Firm("CDR", "CDR"))) == ["cik:3"]
 
 
 def test_the_latest_original_report_is_found_on_an_older_page(find, edgar):

@@ -1,5 +1,6 @@
 """Whose report it is, on which form and for when: from inline XBRL, else from the cover's text."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import date
@@ -154,9 +155,10 @@ def _revenue(facts: Sequence["XBRLFact"]) -> Revenue | None:
     for fact in facts:
         start, end = (_date((fact.context or {}).get(key)) for key in ("start_date", "end_date"))
         is_year = start and end and (end - start).days in YEAR_DAYS
-        if is_year and fact.concept in REVENUE_CONCEPTS and fact.unit and fact.numeric_value:
+        amount = fact.numeric_value or 0
+        if is_year and fact.concept in REVENUE_CONCEPTS and fact.unit and 0 < amount < math.inf:
             rank = (end, fact.unit == "USD", -REVENUE_CONCEPTS.index(fact.concept))
-            candidates.append((rank, Revenue(round(fact.numeric_value), fact.unit)))
+            candidates.append((rank, Revenue(round(amount), fact.unit)))
     return max(candidates)[1] if candidates else None
 
 

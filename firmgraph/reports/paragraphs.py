@@ -24,7 +24,7 @@ MIN_WRAPPED_WIDTH = 20
 Page = list[str]
 
 ITEM_HEADING = re.compile(r"(?i)(?:part [iv]+\W*)?item[ s]*\d+[a-k]?(?![a-z\d])")
-_INVISIBLE = re.compile("[\0\xad\u200b\ufeff\ufffe\x02]")
+_INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\xad\u200b\ufeff\ufffe]")
 _MARKS = "•●◦○▪■□‣∙·♦◆❖➢➤►\x95\uf0a7\uf0b7\uf0d8"
 _LEADING_BULLET = re.compile(rf"^(?:[{_MARKS}] ?|[-–—*] (?=[^\W\d]))")
 _BULLET_IN_LINE = re.compile(r"(?:(?<=[:;.])|(?<=; and)) (?=• )")
@@ -41,7 +41,7 @@ _PAGE_NUMBER = re.compile(
 )
 _NAVIGATION = re.compile(r"(?i)((back|return) to )?(table of )?contents( \| \d+)?")
 _FINISHED = re.compile(r"[.!?:;。！？：；][”’\")）]*$")
-_OPEN_ENDED = re.compile(r"(,|\b(and|or|of|the|to|with|from|by|as|including|in|for))$")
+_OPEN_ENDED = re.compile(r"(,|\b(and|or|of|the|to|with|from|by|as|including|in|for|see|under))$")
 _WIDE_CHARACTER = re.compile(f"[{HAN}，、。；：（）]")
 
 
@@ -61,7 +61,7 @@ def table_row(cells: Iterable[str]) -> str:
 
 def text_pages(text: str) -> list[Page]:
     """The pages of plain text, which form feeds, EDGAR's page tags or page numbers divide."""
-    return [_unwrapped(page.splitlines()) for page in _PAGE_BREAK.split(text)]
+    return [_unwrapped(page.strip().splitlines()) for page in _PAGE_BREAK.split(text)]
 
 
 def clean_paragraphs(pages: Sequence[Page]) -> list[str]:
@@ -104,7 +104,8 @@ def _unwrapped(lines: Sequence[str]) -> Page:
             _is_bullet_or_row(line)
             or CELL_SEPARATOR in previous
             or ITEM_HEADING.match(previous)
-            or (ITEM_HEADING.match(line) and not previous.rpartition(" ")[2].islower())
+            or (previous.startswith("(") and previous.endswith(")"))
+            or (ITEM_HEADING.match(line) and not _OPEN_ENDED.search(previous))
             or (number == len(lines) and _PAGE_NUMBER.fullmatch(line))
         )
         if previous and was_full and not stands_alone:

@@ -85,7 +85,7 @@ _REFERS_BACK = re.compile(
 _OTHER_TOPIC = _any_of(
     r"human capital|employee|people|talent|culture|diversity|compensation|benefits|workforce",
     r"regulat|government|environment|sustainab|climate|intellectual|patent|trademark|seasonal",
-    r"available information|officers|forward-looking|cautionary|risk|competiti|governance",
+    r"available information|officers|risk|competiti|governance",
     r"organizational structure|legal|privacy|responsib|风险|風險|治理|董事|会计|會計",
 )
 # Subheadings stay under another topic until one of these comes.
@@ -175,7 +175,7 @@ def _scored_sentences(paragraphs: Sequence[str], firm: re.Pattern[str]) -> Itera
             for index, text in enumerate(whole_sentences(paragraph)):
                 if _can_stand_alone(text):
                     is_subject = bool(firm.match(text.removeprefix("The ")) or firm.match(text))
-                    bonus = is_subject + (index == 0) / 2 - 4 * is_off_topic
+                    bonus = is_subject + (index == 0) / 2 - 5 * is_off_topic
                     yield _scored(position, text, bonus)
                     position += 1
 

@@ -22,6 +22,7 @@ from firmgraph.sources.sec_selection import (
     is_namesake_abroad,
     listed_filers,
     select_firm,
+    select_graph,
     select_industry,
     select_text,
 )
@@ -60,8 +61,7 @@ def find(
         if industry:
             selections += select_industry(client, industry, filers)
         elif not firms:
-            graph_firms = progress("Matching", directory.firms.values(), unit="firm")
-            selections = [select_firm(firm, filers) for firm in graph_firms]
+            selections = select_graph(directory, filers)
         reader = reader or LinkReader(list(directory.firms.values()))
         fetch = _Fetch(client, directory, filers, reader, describe, max_filers)
         for step in range(follow + 1):

@@ -65,7 +65,7 @@ class EdgarClient:
 
     def _get(self, url: str) -> requests.Response:
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_RetryableError),
+            retry=tenacity.retry_if_exception(_may_pass),
             stop=tenacity.stop_after_attempt(ATTEMPTS),
             wait=tenacity.wait_exponential(RETRY_SECONDS),
             reraise=True,
@@ -87,7 +87,7 @@ class EdgarClient:
         except requests.RequestException as error:
             raise _RetryableError(f"SEC's reply for {url} was cut off.") from error
         if self.stopped and not reply.ok:
-            raise self.stopped
+            raise StoppedError(*self.stopped.args)
         if reply.status_code in (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS):
             raise StoppedError(
                 f"SEC refused a request (HTTP {reply.status_code}); check that you gave your real "
@@ -140,6 +140,15 @@ def connect(cache: Path, identity: str | None) -> Iterator[EdgarClient]:
         raise SourceError(
             f"The cache {file} cannot be used ({error}); it is safe to delete."
         ) from error
+
+
+def _may_pass(error: BaseException) -> bool:
+    """A dropped connection is tried again at once, but a second timeout is not waited for."""
+    cause = error.__cause__
+    is_dropped = isinstance(cause, requests.ConnectionError)
+    return isinstance(error, _RetryableError) or (
+        is_dropped and not isinstance(cause, requests.Timeout)
+    )
 
 
 def _is_whole(reply: requests.Response) -> bool:

@@ -17,7 +17,7 @@ from firmgraph.names.directory import AmbiguousError, Directory
 from firmgraph.names.identifiers import identifier, is_valid, normalised
 from firmgraph.names.lookup import disagree
 from firmgraph.names.matcher import match_firm
-from firmgraph.runtime.progress import log
+from firmgraph.runtime.progress import log, progress
 from firmgraph.sources.sec_client import EdgarClient
 
 PAGE_SIZE = 100
@@ -52,7 +52,14 @@ def listed_filers(client: EdgarClient) -> Directory:
     return Directory(Firm(cik, names[cik], identifiers=(cik, *tickers[cik])) for cik in names)
 
 
-def select_firm(firm: Firm, filers: Directory) -> Selection:
+def select_graph(directory: Directory, filers: Directory) -> list[Selection]:
+    tickers = sum(bool(filers.with_identifiers([f"ticker:{id_}"])) for id_ in directory.firms)
+    ids_are_tickers = tickers > len(directory.firms) / 2
+    firms = progress("Matching", directory.firms.values(), unit="firm")
+    return [select_firm(firm, filers, ids_are_tickers) for firm in firms]
+
+
+def select_firm(firm: Firm, filers: Directory, id_is_ticker: bool = False) -> Selection:
     """The filer that a firm of the graph is.
 
     SEC's list has no countries, so `is_namesake_abroad` has to be asked once the filer's is known.
@@ -63,10 +70,12 @@ def select_firm(firm: Firm, filers: Directory) -> Selection:
     tickers = _identifiers(firm, "ticker")
     is_abroad = country_code(firm.country) not in ("", "US")
     # A table of links may have given it nothing but a ticker.
-    if not is_abroad and firm.names == (firm.id,) and not firm.id.isdigit():
-        only_ticker = filers.with_identifiers(tickers or [f"ticker:{firm.id}"])
-        if len(only_ticker) == 1 and (tickers or not filers.ids_with_name(firm.name)):
-            return Selection(firm.id, firm.name, only_ticker[0])
+    is_bare = not is_abroad and firm.names == (firm.id,) and not filers.ids_with_name(firm.id)
+    if is_bare and (ciks := tuple(filers.with_identifiers(tickers or [f"ticker:{firm.id}"]))):
+        # Or it is a name: a buyer's SMC is not the filer whose ticker that is.
+        if len(ciks) == 1 and (tickers or id_is_ticker):
+            return Selection(firm.id, firm.name, ciks[0])
+        return Selection(firm.id, firm.name, None, ciks)
     match = match_firm(filers, FirmReference(name=firm.name, identifiers=tickers), firm.aliases)
     if not match.id and is_abroad and tickers:
         # Its ticker at home is seldom the one that it has in the US.
@@ -85,16 +94,22 @@ def select_text(text: str, directory: Directory, filers: Directory) -> Selection
     text = text.strip()
     try:
         if id_ := directory.find(text):
-            return select_firm(directory.firms[id_], filers)
+            return select_firm(directory.firms[id_], filers, id_is_ticker=id_ == text)
     except ValueError:
         # Several firms of the graph fit, but SEC's list may still have only one.
         pass
     if number := _CIK.fullmatch(text):
         return Selection("", text, identifier("cik", number[1]))
     try:
-        return Selection("", text, filers.find(text) or filers.find(text.upper()))
+        if cik := filers.find(text):
+            return Selection("", text, cik)
     except AmbiguousError as error:
         return Selection("", text, None, tuple(error.ids))
+    # Only suggested: "Ford" starts one filer's name, and may be another's ticker.
+    start = f"{text} ".casefold()
+    longer = [firm.id for firm in filers.firms.values() if firm.name.casefold().startswith(start)]
+    by_ticker = filers.with_identifiers([identifier("ticker", text)])
+    return Selection("", text, None, tuple(dict.fromkeys(longer + by_ticker)))
 
 
 def select_industry(client: EdgarClient, industry: str, filers: Directory) -> list[Selection]:
