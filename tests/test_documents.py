@@ -77,6 +77,21 @@ def test_an_amendment_or_a_form_without_the_section_describes_nothing(text, is_a
     assert describe_firm(None, document) is None
 
 
+@pytest.mark.parametrize(("pages", "section"), [("2", BUSINESS), ("elsewhere", None)])
+def test_a_cross_reference_index_leads_to_the_section_and_is_not_taken_for_it(pages, section):
+    rows = [("Item 1.", "Business", pages)]
+    rows += [("", "General development and description of the business", "elsewhere")] * 5
+    rows += [("Item 1A.", "Risk Factors", "3"), ("Item 2.", "Properties", "4")]
+    index = "".join("<tr><td>{}</td><td>{}</td><td>{}</td></tr>".format(*row) for row in rows)
+    texts = ["FORM 10-K", BUSINESS, "A flood could close our plant. " * 9, "We rent it. " * 20]
+    body = "".join(
+        f'<div>{text}</div><div><span>{page}</span></div><hr style="page-break-after:always"/>'
+        for page, text in enumerate(texts, 1)
+    )
+    html = f"<html><body>{body}<p>FORM 10-K CROSS REFERENCE INDEX</p><table>{index}</table></html>"
+    assert parse_document("a.htm", html, is_html=True).business_section == section
+
+
 def test_html_gives_clean_paragraphs():
     start = (
         "Our cells are made in three plants on the coast, " * 3 + "and tested in a laboratory of"

@@ -101,7 +101,7 @@ def xbrl_cover(tree: HtmlElement) -> Cover:
     """The report's `dei` facts and its revenue, as edgartools reads them."""
     from edgar.documents.strategies.xbrl_extraction import XBRLExtractor
 
-    extractor = XBRLExtractor()
+    extractor = XBRLExtractor()  # type: ignore[no-untyped-call]
     facts = [
         fact
         for element in tree.iter("ix:nonnumeric", "ix:nonfraction")

@@ -3,7 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from firmgraph.reports.paragraphs import clean_paragraphs, table_row, tidy
+from firmgraph.reports.paragraphs import (
+    CELL_SEPARATOR,
+    clean_paragraphs,
+    is_heading,
+    table_row,
+    tidy,
+)
 from firmgraph.runtime.progress import log
 
 # An entry in a table of contents, or a pointer to an exhibit, is shorter.
@@ -31,9 +37,9 @@ def business_section(form: str | None, paragraphs: Sequence[str], html: str | No
     if family not in _ITEMS:
         return None
     section = _by_edgartools(family, html) if html and form else ""
-    if len(section) < MIN_SECTION_CHARACTERS:
+    if _prose_length(section) < MIN_SECTION_CHARACTERS:
         section = _by_headings(family, paragraphs)
-    return section if len(section) >= MIN_SECTION_CHARACTERS else None
+    return section if _prose_length(section) >= MIN_SECTION_CHARACTERS else None
 
 
 def _by_edgartools(form: str, html: str) -> str:
@@ -51,7 +57,7 @@ def _by_edgartools(form: str, html: str) -> str:
         # Its heuristics may fail in any way on odd markup, and the headings may still be found.
         log.debug("edgartools found no sections: %r", error)
         return ""
-    blocks = []
+    blocks: list[str] = []
     for block in re.split(r"\n\s*\n", text):
         rows = [re.split(r" {2,}", line.strip()) for line in block.splitlines()]
         is_table = len(rows) > 1 and sum(len(row) > 2 for row in rows) > len(rows) / 2
@@ -70,7 +76,13 @@ def _by_headings(form: str, paragraphs: Sequence[str]) -> str:
             sections.append(_after_heading(heading, paragraphs[start:position]))
             start = None
     # The table of contents has the same headings.
-    return max(sections, key=len)
+    return max(sections, key=_prose_length)
+
+
+def _prose_length(section: str) -> int:
+    """The entries of an index may be many, but they are all headings or table rows."""
+    lines = section.splitlines()
+    return sum(len(line) for line in lines if not (is_heading(line) or CELL_SEPARATOR in line))
 
 
 def _after_heading(heading: re.Pattern[str], paragraphs: Sequence[str]) -> str:

@@ -99,7 +99,11 @@ def _latest_report(columns: Mapping[str, list[str]]) -> Filing | None:
 def _place(addresses: Mapping[str, Any]) -> dict[str, str]:
     """Where it does business. EDGAR's codes are its own: CA is California, and 2M Germany."""
     keep_edgartools_in_our_cache()
-    from edgar.reference import get_place_country_code, get_place_name, get_place_type
+    from edgar.reference import (  # type: ignore[attr-defined]
+        get_place_country_code,
+        get_place_name,
+        get_place_type,
+    )
 
     for kind in ("business", "mailing"):
         address = addresses.get(kind) or {}
