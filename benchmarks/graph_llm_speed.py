@@ -28,7 +28,7 @@ from firmgraph.models.graph_llm.config import SMALL_BACKBONE, Config
 from firmgraph.models.graph_llm.prompts import Prompts, chat_frame
 from firmgraph.runtime.devices import best_device
 
-WIDTHS = {"node": 131, "pair": 70}
+WIDTHS = {"node": 134, "pair": 70}
 PADDED_BATCH = 16
 
 
@@ -47,7 +47,7 @@ def tasks(config, count):
     links = pd.read_csv(SAMPLE / "supply.csv")[["supplier", "customer"]].to_numpy().tolist()
     snapshot = Snapshot.from_ids([*map(Firm.from_fields, firms)], {Relation.SUPPLY: links})
     rng = np.random.default_rng(0)
-    nodes = rng.normal(0, 0.1, (len(firms), WIDTHS["node"] - 3)).astype(np.float32)
+    nodes = rng.normal(0, 0.1, (len(firms), WIDTHS["node"] - 6)).astype(np.float32)
     prompts, order = Prompts(config, snapshot, nodes), rng.permutation(len(firms))
     for task, askers in (("one firm's candidates", order[[0] * count]), ("unrelated pairs", order)):
         features = rng.normal(0, 0.1, (count, WIDTHS["pair"])).astype(np.float32)
@@ -56,7 +56,7 @@ def tasks(config, count):
 
 
 def log_odds(backbone, logits):
-    yes, no = (logits[:, ids].float().logsumexp(1) for ids in frozen_llm._yes_and_no(backbone))
+    yes, no = (logits[:, ids].float().logsumexp(1) for ids in frozen_llm.yes_and_no(backbone))
     return (yes - no).tolist()
 
 

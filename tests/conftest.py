@@ -10,7 +10,8 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from llm_server import ScriptedServer
-from support import serving, tiny_backbones
+from support import serving
+from tiny_backbones import TinyBackbones
 
 import firmgraph
 from firmgraph.api.demo import SAMPLE
@@ -175,7 +176,7 @@ def trained(graph, sample_models):
 @pytest.fixture(scope="session")
 def backbones(tmp_path_factory):
     """The folders of tiny language models with random weights, by their kind of architecture."""
-    return tiny_backbones(tmp_path_factory.mktemp("backbones"))
+    return TinyBackbones(tmp_path_factory.mktemp("backbones"))
 
 
 @pytest.fixture

@@ -98,32 +98,3 @@ def facts(graph, provenance=False):
         for key, fields in rows(firms) + rows(links)
     ]
     return sorted(found, key=str)
-
-
-def tiny_backbones(parent):
-    import torch
-    from transformers import (
-        AutoModelForCausalLM,
-        AutoTokenizer,
-        GPT2Config,
-        LlamaConfig,
-        MistralConfig,
-    )
-
-    shape = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2}
-    heads = {"num_attention_heads": 2, "num_key_value_heads": 1, "initializer_range": 0.3}
-    configs = {
-        "llama": LlamaConfig(**shape, **heads),
-        "window": MistralConfig(**shape, **heads, sliding_window=16),
-        "gpt2": GPT2Config(n_embd=32, n_layer=2, n_head=2, initializer_range=0.3),
-    }
-    tokenizer, folders = AutoTokenizer.from_pretrained(SMALL), {}
-    for name, config in configs.items():
-        folders[name] = folder = str(parent / name)
-        config.vocab_size = len(tokenizer)
-        torch.manual_seed(0)
-        AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-        if name == "gpt2":
-            tokenizer.chat_template = None
-        tokenizer.save_pretrained(folder)
-    return folders

@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 from firmgraph import GraphLLM, ZeroShot
 from firmgraph.domain.models import MODEL_NAMES, TRAINED_MODELS
 from firmgraph.domain.relations import Relation
+from firmgraph.models.core.blending import Blend
 
 FIRMS = [f"f{i}" for i in range(200)]
 LINKS = 1_200
@@ -30,7 +31,7 @@ def random_graph(graph, monkeypatch):
     graph.ingest(pd.DataFrame({"id": FIRMS, "name": FIRMS, "description": profiles}))
     monkeypatch.setattr("firmgraph.models.ranker.network.STEPS", (100, 100))
     monkeypatch.setattr("firmgraph.models.gnn.networks.MAX_STEPS", 50)
-    monkeypatch.setattr("firmgraph.models.graph_llm.node_vectors.STEPS", 5)
+    monkeypatch.setattr("firmgraph.models.graph_llm.node_vectors.MAX_STEPS", 5)
 
     every_pair = np.column_stack(np.triu_indices(len(FIRMS), 1))
     pairs = rng.permuted(rng.permutation(every_pair)[: 2 * LINKS], axis=1)
@@ -49,11 +50,13 @@ def cheat(body, user):
 
 
 def test_no_model_beats_chance_on_firms_that_the_benchmark_holds_out(
-    random_graph, endpoint, backbones
+    random_graph, endpoint, backbones, monkeypatch
 ):
     graph, pairs = random_graph
     load_supply_links(graph, pairs)
     endpoint.reply = cheat
+    # At the weight that it earns here, graph-llm would never be asked.
+    monkeypatch.setattr(Blend, "fit", lambda *_: Blend(weight=1.0))
     results = graph.benchmark(
         "supply", zero_shot=[ZeroShot()], graph_llm=GraphLLM(backbones["llama"], steps=2)
     )

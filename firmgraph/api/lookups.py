@@ -22,7 +22,7 @@ MIN_PREDICTED_PROBABILITY = 0.1
 FIRM_COLUMNS = ["id", "name", "industry", "country"]
 TRAINING_COLUMNS = [
     "model", "relation", "firms", "links", "basis",
-    "recall@10", "rule", "rule_recall@10", "hidden_links", "run", "finished",
+    "recall@10", "rule", "rule_recall@10", "hidden_links", "weight", "run", "finished",
 ]  # fmt: skip
 
 

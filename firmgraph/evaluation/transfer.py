@@ -8,15 +8,22 @@ from firmgraph.domain.relations import Relation, Role
 from firmgraph.evaluation.splits import Split
 from firmgraph.models.core.calibration import Calibration
 from firmgraph.models.core.scorer import FittedModel, Scorer
-from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.core.snapshot import Snapshot, random_pairs
 from firmgraph.models.gnn.model import Gat, GraphNetwork, Sage
 from firmgraph.models.linalg.matrices import l2_normalise_rows
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats, Indices, Mask
 
-# With no competitor link to choose a threshold on, "yes" goes to this share of random pairs.
+# With no link to choose a threshold on, "yes" goes to this share of random pairs.
 YES_SHARE = 0.1
 SAMPLED_PAIRS = 50_000
+
+
+def unlabelled_calibration(scorer: Scorer, pair_count: int) -> Calibration:
+    """Takes out a scorer's bias: its log-odds become zero where it passes most random pairs."""
+    scores = scorer.scores(random_pairs(len(scorer.snapshot), pair_count))
+    threshold = float(np.quantile(scores, 1 - YES_SHARE))
+    return Calibration(intercept=-threshold, threshold=threshold)
 
 
 class ZeroShotSplit(Split):
@@ -46,9 +53,7 @@ class NodeSimilarity(Scorer):
     ) -> FittedModel:
         arrays = cls.network.train(Relation.SUPPLY, snapshot, similarity).arrays
         scorer = cls(FittedModel(relation, arrays=arrays), snapshot, similarity)
-        pairs = np.random.default_rng(0).integers(len(snapshot), size=(SAMPLED_PAIRS, 2))
-        threshold = np.quantile(scorer.scores(pairs[pairs[:, 0] != pairs[:, 1]]), 1 - YES_SHARE)
-        return FittedModel(relation, Calibration(threshold=float(threshold)), arrays)
+        return FittedModel(relation, unlabelled_calibration(scorer, SAMPLED_PAIRS), arrays)
 
     def score_all(self, firms: Indices, role: Role) -> Floats:
         return self._vectors[firms] @ self._vectors.T

@@ -1,7 +1,8 @@
 """Brings a saved model of format 1 up to format 2.
 
 Format 2 gives the ranker a linear part, and lists the features of its first pass. Format 1 also had
-a text-only ranker, which had learned nothing that could be kept.
+a text-only ranker, which had learned nothing that could be kept. Its graph-llm had no blend with
+the ranker, no affinities in its graph tokens, and no pair token for competitors.
 """
 
 import re
@@ -11,9 +12,12 @@ from dataclasses import replace
 import numpy as np
 
 from firmgraph.domain.models import LINKS_AND_TEXT, GraphLLM
+from firmgraph.domain.relations import Relation
 from firmgraph.models.core.scorer import FittedModel
 from firmgraph.models.ranker.network import MEMBERS
+from firmgraph.runtime.progress import log
 
+_AFFINITY_COLUMNS = 3
 _RENAMED = {"meaning": "embedding", "wording": "tfidf", "overall": "combined"}
 _VOTES = ("firms like a link to b", "a links to firms like b", "firms like a link to firms like b")
 _FIRST_PASS_SIGNALS = [
@@ -42,12 +46,35 @@ def from_format_1(
             fitted, arrays=arrays, metadata={**fitted.metadata, "ranker": ranker.metadata}
         )
     if name == GraphLLM.name:
-        parts = {part: fitted.part(part) for part in fitted.metadata["parts"]}
-        for part in ("ranker", "proposer"):
-            parts[part] = from_format_1("ranker", parts[part], retrain)
-        combined = FittedModel.combine(fitted.relation, parts, fitted.metadata)
-        return replace(combined, calibration=fitted.calibration)
+        return _graph_llm(fitted, retrain)
     return fitted
+
+
+def _graph_llm(fitted: FittedModel, retrain: Callable[[str], FittedModel]) -> FittedModel:
+    log.warning(
+        "This %s model for %s links overrules the ranker, as earlier versions did; "
+        "run `firmgraph train --model graph-llm` to have it count only where it helps.",
+        GraphLLM.name,
+        fitted.relation,
+    )
+    parts = {part: fitted.part(part) for part in fitted.metadata["parts"]}
+    for part in ("ranker", "proposer"):
+        parts[part] = from_format_1("ranker", parts[part], retrain)
+    projector = dict(parts["projector"].arrays)
+    projector["node weight"] = np.pad(projector["node weight"], ((0, _AFFINITY_COLUMNS), (0, 0)))
+    parts["projector"] = replace(parts["projector"], arrays=projector)
+    as_trained = {
+        "affinities": False,
+        "text_first": False,
+        "pair_token": fitted.relation is Relation.SUPPLY,
+    }
+    metadata = {
+        **fitted.metadata,
+        "recipe": fitted.metadata["recipe"] | as_trained,
+        "blend": {"weight": 1.0},
+    }
+    combined = FittedModel.combine(fitted.relation, parts, metadata)
+    return replace(combined, calibration=fitted.calibration)
 
 
 def _ranker(fitted: FittedModel) -> FittedModel:

@@ -239,6 +239,12 @@ def as_pairs(firms: Indices, candidates: Indices, role: Role) -> Pairs:
     return np.column_stack((candidates, firms) if role.candidate_first else (firms, candidates))
 
 
+def random_pairs(firm_count: int, size: int) -> Pairs:
+    """A seeded sample of at most `size` pairs of different firms."""
+    pairs = np.random.default_rng(0).integers(firm_count, size=(size, 2))
+    return np.asarray(pairs[pairs[:, 0] != pairs[:, 1]])
+
+
 def both_orders(pairs: Pairs) -> Pairs:
     return np.concatenate([pairs, pairs[:, ::-1]])
 

@@ -20,10 +20,15 @@ class Config:
     name_tokens: int
     profile_tokens: int
     neighbours: int
-    # The paper's plain form has none of: a pair token, hard negatives, a chosen threshold.
+    # The paper's plain form has none of: a pair token, affinities, hard negatives.
     plain: bool = False
     # For ablations, "shuffled" gives each firm another's graph tokens, and "none" leaves them out.
     graph_tokens: str = "own"
+    # These are off for ablations, and where a model of format 1 was trained without them.
+    pair_token: bool = True
+    affinities: bool = True
+    # Whether a firm's graph tokens follow its text, and so are nearer to the question.
+    text_first: bool = True
 
     @classmethod
     def for_this_computer(cls, options: GraphLLM) -> "Config":

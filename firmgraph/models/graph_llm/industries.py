@@ -52,10 +52,12 @@ def predict(
     return pd.DataFrame({"firm": firms, "industry": best, "probability": probabilities.max(axis=1)})
 
 
-def fit_weight(similarity: SimilarityIndex, scorer: IndustryScorer, max_firms: int) -> float:
-    """The weight of the language model beside the vote that best predicts known industries."""
+def fit_weight(
+    similarity: SimilarityIndex, scorer: IndustryScorer, held_out: Indices, max_firms: int
+) -> float:
+    """The language model's weight beside the vote that best predicts these firms' industries."""
     true = np.array([firm.industry for firm in similarity.firms])
-    labelled = np.random.default_rng(1).permutation(np.flatnonzero(true != ""))
+    labelled = np.random.default_rng(1).permutation(held_out[true[held_out] != ""])
     if not len(labelled):
         return 0.0
     sample = labelled[: min(max_firms, MAX_FIRMS_TO_FIT_ON)]

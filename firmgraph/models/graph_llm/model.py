@@ -12,9 +12,10 @@ import pandas as pd
 
 from firmgraph.domain.models import GraphLLM
 from firmgraph.domain.relations import Relation, Role
+from firmgraph.models.core.blending import Blend
 from firmgraph.models.core.scorer import SHORTLIST_PER_RESULT, FittedModel, TwoStageScorer
 from firmgraph.models.core.shortlist import Shortlist
-from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.core.snapshot import Snapshot, as_pairs
 from firmgraph.models.graph_llm import industries
 from firmgraph.models.graph_llm.config import Config
 from firmgraph.models.ranker.model import Ranker
@@ -36,7 +37,10 @@ class GraphLanguageModel(TwoStageScorer):
     ) -> None:
         super().__init__(fitted, snapshot, similarity)
         self.config = Config(**fitted.metadata["recipe"])
-        if self.relation is not Relation.SUPPLY:
+        self.blend = Blend(**fitted.metadata["blend"])
+        if not self.blend.weight:
+            self.basis = f"ranker alone: {self._proposer.basis}"
+        elif self.relation is not Relation.SUPPLY and fitted.calibration.base_rate is None:
             self.basis = "zero-shot, uncalibrated"
 
     @classmethod
@@ -50,36 +54,31 @@ class GraphLanguageModel(TwoStageScorer):
         from firmgraph.models.graph_llm.training import Training
 
         config = Config.for_this_computer(options or GraphLLM())
-        fitted = Training(config, snapshot, similarity).fit(relation)
+        training = Training(config, snapshot, similarity)
+        fitted = training.fit(relation)
         if relation is not Relation.SUPPLY:
             return fitted
         model = cls(fitted, snapshot, similarity)
-        weight = industries.fit_weight(similarity, model._industry_logprobs, config.steps)
+        firms = np.flatnonzero(training.held_out.is_new)
+        weight = industries.fit_weight(similarity, model._industry_logprobs, firms, config.steps)
         return replace(fitted, metadata={**fitted.metadata, "industry_weight": weight})
 
     def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
-        def rescore(row_indices: Indices, candidates: Indices, _: Floats) -> Floats:
-            pairs = np.column_stack([firms[row_indices], candidates])
-            return self.score_prompts(self.context.pair_prompts(pairs, role))
+        def rescore(row_indices: Indices, candidates: Indices, first: Floats) -> Floats:
+            pairs = as_pairs(firms[row_indices], candidates, role)
+            return self.blend.scores(first, self.own_scores(pairs))
 
         size = SHORTLIST_PER_RESULT * k
-        return self._proposer.shortlist(firms, role, size).narrowed(size).rescored(rescore)
+        proposed = self._proposer.shortlist(firms, role, size)
+        return proposed.narrowed(size).rescored(rescore) if self.blend.weight else proposed
 
     def scores(self, pairs: Pairs) -> Floats:
-        """The log-odds of Yes for each pair.
+        first = self._proposer.scores(pairs)
+        return self.blend.scores(first, self.own_scores(pairs)) if self.blend.weight else first
 
-        The prompt shows the firm with fewer links first, as training does with a new firm.
-        """
-        degrees = self.snapshot.supply_degrees
-        role = self.relation.forward
-        pairs = np.sort(pairs, axis=1) if self.relation.symmetric else pairs
-        swapped = degrees[pairs[:, 1]] < degrees[pairs[:, 0]]
-        prompts = self.context.pair_prompts(pairs[~swapped], role)
-        prompts += self.context.pair_prompts(pairs[swapped, ::-1], role.opposite)
-        scores = np.zeros(len(pairs), np.float32)
-        # The swapped pairs' prompts come last, so the scores are put back in the pairs' order.
-        scores[np.argsort(swapped, kind="stable")] = self.score_prompts(prompts)
-        return scores
+    def own_scores(self, pairs: Pairs) -> Floats:
+        """The language model's log-odds of Yes for each pair, before they are blended."""
+        return self.score_prompts(self.context.link_prompts(pairs, self.relation))
 
     def predict_industries(self, firms: Indices) -> pd.DataFrame:
         """A table of `firm, industry, probability`, among the industries that the graph uses."""

@@ -4,12 +4,14 @@ It is trained to match a firm's vector to the firm's profile, and to the profile
 customers and suppliers.
 """
 
+from functools import cached_property
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from firmgraph.domain.relations import Relation
-from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.domain.relations import Relation, Role
+from firmgraph.models.core.snapshot import Snapshot, as_pairs, random_pairs
 from firmgraph.models.gnn.networks import (
     DEVICE,
     LEARNING_RATE,
@@ -23,50 +25,100 @@ from firmgraph.models.gnn.networks import (
 )
 from firmgraph.models.linalg.matrices import l2_normalise_rows
 from firmgraph.models.text.similarity import SimilarityIndex
-from firmgraph.runtime.arrays import Floats
+from firmgraph.runtime.arrays import Floats, Indices, Pairs
 from firmgraph.runtime.progress import progress
 
-STEPS = 120
+# More steps only learn the links by heart. A step sees part of a larger graph, so it gets more.
+STEPS = 25
+LINKS_PER_STEP = 200
+MAX_STEPS = 120
+PROFILE_DROPOUT = 0.6
 LOGIT_SCALE = 10.0
 TRUNCATED_WIDTH = 128
 # Matryoshka encoders, which are trained so that their first dimensions work alone.
 TRUNCATABLE = ("qwen3-embedding", "embeddinggemma", "nomic-embed-text-v1.5", "-mrl-", "matryoshka")
+# The prefix of the saved weights that map profiles into the node vectors' space.
+HEADS = "heads."
+RANDOM_PAIRS = 4_096
+
+
+class NodeVectors:
+    """A unit vector for each firm, from its profile and its supply links."""
+
+    def __init__(self, weights: Weights, snapshot: Snapshot, similarity: SimilarityIndex) -> None:
+        self._weights = weights
+        self._texts = text_vectors(similarity)
+        texts = on_device(self._texts)
+        network = _new_network(texts).eval()
+        network.load_state_dict(
+            {name: torch.tensor(weights[name]) for name in network.state_dict()}
+        )
+        with torch.no_grad():
+            states = network.states(texts, on_device(snapshot.links[Relation.SUPPLY]))
+        self.vectors: Floats = _normalise(states).cpu().numpy()
+
+    def affinities(self, firms: Indices, candidates: Indices, role: Role) -> Floats:
+        """How well each candidate suits the role for its firm, as a standard score.
+
+        For supply, it is what pretraining scores a link by. For competitors, it is the cosine.
+        """
+        pairs = as_pairs(firms, candidates, role)
+        mean, std = self._random_pair_moments[role.relation]
+        return (self._cosines(pairs, role.relation) - mean) / std
+
+    def _cosines(self, pairs: Pairs, relation: Relation) -> Floats:
+        a, b = pairs.T
+        if relation is Relation.SUPPLY:
+            as_customer, as_supplier = self._profiles_in_roles
+            products = self.vectors[a] * as_customer[b] + self.vectors[b] * as_supplier[a]
+        else:
+            products = self.vectors[a] * self.vectors[b]
+        return np.asarray(products.sum(axis=1))
+
+    @cached_property
+    def _profiles_in_roles(self) -> list[Floats]:
+        return [
+            l2_normalise_rows(
+                self._texts @ self._weights[f"{HEADS}{head}.weight"].T
+                + self._weights[f"{HEADS}{head}.bias"]
+            )
+            for head in (1, 2)
+        ]
+
+    @cached_property
+    def _random_pair_moments(self) -> dict[Relation, tuple[float, float]]:
+        pairs = random_pairs(len(self.vectors), RANDOM_PAIRS)
+        cosines = {r: self._cosines(pairs, r) for r in (Relation.SUPPLY, Relation.COMPETITOR)}
+        return {r: (float(each.mean()), float(each.std()) or 1.0) for r, each in cosines.items()}
 
 
 def pretrain(snapshot: Snapshot, similarity: SimilarityIndex) -> Weights:
     """Trains the network contrastively with edge masking, and returns its weights."""
     texts = on_device(text_vectors(similarity))
     links = on_device(snapshot.links[Relation.SUPPLY])
+    steps = min(max(STEPS, len(links) // LINKS_PER_STEP), MAX_STEPS)
     with torch.random.fork_rng():
         torch.manual_seed(0)
         network = _new_network(texts)
         heads = nn.ModuleList(nn.Linear(texts.shape[1], WIDTH) for _ in range(3)).to(DEVICE)
         parameters = [*network.parameters(), *heads.parameters()]
         optimizer = torch.optim.AdamW(parameters, LEARNING_RATE, weight_decay=WEIGHT_DECAY)
-        for _ in progress("Aligning the graph with text", range(STEPS), unit="step"):
+        for _ in progress("Aligning the graph with text", range(steps), unit="step"):
             visible, hidden = mask_edges(links, len(texts))
             nodes = _normalise(network.states(texts, visible))
             negatives = sample_negatives(len(texts))
             # The (node, text) pairs of each head: a firm and itself, its customer, its supplier.
             matches = (negatives[:256, None].expand(-1, 2), hidden, hidden.flip(1))
+            profiles = nn.functional.dropout(texts, PROFILE_DROPOUT)
             losses = [
-                _info_nce(nodes, _normalise(head(texts)), pairs, negatives)
+                _info_nce(nodes, _normalise(head(profiles)), pairs, negatives)
                 for head, pairs in zip(heads, matches, strict=True)
             ]
             optimizer.zero_grad()
             torch.stack(losses).sum().backward()  # type: ignore[no-untyped-call]
             optimizer.step()
-    return {name: array.cpu().numpy() for name, array in network.state_dict().items()}
-
-
-def embed(weights: Weights, snapshot: Snapshot, similarity: SimilarityIndex) -> Floats:
-    """A unit vector for each firm, from its profile and its supply links."""
-    texts = on_device(text_vectors(similarity))
-    network = _new_network(texts).eval()
-    network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-    with torch.no_grad():
-        states = network.states(texts, on_device(snapshot.links[Relation.SUPPLY]))
-    return _normalise(states).cpu().numpy()
+    weights = network.state_dict() | heads.state_dict(prefix=HEADS)
+    return {name: array.cpu().numpy() for name, array in weights.items()}
 
 
 def text_vectors(similarity: SimilarityIndex) -> Floats:

@@ -59,7 +59,7 @@ def train(
         log.info("%s: going on from step %d of %d", label, metadata["step"], len(steps))
         _restore_optimizer(optimizer, list(weights), saved)
     last_saved = time.monotonic()
-    with _eager_attention_on_cpu(llm.model), progress(label, total=len(steps), unit="step") as bar:
+    with eager_attention_on_cpu(llm.model), progress(label, total=len(steps), unit="step") as bar:
         bar.update(metadata["step"])
         for step in range(metadata["step"], len(steps)):
             fraction_done = (step + 0.5) / len(steps)
@@ -78,7 +78,7 @@ def train(
 
 
 @contextmanager
-def _eager_attention_on_cpu(model: Any) -> Iterator[None]:
+def eager_attention_on_cpu(model: Any) -> Iterator[None]:
     """Switches a CPU to eager attention, whose backward pass is three times as fast as fused."""
     original = model.config._attn_implementation
     model.set_attn_implementation("eager" if model.device.type == "cpu" else original)

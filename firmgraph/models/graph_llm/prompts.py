@@ -4,13 +4,14 @@ The query firm comes first, so that all its candidates' prompts share that prefi
 """
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from firmgraph.domain.relations import Role
+from firmgraph.domain.relations import Relation, Role
 from firmgraph.llm.backend import chat
 from firmgraph.llm.causal import load_tokenizer
 from firmgraph.llm.prompt_text import prompt_json
@@ -37,6 +38,13 @@ QUESTIONS = {
 INDUSTRY_QUESTION = "Which industry is A in?"
 MATCHING_QUESTION = "Put these names in the order of the graph tokens: "
 MATCHED_NAMES = 4
+# A graph token's vector is the node's, then a one-hot role, then its affinities to firm A.
+ROLE_CODES = 3
+AFFINITY_COLUMNS = 3
+AFFINITY_SCALE = 1.0
+
+# As `NodeVectors.affinities`.
+Affinities = Callable[[Indices, Indices, Role], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +102,17 @@ def chat_frame(backbone: str) -> tuple[Segment, Segment]:
 class Prompts:
     """Builds the prompts about one state of the graph."""
 
-    def __init__(self, config: Config, snapshot: Snapshot, nodes: Floats) -> None:
+    def __init__(
+        self,
+        config: Config,
+        snapshot: Snapshot,
+        nodes: Floats,
+        affinities: Affinities | None = None,
+    ) -> None:
         self._config = config
         self._snapshot = snapshot
         self._nodes = nodes
+        self._affinities = affinities
         self._degrees = snapshot.supply_degrees
         self._graph_token_source = np.arange(len(snapshot))
         if config.graph_tokens == "shuffled":
@@ -106,7 +121,7 @@ class Prompts:
     def pair(self, firm: int, candidate: int, role: Role, features: Floats | None) -> Prompt:
         """Asks whether the candidate has the role for the firm. `features` make the pair token."""
         pair_token = Segment() if features is None else Segment((PAIR,), (features,))
-        suffix = self._firm_segment("B", candidate, firm) + pair_token
+        suffix = self._firm_segment("B", candidate, firm, role) + pair_token
         suffix += self._question_segment(QUESTIONS[role])
         return Prompt(self._firm_segment("A", firm, candidate), suffix)
 
@@ -126,9 +141,17 @@ class Prompts:
         return self._with_reply(self._graph_tokens(firms, roles) + question, prompt_json(names))
 
     def _firm_segment(
-        self, letter: str, firm: int, other: int, with_industry: bool = True
+        self,
+        letter: str,
+        firm: int,
+        other: int,
+        role: Role | None = None,
+        with_industry: bool = True,
     ) -> Segment:
-        """A firm's graph tokens, which leave out `other`, then its name, industry and profile."""
+        """A firm's name, industry and profile, and its graph tokens, which leave out `other`.
+
+        `role` is the one that it may have for `other`.
+        """
         record = self._snapshot.firms[firm]
         config = self._config
         fields = [
@@ -136,8 +159,13 @@ class Prompts:
             self._truncate(record.industry, config.name_tokens) if with_industry else "",
             self._truncate(pick_language(record.profiles, "en"), config.profile_tokens),
         ]
-        graph = self._graph_tokens(*self._subgraph(self._graph_token_source[firm], other))
+        source = self._graph_token_source
+        firms, roles = self._subgraph(source[firm], other)
+        affinities = self._affinity_columns(firms, source[other], role) if role else None
+        graph = self._graph_tokens(firms, roles, affinities)
         text = prompt_json(list(filter(None, fields)))
+        if config.text_first:
+            return self._text_segment(f"{letter}: {text}") + graph + self._text_segment("\n")
         return self._text_segment(f"{letter}:") + graph + self._text_segment(f" {text}\n")
 
     def _subgraph(self, firm: int, other: int) -> tuple[Indices, Indices]:
@@ -153,10 +181,30 @@ class Prompts:
         shown = order[neighbours[order] != other][: self._config.neighbours]
         return np.append(firm, neighbours[shown]), np.append(0, roles[shown])
 
-    def _graph_tokens(self, firms: Indices, roles: Indices) -> Segment:
+    def _affinity_columns(self, firms: Indices, other: int, role: Role) -> Floats:
+        """How well the first firm suits the role for `other`, and how like `other` the rest are.
+
+        These are given because a frozen model hardly learns to compare two tokens' vectors. The
+        last column is how many others the first firm already has that role for.
+        """
+        columns = np.zeros((len(firms), AFFINITY_COLUMNS), np.float32)
+        if self._affinities:
+            others = np.full_like(firms, other)
+            columns[:1, 0] = self._affinities(others[:1], firms[:1], role)
+            columns[1:, 1] = self._affinities(others[1:], firms[1:], Role.COMPETITOR) / 2
+            if role.relation is Relation.SUPPLY:
+                columns[0, 2] = np.log1p(self._snapshot.degrees[role.opposite][firms[0]]) / 2
+        return AFFINITY_SCALE * columns
+
+    def _graph_tokens(
+        self, firms: Indices, roles: Indices, affinities: Floats | None = None
+    ) -> Segment:
         if self._config.graph_tokens == "none":
             return Segment()
-        vectors = np.hstack([self._nodes[firms], np.eye(3, dtype=np.float32)[roles] / 2])
+        if affinities is None:
+            affinities = np.zeros((len(firms), AFFINITY_COLUMNS), np.float32)
+        one_hot_roles = np.eye(ROLE_CODES, dtype=np.float32)[roles] / 2
+        vectors = np.hstack([self._nodes[firms], one_hot_roles, affinities])
         return Segment((NODE,) * len(firms), tuple(vectors))
 
     def _name(self, firm: int) -> str:
