@@ -288,7 +288,8 @@ def test_from_training_to_edges(trained, backbones, quick, monkeypatch):
         pairs = table("firm_a,firm_b", *(f"{other},nvidia" for other in found["candidate"]))
         scored = trained.score(pairs, Role(role).relation, model="graph-llm")
         assert scored["probability"].tolist() == pytest.approx(found["probability"].tolist(), 1e-3)
-    assert len(trained.partners(describe="Makes lithium cells", k=2, model="graph-llm")) == 2
+    described = trained.partners(describe="Makes lithium cells", k=2, second_opinion="graph-llm")
+    assert described["second_basis"].tolist() == ["graph and language"] * 2
 
     pairs = table("firm_a,firm_b", "asml,tsmc", "tsmc,asml", "nestle,asml")
     scored = trained.score(pairs, model="graph-llm")

@@ -18,6 +18,8 @@ MIN_COLLABORATIONS = 20
 # What a ranker's answers rest on.
 LINKS_AND_TEXT, LINKS_ONLY = "links and text", "links only"
 PRIOR_AND_TEXT, PRIOR_AND_LINKS = "prior and text", "prior and links"
+# How the `basis` of a second stage begins where it has earned no weight.
+RANKER_ALONE = "ranker alone"
 # How the `basis` of partners begins where the supply ranker stands in for the typed model.
 SUPPLY_LEADS = "supply leads"
 

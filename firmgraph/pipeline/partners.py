@@ -73,6 +73,7 @@ def with_second_opinion(
     return partners.assign(
         second_answer=predictions["answer"],
         second_probability=predictions["probability"].round(inference.DIGITS),
+        second_basis=judge.basis,
     )
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain.models import GraphLLM
+from firmgraph.domain.models import RANKER_ALONE, GraphLLM
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.models.core.blending import Blend
 from firmgraph.models.core.scorer import SHORTLIST_PER_RESULT, FittedModel, TwoStageScorer
@@ -39,7 +39,7 @@ class GraphLanguageModel(TwoStageScorer):
         self.config = Config(**fitted.metadata["recipe"])
         self.blend = Blend(**fitted.metadata["blend"])
         if not self.blend.weight:
-            self.basis = f"ranker alone: {self._proposer.basis}"
+            self.basis = f"{RANKER_ALONE}: {self._proposer.basis}"
         elif self.relation is not Relation.SUPPLY and fitted.calibration.base_rate is None:
             self.basis = "zero-shot, uncalibrated"
 

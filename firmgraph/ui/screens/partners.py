@@ -10,6 +10,7 @@ from firmgraph.domain.labels import Direction
 from firmgraph.domain.models import (
     PRIOR_AND_LINKS,
     PRIOR_AND_TEXT,
+    RANKER_ALONE,
     SUPPLY_LEADS,
     GraphLLM,
     ZeroShot,
@@ -196,6 +197,8 @@ def _explanation(candidate: dict[Any, Any], second_model_label: str | None) -> s
         opinion = candidate["second_answer"]
         if candidate["second_probability"] != "":
             opinion += f", {format_probability(candidate['second_probability'])}"
+        if candidate["second_basis"].startswith(RANKER_ALONE):
+            opinion = "none of its own, since it did not improve on the ranker in training"
         lines.append(f"Second opinion, from {second_model_label}: {opinion}")
     if candidate["note"]:
         lines.append(f"Note: {candidate['note']}")
