@@ -23,6 +23,7 @@ from firmgraph.runtime.arrays import Floats, Indices
 
 # Placeholder token ids, which mark where a projected vector goes.
 NODE, PAIR = -1, -2
+# Saved projectors were trained on these words, so they stay, whichever of text and tokens is first.
 INSTRUCTIONS = (
     "You study a supply network, in which a link runs from a supplier to its customer. Each firm "
     "is shown as graph tokens, the first for the firm itself and the rest for its known suppliers "
