@@ -111,6 +111,10 @@ def in_container() -> bool:
     )
 
 
+def listed_mirror() -> str | None:
+    return os.environ.get("FIRMGRAPH_LISTED_URL")
+
+
 def maven_mirror() -> str | None:
     return os.environ.get("FIRMGRAPH_MAVEN_URL")
 

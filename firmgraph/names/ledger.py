@@ -1,0 +1,114 @@
+"""How a buyer's ledger writes a firm's name: with notes, abbreviated, cut off, or as a brand."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from firmgraph.names.agreement import is_same_word
+from firmgraph.names.keys import core_words, name_key
+from firmgraph.names.words import is_everyday, is_place
+
+# Accounting systems cut names at 25, 30, 35 or 40 characters. A space at the cut is lost.
+CUT_LENGTHS = (24, 25, 29, 30, 34, 35, 39, 40)
+MIN_INITIALS = 2
+
+_CODE = r"(?:[A-Z]{0,3}-?\d{4,}|\#\s?\d+)"
+_NOTE = r"(?i:do\ not\ use|inactive|blocked|obsolete|duplicate|old|new|hq|vendor|ach|wire)"
+_CURRENCY = r"(?:USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|TWD|KRW|INR|SGD|HKD|MXN|SEK)"
+_ANNOTATION = re.compile(
+    rf"""(?x)
+    ^{_CODE}\s*[-:|_]?\s+
+    | [\s,:|/_-]+{_CODE}$
+    | \s*[(\[]\s*(?:{_CODE}|\d+|{_NOTE}|{_CURRENCY})\s*[)\]]
+    | \s*(?:\s[-|/]|\*+)\s*(?:\d+|{_NOTE}|{_CURRENCY})[\s*]*$
+    | \s+(?:{_CURRENCY}|(?i:do\ not\ use))$
+    """
+)
+_CONNECTIVES = frozenset(["of", "de", "und", "et", "for"])
+# A firm's name gains and loses these, while a subsidiary's adds a place or a trade.
+_GENERAL_WORDS = frozenset(["international", "technology", "systems", "industries", "worldwide"])
+_HOST = re.compile(r"(?:\w+://)?([^/:?#]*)")
+_REGISTRY_LABELS = frozenset(["com", "co", "net", "org", "or", "ne", "gov", "ind", "ltd", "plc"])
+
+
+def without_annotations(name: str) -> str:
+    """The name less vendor numbers, currencies and notes: "ACME AG - 100234" is "ACME AG"."""
+    while (shorter := _ANNOTATION.sub("", name).strip()) and shorter != name:
+        name = shorter
+    return name
+
+
+def readings(name: str) -> list[str]:
+    """The name and, if it seems to be cut off in its last word, the name without that word."""
+    start = name.rpartition(" ")[0]
+    is_cut = len(name) in CUT_LENGTHS and " " in start and not name_key(name).legal_forms
+    last = name.rpartition(" ")[2].casefold().rstrip(".")
+    endings = ("company", "corporation", "incorporated", "limited", "ltd", "holdings", "group")
+    return [name, start] if is_cut and any(e.startswith(last) for e in endings) else [name]
+
+
+@lru_cache(maxsize=200_000)
+def words(name: str) -> tuple[str, ...]:
+    """The words that a ledger would keep."""
+    found = core_words(name)
+    return tuple(word for word in found if word not in _CONNECTIVES) or tuple(found)
+
+
+def words_left(short: Sequence[str], full: Sequence[str], is_cut: bool = False) -> int | None:
+    """How many last words of `full` are left out, if `short` abbreviates the rest. Else None."""
+    joined = "".join(short)
+    for size in range(1, len(full) + 1):
+        if joined == "".join(full[:size]):
+            return len(full) - size
+    if not 1 < len(short) <= len(full):
+        return None
+    pairs = list(zip(short, full, strict=False))
+    # Some whole word has to anchor the abbreviations.
+    if not any(word == other and len(word) > 1 for word, other in pairs):
+        return None
+    if is_cut and full[len(short) - 1].startswith(short[-1]):
+        pairs.pop()
+    return len(full) - len(short) if all(_abbreviates(*pair) for pair in pairs) else None
+
+
+def _abbreviates(word: str, full: str) -> bool:
+    """As "chem" and "mgmt" do. A word in its own right does not: "plastics" is not "plasticsteel"."""
+    if word == full or word.removesuffix("s") == full.removesuffix("s"):
+        return True
+    if not 1 < len(word) < len(full) or not is_same_word(word, full):
+        return False
+    if full.startswith(word.removesuffix("s")):
+        return is_everyday(full) or len(word) > 3 and not is_everyday(word)
+    return not re.search("[aeiou]", word[1:]) or (not is_everyday(word) and is_everyday(full))
+
+
+def adds_general_words(long: Sequence[str], short: Sequence[str]) -> bool:
+    """Whether `long` is `short` with words such as "International" after it."""
+    return extends(long, short) and _GENERAL_WORDS.issuperset(long[len(short) :])
+
+
+def extends(long: Sequence[str], short: Sequence[str]) -> bool:
+    return len(long) > len(short) and tuple(long[: len(short)]) == tuple(short)
+
+
+def initials(name: str) -> set[str]:
+    """Its initials, with and without its legal form: "ib", "ibc". "&" is kept, as in "p&g"."""
+    letters = "".join(word[0] for word in words(name))
+    if len(letters) < MIN_INITIALS or not letters.isascii():
+        return set()
+    if len(letters) == MIN_INITIALS and "&" in name:
+        return {"&".join(letters)}
+    return {letters, *(letters + form[0] for form in name_key(name).legal_forms)}
+
+
+def website_brand(website: str) -> str:
+    """The name in a web address: "acme" in `https://www.eu.acme.co.jp/en`."""
+    labels = _HOST.findall(website.casefold())[0].split(".")[:-1]
+    if len(labels) > 1 and labels[-1] in _REGISTRY_LABELS:
+        labels.pop()
+    return labels[-1].replace("-", "") if labels else ""
+
+
+def is_generic(name: str) -> bool:
+    """Whether many firms may have thought of it: everyday words, places or a few letters."""
+    return all(len(word) <= 3 or is_everyday(word) or is_place(word) for word in words(name))

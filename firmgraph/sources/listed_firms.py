@@ -1,0 +1,247 @@
+"""One firm for all its listings. No single cell joins two listings: their names must agree too."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from firmgraph.names import identifiers
+from firmgraph.names.agreement import names_agree
+from firmgraph.names.countries import country_name
+from firmgraph.names.keys import name_key
+from firmgraph.names.ledger import website_brand
+from firmgraph.names.words import is_place
+from firmgraph.runtime.progress import progress
+from firmgraph.sources import listed_exchanges as exchanges
+from firmgraph.sources.listed_rows import Listing, core, former_name, parent_name
+from firmgraph.sources.listed_table import ListedFirm
+
+Key = TypeVar("Key")
+
+# Where firms that are based elsewhere register, and so have their ISINs from.
+_REGISTRIES = ("KY", "BM", "JE", "GG", "IM", "VG")
+
+
+class _Group(NamedTuple):
+    """The listings of one firm. The first has the profile, if any has."""
+
+    country: str
+    listings: list[Listing]
+
+
+def firms_from(listings: Sequence[Listing]) -> list[ListedFirm]:
+    groups = _group_profiles([listing for listing in listings if listing.has_profile])
+    left = _attach([listing for listing in listings if not listing.has_profile], groups)
+    groups += _group_thin(left)
+    holders: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    for number, group in enumerate(groups):
+        for listing in group.listings:
+            if _may_be_own_isin(listing.isin, group.country):
+                holders[listing.isin][number] += 1
+    isins: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for isin, counts in holders.items():
+        for number in _clear_winner(counts):
+            isins[number][isin] = counts[number]
+    numbered = progress("Joining listings", list(enumerate(groups)), unit="firm")
+    return [_firm(group, isins[number]) for number, group in numbered]
+
+
+def _group_profiles(listings: Sequence[Listing]) -> list[_Group]:
+    """Profiles are of one firm if they share a country, a name and something more."""
+    sets = DisjointSet(range(len(listings)))
+    first_with: dict[tuple[str, ...], int] = {}
+    for number, listing in enumerate(listings):
+        marks = (listing.summary, website_brand(listing.website), listing.city, *_codes(listing))
+        for name in listing.names:
+            # A holding company and its listed subsidiary may differ in nothing else.
+            kind = "holding" if name_key(name).group_words else ""
+            for mark in filter(None, marks):
+                is_loose = mark in marks[1:3]
+                key = (listing.country, core(name), kind if is_loose else "", mark)
+                sets.merge(number, first_with.setdefault(key, number))
+        sets.merge(number, first_with.setdefault((listing.summary, listing.website), number))
+    members = ([listings[number] for number in sorted(subset)] for subset in sets.subsets())
+    return [_Group(group[0].country, group) for group in map(_best_first, members)]
+
+
+def _best_first(listings: list[Listing]) -> list[Listing]:
+    copies = Counter(listing.summary for listing in listings)
+    return sorted(
+        listings,
+        key=lambda listing: (
+            not listing.summary,
+            exchanges.market_country(listing.symbol) != listing.country,
+            listing.delisted,
+            not listing.industry,
+            -copies[listing.summary],
+            exchanges.preference(listing.symbol, listing.exchange),
+        ),
+    )
+
+
+def _attach(listings: Sequence[Listing], groups: Sequence[_Group]) -> list[Listing]:
+    """Adds each thin listing to the one group that it fits. Returns those that may be new firms."""
+    index: defaultdict[str, set[int]] = defaultdict(set)
+    names = [sorted({n for listing in group.listings for n in listing.names}) for group in groups]
+    for number, group in enumerate(groups):
+        for key in {*map(core, names[number]), *(c for x in group.listings for c in _codes(x))}:
+            index[key].add(number)
+    left = []
+    for listing in listings:
+        fitting: list[int] = []
+        for keys in (_codes(listing), [core(name) for name in listing.names]):
+            fitting = fitting or [
+                number
+                for number in set().union(*(index[key] for key in keys))
+                if names_agree(listing.names, names[number])
+                and _may_be_from(listing, groups[number].country)
+            ]
+        if len(fitting) > 1:
+            fitting = [n for n in fitting if groups[n].country == listing.country] or fitting
+        if len(fitting) == 1:
+            groups[fitting[0]].listings.append(listing)
+        elif not fitting:
+            left.append(listing)
+    return left
+
+
+def _may_be_from(listing: Listing, country: str) -> bool:
+    if listing.market in exchanges.OFFSHORE_MARKETS:
+        return country in (listing.market, listing.country) or not listing.country
+    return listing.market in ("", country)
+
+
+def _group_thin(listings: Sequence[Listing]) -> list[_Group]:
+    """The firms that have no profile, but a name and a country to be trusted."""
+    by_name: defaultdict[tuple[str, str], list[Listing]] = defaultdict(list)
+    unplaced = []
+    for listing in listings:
+        has_form = any(name_key(name).legal_forms for name in listing.names)
+        is_firm = has_form or (listing.market and (listing.market_cap or listing.sector))
+        country = _thin_country(listing) if is_firm else ""
+        if country and not exchanges.is_side_line(listing.symbol):
+            by_name[country, core(listing.subject or listing.name)].append(listing)
+        else:
+            unplaced.append(listing)
+    groups = [_Group(country, _best_first(found)) for (country, _), found in by_name.items()]
+    groups = _without_repeats(groups)
+    _attach(unplaced, groups)
+    return [group for group in groups if any(x.summary or x.sector or x.market for x in group[1])]
+
+
+def _without_repeats(groups: list[_Group]) -> list[_Group]:
+    """Joins the groups that only spell one share's name in two ways."""
+    kept: list[_Group] = []
+    holder: dict[tuple[str, str], _Group] = {}
+    for group in sorted(groups, key=lambda group: not group.listings[0].subject):
+        keys = [(group.country, code) for x in group.listings for code in _codes(x)]
+        others = (holder[key] for key in keys if key in holder)
+        names = group.listings[0].names
+        if same := next((g for g in others if names_agree(names, g.listings[0].names)), None):
+            same.listings.extend(group.listings)
+        else:
+            kept.append(group)
+            holder |= dict.fromkeys(keys, group)
+    return kept
+
+
+def _thin_country(listing: Listing) -> str:
+    """A thin row's own country counts only if its exchange, ISIN or summary says the same."""
+    if listing.market and listing.market not in exchanges.OFFSHORE_MARKETS:
+        return listing.market
+    stated = listing.country
+    if not stated:
+        return ""
+    is_confirmed = (
+        stated == exchanges.market_country(listing.symbol)
+        or (listing.market == "HK" and stated == "CN")
+        or listing.isin.startswith(stated)
+        or country_name(stated) in listing.summary
+        or (stated == "US" and _US_FORM.search(listing.subject) and _is_american(listing.summary))
+    )
+    return stated if is_confirmed else ""
+
+
+_US_FORM = re.compile(r"\b(Inc|Corp|Incorporated|Corporation|Company)\b")
+
+
+def _is_american(summary: str) -> bool:
+    return bool(re.search(r"\b(an American|U\.S\.|US-based)", summary))
+
+
+def _codes(listing: Listing) -> list[str]:
+    return [code for code in (listing.isin, listing.shareclass_figi) if code]
+
+
+def _may_be_own_isin(isin: str, country: str) -> bool:
+    """One from another country is a depositary receipt's, or an error."""
+    return isin.startswith((country, *_REGISTRIES)) and identifiers.is_valid(f"isin:{isin}")
+
+
+def _clear_winner(counts: Counter[Key]) -> list[Key]:
+    """The most common key, if it is more common than all others together."""
+    return [key for key, count in counts.most_common(1) if 2 * count > counts.total()]
+
+
+def _firm(group: _Group, isins: Counter[str]) -> ListedFirm:
+    first = group.listings[0]
+    sound = [x for x in group.listings if x.has_profile] or group.listings
+    traded = [x for x in group.listings if x.symbol]
+    home = [x for x in traded if exchanges.market_country(x.symbol) == group.country]
+    main = home or [x for x in traded if x.market]
+    tickers = [_ticker(main), _ticker(x for x in traded if x.market == "US")]
+    name = _name(first)
+    place, _, rest = name.partition(" ")
+    is_placed = group.country == "CN" and (
+        place in first.city.split() or is_place(f"{place} Sheng")
+    )
+    local_name = rest if is_placed and " " in rest else ""
+    spelled = (name for x in sound for name in x.names if name == x.subject or not name.isupper())
+    return ListedFirm(
+        name=name,
+        aliases=_distinct(n for n in spelled if core(n) != core(name)),
+        informal_names=_distinct([*(former_name(x.summary) for x in sound), local_name]),
+        parent=parent_name(first.summary),
+        identifiers=_distinct(
+            [f"ticker:{ticker}" for ticker in tickers if ticker]
+            + [f"isin:{isin}" for isin in _clear_winner(isins)]
+        ),
+        symbols=_distinct(x.symbol for x in traded),
+        isins=sorted(isins),
+        delisted=all(x.delisted for x in main or traded),
+        description=first.summary,
+        country=country_name(group.country),
+        sector=_first(x.sector for x in sound),
+        industry_group=_first(x.industry_group for x in sound),
+        industry=_first(x.industry for x in sound),
+        state=first.state,
+        city=first.city,
+        website=_first(x.website for x in sound),
+        market_cap=_first(x.market_cap for x in (*sound, *group.listings)),
+    )
+
+
+def _name(listing: Listing) -> str:
+    """The summary spells the name best, unless the firm has been renamed since it was written."""
+    if not listing.subject:
+        return listing.name
+    is_renamed = listing.has_profile and not names_agree([listing.name], [listing.subject])
+    is_renamed = is_renamed and core(listing.name) != core(listing.subject)
+    return listing.name if is_renamed and not listing.name.isupper() else listing.subject
+
+
+def _ticker(listings: Iterable[Listing]) -> str:
+    """The ordinary share's symbol. That of a delisted one may be another firm's by now."""
+    live = [x for x in listings if not (x.delisted or exchanges.is_side_line(x.symbol))]
+    best = min(live, key=lambda x: exchanges.preference(x.symbol, x.exchange), default=None)
+    return best.symbol if best and identifiers.is_valid(f"ticker:{best.symbol}") else ""
+
+
+def _first(values: Iterable[str]) -> str:
+    return next(filter(None, values), "")
+
+
+def _distinct(values: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, values)))

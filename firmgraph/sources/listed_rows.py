@@ -1,0 +1,215 @@
+"""FinanceDatabase's rows as listings, less the cells that belong to another firm.
+
+A row with an address or a website has a profile from Yahoo Finance, in which summary and country
+are sound. But the name and identifiers beside it are newer, so after a ticker was reused they are
+another firm's, and some profiles were copied to the wrong row. Any other row is thin: its name is
+often an exchange's abbreviation, and its country is often wrong.
+"""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields, replace
+from functools import lru_cache
+from pathlib import Path
+
+from firmgraph.names.agreement import names_agree
+from firmgraph.names.countries import country_code
+from firmgraph.names.keys import core_words, name_key
+from firmgraph.names.ledger import website_brand
+from firmgraph.sources.listed_exchanges import main_market
+
+# How far into a summary its firm's name is looked for.
+OPENING_LENGTH = 160
+# Shorter words and brands are inside other names by chance.
+MIN_TELLING_LENGTH = 3
+
+_SECURITY_NAME = re.compile(
+    r"""(?ix) %|\b\d\d[/-](\d\d|und)\b|\b\d(\.\d)?x\b
+    | \b(et[fnpc]s?|mtn|flr|bds|notes?|bonds?\ \d|debentures?|warrants?|wts?|rights?$|units?$|ucits
+        |sicav|fii|fundo|lof|certificates?|zert|ishares|mutual\ f\w*|index\ fund|kl$)\b
+    | \bfund\b(?!\ (management|services))
+    """
+)
+_SECURITY_SUMMARY = re.compile(
+    r"""(?ix) \b(is|are|as|represents?|be)\ (likely\ )?(an?\ |the\ )?
+    ((?!(?:of|for|that|which|in|and|to|with)\ )[\w'-]+,?\ ){0,5}?
+    (funds?(?!\ (manag|admin|serv|sponsor))|etf|etn|etp|bonds?(?=\ issue|[.,])|warrants?
+     |certificates?|blank\ check|special\ purpose\ acquisition|(debt|financial)\ instrument
+     |structured\ product|exchange.traded\ \w+|debt\ security|shell\ company)\b
+    """
+)
+# Vienna and Germany's exchanges list bonds and certificates under their ISINs, or most of them.
+_SECURITY_SYMBOL = re.compile(r"[A-Z]{2}[A-Z0-9]{7,10}\.(VI|BE|DU|HM|HA|MU|SG|F)")
+_GUESS = re.compile(r"(?i)\b(likely|could be|appears to|seems to|information (is|about|on))\b")
+# What an exchange appends to a name: the kind of share, or its par value.
+_SHARE_DETAILS = re.compile(
+    r"""(?x) \s+(?:
+        (?i:(?:un)?sponsored\ |[ag]d[rs]\b|class\ [a-z]\b|series\ [a-z]\b|ord\b|pfd\b|preferred\ s
+          |(?:new\ )?(?:common|ordinary|registered)\ s|american\ deposit|depositary\ sh)
+        | O\.N\. | (?:NA|INH\.?|VZO|ST)\ +O\.N | DRN\b | (?:DL|EO|LS|SF|HD|YC|DK|SK|NK|RC)\ ?[-\d,]
+    ).*"""
+)
+_WORD_IN_NAME = re.compile(
+    r"[^a-z]\S*|\S*[A-Z]\S*|(of|and|for|the|de[sl]?|d[aeiou]|dos|la|et|y|e|i|ve|van|und|für|auf"
+    r"|plc|p\.l\.c\.|inc\.?|ltd\.?|co\.|corp\.|limited|société|anonyme|[as]\.[as]\.),?"
+)
+_LAST_CONNECTIVE = re.compile(r"(,? (of|and|for|the))*,?$")
+_FORMER_NAME = re.compile(
+    r"(?:[Tt]he company|It) was formerly known as (.{3,90}?)(?: and changed|\. [A-Z][a-z]+ [a-z])"
+)
+_PARENT = re.compile(r"(?:is|as) an? (?:[\w-]+ )?subsidiary of (.{3,80})")
+
+
+@dataclass(frozen=True)
+class Listing:
+    symbol: str = ""
+    exchange: str = ""
+    name: str = ""
+    summary: str = ""
+    sector: str = ""
+    industry_group: str = ""
+    industry: str = ""
+    country: str = ""
+    state: str = ""
+    city: str = ""
+    website: str = ""
+    market_cap: str = ""
+    isin: str = ""
+    shareclass_figi: str = ""
+    delisted: bool = False
+    # The name with which the summary starts, if it has a legal form or is the listing's name.
+    subject: str = ""
+
+    @property
+    def has_profile(self) -> bool:
+        return bool(self.summary and self.country and (self.city or self.website))
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in dict.fromkeys((self.name, self.subject)) if name]
+
+    @property
+    def market(self) -> str:
+        return main_market(self.symbol, self.exchange) if self.symbol else ""
+
+
+_COLUMNS = [field.name for field in fields(Listing) if field.type is str]
+
+
+def read_listings(files: Iterable[Path]) -> list[Listing]:
+    """The listings of shares in the files. A row that mixes two firms gives a listing for each."""
+    rows = [row for file in files for row in _rows(file)]
+    owners: defaultdict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        owners[row.website].add(core(row.subject or row.name))
+    owned = {row.summary for row in rows if _is_named_in_summary(row)}
+    return [
+        listing
+        for row in rows
+        for listing in _parted(_without_borrowed_address(row, len(owners[row.website])), owned)
+        if not _is_other_security(listing)
+    ]
+
+
+@lru_cache(maxsize=200_000)
+def core(name: str) -> str:
+    return name_key(name).core
+
+
+def former_name(summary: str) -> str:
+    match = _FORMER_NAME.search(summary)
+    return match[1] if match else ""
+
+
+def parent_name(summary: str) -> str:
+    match = _PARENT.search(summary)
+    return _leading_name(match[1]) if match else ""
+
+
+def _rows(file: Path) -> Iterator[Listing]:
+    with file.open(encoding="utf-8", newline="") as lines:
+        for row in csv.DictReader(lines):
+            cells = {column: (row.get(column) or "").strip() for column in _COLUMNS}
+            if not cells["name"] or _SECURITY_SYMBOL.fullmatch(cells["symbol"]):
+                continue
+            name = cells["name"] = " ".join(_SHARE_DETAILS.sub("", cells["name"]).split())
+            summary = cells["summary"]
+            is_thin = not (cells["city"] or cells["website"])
+            if is_thin and (summary == name or _GUESS.search(summary)):
+                cells["summary"] = ""
+            subject = _leading_name(summary[:OPENING_LENGTH])
+            if subject and (core(subject) == core(name) or not name_key(subject).is_bare):
+                cells["subject"] = subject
+            cells["country"] = country_code(cells["country"])
+            yield Listing(**cells, delisted=row["delisted"] == "True")
+
+
+def _leading_name(text: str) -> str:
+    """The words up to the first that is in lower case and has no place in a name."""
+    words = text.split()
+    size = next(
+        (i for i, word in enumerate(words) if i and not _WORD_IN_NAME.fullmatch(word)), len(words)
+    )
+    return _LAST_CONNECTIVE.sub("", " ".join(words[:size]))
+
+
+def _is_named_in_summary(row: Listing) -> bool:
+    if row.subject:
+        return core(row.subject) == core(row.name) or names_agree([row.name], [row.subject])
+    return core_words(row.name)[0] in core_words(row.summary[:OPENING_LENGTH])
+
+
+def _without_borrowed_address(row: Listing, owners: int) -> Listing:
+    """A foreign address is another firm's if it has the website too, and this one's name is not."""
+    if not row.website or owners < 2 or row.country == row.market:
+        return row
+    brand = website_brand(row.website)
+    for name in row.names:
+        words = core_words(name)
+        initials = "".join(word[0] for word in words)
+        if words[0][:4] in row.website or core(name).startswith(brand) or initials in brand:
+            return row
+        if len(brand) >= MIN_TELLING_LENGTH and brand in core(name):
+            return row
+    return Listing(**{key: getattr(row, key) for key in (*_OF_LISTING, "summary", "subject")})
+
+
+_OF_LISTING = ("symbol", "exchange", "name", "isin", "shareclass_figi", "delisted")
+
+
+def _parted(row: Listing, owned_summaries: set[str]) -> list[Listing]:
+    """The row as it is, or its listing and its profile apart if they may be of two firms."""
+    if not row.summary:
+        return [row]
+    if _is_named_in_summary(row):
+        return [row]
+    if row.subject and core(row.subject) == core(row.name):
+        return [row]
+    is_copied = row.summary in owned_summaries
+    if _is_renamed(row) or not (row.subject or is_copied):
+        return [row]
+    listing = Listing(**{key: getattr(row, key) for key in _OF_LISTING})
+    if is_copied or not row.has_profile:
+        return [listing]
+    blank = {key: getattr(Listing, key) for key in _OF_LISTING}
+    return [listing, replace(row, **blank | {"name": row.subject, "delisted": True})]
+
+
+def _is_renamed(row: Listing) -> bool:
+    """Whether the website or the summary has the listing's name too."""
+    own = core(row.name)
+    if own == website_brand(row.website):
+        return True
+    if row.subject and core_words(row.name)[0] == core_words(row.subject)[0]:
+        return not row.has_profile or website_brand(row.website).startswith(core_words(row.name)[0])
+    return row.name.casefold().rstrip(".") in row.summary.casefold()
+
+
+def _is_other_security(row: Listing) -> bool:
+    """Whether it is a bond, a fund, a warrant, a certificate or a shell."""
+    opening = row.summary[: len(row.subject) + OPENING_LENGTH]
+    if row.has_profile:
+        return bool(_SECURITY_SUMMARY.search(opening))
+    return bool(_SECURITY_NAME.search(row.name) or _SECURITY_SUMMARY.search(opening))
