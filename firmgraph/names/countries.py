@@ -30,7 +30,12 @@ _FILLERS = {"the", "of", "and"}
 def country_name(text: str) -> str:
     """The usual English name of the country that the text means, or else the text as it is."""
     code = country_code(text)
-    return _usual_names()[code] if code else text
+    return name_of_code(code) if code else text
+
+
+def name_of_code(code: str) -> str:
+    """The usual English name for a code that `country_code` gave. Namibia's is not read as text."""
+    return _usual_names()[code]
 
 
 @lru_cache(maxsize=1_000)

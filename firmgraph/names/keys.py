@@ -26,10 +26,12 @@ _SHORT_LEGAL_FORMS = {
     "private": "pvt",
     "berhad": "bhd",
     "aktiengesellschaft": "ag",
+    "kommanditgesellschaftaufaktien": "kgaa",
     "societeanonyme": "sa",
     "sociedadanonima": "sa",
     "anonimsirketi": "as",
     "spolkaakcyjna": "sa",
+    "oyjabp": "oyj",
     "kabushikikaisha": "kk",
     "publicltdco": "plc",
     "ltdpartnership": "lp",
@@ -98,6 +100,11 @@ class NameKey(NamedTuple):
     @property
     def is_bare(self) -> bool:
         return not (self.legal_forms or self.group_words)
+
+    @property
+    def has_telling_form(self) -> bool:
+        """Whether it has a legal form, such as AG, that people do not write for any other."""
+        return bool(self.legal_forms - _INTERCHANGEABLE_FORMS)
 
     def forms_clash(self, other: "NameKey") -> bool:
         """Whether both have legal forms, of kinds that people do not write for one another."""

@@ -11,6 +11,8 @@ from firmgraph.names.words import is_everyday, is_place
 # Accounting systems cut names at 25, 30, 35 or 40 characters. A space at the cut is lost.
 CUT_LENGTHS = (24, 25, 29, 30, 34, 35, 39, 40)
 MIN_INITIALS = 2
+# A long first word may be clipped to this many letters.
+MIN_CLIPPED_LENGTH = 7
 
 _CODE = r"(?:[A-Z]{0,3}-?\d{4,}|\#\s?\d+)"
 _NOTE = r"(?i:do\ not\ use|inactive|blocked|obsolete|duplicate|old|new|hq|vendor|ach|wire)"
@@ -28,6 +30,7 @@ _CONNECTIVES = frozenset(["of", "de", "und", "et", "for"])
 # A firm's name gains and loses these, while a subsidiary's adds a place or a trade.
 _GENERAL_WORDS = frozenset(["international", "technology", "systems", "industries", "worldwide"])
 _HOST = re.compile(r"(?:\w+://)?([^/:?#]*)")
+_COMMON_HOST = re.compile(r"www\d*|..|new|web|home|about|global|group|corp(orate)?|investors?")
 _REGISTRY_LABELS = frozenset(["com", "co", "net", "org", "or", "ne", "gov", "ind", "ltd", "plc"])
 
 
@@ -60,6 +63,8 @@ def words_left(short: Sequence[str], full: Sequence[str], is_cut: bool = False) 
     for size in range(1, len(full) + 1):
         if joined == "".join(full[:size]):
             return len(full) - size
+    if len(short) == 1 and len(joined) >= MIN_CLIPPED_LENGTH and full[0].startswith(joined):
+        return None if is_everyday(joined) else len(full)
     if not 1 < len(short) <= len(full):
         return None
     pairs = list(zip(short, full, strict=False))
@@ -78,7 +83,9 @@ def _abbreviates(word: str, full: str) -> bool:
     if not 1 < len(word) < len(full) or not is_same_word(word, full):
         return False
     if full.startswith(word.removesuffix("s")):
-        return is_everyday(full) or len(word) > 3 and not is_everyday(word)
+        return is_everyday(full) or (
+            full.startswith(word) and len(word) > 3 and not is_everyday(word)
+        )
     return not re.search("[aeiou]", word[1:]) or (not is_everyday(word) and is_everyday(full))
 
 
@@ -106,7 +113,9 @@ def website_brand(website: str) -> str:
     labels = _HOST.findall(website.casefold())[0].split(".")[:-1]
     if len(labels) > 1 and labels[-1] in _REGISTRY_LABELS:
         labels.pop()
-    return labels[-1].replace("-", "") if labels else ""
+    # A subsidiary may have a host of its own under its parent's name.
+    own = [label for label in labels[:-1] if not _COMMON_HOST.fullmatch(label)]
+    return "".join([*own, *labels[-1:]]).replace("-", "")
 
 
 def is_generic(name: str) -> bool:

@@ -73,7 +73,7 @@ def find(
 def _select(
     firms: Sequence[ListedFirm], countries: Sequence[str], industries: Sequence[str]
 ) -> list[int]:
-    """The positions of the firms that are still listed, and in the countries and industries."""
+    """The positions of the firms that have a profile, are still listed, and are in the countries and industries."""
     for country in countries:
         if not country_code(country):
             raise _unknown("a country", country, {firm.country for firm in firms})
@@ -89,7 +89,8 @@ def _select(
     selected = [
         number
         for number, firm in enumerate(firms)
-        if not firm.delisted
+        if firm.description
+        and not firm.delisted
         and (not places or firm.country in places)
         and (not trades or not trades.isdisjoint(map(_folded, _industries(firm))))
     ]

@@ -19,6 +19,7 @@ _MIXED_MARKETS = {
 # Their firms are often based elsewhere.
 OFFSHORE_MARKETS = ("US", "HK", "GB", "SG")
 _SECOND_CHOICES = ("BO", "F", "CN")
+_US_EXCHANGES = ("NYQ", "NYS", "NMS", "NGM", "NCM", "NAS", "ASE", "PCX", "BTS", "")
 _OVER_THE_COUNTER = ("PNK", "OBB", "OEM", "OID", "OQB", "OQX")
 # London's lines for shares that are listed abroad.
 _LONDON_FOREIGN = re.compile(r"0\w{3}\.L")
@@ -41,7 +42,7 @@ def market_country(symbol: str) -> str:
 
 def main_market(symbol: str, exchange: str) -> str:
     """The same, but only where a listing is likely to be its firm's main one."""
-    is_main = suffix(symbol) in _MAIN_MARKETS and exchange not in _OVER_THE_COUNTER
+    is_main = suffix(symbol) in _MAIN_MARKETS if suffix(symbol) else exchange in _US_EXCHANGES
     return market_country(symbol) if is_main else ""
 
 

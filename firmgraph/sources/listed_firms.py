@@ -1,6 +1,5 @@
 """One firm for all its listings. No single cell joins two listings: their names must agree too."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
@@ -9,16 +8,21 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from firmgraph.names import identifiers
 from firmgraph.names.agreement import names_agree
-from firmgraph.names.countries import country_name
+from firmgraph.names.countries import name_of_code
 from firmgraph.names.keys import name_key
 from firmgraph.names.ledger import website_brand
 from firmgraph.names.words import is_place
 from firmgraph.runtime.progress import progress
 from firmgraph.sources import listed_exchanges as exchanges
-from firmgraph.sources.listed_rows import Listing, core, former_name, parent_name
-from firmgraph.sources.listed_table import ListedFirm
+from firmgraph.sources.listed_rows import Listing, core, former_name, names_country, parent_name
+from firmgraph.sources.listed_table import BANDS, ListedFirm
 
 Key = TypeVar("Key")
+
+# A shorter name may equal another firm's web address by chance.
+MIN_BRAND_LENGTH = 7
+# Some exchanges cut names off here.
+CUT_LENGTH = 30
 
 # Where firms that are based elsewhere register, and so have their ISINs from.
 _REGISTRIES = ("KY", "BM", "JE", "GG", "IM", "VG")
@@ -38,7 +42,7 @@ def firms_from(listings: Sequence[Listing]) -> list[ListedFirm]:
     holders: defaultdict[str, Counter[int]] = defaultdict(Counter)
     for number, group in enumerate(groups):
         for listing in group.listings:
-            if _may_be_own_isin(listing.isin, group.country):
+            if _may_be_own_isin(listing.isin, group):
                 holders[listing.isin][number] += 1
     isins: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for isin, counts in holders.items():
@@ -62,6 +66,9 @@ def _group_profiles(listings: Sequence[Listing]) -> list[_Group]:
                 key = (listing.country, core(name), kind if is_loose else "", mark)
                 sets.merge(number, first_with.setdefault(key, number))
         sets.merge(number, first_with.setdefault((listing.summary, listing.website), number))
+        # A renamed firm keeps its share, its website and its city.
+        if all(same := (listing.shareclass_figi, website_brand(listing.website), listing.city)):
+            sets.merge(number, first_with.setdefault(same, number))
     members = ([listings[number] for number in sorted(subset)] for subset in sets.subsets())
     return [_Group(group[0].country, group) for group in map(_best_first, members)]
 
@@ -88,6 +95,9 @@ def _attach(listings: Sequence[Listing], groups: Sequence[_Group]) -> list[Listi
     for number, group in enumerate(groups):
         for key in {*map(core, names[number]), *(c for x in group.listings for c in _codes(x))}:
             index[key].add(number)
+    by_brand: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    for number, group in enumerate(groups):
+        by_brand[group.country, website_brand(group.listings[0].website)].append(number)
     left = []
     for listing in listings:
         fitting: list[int] = []
@@ -98,6 +108,12 @@ def _attach(listings: Sequence[Listing], groups: Sequence[_Group]) -> list[Listi
                 if names_agree(listing.names, names[number])
                 and _may_be_from(listing, groups[number].country)
             ]
+        if not fitting and _may_be_from(listing, listing.country):
+            # In one country, the legal form may be translated, and the brand may stand for the name.
+            own = core(listing.subject or listing.name)
+            fitting = [number for number in index[own] if groups[number].country == listing.country]
+            if not fitting and len(own) >= MIN_BRAND_LENGTH:
+                fitting = by_brand[listing.country, own]
         if len(fitting) > 1:
             fitting = [n for n in fitting if groups[n].country == listing.country] or fitting
         if len(fitting) == 1:
@@ -119,7 +135,8 @@ def _group_thin(listings: Sequence[Listing]) -> list[_Group]:
     unplaced = []
     for listing in listings:
         has_form = any(name_key(name).legal_forms for name in listing.names)
-        is_firm = has_form or (listing.market and (listing.market_cap or listing.sector))
+        is_described = listing.market_cap or listing.sector or listing.country == listing.market
+        is_firm = has_form or (listing.market and is_described)
         country = _thin_country(listing) if is_firm else ""
         if country and not exchanges.is_side_line(listing.symbol):
             by_name[country, core(listing.subject or listing.name)].append(listing)
@@ -128,7 +145,11 @@ def _group_thin(listings: Sequence[Listing]) -> list[_Group]:
     groups = [_Group(country, _best_first(found)) for (country, _), found in by_name.items()]
     groups = _without_repeats(groups)
     _attach(unplaced, groups)
-    return [group for group in groups if any(x.summary or x.sector or x.market for x in group[1])]
+    return [
+        group
+        for group in groups
+        if any(x.summary or exchanges.market_country(x.symbol) for x in group.listings)
+    ]
 
 
 def _without_repeats(groups: list[_Group]) -> list[_Group]:
@@ -155,29 +176,23 @@ def _thin_country(listing: Listing) -> str:
     if not stated:
         return ""
     is_confirmed = (
-        stated == exchanges.market_country(listing.symbol)
+        stated in ("US", exchanges.market_country(listing.symbol), listing.isin[:2])
         or (listing.market == "HK" and stated == "CN")
-        or listing.isin.startswith(stated)
-        or country_name(stated) in listing.summary
-        or (stated == "US" and _US_FORM.search(listing.subject) and _is_american(listing.summary))
+        or names_country(listing.summary, stated)
     )
     return stated if is_confirmed else ""
-
-
-_US_FORM = re.compile(r"\b(Inc|Corp|Incorporated|Corporation|Company)\b")
-
-
-def _is_american(summary: str) -> bool:
-    return bool(re.search(r"\b(an American|U\.S\.|US-based)", summary))
 
 
 def _codes(listing: Listing) -> list[str]:
     return [code for code in (listing.isin, listing.shareclass_figi) if code]
 
 
-def _may_be_own_isin(isin: str, country: str) -> bool:
+def _may_be_own_isin(isin: str, group: _Group) -> bool:
     """One from another country is a depositary receipt's, or an error."""
-    return isin.startswith((country, *_REGISTRIES)) and identifiers.is_valid(f"isin:{isin}")
+    is_offshore = isin.startswith(_REGISTRIES) and any(
+        listing.market in exchanges.OFFSHORE_MARKETS for listing in group.listings
+    )
+    return (is_offshore or isin[:2] == group.country) and identifiers.is_valid(f"isin:{isin}")
 
 
 def _clear_winner(counts: Counter[Key]) -> list[Key]:
@@ -190,7 +205,11 @@ def _firm(group: _Group, isins: Counter[str]) -> ListedFirm:
     sound = [x for x in group.listings if x.has_profile] or group.listings
     traded = [x for x in group.listings if x.symbol]
     home = [x for x in traded if exchanges.market_country(x.symbol) == group.country]
-    main = home or [x for x in traded if x.market]
+    band = _band(sound) or _band(group.listings)
+    # A large firm whose home listing is missing has only side listings on most other markets.
+    is_large = band in BANDS[BANDS.index("Mid Cap") :]
+    markets = () if group.country == "US" else exchanges.OFFSHORE_MARKETS
+    main = home or [x for x in traded if x.market and (x.market in markets or not is_large)]
     tickers = [_ticker(main), _ticker(x for x in traded if x.market == "US")]
     name = _name(first)
     place, _, rest = name.partition(" ")
@@ -201,7 +220,7 @@ def _firm(group: _Group, isins: Counter[str]) -> ListedFirm:
     spelled = (name for x in sound for name in x.names if name == x.subject or not name.isupper())
     return ListedFirm(
         name=name,
-        aliases=_distinct(n for n in spelled if core(n) != core(name)),
+        aliases=_distinct(n for n in spelled if core(n) != core(name) and not _is_cut(n, name)),
         informal_names=_distinct([*(former_name(x.summary) for x in sound), local_name]),
         parent=parent_name(first.summary),
         identifiers=_distinct(
@@ -212,14 +231,14 @@ def _firm(group: _Group, isins: Counter[str]) -> ListedFirm:
         isins=sorted(isins),
         delisted=all(x.delisted for x in main or traded),
         description=first.summary,
-        country=country_name(group.country),
+        country=name_of_code(group.country),
         sector=_first(x.sector for x in sound),
         industry_group=_first(x.industry_group for x in sound),
         industry=_first(x.industry for x in sound),
         state=first.state,
         city=first.city,
         website=_first(x.website for x in sound),
-        market_cap=_first(x.market_cap for x in (*sound, *group.listings)),
+        market_cap=band,
     )
 
 
@@ -230,6 +249,16 @@ def _name(listing: Listing) -> str:
     is_renamed = listing.has_profile and not names_agree([listing.name], [listing.subject])
     is_renamed = is_renamed and core(listing.name) != core(listing.subject)
     return listing.name if is_renamed and not listing.name.isupper() else listing.subject
+
+
+def _is_cut(alias: str, name: str) -> bool:
+    return len(alias) >= CUT_LENGTH and name.casefold().startswith(alias.casefold())
+
+
+def _band(listings: Iterable[Listing]) -> str:
+    """The most common one. A depositary receipt's is often too low, so a tie goes to the larger."""
+    counts = Counter(x.market_cap for x in listings if x.market_cap in BANDS)
+    return max(counts, key=lambda band: (counts[band], BANDS.index(band)), default="")
 
 
 def _ticker(listings: Iterable[Listing]) -> str:

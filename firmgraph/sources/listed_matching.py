@@ -17,8 +17,9 @@ from firmgraph.names.keys import name_key
 from firmgraph.names.matcher import match_firm
 from firmgraph.names.placeholders import is_placeholder
 from firmgraph.names.tickers import ticker_key, ticker_stems
+from firmgraph.names.words import is_everyday
 from firmgraph.sources.listed_catalogue import Catalogue
-from firmgraph.sources.listed_exchanges import suffix
+from firmgraph.sources.listed_exchanges import is_side_line, suffix
 from firmgraph.sources.listed_table import BANDS, ListedFirm, blocking_keys
 
 NANO, MICRO, SMALL, MID, LARGE, MEGA = range(len(BANDS))
@@ -26,6 +27,8 @@ NANO, MICRO, SMALL, MID, LARGE, MEGA = range(len(BANDS))
 WIDELY_TRADED = 5
 # In bands: how far the best candidate has to be ahead of the next.
 MARGIN = 1.5
+# A word that fits this many other listed firms is a common name.
+COMMON_NAME = 4
 MAX_SHOWN = 5
 
 
@@ -42,11 +45,14 @@ class Rule(NamedTuple):
 
 SAME_NAME = Rule("", 3, NANO, MID)
 ABBREVIATED = Rule("Matched by an abbreviated name.", 2, MICRO, MID)
-INFORMAL = Rule("Matched by a former or shorter name.", 1.5, SMALL, LARGE)
+INFORMAL = Rule("Matched by a former or shorter name.", 1.5, MID, LARGE)
 WEBSITE = Rule("Matched by its website.", 2, MID, LARGE)
 INITIALS = Rule("Matched by its initials.", 2, LARGE, LARGE)
 EXTENDED = Rule("Matched by the start of the name.", 1, MID, MEGA)
 LEADING = Rule("Matched by the start of its name.", 0, MID, LARGE)
+# The rules by which the whole name fits, and those by which only a part or a brand does.
+WHOLE = (SAME_NAME, ABBREVIATED)
+PARTIAL = (WEBSITE, INITIALS, EXTENDED, LEADING)
 
 
 class Outcome(NamedTuple):
@@ -124,14 +130,17 @@ class ListedMatcher:
             return True
         if _objection(reference, reference.name, listed):
             return False
-        key = name_key(reference.name)
-        is_in_full = bool(key.legal_forms) and key in map(name_key, listed.names)
+        is_in_full = _is_in_full(reference.name, listed)
         if country_code(reference.country):
             return is_in_full or not ledger.is_generic(reference.name)
         return is_in_full and not listed.delisted and len(ledger.words(reference.name)) > 1
 
     def _by_name(self, reference: FirmReference, name: str, block: set[int]) -> Outcome:
         candidates = sorted(self._candidates(reference, name, block), reverse=True)
+        if len(ledger.words(name)) > 1 and any(
+            c.rule in WHOLE and not c.objection for c in candidates
+        ):
+            candidates = [c for c in candidates if c.rule in WHOLE]
         # The user's country or identifier rules a firm out. It is no rival of those that remain.
         free = [c for c in candidates if not _is_vetoed(reference, self._firms[c.number])]
         if not candidates:
@@ -143,25 +152,22 @@ class ListedMatcher:
             return self._ambiguous(best.objection, shown)
         if rivals:
             return self._ambiguous("Several listed firms fit", shown)
-        least = best.rule.min_size_if_generic if ledger.is_generic(name) else best.rule.min_size
-        if _size(self._firms[best.number]) + bool(country_code(reference.country)) < least:
+        if not _is_enough(reference, name, self._firms[best.number], best.rule, len(others)):
             return self._ambiguous("The name alone is too little to go on", shown)
         return Outcome(Status.FOUND, best.number, best.rule.note)
 
     def _candidates(
         self, reference: FirmReference, name: str, block: set[int]
     ) -> Iterator[_Candidate]:
-        key = name_key(name)
         for number in block:
             listed = self._firms[number]
             if rule := max(_rules(name, listed), key=lambda rule: rule.weight, default=None):
                 objection = _objection(reference, name, listed)
-                score = rule.weight + _size(listed) + (len(listed.symbols) >= WIDELY_TRADED)
-                if key.legal_forms and key in map(name_key, listed.names):
-                    score += MARGIN
-                yield _Candidate(
-                    score - listed.delisted - MARGIN * bool(objection), number, rule, objection
-                )
+                if objection and rule not in WHOLE and _size(listed) < LARGE:
+                    continue
+                score = rule.weight + _size(listed) + _is_widely_traded(listed)
+                score += MARGIN * (_is_in_full(name, listed) - bool(objection)) - listed.delisted
+                yield _Candidate(score, number, rule, objection)
 
     def _as_subsidiary(self, name: str, block: set[int]) -> Outcome:
         """A name that goes on from a large firm's is not given that firm's country or ticker."""
@@ -169,7 +175,8 @@ class ListedMatcher:
             number
             for number in sorted(block)
             for listed in [self._firms[number]]
-            if _size(listed) >= LARGE
+            if _size(listed) >= MID
+            and not is_everyday(name_key(listed.name).core)
             and ledger.extends(ledger.words(name), ledger.words(listed.name))
         ]
         if parents:
@@ -196,7 +203,7 @@ def _rules(name: str, listed: ListedFirm) -> Iterator[Rule]:
             if ledger.adds_general_words(words, full_words):
                 yield EXTENDED
         elif full in listed.informal_names:
-            yield LEADING if left else INFORMAL
+            yield from () if left else (INFORMAL,)
         elif left:
             yield ABBREVIATED if is_cut and len(words) > 2 else LEADING
         else:
@@ -211,11 +218,51 @@ def _rules(name: str, listed: ListedFirm) -> Iterator[Rule]:
             yield INITIALS
 
 
+def _is_enough(
+    reference: FirmReference, name: str, listed: ListedFirm, rule: Rule, namesakes: int
+) -> bool:
+    """Whether the listed firm is a likelier meaning than an unlisted one of that name."""
+    if _share_identifier(reference, listed):
+        return True
+    key = name_key(name)
+    is_generic = ledger.is_generic(name)
+    size = _size(listed) + bool(country_code(reference.country))
+    if rule in PARTIAL:
+        # Whoever gives identifiers, or a legal form, is likely to give the real name too.
+        if reference.identifiers or not key.group_words <= name_key(listed.name).group_words:
+            return False
+        shares_form = key.legal_forms & name_key(listed.name).legal_forms
+        if key.legal_forms and (_size(listed) < LARGE or (is_generic and not shares_form)):
+            return False
+    if _is_in_full(name, listed) and key.has_telling_form:
+        return True
+    if len(ledger.words(name)) > 1 or not key.is_bare:
+        size += _is_widely_traded(listed)
+    elif is_generic or namesakes >= COMMON_NAME:
+        return size >= max(rule.min_size_if_generic, LARGE)
+    return size >= (rule.min_size_if_generic if is_generic else rule.min_size)
+
+
+def _share_identifier(reference: FirmReference, listed: ListedFirm) -> bool:
+    given = set(map(identifiers.lookup_key, reference.identifiers))
+    return bool(given) and not given.isdisjoint(map(identifiers.lookup_key, listed.all_identifiers))
+
+
+def _is_in_full(name: str, listed: ListedFirm) -> bool:
+    """Whether it is the firm's name down to the legal form."""
+    key = name_key(name)
+    return bool(key.legal_forms) and key in map(name_key, listed.names)
+
+
+def _is_widely_traded(listed: ListedFirm) -> bool:
+    return len(listed.symbols) >= WIDELY_TRADED
+
+
 def _size(listed: ListedFirm) -> int:
     """Its band. Many firms have none, and of those the widely traded are not small."""
     if listed.market_cap in BANDS:
         return BANDS.index(listed.market_cap)
-    return MID if len(listed.symbols) >= WIDELY_TRADED else MICRO
+    return MID if _is_widely_traded(listed) else SMALL
 
 
 def _objection(reference: FirmReference, name: str, listed: ListedFirm) -> str:
@@ -231,6 +278,10 @@ def _objection(reference: FirmReference, name: str, listed: ListedFirm) -> str:
     is_placed = key in keys or country_code(reference.country)
     if listed.parent and not is_placed and {*ledger.words(name)} <= {*ledger.words(listed.parent)}:
         return "It may be the parent of a listed firm"
+    own, country = ledger.words(listed.name), ledger.words(listed.country)
+    is_branch = own[-len(country) :] == country and not {*country} <= {*ledger.words(name)}
+    if is_branch and not is_placed and ledger.words_left(ledger.words(name), own) == len(country):
+        return "It may be the parent of a listed firm"
     return ""
 
 
@@ -245,11 +296,9 @@ def _countries_differ(reference: FirmReference, listed: ListedFirm) -> bool:
 def _identifiers_differ(reference: FirmReference, listed: ListedFirm) -> bool:
     """Whether both have an ISIN of one country, or a ticker on one exchange, and share none."""
     given = list(filter(identifiers.is_valid, reference.identifiers))
-    if not given:
+    if not given or _share_identifier(reference, listed):
         return False
     own = listed.all_identifiers
-    if {*map(identifiers.lookup_key, given)} & {*map(identifiers.lookup_key, own)}:
-        return False
     return identifiers.issuers_differ(given, own) or bool(_places(given) & _places(own))
 
 
@@ -259,5 +308,5 @@ def _places(given: Sequence[str]) -> set[tuple[str, str]]:
     return {
         (scheme, value[:2] if scheme == "isin" else suffix(ticker_key(value)))
         for scheme, value in pairs
-        if scheme in ("isin", "ticker") and not value.isdigit()
+        if scheme in ("isin", "ticker") and not (value.isdigit() or is_side_line(value))
     }

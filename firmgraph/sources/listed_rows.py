@@ -8,17 +8,19 @@ often an exchange's abbreviation, and its country is often wrong.
 
 import csv
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from pathlib import Path
 
+from rapidfuzz import fuzz
+
 from firmgraph.names.agreement import names_agree
-from firmgraph.names.countries import country_code
-from firmgraph.names.keys import core_words, name_key
+from firmgraph.names.countries import country_code, name_of_code
+from firmgraph.names.keys import MIN_SIMILARITY, core_words, name_key
 from firmgraph.names.ledger import website_brand
-from firmgraph.sources.listed_exchanges import main_market
+from firmgraph.sources.listed_exchanges import main_market, market_country
 
 # How far into a summary its firm's name is looked for.
 OPENING_LENGTH = 160
@@ -33,11 +35,12 @@ _SECURITY_NAME = re.compile(
     """
 )
 _SECURITY_SUMMARY = re.compile(
-    r"""(?ix) \b(is|are|as|represents?|be)\ (likely\ )?(an?\ |the\ )?
+    r"""(?ix) \bintends\ to\ effect\ a\ merger | \b(issues|issuer\ of|offers)\ exchange.traded
+    | \b(is|are|(?<!such\ )as|represents?|be)\ (likely\ )?(an?\ |the\ )?
     ((?!(?:of|for|that|which|in|and|to|with)\ )[\w'-]+,?\ ){0,5}?
     (funds?(?!\ (manag|admin|serv|sponsor))|etf|etn|etp|bonds?(?=\ issue|[.,])|warrants?
      |certificates?|blank\ check|special\ purpose\ acquisition|(debt|financial)\ instrument
-     |structured\ product|exchange.traded\ \w+|debt\ security|shell\ company)\b
+     |structured\ product|exchange.traded\ \w+|debt\ security|shell\ company|closed.end\w*\ investment)\b
     """
 )
 # Vienna and Germany's exchanges list bonds and certificates under their ISINs, or most of them.
@@ -55,10 +58,23 @@ _WORD_IN_NAME = re.compile(
     r"[^a-z]\S*|\S*[A-Z]\S*|(of|and|for|the|de[sl]?|d[aeiou]|dos|la|et|y|e|i|ve|van|und|für|auf"
     r"|plc|p\.l\.c\.|inc\.?|ltd\.?|co\.|corp\.|limited|société|anonyme|[as]\.[as]\.),?"
 )
-_LAST_CONNECTIVE = re.compile(r"(,? (of|and|for|the))*,?$")
+_AFTER_NAME = re.compile(
+    r" \((?i:formerly|the|[\"“]).*|:.*| \([A-Z]{3,}\),?$|(,? (of|and|for|the))*,?$"
+)
 _FORMER_NAME = re.compile(
     r"(?:[Tt]he company|It) was formerly known as (.{3,90}?)(?: and changed|\. [A-Z][a-z]+ [a-z])"
 )
+_PAR_IN_DOLLARS = re.compile(r"\bDL ?[-\d,]")
+_US_FORM = re.compile(r"(?i)\b(inc|incorporated|corp|corporation|company)\b")
+# Those that do not hold the country's name.
+_ADJECTIVES = {
+    "US": ("an American", "U.S.", "US-based"), "GB": ("British", "UK"), "DE": ("German",),
+    "FR": ("French",), "IT": ("Italian",), "ES": ("Spanish",), "NL": ("Dutch",), "CH": ("Swiss",),
+    "SE": ("Swedish",), "FI": ("Finnish",), "DK": ("Danish",), "NO": ("Norwegian",),
+    "BE": ("Belgian",), "PL": ("Polish",), "IE": ("Irish",), "PT": ("Portuguese",),
+    "GR": ("Greek",), "TR": ("Turk",), "CN": ("Chinese",), "CA": ("Canadian",), "TH": ("Thai",),
+    "MX": ("Mexican",), "KR": ("Korean",), "PH": ("Philippine",), "CZ": ("Czech",),
+}  # fmt: skip
 _PARENT = re.compile(r"(?:is|as) an? (?:[\w-]+ )?subsidiary of (.{3,80})")
 
 
@@ -95,20 +111,28 @@ class Listing:
         return main_market(self.symbol, self.exchange) if self.symbol else ""
 
 
+# The cells that go with the symbol. The others go with the summary.
+_OF_LISTING = ("symbol", "exchange", "name", "isin", "shareclass_figi", "delisted")
 _COLUMNS = [field.name for field in fields(Listing) if field.type is str]
 
 
 def read_listings(files: Iterable[Path]) -> list[Listing]:
     """The listings of shares in the files. A row that mixes two firms gives a listing for each."""
-    rows = [row for file in files for row in _rows(file)]
+    rows = _with_countries([row for file in files for row in _rows(file)])
     owners: defaultdict[str, set[str]] = defaultdict(set)
     for row in rows:
         owners[row.website].add(core(row.subject or row.name))
     owned = {row.summary for row in rows if _is_named_in_summary(row)}
+    brands: defaultdict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        if row.website and row.subject:
+            brands[core(row.subject)].add(website_brand(row.website))
     return [
         listing
         for row in rows
-        for listing in _parted(_without_borrowed_address(row, len(owners[row.website])), owned)
+        for listing in _parted(
+            _without_borrowed_address(row, len(owners[row.website])), owned, brands
+        )
         if not _is_other_security(listing)
     ]
 
@@ -139,11 +163,49 @@ def _rows(file: Path) -> Iterator[Listing]:
             is_thin = not (cells["city"] or cells["website"])
             if is_thin and (summary == name or _GUESS.search(summary)):
                 cells["summary"] = ""
-            subject = _leading_name(summary[:OPENING_LENGTH])
+            subject = _SHARE_DETAILS.sub("", _leading_name(summary[:OPENING_LENGTH]))
             if subject and (core(subject) == core(name) or not name_key(subject).is_bare):
                 cells["subject"] = subject
             cells["country"] = country_code(cells["country"])
+            if cells["country"] == "US" and _is_us_by_default(row):
+                cells["country"] = ""
             yield Listing(**cells, delisted=row["delisted"] == "True")
+
+
+def _is_us_by_default(row: dict[str, str]) -> bool:
+    """Many rows of foreign firms say "United States", with nothing to bear it out."""
+    if row["city"]:
+        return not row["state"]
+    is_borne_out = (
+        market_country(row["symbol"]) == "US"
+        or row["isin"].startswith("US")
+        or (
+            _PAR_IN_DOLLARS.search(row["name"])
+            and _US_FORM.search(f"{row['name']} {_leading_name(row['summary'])}")
+        )
+        or names_country(row["summary"], "US")
+    )
+    return not is_borne_out
+
+
+def _with_countries(rows: list[Listing]) -> list[Listing]:
+    """An address with no country is in the one that the firm's other rows give."""
+    stated: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        if row.country:
+            stated[core(row.subject or row.name)][row.country] += 1
+    return [
+        replace(row, country=max(counts, key=counts.__getitem__))
+        if row.city and not row.country and (counts := stated[core(row.subject or row.name)])
+        else row
+        for row in rows
+    ]
+
+
+def names_country(summary: str, code: str) -> bool:
+    """Whether the summary has the country's name, or calls the firm "Japanese" or the like."""
+    name = name_of_code(code)
+    return name in summary or any(word in summary for word in _ADJECTIVES.get(code, ()))
 
 
 def _leading_name(text: str) -> str:
@@ -152,12 +214,13 @@ def _leading_name(text: str) -> str:
     size = next(
         (i for i, word in enumerate(words) if i and not _WORD_IN_NAME.fullmatch(word)), len(words)
     )
-    return _LAST_CONNECTIVE.sub("", " ".join(words[:size]))
+    return _AFTER_NAME.sub("", " ".join(words[:size]))
 
 
 def _is_named_in_summary(row: Listing) -> bool:
     if row.subject:
-        return core(row.subject) == core(row.name) or names_agree([row.name], [row.subject])
+        is_respelled = fuzz.ratio(core(row.subject), core(row.name)) >= MIN_SIMILARITY
+        return is_respelled or names_agree([row.name], [row.subject])
     return core_words(row.name)[0] in core_words(row.summary[:OPENING_LENGTH])
 
 
@@ -176,23 +239,26 @@ def _without_borrowed_address(row: Listing, owners: int) -> Listing:
     return Listing(**{key: getattr(row, key) for key in (*_OF_LISTING, "summary", "subject")})
 
 
-_OF_LISTING = ("symbol", "exchange", "name", "isin", "shareclass_figi", "delisted")
+def _parted(
+    row: Listing, owned_summaries: set[str], brands: Mapping[str, set[str]]
+) -> list[Listing]:
+    """The row as it is, or its listing and its profile apart if they may be of two firms.
 
-
-def _parted(row: Listing, owned_summaries: set[str]) -> list[Listing]:
-    """The row as it is, or its listing and its profile apart if they may be of two firms."""
-    if not row.summary:
-        return [row]
-    if _is_named_in_summary(row):
-        return [row]
-    if row.subject and core(row.subject) == core(row.name):
+    `owned_summaries` are on a row of the firm that they describe. `brands` has the websites of the
+    firms that summaries describe, by the core of their names.
+    """
+    if not row.summary or (row.subject and core(row.subject) == core(row.name)):
         return [row]
     is_copied = row.summary in owned_summaries
-    if _is_renamed(row) or not (row.subject or is_copied):
+    own_brands = brands.get(core(row.name), set())
+    has_other_website = row.website and own_brands and website_brand(row.website) not in own_brands
+    is_whole = _is_named_in_summary(row) or _is_renamed(row) or not (row.subject or is_copied)
+    if is_whole and not (row.subject and has_other_website):
         return [row]
     listing = Listing(**{key: getattr(row, key) for key in _OF_LISTING})
     if is_copied or not row.has_profile:
         return [listing]
+    # The profile's firm has lost this symbol, so it is only there to be looked up.
     blank = {key: getattr(Listing, key) for key in _OF_LISTING}
     return [listing, replace(row, **blank | {"name": row.subject, "delisted": True})]
 
@@ -204,7 +270,7 @@ def _is_renamed(row: Listing) -> bool:
         return True
     if row.subject and core_words(row.name)[0] == core_words(row.subject)[0]:
         return not row.has_profile or website_brand(row.website).startswith(core_words(row.name)[0])
-    return row.name.casefold().rstrip(".") in row.summary.casefold()
+    return f" {row.name.casefold().rstrip('.')}" in row.summary.casefold()
 
 
 def _is_other_security(row: Listing) -> bool:
