@@ -77,7 +77,7 @@ def words_left(short: Sequence[str], full: Sequence[str], is_cut: bool = False) 
 
 
 def _abbreviates(word: str, full: str) -> bool:
-    """As "chem" and "mgmt" do. A word in its own right does not: "plastics" is not "plasticsteel"."""
+    """Whether the word is the start of the other, as "chem" is, or its skeleton, as "mgmt" is."""
     if word == full or word.removesuffix("s") == full.removesuffix("s"):
         return True
     if not 1 < len(word) < len(full) or not is_same_word(word, full):

@@ -73,7 +73,7 @@ def find(
 def _select(
     firms: Sequence[ListedFirm], countries: Sequence[str], industries: Sequence[str]
 ) -> list[int]:
-    """The positions of the firms that have a profile, are still listed, and are in the countries and industries."""
+    """The positions of the chosen firms, of those that have a profile and are still listed."""
     for country in countries:
         if not country_code(country):
             raise _unknown("a country", country, {firm.country for firm in firms})

@@ -109,7 +109,7 @@ def _attach(listings: Sequence[Listing], groups: Sequence[_Group]) -> list[Listi
                 and _may_be_from(listing, groups[number].country)
             ]
         if not fitting and _may_be_from(listing, listing.country):
-            # In one country, the legal form may be translated, and the brand may stand for the name.
+            # In one country, the legal form may be translated, or the brand used as the name.
             own = core(listing.subject or listing.name)
             fitting = [number for number in index[own] if groups[number].country == listing.country]
             if not fitting and len(own) >= MIN_BRAND_LENGTH:
@@ -174,7 +174,8 @@ def _thin_country(listing: Listing) -> str:
         return listing.market
     stated = listing.country
     if not stated:
-        return ""
+        local = exchanges.market_country(listing.symbol)
+        return local if local and names_country(listing.summary, local) else ""
     is_confirmed = (
         stated in ("US", exchanges.market_country(listing.symbol), listing.isin[:2])
         or (listing.market == "HK" and stated == "CN")

@@ -203,7 +203,8 @@ def _rules(name: str, listed: ListedFirm) -> Iterator[Rule]:
             if ledger.adds_general_words(words, full_words):
                 yield EXTENDED
         elif full in listed.informal_names:
-            yield from () if left else (INFORMAL,)
+            if not left or name_key(name).is_bare:
+                yield LEADING if left else INFORMAL
         elif left:
             yield ABBREVIATED if is_cut and len(words) > 2 else LEADING
         else:

@@ -9,7 +9,7 @@ often an exchange's abbreviation, and its country is often wrong.
 import csv
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from pathlib import Path
@@ -19,13 +19,13 @@ from rapidfuzz import fuzz
 from firmgraph.names.agreement import names_agree
 from firmgraph.names.countries import country_code, name_of_code
 from firmgraph.names.keys import MIN_SIMILARITY, core_words, name_key
-from firmgraph.names.ledger import website_brand
+from firmgraph.names.ledger import initials, website_brand
 from firmgraph.sources.listed_exchanges import main_market, market_country
 
 # How far into a summary its firm's name is looked for.
 OPENING_LENGTH = 160
-# Shorter words and brands are inside other names by chance.
-MIN_TELLING_LENGTH = 3
+# Fewer letters of a name are in another firm's web address by chance.
+MIN_TELLING_LENGTH = 4
 
 _SECURITY_NAME = re.compile(
     r"""(?ix) %|\b\d\d[/-](\d\d|und)\b|\b\d(\.\d)?x\b
@@ -35,12 +35,14 @@ _SECURITY_NAME = re.compile(
     """
 )
 _SECURITY_SUMMARY = re.compile(
-    r"""(?ix) \bintends\ to\ effect\ a\ merger | \b(issues|issuer\ of|offers)\ exchange.traded
+    r"""(?ix) \bintends\ to\ effect\ a\ merger | \bnot\ have\ significant\ operations
+    | \b(issues|issuer\ of|offers)\ exchange.traded
     | \b(is|are|(?<!such\ )as|represents?|be)\ (likely\ )?(an?\ |the\ )?
     ((?!(?:of|for|that|which|in|and|to|with)\ )[\w'-]+,?\ ){0,5}?
     (funds?(?!\ (manag|admin|serv|sponsor))|etf|etn|etp|bonds?(?=\ issue|[.,])|warrants?
      |certificates?|blank\ check|special\ purpose\ acquisition|(debt|financial)\ instrument
-     |structured\ product|exchange.traded\ \w+|debt\ security|shell\ company|closed.end\w*\ investment)\b
+     |structured\ product|exchange.traded\ \w+|debt\ security|shell\ company
+     |closed.end\w*\ investment)\b
     """
 )
 # Vienna and Germany's exchanges list bonds and certificates under their ISINs, or most of them.
@@ -119,22 +121,18 @@ _COLUMNS = [field.name for field in fields(Listing) if field.type is str]
 def read_listings(files: Iterable[Path]) -> list[Listing]:
     """The listings of shares in the files. A row that mixes two firms gives a listing for each."""
     rows = _with_countries([row for file in files for row in _rows(file)])
-    owners: defaultdict[str, set[str]] = defaultdict(set)
+    holders: defaultdict[str, set[str]] = defaultdict(set)
     for row in rows:
-        owners[row.website].add(core(row.subject or row.name))
+        if row.website and row.subject:
+            holders[row.website].add(core(row.subject))
+    rows = [_without_borrowed_address(row, holders[row.website]) for row in rows]
     owned = {row.summary for row in rows if _is_named_in_summary(row)}
     brands: defaultdict[str, set[str]] = defaultdict(set)
     for row in rows:
         if row.website and row.subject:
             brands[core(row.subject)].add(website_brand(row.website))
-    return [
-        listing
-        for row in rows
-        for listing in _parted(
-            _without_borrowed_address(row, len(owners[row.website])), owned, brands
-        )
-        if not _is_other_security(listing)
-    ]
+    listings = (listing for row in rows for listing in _parted(row, owned, brands))
+    return [listing for listing in listings if not _is_other_security(listing)]
 
 
 @lru_cache(maxsize=200_000)
@@ -164,6 +162,8 @@ def _rows(file: Path) -> Iterator[Listing]:
             if is_thin and (summary == name or _GUESS.search(summary)):
                 cells["summary"] = ""
             subject = _SHARE_DETAILS.sub("", _leading_name(summary[:OPENING_LENGTH]))
+            if summary.startswith(f"{name} ") and len(name) > len(subject):
+                subject = name
             if subject and (core(subject) == core(name) or not name_key(subject).is_bare):
                 cells["subject"] = subject
             cells["country"] = country_code(cells["country"])
@@ -224,19 +224,24 @@ def _is_named_in_summary(row: Listing) -> bool:
     return core_words(row.name)[0] in core_words(row.summary[:OPENING_LENGTH])
 
 
-def _without_borrowed_address(row: Listing, owners: int) -> Listing:
-    """A foreign address is another firm's if it has the website too, and this one's name is not."""
-    if not row.website or owners < 2 or row.country == row.market:
-        return row
+def _without_borrowed_address(row: Listing, holders: Collection[str]) -> Listing:
+    """The row less its address, size and industry, if these were copied from another firm.
+
+    `holders` are the cores of the names of all firms that have the row's website.
+    """
     brand = website_brand(row.website)
-    for name in row.names:
-        words = core_words(name)
-        initials = "".join(word[0] for word in words)
-        if words[0][:4] in row.website or core(name).startswith(brand) or initials in brand:
-            return row
-        if len(brand) >= MIN_TELLING_LENGTH and brand in core(name):
-            return row
+    is_suspect = len(holders) > 1 and (brand in holders or row.country != row.market)
+    if not (brand and is_suspect) or any(_may_own(name, brand) for name in row.names):
+        return row
     return Listing(**{key: getattr(row, key) for key in (*_OF_LISTING, "summary", "subject")})
+
+
+def _may_own(name: str, brand: str) -> bool:
+    words = core_words(name)
+    if brand in (*words, core(name)) or any(map(brand.startswith, initials(name))):
+        return True
+    starts = (word[:MIN_TELLING_LENGTH] for word in words if len(word) >= MIN_TELLING_LENGTH)
+    return brand.startswith(words[0]) or any(start in brand for start in starts)
 
 
 def _parted(
