@@ -4,10 +4,11 @@
 
 ledger_names.csv is model-written and model-labelled. It has 100 well-known listed firms, and 40
 unlisted firms, subsidiaries and invented small suppliers that must match nothing. It was written
-before the rules, and no rule was changed to suit it: develop on another list.
+before the rules, and docs/sources.md gives its first result. Develop on another list.
 
-`firm` is a part of the name of the firm that is meant. A match is right if its name or an alias
-has that part. A namesake would pass too, so read the matches, which `--all` prints.
+`firm` is a part of the name of the firm that is meant, with its earlier name after a bar. A match
+is right if its name or an alias has that part. A namesake would pass too, so read the matches,
+which `--all` prints.
 """
 
 import argparse
@@ -50,8 +51,8 @@ def verdict(meant, found):
         return "unlisted, matched" if found else "unlisted, left alone"
     if not found:
         return "missed"
-    part = default_process(meant)
-    if not any(part in default_process(unaccented(name)) for name in (found.name, *found.aliases)):
+    names = [default_process(unaccented(name)) for name in (found.name, *found.aliases)]
+    if not any(default_process(part) in name for part in meant.split("|") for name in names):
         return "wrong"
     return "right" if "description" in found.fields else "right, no description"
 

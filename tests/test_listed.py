@@ -26,6 +26,8 @@ EXCHANGES = {
         ORVEX | {"symbol": "TRX.DE", "name": "Torvex SE"},
         ORVEX
         | {"symbol": "NRX.DE", "name": "Norvex AG", "summary": "Norvex AG is a German miller."},
+        ORVEX | {"symbol": "PRX.DE", "name": "Porvex AG", "summary": "A German maker of tiles."},
+        ORVEX | {"symbol": "BRX.DE", "name": "Borvex AG", "isin": HOME_ISIN},
     ],
     "BER": [
         {"symbol": "VLD.BE", "name": "VELDRAN AG  NA O.N.", "country": "United States"},
@@ -95,6 +97,7 @@ def test_listings_become_firms_and_no_bad_cell_spreads(server):
         "Veldran Limited": ("India", "ticker:VELD.NS"),
         "Brukner Limited": ("India", "ticker:BRUK.NS"),
         "Orvex": ("United States", "ticker:ORX"),
+        "Porvex AG": ("Germany", "ticker:PRX.DE"),
         "Norvex AG": ("Germany", "ticker:NRX.DE"),
         PUMPS: ("United States", "ticker:HPIN"),
         "Delta Lanterns, Inc.": ("United States", "ticker:DLA"),
@@ -104,6 +107,7 @@ def test_listings_become_firms_and_no_bad_cell_spreads(server):
         "Tessaro Optics Corp.": ("Taiwan", "ticker:9903.TW"),
         "Tessaro Foods Corp.": ("Taiwan", "ticker:9904.TW"),
     }
+    assert not firms["Orvex"].aliases
     assert "website" not in firms["Norvex AG"].fields
     stored = Firm.from_fields({"id": "1", **firms["Orvex"].fields})
     assert (stored.industry, stored.region, stored.profiles) == (
@@ -128,6 +132,7 @@ def test_a_reused_symbol_does_not_join_two_firms(look_up):
         ("Veldran Intl", {}, VELDRAN["name"]),
         ("Veldran", {"country": "IN"}, "Veldran Limited"),
         ("Vendor 7", {"identifiers": (f"isin:{HOME_ISIN}",)}, VELDRAN["name"]),
+        ("HPIN", {"identifiers": ("ticker:HPIN",), "aliases": ("",)}, PUMPS),
         ("FORMOSA WAFER MFG CO", {}, FOUNDRY),
         ("FWMC", {}, FOUNDRY),
         ("Harrowgate Prec. Instr. Inc", {}, PUMPS),

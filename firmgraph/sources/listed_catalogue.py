@@ -58,7 +58,7 @@ def _cached_table(file: Path, sources: Sequence[Path]) -> pa.Table:
         log.debug("Deriving %s", file)
     # These import scipy, which a fetch from the cache does not need.
     from firmgraph.sources.listed_firms import firms_from
-    from firmgraph.sources.listed_rows import read_listings
+    from firmgraph.sources.listed_repairs import read_listings
 
     firms = firms_from(read_listings(progress("Reading listings", sources, unit="file")))
     columns = {name: [getattr(firm, name) for firm in firms] for name in ListedFirm._fields}

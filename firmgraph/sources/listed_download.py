@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import requests
-from requests.adapters import HTTPAdapter, Retry
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
 
 from firmgraph import settings
 from firmgraph.errors import SourceError

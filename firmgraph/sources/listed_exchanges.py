@@ -4,7 +4,7 @@ import re
 
 # Exchanges on which nearly every share is at home, or has its main listing.
 _MAIN_MARKETS = {
-    "AS": "NL", "AT": "GR", "AX": "AU", "BD": "HU", "BK": "TH", "BO": "IN", "BR": "BE", "CA": "EG",
+    "AS": "NL", "AT": "GR", "AX": "AU", "BK": "TH", "BO": "IN", "BR": "BE", "CA": "EG",
     "CM": "LK", "CN": "CA", "CO": "DK", "CR": "VE", "HE": "FI", "HK": "HK", "IC": "IS", "IR": "IE",
     "IS": "TR", "JK": "ID", "JO": "ZA", "KL": "MY", "KQ": "KR", "KS": "KR", "L": "GB", "LS": "PT",
     "MC": "ES", "ME": "RU", "NS": "IN", "NZ": "NZ", "OL": "NO", "PA": "FR", "QA": "QA", "RG": "LV",
@@ -13,11 +13,13 @@ _MAIN_MARKETS = {
 }  # fmt: skip
 # Exchanges that trade many foreign shares too. Germany's regional ones are no firm's home.
 _MIXED_MARKETS = {
-    "BA": "AR", "DE": "DE", "F": "DE", "MI": "IT", "MX": "MX", "PR": "CZ", "SA": "BR", "SN": "CL",
-    "SW": "CH", "VI": "AT",
+    "BA": "AR", "BD": "HU", "DE": "DE", "F": "DE", "MI": "IT", "MX": "MX", "PR": "CZ", "SA": "BR",
+    "SN": "CL", "SW": "CH", "VI": "AT",
 }  # fmt: skip
 # Their firms are often based elsewhere.
 OFFSHORE_MARKETS = ("US", "HK", "GB", "SG")
+# A listing there is no proof of where its firm is based.
+INTERNATIONAL_MARKETS = (*OFFSHORE_MARKETS, "NL", "BE", "FR")
 _SECOND_CHOICES = ("BO", "F", "CN")
 _US_EXCHANGES = ("NYQ", "NYS", "NMS", "NGM", "NCM", "NAS", "ASE", "PCX", "BTS", "")
 _OVER_THE_COUNTER = ("PNK", "OBB", "OEM", "OID", "OQB", "OQX")

@@ -135,7 +135,7 @@ def _group_thin(listings: Sequence[Listing]) -> list[_Group]:
     unplaced = []
     for listing in listings:
         has_form = any(name_key(name).legal_forms for name in listing.names)
-        is_described = listing.market_cap or listing.sector or listing.country == listing.market
+        is_described = listing.market_cap or listing.summary or listing.country == listing.market
         is_firm = has_form or (listing.market and is_described)
         country = _thin_country(listing) if is_firm else ""
         if country and not exchanges.is_side_line(listing.symbol):
@@ -170,7 +170,7 @@ def _without_repeats(groups: list[_Group]) -> list[_Group]:
 
 def _thin_country(listing: Listing) -> str:
     """A thin row's own country counts only if its exchange, ISIN or summary says the same."""
-    if listing.market and listing.market not in exchanges.OFFSHORE_MARKETS:
+    if listing.market and listing.market not in exchanges.INTERNATIONAL_MARKETS:
         return listing.market
     stated = listing.country
     if not stated:

@@ -1,35 +1,27 @@
-"""FinanceDatabase's rows as listings, less the cells that belong to another firm.
+"""FinanceDatabase's rows as listings, and what their names and summaries say.
 
-A row with an address or a website has a profile from Yahoo Finance, in which summary and country
-are sound. But the name and identifiers beside it are newer, so after a ticker was reused they are
-another firm's, and some profiles were copied to the wrong row. Any other row is thin: its name is
-often an exchange's abbreviation, and its country is often wrong.
+A row with an address or a website has a profile from Yahoo Finance. Any other row is thin: its name
+is often an exchange's abbreviation, and its country is often wrong.
 """
 
 import csv
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from pathlib import Path
 
-from rapidfuzz import fuzz
-
-from firmgraph.names.agreement import names_agree
 from firmgraph.names.countries import country_code, name_of_code
-from firmgraph.names.keys import MIN_SIMILARITY, core_words, name_key
-from firmgraph.names.ledger import initials, website_brand
+from firmgraph.names.keys import name_key
 from firmgraph.sources.listed_exchanges import main_market, market_country
 
 # How far into a summary its firm's name is looked for.
 OPENING_LENGTH = 160
-# Fewer letters of a name are in another firm's web address by chance.
-MIN_TELLING_LENGTH = 4
 
 _SECURITY_NAME = re.compile(
     r"""(?ix) %|\b\d\d[/-](\d\d|und)\b|\b\d(\.\d)?x\b
-    | \b(et[fnpc]s?|mtn|flr|bds|notes?|bonds?\ \d|debentures?|warrants?|wts?|rights?$|units?$|ucits
+    | \b(et[fnpc]s?|myetf|mtn|flr|frn\w*|bds|notes?|bonds?\ \d|debentures?|warrants?
+        |wts?|rights?$|units?$|ucits
         |sicav|fii|fundo|lof|certificates?|zert|ishares|mutual\ f\w*|index\ fund|kl$)\b
     | \bfund\b(?!\ (management|services))
     """
@@ -47,6 +39,7 @@ _SECURITY_SUMMARY = re.compile(
 )
 # Vienna and Germany's exchanges list bonds and certificates under their ISINs, or most of them.
 _SECURITY_SYMBOL = re.compile(r"[A-Z]{2}[A-Z0-9]{7,10}\.(VI|BE|DU|HM|HA|MU|SG|F)")
+_DATE = re.compile(r"^As of \w+ \d+, \d+, ")
 _GUESS = re.compile(r"(?i)\b(likely|could be|appears to|seems to|information (is|about|on))\b")
 # What an exchange appends to a name: the kind of share, or its par value.
 _SHARE_DETAILS = re.compile(
@@ -113,26 +106,7 @@ class Listing:
         return main_market(self.symbol, self.exchange) if self.symbol else ""
 
 
-# The cells that go with the symbol. The others go with the summary.
-_OF_LISTING = ("symbol", "exchange", "name", "isin", "shareclass_figi", "delisted")
 _COLUMNS = [field.name for field in fields(Listing) if field.type is str]
-
-
-def read_listings(files: Iterable[Path]) -> list[Listing]:
-    """The listings of shares in the files. A row that mixes two firms gives a listing for each."""
-    rows = _with_countries([row for file in files for row in _rows(file)])
-    holders: defaultdict[str, set[str]] = defaultdict(set)
-    for row in rows:
-        if row.website and row.subject:
-            holders[row.website].add(core(row.subject))
-    rows = [_without_borrowed_address(row, holders[row.website]) for row in rows]
-    owned = {row.summary for row in rows if _is_named_in_summary(row)}
-    brands: defaultdict[str, set[str]] = defaultdict(set)
-    for row in rows:
-        if row.website and row.subject:
-            brands[core(row.subject)].add(website_brand(row.website))
-    listings = (listing for row in rows for listing in _parted(row, owned, brands))
-    return [listing for listing in listings if not _is_other_security(listing)]
 
 
 @lru_cache(maxsize=200_000)
@@ -150,7 +124,7 @@ def parent_name(summary: str) -> str:
     return _leading_name(match[1]) if match else ""
 
 
-def _rows(file: Path) -> Iterator[Listing]:
+def read_rows(file: Path) -> Iterator[Listing]:
     with file.open(encoding="utf-8", newline="") as lines:
         for row in csv.DictReader(lines):
             cells = {column: (row.get(column) or "").strip() for column in _COLUMNS}
@@ -161,7 +135,7 @@ def _rows(file: Path) -> Iterator[Listing]:
             is_thin = not (cells["city"] or cells["website"])
             if is_thin and (summary == name or _GUESS.search(summary)):
                 cells["summary"] = ""
-            subject = _SHARE_DETAILS.sub("", _leading_name(summary[:OPENING_LENGTH]))
+            subject = _SHARE_DETAILS.sub("", _leading_name(_DATE.sub("", summary[:OPENING_LENGTH])))
             if summary.startswith(f"{name} ") and len(name) > len(subject):
                 subject = name
             if subject and (core(subject) == core(name) or not name_key(subject).is_bare):
@@ -188,20 +162,6 @@ def _is_us_by_default(row: dict[str, str]) -> bool:
     return not is_borne_out
 
 
-def _with_countries(rows: list[Listing]) -> list[Listing]:
-    """An address with no country is in the one that the firm's other rows give."""
-    stated: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for row in rows:
-        if row.country:
-            stated[core(row.subject or row.name)][row.country] += 1
-    return [
-        replace(row, country=max(counts, key=counts.__getitem__))
-        if row.city and not row.country and (counts := stated[core(row.subject or row.name)])
-        else row
-        for row in rows
-    ]
-
-
 def names_country(summary: str, code: str) -> bool:
     """Whether the summary has the country's name, or calls the firm "Japanese" or the like."""
     name = name_of_code(code)
@@ -217,68 +177,7 @@ def _leading_name(text: str) -> str:
     return _AFTER_NAME.sub("", " ".join(words[:size]))
 
 
-def _is_named_in_summary(row: Listing) -> bool:
-    if row.subject:
-        is_respelled = fuzz.ratio(core(row.subject), core(row.name)) >= MIN_SIMILARITY
-        return is_respelled or names_agree([row.name], [row.subject])
-    return core_words(row.name)[0] in core_words(row.summary[:OPENING_LENGTH])
-
-
-def _without_borrowed_address(row: Listing, holders: Collection[str]) -> Listing:
-    """The row less its address, size and industry, if these were copied from another firm.
-
-    `holders` are the cores of the names of all firms that have the row's website.
-    """
-    brand = website_brand(row.website)
-    is_suspect = len(holders) > 1 and (brand in holders or row.country != row.market)
-    if not (brand and is_suspect) or any(_may_own(name, brand) for name in row.names):
-        return row
-    return Listing(**{key: getattr(row, key) for key in (*_OF_LISTING, "summary", "subject")})
-
-
-def _may_own(name: str, brand: str) -> bool:
-    words = core_words(name)
-    if brand in (*words, core(name)) or any(map(brand.startswith, initials(name))):
-        return True
-    starts = (word[:MIN_TELLING_LENGTH] for word in words if len(word) >= MIN_TELLING_LENGTH)
-    return brand.startswith(words[0]) or any(start in brand for start in starts)
-
-
-def _parted(
-    row: Listing, owned_summaries: set[str], brands: Mapping[str, set[str]]
-) -> list[Listing]:
-    """The row as it is, or its listing and its profile apart if they may be of two firms.
-
-    `owned_summaries` are on a row of the firm that they describe. `brands` has the websites of the
-    firms that summaries describe, by the core of their names.
-    """
-    if not row.summary or (row.subject and core(row.subject) == core(row.name)):
-        return [row]
-    is_copied = row.summary in owned_summaries
-    own_brands = brands.get(core(row.name), set())
-    has_other_website = row.website and own_brands and website_brand(row.website) not in own_brands
-    is_whole = _is_named_in_summary(row) or _is_renamed(row) or not (row.subject or is_copied)
-    if is_whole and not (row.subject and has_other_website):
-        return [row]
-    listing = Listing(**{key: getattr(row, key) for key in _OF_LISTING})
-    if is_copied or not row.has_profile:
-        return [listing]
-    # The profile's firm has lost this symbol, so it is only there to be looked up.
-    blank = {key: getattr(Listing, key) for key in _OF_LISTING}
-    return [listing, replace(row, **blank | {"name": row.subject, "delisted": True})]
-
-
-def _is_renamed(row: Listing) -> bool:
-    """Whether the website or the summary has the listing's name too."""
-    own = core(row.name)
-    if own == website_brand(row.website):
-        return True
-    if row.subject and core_words(row.name)[0] == core_words(row.subject)[0]:
-        return not row.has_profile or website_brand(row.website).startswith(core_words(row.name)[0])
-    return f" {row.name.casefold().rstrip('.')}" in row.summary.casefold()
-
-
-def _is_other_security(row: Listing) -> bool:
+def is_other_security(row: Listing) -> bool:
     """Whether it is a bond, a fund, a warrant, a certificate or a shell."""
     opening = row.summary[: len(row.subject) + OPENING_LENGTH]
     if row.has_profile:
