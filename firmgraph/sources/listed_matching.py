@@ -64,9 +64,8 @@ class ListedMatcher:
 
     def match(self, firm: Firm) -> Outcome:
         reference = _reference(firm)
-        name, given = reference.name, reference.identifiers
-        names = list(filter(str.strip, [*ledger.readings(name), *firm.aliases]))
-        block = self._block(blocking_keys(names, given))
+        names = list(filter(str.strip, [*ledger.readings(_name(firm)), *firm.aliases]))
+        block = self._block(blocking_keys(names, reference.identifiers))
         match = match_firm(self._directory, reference, firm.aliases)
         if match.id is not None and self._is_confirmed(reference, int(match.id), match.evidence):
             return Outcome(Status.FOUND, int(match.id))
@@ -171,15 +170,13 @@ class ListedMatcher:
 
 def _reference(firm: Firm) -> FirmReference:
     """What the graph says of a firm. One that came as a mere ticker or ISIN has no name."""
-    from_id = [
-        i
-        for i in identifiers.possible_identifiers(firm.id)
-        if ":" in firm.id or i.startswith("isin:")
-    ]
-    written = [*map(identifiers.normalised, firm.identifiers), *from_id]
+    id_ = f"isin:{firm.id}" if identifiers.is_valid(f"isin:{firm.id}") else firm.id
+    written = [identifiers.normalised(i) for i in (*firm.identifiers, id_) if ":" in i]
     given = tuple(i for i in written if i.partition(":")[0] in identifiers.SCHEMES)
-    is_nameless = is_placeholder(firm.name) or any(
-        firm.name in (i, i.partition(":")[2]) for i in given
-    )
-    name = "" if is_nameless else ledger.without_annotations(firm.name)
+    is_nameless = any(firm.name in (i, i.partition(":")[2]) for i in given)
+    name = "" if is_nameless else _name(firm)
     return FirmReference(name=name, identifiers=given, fields=(("country", firm.country),))
+
+
+def _name(firm: Firm) -> str:
+    return "" if is_placeholder(firm.name) else ledger.without_annotations(firm.name)

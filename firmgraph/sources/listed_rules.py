@@ -80,9 +80,11 @@ def is_enough(
     key = name_key(name)
     is_generic = ledger.is_generic(name)
     size = size_band(listed) + bool(country_code(reference.country))
+    # Whoever gives identifiers, or a legal form, is likely to give the real name too.
+    if reference.identifiers and rule not in WHOLE:
+        return False
     if rule in PARTIAL:
-        # Whoever gives identifiers, or a legal form, is likely to give the real name too.
-        if reference.identifiers or not key.group_words <= name_key(listed.name).group_words:
+        if not key.group_words <= name_key(listed.name).group_words:
             return False
         shares_form = key.legal_forms & name_key(listed.name).legal_forms
         if key.legal_forms and (size_band(listed) < LARGE or (is_generic and not shares_form)):
