@@ -4,7 +4,7 @@ BIN := .venv/bin
 PRECOMPILE ?= --compile-bytecode
 INSTALL := $(BIN)/uv pip install $(PRECOMPILE) --python $(BIN)/python
 
-.PHONY: demo test lint queries weights install
+.PHONY: demo test lint queries weights roles install
 
 demo: install
 	$(BIN)/firmgraph demo
@@ -24,6 +24,9 @@ queries: .venv/dev-installed
 
 weights: .venv/dev-installed
 	$(BIN)/python -m codegen.starting_weights
+
+roles: .venv/dev-installed
+	$(BIN)/python -m codegen.role_classifier
 
 install: .venv/installed
 

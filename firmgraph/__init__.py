@@ -17,6 +17,7 @@ from firmgraph.errors import (
     JobError,
     ModelError,
     QueryError,
+    SourceError,
     StoreError,
 )
 
@@ -33,6 +34,7 @@ __all__ = [
     "JobError",
     "ModelError",
     "QueryError",
+    "SourceError",
     "StoreError",
     "ZeroShot",
     "connect",

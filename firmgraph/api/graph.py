@@ -21,7 +21,7 @@ from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.models import Model, checked_model
 from firmgraph.domain.relations import PREDICTED_ROLES, Role
-from firmgraph.domain.requests import Request
+from firmgraph.domain.requests import Fetch, Request
 from firmgraph.errors import InputError
 from firmgraph.graph import imports, queries, reviews
 from firmgraph.graph.named_queries import NamedQuery, find_named_query, named_queries
@@ -107,15 +107,21 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         return export(self._store, Path(folder), form)
 
     def read_reports(
-        self, *paths: str | os.PathLike[str], firm: str | None = None, encoding: str | None = None
+        self,
+        *paths: str | os.PathLike[str],
+        firm: str | None = None,
+        encoding: str | None = None,
+        llm: bool = False,
     ) -> pd.DataFrame:
         """Describe firms from their annual reports, and offer the links these name for review.
+
+        With `llm`, the configured language model summarises them and judges the firms' roles.
 
         >>> graph.read_reports("acme-10k.pdf", firm="Acme")
         """
         from firmgraph.reports.reading import read_reports
 
-        return read_reports(self._store, list(map(Path, paths)), firm, encoding)
+        return read_reports(self._store, list(map(Path, paths)), firm, encoding, llm)
 
     def reviews(self) -> pd.DataFrame:
         """The name matches and links that wait to be accepted or rejected, with the evidence."""
@@ -270,6 +276,10 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         return self._store.status()
 
     def _run(self, request: Request) -> pd.DataFrame:
+        if isinstance(request, Fetch):
+            from firmgraph.pipeline.fetching import fetch
+
+            return fetch(self._store, request)
         from firmgraph.pipeline import tasks
 
         with using_ray(self._ray):

@@ -13,9 +13,11 @@ from firmgraph.domain.arguments import DEFAULT_K, parse_choice
 from firmgraph.domain.models import GraphLLM, Model, ZeroShot, checked_model
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.requests import (
+    ACCEPT_ABOVE,
     DEFAULT_SECTORS,
     FOLDS,
     Benchmark,
+    Fetch,
     Predict,
     Request,
     Score,
@@ -37,6 +39,29 @@ class JobMethods(ABC, Generic[Outcome]):
     """Checks each job's input and builds its request, which a subclass runs or queues."""
 
     _store: Store
+
+    def fetch(
+        self,
+        source: str,
+        firms: str | Sequence[str] = (),
+        *,
+        everything: bool = False,
+        country: str | Sequence[str] = (),
+        industry: str | Sequence[str] = (),
+        follow: int = 0,
+        accept_above: float = ACCEPT_ABOVE,
+        identity: str | None = None,
+        llm: bool = False,
+    ) -> Outcome:
+        """Fill gaps from `listed`, `sec` or `gleif`, as one import. Returns a row for each firm.
+
+        `gleif` is sent the firms' names, and `sec` sees which filers are asked for.
+
+        >>> graph.fetch("listed", industry="Semiconductors & Semiconductor Equipment")
+        >>> graph.fetch("sec", "NVDA", follow=1, identity="Ada Byron ada@example.com")
+        """
+        selection = _texts(firms), everything, _texts(country), _texts(industry)
+        return self._run(Fetch(source, *selection, follow, accept_above, identity, llm))
 
     def train(self, model: str | GraphLLM | None = None, *, decisions: bool = False) -> Outcome:
         """Train and save one model, or each relation's default. Returns one row per relation.
@@ -138,6 +163,11 @@ class JobMethods(ABC, Generic[Outcome]):
 
     @abstractmethod
     def _run(self, request: Request) -> Outcome: ...
+
+
+def _texts(one_or_several: str | Sequence[str]) -> tuple[str, ...]:
+    is_one = isinstance(one_or_several, str | int)
+    return tuple(map(str, [one_or_several] if is_one else one_or_several))
 
 
 def _absolute(file: File) -> str:

@@ -50,6 +50,9 @@ ray_option = click.option(
     callback=_save_option,
 )
 k_option = click.option("-k", default=DEFAULT_K, help="Candidates for each firm and role.")
+llm_option = click.option(
+    "--llm", is_flag=True, help="Have the configured language model summarise and judge reports."
+)
 encoding_option = click.option("--encoding", metavar="NAME", help="Such as shift_jis or cp1250.")
 
 
@@ -111,13 +114,17 @@ def graph_llm_from_options(
 
 
 def job_options(command: Callable[..., Any]) -> Callable[..., None]:
-    """Add `--queue` and `--ray`, and print what the command returns.
+    """Add `--ray` to `queue_option`."""
+    return ray_option(queue_option(command))
+
+
+def queue_option(command: Callable[..., Any]) -> Callable[..., None]:
+    """Add `--queue`, and print what the command returns.
 
     The command is passed `runner`: the graph, which runs a job at once, or else its queue.
     """
 
     @click.option("--queue", is_flag=True, help="Leave it to a worker, and print the job's id.")
-    @ray_option
     @wraps(command)
     def with_runner(queue: bool, **options: Any) -> None:
         graph = open_graph()

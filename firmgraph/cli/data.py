@@ -8,6 +8,7 @@ import click
 from firmgraph.cli.context import (
     common_options,
     encoding_option,
+    llm_option,
     open_graph,
     output_format,
     show,
@@ -82,10 +83,11 @@ def export(folder: str, form: str) -> None:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--firm", help="Whose report it is, where its cover and name do not say.")
 @encoding_option
+@llm_option
 @common_options
-def reports(paths: tuple[str, ...], firm: str | None, encoding: str | None) -> None:
+def reports(paths: tuple[str, ...], firm: str | None, encoding: str | None, llm: bool) -> None:
     """Describe firms from annual reports, and offer the links they name for review."""
-    show(open_graph().read_reports(*paths, firm=firm, encoding=encoding))
+    show(open_graph().read_reports(*paths, firm=firm, encoding=encoding, llm=llm))
 
 
 @click.command()

@@ -5,7 +5,18 @@ from functools import partial
 
 import click
 
-from firmgraph.cli import analysis, corrections, data, db, explore, gold, jobs, measure, models
+from firmgraph.cli import (
+    analysis,
+    corrections,
+    data,
+    db,
+    explore,
+    gold,
+    jobs,
+    measure,
+    models,
+    sources,
+)
 from firmgraph.cli.context import common_options
 from firmgraph.runtime.console import run_program
 
@@ -14,6 +25,7 @@ from firmgraph.runtime.console import run_program
     commands=[
         *explore.COMMANDS,
         *data.COMMANDS,
+        *sources.COMMANDS,
         *corrections.COMMANDS,
         *models.COMMANDS,
         *analysis.COMMANDS,

@@ -1,7 +1,8 @@
-"""The four jobs, as checked values that can be run at once or stored for a worker."""
+"""The jobs, as checked values that can be run at once or stored for a worker."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from pathlib import PurePath
 from typing import Any, ClassVar
 
@@ -16,6 +17,57 @@ HOLD_OUTS = ("firms", "sectors")
 INDUSTRY_PASSES = ("both", "with", "without")
 # The states of a job that has not ended.
 OPEN_STATES = ("queued", "running")
+# Each public source, with the options of a fetch that it takes.
+SOURCE_OPTIONS = {
+    "listed": ("everything", "countries", "industries"),
+    "sec": ("firms", "industries", "follow", "accept_above", "identity", "llm"),
+    "gleif": ("firms",),
+}
+# The confidence from which a fetch adds a link that it has read, without asking.
+ACCEPT_ABOVE = 0.9
+MAX_FOLLOW = 5
+
+
+@dataclass(frozen=True)
+class Fetch:
+    kind: ClassVar[str] = "fetch"
+    source: str
+    firms: Sequence[str] = ()
+    everything: bool = False
+    countries: Sequence[str] = ()
+    industries: Sequence[str] = ()
+    follow: int = 0
+    accept_above: float = ACCEPT_ABOVE
+    identity: str | None = None
+    llm: bool = False
+
+    def __post_init__(self) -> None:
+        parse_choice("source", list(SOURCE_OPTIONS), self.source)
+        words = {"everything": "all", "countries": "country", "industries": "industry"}
+        for option in fields(self)[1:]:
+            value = getattr(self, option.name)
+            is_given = value not in (option.default, [])
+            if is_given and option.name not in SOURCE_OPTIONS[self.source]:
+                word = words.get(option.name, option.name.replace("_", " "))
+                raise InputError(f"The source {self.source} does not take “{word}”.")
+        if self.everything and (self.countries or self.industries):
+            raise InputError("Add either all listed firms, or those of countries and industries.")
+        if self.source == "sec" and len(self.industries) > 1:
+            raise InputError("The source sec takes one industry at a time.")
+        if not 0 <= self.follow <= MAX_FOLLOW:
+            raise InputError(f"The steps to follow are from 0 to {MAX_FOLLOW}, not {self.follow}.")
+        if not 0 <= self.accept_above <= 1:
+            raise InputError(f"A confidence is from 0 to 1, not {self.accept_above}.")
+
+    @property
+    def model(self) -> str:
+        """What the list of jobs shows in place of a model."""
+        return self.source
+
+    @property
+    def adds_firms(self) -> bool:
+        """Whether it has anything to look for in a graph with no firms."""
+        return bool(self.firms or self.everything or self.countries or self.industries)
 
 
 @dataclass(frozen=True)
@@ -152,9 +204,11 @@ def benchmarked_models(relation: Relation) -> list[str]:
     ]
 
 
-Request = Train | Predict | Score | Benchmark
+Request = Fetch | Train | Predict | Score | Benchmark
 # A queued job is stored with these class names and their fields, so they are part of the schema.
-_CLASSES = {cls.__name__: cls for cls in (Train, Predict, Score, Benchmark, ZeroShot, GraphLLM)}
+_CLASSES = {
+    cls.__name__: cls for cls in (Fetch, Train, Predict, Score, Benchmark, ZeroShot, GraphLLM)
+}
 
 
 def to_json(request: Request) -> str:
@@ -162,10 +216,10 @@ def to_json(request: Request) -> str:
 
 
 def from_json(text: str) -> Request:
-    def decode_object(fields: dict[str, Any]) -> Any:
-        if "relation" in fields:
-            fields["relation"] = Relation(fields["relation"])
-        return _CLASSES[fields.pop("class")](**fields)
+    def decode_object(values: dict[str, Any]) -> Any:
+        if "relation" in values:
+            values["relation"] = Relation(values["relation"])
+        return _CLASSES[values.pop("class")](**values)
 
     request: Request = json.loads(text, object_hook=decode_object)
     return request

@@ -35,7 +35,7 @@ LONG_CHINESE_NAME = 4
 MAX_ABBREVIATION = 3
 
 _CAPITALISED = r"[A-Z][\w&'’-]*"
-_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!Inc|Ltd)(?<!Corp)(?<!Co)[.!?]\s+|[\n。]")
+SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!Inc|Ltd)(?<!Corp)(?<!Co)[.!?]\s+|[\n。]")
 _OPENING = re.compile(r"[\W\d]*")
 _WORD_BEFORE = re.compile(r"([A-Za-z][A-Za-z'’-]*)(?: &)?[ -]$")
 _NAME_GOES_ON = re.compile(r"(?: &| of)? [A-Z][a-z]|-\w")
@@ -95,8 +95,8 @@ def read(text: str, start: int, end: int, is_listed: bool) -> Reading:
     """How to read a name that has no legal form. `is_listed`: it is listed next to a sure name."""
     if HAN_CHARACTER.search(text, start, end):
         return _read_chinese(text, start, end, is_listed)
-    before = _SENTENCE_END.split(text[max(0, start - ENGLISH_WINDOW) : start])[-1]
-    after = _SENTENCE_END.split(text[end : end + ENGLISH_WINDOW], maxsplit=1)[0]
+    before = SENTENCE_END.split(text[max(0, start - ENGLISH_WINDOW) : start])[-1]
+    after = SENTENCE_END.split(text[end : end + ENGLISH_WINDOW], maxsplit=1)[0]
     return _read_english(before, text[start:end], after, is_listed)
 
 

@@ -8,14 +8,12 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import numpy as np
 from ahocorasick_rs import AhoCorasick
 
 from firmgraph.domain.firms import Firm
 from firmgraph.names.context import Reading, read
 from firmgraph.names.keys import without_legal_form
 from firmgraph.names.language import HAN, HAN_CHARACTER
-from firmgraph.runtime.arrays import Pairs
 
 _LEADING_HAN = re.compile(f"[{HAN}]{{2,}}(?=[-*(（])")
 _INSIDE_WORD = re.compile("[0-9A-Za-z\u00c0-\u052f]{2}")
@@ -65,14 +63,6 @@ class NameFinder:
         """Pickles the firms alone. Models go to a cluster pickled, and the automaton cannot be."""
         return NameFinder, (self._firms,)
 
-    def mentions(self, index: int, firm: Firm) -> Pairs:
-        """(index, j) wherever the firm's profile names firm j by a name that it does not share."""
-        mentioned: set[int] = set()
-        for profile in firm.profiles:
-            for named_firms, _, _ in self.find(profile, index):
-                mentioned |= named_firms
-        return np.array([(index, j) for j in sorted(mentioned)], np.int64).reshape(-1, 2)
-
     def find(self, text: str, author: int | None = None) -> Iterator[tuple[set[int], int, int]]:
         """For each sure name in the text, the indices of the firms that have it, its start and end.
 
@@ -121,12 +111,6 @@ def _with_lists_read(text: str, matches: list[Match]) -> list[Match]:
         if other.reading < sure.reading is Reading.NAME and _SEPARATOR.fullmatch(text, *gap):
             matches[j] = other._replace(reading=_read(text, other.start, other.end, is_listed=True))
     return matches
-
-
-def find_mentions(firms: Sequence[Firm]) -> Pairs:
-    """(i, j) wherever the profile of firm i names firm j."""
-    finder = NameFinder(firms)
-    return np.concatenate([finder.mentions(i, firm) for i, firm in enumerate(firms)])
 
 
 def quote_mentions(firm: Firm, named: Sequence[Firm]) -> list[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from firmgraph.domain.models import TRAINED_MODELS, GraphLLM, ZeroShot, model_name
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
-from firmgraph.domain.requests import Predict, Request, Score, Train
+from firmgraph.domain.requests import Benchmark, Predict, Score, Train
 from firmgraph.errors import InputError, ModelError
 from firmgraph.graph import jobs, predictions, runs
 from firmgraph.models import saved
@@ -25,7 +25,7 @@ from firmgraph.runtime.progress import log
 VALIDATION_COLUMNS = ("recall@10", "rule", "rule_recall@10", "hidden_links")
 
 
-def run_request(state: State, request: Request) -> pd.DataFrame:
+def run_request(state: State, request: Train | Predict | Score | Benchmark) -> pd.DataFrame:
     match request:
         case Train():
             return train(state, request.model, request.decisions)

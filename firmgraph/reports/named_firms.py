@@ -1,13 +1,29 @@
 """The firms that a report names, and in what role."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
+from firmgraph.models.text.roles import ROLES, Passage, Span, role_probabilities
 from firmgraph.names.mentions import NameFinder
-from firmgraph.reports import producer
-from firmgraph.reports.documents import sentences
+from firmgraph.reports.organisations import Kind, Organisation, find_organisations
+from firmgraph.reports.revenue_shares import revenue_shares
+from firmgraph.reports.statements import Statement, statements
+from firmgraph.runtime.arrays import Floats
+
+# A role that is less likely than this is not worth a review.
+MIN_CONFIDENCE = 0.5
+# A firm that a report names throughout is judged on this many sentences, spread over it.
+MAX_SENTENCES_PER_FIRM = 12
+# Of many sentences, one may be misread. So a role counts in full only with this mean probability.
+FULL_SUPPORT = 0.25
+
+# For each passage, a row for each of its names with the probability of each of ROLES.
+Judge = Callable[[Sequence[Passage]], list[Floats]]
 
 
 class NamedFirm(NamedTuple):
@@ -23,18 +39,98 @@ class NamedFirm(NamedTuple):
     aliases: tuple[str, ...] = ()
 
 
+class _Verdict(NamedTuple):
+    """What one statement says of one firm."""
+
+    statement: Statement
+    probabilities: Floats
+    revenue_share: float | None
+
+
 class LinkReader:
     """Reads reports for links. The names of `known` firms are found even if the tagger fails."""
 
-    def __init__(self, known: Sequence[Firm]) -> None:
+    def __init__(self, known: Sequence[Firm], judge: Judge = role_probabilities) -> None:
         self._finder = NameFinder(known)
+        self._judge = judge
 
     def read(self, paragraphs: Iterable[str], own_names: Sequence[str]) -> list[NamedFirm]:
         """Each firm that the paragraphs name, once for each role, with its best quote."""
-        return [
-            NamedFirm(name, producer._nearest_cue_role(name, sentence), sentence, 0.5)
-            for paragraph in paragraphs
-            for sentence in filter(producer._may_name_a_partner, sentences(paragraph))
-            for _, start, end in self._finder.find(sentence)
-            if (name := sentence[start:end]) not in own_names
-        ]
+        found = statements(paragraphs)
+        sentences = [statement.sentence for statement in found]
+        organisations = find_organisations(sentences, own_names, self._finder)
+        named: defaultdict[int, list[tuple[Span, Organisation]]] = defaultdict(list)
+        for organisation in organisations:
+            for index, span in organisation.places:
+                named[index].append((span, organisation))
+        firms = [firm for firm in organisations if firm.kind is Kind.FIRM]
+        chosen = sorted({index for firm in firms for index in _sample_of_sentences(firm)})
+        mentions = [_without_definitions(sentences[index], named[index]) for index in chosen]
+        passages = [_passage(found[i], names) for i, names in zip(chosen, mentions, strict=True)]
+
+        verdicts: defaultdict[Organisation, list[_Verdict]] = defaultdict(list)
+        for index, names, rows in zip(chosen, mentions, self._judge(passages), strict=True):
+            others = [(span, firm) for span, firm in names if firm.kind is Kind.FIRM]
+            for firm, verdict in _verdicts(found[index], others, rows):
+                verdicts[firm].append(verdict)
+        return [link for firm, said in verdicts.items() for link in _links(firm, said)]
+
+
+def _sample_of_sentences(firm: Organisation) -> list[int]:
+    indices = sorted({index for index, _ in firm.places})
+    return indices[:: -(-len(indices) // MAX_SENTENCES_PER_FIRM)]
+
+
+def _without_definitions(
+    sentence: str, names: list[tuple[Span, Organisation]]
+) -> list[tuple[Span, Organisation]]:
+    """The names in order. `Alder Cells ("Alder")` counts as one."""
+    joined: list[tuple[Span, Organisation]] = []
+    for (start, end), organisation in sorted(names, key=lambda name: name[0]):
+        gap = sentence[joined[-1][0][1] : start] if joined else ""
+        if joined and joined[-1][1] is organisation and gap.strip(' ,(（“"') in ("", "or"):
+            closing = len(sentence[end:]) - len(sentence[end:].lstrip('”")）'))
+            joined[-1] = ((joined[-1][0][0], end + closing), organisation)
+        else:
+            joined.append(((start, end), organisation))
+    return joined
+
+
+def _passage(statement: Statement, names: list[tuple[Span, Organisation]]) -> Passage:
+    shift = len(statement.text) - len(statement.sentence)
+
+    def spans(kind: Kind) -> list[Span]:
+        return [(start + shift, end + shift) for (start, end), firm in names if firm.kind is kind]
+
+    return Passage(statement.text, spans(Kind.FIRM), spans(Kind.OWN))
+
+
+def _verdicts(
+    statement: Statement, names: list[tuple[Span, Organisation]], rows: Floats
+) -> Iterator[tuple[Organisation, _Verdict]]:
+    """One verdict for each firm, however often the statement names it."""
+    firms = list(dict.fromkeys(firm for _, firm in names))
+    of_firm = {firm: rows[[other is firm for _, other in names]].mean(axis=0) for firm in firms}
+    first_spans = {firm: span for span, firm in reversed(names)}
+    customers = [firm for firm in firms if ROLES[of_firm[firm].argmax()] is Role.CUSTOMER]
+    found = revenue_shares(statement, [first_spans[firm] for firm in customers])
+    shares = dict(zip(customers, found, strict=True))
+    for firm in firms:
+        yield firm, _Verdict(statement, of_firm[firm], shares.get(firm))
+
+
+def _links(firm: Organisation, verdicts: list[_Verdict]) -> Iterator[NamedFirm]:
+    name, *aliases = firm.names
+    by_role = np.stack([verdict.probabilities for verdict in verdicts]).T
+    for role, probabilities in zip(ROLES, by_role, strict=True):
+        confidence = probabilities.max() * min(1, probabilities.mean() / FULL_SUPPORT)
+        if role is None or confidence < MIN_CONFIDENCE:
+            continue
+        best = verdicts[probabilities.argmax()]
+        share = None
+        if role is Role.CUSTOMER:
+            # The quote has to bear out the share, so a sentence that states one is preferred.
+            best = next((verdict for verdict in verdicts if verdict.revenue_share), best)
+            share = best.revenue_share
+        quote = best.statement.quote
+        yield NamedFirm(name, role, quote, round(float(confidence), 2), share, tuple(aliases))

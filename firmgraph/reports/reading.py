@@ -5,62 +5,87 @@ from pathlib import Path
 
 import pandas as pd
 
+from firmgraph.domain.findings import FoundFirm
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.kinds import Kind
 from firmgraph.errors import InputError
-from firmgraph.graph import facts, reviews
-from firmgraph.graph.reviews import Review
-from firmgraph.graph.store import Store
+from firmgraph.graph import facts
+from firmgraph.graph.store import Row, Store
+from firmgraph.ingest.link_reviews import queue_links
 from firmgraph.ingest.loader import load_rows
 from firmgraph.ingest.reading import files_in
-from firmgraph.llm.factory import configured_language_model
 from firmgraph.names.directory import Directory
 from firmgraph.names.keys import any_names_similar
-from firmgraph.names.mentions import NameFinder
-from firmgraph.reports import producer
 from firmgraph.reports.documents import SUFFIXES, Document, read_document
-from firmgraph.reports.summaries import describe_firm
-from firmgraph.runtime.progress import progress
+from firmgraph.reports.found_links import found_links
+from firmgraph.reports.profiles import best_effort_profile
+from firmgraph.reports.readers import ReportReader, report_reader
+from firmgraph.runtime.progress import log, progress
+
+SOURCE = "report"
 
 
 def read_reports(
-    store: Store, paths: Sequence[Path], firm: str | None, encoding: str | None
+    store: Store, paths: Sequence[Path], firm: str | None, encoding: str | None, llm: bool
 ) -> pd.DataFrame:
     """Loads each report's description, and queues its links for review. Returns a row for each."""
     files = [file for path in paths for file in files_in(path, SUFFIXES)]
     if firm and len(files) != 1:
         raise InputError("--firm goes with one report.")
     directory = facts.read_directory(store)
-    # Every report is read, and its firm found, before the language model starts on any.
+    # Every report is opened, and its firm found, before anything is written.
     documents = [read_document(file, encoding) for file in progress("Opening", files, unit="file")]
     owners = [_reporting_firm(store, directory, document, firm) for document in documents]
-    model = configured_language_model(store.workspace.subfolder("cache"))
-    name_finder = NameFinder(list(directory.firms.values()))
+    reader = report_reader(directory, store.workspace.subfolder("cache"), llm)
+    # The oldest go first, so that a firm is left with its latest description.
+    order = sorted(range(len(files)), key=lambda i: str(documents[i].date or ""))
+    described = {owner.id for owner in owners if owner.profiles}
+    rows = {}
+    for i in progress("Reading", order, unit="report"):
+        rows[i] = _read(
+            store, directory, reader, documents[i], owners[i], owners[i].id in described
+        )
+        if rows[i]["description"]:
+            described.add(owners[i].id)
+    return pd.DataFrame([rows[i] for i in range(len(files))])
 
-    rows = []
-    for document, owner in progress("Reading", list(zip(documents, owners, strict=True))):
-        file = Path(document.name).name
-        description = describe_firm(model, document)
-        named_firms = list(producer.named_firms(model, document, name_finder))
+
+def _read(
+    store: Store,
+    directory: Directory,
+    reader: ReportReader,
+    document: Document,
+    owner: Firm,
+    has_profile: bool,
+) -> Row:
+    file = Path(document.name).name
+    description = _description(reader, document, has_profile)
+    own_names = [*owner.names, *filter(None, [document.registrant])]
+    named_firms = reader.links.read(document.paragraphs, own_names)
+    import_id = None
+    if description or owner.id not in directory.firms:
         fields = {"id": owner.id, "name": owner.name, "description": description or ""}
         import_id = load_rows(store, Kind.FIRMS, file, [fields])
-        link_reviews = [
-            _link_review(directory, owner, named, file)
-            for named in named_firms
-            if not any_names_similar(owner.names, [named.name])
-        ]
-        reviews.add_reviews(store, link_reviews)
-        open_ids = {row["review"] for row in reviews.open_reviews(store)}
-        rows.append(
-            {
-                "file": document.name,
-                "firm": owner.id,
-                "to_review": len(open_ids & {review.id for review in link_reviews}),
-                "import": import_id,
-                "description": description,
-            }
-        )
-    return pd.DataFrame(rows)
+    links = found_links(document, FoundFirm(owner.name, id=owner.id), named_firms, directory)
+    waiting = queue_links(store, SOURCE, links, {})
+    return {
+        "file": document.name,
+        "firm": owner.id,
+        "to_review": len(waiting),
+        "import": import_id,
+        "description": description,
+    }
+
+
+def _description(reader: ReportReader, document: Document, has_profile: bool) -> str | None:
+    """The firm's new description. Without a business section, a report only fills a gap."""
+    if document.business_section or not (has_profile or document.form):
+        description = reader.describe(document) or best_effort_profile(document)
+        if description:
+            return description
+    cause = "is an amendment" if document.is_amendment else "has no business section that is found"
+    log.warning("%s %s, so it does not change its firm's description.", document.name, cause)
+    return None
 
 
 def _reporting_firm(
@@ -80,13 +105,6 @@ def _reporting_firm(
             f"Neither its cover nor its name says whose {document.name} is; give --firm."
         )
     return Firm(cover, cover)
-
-
-def _link_review(directory: Directory, owner: Firm, named: producer.NamedFirm, file: str) -> Review:
-    """The review that proposes a link between the reporting firm and a firm that it names."""
-    other = _find_unambiguous(directory, named.name) or named.name
-    first, second = (other, owner.id) if named.role.candidate_first else (owner.id, other)
-    return Review(named.role.relation.value, first, second, named.quote, file)
 
 
 def _find_unambiguous(directory: Directory, text: str) -> str | None:

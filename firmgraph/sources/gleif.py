@@ -21,7 +21,7 @@ from firmgraph.sources.gleif_matching import identifier_values, identify, search
 from firmgraph.sources.gleif_parents import Chain, Parent, chain_of
 from firmgraph.sources.gleif_records import Entity
 
-SOURCE = "GLEIF"
+SOURCE = "gleif"
 
 
 class _Result(NamedTuple):

@@ -70,10 +70,20 @@ def _show_content(name: str, workspace: str | None) -> None:
         if graph.totals()["firms"] or name in ("data", "jobs", "cypher"):
             show(graph)
         else:
-            st.info("This graph is empty. Load your firms and links on the Data page.")
-            st.page_link(
-                st.session_state.pages["data"], label="Load files", icon=":material/upload:"
-            )
+            _show_ways_to_start()
     except firmgraph.FirmgraphError as error:
         widgets.show_error(error)
         st.button("Try again")
+
+
+def _show_ways_to_start() -> None:
+    from firmgraph.ui.screens import data_fetch
+
+    st.info(
+        "This graph is empty. A list of your suppliers' names is enough to start: public sources "
+        "can fill in their profiles, countries and links."
+    )
+    if st.button("Start from a list of names", type="primary"):
+        st.session_state.section = data_fetch.TITLE
+        st.switch_page(st.session_state.pages["data"])
+    st.page_link(st.session_state.pages["data"], label="Load files", icon=":material/upload:")

@@ -17,6 +17,7 @@ from firmgraph.models.linalg.matrices import (
 from firmgraph.models.linalg.products import Factor, Product, transposed
 from firmgraph.models.ranker.recency import Recency
 from firmgraph.models.text import activities
+from firmgraph.models.text.mention_roles import ANY_ROLE, NAMED_ROLES
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats
 
@@ -153,14 +154,17 @@ def _prior_signals(relation: Relation, similarity: SimilarityIndex) -> Iterator[
 def _mention_signals(
     snapshot: Snapshot, similarity: SimilarityIndex
 ) -> Iterator[tuple[str, Signal]]:
-    """Whether one profile names the other firm, also weighted by how reliable that name is."""
-    mentions = similarity.mention_factor
+    """Whether one profile names the other firm, how reliable that name is, and in what role."""
+    mentions = similarity.mention_factors[ANY_ROLE]
     precision = _mention_precision(snapshot, similarity)
     weighted_mentions = Factor(similarity.mentions @ sparse.diags_array(precision))
     yield "a names b", Signal((mentions,))
     yield "b names a", Signal((mentions.T,))
     yield "a names b, a telling name", Signal((weighted_mentions,))
     yield "b names a, a telling name", Signal((weighted_mentions.T,))
+    for role in NAMED_ROLES:
+        yield f"a names b as {role}", Signal((similarity.mention_factors[role],))
+        yield f"b names a as {role}", Signal((similarity.mention_factors[role].T,))
 
 
 def _path_signals(

@@ -16,7 +16,6 @@ from firmgraph.errors import ModelError
 from firmgraph.models.linalg import array_files
 from firmgraph.models.linalg.kernels import top_k_columns
 from firmgraph.models.linalg.matrices import (
-    adjacency_matrix,
     blocks,
     l1_normalise_rows,
     l2_normalise_rows,
@@ -25,17 +24,18 @@ from firmgraph.models.linalg.matrices import (
 from firmgraph.models.linalg.products import Factor, RowBlock
 from firmgraph.models.text.activities import activity_shares
 from firmgraph.models.text.encoder import Encoder
+from firmgraph.models.text.mention_roles import ANY_ROLE, NAMED_ROLES, mention_matrices
 from firmgraph.models.text.tfidf import Vocabulary
-from firmgraph.names.mentions import NameFinder, find_mentions
+from firmgraph.names.mentions import NameFinder
 from firmgraph.runtime.arrays import Floats, Indices, Mask
 from firmgraph.runtime.progress import progress
 from firmgraph.runtime.threads import thread_map
 
-# Raise it when anything that the index is built from changes, such as the table of activities.
-CACHE_FORMAT = 3
+# Raise it when anything that the index is built from changes, such as the role classifier.
+CACHE_FORMAT = 4
 # Under any other name, the file that an earlier release wrote would be left behind.
 CACHE_FILE = "likeness.safetensors"
-_CACHED_FIELDS = ("centre", "embeddings", "tfidf", "mentions", "activities")
+_CACHED_FIELDS = ("centre", "embeddings", "tfidf", "activities")
 
 
 class NeighbourConfig(NamedTuple):
@@ -84,8 +84,8 @@ class SimilarityIndex:
     embeddings: Floats
     vocabulary: Vocabulary
     tfidf: sparse.csr_array
-    # Row i: the firms that the profile of firm i names.
-    mentions: sparse.csr_array
+    # For each role, row i: how probably the profile of firm i names each firm in that role.
+    mention_roles: dict[str, sparse.csr_array]
     # Row i: the shares of firm i's business activities, among those of the shipped prior.
     activities: sparse.csr_array
     # For each of NEIGHBOUR_CONFIGS, row i: weights that sum to one over firm i's neighbours.
@@ -97,7 +97,9 @@ class SimilarityIndex:
         # Shrunk towards zero, or the firms of a tiny graph would be pushed apart.
         centre = uncentred.sum(axis=0) / np.float32(uncentred.any(axis=1).sum() + 10)
         vocabulary, tfidf = Vocabulary.fit(firms)
-        mentions = adjacency_matrix(find_mentions(firms), len(firms))
+        mentions = mention_matrices(
+            firms, range(len(firms)), NameFinder(firms), encoder.cache_folder
+        )
         embeddings = _centred(uncentred, centre)
         shares = activity_shares(firms, encoder, uncentred)
         similarity = cls(
@@ -118,11 +120,13 @@ class SimilarityIndex:
         if metadata.get("key") == key:
             vocabulary = Vocabulary(metadata["terms"], arrays["idf"])
             parts = {name: arrays[name] for name in _CACHED_FIELDS}
+            parts["mention_roles"] = {r: arrays[f"named as {r}"] for r in (*NAMED_ROLES, ANY_ROLE)}
             neighbours = {name: arrays[f"{name} neighbours"] for name in NEIGHBOUR_CONFIGS}
             return cls(firms, encoder, vocabulary=vocabulary, neighbours=neighbours, **parts)
         built = cls.build(firms, encoder)
         arrays = {name: getattr(built, name) for name in _CACHED_FIELDS}
         arrays |= {f"{name} neighbours": matrix for name, matrix in built.neighbours.items()}
+        arrays |= {f"named as {role}": matrix for role, matrix in built.mention_roles.items()}
         arrays["idf"] = built.vocabulary.idf
         array_files.save(file, arrays, {"key": key, "terms": built.vocabulary.terms})
         return built
@@ -132,7 +136,7 @@ class SimilarityIndex:
         firms, last = [*self.firms, firm], len(self.firms)
         uncentred = self.encoder.firm_vectors([firm])
         vector = _centred(uncentred, self.centre)
-        mentions = self._name_finder.mentions(last, firm)
+        mentions = mention_matrices(firms, [last], self._name_finder, self.encoder.cache_folder)
         extended = replace(
             self,
             firms=firms,
@@ -141,9 +145,10 @@ class SimilarityIndex:
             activities=sparse.vstack(
                 [self.activities, activity_shares([firm], self.encoder, uncentred)], format="csr"
             ),
-            mentions=_with_appended_firm(
-                self.mentions, adjacency_matrix(mentions, last + 1)[[last]]
-            ),
+            mention_roles={
+                role: _with_appended_firm(matrix, mentions[role][[last]])
+                for role, matrix in self.mention_roles.items()
+            },
         )
         nearest = extended._find_neighbours(np.array([last]))
         neighbours = {
@@ -167,9 +172,14 @@ class SimilarityIndex:
     def tfidf_factor(self) -> Factor:
         return Factor(self.tfidf)
 
+    @property
+    def mentions(self) -> sparse.csr_array:
+        """Row i: the firms that the profile of firm i names, in any role or in none."""
+        return self.mention_roles[ANY_ROLE]
+
     @cached_property
-    def mention_factor(self) -> Factor:
-        return Factor(self.mentions)
+    def mention_factors(self) -> dict[str, Factor]:
+        return {role: Factor(matrix) for role, matrix in self.mention_roles.items()}
 
     @cached_property
     def industries(self) -> Indices:

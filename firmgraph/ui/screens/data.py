@@ -13,6 +13,7 @@ from firmgraph.ui.screens import (
     data_annual_reports,
     data_answers,
     data_by_hand,
+    data_fetch,
     data_imports,
     data_review,
     data_upload,
@@ -24,6 +25,7 @@ def show(graph: Graph) -> None:
     st.caption(" · ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in totals.items()))
     sections = {
         "Load files": data_upload.show,
+        data_fetch.TITLE: data_fetch.show,
         "Annual reports": data_annual_reports.show,
         "Review": data_review.show,
         "Past answers": data_answers.show,

@@ -1,4 +1,4 @@
-"""Uploading annual reports for the language model to read."""
+"""Uploading annual reports to be read."""
 
 from pathlib import Path
 
@@ -19,9 +19,7 @@ def show(graph: Graph) -> None:
         accept_multiple_files=True,
         key=f"reports {len(readings)}",
     )
-    st.caption(
-        "The language model describes each firm, and the links that a report names go to Review."
-    )
+    st.caption("Each report describes its firm, and the links that it names go to Review.")
     if not uploads:
         for table in readings[-1:]:
             widgets.show_table(table[["file", "firm", "to_review", "description"]])

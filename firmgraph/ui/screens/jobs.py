@@ -26,7 +26,7 @@ def show(graph: Graph) -> None:
     with form_column:
         _show_job_form(graph)
     with jobs_column:
-        _show_jobs(graph)
+        show_jobs(graph)
 
 
 def _show_job_form(graph: Graph) -> None:
@@ -79,12 +79,15 @@ def _cancel(graph: Graph, id_: str, name: str) -> str:
 
 
 @st.fragment(run_every=1)
-def _show_jobs(graph: Graph) -> None:
+def show_jobs(graph: Graph, kind: str | None = None) -> None:
+    """The latest jobs, of every kind or of one."""
     st.subheader("Jobs", anchor=False)
     try:
-        table = graph.queue.jobs().head(JOBS_SHOWN)
+        table = graph.queue.jobs()
+        table = (table[table["kind"] == kind] if kind else table).head(JOBS_SHOWN)
         if table.empty:
-            st.info("No job has been started yet. Train first, then predict.")
+            advice = "" if kind else " Train first, then predict."
+            st.info(f"No {kind or 'job'} has been started yet.{advice}")
         for job in missing_as_none(table).to_dict("records"):
             _show_job(graph, job)
     except FirmgraphError as error:

@@ -1,0 +1,49 @@
+"""Loading a small pretrained encoder, and running it for an output at each token."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from firmgraph.errors import ModelError
+from firmgraph.runtime.arrays import Floats
+from firmgraph.runtime.progress import log, progress
+
+MAX_TOKENS = 256
+BATCH_SIZE = 16
+
+
+def load_pretrained(name: str, model_class: str) -> tuple[Any, Any]:
+    """The tokenizer, and the model on the best device. `model_class` is one of transformers'."""
+    log.info("Loading %s", name)
+    import transformers
+
+    from firmgraph.runtime.devices import best_device, fastest_dtype
+
+    transformers.utils.logging.disable_progress_bar()
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        model = getattr(transformers, model_class).from_pretrained(name)
+    except Exception as error:  # Each library on the way from the hub has errors of its own.
+        cause = str(error).partition("\n")[0]
+        raise ModelError(f"The model {name} could not be loaded: {cause}") from error
+    return tokenizer, model.to(best_device(), fastest_dtype(best_device())).eval()
+
+
+def token_outputs(
+    tokenizer: Any, model: Any, texts: Sequence[str], step: str
+) -> list[tuple[Any, Floats]]:
+    """For each text, its tokens as a `tokenizers.Encoding`, and the model's output at each."""
+    import torch
+
+    encodings = tokenizer(list(texts), truncation=True, max_length=MAX_TOKENS).encodings
+    # Texts of like length go together, so that little is padding.
+    order = sorted(range(len(texts)), key=lambda i: len(encodings[i]))
+    outputs = {}
+    with progress(step, total=len(texts), unit="sentence") as bar:
+        for start in range(0, len(order), BATCH_SIZE):
+            batch = order[start : start + BATCH_SIZE]
+            ids = {"input_ids": [encodings[i].ids for i in batch]}
+            with torch.inference_mode():
+                output = model(**tokenizer.pad(ids, return_tensors="pt").to(model.device))[0]
+            outputs.update(zip(batch, output.float().cpu().numpy(), strict=True))
+            bar.update(len(batch))
+    return [(tokens, outputs[i]) for i, tokens in enumerate(encodings)]
