@@ -12,6 +12,19 @@ PROFILE_FIELD = re.compile(f"description({LANGUAGE_SUFFIX})?")
 
 # The fields that say where in its country a firm is. The first that it has is used.
 REGION_FIELDS = ("state", "province", "region", "city")
+# The property that says which source gave each fetched field, as in ["country: listed"].
+FIELD_SOURCES = "field_sources"
+
+
+def field_source(field: str, source: str) -> str:
+    return f"{field}: {source}"
+
+
+def field_sources(fields: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Each fetched field of the firm with these stored properties, and its source."""
+    entries = fields.get(FIELD_SOURCES)
+    parts = [str(entry).partition(": ") for entry in entries] if isinstance(entries, list) else []
+    return [(field, source) for field, _, source in parts]
 
 
 def split_labels(text: str) -> tuple[str, ...]:

@@ -19,6 +19,8 @@ class Use(StrEnum):
     # An end of a corrected link. The correction says nothing unless some other import has the link.
     AMENDMENT = "amendment"
     EDIT = "edit"
+    # It points to a firm as an edit does, with what a fetch has found. That only fills gaps.
+    FILL = "fill"
     REMOVAL = "removal"
     # These come in pairs: the firm to keep and the other, or the two ends of the link.
     MERGE = "merge"
@@ -48,17 +50,30 @@ class Mention(NamedTuple):
     aliases: tuple[str, ...] = ()
     # The names of the other fields that it gives. Their values are large, and are kept apart.
     stated: tuple[str, ...] = ()
-    # The country that an edit gives its firm.
+    # The country that an edit or a fill gives its firm.
     new_country: str = ""
     # Lone letters. It counts only while some other mention has one as its id or ticker.
     awaits: str = ""
     # The type and direction of the collaboration that is removed, as in an edge's key.
     qualifier: str = ""
+    # The public source that it is from, such as "listed". Empty if it is the user's own.
+    fetched_from: str = ""
+    # What the source of a fill calls the firm. Its other names are the `aliases`.
+    new_name: str = ""
+    new_identifiers: tuple[str, ...] = ()
 
     @property
     def identity(self) -> tuple[object, ...]:
         """Equal for mentions that refer to their firm in the same words."""
         return self[1:7]
+
+    @property
+    def as_found(self) -> "Mention":
+        """A fill in its source's words, and not those that it points with. Any other as it is."""
+        if self.use is not Use.FILL:
+            return self
+        identity = ("", "", self.new_name, self.new_identifiers, self.new_country, False)
+        return Mention(Use.ROW, *identity, self.aliases, fetched_from=self.fetched_from)
 
     @property
     def label(self) -> str:

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from firmgraph.domain.firms import FIELD_SOURCES
 from firmgraph.graph.store import Row, Store, Transaction
 
 BATCH = 5_000
 # Imports add to these fields, and overwrite the others.
-LIST_FIELDS = ("aliases", "identifiers", "reports", "imports")
+LIST_FIELDS = ("aliases", "identifiers", "reports", "imports", FIELD_SOURCES)
 
 _READ = "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN collect(properties(f)) AS firms"
 _EACH = "UNWIND $ids AS id MATCH (f:Firm {id: id})"

@@ -1,4 +1,4 @@
-"""Import nodes: one for each loaded table, identified by its kind and content, or correction."""
+"""Import nodes: one for each correction, and for each table or fetch, identified by its content."""
 
 from collections.abc import Sequence
 
@@ -47,6 +47,12 @@ def finish(store: Store, import_id: str, rows: int, rejected: int, report: Row) 
         latest={name: report.get(name) for name in REPORT_FIELDS if name not in FIRST_REPORT},
     )
     mark_changed(store)
+
+
+def note_unchanged(store: Store, import_id: str) -> None:
+    """Record that a finished import has never changed the graph, so makes no prediction stale."""
+    query = "MATCH (i:Import {id: $id}) SET i.changed = datetime({epochSeconds: 0})"
+    store.write(query, id=import_id)
 
 
 def note_left_out(store: Store, import_ids: Sequence[str], lines: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from firmgraph.domain.firms import Firm
+from firmgraph.domain.firms import FIELD_SOURCES, Firm
 from firmgraph.domain.mentions import NO_IMPORT, Member, Mention, Source, Use
 from firmgraph.graph.store import Row, Store, Transaction
 
@@ -123,7 +123,7 @@ def fixed_mention(properties: Row, use: Use = Use.ROW) -> tuple[Mention, Row]:
     mention = Mention(
         use, "", firm.id, firm.name, firm.identifiers, firm.country, True, firm.aliases
     )
-    held = ("id", "name", "aliases", "identifiers", "imports")
+    held = ("id", "name", "aliases", "identifiers", "imports", FIELD_SOURCES)
     return mention, {k: v for k, v in properties.items() if k not in held and v is not None}
 
 
@@ -146,6 +146,7 @@ def _firms_of_batch(source: Source, number: int) -> Row:
 def _parse_mention(values: list[Any]) -> Mention:
     use, text, id_, name, identifiers, country, fixed, aliases, stated, *others = values
     identity = (text, id_, name, tuple(identifiers), sys.intern(country), fixed)
+    others = [tuple(value) if isinstance(value, list) else value for value in others]
     return Mention(_USES[use], *identity, tuple(aliases), _shared(*stated), *others)
 
 

@@ -29,7 +29,11 @@ WITH question WHERE NOT EXISTS { (:Review {id: question.id}) }
 MERGE (q:Review {id: question.id}) SET q += question, q.asked = datetime()
 """
 # The second firm survives a merge, unless only the first has a row of its own.
-_IS_LISTED = "({0}.id <> {0}.name AND size({0}.imports) > 0 OR {0}.description IS NOT NULL)"
+_IS_LISTED = (
+    "(({0}.id <> {0}.name AND size({0}.imports) > 0 OR {0}.description IS NOT NULL) "
+    # A firm that has its name from a fetch has none.
+    "AND none(entry IN coalesce({0}.field_sources, []) WHERE entry STARTS WITH 'name: '))"
+)
 _SURVIVOR = (
     f"CASE WHEN {_IS_LISTED.format('a')} AND NOT {_IS_LISTED.format('b')} THEN a.id ELSE b.id END"
 )

@@ -1,17 +1,20 @@
 """A firm as a cluster of mentions: its id, and the fields that follow from them. No I/O."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain, count
 from typing import Any
 
 from firmgraph.domain.firms import PROFILE_FIELD, Firm
 from firmgraph.domain.mentions import NO_IMPORT, Member, Mention, Use
+from firmgraph.ingest.gap_filling import Gaps, is_nameless
 from firmgraph.names import identifiers
 from firmgraph.names.keys import name_key
 
 Fields = dict[str, Any]
+_STATING = (Use.ROW, Use.MERGE, Use.FILL)
 
 
 @dataclass(eq=False, slots=True)
@@ -50,6 +53,11 @@ class Cluster:
     @property
     def has_table_id(self) -> bool:
         return any(is_table_id(member.mention) for member in self.members)
+
+    @property
+    def is_fetched(self) -> bool:
+        """Whether only fetches have it. The user's own mentions come before theirs."""
+        return bool(self.members[0].mention.fetched_from)
 
     def parts(self) -> Iterator["Cluster"]:
         """What it has absorbed and then itself, so that its own fields win."""
@@ -100,6 +108,8 @@ def _shared_set(*items: str) -> frozenset[str]:
 
 def id_without_table(members: list[Member]) -> str:
     """The id of a firm that no row gives one. It is from its oldest mention, so that it stays."""
+    if members[-1].mention.fetched_from and any(m.mention.use is Use.ROW for m in _own(members)):
+        members = _own(members)
     oldest = min(members, key=_age).mention
     return oldest.text or next(iter(oldest.identifiers), oldest.name)
 
@@ -109,12 +119,22 @@ def disambiguated_id(id_: str, name: str) -> str:
     return f"{id_} #{hashlib.sha256(name_key(name).core.encode()).hexdigest()[:6]}"
 
 
+def unused_id(id_: str, name: str, taken: Container[str]) -> str:
+    if id_ not in taken:
+        return id_
+    names = chain([name], (f"{name} {number}" for number in count(2)))
+    return next(new for other in names if (new := disambiguated_id(id_, other)) not in taken)
+
+
 def other_id(id_: str) -> str:
     return identifiers.identifier(identifiers.OTHER_ID, id_)
 
 
 def firm_fields(cluster: Cluster, fields_of: Callable[[Member], Fields]) -> Fields:
-    """Every property of the firm. A later import wins a field, and a correction wins over all."""
+    """Every property of the firm. A later import wins a field, and a correction wins over all.
+
+    A fetch only fills the gaps that these leave.
+    """
     name = _name(cluster)
     fields: Fields = {}
     aliases: list[str] = []
@@ -122,23 +142,29 @@ def firm_fields(cluster: Cluster, fields_of: Callable[[Member], Fields]) -> Fiel
     reports: list[str] = []
     edits = []
     stating = []
+    fetched: list[list[Member]] = []
     for part in cluster.parts():
+        of_part = []
         telling = [m for m in (*part.members, *part.pointers) if not m.mention.is_bare]
         for member in sorted(telling, key=_loading_order) if len(telling) > 1 else telling:
             mention = member.mention
             if mention.use is Use.EDIT:
                 edits.append(member)
+            elif mention.fetched_from:
+                of_part.append(member)
             elif mention.stated:
                 stated = fields_of(member)
                 fields |= stated
                 reports += stated.get("reports", ())
-            if mention.use.makes_firm:
+            if mention.use.makes_firm and not mention.fetched_from:
                 aliases += [*mention.aliases, _other_name(mention, part, name)]
                 known += mention.identifiers
                 if mention.id and mention.id != cluster.id and mention.use is Use.ROW:
                     known += [] if mention.id in mention.identifiers else [other_id(mention.id)]
-            if mention.stated or mention.identifiers or mention.use in (Use.ROW, Use.MERGE):
+            if mention.stated or mention.identifiers or mention.use in _STATING:
                 stating.append(member.source)
+        if of_part:
+            fetched.insert(0, of_part)
         if part is not cluster:
             known.append(other_id(part.id))
             if (absorbed_name := _name(part)) not in known:
@@ -151,6 +177,9 @@ def firm_fields(cluster: Cluster, fields_of: Callable[[Member], Fields]) -> Fiel
             # Files go on using the old name.
             fields["aliases"] = [*(fields["aliases"] or ()), fields["name"]]
         fields |= edit
+    if fetched:
+        has_name = not (cluster.is_fetched or _lacks_name(cluster, name, fetched))
+        Gaps(fields, edits, has_name).fill(fetched, fields_of)
     fields["aliases"] = [alias for alias in fields["aliases"] or () if alias != fields["name"]]
     for list_field in ("aliases", "identifiers", "reports"):
         fields[list_field] = (fields[list_field] and _distinct(fields[list_field])) or None
@@ -173,18 +202,30 @@ def overridden_imports(stated: dict[Member, Fields], fields: Fields) -> set[str]
 
 def _name(cluster: Cluster) -> str:
     """The latest name in a row that has the firm's id, or else the oldest in any row or link."""
-    named = [member for member in cluster.members if member.mention.name]
+    members = cluster.members
+    if members[-1].mention.fetched_from:
+        members = _own(members) or members
+    named = [member for member in members if member.mention.name]
     if len(named) == 1 and named[0].mention.use is Use.ROW:
         return named[0].mention.name
     rows = [member for member in named if member.mention.use is Use.ROW]
     if own_rows := [member for member in rows if _has_id(member.mention, cluster)]:
         return max(own_rows, key=_loading_order).mention.name
     if not named:
-        return cluster.id if cluster.members[0].mention.id else id_without_table(cluster.members)
+        return cluster.id if members[0].mention.id else id_without_table(members)
     name = min(rows or named, key=_age).mention.name
     # A cell that came first keeps its spelling, unless it was an identifier or an alias.
-    text = "" if rows else min(cluster.members, key=_age).mention.text
+    text = "" if rows else min(members, key=_age).mention.text
     return text if text and name_key(text).core == name_key(name).core else name
+
+
+def _lacks_name(cluster: Cluster, name: str, fetched: list[list[Member]]) -> bool:
+    found = [i for part in fetched for m in part for i in m.mention.as_found.identifiers]
+    return is_nameless(name, [member.mention for member in _own(cluster.members)], found)
+
+
+def _own(members: list[Member]) -> list[Member]:
+    return [member for member in members if not member.mention.fetched_from]
 
 
 def _other_name(mention: Mention, cluster: Cluster, name: str) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from firmgraph.domain.currencies import AMOUNT, CURRENCY
+from firmgraph.domain.firms import FIELD_SOURCES
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.spellings import word_key
 from firmgraph.errors import InputError
@@ -17,7 +18,7 @@ from firmgraph.tables.reader import Table
 from firmgraph.tables.sheet import listed
 
 # Extra columns become properties of firms, unless they have one of these names.
-RESERVED_FIELDS = {"id", "name", "imports", *ADDED_COLUMNS}
+RESERVED_FIELDS = {"id", "name", "imports", FIELD_SOURCES, *ADDED_COLUMNS}
 # Only a table of firms can fill these, since they hold lists.
 LIST_FIELDS = ("aliases", "identifiers", "reports")
 # These describe a firm wherever they follow its role, as in supplier_city. Any other ending may

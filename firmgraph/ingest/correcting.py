@@ -60,7 +60,12 @@ class Corrections:
             mention = firm if isinstance(firm, Mention) else self._pointer_to(firm)
             own_aliases = mention.aliases if use is Use.SPLIT else aliases
             pointer = mention._replace(
-                use=use, aliases=own_aliases, stated=(), new_country=country, qualifier=qualifier
+                use=use,
+                fetched_from="",
+                aliases=own_aliases,
+                stated=(),
+                new_country=country,
+                qualifier=qualifier,
             )
             self._stored.append(source, pointer, stated)
         self._titles[source.import_id] = title
@@ -79,16 +84,7 @@ class Corrections:
 
     def best_mention(self, firm: str, mentions: Sequence[Mention]) -> Mention:
         """The one that identifies the firm best."""
-
-        def fitness(mention: Mention) -> tuple[bool, bool, bool]:
-            own_id = mention.id or mention.text or next(iter(mention.identifiers), mention.name)
-            # Named as a firm that was merged in, the correction goes with that if they are parted.
-            spellings = (own_id.casefold(), mention.name.casefold())
-            is_called = self._called.get(firm) in spellings
-            is_own = firm in (own_id, disambiguated_id(own_id, mention.name))
-            return is_called, is_own, mention.use is Use.ROW
-
-        return max(mentions, key=fitness)
+        return best_mention(firm, mentions, self._called.get(firm, ""))
 
     def cluster(self, firm: str) -> Cluster | None:
         return resolve(self._store, self._stored).resolution.clusters.get(firm)
@@ -109,6 +105,21 @@ class Corrections:
         links.refresh_stale(self._store)
         for import_id in self._titles:
             imports.finish(self._store, import_id, 1, 0, {"notes": notes or None})
+
+
+def best_mention(firm: str, mentions: Sequence[Mention], called: str) -> Mention:
+    """The mention to point to the firm with. `called` is how it was named, in folded case."""
+    if len(mentions) == 1:
+        return mentions[0]
+
+    def fitness(mention: Mention) -> tuple[bool, bool, bool]:
+        own_id = mention.id or mention.text or next(iter(mention.identifiers), mention.name)
+        # Named as a firm that was merged in, the correction goes with that if they are parted.
+        is_called = bool(called) and called in (own_id.casefold(), mention.name.casefold())
+        is_own = firm in (own_id, disambiguated_id(own_id, mention.name))
+        return is_called, is_own, mention.use is Use.ROW
+
+    return max(mentions, key=fitness)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any
 
 from firmgraph.domain import spellings
 from firmgraph.domain.currencies import AMOUNT, CURRENCY
+from firmgraph.domain.firms import FIELD_SOURCES
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import firms
@@ -16,7 +17,7 @@ from firmgraph.tables import cells
 from firmgraph.tables.currencies import parse_currency
 
 # The properties of a firm that firmgraph keeps itself.
-_NOT_EDITABLE = ("id", "imports", "reports")
+_NOT_EDITABLE = ("id", "imports", "reports", FIELD_SOURCES)
 
 
 def parse_firm_field(name: str, value: Any) -> tuple[str, Any]:

@@ -36,9 +36,11 @@ def awaited_letters(
 def still_waiting(members: Sequence[Member]) -> list[Member]:
     """The mentions that await letters of which no other mention has any."""
     waiting = [member for member in members if member.mention.awaits]
+    if not waiting:
+        return []
     known = {
         word
-        for _, _, mention in (members if waiting else ())
+        for mention in (member.mention.as_found for member in members)
         if not mention.awaits
         for word in (mention.text, mention.id, mention.name, *mention.identifiers)
     }

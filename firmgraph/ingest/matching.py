@@ -2,14 +2,15 @@
 
 Mentions are taken from the best identified to the vaguest, and never in the order of loading. So
 the same files give the same firms in any order, and leaving out an import is the same as undoing
-it. Loading order decides only what a firm is called, so that a stored firm keeps its id.
+it. Loading order decides only what a firm is called, so that a stored firm keeps its id. What was
+fetched is matched after the user's own mentions, so that it never parts those or makes one vague.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, count, groupby
+from itertools import groupby
 from typing import Any
 
 from firmgraph.domain.firms import Firm, FirmReference
@@ -25,7 +26,9 @@ from firmgraph.ingest.clusters import (
     is_table_id,
     other_id,
     tables_of,
+    unused_id,
 )
+from firmgraph.ingest.fetch_matching import FetchMatching, add_fill
 from firmgraph.ingest.grouping import (
     best_named_first,
     by_evidence,
@@ -63,7 +66,8 @@ class Resolution:
         members = [member for source in sources for member in source.members()]
         pointers = [member for member in members if not member.mention.use.makes_firm]
         pointers.sort(key=lambda member: (member.source.last_load, member.position))
-        self._pointers = [member for member in pointers if member.mention.use is not Use.SPLIT]
+        fills = [member for member in pointers if member.mention.use is Use.FILL]
+        self._pointers = [m for m in pointers if m.mention.use not in (Use.SPLIT, Use.FILL)]
         self._pointed_at = {member.mention.identity for member in pointers}
         self._edited_countries: defaultdict[str, list[tuple[object, ...]]] = defaultdict(list)
         for _, _, mention in self._pointers:
@@ -73,9 +77,11 @@ class Resolution:
 
         members = [member for member in members if member.mention.use.makes_firm]
         # The mentions that have no firm, as a letter that they await is not known.
-        self.waiting = still_waiting(members)
+        self.waiting = still_waiting([*members, *fills])
         if waiting := set(self.waiting):
             members = [member for member in members if member not in waiting]
+        if fetched := [member for member in members if member.mention.fetched_from]:
+            members = [member for member in members if not member.mention.fetched_from]
         with_id, without_id, texts = by_evidence(members)
         groups = [group for id_, of_id in with_id.items() for group in self._split(id_, of_id)]
         groups = self._rejoin_disambiguated(groups)
@@ -92,6 +98,8 @@ class Resolution:
         self._choose_ids()
         self._follow_pointers()
         self._place_texts(texts)
+        if fetched or fills:
+            self._place_fetched(fetched, fills)
         self._apply_splits([member for member in pointers if member.mention.use is Use.SPLIT])
         self._choose_ids()
         self._follow_pointers(last=True)
@@ -172,7 +180,7 @@ class Resolution:
         for id_, _, cluster in sorted(
             claims, key=lambda claim: (not claim[1], claim[2].first_load)
         ):
-            chosen[_unused_id(id_, self.directory.firms[cluster.id].name, chosen)] = cluster
+            chosen[unused_id(id_, self.directory.firms[cluster.id].name, chosen)] = cluster
         if all(id_ == cluster.id for id_, cluster in chosen.items()):
             return
         firms = [replace(self.directory.firms[c.id], id=id_) for id_, c in chosen.items()]
@@ -217,7 +225,28 @@ class Resolution:
                 continue
             self._attach(self.clusters[found], members)
             if mention.country:
-                self._enrich(found, country=mention.country)
+                self.directory.enrich(found, country=mention.country)
+
+    def _place_fetched(self, fetched: list[Member], fills: list[Member]) -> None:
+        self._follow_pointers()
+        identities = {member.mention.identity for member in fetched}
+        of_own = []
+        of_fetched: list[Member] = []
+        homeless: list[Member] = []
+        for fill in fills:
+            is_of_fetched = fill.mention.identity in identities
+            if cluster := self._target(fill.mention, search=not is_of_fetched):
+                of_own.append((cluster, fill))
+            else:
+                (of_fetched if is_of_fetched else homeless).append(fill)
+        matching = FetchMatching(self.clusters, self.directory, [*self._pointers, *of_fetched])
+        for group in matching.run(fetched, of_own):
+            self._note_identities(group, group.members)
+        # The mention that these point to is gone, but some fetch may still have their firm.
+        for cluster, fill in [(self._target(m.mention, search=True), m) for m in homeless]:
+            if cluster:
+                cluster.pointers += (fill,)
+                add_fill(self.directory, cluster.id, fill.mention)
 
     def _holder(self, member: Member) -> Cluster | None:
         """The firm whose id the text is. A table that was loaded with the link is asked first."""
@@ -269,7 +298,7 @@ class Resolution:
         if doubts:
             self._doubt(cluster, doubts)
         if cluster.id in self.clusters:
-            cluster.id = _unused_id(cluster.id, firm.name, self.clusters)
+            cluster.id = unused_id(cluster.id, firm.name, self.clusters)
             firm = replace(firm, id=cluster.id)
         self.clusters[cluster.id] = cluster
         self.directory.add(firm)
@@ -287,7 +316,7 @@ class Resolution:
         cluster.tables |= group.tables
         self._attach(cluster, group.members)
         names = firm.names if group.members[0].mention.name else firm.aliases
-        self._enrich(cluster.id, names, firm.identifiers, firm.country)
+        self.directory.enrich(cluster.id, names, firm.identifiers, firm.country)
 
     def _attach(self, cluster: Cluster, members: list[Member]) -> None:
         cluster.members += members
@@ -298,20 +327,6 @@ class Resolution:
             for member in members:
                 if (identity := member.stored.identity) in self._pointed_at:
                     self._by_identity.setdefault(identity, cluster)
-
-    def _enrich(
-        self, id_: str, names: Sequence[str] = (), known: Sequence[str] = (), country: str = ""
-    ) -> None:
-        """Lets later mentions find the firm by these names and identifiers too."""
-        firm = self.directory.firms[id_]
-        enriched = replace(
-            firm,
-            aliases=tuple(dict.fromkeys(n for n in (*firm.aliases, *names) if n != firm.name)),
-            identifiers=tuple(dict.fromkeys([*firm.identifiers, *known])),
-            country=firm.country or country,
-        )
-        if enriched != firm:
-            self.directory.add(enriched)
 
     def _follow_pointers(self, last: bool = False) -> None:
         """Applies the edits whose firms are there by now, and at last every other correction.
@@ -342,11 +357,14 @@ class Resolution:
 
     def _rename(self, id_: str, edit: Mention) -> None:
         """Lets the firm be found by the names that an edit gives, and not by those it drops."""
+        if edit.use is Use.FILL:
+            add_fill(self.directory, id_, edit)
+            return
         firm = self.directory.firms[id_]
         if "aliases" in edit.stated and not {*firm.aliases} <= {*edit.aliases}:
             self.directory.firms[id_] = replace(firm, aliases=())
             self.directory = Directory(self.directory.firms.values())
-        self._enrich(id_, edit.aliases)
+        self.directory.enrich(id_, edit.aliases)
 
     def _target(self, pointer: Mention, search: bool) -> Cluster | None:
         """The firm that has this very mention. With `search`, failing that, one that matches it."""
@@ -395,7 +413,9 @@ class Resolution:
         other.parent = kept
         kept.absorbed += (other,)
         self._table_sizes.subtract(other.tables)
-        self._enrich(kept.id, firm.names, [*firm.identifiers, other_id(other.id)], firm.country)
+        self.directory.enrich(
+            kept.id, firm.names, [*firm.identifiers, other_id(other.id)], firm.country
+        )
 
     def _merge_no_longer_ambiguous(self) -> None:
         """A name that fits several firms means the one that those have been merged into."""
@@ -432,13 +452,6 @@ def _id_preference(member: Member) -> tuple[bool, bool, bool, int]:
     mention = member.mention
     is_row = mention.use is Use.ROW
     return not is_table_id(mention), not mention.fixed, not is_row, member.source.first_load
-
-
-def _unused_id(id_: str, name: str, taken: dict[str, Cluster]) -> str:
-    if id_ not in taken:
-        return id_
-    names = chain([name], (f"{name} {number}" for number in count(2)))
-    return next(new for other in names if (new := disambiguated_id(id_, other)) not in taken)
 
 
 def _text_and_country(member: Member) -> tuple[str, str]:

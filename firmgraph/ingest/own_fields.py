@@ -8,15 +8,17 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
+from firmgraph.domain.firms import FIELD_SOURCES, field_source, field_sources
 from firmgraph.domain.mentions import Member, Source, Use
 from firmgraph.graph.shelved_fields import ShelvedFields
 from firmgraph.graph.store import Row
 from firmgraph.ingest.clusters import Cluster, other_id
 from firmgraph.ingest.placement import Assignment
+from firmgraph.names import identifiers
 
 # A user's own items in these stand beside those of the imports.
 LISTS = ("aliases", "identifiers")
-_MANAGED = ("id", "imports", "reports", *LISTS)
+_MANAGED = ("id", "imports", "reports", FIELD_SOURCES, *LISTS)
 
 
 def own_items(node: Row, members: Iterable[Member]) -> dict[str, list[Any]]:
@@ -67,15 +69,23 @@ class OwnFields:
     @staticmethod
     def of(node: Row, members: list[Member], fields_of: Callable[[Member], Row]) -> Row:
         """The node's properties that none of its mentions gives."""
-        stated = [*map(fields_of, members), *({"name": name} for name in _spellings(members))]
-        stated.append({"name": node["id"]})
+        stated = [fields_of(member) for member in members if not member.mention.fetched_from]
+        # A value that was there before a fetch gave the same is still the user's.
+        fetched = {name for name, _ in field_sources(node)}
+        for member in (member for member in members if member.mention.fetched_from):
+            stated.append({k: v for k, v in fields_of(member).items() if k in fetched})
+        stated += [{"name": name} for name in (node["id"], *_spellings(members))]
+        edited = [item for fields in stated for item in fields.get("identifiers") or ()]
+        lists = {
+            k: [v for v in vs if v not in edited] for k, vs in own_items(node, members).items()
+        }
         return {
             name: value
             for name, value in node.items()
             if name not in _MANAGED and value is not None
             # A mention keeps a date as text, so cannot give it back.
             if not (_is_plain(value) and any(fields.get(name) == value for fields in stated))
-        } | {name: items for name, items in own_items(node, members).items() if items}
+        } | {name: items for name, items in lists.items() if items}
 
     def shelve(self, own: Row, members: Iterable[Member]) -> None:
         if own:
@@ -94,6 +104,8 @@ class OwnFields:
         members = cluster.all_members()
         restated = _stated(m for m in members if m.source in self._loaded)
         fields = dict(fields)
+        if "identifiers" in own:
+            _drop_conflicting(fields, own["identifiers"], members)
         for name in own.keys() - restated:
             _put(fields, name, own[name])
         edits = (member for member in members if member.mention.use is Use.EDIT)
@@ -116,12 +128,24 @@ def _firm_of(item: ShelvedFields, assignment: Assignment) -> str:
 
 
 def _spellings(members: Iterable[Member]) -> set[str]:
-    mentions = (member.mention for member in members)
+    mentions = (member.mention.as_found for member in members)
     return {text for m in mentions for text in (m.text, m.id, m.name, *m.aliases, *m.identifiers)}
 
 
 def _stated(members: Iterable[Member]) -> set[str]:
-    return {name for member in members for name in member.mention.stated}
+    """The fields that win over one set in Cypher, as none from a fetch does."""
+    return {name for _, _, m in members if not m.fetched_from for name in m.stated}
+
+
+def _drop_conflicting(fields: Row, own: list[Any], members: list[Member]) -> None:
+    """Takes away the fetched identifiers that go against those set in Cypher."""
+    wrong: set[str] = set()
+    for mention in (m.mention.as_found for m in members if m.mention.fetched_from):
+        given = mention.identifiers
+        wrong |= {*given} - {*identifiers.compatible(given, list(map(str, own)))}
+    if wrong:
+        wrong -= _spellings(member for member in members if not member.mention.fetched_from)
+        fields["identifiers"] = [i for i in fields.get("identifiers") or () if i not in wrong]
 
 
 def _is_plain(value: Any) -> bool:
@@ -133,3 +157,5 @@ def _put(fields: Row, name: str, value: Any) -> None:
     fields[name] = (
         list(dict.fromkeys([*(fields.get(name) or ()), *value])) if name in LISTS else value
     )
+    if name not in LISTS and (sources := field_sources(fields)):
+        fields[FIELD_SOURCES] = [field_source(*pair) for pair in sources if pair[0] != name] or None

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
+from firmgraph.domain.firms import FIELD_SOURCES
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.mentions import NO_IMPORT, Member, Source
 from firmgraph.graph import (
@@ -118,6 +119,8 @@ class _Changes:
         # The firms that a stored import, whose claims mean its first mention, now names once more.
         self._gaining: set[str] = set()
         self._concerned, moving = self._find_concerned()
+        # The stored firms that a fetch tells of, or did. It must yield to what was set in Cypher.
+        self._fetched = self._find_fetched()
         # The other stored firms keep their nodes and their links.
         self._staying = self._before.ids() - moving
         for source, position, old, new in self._moves() if moving else ():
@@ -182,6 +185,15 @@ class _Changes:
                 concerned[old] = concerned[new] = None
         concerned.pop("", None)
         return concerned, moving
+
+    def _find_fetched(self) -> set[str]:
+        sources = self._placement.sources.values()
+        fetches = [s.import_id for s in sources if s.mentions and s.mentions[0].fetched_from]
+        before, after = self._before, self._placement.assignment
+        ids = {firm for id_ in fetches for firm in (*before.firms[id_], *after.firms[id_]) if firm}
+        # A firm may get a new id as it is joined by a fetched one.
+        joined = (self._clusters[id_].members for id_ in ids if id_ in self._clusters)
+        return ids | {before.firm(member.key) for members in joined for member in members}
 
     def _batches(self) -> Iterator[list[str]]:
         """The concerned ids. Those that exchange mentions are always in one batch."""
@@ -251,7 +263,7 @@ class _Changes:
         bare, own = {}, {}
         regrouped, spare = {*batch.regrouped}, {*batch.spare}
         for old, node in stored.items():
-            if old in regrouped or self._own_fields.concerns(old):
+            if old in regrouped or self._own_fields.concerns(old) or old in self._fetched:
                 had = self._members_before(old)
                 bare[old] = self._own_fields.without_loans(node)
                 own[old] = OwnFields.of(bare[old], had, self._stored.fields)
@@ -307,6 +319,7 @@ class _Changes:
         for name in {*LISTS} - names:
             fields[name] = list(dict.fromkeys([*(fields[name] or ()), *own.get(name, ())])) or None
         names |= {"name", "aliases", "identifiers", "imports"}
+        names |= {FIELD_SOURCES} if node["id"] in self._fetched else set()
         return {name: fields.get(name) for name in names if fields.get(name) != node.get(name)}
 
     def _write(self, batch: "_Batch") -> None:
@@ -352,7 +365,7 @@ class _Changes:
 
     def _emptied(self, id_: str) -> Row:
         stated = [name for member in self._had[id_] for name in member.mention.stated]
-        return dict.fromkeys([*stated, "aliases", "identifiers"]) | {"id": id_, "imports": []}
+        return dict.fromkeys([*stated, *LISTS, FIELD_SOURCES]) | {"id": id_, "imports": []}
 
     def _note_firms(self, members: list[Member]) -> None:
         resolved = self._placement.assignment.firms
@@ -383,7 +396,7 @@ def _with_new_values(changed: Row, node: Row) -> set[str]:
     """The fields whose change is worth reporting. A list's order is not."""
     lists = (name for name in LISTS if isinstance(node.get(name), list))
     reordered = {name for name in lists if {*node[name]} == {*(changed.get(name) or ())}}
-    return changed.keys() - {"imports", *reordered}
+    return changed.keys() - {"imports", FIELD_SOURCES, *reordered}
 
 
 @dataclass

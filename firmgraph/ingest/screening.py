@@ -63,5 +63,5 @@ class Screen:
     @cached_property
     def _identifiers(self) -> set[str]:
         mentions = [mention for source in self._sources for mention in source.mentions]
-        known = {identifier for mention in mentions for identifier in mention.identifiers}
+        known = {identifier for m in mentions for identifier in m.as_found.identifiers}
         return known | {other_id(mention.id) for mention in mentions if mention.id}

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from firmgraph.domain.firms import Firm
@@ -57,6 +58,22 @@ class Directory:
         if number := _as_number(firm.id):
             known = self.find_by_number(number)
             self._by_number[number] = min(firm.id, known or firm.id)
+
+    def enrich(
+        self, id_: str, names: Sequence[str] = (), known: Sequence[str] = (), country: str = ""
+    ) -> None:
+        """Lets the firm be found by these names and identifiers too."""
+        firm = self.firms[id_]
+        enriched = replace(
+            firm,
+            aliases=tuple(
+                dict.fromkeys(n for n in (*firm.aliases, *names) if n and n != firm.name)
+            ),
+            identifiers=tuple(dict.fromkeys([*firm.identifiers, *known])),
+            country=firm.country or country,
+        )
+        if enriched != firm:
+            self.add(enriched)
 
     def find(self, text: str) -> str | None:
         """The id of the firm that the text means, or None. ValueError if the text is ambiguous."""

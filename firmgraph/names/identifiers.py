@@ -136,6 +136,15 @@ def issuers_differ(first: Sequence[str], second: Sequence[str]) -> bool:
     return bool(in_first and in_second) and in_first.isdisjoint(in_second)
 
 
+def compatible(given: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Those of the given identifiers that a firm with the known ones may have too."""
+    if not known:
+        return list(given)
+    if issuers_differ(given, known):
+        given = [i for i in given if not i.startswith(("isin:", "cusip:"))]
+    return [i for i in given if not conflict([i], known)]
+
+
 def home_countries(given: Iterable[str]) -> set[str]:
     """The codes of the countries in which the ISINs say that the firm is registered."""
     values = (written.removeprefix("isin:") for written in given if written.startswith("isin:"))

@@ -1,9 +1,11 @@
 """A firm in brief, with what it takes to tell whether it is the same as another."""
 
+from collections.abc import Mapping
 from html import escape
+from typing import Any
 
 from firmgraph.api import Graph
-from firmgraph.domain.firms import Firm
+from firmgraph.domain.firms import Firm, field_sources
 from firmgraph.errors import InputError
 
 LINKS_NAMED = 5
@@ -18,19 +20,29 @@ _STYLE = (
 def firm_card(graph: Graph, id_: str, remark: str = "") -> str:
     """The card as HTML. `id_` may be the name of a firm that the graph lacks."""
     try:
-        firm = Firm.from_fields(graph.firm(id_))
+        stored = graph.firm(id_)
     except InputError:
         return _card(id_, remark, {"In the graph": "no"})
+    firm = Firm.from_fields(stored)
     profile = firm.profiles[0] if firm.profiles else "none"
     lines = {
         "Id": " · ".join([firm.id, *firm.identifiers]),
         "Country": firm.country or "unknown",
         "Industry": firm.industry,
         "Also called": ", ".join(firm.aliases),
+        "Fetched": describe_field_sources(stored),
         **(_links(graph, firm.id) or {"Links today": "none"}),
         "Profile": profile[:PROFILE_CHARACTERS] + "…" * (len(profile) > PROFILE_CHARACTERS),
     }
     return _card(firm.name, remark, lines)
+
+
+def describe_field_sources(stored: Mapping[str, Any]) -> str:
+    """Such as "country, industry from listed; revenue from sec". Empty if nothing was fetched."""
+    by_source: dict[str, list[str]] = {}
+    for field, source in field_sources(stored):
+        by_source.setdefault(source, []).append(field.replace("_", " "))
+    return "; ".join(f"{', '.join(fields)} from {source}" for source, fields in by_source.items())
 
 
 def _links(graph: Graph, id_: str) -> dict[str, str]:

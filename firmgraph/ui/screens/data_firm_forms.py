@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.domain.firms import PROFILE_FIELD
+from firmgraph.domain.firms import FIELD_SOURCES, PROFILE_FIELD
 from firmgraph.errors import InputError
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.firm_card import firm_card
@@ -24,7 +24,7 @@ LABELS = {
 }
 LIST_FIELDS = ("aliases", "identifiers")
 # The properties that firmgraph keeps itself.
-NOT_SHOWN = ("id", "imports", "reports")
+NOT_SHOWN = ("id", "imports", "reports", FIELD_SOURCES)
 
 Fields = dict[str, Any]
 

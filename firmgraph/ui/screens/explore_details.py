@@ -9,6 +9,7 @@ from firmgraph.api import Graph
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
 from firmgraph.ui import widgets
+from firmgraph.ui.firm_card import describe_field_sources
 from firmgraph.ui.text import (
     SHARE_TITLES,
     describe_chance,
@@ -28,8 +29,11 @@ def show_details(
     if "link" in picked:
         _show_evidence(picked["link"])
         return
-    firm = Firm.from_fields(graph.firm(picked["firm"])) if picked else centre
+    stored = graph.firm(picked["firm"] if picked else centre.id)
+    firm = Firm.from_fields(stored)
     widgets.show_profile(firm)
+    if fetched := describe_field_sources(stored):
+        st.caption(escape_markdown(f"Fetched: {fetched}."))
     if firm.id == centre.id:
         st.caption("Click a firm or a link for its details. Double-click a firm to go there.")
         pages = st.session_state.pages
