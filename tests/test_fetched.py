@@ -78,6 +78,12 @@ def test_three_sources_and_any_of_the_users_words_give_one_firm():
         assert {*firm["identifiers"]} == {ISIN, LEI, "cik:77", "ticker:FWM"}
 
 
+def test_a_cell_names_a_fetched_firm_only_if_it_came_first():
+    imports = [cell("Formosa Wafer Manufacturing")], [found("listed", LISTED)]
+    assert [f["name"] for f in resolved(*imports)[0].values()] == ["Formosa Wafer Manufacturing"]
+    assert resolved(*imports[::-1])[0][ISIN]["name"] == LEGAL
+
+
 def test_a_later_table_gives_its_id_name_and_values():
     own = row("Formosa Wafer Manufacturing", "S1", industry="Foundry")
     firms, questions = resolved([found("listed", LISTED)], [own])

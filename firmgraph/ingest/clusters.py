@@ -178,7 +178,7 @@ def firm_fields(cluster: Cluster, fields_of: Callable[[Member], Fields]) -> Fiel
             fields["aliases"] = [*(fields["aliases"] or ()), fields["name"]]
         fields |= edit
     if fetched:
-        has_name = not (cluster.is_fetched or _lacks_name(cluster, name, fetched))
+        has_name = not _lacks_name(cluster, name, fetched)
         Gaps(fields, edits, has_name).fill(fetched, fields_of)
     fields["aliases"] = [alias for alias in fields["aliases"] or () if alias != fields["name"]]
     for list_field in ("aliases", "identifiers", "reports"):
@@ -204,7 +204,7 @@ def _name(cluster: Cluster) -> str:
     """The latest name in a row that has the firm's id, or else the oldest in any row or link."""
     members = cluster.members
     if members[-1].mention.fetched_from:
-        members = _own(members) or members
+        members = _naming(members) or members
     named = [member for member in members if member.mention.name]
     if len(named) == 1 and named[0].mention.use is Use.ROW:
         return named[0].mention.name
@@ -221,7 +221,13 @@ def _name(cluster: Cluster) -> str:
 
 def _lacks_name(cluster: Cluster, name: str, fetched: list[list[Member]]) -> bool:
     found = [i for part in fetched for m in part for i in m.mention.as_found.identifiers]
-    return is_nameless(name, [member.mention for member in _own(cluster.members)], found)
+    return is_nameless(name, [member.mention for member in _naming(cluster.members)], found)
+
+
+def _naming(members: list[Member]) -> list[Member]:
+    """The user's mentions, less the cells of links that found a fetched firm already there."""
+    fetched = min((_age(m) for m in members if m.mention.fetched_from), default=None)
+    return [m for m in _own(members) if not (m.mention.text and fetched and _age(m) > fetched)]
 
 
 def _own(members: list[Member]) -> list[Member]:

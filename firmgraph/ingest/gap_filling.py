@@ -121,7 +121,8 @@ def is_nameless(name: str, own: Sequence[Mention], found: Sequence[str]) -> bool
     `found` are its fetched identifiers. They tell the ticker "TSM" from the name "TSMC".
     """
     known = [*found, *(identifier for mention in own for identifier in mention.identifiers)]
-    if name.isdigit() or name in known or not any(m.name or m.text for m in own):
+    is_only_id = any(m.id for m in own) and not any(m.name for m in own)
+    if not own or is_only_id or name.isdigit() or name in known:
         return True
     if any(mention.name == name != mention.id for mention in own):
         return False
