@@ -14,7 +14,7 @@ from firmgraph.graph import links
 from firmgraph.graph.cypher import LAST_CHANGE
 from firmgraph.ingest.clusters import firm_fields
 from firmgraph.ingest.fetched import load_findings
-from firmgraph.ingest.found_mentions import found_mention
+from firmgraph.ingest.found_mentions import StoredMentions, found_mention
 from firmgraph.ingest.matching import Resolution
 from firmgraph.ingest.questions import match_questions
 from firmgraph.ui.firm_card import firm_card
@@ -156,6 +156,23 @@ def test_a_name_that_fits_several_fetched_firms_joins_none():
     # A fetch does not undo what the user's own files have settled.
     firms, questions = resolved([row("Alder AG", "S1")], [cell("Alder")], listed)
     assert (sorted(firms), questions) == (["S1", ISIN], [])
+
+
+def test_only_an_identifier_joins_two_rows_of_one_fetch():
+    rows = [("Alder AG", "ticker:ALD.F"), ("Alder AG", "cik:1"), ("Alder Holding", "cik:1")]
+    firms, questions = resolved([found("sec", FoundFirm(name, (i,))) for name, i in rows])
+    assert (sorted(firms), questions) == (["cik:1", "ticker:ALD.F"], [])
+
+
+def test_a_later_fill_does_not_part_what_a_fetch_has_joined():
+    imports = [found("listed", LISTED)], [cell("FWM")]
+    sources = [
+        Source(str(i), mentions=[pairs[0][0]], firms=[ISIN]) for i, pairs in enumerate(imports)
+    ]
+    pointer = StoredMentions(sources).pointer(ISIN, ISIN)
+    firms, _ = resolved(*imports, [found("gleif", FoundFirm("臺灣晶圓", (LEI,)), [pointer])])
+    assert list(firms) == [ISIN]
+    assert LEI in firms[ISIN]["identifiers"]
 
 
 def test_a_filing_names_firms_by_alias_or_ticker():

@@ -1,8 +1,8 @@
 """A firm, as the models and the matcher see it, and as a row refers to it."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from firmgraph.domain.sizes import SIZE_FIELD, parse_size
@@ -85,6 +85,18 @@ class Firm:
     @property
     def names(self) -> tuple[str, ...]:
         return (self.name, *self.aliases)
+
+    def enriched(
+        self, names: Sequence[str], known: Sequence[str] = (), country: str = ""
+    ) -> "Firm":
+        """The firm with these names and identifiers too, and this country if it has none."""
+        aliases = (name for name in (*self.aliases, *names) if name and name != self.name)
+        return replace(
+            self,
+            aliases=tuple(dict.fromkeys(aliases)),
+            identifiers=tuple(dict.fromkeys([*self.identifiers, *known])),
+            country=self.country or country,
+        )
 
 
 class FirmReference(NamedTuple):

@@ -5,12 +5,12 @@ is then looked up among them, so that a short name which fits several joins none
 filings give come last, as they are the vaguest.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from firmgraph.domain.firms import Firm, FirmReference
-from firmgraph.domain.mentions import Member, Mention, Use
+from firmgraph.domain.mentions import Member, Mention, Source, Use
 from firmgraph.ingest.clusters import Cluster, id_without_table, unused_id
 from firmgraph.ingest.grouping import by_evidence, vagueness
 from firmgraph.names import identifiers
@@ -25,9 +25,7 @@ SAME_IDENTIFIER = "Both have the identifier"
 
 def add_fill(directory: Directory, id_: str, fill: Mention) -> None:
     """Lets a firm be found by what a source has said of it."""
-    found = fill.as_found
-    known = identifiers.compatible(found.identifiers, directory.firms[id_].identifiers)
-    directory.enrich(id_, (found.name, *found.aliases), known, found.country)
+    directory.add(_filled_in(directory.firms[id_], fill))
 
 
 def identifying_sources(cluster: Cluster) -> set[str]:
@@ -37,50 +35,53 @@ def identifying_sources(cluster: Cluster) -> set[str]:
 
 
 class FetchMatching:
-    """Adds to the user's `clusters` and their `directory`. `pointers` have yet to find a firm."""
+    """Changes `clusters`, which are the user's firms. `pointers` have yet to find a firm."""
 
     def __init__(
         self, clusters: dict[str, Cluster], directory: Directory, pointers: Sequence[Member]
     ) -> None:
         self._clusters = clusters
-        self._directory = directory
+        self._own = directory
         self._pointers: defaultdict[object, list[Member]] = defaultdict(list)
         for pointer in pointers:
             self._pointers[pointer.mention.identity].append(pointer)
         # Ids are not used twice, since a directory's indexes keep those of firms that have gone.
         self._used_ids = set(clusters)
-        # The firms that a fetch has told of.
+        # The firms that a fetch has told of, and in the end all others too.
         self._found = Directory([])
+        # How many firms each fetch has a row for.
+        self._sizes: Counter[Source] = Counter()
         # The user's firms that a fetch has taken for one of its own. Two such are never joined.
         self._filled: set[Cluster] = set()
 
-    def run(self, fetched: list[Member], fills: list[tuple[Cluster, Member]]) -> list[Cluster]:
-        """Places the mentions, and the fills of the user's firms. Returns the mentions' groups."""
+    def run(self, fetched: list[Member], fills: list[tuple[Cluster, Member]]) -> Directory:
+        """Places the mentions, and the fills of the user's firms. Returns every firm."""
         own = list(self._clusters.values())
         for cluster, fill in fills:
             cluster.pointers += (fill,)
-            add_fill(self._directory, cluster.id, _without_dropped_names(fill, cluster))
+            add_fill(self._own, cluster.id, _without_dropped_names(fill, cluster))
             self._filled.add(cluster)
-        groups = [self._group(same) for same in by_evidence(fetched)[1]]
-        groups.sort(key=vagueness)
+        groups = sorted(map(self._group, by_evidence(fetched)[1]), key=_matching_order)
         named = []
         for group in progress("Matching fetched firms", groups, unit="firm"):
             if group.pointers or group.members[0].mention.identifiers:
-                self._place(group, self._found)
+                self._place(group)
             else:
                 named.append(group)
-        own.sort(key=lambda cluster: cluster not in self._filled)
-        for cluster in (
-            progress("Matching firms", own, unit="firm") if self._found.firms or fills else ()
-        ):
-            self._look_up(cluster)
-        for firm in self._found.firms.values():
-            if firm is not self._directory.firms.get(firm.id):
-                self._directory.add(firm)
-        for group in named:
-            self._place(group, self._directory)
-        self._doubt_shared_identifiers()
-        return groups
+        if self._found.firms or fills:
+            own.sort(key=lambda cluster: cluster not in self._filled)
+            for cluster in progress("Matching firms", own, unit="firm"):
+                self._look_up(cluster)
+        own = [cluster for cluster in own if not cluster.parent]
+        told_of = [cluster for cluster in own if cluster.id in self._found.firms]
+        for cluster in own:
+            if cluster.id not in self._found.firms:
+                self._found.add(self._own.firms[cluster.id])
+        for group in progress("Matching names", named, unit="name"):
+            self._place(group)
+        for cluster in told_of:
+            self._doubt_shared_identifiers(cluster)
+        return self._found
 
     def _group(self, members: list[Member]) -> Cluster:
         pointers = self._pointers.get(members[0].mention.identity, [])
@@ -89,36 +90,50 @@ class FetchMatching:
         pointers[:] = [pointer for pointer in pointers if pointer not in fills]
         return Cluster(id_without_table(members), members, pointers=fills)
 
-    def _place(self, group: Cluster, directory: Directory) -> None:
+    def _place(self, group: Cluster) -> None:
         """Joins fetched mentions to the firm that they match, or makes them a firm."""
         group.id = unused_id(group.id, group.members[0].mention.name, self._used_ids)
         firm = self._with_pointers(group)
-        match = _match(directory, firm, group.members[0].mention.name)
-        if not (match.id or firm.identifiers or match.doubts):
-            match = _match_abbreviation(directory, firm.name)
+        match = self._match_fetched(group, firm)
         self._doubt(group, match.doubts)
+        registers = _registers(group.members)
         if match.id:
-            self._join(self._clusters[match.id], group, firm, directory)
+            registers -= _registers(self._clusters[match.id].members)
+            self._join(self._clusters[match.id], group, firm)
         else:
             self._used_ids.add(group.id)
             self._clusters[group.id] = group
-            directory.add(firm)
+            self._found.add(firm)
+        self._sizes.update(registers)
+
+    def _match_fetched(self, group: Cluster, firm: Firm) -> Match:
+        """A fetch lists each firm once, so only an identifier can join two of its rows."""
+        registers = _registers(group.members)
+        holders = self._found.with_identifiers(_strong(firm.identifiers))
+        if not holders and any(self._sizes[s] == len(self._found.firms) for s in registers):
+            return Match(None, "", {})
+
+        def is_excluded(id_: str) -> bool:
+            return id_ not in holders and bool(registers & _registers(self._clusters[id_].members))
+
+        match = _match(self._found, firm, group.members[0].mention.name, is_excluded)
+        if match.id or match.doubts or firm.identifiers:
+            return match
+        return _match_abbreviation(self._found, firm.name)
 
     def _with_pointers(self, group: Cluster) -> Firm:
         """The group's firm, with what fills say of it and the names that edits give it."""
         firm = group.as_firm()
-        others = self._pointers.get(group.members[0].mention.identity, ())
-        if not (group.pointers or others):
-            return firm
-        alone = Directory([firm])
-        for _, _, pointer in (*group.pointers, *others):
-            if pointer.use in (Use.FILL, Use.EDIT):
-                add_fill(alone, firm.id, pointer if pointer.use is Use.FILL else _names_of(pointer))
-        return alone.firms[firm.id]
+        for fill in group.pointers:
+            firm = _filled_in(firm, fill.mention)
+        for _, _, pointer in self._pointers.get(group.members[0].mention.identity, ()):
+            if pointer.use is Use.EDIT:
+                firm = firm.enriched(pointer.aliases)
+        return firm
 
     def _look_up(self, cluster: Cluster) -> None:
         """Joins one of the user's firms with those that fetches have told of, if it is any."""
-        firm = self._directory.firms[cluster.id]
+        firm = self._own.firms[cluster.id]
         first = cluster.members[0].mention
         is_filled = cluster in self._filled
         if not (is_filled or firm.identifiers) and SEVERAL_FIT in cluster.doubts.values():
@@ -140,7 +155,7 @@ class FetchMatching:
 
     def _unite(self, own: Cluster, other: Cluster, evidence: str) -> None:
         if is_new := own.id not in self._found.firms:
-            self._found.add(self._directory.firms[own.id])
+            self._found.add(self._own.firms[own.id])
         mine, theirs = self._found.firms[own.id], self._found.firms[other.id]
         if identifiers.conflict(mine.identifiers, theirs.identifiers) or not (
             other.is_fetched or self._may_be_one(own, other, evidence)
@@ -153,8 +168,7 @@ class FetchMatching:
         if joining.has_table_id and not kept.has_table_id:
             kept, joining = joining, kept
         del self._clusters[joining.id]
-        self._directory.firms.pop(joining.id, None)
-        self._join(kept, joining, self._found.firms.pop(joining.id), self._found)
+        self._join(kept, joining, self._found.firms.pop(joining.id))
 
     def _may_be_one(self, first: Cluster, second: Cluster, evidence: str) -> bool:
         """Whether two of the user's firms may be joined on a source's word, with no question."""
@@ -174,7 +188,7 @@ class FetchMatching:
             for pointer in self._pointers.get(member.stored.identity, ())
         )
 
-    def _join(self, kept: Cluster, other: Cluster, firm: Firm, directory: Directory) -> None:
+    def _join(self, kept: Cluster, other: Cluster, firm: Firm) -> None:
         other.parent = kept
         kept.members = sorted(
             [*kept.members, *other.members], key=lambda member: bool(member.mention.fetched_from)
@@ -186,21 +200,18 @@ class FetchMatching:
             self._filled.add(kept)
         first = other.members[0].mention
         names = firm.names if first.name or first.text else firm.aliases
-        directory.enrich(kept.id, names, firm.identifiers, firm.country)
+        self._found.enrich(kept.id, names, firm.identifiers, firm.country)
 
     def _doubt(self, cluster: Cluster, doubts: dict[str, str]) -> None:
         for id_, reason in doubts.items():
             cluster.doubts.setdefault(self._clusters[id_], reason)
 
-    def _doubt_shared_identifiers(self) -> None:
-        for cluster in self._clusters.values():
-            if cluster.id not in self._found.firms or cluster.is_fetched:
-                continue
-            for identifier in _strong(self._found.firms[cluster.id].identifiers)[::-1]:
-                for id_ in self._directory.with_identifiers([identifier]):
-                    if id_ != cluster.id:
-                        other, reason = self._clusters[id_], f"{SAME_IDENTIFIER} {identifier}."
-                        cluster.doubts[other] = other.doubts[cluster] = reason
+    def _doubt_shared_identifiers(self, cluster: Cluster) -> None:
+        for identifier in _strong(self._found.firms[cluster.id].identifiers):
+            for id_ in self._found.with_identifiers([identifier]):
+                if id_ != cluster.id:
+                    other, reason = self._clusters[id_], f"{SAME_IDENTIFIER} {identifier}."
+                    cluster.doubts[other] = other.doubts[cluster] = reason
 
 
 def _match(
@@ -241,8 +252,24 @@ def _without_dropped_names(fill: Member, cluster: Cluster) -> Mention:
     return fill.mention._replace(new_name="", aliases=()) if is_edited else fill.mention
 
 
-def _names_of(edit: Mention) -> Mention:
-    return Mention(Use.ROW, aliases=edit.aliases)
+def _filled_in(firm: Firm, fill: Mention) -> Firm:
+    found = fill.as_found
+    # Checking is slow, and a source that is asked again mostly gives the same.
+    is_known = {*found.identifiers} <= {*firm.identifiers}
+    known = () if is_known else identifiers.compatible(found.identifiers, firm.identifiers)
+    return firm.enriched((found.name, *found.aliases), known, found.country)
+
+
+def _registers(members: Sequence[Member]) -> set[Source]:
+    """The fetches that list the firm with an identifier."""
+    rows = (m for m in members if m.mention.use is Use.ROW and m.mention.identifiers)
+    return {member.source for member in rows if member.mention.fetched_from}
+
+
+def _matching_order(group: Cluster) -> tuple[object, ...]:
+    """The largest fetch is first, because its firms then need no comparing."""
+    size = max((len(source.mentions) for source in _registers(group.members)), default=0)
+    return -size, vagueness(group)
 
 
 def _lists(cluster: Cluster) -> set[str]:

@@ -89,7 +89,11 @@ class StoredMentions:
         mentions = self.of_firm[firm]
         if called == firm:
             mentions = [m for m in mentions if m.identity not in self._merged_in] or mentions
-        mentions = [m for m in mentions if not m.fetched_from] or mentions
+        own = [m for m in mentions if not m.fetched_from]
+        # A cell such as a ticker finds a fetched firm only while it has no fill of its own.
+        if all(m.text and m.identity not in self._filled for m in own):
+            own = [m for m in mentions if m.fetched_from and m.identifiers] or own
+        mentions = own or mentions
         mentions = [m for m in mentions if m.identity in self._filled] or mentions
         return best_mention(firm, mentions, called.casefold())
 

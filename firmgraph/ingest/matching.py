@@ -240,8 +240,9 @@ class Resolution:
             else:
                 (of_fetched if is_of_fetched else homeless).append(fill)
         matching = FetchMatching(self.clusters, self.directory, [*self._pointers, *of_fetched])
-        for group in matching.run(fetched, of_own):
-            self._note_identities(group, group.members)
+        self.directory = matching.run(fetched, of_own)
+        for cluster in self.clusters.values():
+            self._note_identities(cluster, cluster.members)
         # The mention that these point to is gone, but some fetch may still have their firm.
         for cluster, fill in [(self._target(m.mention, search=True), m) for m in homeless]:
             if cluster:

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from firmgraph.domain.firms import Firm
@@ -64,15 +63,7 @@ class Directory:
     ) -> None:
         """Lets the firm be found by these names and identifiers too."""
         firm = self.firms[id_]
-        enriched = replace(
-            firm,
-            aliases=tuple(
-                dict.fromkeys(n for n in (*firm.aliases, *names) if n and n != firm.name)
-            ),
-            identifiers=tuple(dict.fromkeys([*firm.identifiers, *known])),
-            country=firm.country or country,
-        )
-        if enriched != firm:
+        if (enriched := firm.enriched(names, known, country)) != firm:
             self.add(enriched)
 
     def find(self, text: str) -> str | None:
