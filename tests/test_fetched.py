@@ -10,7 +10,7 @@ from support import facts, table
 from firmgraph.domain.findings import Findings, FoundFirm, FoundLink
 from firmgraph.domain.mentions import Mention, Source, Use
 from firmgraph.domain.relations import Relation
-from firmgraph.graph import links
+from firmgraph.graph import links, reviews
 from firmgraph.graph.cypher import LAST_CHANGE
 from firmgraph.ingest.clusters import firm_fields
 from firmgraph.ingest.fetched import load_findings
@@ -243,10 +243,7 @@ def test_a_fetch_is_one_import_that_lives_with_the_users_list(graph, monkeypatch
     supply = [FoundLink(Relation.SUPPLY, end, firm, {}) for end in (supplier, itself, firm)]
     assert fetch(graph).import_id is None
 
-    with monkeypatch.context() as patch:
-        patch.setattr(links, "write", interrupt)
-        with pytest.raises(KeyboardInterrupt):
-            fetch(graph, firm, found_links=supply)
+    cut_off(monkeypatch, links, "write", lambda: fetch(graph, firm, found_links=supply))
     graph.undo(graph.imports()["import"].iloc[-1])
     assert facts(graph, provenance=True) == before
 
@@ -277,16 +274,23 @@ def test_a_fetch_is_one_import_that_lives_with_the_users_list(graph, monkeypatch
     } | {"imports": 0}
 
 
-def interrupt(*arguments):
-    raise KeyboardInterrupt
+def cut_off(monkeypatch, module, step, work):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(module, step, interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            work()
 
 
-def test_a_fill_follows_its_firm_and_goes_with_it(graph):
+def test_a_fill_follows_its_firm_and_goes_with_it(graph, monkeypatch):
     own = table("name", "FWMC", "Formosa Wfr Mfg")
     (list_id,) = graph.ingest(own, kind="firms").files["import"]
     rival = FoundLink(Relation.COMPETITOR, with_id(LISTED, "FWMC"), ELM, {})
-    loaded = fetch(graph, with_id(LISTED, "Formosa Wfr Mfg"), found_links=[rival])
-    assert counts(loaded) == (2, 1, 0, 1, 1)
+    other = with_id(LISTED, "Formosa Wfr Mfg")
+    cut_off(monkeypatch, reviews, "add_reviews", lambda: fetch(graph, other, found_links=[rival]))
+    assert counts(fetch(graph, other, found_links=[rival])) == (0, 0, 3, 1, 1)
     graph.merge("Formosa Wfr Mfg", "FWMC")
     graph.ingest(table("id,name", "S1,Formosa Wfr Mfg"))
     (later_id,) = graph.imports()["import"].iloc[-1:]

@@ -55,7 +55,8 @@ def load_findings(store: Store, findings: Findings, label: str) -> LoadedFinding
         content = _Content(findings, pointers_to(store, stored.sources.values(), ids))
         if not content.mentions:
             return LoadedFindings()
-        is_new = content.import_id not in stored.sources
+        states = {record["import"]: record["state"] for record in imports.list_imports(store)}
+        state = states.get(content.import_id)
         source = stored.load(content.import_id)
         source.kinds = (Kind.FIRMS, *dict.fromkeys(kind for kind, *_ in content.links))
         # A load that was killed, or the same findings, have stored some or all of them.
@@ -68,13 +69,15 @@ def load_findings(store: Store, findings: Findings, label: str) -> LoadedFinding
         for note in outcome.notes:
             log.warning(note)
 
-        asked = match_questions(outcome.placement.resolution, outcome.newly_named)
+        firms = outcome.placement.assignment.firms[source.import_id]
+        named = set(filter(None, firms))
+        # A load that was killed has written firms without asking about them.
+        unchecked = outcome.newly_named | (named if state == "partial" else set())
+        asked = match_questions(outcome.placement.resolution, unchecked)
         questions = [question._replace(file=label) for question in reviews.unasked(store, asked)]
         reviews.add_reviews(store, questions)
         link_counts = _write_links(store, source, content.links, outcome)
 
-        firms = outcome.placement.assignment.firms[source.import_id]
-        named = set(filter(None, firms))
         added = named & outcome.uncounted
         filled = {
             id_ for id_ in named - added if outcome.changed.get(id_) or id_ in outcome.new_ids
@@ -91,7 +94,7 @@ def load_findings(store: Store, findings: Findings, label: str) -> LoadedFinding
         )
         rows = len(named) + link_counts["loaded"]
         _finish(store, source.import_id, findings.source, loaded, rows)
-        if is_new and not (loaded.has_changed or outcome.regrouped):
+        if not state and not (loaded.has_changed or outcome.regrouped):
             imports.note_unchanged(store, source.import_id)
     return loaded
 
