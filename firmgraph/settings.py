@@ -111,8 +111,27 @@ def in_container() -> bool:
     )
 
 
+def listed_mirror() -> str | None:
+    return os.environ.get("FIRMGRAPH_LISTED_URL")
+
+
 def maven_mirror() -> str | None:
     return os.environ.get("FIRMGRAPH_MAVEN_URL")
+
+
+def gleif_url() -> str:
+    return os.environ.get("FIRMGRAPH_GLEIF_URL", "").strip() or "https://api.gleif.org/api/v1"
+
+
+def sec_identity() -> str | None:
+    return os.environ.get("FIRMGRAPH_SEC_IDENTITY") or None
+
+
+def edgar_urls() -> tuple[str, str]:
+    """The addresses of SEC's site and of its data service, under edgartools' names for them."""
+    site = os.environ.get("EDGAR_BASE_URL") or "https://www.sec.gov"
+    data = os.environ.get("EDGAR_DATA_URL") or "https://data.sec.gov"
+    return site.rstrip("/"), data.rstrip("/")
 
 
 def _folder_from_environment(variable: str, default: Path) -> Path:
