@@ -1,8 +1,8 @@
 """A firm, as the models and the matcher see it, and as a row refers to it."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from firmgraph.domain.sizes import SIZE_FIELD, parse_size
@@ -12,6 +12,19 @@ PROFILE_FIELD = re.compile(f"description({LANGUAGE_SUFFIX})?")
 
 # The fields that say where in its country a firm is. The first that it has is used.
 REGION_FIELDS = ("state", "province", "region", "city")
+# The property that says which source gave each fetched field, as in ["country: listed"].
+FIELD_SOURCES = "field_sources"
+
+
+def field_source(field: str, source: str) -> str:
+    return f"{field}: {source}"
+
+
+def field_sources(fields: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Each fetched field of the firm with these stored properties, and its source."""
+    entries = fields.get(FIELD_SOURCES)
+    parts = [str(entry).partition(": ") for entry in entries] if isinstance(entries, list) else []
+    return [(field, source) for field, _, source in parts]
 
 
 def split_labels(text: str) -> tuple[str, ...]:
@@ -72,6 +85,18 @@ class Firm:
     @property
     def names(self) -> tuple[str, ...]:
         return (self.name, *self.aliases)
+
+    def enriched(
+        self, names: Sequence[str], known: Sequence[str] = (), country: str = ""
+    ) -> "Firm":
+        """The firm with these names and identifiers too, and this country if it has none."""
+        aliases = (name for name in (*self.aliases, *names) if name and name != self.name)
+        return replace(
+            self,
+            aliases=tuple(dict.fromkeys(aliases)),
+            identifiers=tuple(dict.fromkeys([*self.identifiers, *known])),
+            country=self.country or country,
+        )
 
 
 class FirmReference(NamedTuple):

@@ -58,6 +58,14 @@ class Directory:
             known = self.find_by_number(number)
             self._by_number[number] = min(firm.id, known or firm.id)
 
+    def enrich(
+        self, id_: str, names: Sequence[str] = (), known: Sequence[str] = (), country: str = ""
+    ) -> None:
+        """Lets the firm be found by these names and identifiers too."""
+        firm = self.firms[id_]
+        if (enriched := firm.enriched(names, known, country)) != firm:
+            self.add(enriched)
+
     def find(self, text: str) -> str | None:
         """The id of the firm that the text means, or None. ValueError if the text is ambiguous."""
         if id_ := self.find_by_id(text):
