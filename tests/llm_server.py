@@ -7,11 +7,11 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
-def completion(text, logprobs=None):
+def completion(text, logprobs=None, finish_reason="stop"):
     choice = {
         "index": 0,
         "message": {"role": "assistant", "content": text},
-        "finish_reason": "stop",
+        "finish_reason": finish_reason,
     }
     if logprobs:
         top = [{"token": token, "logprob": logprob} for token, logprob in logprobs.items()]
@@ -45,6 +45,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         user = body["messages"][-1]["content"]
         request = {"body": body, "user": user, "headers": self.headers, "time": time.monotonic()}
+        request["path"] = self.path
         self.server.requests.append(request)
         status, headers, reply = self.server.reply(body, user)
         data = json.dumps(reply).encode()

@@ -18,7 +18,7 @@ from firmgraph import ZeroShot
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.labels import ATTRIBUTES, FIELDS, flip_direction
 from firmgraph.domain.relations import Relation
-from firmgraph.llm import served
+from firmgraph.llm import chat_client
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.zero_shot.json_judge import parse_reply
 from firmgraph.models.zero_shot.prompts import pair_context
@@ -95,7 +95,7 @@ def test_reasons_are_generated_only_when_asked_for(few, endpoint):
         erratic(body, user) if body["max_tokens"] == 1 else completion("They fit.")
     )
     assert few.score(PAIR, model="zero-shot")["reason"].isna().all()
-    assert {request["body"]["max_tokens"] for request in endpoint.requests} == {1}
+    assert {request["body"]["max_tokens"] for request in endpoint.about_firms()} == {1}
     assert few.score(PAIR, model=ZeroShot(reasons=True))["reason"].tolist() == ["They fit."]
 
 
@@ -261,7 +261,7 @@ def test_transient_faults_are_retried_and_retry_after_is_honoured(few, endpoint)
 
 
 def test_a_slow_reply_is_given_up_and_asked_again(few, endpoint, monkeypatch):
-    monkeypatch.setattr(served, "TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr(chat_client, "TIMEOUT_SECONDS", 1)
     answered = threading.Event()
 
     def slow_once(body, user):

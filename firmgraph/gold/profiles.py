@@ -63,7 +63,7 @@ def translate(model: LanguageModel, firms: Sequence[Firm]) -> pd.DataFrame:
             chinese_pieces.update(filter(HAN_CHARACTER.search, pieces))
     originals = sorted(chinese_pieces)
     replies = model.generate(
-        _TRANSLATE_PROMPT, list(map(prompt_json, originals)), TRANSLATION_TOKENS
+        _TRANSLATE_PROMPT, list(map(prompt_json, originals)), TRANSLATION_TOKENS, allow_cut=False
     )
     english = {
         piece: reply.strip().strip('"') for piece, reply in zip(originals, replies, strict=True)

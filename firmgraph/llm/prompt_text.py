@@ -26,12 +26,17 @@ def prompt_json(data: Any) -> str:
     return json.dumps(sanitised(data), ensure_ascii=False)
 
 
+def without_thinking(reply: str) -> str:
+    """The reply without the thinking that some models write into it, finished or not."""
+    return re.sub(r"(?s)^.*</think>\s*|<think>.*", "", reply)
+
+
 def first_json_object(reply: str) -> dict[str, Any]:
     """The first JSON object in a reply, or an empty dict if there is none.
 
     Thinking, code fences and prose around it are skipped.
     """
-    answer = re.sub(r"(?s)^.*</think>|<think>.*", "", reply)
+    answer = without_thinking(reply)
     for brace in re.finditer("{", answer):
         try:
             return dict(json.JSONDecoder().raw_decode(answer, brace.start())[0])

@@ -1,204 +1,193 @@
 """A model behind an OpenAI-compatible endpoint that the user configured."""
 
 import json
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from functools import cached_property
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-import openai
 
 from firmgraph.errors import ModelError
-from firmgraph.llm.backend import Chat, LanguageModel, Question, chat
+from firmgraph.llm.backend import Chat, CutReply, LanguageModel, Question, chat
+from firmgraph.llm.capabilities import Capabilities, probe
+from firmgraph.llm.chat_client import ChatClient, RefusedError, Reply
+from firmgraph.llm.prompt_text import is_json_object
 from firmgraph.runtime.arrays import Floats
 from firmgraph.runtime.disk_cache import disk_cached
 from firmgraph.runtime.progress import log
 from firmgraph.settings import Endpoint
 
-TIMEOUT_SECONDS = 180
-RETRIES = 4
-TOP_LOGPROBS = 20
-_TEMPLATE_SWITCH = {"chat_template_kwargs": {"enable_thinking": False}}
-# Request fields that turn thinking off, tried in order. Servers differ in the fields that they
-# read, and a strict one refuses the others.
-THINKING_OFF: list[dict[str, Any]] = [
-    {**_TEMPLATE_SWITCH, "reasoning_effort": "none", "enable_thinking": False},
-    _TEMPLATE_SWITCH,
-    {"reasoning_effort": "none"},
-    {"enable_thinking": False},
-    {},
-]
-# A prompt to find out what a server supports. It contains none of the user's data.
-PROBE = chat("Reply with one word.", "Is water wet? Answer Yes or No.")
+# Tokens added to a reply's limit for thinking, in turn.
+THINKING_TOKENS = (2_048, 8_192)
+CAPABILITY_SECONDS = 24 * 60 * 60
+# Servers round a near-certain token's probability to 1, which would leave the others none.
+SMALLEST_PROBABILITY = 1e-6
 T = TypeVar("T")
 
 
-class RefusedError(ModelError):
-    """The server will not take this request, but may take others."""
+class Features(NamedTuple):
+    """What an endpoint's model can do, for people to read."""
+
+    model: str
+    # How requests were changed to suit the server, such as "no temperature".
+    adaptations: list[str]
+    probabilities: bool
+    # Whether it thought about the probe, although it was asked not to.
+    thinks: bool
 
 
 class ServedModel(LanguageModel):
     def __init__(self, name: str | None, endpoint: Endpoint, cache_folder: Path) -> None:
         if not name:
             raise ModelError("FIRMGRAPH_LLM_URL is set, so set FIRMGRAPH_LLM to its model's name.")
-        if not endpoint.url.startswith(("http://", "https://")):
-            raise ModelError("FIRMGRAPH_LLM_URL starts with http:// or https://.")
-        if not (endpoint.key.isascii() and endpoint.key.isprintable()):
-            raise ModelError("FIRMGRAPH_LLM_KEY has characters that no key has.")
         super().__init__(name, endpoint.url, cache_folder)
-        self._endpoint = endpoint
-        # Each value is given, or the client would take one meant for OpenAI from the environment.
-        self._client = openai.OpenAI(
-            base_url=endpoint.url,
-            api_key=endpoint.key or "none",
-            timeout=TIMEOUT_SECONDS,
-            max_retries=RETRIES,
-            default_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},  # type: ignore[dict-item]
-            # A redirect would send profiles to an address that the user did not give.
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
-        )
+        self._requests = endpoint.requests
+        self._client = ChatClient(name, endpoint)
 
     def has_probabilities(self) -> bool:
-        return bool(self._capabilities["probabilities"])
+        return bool(self._capabilities().logprobs)
 
-    @cached_property
-    def _capabilities(self) -> dict[str, Any]:
-        """What the server supports, probed once and cached on disk.
+    def features(self) -> Features:
+        """Probes the server afresh, with none of the user's data, and remembers what it finds."""
+        found = self._probed(since=time.time())
+        return Features(self.name, found.adaptations(), bool(found.logprobs), found.thinks)
 
-        "extra" is its entry of THINKING_OFF, and "probabilities" whether it gives usable logprobs.
-        """
+    def _capabilities(self) -> Capabilities:
+        known = self._probed(since=0)
+        oldest = time.time() - CAPABILITY_SECONDS
+        if known.probed_at < oldest:
+            # Cached replies stay usable while the server is down.
+            with suppress(ModelError):
+                return self._probed(since=oldest)
+        return known
 
-        def probe(_: list[str]) -> Iterator[dict[str, bytes]]:
-            thinking_off = self._accepted_thinking_switch()
-            try:
-                has_logprobs = np.isfinite(self._logits(PROBE, ("Yes", "No"), thinking_off)).all()
-            except RefusedError:
-                has_logprobs = np.False_
-            capabilities = {"extra": thinking_off, "probabilities": bool(has_logprobs)}
-            yield {"": json.dumps(capabilities).encode()}
+    def _probed(self, since: float) -> Capabilities:
+        """The capabilities on disk, or new ones if those were probed before the given time."""
 
-        (encoded,) = disk_cached(self._cache, f"{self._scope} abilities", [""], probe)
-        return dict(json.loads(encoded))
+        def decode(encoded: bytes) -> Capabilities:
+            return Capabilities(*json.loads(encoded))
 
-    def _accepted_thinking_switch(self) -> dict[str, Any]:
-        """The first entry of THINKING_OFF that the server does not refuse."""
-        for thinking_off in THINKING_OFF:
-            try:
-                self._complete(PROBE, thinking_off, max_tokens=1)
-                break
-            except RefusedError:
-                if not thinking_off:
-                    raise
-        return thinking_off
+        (encoded,) = disk_cached(
+            self._cache,
+            f"{self._scope} capabilities",
+            [""],
+            lambda _: [{"": json.dumps(probe(self._client)).encode()}],
+            keep=lambda encoded: decode(encoded).probed_at >= since,
+        )
+        return decode(encoded)
+
+    def _keeps_unchecked(self, reply: str) -> bool:
+        # Only a JSON object shows by itself that it was not cut.
+        return is_json_object(reply.strip().removeprefix("```json").strip("`"))
 
     def _generate(
         self, system: str, prompts: list[str], max_tokens: int
     ) -> Iterator[dict[str, str | None]]:
-        thinking_off = self._capabilities["extra"]
+        def text(capabilities: Capabilities, prompt: str) -> str:
+            reply = self._reply(capabilities, chat(system, prompt), max_tokens)
+            if not reply.text.strip():
+                raise RefusedError(f"{self.name} gave an empty reply.")
+            return CutReply(reply.text) if reply.is_cut else reply.text
 
-        def reply(prompt: str) -> str | None:
-            choice = self._complete(chat(system, prompt), thinking_off, max_tokens=max_tokens)
-            content = choice.message.content
-            return content if isinstance(content, str) and content else None
+        return self._ask(text, prompts)
 
-        return self._ask_concurrently(reply, prompts)
+    def _reply(self, capabilities: Capabilities, messages: Chat, max_tokens: int) -> Reply:
+        """The reply, asked for again with more room where thinking took the tokens."""
+        reply = Reply()
+        for room in THINKING_TOKENS if capabilities.thinks else (0, *THINKING_TOKENS):
+            limit = {capabilities.limit: max_tokens + room}
+            try:
+                reply = self._client.complete(messages, capabilities.parameters | limit)
+            except RefusedError:
+                # The context has no such room, and the text may only have had short tokens.
+                if reply.text and not reply.shows_thinking:
+                    return reply
+                raise
+            if not reply.is_cut_by_thinking(max_tokens):
+                return reply
+        raise RefusedError(
+            f"{self.name} did not finish with {THINKING_TOKENS[-1]:,} more tokens for thinking."
+        )
 
     def _batch_logits(
         self, system: str, contexts: list[str], questions: Sequence[Question]
     ) -> Iterator[dict[str, Floats | None]]:
-        thinking_off = self._capabilities["extra"]
+        def logits_row(capabilities: Capabilities, context: str) -> Floats:
+            if not capabilities.logprobs:
+                raise ModelError(
+                    f"The server no longer gives token probabilities for {self.name}; "
+                    "run the command again."
+                )
+            parameters = capabilities.parameters | capabilities.logprobs
+            parts = []
+            for question in questions:
+                messages = chat(system, question.with_context(context))
+                reply = self._client.complete(messages, parameters)
+                parts.append(_option_logits(reply.top_tokens or [], question.options))
+            row = np.concatenate(parts)
+            if np.isnan(row).all():
+                raise RefusedError(f"{self.name} gave none of the options.")
+            return row
 
-        def logits_row(context: str) -> Floats | None:
-            parts = [
-                self._logits(chat(system, q.with_context(context)), q.options, thinking_off)
-                for q in questions
-            ]
-            joined = np.concatenate(parts)
-            return None if np.isnan(joined).all() else joined
+        return self._ask(logits_row, contexts)
 
-        return self._ask_concurrently(logits_row, contexts)
-
-    def _logits(
-        self, messages: Chat, options: Sequence[str], thinking_off: dict[str, Any]
-    ) -> Floats:
-        """Each option's log-probability as the first token, or NaNs if the server lists none."""
-        choice = self._complete(
-            messages, thinking_off, max_tokens=1, logprobs=True, top_logprobs=TOP_LOGPROBS
-        )
-        top_tokens = []
-        if choice.logprobs and choice.logprobs.content:
-            listed = choice.logprobs.content[0].top_logprobs or ()
-            top_tokens = [(entry.token.strip().lower(), entry.logprob) for entry in listed]
-        by_option = [
-            [logprob for token, logprob in top_tokens if token == option.lower()]
-            for option in options
-        ]
-        if len(top_tokens) < 2 or not any(by_option):
-            return np.full(len(options), np.nan, np.float32)
-        # An option that is not listed is at most as likely as the last one that is.
-        floor = [min(logprob for _, logprob in top_tokens) - 1]
-        return np.array(
-            [np.logaddexp.reduce(logprobs or floor) for logprobs in by_option], np.float32
-        )
+    def _ask(
+        self, ask: Callable[[Capabilities, str], T], texts: list[str]
+    ) -> Iterator[dict[str, T | None]]:
+        """Yield each text's result as it arrives, and then None for those that have none."""
+        capabilities = self._capabilities()
+        refusals: dict[str, RefusedError] = {}
+        yield from self._ask_concurrently(ask, capabilities, texts, refusals)
+        if len(refusals) == len(texts):
+            # The server, or the model behind the name, may have changed.
+            fresh = self._probed(since=time.time())
+            if fresh._replace(probed_at=capabilities.probed_at) != capabilities:
+                refusals.clear()
+                yield from self._ask_concurrently(ask, fresh, texts, refusals)
+        if refusals:
+            first = next(iter(refusals.values()))
+            log.warning("%d prompts have no answer. %s", len(refusals), first)
+            yield dict.fromkeys(refusals)
 
     def _ask_concurrently(
-        self, ask: Callable[[str], T], texts: list[str]
+        self,
+        ask: Callable[[Capabilities, str], T],
+        capabilities: Capabilities,
+        texts: list[str],
+        refusals: dict[str, RefusedError],
     ) -> Iterator[dict[str, T | None]]:
-        """Yield each text's result as it arrives, or None where the server refused it."""
-        pool = ThreadPoolExecutor(self._endpoint.requests)
-        refusals = []
+        """Yield each text's result as it arrives, or add its refusal to `refusals`."""
+        pool = ThreadPoolExecutor(self._requests)
         try:
-            text_by_future = {pool.submit(ask, text): text for text in texts}
+            text_by_future = {pool.submit(ask, capabilities, text): text for text in texts}
             for future in as_completed(text_by_future):
                 try:
                     yield {text_by_future[future]: future.result()}
                 except RefusedError as error:
-                    refusals.append(error)
-                    yield {text_by_future[future]: None}
+                    refusals[text_by_future[future]] = error
+                    # An empty batch lets a cancelled job stop.
+                    yield {}
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-        if refusals:
-            log.warning("%d prompts have no answer. %s", len(refusals), refusals[0])
 
-    def _complete(self, messages: Any, thinking_off: dict[str, Any], **options: Any) -> Any:
-        """The first choice of a chat completion. Any failure is raised as a ModelError."""
-        server = "The server at FIRMGRAPH_LLM_URL"
-        retry_advice = "the answers so far are kept, so run the command again"
-        # No error is chained: its text or request may hold the key.
-        try:
-            completion = self._client.chat.completions.create(
-                model=self.name,
-                messages=messages,
-                temperature=0,
-                extra_body=thinking_off,
-                **options,
-            )
-        except (openai.AuthenticationError, openai.PermissionDeniedError):
-            raise ModelError(f"{server} refused the key in FIRMGRAPH_LLM_KEY.") from None
-        except openai.APIStatusError as error:
-            status = error.status_code
-            message = self._redact(error.message)
-            if status in (400, 413, 422):
-                raise RefusedError(f"{server} refused a request: {message}") from None
-            if status >= 408:
-                advice = retry_advice
-            else:
-                advice = "check FIRMGRAPH_LLM and that the address ends in /v1"
-            raise ModelError(f"{server} answered {status} ({message}); {advice}.") from None
-        except openai.APIConnectionError:
-            raise ModelError(
-                f"{server} did not answer in {RETRIES + 1} tries; {retry_advice}."
-            ) from None
-        except (openai.APIError, ValueError):
-            completion = None
-        choices = getattr(completion, "choices", None)
-        if not choices or not choices[0].message:
-            raise ModelError(f"{server} did not reply with a chat completion; {retry_advice}.")
-        return choices[0]
 
-    def _redact(self, text: str) -> str:
-        """The server's message on one short line, with the API key removed."""
-        redacted = text.replace(self._endpoint.key, "…") if self._endpoint.key else text
-        return " ".join(redacted.split())[:300]
+def _option_logits(top_tokens: list[tuple[str, float]], options: Sequence[str]) -> Floats:
+    """Each option's log-probability as the first token, or NaNs if none of them is listed."""
+    by_option = [
+        [logprob for token, logprob in top_tokens if token.strip().lower() == option.lower()]
+        for option in options
+    ]
+    if not any(by_option):
+        return np.full(len(options), np.nan, np.float32)
+    # An option that is not listed is at most as likely as the last one that is.
+    last = min(logprob for _, logprob in top_tokens)
+    floor = last - 1
+    if len(top_tokens) == 1:
+        # OpenAI lists a near-certain token alone, so the others share what it leaves.
+        floor = min(floor, np.log(max(-np.expm1(last), SMALLEST_PROBABILITY)))
+    return np.array(
+        [np.logaddexp.reduce(logprobs or [floor]) for logprobs in by_option], np.float32
+    )
