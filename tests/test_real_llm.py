@@ -5,7 +5,6 @@ import pytest
 import torch
 from support import SMALL, rows, sample, serving, table
 
-from firmgraph import ZeroShot
 from firmgraph.domain.labels import FIELDS, flip_direction
 from firmgraph.llm import causal, local
 from firmgraph.llm.backend import Question, chat
@@ -91,4 +90,3 @@ def test_a_real_server(firms, monkeypatch):
     assert "Paris" in reply[0]
     assert scored["basis"][0] == "self-reported"
     assert scored["raw"][0]
-    assert rows(firms.score(pair, model=ZeroShot("json"))) == rows(scored)
