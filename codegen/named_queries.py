@@ -102,6 +102,7 @@ FUNCTIONS = [
     cypher.cypher_map,
     cypher.holds_on,
     cypher.quantity_on,
+    cypher.read_from,
     cypher.is_known_today,
     cypher.is_published,
     cypher.is_stale,

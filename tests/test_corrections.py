@@ -75,7 +75,7 @@ def test_an_answer_can_be_changed_and_the_master_record_survives(graph):
 def test_a_merge_that_is_cut_off_after_it_commits_is_finished_by_asking_again(graph, monkeypatch):
     graph.ingest(table("supplier,customer", "Alder Papr Mills,b", "Alder Paper Mills,c"))
     (review,) = graph.reviews()["review"]
-    for step in ("imports.finish", "reviews.save_decision"):
+    for step in ("imports.finish", "reviews.save_decisions"):
         with monkeypatch.context() as patch:
             patch.setattr(f"firmgraph.graph.{step}", None)
             with pytest.raises(TypeError):

@@ -10,5 +10,6 @@ UNWIND range(1, length(chain)) AS step
 WITH step, nodes(chain)[step - 1] AS here, links[step - 1] AS link, nodes(chain)[step] AS there
 RETURN step, here.id AS firm, here.name AS name,
   {{ known_verb("link", "here") | indent(2) }} AS link,
-  there.id AS next_firm, there.name AS next_name
+  there.id AS next_firm, there.name AS next_name,
+  {{ read_from("link", "$as_of") | indent(2) }} AS read_from
 ORDER BY step

@@ -28,6 +28,11 @@ WITH *,
 {%- endfor %}
     ELSE label.opportunity
   END AS truth,
+  CASE $relation
+{%- for relation in LINK_PREDICTION_RELATIONS %}
+    WHEN '{{ relation }}' THEN head([(a){{ arrow(relation.forward, "known") }}(b) | known.read_from])
+{%- endfor %}
+  END AS read_from,
   CASE startNode(label)
     WHEN a THEN label.direction
     ELSE {{ cypher_map(FLIPPED) }}[label.direction]
@@ -37,6 +42,6 @@ RETURN a.id AS firm_a, b.id AS firm_b, a.name AS name_a, b.name AS name_b,
   said.probability AS probability, said.answer AS answer, gold, said.answer = gold AS agrees,
   said.strength AS strength, label.strength AS gold_strength, said.type AS type,
   label.type AS gold_type, direction, gold_direction, trained_on, label.stratum AS stratum,
-  said.language AS language, said.reason AS reason
+  said.language AS language, said.reason AS reason, read_from
 ORDER BY agrees, probability DESC, firm_a, firm_b
 LIMIT $limit

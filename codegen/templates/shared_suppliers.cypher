@@ -4,5 +4,8 @@
 // :param as_of = "today" <date>
 MATCH (:Firm {id: $firm_a})<-[to_a:SUPPLIES]-(s:Firm)-[to_b:SUPPLIES]->(:Firm {id: $firm_b})
 WHERE all(link IN [to_a, to_b] WHERE {{ holds_on("link", "$as_of") }})
-RETURN s.id AS supplier, s.name AS name, s.industry AS industry, s.country AS country
+RETURN s.id AS supplier, s.name AS name, s.industry AS industry, s.country AS country,
+  head([source IN [link IN [to_a, to_b] |
+    {{ read_from("link", "$as_of") | indent(4) }}
+  ] WHERE source IS NOT NULL]) AS read_from
 ORDER BY supplier

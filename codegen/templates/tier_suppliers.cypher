@@ -1,5 +1,6 @@
 // A firm's suppliers, their suppliers and so on: each once, at its nearest tier. Known links only.
 // `via` is a firm one tier nearer that it supplies.
+// `read_from` names the source of that link, if none of the user's own files states it.
 // :param firm <firm>
 // :param tiers = 2
 // :param as_of = "today" <date>
@@ -15,8 +16,11 @@ UNWIND range(1, $tiers) AS tier
 UNWIND found[tier - 1] AS nearer
 MATCH (nearer)<-[link:SUPPLIES]-(other:Firm)
 WHERE other <> f AND {{ holds_on("link", "$as_of") }}
-WITH other, tier, nearer.id AS via ORDER BY tier, via
-WITH other, min(tier) AS tier, head(collect(via)) AS via
-RETURN other.id AS supplier, other.name AS name, tier, via, other.industry AS industry,
-  other.country AS country
+WITH other, tier, nearer.id AS via,
+  {{ read_from("link", "$as_of") | indent(2) }} AS read_from
+// A link that the user's own files state comes first.
+ORDER BY tier, read_from IS NOT NULL, via
+WITH other, min(tier) AS tier, head(collect([via, read_from])) AS first
+RETURN other.id AS supplier, other.name AS name, tier, first[0] AS via, other.industry AS industry,
+  other.country AS country, first[1] AS read_from
 ORDER BY tier, supplier

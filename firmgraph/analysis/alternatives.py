@@ -5,10 +5,11 @@ from collections import Counter
 import pandas as pd
 
 from firmgraph.analysis.portfolio import Portfolio
+from firmgraph.domain.evidence import SOURCES
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
 from firmgraph.graph import facts, neighbours, search
-from firmgraph.graph.neighbours import LinkFilter
+from firmgraph.graph.neighbours import Link, LinkFilter
 from firmgraph.graph.store import Row, Store
 
 SIMILAR_PROFILES = 30
@@ -34,6 +35,8 @@ def alternatives(store: Store, id_: str, k: int, scope: LinkFilter) -> pd.DataFr
     shared_customers = Counter(
         link.other for links in suppliers_by_customer.values() for link in links
     )
+    competitor_sources = {link.other: link.read_from for link in competitor_links}
+    customer_sources = _sources_of_shared_customers(customer_links, suppliers_by_customer)
     similarities = _profile_similarities(store, firm)
     candidates = list({*competitors, *shared_customers, *similarities} - {id_})
 
@@ -55,6 +58,7 @@ def alternatives(store: Store, id_: str, k: int, scope: LinkFilter) -> pd.DataFr
             status = "predicted"
         else:
             status = "known"
+        source = competitor_sources[other] if status == "known" else customer_sources.get(other)
         customer_overlap = shared / max(len(suppliers_by_customer), 1)
         score = probability + customer_overlap + similarity + int(same_industry)
         rows.append(
@@ -64,7 +68,8 @@ def alternatives(store: Store, id_: str, k: int, scope: LinkFilter) -> pd.DataFr
                 "candidate": other,
                 "status": status,
                 "shared_customers": shared,
-                "reason": _reason(status, probability, shared, same_industry, similarity),
+                "read_from": source,
+                "reason": _reason(status, probability, shared, same_industry, similarity, source),
                 "score": score,
             }
         )
@@ -79,7 +84,22 @@ def alternatives(store: Store, id_: str, k: int, scope: LinkFilter) -> pd.DataFr
     }
     has_known_links = bool(customers) or None in competitors.values()
     coverage = Portfolio({id_: 1}, []).coverage(int(bool(firm.profiles)), int(has_known_links))
-    return pd.DataFrame(best or [unknown_row], columns=[*COLUMNS, "reason"]).assign(**coverage)
+    return pd.DataFrame(best or [unknown_row], columns=[*COLUMNS, "read_from", "reason"]).assign(
+        **coverage
+    )
+
+
+def _sources_of_shared_customers(
+    customer_links: list[Link], suppliers_by_customer: dict[str, list[Link]]
+) -> dict[str, str | None]:
+    """For each supplier of the customers, a source. None if the user's own links share one."""
+    to_customer = {link.other: link.read_from for link in customer_links}
+    sources: dict[str, str | None] = {}
+    for customer, links in suppliers_by_customer.items():
+        for link in links:
+            if sources.get(link.other, "") is not None:
+                sources[link.other] = link.read_from or to_customer[customer]
+    return sources
 
 
 def _profile_similarities(store: Store, firm: Firm) -> dict[str, float]:
@@ -90,15 +110,22 @@ def _profile_similarities(store: Store, firm: Firm) -> dict[str, float]:
 
 
 def _reason(
-    status: str, probability: float, shared_customers: int, same_industry: bool, similarity: float
+    status: str,
+    probability: float,
+    shared_customers: int,
+    same_industry: bool,
+    similarity: float,
+    source: str | None,
 ) -> str:
     reasons = []
+    by_source = f", according to {SOURCES.get(source, source)}" if source else ""
     if status == "known":
-        reasons.append("a known competitor")
+        reasons.append(f"a known competitor{by_source}")
     if status == "predicted":
         reasons.append(f"a predicted competitor ({probability:.0%})")
     if shared_customers:
-        reasons.append(f"already supplies {shared_customers} of its customers")
+        supplies = f"already supplies {shared_customers} of its customers"
+        reasons.append(supplies if status == "known" else supplies + by_source)
     if same_industry:
         reasons.append("same industry")
     if similarity:

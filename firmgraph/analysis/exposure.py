@@ -1,5 +1,6 @@
 """Whom some firms depend on, or who depends on them, tier by tier."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from statistics import fmean
@@ -40,9 +41,10 @@ class Flows:
     """
 
     firms: pd.DataFrame
-    # Along all links, and along known links alone.
+    # Along all links, along known links alone, and along those that the user's own files state.
     total: walks.Floats
     known: walks.Floats
+    own: walks.Floats
     # Whether the firm belongs to the tier. At its nearest it does, even with a share of zero.
     in_tier: NDArray[np.bool_]
     # For each tier, the supply that links account for, with what has come round a cycle.
@@ -142,9 +144,11 @@ def _compute_flows(
             return walks.first_hits(step, len(start), tiers), reach
         return walks.first_visits(step, start, tiers), reach
 
-    total_step, known_step = _step_matrices(ids, suppliers)
+    total_step, known_step, own_step = _step_matrices(ids, suppliers)
     total, reach = follow(total_step)
     known, known_reach = (total, reach) if known_step.nnz == total_step.nnz else follow(known_step)
+    own, own_reach = (known, known_reach) if own_step.nnz == known_step.nnz else follow(own_step)
+    sources = _sources_on_the_way(followed, tiers) if own is not known else {}
     is_nearest = np.diff(reach > 0, axis=0, prepend=False)
 
     summaries = neighbours.firm_summaries(store, ids)
@@ -154,6 +158,7 @@ def _compute_flows(
         tier=is_nearest.argmax(axis=0) + 1,
         holdings=reach[-1],
         status=np.where(known_reach[-1] > 0, "known", "predicted"),
+        read_from=firms["firm"].map(sources).where((known_reach[-1] > 0) & (own_reach[-1] == 0)),
     )
     accounted = (total if downstream else walks.visits(total_step, start, tiers)).sum(axis=1)
     with_links = sum(any(link.probability is None for link in followed[id_]) for id_ in weights)
@@ -161,7 +166,18 @@ def _compute_flows(
     mixed = [
         f"{summaries[id_]['name']} ({text})" for id_, text in currencies.items() if is_mixed(text)
     ]
-    return Flows(firms, total, known, is_nearest | (total > 0), accounted, with_links, mixed)
+    return Flows(firms, total, known, own, is_nearest | (total > 0), accounted, with_links, mixed)
+
+
+def _sources_on_the_way(followed: Mapping[str, list[Link]], tiers: int) -> dict[str, str]:
+    """For each firm, the sources that known links on the way to it were read from."""
+    sources: defaultdict[str, set[str]] = defaultdict(set)
+    for _ in range(tiers):
+        for parent, links in followed.items():
+            for link in links:
+                if link.probability is None:
+                    sources[link.other].update(sources[parent], filter(None, [link.read_from]))
+    return {id_: ", ".join(sorted(found)) for id_, found in sources.items() if found}
 
 
 def _breadth_first_search(
@@ -189,11 +205,20 @@ def _breadth_first_search(
 
 def _step_matrices(
     ids: list[str], suppliers: Mapping[str, list[Link]]
-) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """The shares of each firm's suppliers: of all links, and of known links. Zeros are stored."""
+) -> tuple[sparse.csr_array, sparse.csr_array, sparse.csr_array]:
+    """The shares of each firm's suppliers: of all links, of known ones, and of the user's own.
+
+    Zeros are stored.
+    """
     position = {id_: i for i, id_ in enumerate(ids)}
     entries = [
-        (position[customer], position[link.other], share, link.probability is None)
+        (
+            position[customer],
+            position[link.other],
+            share,
+            link.probability is None,
+            not link.read_from,
+        )
         for customer, links in suppliers.items()
         for link, share in zip(links, _supplier_shares(links), strict=True)
         if link.other in position
@@ -202,8 +227,9 @@ def _step_matrices(
     def matrix(links: walks.Floats) -> sparse.csr_array:
         return sparse.csr_array((links[:, 2], links[:, :2].T.astype(int)), (len(ids), len(ids)))
 
-    table = np.array(entries, float).reshape(-1, 4)
-    return matrix(table), matrix(table[table[:, 3] > 0])
+    table = np.array(entries, float).reshape(-1, 5)
+    known = table[table[:, 3] > 0]
+    return matrix(table), matrix(known), matrix(known[known[:, 4] > 0])
 
 
 def _exposure_by_firm(flows: Flows, downstream: bool) -> pd.DataFrame:
@@ -213,13 +239,13 @@ def _exposure_by_firm(flows: Flows, downstream: bool) -> pd.DataFrame:
         # Rounded here, so that equal shares are in the order of their ids.
         share=share.round(DIGITS),
         predicted_share=(share - flows.known.sum(axis=0)).clip(min=0),
+        read_share=(flows.known - flows.own).sum(axis=0).clip(min=0),
     )[flows.firms["holdings"] > 0]
     table = table.sort_values(["tier", "share", "firm"], ascending=[True, False, True])
     gaps = _unknown_rows(flows, downstream).rename(columns={"group": "name"})
     combined = pd.concat([table, gaps]).sort_values("tier", kind="stable", ignore_index=True)
-    return combined.reindex(columns=[*FIRM_COLUMNS, "country", "industry"]).astype(
-        {"holdings": "Int64"}
-    )
+    columns = [*FIRM_COLUMNS, "country", "industry", "read_from", "read_share"]
+    return combined.reindex(columns=columns).astype({"holdings": "Int64", "read_from": object})
 
 
 def _exposure_by_group(flows: Flows, by: str, downstream: bool) -> pd.DataFrame:
@@ -231,9 +257,10 @@ def _exposure_by_group(flows: Flows, by: str, downstream: bool) -> pd.DataFrame:
     if by == "country":
         groups = groups.map({text: country_name(text) for text in groups.unique()})
     parts = [_unknown_rows(flows, downstream).drop(columns="status"), _repeated_rows(flows)]
-    tiers = zip(flows.total, flows.known, flows.in_tier, strict=True)
-    for tier, (share, known, in_tier) in enumerate(tiers, 1):
+    tiers = zip(flows.total, flows.known, flows.own, flows.in_tier, strict=True)
+    for tier, (share, known, own, in_tier) in enumerate(tiers, 1):
         per_firm = {"share": share, "predicted_share": (share - known).clip(min=0), "firms": 1}
+        per_firm["read_share"] = (known - own).clip(min=0)
         reached = pd.DataFrame({"group": groups, **per_firm})[in_tier].groupby("group")
         per_group = reached.sum()
         if downstream:
@@ -241,7 +268,7 @@ def _exposure_by_group(flows: Flows, by: str, downstream: bool) -> pd.DataFrame:
         parts.append(per_group.reset_index().assign(tier=tier))
     table = pd.concat(parts).groupby(["tier", "group"], as_index=False).sum(min_count=1)
     table = table.sort_values(["tier", "share"], ascending=[True, False], ignore_index=True)
-    columns = ["group", "tier", "share", "predicted_share", "firms"]
+    columns = ["group", "tier", "share", "predicted_share", "firms", "read_share"]
     return table.reindex(columns=columns).astype({"firms": "Int64"}).rename(columns={"group": by})
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from firmgraph.domain.arguments import parse_choice
 from firmgraph.domain.currencies import with_currency
+from firmgraph.domain.evidence import EVIDENCE, READ_FROM
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import facts, links
@@ -78,7 +79,7 @@ class CorrectionMethods:
         typed = ["type", "direction"] if parsed.spec.typed else []
         values = with_currency(parsed.quantities)
         columns = ["firm_a", "firm_b", *typed, "start", "end", *values, "periods"]
-        return pd.DataFrame(rows, columns=columns)
+        return pd.DataFrame(rows, columns=[*columns, READ_FROM, *EVIDENCE])
 
     def edit_link(
         self, firm_a: str, firm_b: str, relation: str = Relation.SUPPLY, **fields: Any

@@ -1,48 +1,62 @@
 """Recording and applying analysts' decisions on reviews and on predicted candidates."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
 from firmgraph.api.rivals import rivals
-from firmgraph.domain.kinds import Kind
-from firmgraph.domain.relations import MATCH, Relation, Role
+from firmgraph.domain.relations import MATCH, Role
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, imports, reviews
+from firmgraph.graph.claims import REVIEW
 from firmgraph.graph.reviews import Review
-from firmgraph.graph.store import Store
+from firmgraph.graph.store import Row, Store
 from firmgraph.runtime.progress import log
 from firmgraph.tables.sheet import listed
 
 
 def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> list[str]:
-    """Accept or reject reviews. Returns the rival matches among them, which are not accepted.
+    """Accept or reject reviews. Returns those that cannot be accepted, and go on waiting.
 
-    Accepting merges the firms or adds the link as an import, which a later rejection undoes.
+    Accepting merges the firms, or adds all the links as one import. A later rejection takes back
+    that review's part.
     """
-    from firmgraph.ingest import corrections, undoing
-
-    # Look them all up first, so that an unknown id changes nothing.
-    selected = [reviews.find(store, id_) for id_ in dict.fromkeys(ids)]
-    held = rivals(store, ids) if accepted else []
-    selected = [review for review in selected if review.id not in held]
+    asked, answered = reviews.read_reviews(store, ids), reviews.read_decisions(store, ids)
+    # A decision on a predicted candidate, or one from an export, has no review.
+    nodes = answered | asked
+    if unknown := [id_ for id_ in ids if id_ not in nodes]:
+        raise InputError(f"There is no review {unknown[0]!r}; `firmgraph review` lists them.")
+    questions = {id_: reviews.as_question(nodes[id_]) for id_ in ids}
     stored_imports = {row["import"] for row in imports.list_imports(store)}
-    import_ids = {review: reviews.find_decision(store, review).get("import") for review in selected}
-    import_ids = {r: id_ if id_ in stored_imports else None for r, id_ in import_ids.items()}
-    to_merge = [r for r in selected if accepted and r.kind == MATCH and not import_ids[r]]
-    if to_merge:
-        corrections.accept_matches(store, to_merge)
-        import_ids |= {review: review.id for review in to_merge}
-    for review, import_id in import_ids.items():
-        # A predicted candidate has a decision and no review. Accepting it adds no link.
-        if accepted and not import_id and reviews.is_stored(store, review):
-            import_id = _load_link(store, review)
-        elif import_id and not accepted:
-            undoing.undo(store, import_id)
-            import_id = None
-        fields = {"accepted": accepted, "note": note, "import": import_id}
-        reviews.save_decision(store, review, fields)
-    if held:
+    carried_out = {id_: d for id_, d in answered.items() if d.get("import") in stored_imports}
+    if not accepted:
+        _take_back(store, carried_out.values())
+        answer = {"accepted": False, "note": note, "import": None, REVIEW: None}
+        reviews.save_decisions(store, dict.fromkeys(questions.values(), answer))
+        return []
+
+    answer = {"accepted": True, "note": note}
+    held = _held_rivals(store, ids)
+    new = {id_: q for id_, q in questions.items() if id_ not in carried_out and id_ not in held}
+    # Accepting a predicted candidate adds no link.
+    links = [asked[id_] for id_, q in new.items() if q.kind != MATCH and id_ in asked]
+    matches = [question for question in new.values() if question.kind == MATCH]
+    unchanged = questions.keys() - {*held, *(q.id for q in matches), *(q["id"] for q in links)}
+    reviews.save_decisions(store, {questions[id_]: answer for id_ in unchanged})
+    # Links go first, so that they and their decisions follow the firms that are then merged.
+    if links:
+        held += _accept_links(store, links, answer)
+    if matches:
+        from firmgraph.ingest import corrections
+
+        corrections.accept_matches(store, matches)
+        reviews.save_decisions(store, {q: answer | {"import": q.id} for q in matches})
+    return held
+
+
+def _held_rivals(store: Store, ids: Sequence[str]) -> list[str]:
+    if held := rivals(store, ids):
         log.warning(
             "Reviews that still wait, since together they would merge firms that none of them "
             "asks about: %d (%s). Accept the right ones singly.",
@@ -50,6 +64,40 @@ def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> list[
             listed(held),
         )
     return held
+
+
+def _accept_links(store: Store, links: Sequence[Row], answer: Row) -> list[str]:
+    """Load the links and save the answers. Returns the reviews whose links cannot be loaded."""
+    from firmgraph.ingest.accepted_links import load_accepted
+
+    import_id, refused = load_accepted(store, links)
+    answers = {
+        reviews.as_question(link): answer | {"import": import_id, REVIEW: link["id"]}
+        for link in links
+        if link["id"] not in refused
+    }
+    reviews.save_decisions(store, answers)
+    if refused:
+        log.warning(
+            "Reviews that still wait, since their links cannot be loaded: %d (%s).",
+            len(refused),
+            listed(refused),
+        )
+    return refused
+
+
+def _take_back(store: Store, decisions: Iterable[Row]) -> None:
+    """Undo what these accepted reviews did, and leave the other links of their imports."""
+    from firmgraph.ingest import accepted_links, undoing
+
+    by_import = defaultdict(list)
+    for decision in decisions:
+        by_import[decision["import"]].append(decision.get(REVIEW))
+    for import_id, accepted_as in by_import.items():
+        if len(accepted_as) == reviews.count_accepted(store, import_id):
+            undoing.undo(store, import_id)
+        else:
+            accepted_links.take_back(store, import_id, set(accepted_as))
 
 
 def decide_candidate(
@@ -67,7 +115,7 @@ def decide_candidate(
     else:
         firm_a, firm_b = firm_id, candidate_id
     fields = {"accepted": accepted, "note": note, "author": author or None}
-    reviews.save_decision(store, Review(role.relation.value, firm_a, firm_b), fields)
+    reviews.save_decisions(store, {Review(role.relation.value, firm_a, firm_b): fields})
 
 
 def with_decisions(store: Store, candidates: pd.DataFrame, role: Role) -> pd.DataFrame:
@@ -86,12 +134,3 @@ def with_decisions(store: Store, candidates: pd.DataFrame, role: Role) -> pd.Dat
     )
     reason_last = sorted(table.columns, key=lambda column: column == "reason")
     return table[reason_last]
-
-
-def _load_link(store: Store, review: Review) -> str:
-    """Load the review's link as a known one, and return the id of that import."""
-    from firmgraph.ingest.loader import load_rows
-
-    relation = Relation(review.kind)
-    link = dict(zip(relation.end_columns, (review.firm_a, review.firm_b), strict=True))
-    return load_rows(store, Kind.of(relation), review.file, [link])

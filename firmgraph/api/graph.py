@@ -117,14 +117,29 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
 
         return read_reports(self._store, list(map(Path, paths)), firm, encoding)
 
-    def reviews(self) -> pd.DataFrame:
-        """The name matches and links that wait to be accepted or rejected, with the evidence."""
-        return pd.DataFrame(reviews.open_reviews(self._store), columns=reviews.REVIEW_COLUMNS)
+    def reviews(self, above: float | None = None) -> pd.DataFrame:
+        """The links and name matches that wait for an answer, with the evidence, the surest first.
+
+        With `above`, it lists only the links that have at least this confidence.
+        """
+        waiting = reviews.open_reviews(self._store, above)
+        return pd.DataFrame(waiting, columns=reviews.REVIEW_COLUMNS)
+
+    def accept_links(self, above: float, note: str = "") -> int:
+        """Accept every link that waits with at least this confidence. Returns how many.
+
+        They become one import, and stay marked as read from a filing.
+
+        >>> graph.accept_links(above=0.9)
+        """
+        ids = self.reviews(above)["review"].tolist()
+        return len(ids) - len(self.decide(*ids, accept=True, note=note))
 
     def decide(self, *review: str, accept: bool, note: str = "") -> list[str]:
         """Accept or reject reviews. An accepted link becomes known, and none is asked twice.
 
-        Of several matches, the `rivals` are not accepted. They go on waiting, and are returned.
+        Of several matches, the `rivals` are not accepted. They go on waiting, and are returned,
+        as are those of several links that cannot be loaded.
         """
         return decisions.decide(self._store, review, accept, note)
 

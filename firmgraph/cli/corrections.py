@@ -20,6 +20,12 @@ relation_option = click.option(
 @click.option("--accept/--reject", default=None, help="The answer to the given reviews.")
 @click.option("--all", "every", is_flag=True, help="Answer every review that is listed.")
 @click.option(
+    "--above",
+    type=float,
+    metavar="CONFIDENCE",
+    help="List, or with --accept answer, only the links of at least this confidence, from 0 to 1.",
+)
+@click.option(
     "--kind",
     type=click.Choice([MATCH, *(relation.value for relation in Relation)]),
     help="List only reviews of this kind.",
@@ -33,6 +39,7 @@ def review(
     reviews: tuple[str, ...],
     accept: bool | None,
     every: bool,
+    above: float | None,
     kind: str | None,
     file: str | None,
     scan: bool,
@@ -40,6 +47,9 @@ def review(
     note: str,
 ) -> None:
     """List what waits for a yes or no, or answer it."""
+    if above is not None and (reviews or answered or accept is False):
+        raise InputError("--above chooses the reviews to list, or to --accept.")
+    every = every or bool(accept and above is not None)
     if (bool(reviews) or every) != (accept is not None) or (reviews and every):
         raise InputError("Give reviews, or --all, together with --accept or --reject.")
     if answered and (accept is not None or file):
@@ -47,7 +57,7 @@ def review(
     graph = open_graph()
     if scan:
         log.info("New pairs that may be one firm: %d", graph.scan_for_duplicates())
-    listed = graph.decisions() if answered else graph.reviews()
+    listed = graph.decisions() if answered else graph.reviews(above)
     for column, wanted in (("kind", kind), ("file", file)):
         listed = listed[listed[column] == wanted] if wanted else listed
     if accept is None:

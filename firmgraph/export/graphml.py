@@ -7,6 +7,7 @@ from typing import Any
 
 from lxml import etree
 
+from firmgraph.domain.evidence import EVIDENCE_COLUMNS, READ_FROM
 from firmgraph.domain.relations import Relation
 from firmgraph.graph.store import Row
 
@@ -14,6 +15,8 @@ NAMESPACE = "http://graphml.graphdrawing.org/xmlns"
 NODE_KEYS = dict.fromkeys(("label", "industry", "country", "description"), "string")
 EDGE_KEYS = dict.fromkeys(("relation", "type", "direction", "start", "end", "currency"), "string")
 EDGE_KEYS |= {name: "double" for relation in Relation for name in relation.quantities}
+EDGE_KEYS |= dict.fromkeys((READ_FROM, *EVIDENCE_COLUMNS.values()), "string")
+EDGE_KEYS[EVIDENCE_COLUMNS["confidence"]] = "double"
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 

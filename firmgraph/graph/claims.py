@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from firmgraph.domain.currencies import with_currency
+from firmgraph.domain.evidence import EVIDENCE, READ_FROM, SOURCE
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.mentions import NO_IMPORT
 from firmgraph.graph import periods
@@ -24,6 +25,10 @@ STALE = "unsettled"
 # In a claim, the keys of the mentions that are its ends. One is left out if it is the import's
 # first mention of that firm, as nearly all are.
 ENDS = "ends"
+# In the claim of an accepted review, the id that the review had then.
+REVIEW = "review"
+# The properties that are copied from a claim, whatever its period.
+DETAILS = frozenset(EVIDENCE)
 
 
 def claimed_fields(kind: Kind) -> tuple[str, ...]:
@@ -32,10 +37,18 @@ def claimed_fields(kind: Kind) -> tuple[str, ...]:
 
 
 def derived_fields(kind: Kind) -> tuple[str, ...]:
-    """Every property that `edge_properties` may give, except `imports`."""
-    quantities = with_currency(kind.relation.quantities) if kind.relation else ()
+    """Every property that `edge_properties` may give, except `imports` and the `DETAILS`."""
+    quantities = (*with_currency(kind.relation.quantities), READ_FROM) if kind.relation else ()
     by_period = [periods.by_period_property(name) for name in quantities]
-    return ("claims", "periods", "last_seen", STALE, *claimed_fields(kind), *by_period)
+    return ("claims", "periods", "last_seen", STALE, READ_FROM, *claimed_fields(kind), *by_period)
+
+
+def blank_details(claims: Sequence[Claim]) -> dict[str, None]:
+    """None for each detail that these claims may have put on their edge.
+
+    Only those are cleared, because a user may have given other edges a `source` of their own.
+    """
+    return {name: None for claim in claims for name in claim if name in DETAILS}
 
 
 def claims_on_edge(edge: Mapping[str, Any], kind: Kind) -> list[Claim]:
@@ -56,7 +69,7 @@ def edge_properties(claims: Sequence[Claim], kind: Kind) -> dict[str, Any]:
     properties = derive_properties(claims, kind) | {"imports": imports}
     observed = any("seen" in claim for claim in claims)
     is_only_claim = len(claims) == 1 and not (
-        observed or claims[0].keys() & {ENDS, CORRECTION, COMPLETES, REPEATS}
+        observed or claims[0].keys() & {ENDS, CORRECTION, COMPLETES, REPEATS, SOURCE}
     )
     all_bare = len(claims) == len(imports) and all(len(claim) == 1 for claim in claims)
     if not (is_only_claim or all_bare):

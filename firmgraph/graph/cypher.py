@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from textwrap import indent
 
+from firmgraph.domain.evidence import READ_FROM
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.graph.periods import by_period_property
 
@@ -37,6 +38,11 @@ def quantity_on(link: str, name: str, day: str, cast: str = "toFloat") -> str:
         f"  [entry IN [text IN {listed} | split(text, ' ')]\n"
         f"    WHERE {_includes('entry[0]', day)} | entry[1]])) END"
     )
+
+
+def read_from(link: str, day: str) -> str:
+    """The expression for the source that a link rests on that day. Null if the user states it."""
+    return quantity_on(link, READ_FROM, day, cast="toString")
 
 
 def _includes(period: str, day: str) -> str:

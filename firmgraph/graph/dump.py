@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from firmgraph.domain.evidence import EVIDENCE_COLUMNS, SOURCE
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import claims, firms, relinking
 from firmgraph.graph.cypher import is_published
-from firmgraph.graph.reviews import DECISION_COLUMNS
+from firmgraph.graph.reviews import DECISION_COLUMNS, LINK_FIELDS
 from firmgraph.graph.store import Row, Store
 from firmgraph.runtime.progress import log
 
@@ -26,7 +27,7 @@ _NODE_TABLES = {
         [*_PAIR, "voter", "opportunity", *ATTRIBUTES],
     ),
     Kind.DECISIONS: ("(n:Decision)", "n.id", DECISION_COLUMNS),
-    Kind.REVIEWS: ("(n:Review)", "n.id", ["kind", *_PAIR, "evidence", "file"]),
+    Kind.REVIEWS: ("(n:Review)", "n.id", ["kind", *_PAIR, "evidence", "file", *LINK_FIELDS]),
 }
 _PREDICTION_COLUMNS = [
     "relation", "type", "direction", "probability", "answer", "model", "reason", "lift"
@@ -59,7 +60,8 @@ def facts(store: Store) -> Iterator[Dump]:
         )
     for kind in EDGE_TYPES:
         columns = _link_columns(kind)
-        yield Dump(kind, [*columns, "source_files"], _link_rows(store, kind, columns))
+        evidence = EVIDENCE_COLUMNS.values() if _has_evidence(store, kind) else ()
+        yield Dump(kind, [*columns, "source_files", *evidence], _link_rows(store, kind, columns))
     for kind, (pattern, order, columns) in _NODE_TABLES.items():
         yield Dump(
             kind, columns, _node_rows(store, f"MATCH {pattern} WHERE n.firm_a IS NOT NULL", order)
@@ -83,6 +85,9 @@ def edges(store: Store) -> Iterator[Row]:
     for relation in Relation:
         for a, b, properties in _stored_edges(store, Kind.of(relation)):
             link = {"source": a, "target": b, "relation": relation.spec.edge_type}
+            # A link's own `source` would clash with its first firm.
+            if SOURCE in properties and "claims" in properties:
+                link |= _evidence_cells(properties)
             yield _as_cells(properties) | link
 
 
@@ -94,6 +99,14 @@ def _link_columns(kind: Kind) -> list[str]:
     typed = ["type", "direction"] if relation.spec.typed else []
     observed = ["seen", "reported_by"] if relation is Relation.SUPPLY else []
     return [*relation.end_columns, *typed, *claims.claimed_fields(kind), *observed]
+
+
+def _has_evidence(store: Store, kind: Kind) -> bool:
+    """Whether a link may have any. Empty columns would slow the loading of a large export."""
+    match = f"MATCH ()-[r:{EDGE_TYPES[kind]}]->()"
+    return bool(
+        store.read(f"{match} WHERE r.claims IS NOT NULL AND r.source IS NOT NULL RETURN 1 LIMIT 1")
+    )
 
 
 def _node_rows(store: Store, match: str, order: str) -> Iterator[Row]:
@@ -125,7 +138,11 @@ def _link_rows(store: Store, kind: Kind, columns: list[str]) -> Iterator[Row]:
         if kind.relation and kind.relation.spec.typed:
             common |= {name: properties.get(name) for name in ("type", "direction")}
         for claim in claims.as_rows(properties, kind):
-            yield common | claim
+            yield common | (claim | _evidence_cells(claim) if SOURCE in claim else claim)
+
+
+def _evidence_cells(fields: Row) -> Row:
+    return {column: fields.get(name) for name, column in EVIDENCE_COLUMNS.items()}
 
 
 def _as_cells(fields: Row) -> Row:

@@ -62,9 +62,14 @@ def begin_undo(store: Store, import_id: str) -> None:
 
 
 def finish_undo(store: Store, import_id: str) -> None:
-    store.write("MATCH (s:FirmgraphSchema) SET s.last_undo = datetime()")
+    note_undo(store)
     store.write("MATCH (i:Import {id: $id}) DELETE i", id=import_id)
     mark_changed(store)
+
+
+def note_undo(store: Store) -> None:
+    """Record that facts were taken back, which makes predictions stale."""
+    store.write("MATCH (s:FirmgraphSchema) SET s.last_undo = datetime()")
 
 
 def mark_changed(store: Store) -> None:

@@ -1,12 +1,13 @@
 """Known links and gold labels: one edge each, which lists every import that asserts it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import product, repeat
 from operator import itemgetter
 from typing import Any, TypeVar
 
+from firmgraph.domain.evidence import SOURCE
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.labels import EDGE_DIRECTIONS, UNKNOWN_DIRECTION, Direction, as_edge
 from firmgraph.domain.relations import Relation
@@ -32,7 +33,7 @@ SYMMETRIC_KINDS = [kind for kind in EDGE_TYPES if kind.relation and kind.relatio
 DATE_FIELDS = ", ".join(f"{name}: date(fields.{name})" for name in claims.DATES)
 _TYPE_AND_DIRECTION = f"coalesce(r.type, '') + ' ' + coalesce(r.direction, '{UNKNOWN_DIRECTION}')"
 # A claim with one of these cannot be told from its edge's properties.
-_NEED_A_LIST = ("seen", claims.ENDS, CORRECTION, COMPLETES)
+_NEED_A_LIST = ("seen", claims.ENDS, CORRECTION, COMPLETES, SOURCE)
 _STALE_LINKS = f"""
 MATCH (a:Firm)-[r:SUPPLIES {{{claims.STALE}: true}}]->(b:Firm)
 RETURN elementId(r) AS edge, properties(r) AS props,
@@ -119,16 +120,28 @@ def write(
     return counts
 
 
-def undo_import(store: Store, import_id: str, kind: Kind) -> None:
-    """Remove an import's claims from the edges of this kind, and derive their properties again."""
+def undo_import(
+    store: Store, import_id: str, kind: Kind, reviews: Collection[str] | None = None
+) -> None:
+    """Remove an import's claims from the edges of this kind, and derive their properties again.
+
+    With `reviews`, it removes only the claims that came of accepting those.
+    """
     match = f"MATCH (:Firm)-[r:{EDGE_TYPES[kind]}]->(:Firm)"
     query = f"{match} WHERE $id IN r.imports RETURN elementId(r) AS edge, properties(r) AS props"
     with progress(f"Taking back {kind}", unit="link") as bar:
         for batch in store.stream(query, BATCH, id=import_id):
             changes = []
             for row in batch:
-                others = _without_import(claims.claims_on_edge(row["props"], kind), import_id)
-                changes.append([row["edge"], claims.edge_properties(others, kind)])
+                before = claims.claims_on_edge(row["props"], kind)
+                others = [
+                    claim
+                    for claim in before
+                    if claim["import"] != import_id
+                    or (reviews is not None and claim.get(claims.REVIEW) not in reviews)
+                ]
+                if reviews is None or others != before:
+                    changes.append([row["edge"], _replacing(before, others, kind)])
             store.transact(partial(update, kind=kind, changes=changes))
             bar.update(len(batch))
 
@@ -249,9 +262,14 @@ def _diff_batch(
             elif differs:
                 counts["updated"] += 1 + further_rows
             if differs or import_id not in (properties.get("imports") or ()):
-                changed.append([edge, claims.edge_properties(after, kind)])
+                changed.append([edge, _replacing(before, after, kind)])
     counts["added"] += len(new)
     return new, changed
+
+
+def _replacing(before: list[Claim], after: list[Claim], kind: Kind) -> Row:
+    """The change for `update` that gives an edge other claims."""
+    return claims.blank_details(before) | claims.edge_properties(after, kind)
 
 
 def _only_repeats(kind: Kind, edge: Row, before: list[Claim], new: list[Claim]) -> bool:

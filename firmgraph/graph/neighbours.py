@@ -10,6 +10,7 @@ from firmgraph.graph.cypher import (
     holds_on,
     is_published,
     quantity_on,
+    read_from,
     relation_name,
 )
 from firmgraph.graph.store import Row, Store
@@ -27,6 +28,8 @@ class Link(NamedTuple):
     # None for a known link.
     probability: float | None
     currency: str | None = None
+    # The source of a known link that none of the user's own files states.
+    read_from: str | None = None
 
 
 class LinkFilter(NamedTuple):
@@ -49,7 +52,7 @@ def read_neighbours(
     query = f"""
     UNWIND $ids AS id MATCH (f:Firm {{id: id}})
     RETURN id, [(f){arrow(role, "r")}(o:Firm) WHERE o <> f AND {holds_on("r", "$day")}
-      | [o.id, {cost_share}, {amount}, null, {currency}]] AS known,
+      | [o.id, {cost_share}, {amount}, null, {currency}, {read_from("r", "$day")}]] AS known,
       CASE WHEN $least IS NULL THEN [] ELSE COLLECT {{
         MATCH (f){arrow(role, "r", "PREDICTED")}(o:Firm)
         WHERE r.model = $model AND r.relation = $relation AND r.probability >= $least
@@ -92,7 +95,8 @@ def links_among(store: Store, ids: Sequence[str], day: str) -> list[Row]:
     return store.read(
         f"UNWIND $ids AS id MATCH (a:Firm {{id: id}})-[r:{KNOWN_TYPES}]->(b) "
         f"WHERE b.id IN $ids AND {holds_on('r', '$day')} "
-        f"RETURN a.id AS firm_a, b.id AS firm_b, {relation_name('r')} AS relation",
+        f"RETURN a.id AS firm_a, b.id AS firm_b, {relation_name('r')} AS relation, "
+        f"{read_from('r', '$day')} AS read_from",
         ids=list(ids),
         day=day,
     )

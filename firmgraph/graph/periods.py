@@ -1,7 +1,7 @@
 """When a link holds and what it is worth then, from all that is claimed of it. No I/O.
 
-Each source's claim stands by itself, so a link holds whenever any of them says so. Only an
-analyst's correction overrules a claim.
+Each file's claim stands by itself, so a link holds whenever any of them says so. Only an
+analyst's correction overrules one. What a public source claims is in `sourced_claims.py`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,6 +17,8 @@ from firmgraph.domain.currencies import (
     overlaid,
     with_currency,
 )
+from firmgraph.domain.evidence import EVIDENCE, READ_FROM, SOURCE
+from firmgraph.graph import sourced_claims
 
 # One row's fields, with the id of its import under "import". Dates are ISO text.
 Claim = dict[str, Any]
@@ -27,6 +29,8 @@ PeriodKey = tuple[str, str, str]
 CORRECTION = "correction"
 # Beside it, the start of the link's latest period at the time. Later ones are not corrected.
 HORIZON = "horizon"
+# Marks a correction that adds its link. Any other does not say that there is one.
+ADDS = "adds"
 # Marks a claim from a file of corrected rejected rows, whose quantities complete its table's.
 COMPLETES = "completes"
 # Marks a claim that only repeats what these other imports amount to, as a row of an export does.
@@ -57,7 +61,11 @@ def add_up(rows: Iterable[Claim], quantities: Sequence[str], repeats: bool = Fal
     Amounts in different currencies have no sum, and only their currencies are left.
     """
     values: dict[PeriodKey, tuple[Claim, dict[str, list[float]]]] = {}
+    sourced = []
     for row in rows:
+        if SOURCE in row:
+            sourced.append(row)
+            continue
         dates = {name: row[name] for name in _TIME_FIELDS if name in row}
         shared, of_period = values.setdefault(_period_key(row), (dates, {}))
         if CURRENCY in row:
@@ -74,10 +82,11 @@ def add_up(rows: Iterable[Claim], quantities: Sequence[str], repeats: bool = Fal
     for shared, of_period in values.values():
         if is_mixed(shared.get(CURRENCY)):
             of_period.pop(AMOUNT, None)
-    return [
+    totals = [
         dates | {name: total(name, numbers) for name, numbers in of_period.items()}
         for dates, of_period in values.values()
     ]
+    return totals + sourced_claims.best_of_each_filing(sourced) if sourced else totals
 
 
 def in_force(claims: Sequence[Claim]) -> list[Claim]:
@@ -87,12 +96,31 @@ def in_force(claims: Sequence[Claim]) -> list[Claim]:
 
 
 def stated(claims: Sequence[Claim], quantities: Sequence[str]) -> list[Claim]:
+    """What the user's files state, and then what each filing or other source does."""
+    return _stated_by_files(claims, quantities) + _stated_by_sources(claims, quantities)
+
+
+def details(claims: Sequence[Claim], quantities: Sequence[str]) -> Claim:
+    """The link's properties that do not vary by period: the evidence of its best source."""
+    sourced = _stated_by_sources(claims, quantities)
+    return {name: sourced[-1][name] for name in EVIDENCE if name in sourced[-1]} if sourced else {}
+
+
+def _stated_by_sources(claims: Sequence[Claim], quantities: Sequence[str]) -> list[Claim]:
+    if not any(SOURCE in claim for claim in claims):
+        return []
+    sourced = [claim for claim in in_force(claims) if SOURCE in claim]
+    fields = ("start", "end", *with_currency(quantities), *EVIDENCE)
+    return sourced_claims.stated(sourced, fields)
+
+
+def _stated_by_files(claims: Sequence[Claim], quantities: Sequence[str]) -> list[Claim]:
     """What the files state: one claim for each period or report, oldest first, the undated last.
 
     Where several imports state one period, the later wins each quantity.
     """
     resolved: dict[PeriodKey, Claim] = {}
-    from_files = [claim for claim in in_force(claims) if CORRECTION not in claim]
+    from_files = [c for c in in_force(claims) if CORRECTION not in c and SOURCE not in c]
     whole = (claim for claim in from_files if COMPLETES not in claim)
     for _, rows in groupby(whole, lambda claim: claim["import"]):
         for claim in add_up(rows, quantities):
@@ -114,8 +142,9 @@ def link_properties(
 ) -> dict[str, Any]:
     """The link's dates, its latest quantities and, where these vary, their values by period."""
     all_spans = spans(claims, quantities, reports)
-    quantities = with_currency(quantities)
-    properties: dict[str, Any] = {}
+    properties = details(claims, quantities)
+    # The mark may vary by period too, so it is kept like a quantity.
+    quantities = (*with_currency(quantities), *([READ_FROM] if properties else ()))
     for span in all_spans:
         properties = overlaid(properties, {name: span[name] for name in quantities if name in span})
     for claim in claims:
@@ -144,8 +173,9 @@ def spans(
     claims: Sequence[Claim], quantities: Sequence[str], reports: Sequence[str]
 ) -> list[Claim]:
     """The times in which the link holds, each with its quantities, after corrections."""
-    claims = in_force(claims)
-    of_files = stated(claims, quantities)
+    sourced = _stated_by_sources(claims, quantities)
+    claims = [claim for claim in in_force(claims) if SOURCE not in claim]
+    of_files = _stated_by_files(claims, quantities)
     found = [claim for claim in of_files if "start" in claim or "end" in claim]
     found += _observed_spans([claim for claim in of_files if "seen" in claim], reports)
     found.sort(key=lambda span: span.get("start", ""))
@@ -163,6 +193,9 @@ def spans(
             found[same[-1]] = overlaid(overlaid(found[same[-1]], of_files[-1]), values)
         else:
             found.insert(0 if running else len(found), of_files[-1])
+    if sourced:
+        is_added = any(ADDS in claim or claim.get(CORRECTION) == {} for claim in claims)
+        found = sourced_claims.added_to(found or ([{}] if is_added else []), sourced, quantities)
     for claim in claims:
         if CORRECTION in claim:
             correction, horizon = claim[CORRECTION], _horizon(claim)
@@ -182,7 +215,12 @@ def as_rows(claims: Sequence[Claim], quantities: Sequence[str], end: str | None)
     rows: dict[PeriodKey, Claim] = {}
     for span in found:
         rows[_period_key(span)] = overlaid(rows.get(_period_key(span), {}), span)
-    return list(rows.values())
+    if not (evidence := details(claims, quantities)):
+        return list(rows.values())
+    if not any(READ_FROM in row for row in rows.values()):
+        # With the link's end, the filing's row cannot revive it.
+        return [*rows.values(), evidence | ({"end": end} if end else {})]
+    return [row | evidence if row.pop(READ_FROM, None) else row for row in rows.values()]
 
 
 def _horizon(claim: Claim) -> str:

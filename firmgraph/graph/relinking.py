@@ -65,8 +65,10 @@ def _columns(kind: Kind) -> str:
 def _loose_claims(kind: Kind, rows: Iterable[Row]) -> Iterator[LooseClaim]:
     managed = {*claims.derived_fields(kind), "imports", "type", "direction"}
     for row in rows:
-        extras = {name: value for name, value in row["props"].items() if name not in managed}
-        for claim in claims.claims_on_edge(row["props"], kind):
+        found = claims.claims_on_edge(row["props"], kind)
+        details = claims.blank_details(found)
+        extras = {n: v for n, v in row["props"].items() if n not in managed and n not in details}
+        for claim in found:
             yield LooseClaim(kind, row["a"], row["b"], row["qualifier"], claim, extras)
 
 
@@ -91,10 +93,11 @@ def put_edges(
         rows = []
         for key, items in by_key.items():
             found = claims.claims_on_edge(stored[key], kind) if key in stored else []
+            blanks = dict.fromkeys(claims.derived_fields(kind)) | claims.blank_details(found)
             found += [item.claim for item in items]
             found.sort(key=lambda claim: load_order.get(claim["import"], 0))
             extras = {name: value for item in items for name, value in item.extras.items()}
-            extras |= stored.get(key, {}) | dict.fromkeys(claims.derived_fields(kind))
+            extras |= stored.get(key, {}) | blanks
             fields = claims.edge_properties(found, kind) | links.qualifier_fields(key[2])
             rows.append([key[0], key[1], extras, fields])
         transaction.run(

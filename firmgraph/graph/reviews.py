@@ -6,9 +6,10 @@ when it comes up again.
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from firmgraph.domain.evidence import SOURCE
 from firmgraph.domain.relations import MATCH, Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import facts
@@ -21,12 +22,24 @@ BATCH = 5_000
 # How the evidence begins where two tables have given one id to different firms.
 SAME_ID = "Both have the id"
 REVIEW_COLUMNS = ["review", "kind", "firm_a", "firm_b", "name_a", "name_b", "file", "evidence"]
-REVIEW_COLUMNS += ["survivor"]
+SHARES = [name for relation in Relation for name in relation.spec.shares]
+# What the review of a link may have besides. Its quote is the `evidence`.
+_LISTED_FIELDS = ["confidence", *SHARES, "filing", "filed", SOURCE]
+REVIEW_COLUMNS += ["survivor", *_LISTED_FIELDS]
+# For an end that the graph lacks, its identifiers with `|` between them.
+IDENTIFIER_FIELDS = ["identifiers_a", "identifiers_b"]
+LINK_FIELDS = [*_LISTED_FIELDS, *IDENTIFIER_FIELDS]
 
 _ADD_REVIEWS = """
 UNWIND $questions AS question
 WITH question WHERE NOT EXISTS { (:Review {id: question.id}) }
 MERGE (q:Review {id: question.id}) SET q += question, q.asked = datetime()
+"""
+_PUT_LINK_REVIEWS = """
+UNWIND $questions AS question
+MERGE (q:Review {id: question.id}) ON CREATE SET q.asked = datetime()
+WITH q, question, q.kind IS NULL AS is_new SET q += question
+WITH q WHERE is_new MATCH (i:Import {id: $import_id}) CREATE (i)-[:KEEPS]->(q)
 """
 # The second firm survives a merge, unless only the first has a row of its own.
 _IS_LISTED = "({0}.id <> {0}.name AND size({0}.imports) > 0 OR {0}.description IS NOT NULL)"
@@ -43,8 +56,9 @@ END
 RETURN q.id AS review, q.kind AS kind, q.firm_a AS firm_a, q.firm_b AS firm_b,
   coalesce(a.name, q.firm_a) AS name_a, coalesce(b.name, q.firm_b) AS name_b,
   q.file AS file, q.evidence AS evidence,
-  CASE q.kind WHEN '{MATCH}' THEN {_SURVIVOR} END AS survivor
-ORDER BY q.asked, kind, firm_a, firm_b
+  CASE q.kind WHEN '{MATCH}' THEN {_SURVIVOR} END AS survivor,
+  {", ".join(f"q.{name} AS {name}" for name in _LISTED_FIELDS)}
+ORDER BY coalesce(confidence, -1) DESC, q.asked, kind, firm_a, firm_b
 """
 
 
@@ -71,6 +85,16 @@ def add_reviews(store: Store, questions: Sequence[Review]) -> None:
     rows = [question._asdict() | {"id": id_} for id_, question in first_by_id.items()]
     for batch in batches(rows, BATCH, "Listing reviews", "review"):
         store.write(_ADD_REVIEWS, questions=batch)
+
+
+def put_link_reviews(store: Store, questions: Mapping[Review, Row], import_id: str | None) -> None:
+    """Store reviews with their `LINK_FIELDS`. Undoing the import deletes those that are new."""
+    rows = [
+        question._asdict() | {"id": question.id} | {name: fields.get(name) for name in LINK_FIELDS}
+        for question, fields in questions.items()
+    ]
+    for batch in batches(rows, BATCH, "Listing reviews", "review"):
+        store.write(_PUT_LINK_REVIEWS, questions=batch, import_id=import_id)
 
 
 def unasked(store: Store, questions: Sequence[Review]) -> list[Review]:
@@ -118,28 +142,43 @@ def contested_ids(store: Store) -> list[str]:
     return [row["id"] for row in rows if facts.has_firm(store, row["new"])]
 
 
-def open_reviews(store: Store) -> list[Row]:
-    """The reviews that are not decided, and not about a link that is already known."""
-    return store.read(_OPEN_REVIEWS)
+def open_reviews(store: Store, above: float | None = None) -> list[Row]:
+    """The reviews that are not decided, and not about a link that is already known.
+
+    With `above`, only those of links that have at least this confidence.
+    """
+    if above is None:
+        return store.read(_OPEN_REVIEWS)
+    if not 0 <= above <= 1:
+        raise InputError(f"A confidence is from 0 to 1, not {above}.")
+    links = (row for row in store.read(_OPEN_REVIEWS) if row["kind"] != MATCH)
+    return [row for row in links if row["confidence"] is not None and row["confidence"] >= above]
 
 
-def find(store: Store, review: str) -> Review:
-    rows = store.read("MATCH (q:Review {id: $id}) RETURN properties(q) AS q", id=review)
-    # A decision on a predicted candidate, or one from an export, has no review.
-    rows = rows or store.read("MATCH (d:Decision {id: $id}) RETURN properties(d) AS q", id=review)
-    if not rows:
-        raise InputError(f"There is no review {review!r}; `firmgraph review` lists them.")
-    return Review(*(rows[0]["q"].get(name, "") for name in Review._fields))
+def read_reviews(store: Store, ids: Sequence[str]) -> dict[str, Row]:
+    """The properties of those of these reviews that are stored, by id."""
+    return _read(store, "Review", ids)
 
 
-def is_stored(store: Store, question: Review) -> bool:
-    return bool(store.read("MATCH (:Review {id: $id}) RETURN 1", id=question.id))
+def read_decisions(store: Store, ids: Sequence[str]) -> dict[str, Row]:
+    """The properties of the decisions on these questions, by id."""
+    return _read(store, "Decision", ids)
 
 
-def find_decision(store: Store, question: Review) -> Row:
-    """The properties of the decision on this question, or an empty row if there is none."""
-    rows = store.read("MATCH (d:Decision {id: $id}) RETURN properties(d) AS d", id=question.id)
-    return rows[0]["d"] if rows else {}
+def _read(store: Store, label: str, ids: Sequence[str]) -> dict[str, Row]:
+    query = f"UNWIND $ids AS id MATCH (n:{label} {{id: id}}) RETURN collect(properties(n)) AS nodes"
+    return {node["id"]: node for node in store.read(query, ids=list(ids))[0]["nodes"]}
+
+
+def as_question(node: Row) -> Review:
+    """The question of a stored review or decision."""
+    return Review(*(node.get(name, "") for name in Review._fields))
+
+
+def count_accepted(store: Store, import_id: str) -> int:
+    """How many answers this import carries out."""
+    query = "MATCH (d:Decision {import: $id}) RETURN count(d) AS count"
+    return int(store.read(query, id=import_id)[0]["count"])
 
 
 def list_decisions(store: Store, firms: Sequence[str] | None = None) -> list[Row]:
@@ -153,10 +192,13 @@ def list_decisions(store: Store, firms: Sequence[str] | None = None) -> list[Row
     return [row["d"] for row in rows]
 
 
-def save_decision(store: Store, question: Review, fields: Row) -> None:
-    subject = {"kind": question.kind, "firm_a": question.firm_a, "firm_b": question.firm_b}
-    store.write(
-        "MERGE (d:Decision {id: $id}) SET d += $fields, d.decided = datetime()",
-        id=question.id,
-        fields=subject | fields,
+def save_decisions(store: Store, answers: Mapping[Review, Row]) -> None:
+    rows = [
+        {"id": q.id, "kind": q.kind, "firm_a": q.firm_a, "firm_b": q.firm_b} | fields
+        for q, fields in answers.items()
+    ]
+    query = (
+        "UNWIND $rows AS row MERGE (d:Decision {id: row.id}) SET d += row, d.decided = datetime()"
     )
+    for batch in batches(rows, BATCH, "Saving answers", "answer"):
+        store.write(query, rows=batch)

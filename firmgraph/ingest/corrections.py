@@ -9,7 +9,7 @@ from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, firms, imports, links, own_edges, reviews
 from firmgraph.graph.mentions import Mentions
-from firmgraph.graph.periods import CORRECTION, horizon_of
+from firmgraph.graph.periods import ADDS, CORRECTION, horizon_of
 from firmgraph.graph.search import search
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.writer import ImportWriter
@@ -192,9 +192,8 @@ def edit_link(
         use = Use.AMENDMENT if is_stored else Use.POINTER
         import_id = corrections.add(f"{action}: {title}", use, meant[:2], kind, qualifier=meant[2])
         corrections.apply()
-        claims = [
-            (key, [{CORRECTION: values} | horizon_of(edges[key] or {})], 0) for key in sorted(edges)
-        ]
+        claim: Row = {CORRECTION: values} if is_stored else {CORRECTION: values, ADDS: True}
+        claims = [(key, [claim | horizon_of(edges[key] or {})], 0) for key in sorted(edges)]
         links.write(ImportWriter(store, import_id), kind, claims, len(claims))
     return import_id
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from firmgraph.domain.evidence import EVIDENCE_COLUMNS
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.spellings import word_key
 from firmgraph.names.identifiers import SCHEMES
@@ -139,7 +140,9 @@ class Layout:
 
     @cached_property
     def _column_keys(self) -> dict[str, list[str]]:
-        return {name: list(map(column_key, names.split())) for name, names in self.columns.items()}
+        # Any table of links may have the evidence that `export` writes.
+        columns = {**self.columns, **(EVIDENCE_COLUMNS if self.kind.relation else {})}
+        return {name: list(map(column_key, names.split())) for name, names in columns.items()}
 
 
 @lru_cache(maxsize=20_000)

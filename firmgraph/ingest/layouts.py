@@ -9,8 +9,9 @@ from dataclasses import replace
 
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.relations import Relation
+from firmgraph.graph import claims, reviews
 from firmgraph.ingest import link_types
-from firmgraph.ingest.layout import Layout
+from firmgraph.ingest.layout import Case, Layout
 from firmgraph.tables.currencies import CURRENCY_COLUMNS
 
 SUPPLY_LINKS = Kind.of(Relation.SUPPLY)
@@ -322,6 +323,17 @@ PROFILE_PAIRS = Layout(
     | LABEL,
     needs="a b",
 )
+# The table that accepting reviews of links makes. It may have links of every relation.
+ACCEPTED_REVIEWS = Layout(
+    "reviews",
+    SUPPLY_LINKS,
+    firm_columns("a", "first")
+    | firm_columns("b", "second")
+    | {"case": "review_kind", claims.REVIEW: "accepted_review"}
+    | {name: name for name in reviews.SHARES},
+    needs=f"case {claims.REVIEW} a b",
+    cases={link_types.type_code(relation): Case(Kind.of(relation)) for relation in Relation},
+)
 
 
 def _export_layout(kind: Kind, needs: str, optional: str = "") -> Layout:
@@ -332,6 +344,7 @@ def _export_layout(kind: Kind, needs: str, optional: str = "") -> Layout:
 
 # The first layout that fits a table is used, so specific layouts come before general ones.
 LAYOUTS = (
+    ACCEPTED_REVIEWS,
     FACTSET,
     FACTSET_FEED,
     COMPUSTAT_RENAMED,
@@ -342,7 +355,11 @@ LAYOUTS = (
     BALLOT,
     PROFILE_PAIRS,
     _export_layout(Kind.DECISIONS, "kind firm_a firm_b accepted", optional="note author decided"),
-    _export_layout(Kind.REVIEWS, "kind firm_a firm_b evidence", optional="file"),
+    _export_layout(
+        Kind.REVIEWS,
+        "kind firm_a firm_b evidence",
+        optional=" ".join(["file", *reviews.LINK_FIELDS]),
+    ),
     _export_layout(Kind.MINED, "id firm_a firm_b stratum percentile"),
     Layout(
         "pairs", Kind.VOTES, PAIR | LABEL | {"voter": "voter"}, needs="a b", kind_hint="^voter$"

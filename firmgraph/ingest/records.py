@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from firmgraph.domain import spellings
 from firmgraph.domain.currencies import AMOUNT, CURRENCY, common_currency, is_mixed
+from firmgraph.domain.evidence import EVIDENCE, EVIDENCE_COLUMNS, SOURCE, parse_source
 from firmgraph.domain.firms import LANGUAGE_SUFFIX, FirmReference
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES, Label
@@ -40,6 +41,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "source_id": spellings.parse_stratum,
     "reported_by": spellings.parse_reporter,
     CURRENCY: parse_currency,
+    SOURCE: parse_source,
 }
 # A line of text in the column of names: long, or with a label, or with a footnote's mark.
 _SENTENCE = re.compile(r"(?s)(\S+\s+){11}|.*[:：]\s|[©*†]|(?i:as of|copyright|exported) ")
@@ -52,6 +54,8 @@ _CONVENTION_METHODS = {
     "start": "first_day",
     "end": "last_day",
     "seen": "last_day",
+    "filed": "first_day",
+    "confidence": "share",
     **{name: "share" for relation in Relation for name in relation.spec.shares},
     **{name: "amount" for relation in Relation for name in relation.spec.amounts},
     "weight": "weight",
@@ -114,6 +118,7 @@ class Parser:
             if field in self._indices
         }
         self._captions = self._caption_rows()
+        self._has_evidence = bool(layout.kind.relation and self._indices.keys() & {*EVIDENCE})
         # How many values of each field were on a kind of link that cannot have them.
         self._dropped: Counter[str] = Counter()
 
@@ -295,6 +300,8 @@ class Parser:
             raise ValueError("it ends before it starts")
         if ("seen" in fields) != ("reported_by" in fields):
             raise ValueError("it needs both the date of its report and who reported it")
+        if self._has_evidence and SOURCE not in fields and not fields.keys().isdisjoint(EVIDENCE):
+            raise ValueError(f"it has evidence, but no {EVIDENCE_COLUMNS[SOURCE]}")
         if case.kind is not self.layout.kind:
             for field in sorted(fields.keys() & _FOREIGN_FIELDS.get(case.kind, ())):
                 del fields[field]

@@ -13,6 +13,7 @@ import streamlit as st
 from pyvis.network import Network
 from wcwidth import clip, width
 
+from firmgraph.domain.evidence import FILING_SOURCES
 from firmgraph.domain.relations import Role
 
 # In character cells, of which a Chinese character takes two.
@@ -20,6 +21,7 @@ LABEL_WIDTH = 21
 GREY = "#64748b"
 PALETTE = ("#2f6fde", "#12835d", "#c9551f", "#8553c9", "#9a6b00", "#b83280", "#0e7490")
 COLOURS: dict[str, str] = {role.value: colour for role, colour in zip(Role, cycle(PALETTE))}
+_FILING_LEGEND = ("Read from a filing", GREY, "dotted")
 _PAGE_TEMPLATE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none';
   script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
@@ -50,7 +52,14 @@ class Picture:
         shape = "text" if kind in ("heading", "more") else "box"
         self.network.add_node(id_, label or " ", shape, colour, kind=kind, **attributes)
 
-    def add_edge(self, start: str, end: str, colour: str, **attributes: Any) -> None:
+    def add_edge(
+        self, start: str, end: str, colour: str, read_from: str | None = None, **attributes: Any
+    ) -> None:
+        """Add an edge. One that was read from a filing is dotted, which the legend then says."""
+        if read_from in FILING_SOURCES:
+            attributes |= {"dashes": [1, 6], "width": 2.5}
+            if _FILING_LEGEND not in self.legend:
+                self.legend = [*self.legend, _FILING_LEGEND]
         index = len(self.network.edges)
         self.network.add_edge(start, end, id=f"edge {index}", color=colour, **attributes)
 

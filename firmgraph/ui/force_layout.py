@@ -23,10 +23,15 @@ def picture_of_firms(
     return picture
 
 
-def picture_with_known_links(graph: Graph, ids: Iterable[str], label: str) -> Picture:
+def picture_with_known_links(
+    graph: Graph, ids: Iterable[str], label: str, as_of: str = "today"
+) -> Picture:
     legend = [(relation.title(), colour, "solid") for relation, colour in RELATION_COLOURS.items()]
     picture = picture_of_firms(graph, ids, label, legend)
-    for firm_a, firm_b, relation in graph.links_among(picture.network.node_ids).to_numpy():
+    links = graph.links_among(picture.network.node_ids, as_of)
+    for firm_a, firm_b, relation, read_from in links.to_numpy():
         arrows = "" if Relation(relation).symmetric else "to"
-        picture.add_edge(firm_a, firm_b, RELATION_COLOURS[Relation(relation)], arrows=arrows)
+        picture.add_edge(
+            firm_a, firm_b, RELATION_COLOURS[Relation(relation)], read_from, arrows=arrows
+        )
     return picture

@@ -13,7 +13,12 @@ import pandas as pd
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
 from firmgraph.ui.canvas import COLOURS, GREY, LABEL_WIDTH, Picture, truncate
-from firmgraph.ui.text import describe_chance, describe_partnership, format_probability
+from firmgraph.ui.text import (
+    describe_chance,
+    describe_partnership,
+    describe_source,
+    format_probability,
+)
 
 CENTRE = "centre"
 # Distances in pixels, with the central firm at (0, 0).
@@ -200,6 +205,7 @@ def _add_branches(
             branch.parent,
             branch.node,
             colour,
+            link["read_from"],
             width=edge_width,
             arrows=_arrow_head(role),
             dashes=is_predicted,
@@ -250,4 +256,7 @@ def _tooltip_lines(branch: Branch) -> Iterator[str]:
         yield f"Known {link['role']} of {branch.parent_name}"
     else:
         yield f"Predicted {link['role']} of {branch.parent_name}, {describe_chance(link)}"
-    yield from filter(None, [describe_partnership(link, branch.parent_name), link["reason"]])
+    yield from filter(
+        None,
+        [describe_source(link), describe_partnership(link, branch.parent_name), link["reason"]],
+    )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from firmgraph.domain.evidence import SOURCES
 from firmgraph.domain.relations import MATCH, Relation
 
 # Streamlit finds links, emoji and arrows even in escaped text. A word joiner here breaks them up.
@@ -94,6 +95,11 @@ def describe_question(review: Mapping[Any, Any]) -> str:
     """What a review or a decision is about, as a statement."""
     verbs = {MATCH: "is the same firm as"} | {r: relation_verb(r) for r in Relation}
     return f"{review['name_a']} {verbs.get(review['kind'], 'and')} {review['name_b']}"
+
+
+def describe_source(link: Mapping[Any, Any]) -> str:
+    """Where a link was read from, if none of the user's own files states it. Otherwise empty."""
+    return f"Read from {SOURCES[link['read_from']]}" if link["read_from"] in SOURCES else ""
 
 
 def describe_partnership(link: Mapping[Any, Any], firm_name: str) -> str:

@@ -24,7 +24,7 @@ from firmgraph.ui.text import escape_markdown
 
 MAX_MATCHES = 8
 PAGE_SIZE = 20
-PERCENTAGE_COLUMNS = {"probability", "share", "predicted_share"}
+PERCENTAGE_COLUMNS = {"probability", "share", "predicted_share", "read_share"}
 PERCENTAGE_COLUMNS |= {name for relation in Relation for name in relation.spec.shares}
 T = TypeVar("T")
 

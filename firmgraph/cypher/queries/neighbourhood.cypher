@@ -1,6 +1,7 @@
 // A firm's known links, and its published predictions that no one has rejected.
 // `role` is what the neighbour is to the firm. Known links come first, best-connected neighbours first.
 // `stale` marks a prediction from before the latest import, correction or undo.
+// `read_from` names the source of a known link that none of the user's own files states.
 // :param firm <firm>
 // :param limit = 25             rows for each role, known and predicted apart
 // :param model = "default"     ranker for supply and competitors, and typed for partners
@@ -93,4 +94,10 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
   COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files,
   coalesce(row.link.reason STARTS WITH 'no direct evidence', false) AS weak,
   EXISTS { (made:Run {id: row.link.run})
-    WHERE coalesce(made.graph_read, made.started) < last_change } AS stale
+    WHERE coalesce(made.graph_read, made.started) < last_change } AS stale,
+  CASE WHEN row.link.read_from_by_period IS NULL THEN row.link.read_from ELSE toString(last(
+    [entry IN [text IN row.link.read_from_by_period | split(text, ' ')]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS read_from,
+  row.link.filing AS filing, row.link.filed AS filed,
+  CASE status WHEN 'known' THEN row.link.confidence END AS confidence, row.link.quote AS quote

@@ -17,5 +17,9 @@ RETURN step, here.id AS firm, here.name AS name,
     WHEN 'collaboration' THEN 'collaborates with'
     WHEN 'ownership' THEN CASE startNode(link) WHEN here THEN 'owns' ELSE 'is owned by' END
   END AS link,
-  there.id AS next_firm, there.name AS next_name
+  there.id AS next_firm, there.name AS next_name,
+  CASE WHEN link.read_from_by_period IS NULL THEN link.read_from ELSE toString(last(
+    [entry IN [text IN link.read_from_by_period | split(text, ' ')]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS read_from
 ORDER BY step

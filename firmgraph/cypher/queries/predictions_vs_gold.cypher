@@ -32,6 +32,10 @@ WITH *,
           AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true))])
     ELSE label.opportunity
   END AS truth,
+  CASE $relation
+    WHEN 'supply' THEN head([(a)-[known:SUPPLIES]->(b) | known.read_from])
+    WHEN 'competitor' THEN head([(a)-[known:COMPETES_WITH]-(b) | known.read_from])
+  END AS read_from,
   CASE startNode(label)
     WHEN a THEN label.direction
     ELSE {A2B: 'B2A', B2A: 'A2B', Bidirectional: 'Bidirectional'}[label.direction]
@@ -41,6 +45,6 @@ RETURN a.id AS firm_a, b.id AS firm_b, a.name AS name_a, b.name AS name_b,
   said.probability AS probability, said.answer AS answer, gold, said.answer = gold AS agrees,
   said.strength AS strength, label.strength AS gold_strength, said.type AS type,
   label.type AS gold_type, direction, gold_direction, trained_on, label.stratum AS stratum,
-  said.language AS language, said.reason AS reason
+  said.language AS language, said.reason AS reason, read_from
 ORDER BY agrees, probability DESC, firm_a, firm_b
 LIMIT $limit

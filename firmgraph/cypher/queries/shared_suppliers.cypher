@@ -6,5 +6,11 @@ MATCH (:Firm {id: $firm_a})<-[to_a:SUPPLIES]-(s:Firm)-[to_b:SUPPLIES]->(:Firm {i
 WHERE all(link IN [to_a, to_b] WHERE (coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
   AND coalesce(any(period IN link.periods WHERE left(period, 10) <= $as_of
     AND (period ENDS WITH '.' OR right(period, 10) >= $as_of)), true)))
-RETURN s.id AS supplier, s.name AS name, s.industry AS industry, s.country AS country
+RETURN s.id AS supplier, s.name AS name, s.industry AS industry, s.country AS country,
+  head([source IN [link IN [to_a, to_b] |
+    CASE WHEN link.read_from_by_period IS NULL THEN link.read_from ELSE toString(last(
+      [entry IN [text IN link.read_from_by_period | split(text, ' ')]
+        WHERE left(entry[0], 10) <= $as_of
+        AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END
+  ] WHERE source IS NOT NULL]) AS read_from
 ORDER BY supplier

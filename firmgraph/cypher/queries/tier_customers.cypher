@@ -1,5 +1,6 @@
 // A firm's customers, their customers and so on: each once, at its nearest tier. Known links only.
 // `via` is a firm one tier nearer that it buys from.
+// `read_from` names the source of that link, if none of the user's own files states it.
 // :param firm <firm>
 // :param tiers = 2
 // :param as_of = "today" <date>
@@ -19,8 +20,14 @@ MATCH (nearer)-[link:SUPPLIES]->(other:Firm)
 WHERE other <> f AND (coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
   AND coalesce(any(period IN link.periods WHERE left(period, 10) <= $as_of
     AND (period ENDS WITH '.' OR right(period, 10) >= $as_of)), true))
-WITH other, tier, nearer.id AS via ORDER BY tier, via
-WITH other, min(tier) AS tier, head(collect(via)) AS via
-RETURN other.id AS customer, other.name AS name, tier, via, other.industry AS industry,
-  other.country AS country
+WITH other, tier, nearer.id AS via,
+  CASE WHEN link.read_from_by_period IS NULL THEN link.read_from ELSE toString(last(
+    [entry IN [text IN link.read_from_by_period | split(text, ' ')]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS read_from
+// A link that the user's own files state comes first.
+ORDER BY tier, read_from IS NOT NULL, via
+WITH other, min(tier) AS tier, head(collect([via, read_from])) AS first
+RETURN other.id AS customer, other.name AS name, tier, first[0] AS via, other.industry AS industry,
+  other.country AS country, first[1] AS read_from
 ORDER BY tier, customer

@@ -1,6 +1,6 @@
 """The questions that wait for an answer: doubtful name matches, and links from annual reports."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -11,9 +11,17 @@ from firmgraph.api import Graph
 from firmgraph.domain.relations import MATCH
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.firm_card import firm_card
-from firmgraph.ui.text import counted, describe_question, escape_markdown, short_list
+from firmgraph.ui.text import (
+    SHARE_TITLES,
+    counted,
+    describe_question,
+    escape_markdown,
+    format_probability,
+    short_list,
+)
 
 CARDS_SHOWN = 10
+DEFAULT_CONFIDENCE = 0.9
 
 Review = dict[Any, Any]
 
@@ -56,6 +64,8 @@ def show(graph: Graph) -> None:
         st.info(nothing if all_waiting.empty else "No review matches.")
         return
     _show_bulk_controls(graph, waiting, cards)
+    if found["confidence"].notna().any():
+        _show_accept_above(graph, waiting, cards)
     revision = widgets.revision(graph)
     for id_, review in cards.reviews.items():
         if id_ in waiting and cards.firms.get(id_, [None])[0] != revision:
@@ -100,6 +110,15 @@ def _show_bulk_controls(graph: Graph, waiting: dict[str, Review], cards: _Cards)
         for verb, accept in (("Accept", True), ("Reject", False)):
             if st.button(f"{verb} selected", disabled=not selected) and selected:
                 _confirm_bulk(graph, cards, selected, verb, accept)
+
+
+def _show_accept_above(graph: Graph, waiting: dict[str, Review], cards: _Cards) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        least = st.number_input("Least confidence", 0.0, 1.0, DEFAULT_CONFIDENCE, 0.01, width=160)
+        sure = [waiting[id_] for id_ in graph.reviews(least)["review"] if id_ in waiting]
+        label = f"Accept {counted(len(sure), 'link')} at or above it"
+        if st.button(label, disabled=not sure, key="accept above") and sure:
+            _confirm_bulk(graph, cards, sure, "Accept", accept=True)
 
 
 def _confirm_bulk(
@@ -164,7 +183,20 @@ def _show_card(graph: Graph, cards: _Cards, review: Review, verdict: str) -> Non
         for column, card in zip(st.columns(2), firms, strict=False):
             column.html(card)
         evidence = review["evidence"] if review["kind"] == MATCH else f"“{review['evidence']}”"
-        st.caption(escape_markdown(f"{evidence} ({review['file']})"))
+        st.caption(
+            escape_markdown(" · ".join([f"{evidence} ({review['file']})", *_figures(review)]))
+        )
+
+
+def _figures(review: Review) -> Iterator[str]:
+    """The date, confidence and shares of a link, where it has them."""
+    if review["filed"]:
+        yield f"Filed {review['filed']}"
+    if review["confidence"] is not None:
+        yield f"Confidence {format_probability(review['confidence'])}"
+    for name in SHARE_TITLES:
+        if review.get(name) is not None:
+            yield f"{SHARE_TITLES[name]}: {review[name]:.1%}"
 
 
 def _decide(graph: Graph, cards: _Cards, reviews: Sequence[Review], accept: bool) -> str:

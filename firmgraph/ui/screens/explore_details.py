@@ -13,8 +13,10 @@ from firmgraph.ui.text import (
     SHARE_TITLES,
     describe_chance,
     describe_partnership,
+    describe_source,
     display_name,
     escape_markdown,
+    format_probability,
     relation_verb,
 )
 
@@ -71,7 +73,9 @@ def _show_evidence(link: Mapping[str, Any]) -> None:
     else:
         first, second = firm_name, neighbour_name
     st.markdown(f"**{first}** {relation_verb(role.relation)} **{second}**")
-    if link["status"] == "known":
+    if source := describe_source(link):
+        st.badge(source, color="violet")
+    elif link["status"] == "known":
         st.badge("Known", color="green")
     else:
         model = escape_markdown(link["model"])
@@ -89,6 +93,13 @@ def _show_evidence(link: Mapping[str, Any]) -> None:
         if link[name] != "":
             facts[SHARE_TITLES.get(name, display_name(name))] = f"{link[name]:.1%}"
     facts["Stated in"] = ", ".join(link["files"])
+    facts |= {
+        "Quote": link["quote"] and f"“{link['quote']}”",
+        "Filing": link["filing"],
+        "Filed": link["filed"],
+    }
+    if isinstance(link["confidence"], float):
+        facts["Confidence"] = format_probability(link["confidence"])
     for title, value in facts.items():
         if value:
             st.text(f"{title}: {value}")

@@ -18,12 +18,19 @@ from firmgraph.ui import canvas, widgets
 from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.canvas import COLOURS, GREY
 from firmgraph.ui.force_layout import picture_with_known_links
-from firmgraph.ui.text import escape_markdown
+from firmgraph.ui.text import describe_source, escape_markdown
 from firmgraph.ui.uploads import temporary_files
 
 QUESTIONS = ["Dependence", "Shared suppliers", "If it fails", "Substitutes", "Path"]
 MAX_BARS = 12
 ROWS_SHOWN = 2_000
+READ_PART = "From filings"
+PART_COLOURS = {
+    "Known": COLOURS["supplier"],
+    READ_PART: "#9dbcf0",
+    "Predicted": "#e0a030",
+    "Unknown": GREY,
+}
 
 # `Graph.exposure`, with every argument but `by` already given.
 ExposureQuery = Callable[..., pd.DataFrame]
@@ -149,18 +156,18 @@ def _show_bar_charts(table: pd.DataFrame, label_column: str) -> None:
 
 
 def _bar_chart(rows: pd.DataFrame, label_column: str, title: str) -> Any:
-    """The largest shares as stacked bars, each split into known, predicted and unknown parts."""
-    top = rows.nlargest(MAX_BARS, "share").fillna({"predicted_share": 0})
+    """The largest shares as stacked bars, each split into the parts of `PART_COLOURS`."""
+    top = rows.nlargest(MAX_BARS, "share").fillna({"predicted_share": 0, "read_share": 0})
     unpredicted = top.assign(
         part=top[label_column].eq(UNKNOWN).map({True: "Unknown", False: "Known"}),
-        share=top["share"] - top["predicted_share"],
+        share=top["share"] - top["predicted_share"] - top["read_share"],
     )
     predicted = top.assign(part="Predicted", share=top["predicted_share"])
-    bars = pd.concat([unpredicted, predicted])[[label_column, "part", "share"]]
+    read = top.assign(part=READ_PART, share=top["read_share"])
+    bars = pd.concat([unpredicted, read, predicted])[[label_column, "part", "share"]]
     bars = bars.rename(columns={label_column: "who"})
-    colours = alt.Scale(
-        domain=["Known", "Predicted", "Unknown"], range=[COLOURS["supplier"], "#e0a030", GREY]
-    )
+    parts = [part for part in PART_COLOURS if part != READ_PART or top["read_share"].any()]
+    colours = alt.Scale(domain=parts, range=[PART_COLOURS[part] for part in parts])
     return (
         alt.Chart(bars[bars["share"] > 0], title=title)
         .mark_bar()
@@ -182,8 +189,9 @@ def _show_result(table: pd.DataFrame, file_name: str, id_columns: list[str]) -> 
     """Show a result's coverage, its table without ids or uninformative columns, and downloads."""
     _show_coverage(table)
     hidden_columns = [*COVERAGE_COLUMNS, *id_columns]
-    if "predicted_share" in table and not table["predicted_share"].any():
-        hidden_columns.append("predicted_share")
+    for part in ("predicted_share", "read_share"):
+        if part in table and not table[part].any():
+            hidden_columns.append(part)
     if table["asked"].iloc[0] == 1:
         hidden_columns.append("holdings")
     widgets.show_table(table.drop(columns=hidden_columns, errors="ignore").head(ROWS_SHOWN))
@@ -211,5 +219,7 @@ def _show_path(graph: Graph, firm: str, as_of: str) -> None:
         st.info("No chain of up to ten known links joins them. Whether one exists is unknown.")
         return
     for step in steps.to_dict("records"):
-        st.text(f"{step['step']}. {step['name']} {step['link']} {step['next_name']}")
-    canvas.show(picture_with_known_links(graph, [firm, *steps["next_firm"]], "The path"), "path")
+        words = f"{step['step']}. {step['name']} {step['link']} {step['next_name']}"
+        st.text(" · ".join(filter(None, [words, describe_source(step)])))
+    firms = [firm, *steps["next_firm"]]
+    canvas.show(picture_with_known_links(graph, firms, "The path", as_of), "path")
