@@ -92,7 +92,7 @@ def _take_back(store: Store, decisions: Iterable[Row]) -> None:
 
     by_import = defaultdict(list)
     for decision in decisions:
-        by_import[decision["import"]].append(decision.get(REVIEW))
+        by_import[decision["import"]].append(decision.get(REVIEW, ""))
     for import_id, accepted_as in by_import.items():
         if len(accepted_as) == reviews.count_accepted(store, import_id):
             undoing.undo(store, import_id)

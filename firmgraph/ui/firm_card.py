@@ -3,6 +3,7 @@
 from html import escape
 
 from firmgraph.api import Graph
+from firmgraph.domain.evidence import FILING_SOURCES
 from firmgraph.domain.firms import Firm
 from firmgraph.errors import InputError
 
@@ -35,6 +36,8 @@ def firm_card(graph: Graph, id_: str, remark: str = "") -> str:
 
 def _links(graph: Graph, id_: str) -> dict[str, str]:
     links = graph.query("neighbourhood", firm=id_, limit=LINKS_NAMED, model="none")
+    from_filing = links["read_from"].isin(FILING_SOURCES)
+    links.loc[from_filing, "name"] += " (from a filing)"
     lines = {}
     for role, group in links.groupby("role", sort=False):
         names = group.drop_duplicates("neighbour")["name"].astype(str)

@@ -15,6 +15,7 @@ from firmgraph.ui import actions, widgets
 from firmgraph.ui.text import (
     SHARE_TITLES,
     describe_direction,
+    describe_source,
     display_name,
     escape_markdown,
     name_with_id,
@@ -54,6 +55,8 @@ def show(graph: Graph) -> None:
                 )
         remark = "empty a field to clear it" if stored else "not in the graph yet"
         heading.markdown(f"**{escape_markdown(title)}** :gray[· {remark}]")
+        if stored and (source := describe_source(stored)):
+            st.caption(source)
         if stored and stored["periods"]:
             st.caption(_describe_periods(stored["periods"]))
         _show_form(graph, relation, which, stored, title)

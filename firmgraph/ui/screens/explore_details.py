@@ -98,7 +98,7 @@ def _show_evidence(link: Mapping[str, Any]) -> None:
         "Filing": link["filing"],
         "Filed": link["filed"],
     }
-    if isinstance(link["confidence"], float):
+    if isinstance(link["confidence"], int | float):
         facts["Confidence"] = format_probability(link["confidence"])
     for title, value in facts.items():
         if value:
