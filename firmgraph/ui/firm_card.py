@@ -5,6 +5,7 @@ from html import escape
 from typing import Any
 
 from firmgraph.api import Graph
+from firmgraph.domain.evidence import FILING_SOURCES
 from firmgraph.domain.firms import Firm, field_sources
 from firmgraph.domain.relations import Role
 from firmgraph.errors import InputError
@@ -48,6 +49,8 @@ def describe_field_sources(stored: Mapping[str, Any]) -> str:
 
 def _links(graph: Graph, id_: str) -> dict[str, str]:
     links = graph.query("neighbourhood", firm=id_, limit=LINKS_NAMED, model="none")
+    from_filing = links["read_from"].isin(FILING_SOURCES)
+    links.loc[from_filing, "name"] += " (from a filing)"
     lines = {}
     for role, group in links.groupby("role", sort=False):
         names = group.drop_duplicates("neighbour")["name"].astype(str)
