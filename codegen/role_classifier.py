@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from firmgraph.domain.relations import Role
 from firmgraph.models.text import roles
-from firmgraph.models.text.pretrained import MAX_TOKENS, load_pretrained
+from firmgraph.models.text.pretrained import MAX_TOKENS
 from firmgraph.models.text.roles import ROLES, Passage
 from firmgraph.runtime.console import run_program
 from firmgraph.runtime.devices import fastest_dtype
@@ -104,7 +104,7 @@ def shuffled_batches(examples: list[Example]) -> list[list[Example]]:
 def train() -> dict[str, Tensor]:
     random.seed(0)
     torch.manual_seed(0)
-    tokenizer, backbone = load_pretrained(roles.BACKBONE, "AutoModel")
+    tokenizer, backbone = roles.load_backbone()
     backbone = backbone.to("cpu", torch.float32).requires_grad_(False).train()
     adapters = {
         name: Adapter(layer)

@@ -11,6 +11,7 @@ from platformdirs import user_cache_path, user_data_path
 from firmgraph.errors import InputError
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_TAGGER = "dslim/distilbert-NER"
 QUERY_SECONDS = 30.0
 QUERY_ROWS = 100_000
 
@@ -81,6 +82,10 @@ def download_cache() -> Path:
 
 def encoder_name() -> str:
     return os.environ.get("FIRMGRAPH_ENCODER") or DEFAULT_ENCODER
+
+
+def tagger_name() -> str:
+    return os.environ.get("FIRMGRAPH_TAGGER") or DEFAULT_TAGGER
 
 
 def llm_name() -> str | None:

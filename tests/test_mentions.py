@@ -3,7 +3,7 @@
 import pytest
 
 from firmgraph.domain.firms import Firm
-from firmgraph.names.mentions import find_mentions, mask_names, quote_mentions
+from firmgraph.names.mentions import NameFinder, mask_names, quote_mentions
 
 NAMES = [
     *("Shell plc", "On Holding AG", "Target Corporation", "Strategy Inc", "Apple Inc."),
@@ -19,7 +19,8 @@ def with_profile(text):
 
 def named_in(text):
     firms = with_profile(text)
-    return {firms[j].name.split()[0] for _, j in find_mentions(firms)}
+    found = NameFinder(firms).find(text, author=0)
+    return {firms[j].name.split()[0] for named, _, _ in found for j in named}
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,8 @@ def test_a_doubtful_name_is_masked_unless_it_is_seldom_a_name():
     rare, common = "It resells Nvidia Jetson boards.", [f"It has {n} PC games." for n in range(9)]
     authors = [Firm(text, "Quillon", profiles=(text,)) for text in (rare, *common)]
     firms = [*authors, Firm("n", "Nvidia"), Firm("p", "PC Corp")]
-    assert not len(find_mentions(firms))
+    finder = NameFinder(firms)
+    assert not [m for i, f in enumerate(firms) for text in f.profiles for m in finder.find(text, i)]
     masked = [firm.profiles[0] for firm in mask_names(firms)[: len(authors)]]
     assert masked == ["It resells   Jetson boards.", *common]
 

@@ -21,7 +21,7 @@ from firmgraph.models.saved import scorer_class
 from firmgraph.models.text.encoder import load_model
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.models.text.tfidf import Vocabulary
-from firmgraph.names.mentions import find_mentions, mask_names
+from firmgraph.names.mentions import NameFinder, mask_names
 from firmgraph.settings import DEFAULT_ENCODER
 
 
@@ -49,7 +49,9 @@ def test_names_are_found_as_whole_words_and_masked():
         Firm("b", "Birch", profiles=("Sells to APPLE and 客戶有台積電等.",)),
         Firm("c", "台積電", profiles=("Presses apple juice in Appleton.",)),
     ]
-    assert find_mentions(firms).tolist() == [[1, 0], [1, 2]]
+    finder = NameFinder(firms)
+    found = [[j for j, _, _ in finder.find(f.profiles[0], i)] for i, f in enumerate(firms)]
+    assert found == [[], [{0}, {2}], []]
     masked = mask_names(firms)
     assert [" ".join(firm.profiles[0].split()) for firm in masked] == [
         "sells phones.",
@@ -85,7 +87,7 @@ def test_the_similarity_index_is_the_same_from_its_cache(encoder, monkeypatch):
     read = SimilarityIndex.cached(firms, "fingerprint", encoder)
 
     def contents(index):
-        matrices = [index.tfidf, index.mentions, *index.neighbours.values()]
+        matrices = [index.tfidf, *index.mention_roles.values(), *index.neighbours.values()]
         arrays = [index.centre, index.embeddings, index.vocabulary.idf]
         arrays += [matrix.toarray() for matrix in matrices]
         return [array.tolist() for array in arrays], index.vocabulary.terms, list(index.neighbours)

@@ -1,6 +1,5 @@
 """Annual reports to descriptions and to links for review."""
 
-import json
 import re
 
 import pytest
@@ -10,7 +9,7 @@ from support import rows, run, table
 
 from firmgraph import InputError
 from firmgraph.names.placeholders import is_placeholder
-from firmgraph.reports import producer, summaries
+from firmgraph.reports import summaries
 from firmgraph.reports.documents import read_document, sentences
 
 SUPPLIED = "We purchase our cathodes from Cedar Minerals Ltd. and from no one else."
@@ -37,8 +36,7 @@ PAGE = f'<html><script>var a;</script><div style="display:none">0001 us-gaap</di
 def reply(body, user):
     if "sentence" not in user[:12]:
         return completion("Alder makes lithium cells. It sells them to bus")
-    names = re.findall("Cedar Minerals Ltd.|Dogwood Power|Customer A", user)
-    return completion(json.dumps({"companies": [*names, "Invented Corp", "cathodes", 7]}))
+    return completion("5" if '"Dogwood Power"' in user else "I cannot tell.")
 
 
 @pytest.fixture
@@ -66,13 +64,14 @@ def test_every_format_gives_the_same_sentences(write, tmp_path):
         assert list(sentences(document.business_section))[-2:] == [SUPPLIED, SOLD]
 
 
-def test_a_report_describes_its_firm_and_its_links_wait_for_review(reading, write):
+def test_a_report_describes_its_firm_and_its_links_wait_for_review(reading, endpoint, write):
     file = write("10k.html", PAGE)
     read = reading.read_reports(file)
     assert rows(read[["firm", "to_review"]]) == [["0050", 3]]
-    assert reading.firm("0050")["description"] == "Alder makes lithium cells."
+    assert reading.firm("0050")["description"].startswith("Alder makes lithium cells for electric")
+    assert endpoint.requests == []
     assert reading.totals()["supply_links"] == 0
-    asked = reading.reviews()
+    asked = reading.reviews().sort_values(["kind", "firm_a"])
     assert rows(asked[["kind", "firm_a", "firm_b", "evidence"]]) == [
         ["competitor", "0050", "Dogwood Power", RIVAL],
         ["supply", "0050", "B-17", SOLD],
@@ -81,17 +80,36 @@ def test_a_report_describes_its_firm_and_its_links_wait_for_review(reading, writ
     rival, customer, supplier = asked["review"]
     assert run("review", customer, supplier, "--accept").returncode == 0
     reading.decide(rival, customer, accept=False, note="Ended")
-    links = "MATCH (a)-[r:SUPPLIES]->(b), (i:Import {id: r.imports[0]}) RETURN a.id, b.id, i.file"
-    assert rows(reading.query(links)) == [["Cedar Minerals Ltd.", "0050", "10k.html"]]
+    links = "MATCH (a)-[r:SUPPLIES]->(b) RETURN a.id, b.id, r.filing, r.read_from"
+    assert rows(reading.query(links)) == [["Cedar Minerals Ltd.", "0050", "10k.html", "report"]]
     assert reading.read_reports(file)["to_review"][0] == 0
     assert reading.reviews().empty
     reading.undo(read["import"][0])
     assert "description" not in reading.firm("0050")
 
 
+def test_a_language_model_may_summarise_and_judge_instead(reading, write):
+    reading.read_reports(write("10k.html", PAGE), llm=True)
+    assert reading.firm("0050")["description"] == "Alder makes lithium cells."
+    asked = reading.reviews()[["kind", "firm_b", "confidence"]]
+    assert rows(asked) == [["collaboration", "Dogwood Power", pytest.approx(0.7, abs=0.02)]]
+
+
+@pytest.mark.parametrize(("cover", "cause"), [("FORM 10-K/A", "amendment"), ("", "no business")])
+def test_a_report_without_a_business_section_keeps_the_profile(
+    reading, write, caplog, cover, cause
+):
+    reading.edit("0050", description="Makes cells.")
+    pay = "We pay each of our officers a salary and a bonus that follows the results. " * 4
+    read = reading.read_reports(write("a.txt", "\n".join([cover, *LINES[:2], "Item 11. Pay", pay])))
+    assert read["import"].isna().all()
+    assert reading.firm("0050")["description"] == "Makes cells."
+    assert cause in caplog.text
+
+
 def test_all_of_a_long_report_is_read_in_prompts_that_fit(reading, endpoint, write):
     text = " ".join(f"It has plant number {i} on the coast." for i in range(3000))
-    reading.read_reports(write("Alder Cells.txt", text))
+    reading.read_reports(write("Alder Cells.txt", text), llm=True)
     prompts = [request["user"] for request in endpoint.about_firms()]
     assert len(set(re.findall(r"number \d+", "".join(prompts)))) == 3000
     assert max(map(len, prompts)) < 1.2 * summaries.PASSAGE_BYTES
@@ -111,24 +129,8 @@ def test_one_bad_report_stops_all_before_the_model_is_asked(
     reading, endpoint, write, name, text, cause
 ):
     with pytest.raises(InputError, match=cause):
-        reading.read_reports(write("good.html", PAGE), write(name, text))
+        reading.read_reports(write("good.html", PAGE), write(name, text), llm=True)
     assert endpoint.requests == []
-
-
-@pytest.mark.parametrize(
-    ("sentence", "role"),
-    [
-        ("We purchase diodes from Fir Ltd. Sales to Elm and Alder accounted for 31%.", "customer"),
-        ("We supply Alder, and buy from Fir.", "customer"),
-        ("Alder supplies our cells, which we sell to Elm.", "supplier"),
-        (
-            "Our rivals, among them some customers' units, compete with us, as Alder does.",
-            "competitor",
-        ),
-    ],
-)
-def test_a_name_takes_the_role_of_its_own_clause(sentence, role):
-    assert producer._nearest_cue_role("Alder", sentence) == role
 
 
 def test_placeholders_are_told_from_names():

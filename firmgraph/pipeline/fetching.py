@@ -70,6 +70,7 @@ def _find(store: Store, directory: Directory, request: Fetch) -> Findings:
         follow=request.follow,
         follow_confidence=min(request.accept_above, sec.FOLLOW_CONFIDENCE),
         identity=request.identity,
+        cache=cache / sec.SOURCE,
         reader=reader.links,
         describe=reader.describe,
     )

@@ -10,7 +10,7 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
 from firmgraph.models.text.roles import ROLES, Passage, Span, role_probabilities
 from firmgraph.names.mentions import NameFinder
-from firmgraph.reports.organisations import Kind, Organisation, find_organisations
+from firmgraph.reports.organisations import Organisation, find_organisations
 from firmgraph.reports.revenue_shares import revenue_shares
 from firmgraph.reports.statements import Statement, statements
 from firmgraph.runtime.arrays import Floats
@@ -50,9 +50,15 @@ class _Verdict(NamedTuple):
 class LinkReader:
     """Reads reports for links. The names of `known` firms are found even if the tagger fails."""
 
-    def __init__(self, known: Sequence[Firm], judge: Judge = role_probabilities) -> None:
+    def __init__(
+        self,
+        known: Sequence[Firm],
+        judge: Judge = role_probabilities,
+        min_confidence: float = MIN_CONFIDENCE,
+    ) -> None:
         self._finder = NameFinder(known)
         self._judge = judge
+        self._min_confidence = min_confidence
 
     def read(self, paragraphs: Iterable[str], own_names: Sequence[str]) -> list[NamedFirm]:
         """Each firm that the paragraphs name, once for each role, with its best quote."""
@@ -63,17 +69,18 @@ class LinkReader:
         for organisation in organisations:
             for index, span in organisation.places:
                 named[index].append((span, organisation))
-        firms = [firm for firm in organisations if firm.kind is Kind.FIRM]
+        firms = [firm for firm in organisations if not firm.is_own]
         chosen = sorted({index for firm in firms for index in _sample_of_sentences(firm)})
         mentions = [_without_definitions(sentences[index], named[index]) for index in chosen]
         passages = [_passage(found[i], names) for i, names in zip(chosen, mentions, strict=True)]
 
         verdicts: defaultdict[Organisation, list[_Verdict]] = defaultdict(list)
         for index, names, rows in zip(chosen, mentions, self._judge(passages), strict=True):
-            others = [(span, firm) for span, firm in names if firm.kind is Kind.FIRM]
+            others = [(span, firm) for span, firm in names if not firm.is_own]
             for firm, verdict in _verdicts(found[index], others, rows):
                 verdicts[firm].append(verdict)
-        return [link for firm, said in verdicts.items() for link in _links(firm, said)]
+        links = (link for firm, said in verdicts.items() for link in _links(firm, said))
+        return [link for link in links if link.confidence >= self._min_confidence]
 
 
 def _sample_of_sentences(firm: Organisation) -> list[int]:
@@ -99,10 +106,12 @@ def _without_definitions(
 def _passage(statement: Statement, names: list[tuple[Span, Organisation]]) -> Passage:
     shift = len(statement.text) - len(statement.sentence)
 
-    def spans(kind: Kind) -> list[Span]:
-        return [(start + shift, end + shift) for (start, end), firm in names if firm.kind is kind]
+    def spans(is_own: bool) -> list[Span]:
+        return [
+            (start + shift, end + shift) for (start, end), firm in names if firm.is_own is is_own
+        ]
 
-    return Passage(statement.text, spans(Kind.FIRM), spans(Kind.OWN))
+    return Passage(statement.text, spans(False), spans(True))
 
 
 def _verdicts(
@@ -123,8 +132,9 @@ def _links(firm: Organisation, verdicts: list[_Verdict]) -> Iterator[NamedFirm]:
     name, *aliases = firm.names
     by_role = np.stack([verdict.probabilities for verdict in verdicts]).T
     for role, probabilities in zip(ROLES, by_role, strict=True):
-        confidence = probabilities.max() * min(1, probabilities.mean() / FULL_SUPPORT)
-        if role is None or confidence < MIN_CONFIDENCE:
+        support = min(1, probabilities.mean() / FULL_SUPPORT)
+        confidence = firm.probability * probabilities.max() * support
+        if role is None:
             continue
         best = verdicts[probabilities.argmax()]
         share = None

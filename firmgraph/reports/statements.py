@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from firmgraph.reports.documents import sentences
+from firmgraph.reports.paragraphs import is_heading
 
 BULLET = "•"
 CELL_SEPARATOR = " | "
@@ -40,9 +41,8 @@ class Statement(NamedTuple):
 
 def statements(paragraphs: Iterable[str]) -> list[Statement]:
     """The distinct statements that have a word of trade, rivalry or ownership, in order."""
-    return [
-        found for found in dict.fromkeys(_all_statements(paragraphs)) if _CUE.search(found.text)
-    ]
+    distinct = dict.fromkeys(_all_statements(paragraphs))
+    return [found for found in distinct if _CUE.search(found.text)]
 
 
 def _all_statements(paragraphs: Iterable[str]) -> Iterator[Statement]:
@@ -52,7 +52,9 @@ def _all_statements(paragraphs: Iterable[str]) -> Iterator[Statement]:
             continue
         is_item = paragraph.startswith(BULLET) or CELL_SEPARATOR in paragraph
         lead_in = last_sentence[-MAX_LEAD_IN_CHARACTERS:] if is_item else ""
-        yield Statement(parts[0], lead_in)
+        # A heading has a capital in every long word, and the tagger would take it for a name.
+        if not is_heading(paragraph) or re.search(r" [a-z]{5}", paragraph):
+            yield Statement(parts[0], lead_in)
         yield from map(Statement, parts[1:])
         if not is_item:
             last_sentence = parts[-1]

@@ -13,6 +13,11 @@ FILE = "starting_weights.json"
 SIMILARITIES = ["embedding", "tfidf", "same activity", "same industry", "same country"]
 NEAREST = ["b is among a's nearest", "a is among b's nearest"]
 MENTIONS = ["a names b", "b names a"]
+NAMED_IN_ROLE = {
+    Relation.SUPPLY: ["a names b as customer", "b names a as supplier"],
+    Relation.COMPETITOR: ["a names b as competitor", "b names a as competitor"],
+    Relation.COLLABORATION: ["a names b as partner", "b names a as partner"],
+}
 PRIOR = ["prior: a sells to b", "prior: b sells to a"]
 # The sample's long profiles never show that short ones with the same words are those of rivals.
 _LOOK_ALIKES = {"same wording": -4.0, "prior: b sells to a": -0.3}
@@ -21,6 +26,7 @@ FROM_PROFILES = {
     *SIMILARITIES,
     *NEAREST,
     *MENTIONS,
+    *(name for names in NAMED_IN_ROLE.values() for name in names),
     *PRIOR,
     *_LOOK_ALIKES,
     "same region",

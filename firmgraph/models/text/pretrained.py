@@ -11,7 +11,7 @@ MAX_TOKENS = 256
 BATCH_SIZE = 16
 
 
-def load_pretrained(name: str, model_class: str) -> tuple[Any, Any]:
+def load_pretrained(name: str, model_class: str, **config: Any) -> tuple[Any, Any]:
     """The tokenizer, and the model on the best device. `model_class` is one of transformers'."""
     log.info("Loading %s", name)
     import transformers
@@ -19,12 +19,17 @@ def load_pretrained(name: str, model_class: str) -> tuple[Any, Any]:
     from firmgraph.runtime.devices import best_device, fastest_dtype
 
     transformers.utils.logging.disable_progress_bar()
+    verbosity = transformers.utils.logging.get_verbosity()
+    # It would list the weights of each layer that we leave out.
+    transformers.utils.logging.set_verbosity_error()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        model = getattr(transformers, model_class).from_pretrained(name)
+        model = getattr(transformers, model_class).from_pretrained(name, **config)
     except Exception as error:  # Each library on the way from the hub has errors of its own.
         cause = str(error).partition("\n")[0]
         raise ModelError(f"The model {name} could not be loaded: {cause}") from error
+    finally:
+        transformers.utils.logging.set_verbosity(verbosity)
     return tokenizer, model.to(best_device(), fastest_dtype(best_device())).eval()
 
 
@@ -37,7 +42,7 @@ def token_outputs(
     encodings = tokenizer(list(texts), truncation=True, max_length=MAX_TOKENS).encodings
     # Texts of like length go together, so that little is padding.
     order = sorted(range(len(texts)), key=lambda i: len(encodings[i]))
-    outputs = {}
+    outputs: dict[int, Floats] = {}
     with progress(step, total=len(texts), unit="sentence") as bar:
         for start in range(0, len(order), BATCH_SIZE):
             batch = order[start : start + BATCH_SIZE]

@@ -31,6 +31,8 @@ ROLES = (
     Role.SUBSIDIARY,
 )
 BACKBONE = DEFAULT_ENCODER
+# Of its twelve. The last ones serve the whole sentence's embedding.
+LAYERS = 9
 WEIGHTS = Path(__file__).with_name("roles.safetensors")
 # It stands for every name. It is one token, which the backbone knows to be a firm.
 MASK = "Siemens"
@@ -87,6 +89,10 @@ def model_input(masked: str) -> tuple[str, list[int]]:
     return text, starts
 
 
+def load_backbone() -> tuple[Any, Any]:
+    return load_pretrained(BACKBONE, "AutoModel", num_hidden_layers=LAYERS)
+
+
 def _classify(texts: list[str]) -> Iterator[dict[str, bytes]]:
     for first in range(0, len(texts), TEXTS_PER_COMMIT):
         batch = texts[first : first + TEXTS_PER_COMMIT]
@@ -114,7 +120,7 @@ def _load() -> tuple[Any, Any, dict[str, Floats]]:
     """The tokenizer, the backbone with the adapters added to its weights, and the head."""
     from safetensors.torch import load_file
 
-    tokenizer, backbone = load_pretrained(BACKBONE, "AutoModel")
+    tokenizer, backbone = load_backbone()
     arrays = {name: array.float() for name, array in load_file(WEIGHTS).items()}
     for name, layer in backbone.named_modules():
         if f"{name}.up" in arrays:

@@ -9,6 +9,7 @@ from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS
 from firmgraph.models.core.labelled import LabelledSnapshot, label_pairs
 from firmgraph.models.linalg.matrices import adjacency_matrix
 from firmgraph.models.linalg.products import Factor, PairBlock, map_pair_blocks, transposed
+from firmgraph.models.text.mention_roles import ANY_ROLE
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats, Pairs
 
@@ -22,7 +23,7 @@ class PairFeatures:
         neighbours = similarity.neighbour_factors["combined"]
         labels = snapshot.labels
         market_links = [snapshot.adjacency[relation] for relation in LINK_PREDICTION_RELATIONS]
-        self._direct_links = [similarity.mention_factor, *map(Factor, market_links)]
+        self._direct_links = [similarity.mention_factors[ANY_ROLE], *map(Factor, market_links)]
         links_by_class = [
             _provider_matrix(labels[labels[field] == value], len(snapshot))
             for field, values in {"answer": ["yes", "no"], **ATTRIBUTES}.items()

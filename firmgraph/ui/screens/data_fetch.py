@@ -21,7 +21,7 @@ SOURCES = {
     ),
     "sec": (
         "SEC filings",
-        "Each filer's latest annual report, with the suppliers, customers and competitors it names.",
+        "Each filer's latest annual report, and the suppliers, customers and rivals that it names.",
         "SEC is sent your name and e-mail address, and sees which filers you ask for.",
     ),
     "gleif": (
