@@ -11,6 +11,7 @@ x-firmgraph: &firmgraph
   environment: &environment
     NEO4J_URI: bolt://neo4j:7687
     NEO4J_PASSWORD: ${NEO4J_PASSWORD:?choose a password of at least eight characters}
+    FIRMGRAPH_DEVICE:
     FIRMGRAPH_ENCODER:
     FIRMGRAPH_LLM:
     FIRMGRAPH_LLM_URL:
@@ -55,6 +56,8 @@ services:
     environment:
       <<: *environment
       FIRMGRAPH_IN_CONTAINER: "1"
+      # It has no GPU, and leaves second opinions to the worker.
+      FIRMGRAPH_DEVICE: cpu
     ports:
       - 127.0.0.1:8501:8501
     healthcheck:

@@ -11,6 +11,8 @@ from platformdirs import user_cache_path, user_data_path
 from firmgraph.errors import InputError
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+NAME_TAGGER = "dslim/distilbert-NER"
+DEVICES = ("auto", "cpu", "cuda", "mps", "xpu")
 QUERY_SECONDS = 30.0
 QUERY_ROWS = 100_000
 
@@ -81,6 +83,14 @@ def download_cache() -> Path:
 
 def encoder_name() -> str:
     return os.environ.get("FIRMGRAPH_ENCODER") or DEFAULT_ENCODER
+
+
+def device() -> str | None:
+    """The device that the user chose for the models. None leaves the choice to firmgraph."""
+    name = os.environ.get("FIRMGRAPH_DEVICE", "").strip().lower() or "auto"
+    if name not in DEVICES:
+        raise InputError(f"FIRMGRAPH_DEVICE is one of {', '.join(DEVICES)}, not {name!r}.")
+    return None if name == "auto" else name
 
 
 def llm_name() -> str | None:

@@ -93,7 +93,10 @@ def test_find_partners(page, trained, app_url):
     trained.ingest(table("id,name", "blank,Quxley"))
     press(page, "button", "Second opinion")
     press(page, "button", "Ask the graph–language model")
+    expect(page.get_by_text("Second opinion: waiting for a worker")).to_be_visible()
+    trained.queue.work(drain=True)
     expect(page.get_by_role("alert")).to_contain_text("No graph-llm model is trained")
+    expect(first).to_contain_text(best["name"])
 
     enter(page, "Firm", "Quxley")
     expect(page.get_by_text("Every lead is weak")).to_be_visible()

@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+from firmgraph import settings
 from firmgraph.api.graph import Graph
 from firmgraph.domain.models import GraphLLM, ZeroShot
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.requests import OPEN_STATES
+from firmgraph.llm.defaults import default_backbone, default_model
+from firmgraph.runtime.hardware import GB, Hardware
 from firmgraph.runtime.progress import log
 
 WORKSPACE = "demo"
@@ -38,19 +41,33 @@ def prepare(graph: Graph) -> None:
     _queue_other_models(graph, rerun_finished=runs.empty)
 
 
+def models_that_fit(hardware: Hardware) -> list[str]:
+    """The slower models, less those whose default language model has no room. It says which."""
+    needs = {GraphLLM.name: default_backbone(hardware).memory_needed(hardware, training=True)}
+    if not (settings.llm_name() or settings.llm_endpoint()):
+        needs[ZeroShot.name] = default_model(hardware).memory_needed(hardware)
+    too_large = {model: need for model, need in needs.items() if need > hardware.memory}
+    for model, need in too_large.items():
+        message = "%s is left out: it needs %.1f GB, and the %s has %.1f GB."
+        log.warning(message, model, need / GB, hardware.name, hardware.memory / GB)
+    return [model for model in K_BY_MODEL if model not in too_large]
+
+
 def _queue_other_models(graph: Graph, rerun_finished: bool) -> None:
     """Queue training and prediction for the slower models, unless they have such jobs already.
 
     A job that failed, as a download may, is queued again.
     """
+    from firmgraph.runtime.devices import local_hardware
+
     jobs = graph.queue.jobs()
     if rerun_finished:
         jobs = jobs[jobs["state"].isin(OPEN_STATES)]
     else:
         jobs = jobs[jobs["state"] != "failed"]
     existing_jobs = set(zip(jobs["kind"], jobs["model"], strict=True))
-    for model, k in K_BY_MODEL.items():
+    for model in models_that_fit(local_hardware()):
         if model != ZeroShot.name and ("train", model) not in existing_jobs:
             graph.queue.train(GraphLLM(steps=GRAPH_LLM_STEPS) if model == GraphLLM.name else model)
         if ("predict", model) not in existing_jobs:
-            graph.queue.predict(model, k)
+            graph.queue.predict(model, K_BY_MODEL[model])

@@ -17,7 +17,7 @@ from firmgraph.api.job_methods import JobMethods
 from firmgraph.api.lookups import LookupMethods
 from firmgraph.api.queue import Queue
 from firmgraph.api.rivals import rivals
-from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
+from firmgraph.domain.arguments import DEFAULT_K, checked_description, checked_k, parse_choice
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.models import Model, checked_model
 from firmgraph.domain.relations import PREDICTED_ROLES, Role
@@ -34,8 +34,6 @@ if TYPE_CHECKING:
     from firmgraph.ingest.reading import Source
     from firmgraph.ingest.report import Report
     from firmgraph.pipeline.state import State
-
-MAX_DESCRIPTION_CHARACTERS = 100_000
 
 
 def _migrate(store: Store) -> None:
@@ -194,11 +192,9 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         firm_list = [firms] if isinstance(firms, str) else [str(firm) for firm in firms]
         role = parse_choice("role", PREDICTED_ROLES, role)
         k = checked_k(k)
-        describe = (describe or "").strip()
+        describe = checked_description(describe)
         if bool(firm_list) == bool(describe):
             raise InputError("Give either firms or a description.")
-        if len(describe) > MAX_DESCRIPTION_CHARACTERS:
-            raise InputError(f"A description is at most {MAX_DESCRIPTION_CHARACTERS:,} characters.")
         first_model = checked_model(model)
         with using_ray(self._ray):
             table = partners.find(self._state, first_model, firm_list, describe, role, k)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 import pandas as pd
 
-from firmgraph.domain.arguments import DEFAULT_K, parse_choice
+from firmgraph.domain.arguments import DEFAULT_K, checked_description, parse_choice
 from firmgraph.domain.models import GraphLLM, Model, ZeroShot, checked_model
-from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
+from firmgraph.domain.relations import PREDICTED_RELATIONS, PREDICTED_ROLES, Relation
 from firmgraph.domain.requests import (
     DEFAULT_SECTORS,
     FOLDS,
@@ -19,6 +19,7 @@ from firmgraph.domain.requests import (
     Predict,
     Request,
     Score,
+    SecondOpinion,
     Train,
 )
 from firmgraph.errors import InputError, QueryError
@@ -78,6 +79,24 @@ class JobMethods(ABC, Generic[Outcome]):
         relation = parse_choice("relation", PREDICTED_RELATIONS, relation or default_relation)
         id_pairs = read_pairs(pairs, relation, self._store, encoding)
         return self._run(Score(scoring_model, relation, id_pairs))
+
+    def second_opinion(
+        self, leads: pd.DataFrame, model: str | ZeroShot, *, describe: str | None = None
+    ) -> Outcome:
+        """Another model's answer on each lead of a table from `partners`. No prediction is stored.
+
+        Leads for a description need the same `describe`.
+
+        >>> graph.queue.second_opinion(graph.partners("TSMC"), "zero-shot")
+        """
+        second_model = checked_model(model)
+        if not second_model:
+            raise InputError("Name the model whose opinion you want.")
+        if not {"firm", "candidate", "role"} <= set(leads) or leads["role"].nunique() != 1:
+            raise InputError("A second opinion needs leads from `partners`, all for one role.")
+        role = parse_choice("role", PREDICTED_ROLES, leads["role"].iloc[0])
+        pairs = leads[["firm", "candidate"]].astype(str).to_numpy().tolist()
+        return self._run(SecondOpinion(second_model, role, pairs, checked_description(describe)))
 
     def benchmark(
         self,

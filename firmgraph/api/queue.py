@@ -22,7 +22,8 @@ REPORT_EVERY_SECONDS = 5
 class Queue(JobMethods[str]):
     """The job queue.
 
-    `train`, `predict`, `score` and `benchmark` check their input, queue a job and return its id.
+    `train`, `predict`, `score`, `second_opinion` and `benchmark` check their input, queue a job
+    and return its id.
 
     >>> job = graph.queue.predict("graph-llm")
     >>> graph.queue.wait(job)

@@ -5,10 +5,18 @@ from typing import TypeVar
 
 from firmgraph.errors import InputError
 
+MAX_DESCRIPTION_CHARACTERS = 100_000
 DEFAULT_K = 10
 MAX_K = 1_000
 
 Choice = TypeVar("Choice", bound=str)
+
+
+def checked_description(text: str | None) -> str:
+    description = (text or "").strip()
+    if len(description) > MAX_DESCRIPTION_CHARACTERS:
+        raise InputError(f"A description is at most {MAX_DESCRIPTION_CHARACTERS:,} characters.")
+    return description
 
 
 def checked_k(k: int) -> int:

@@ -1,13 +1,13 @@
-"""The four jobs, as checked values that can be run at once or stored for a worker."""
+"""The jobs, as checked values that can be run at once or stored for a worker."""
 
 import json
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
 from firmgraph.domain.models import TRAINED_MODELS, GraphLLM, Model, ZeroShot, model_name
-from firmgraph.domain.relations import Relation
+from firmgraph.domain.relations import Relation, Role
 from firmgraph.errors import InputError
 
 FOLDS = 10
@@ -46,6 +46,21 @@ class Score:
     relation: Relation
     # Ids, so that the file may be gone by the time a worker starts.
     pairs: list[Any]
+
+
+@dataclass(frozen=True)
+class SecondOpinion:
+    kind: ClassVar[str] = "opinion"
+    model: str | ZeroShot
+    role: Role
+    # The ids of each lead's firm and candidate, in the first model's order.
+    leads: list[Any]
+    # Set where the leads are for a firm that is not in the graph.
+    description: str = ""
+
+    @property
+    def relation(self) -> Relation:
+        return self.role.relation
 
 
 @dataclass(frozen=True)
@@ -152,9 +167,9 @@ def benchmarked_models(relation: Relation) -> list[str]:
     ]
 
 
-Request = Train | Predict | Score | Benchmark
+Request = Train | Predict | Score | SecondOpinion | Benchmark
 # A queued job is stored with these class names and their fields, so they are part of the schema.
-_CLASSES = {cls.__name__: cls for cls in (Train, Predict, Score, Benchmark, ZeroShot, GraphLLM)}
+_CLASSES = {cls.__name__: cls for cls in (*get_args(Request), ZeroShot, GraphLLM)}
 
 
 def to_json(request: Request) -> str:
@@ -165,6 +180,8 @@ def from_json(text: str) -> Request:
     def decode_object(fields: dict[str, Any]) -> Any:
         if "relation" in fields:
             fields["relation"] = Relation(fields["relation"])
+        if "role" in fields:
+            fields["role"] = Role(fields["role"])
         return _CLASSES[fields.pop("class")](**fields)
 
     request: Request = json.loads(text, object_hook=decode_object)

@@ -13,7 +13,7 @@ import pandas as pd
 
 from firmgraph.domain.models import ZeroShot
 from firmgraph.domain.relations import DEFAULT_MODELS
-from firmgraph.domain.requests import OPEN_STATES
+from firmgraph.domain.requests import OPEN_STATES, SecondOpinion
 from firmgraph.errors import InputError
 from firmgraph.graph.cypher import cypher_list
 from firmgraph.graph.packing import pack_table, unpack_table
@@ -49,14 +49,15 @@ _IS_CLAIMABLE = """
 (j.state = 'queued' OR (j.state = 'running'
   AND (j.worker IN $dead OR j.heartbeat < datetime() - duration({seconds: $lease}))))
 """
-# A job waits for an earlier training of a model that it may use.
+# A job waits for an earlier training of a model that it may use. Someone is watching for a
+# second opinion, so those go first.
 _NEXT_JOB = f"""
 MATCH (j:Run:Job) WHERE {_IS_CLAIMABLE} AND NOT EXISTS {{
   MATCH (t:Run:Job {{kind: 'train'}}) WHERE t.state IN $open AND t.number < j.number
   AND coalesce(t.model = j.model
     OR j.model = '{ZeroShot.name}' AND t.model IN {cypher_list(DEFAULT_MODELS)}, true)
 }}
-RETURN j.id AS job ORDER BY j.number LIMIT 1
+RETURN j.id AS job ORDER BY j.kind <> '{SecondOpinion.kind}', j.number LIMIT 1
 """
 _CLAIM = f"""
 MATCH (j:Run {{id: $job}}) {_LOCK_JOB} WHERE {_IS_CLAIMABLE}
@@ -126,7 +127,7 @@ def busy_workers(store: Store) -> list[str]:
 
 
 def claim(store: Store, worker: str, dead: Sequence[str]) -> tuple[Lease, Row] | None:
-    """Lease the oldest claimable job, and return the lease with its `request` and `attempts`.
+    """Lease the next claimable job, and return the lease with its `request` and `attempts`.
 
     A running job can be claimed if its lease has expired, or its worker is among `dead`.
     """

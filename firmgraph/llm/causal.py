@@ -3,33 +3,14 @@
 from functools import lru_cache
 from typing import Any
 
-import psutil
 import torch
 
 from firmgraph.errors import ModelError
-from firmgraph.runtime.devices import best_device, fastest_dtype
+from firmgraph.runtime.devices import fastest_dtype, is_out_of_memory, local_hardware
+from firmgraph.runtime.loaded_models import unload_models, unloadable
 from firmgraph.runtime.progress import log
 
-# Default models, largest first, by the gigabytes of GPU memory that each needs at 16 bits.
-GPU_MODELS = {22: "Qwen/Qwen3-8B", 11: "Qwen/Qwen3-4B-Instruct-2507"}
-
 Tokens = list[int]
-
-
-def default_gpu_model() -> str | None:
-    """The name of the largest default model that fits this computer's GPU, if any does."""
-    device = best_device()
-    memory = 0.0
-    if device == "cuda":
-        memory = torch.cuda.get_device_properties().total_memory
-    elif device == "mps":
-        # Apple's GPU memory is shared with everything else on the computer.
-        memory = psutil.virtual_memory().total * 2 / 3
-    bytes_per_listed_gb = 1e9 * fastest_dtype(device).itemsize / 2
-    for gigabytes, name in GPU_MODELS.items():
-        if memory >= gigabytes * bytes_per_listed_gb:
-            return name
-    return None
 
 
 @lru_cache(maxsize=4)
@@ -42,7 +23,8 @@ def load_tokenizer(name: str) -> Any:
         raise _load_error(name, error) from error
 
 
-# Room for two models: one for zero-shot prompts and one under the graph-language model.
+# A CPU keeps two models: one for zero-shot prompts and one under the graph-language model.
+@unloadable
 @lru_cache(maxsize=2)
 def load_model(name: str) -> Any:
     """The frozen model, in evaluation mode on the best device.
@@ -54,13 +36,22 @@ def load_model(name: str) -> Any:
 
     log.info("Loading the language model %s", name)
     transformers_logging.disable_progress_bar()
-    device = best_device()
+    hardware = local_hardware()
+    if hardware.is_gpu:
+        # A default model is chosen to fill the GPU, so two do not fit.
+        unload_models()
+    dtype = torch.bfloat16 if hardware.bfloat16 == "emulated" else fastest_dtype(hardware.device)
     try:
         model: Any = AutoModelForCausalLM.from_pretrained(
-            name, dtype=fastest_dtype(device), use_safetensors=True, trust_remote_code=False
+            name, dtype=dtype, use_safetensors=True, trust_remote_code=False
         )
-        return model.to(device).eval().requires_grad_(False)
+        return model.to(hardware.device).eval().requires_grad_(False)
     except Exception as error:
+        if is_out_of_memory(error):
+            raise ModelError(
+                f"The language model {name} does not fit in the free memory of the "
+                f"{hardware.name}; end what else uses it, or choose a smaller model."
+            ) from error
         raise _load_error(name, error) from error
 
 

@@ -20,17 +20,15 @@ from firmgraph.llm.budget import TokenBudget, budget_for
 from firmgraph.llm.causal import (
     Tokens,
     check_context_length,
-    default_gpu_model,
     load_model,
     load_tokenizer,
     option_token_ids,
 )
+from firmgraph.llm.defaults import default_model
 from firmgraph.llm.prefix_cache import prefix_cache, repeat_for_batch
 from firmgraph.runtime.arrays import Floats
-from firmgraph.runtime.cluster import parallel_map
-from firmgraph.runtime.devices import best_device
+from firmgraph.runtime.cluster import parallel_hardware, parallel_map
 
-SMALL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # Prompts in a chunk. After each chunk the results are cached and the job can be cancelled.
 CPU_CHUNK_SIZE = 8
 GPU_CHUNK_SIZE = 256
@@ -47,7 +45,7 @@ class LocalModel(LanguageModel):
     shares_context = True
 
     def __init__(self, name: str | None, cache_folder: Path) -> None:
-        super().__init__(name or default_gpu_model() or SMALL_MODEL, "local", cache_folder)
+        super().__init__(name or default_model(parallel_hardware()).name, "local", cache_folder)
 
     def has_probabilities(self) -> bool:
         return True
@@ -191,7 +189,7 @@ def _left_padded(rows: list[Tokens], model: Any) -> tuple[torch.Tensor, torch.Te
 def _chunks(texts: list[str]) -> list[list[str]]:
     """The texts in chunks of similar length, which need little padding."""
     ordered = sorted(texts, key=lambda text: len(text.encode()))
-    size = CPU_CHUNK_SIZE if best_device() == "cpu" else GPU_CHUNK_SIZE
+    size = GPU_CHUNK_SIZE if parallel_hardware().is_gpu else CPU_CHUNK_SIZE
     return [ordered[start : start + size] for start in range(0, len(ordered), size)]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from firmgraph.llm.causal import load_model
+from firmgraph.runtime.loaded_models import unloadable
 
 
 def prefix_cache(name: str, tokens: tuple[int, ...]) -> Any:
@@ -20,6 +21,7 @@ def repeat_for_batch(cache: Any, rows: int, device: torch.device) -> None:
         cache.reorder_cache(torch.zeros(rows, dtype=torch.long, device=device))
 
 
+@unloadable
 @lru_cache(maxsize=4)
 def _shared_cache(name: str, tokens: tuple[int, ...]) -> Any:
     model = load_model(name)

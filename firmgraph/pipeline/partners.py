@@ -8,6 +8,7 @@ import pandas as pd
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.models import Model, ZeroShot
 from firmgraph.domain.relations import Role
+from firmgraph.errors import InputError
 from firmgraph.graph import facts
 from firmgraph.models.core.scorer import SHORTLIST_PER_RESULT, Judge, Scorer
 from firmgraph.models.core.snapshot import Snapshot, as_pairs
@@ -66,6 +67,8 @@ def with_second_opinion(
         all_firms = [*snapshot.firms, replace(DESCRIBED, profiles=(description,))]
         judge = state.language_judge(model, role.relation, replace(judge.snapshot, firms=all_firms))
     position = judge.snapshot.position
+    if unknown := {*partners["firm"], *partners["candidate"]} - position.keys():
+        raise InputError(f"The firm {min(unknown)!r} is not in the graph.")
     firms = partners["firm"].map(position).to_numpy().astype(np.int64)
     candidates = partners["candidate"].map(position).to_numpy().astype(np.int64)
     judged = inference.judge_pairs(judge, as_pairs(firms, candidates, role))

@@ -22,6 +22,7 @@ from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.models.typed.from_supply import PartnersFromSupply
 from firmgraph.models.zero_shot.factory import language_judge
 from firmgraph.names.directory import Directory
+from firmgraph.runtime.cluster import ray_address
 from firmgraph.runtime.progress import log
 
 T = TypeVar("T")
@@ -95,7 +96,7 @@ class State:
         return PartnersFromSupply(supply, self.labelled_snapshot(snapshot))
 
     def language_model(self) -> LanguageModel:
-        version = settings.llm_name(), settings.llm_endpoint()
+        version = settings.llm_name(), settings.llm_endpoint(), ray_address()
         return self._cached(
             "llm", version, lambda: configured_language_model(self.encoder.cache_folder)
         )

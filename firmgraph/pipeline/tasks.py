@@ -8,7 +8,7 @@ import pandas as pd
 
 from firmgraph.domain.models import TRAINED_MODELS, GraphLLM, ZeroShot, model_name
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
-from firmgraph.domain.requests import Predict, Request, Score, Train
+from firmgraph.domain.requests import Predict, Request, Score, SecondOpinion, Train
 from firmgraph.errors import InputError, ModelError
 from firmgraph.graph import jobs, predictions, runs
 from firmgraph.models import saved
@@ -16,7 +16,7 @@ from firmgraph.models.core.scorer import Judge
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.graph_llm.model import GraphLanguageModel
 from firmgraph.models.zero_shot.base import LanguageJudge
-from firmgraph.pipeline import inference
+from firmgraph.pipeline import inference, partners
 from firmgraph.pipeline.decision_labels import with_decisions
 from firmgraph.pipeline.state import State, warn_of_few_links
 from firmgraph.runtime.batching import infrequent_gc
@@ -33,6 +33,11 @@ def run_request(state: State, request: Request) -> pd.DataFrame:
             return predict(state, request.model, request.k)
         case Score():
             return score(state, request)
+        case SecondOpinion():
+            leads = pd.DataFrame(request.leads, columns=["firm", "candidate"])
+            return partners.with_second_opinion(
+                state, request.model, leads, request.description, request.role
+            )
     from firmgraph.pipeline import benchmarks
 
     return benchmarks.run(state, request)

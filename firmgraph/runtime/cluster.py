@@ -11,10 +11,11 @@ from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
 
 from firmgraph.errors import FirmgraphError, InputError, ModelError
+from firmgraph.runtime.hardware import Hardware
+from firmgraph.runtime.ray_actors import actor_hardware, actor_plan
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
-CORES_PER_ACTOR = 4
 
 _address: ContextVar[str | None] = ContextVar("ray address", default=None)
 
@@ -36,6 +37,21 @@ def using_ray(address: str | None) -> Iterator[None]:
         yield
     finally:
         _address.reset(token)
+
+
+def ray_address() -> str | None:
+    return _address.get()
+
+
+def parallel_hardware() -> Hardware:
+    """The hardware that the work of `parallel_map` gets: a Ray actor's, or this computer's."""
+    if address := _address.get():
+        with _connected(address):
+            plan = actor_plan()
+            return actor_hardware(plan.gpus, plan.cores, plan.gpu_types)
+    from firmgraph.runtime.devices import local_hardware
+
+    return local_hardware()
 
 
 def parallel_map(
@@ -77,16 +93,12 @@ class _Actor(Generic[Part, Result]):
             return error
 
 
-def _map_on_ray(
-    address: str, work: Callable[[Part], Result], parts: Sequence[Part]
-) -> Iterator[Result]:
-    """Yield the results in the order of the parts, whatever order they arrive in."""
+@contextmanager
+def _connected(address: str) -> Iterator[None]:
+    """Connect to the cluster, and turn Ray's errors in the block into a ModelError."""
     import ray
-    import ray.data
     from ray.exceptions import RayError
 
-    arrived: dict[int, Any] = {}
-    next_position = 0
     try:
         # Ray itself would go on trying a wrong address for many minutes.
         if match := re.fullmatch(r"(?:ray://)?\[?(.+?)\]?:(\d{1,5})", address):
@@ -94,6 +106,19 @@ def _map_on_ray(
             socket.create_connection((host, int(port)), timeout=10).close()
         if not ray.is_initialized():
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        yield
+    except (OSError, ValueError, RayError) as error:
+        cause = str(error).strip().splitlines()[-1].rstrip(".")
+        raise ModelError(f"The Ray cluster at {address} could not be used: {cause}.") from error
+
+
+def _map_on_ray(
+    address: str, work: Callable[[Part], Result], parts: Sequence[Part]
+) -> Iterator[Result]:
+    """Yield the results in the order of the parts, whatever order they arrive in."""
+    arrived: dict[int, Any] = {}
+    next_position = 0
+    with _connected(address):
         for row in _result_dataset(work, parts).iter_rows():
             arrived[row["position"]] = pickle.loads(row["outcome"])
             while next_position in arrived:
@@ -102,9 +127,6 @@ def _map_on_ray(
                     raise outcome
                 yield outcome
                 next_position += 1
-    except (OSError, ValueError, RayError) as error:
-        cause = str(error).strip().splitlines()[-1].rstrip(".")
-        raise ModelError(f"The Ray cluster at {address} could not be used: {cause}.") from error
 
 
 def _result_dataset(work: Callable[[Part], Result], parts: Sequence[Part]) -> Any:
@@ -114,24 +136,19 @@ def _result_dataset(work: Callable[[Part], Result], parts: Sequence[Part]) -> An
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)
-    resources = ray.cluster_resources()
-    nodes = ray.nodes()  # type: ignore[no-untyped-call]
-    gpus = int(resources.get("GPU", 0))
-    cores = min(
-        CORES_PER_ACTOR, *(node["Resources"].get("CPU") or CORES_PER_ACTOR for node in nodes)
-    )
-    actors = min(gpus or int(resources.get("CPU", 0) // cores), len(parts))
-    if not actors:
-        raise ModelError("The Ray cluster has no CPU or GPU to run on.")
+    plan = actor_plan()
     rows = [
         {"position": position, "part": pickle.dumps(part)} for position, part in enumerate(parts)
     ]
     return ray.data.from_items(rows, override_num_blocks=len(rows)).map_batches(
         _Actor,
         fn_constructor_args=[ray.put(pickle.dumps(work))],
-        # From one up, so that work starts even while others hold part of the cluster.
-        compute=ray.data.ActorPoolStrategy(min_size=1, max_size=actors, initial_size=actors),
+        # From one up, so that work starts even while others hold part of the cluster. Beyond
+        # the running nodes, so that an autoscaler can add more.
+        compute=ray.data.ActorPoolStrategy(
+            min_size=1, max_size=len(parts), initial_size=min(plan.capacity, len(parts))
+        ),
         batch_size=1,
-        num_gpus=1 if gpus else 0,
-        num_cpus=0 if gpus else cores,
+        num_gpus=plan.gpus,
+        num_cpus=plan.cores,
     )

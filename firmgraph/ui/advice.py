@@ -46,6 +46,7 @@ _ANYWHERE = [
     (r"`firmgraph imports` lists them", "Imports, on the Data page, lists them"),
     (r"`firmgraph review` lists them", "Review, on the Data page, lists them"),
     (r"answer `firmgraph review` first", "first answer the question about them under Review"),
+    (r"; `firmgraph doctor` says what to do", ""),
     (r"`firmgraph jobs` lists them", "the Jobs page lists them"),
     (r"with `firmgraph ingest`", "on the Data page"),
     (r"`firmgraph train --model (\S+)`", r"Train on the Jobs page, with the model \1"),

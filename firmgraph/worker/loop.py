@@ -15,11 +15,14 @@ from firmgraph.errors import FirmgraphError, JobError, StoreError, UnreachableEr
 from firmgraph.graph import jobs
 from firmgraph.graph.jobs import Lease, LeaseLost
 from firmgraph.graph.store import Row, Store
+from firmgraph.runtime.loaded_models import unload_models
 from firmgraph.runtime.progress import log, progress_callback
 
 POLL_SECONDS = 0.3
 HEARTBEAT_SECONDS = 0.5
 RETRY_SECONDS = 5
+# Long enough for a run of second opinions to load their model only once.
+IDLE_SECONDS = 120
 
 
 class Worker:
@@ -36,12 +39,17 @@ class Worker:
         # A store that cannot be used at all is an error. One that goes away later is waited for.
         jobs.has_open_jobs(self._store)
         log.info("Waiting for jobs")
+        idle_since = time.monotonic()
         with FileLock(self._lock_folder / self._id):
             while True:
+                if time.monotonic() - idle_since > IDLE_SECONDS and unload_models():
+                    log.info("No job for %d s, so the language model is unloaded", IDLE_SECONDS)
                 try:
-                    if not self._run_next_job(drain):
-                        if drain and not jobs.has_open_jobs(self._store):
-                            return
+                    if self._run_next_job(drain):
+                        idle_since = time.monotonic()
+                    elif drain and not jobs.has_open_jobs(self._store):
+                        return
+                    else:
                         time.sleep(POLL_SECONDS)
                 except UnreachableError as error:
                     log.warning("%s Trying again in %d s.", error, RETRY_SECONDS)

@@ -15,6 +15,7 @@ from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.matrices import l2_normalise_rows, one_hot
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats, Pairs
+from firmgraph.runtime.devices import best_device
 from firmgraph.runtime.progress import progress
 
 # The library's own use of TorchScript is nothing that a user can act on.
@@ -38,7 +39,7 @@ HIDDEN_FIRM_SHARE = 0.2
 HIDDEN_LINK_SHARE = 0.1
 MAX_LINKS_PER_STEP = 2000
 MAX_NEGATIVES = 2000
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+DEVICE = "cuda" if best_device() == "cuda" else "cpu"
 
 Weights = Mapping[str, Floats]
 

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from firmgraph.domain.models import GraphLLM
+from firmgraph.llm.defaults import SMALL_BACKBONE, default_backbone
 
-SMALL_BACKBONE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # Stage I gets one step for this many of Stage II.
 STEPS_PER_MATCHING_STEP = 6
 
@@ -28,12 +28,13 @@ class Config:
     @classmethod
     def for_this_computer(cls, options: GraphLLM) -> "Config":
         """The defaults for this computer's GPU or CPU, with the user's options applied."""
-        from firmgraph.llm.causal import default_gpu_model
-        from firmgraph.runtime.devices import fastest_dtype
+        from firmgraph.runtime.devices import fastest_dtype, local_hardware
 
-        if gpu_backbone := default_gpu_model():
+        # Training stays in this process, even with Ray.
+        backbone = default_backbone(local_hardware())
+        if backbone != SMALL_BACKBONE:
             return cls(
-                backbone=options.backbone or gpu_backbone,
+                backbone=options.backbone or backbone.name,
                 steps=options.steps or 1_500,
                 firms_per_step=4,
                 name_tokens=24,
@@ -43,7 +44,7 @@ class Config:
         # A CPU without bfloat16 takes over twice as long for a step.
         steps = 200 if fastest_dtype("cpu").itemsize == 2 else 120
         return cls(
-            backbone=options.backbone or SMALL_BACKBONE,
+            backbone=options.backbone or backbone.name,
             steps=options.steps or steps,
             firms_per_step=2,
             name_tokens=10,

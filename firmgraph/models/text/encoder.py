@@ -77,14 +77,15 @@ def load_model(name: str, identity: str = "") -> "SentenceTransformer":
     from firmgraph.runtime.devices import best_device, fastest_dtype
 
     transformers_logging.disable_progress_bar()
+    device = best_device()
     # On a CPU, fused attention is slower than eager attention for short windows.
-    attention = {"attn_implementation": "eager"} if best_device() == "cpu" else {}
+    attention = {"attn_implementation": "eager"} if device == "cpu" else {}
     try:
-        model = SentenceTransformer(name, model_kwargs=attention)
+        model = SentenceTransformer(name, device=device, model_kwargs=attention)
     except Exception as error:  # Each library on the way from the hub has errors of its own.
         cause = str(error).partition("\n")[0]
         raise ModelError(f"The encoder {name} could not be loaded: {cause}") from error
-    return model.to(fastest_dtype(model.device.type)).eval()
+    return model.to(fastest_dtype(device)).eval()
 
 
 def embed_in_windows(model: "SentenceTransformer", texts: list[str]) -> Floats:

@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import Graph
+from firmgraph.runtime.loaded_models import unload_models
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.text import short_list
 from firmgraph.ui.uploads import temporary_files
@@ -32,8 +33,12 @@ def show(graph: Graph) -> None:
     names = short_list([upload.name for upload in uploads])
 
     def read() -> str:
-        with temporary_files(uploads) as files:
-            table = graph.read_reports(*files, firm=firm)
+        try:
+            with temporary_files(uploads) as files:
+                table = graph.read_reports(*files, firm=firm)
+        finally:
+            # The worker needs the room.
+            unload_models()
         readings.append(table.assign(file=[Path(file).name for file in table["file"]]))
         return f"Read {names}. Links to review: {table['to_review'].sum():,}."
 

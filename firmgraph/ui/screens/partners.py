@@ -7,15 +7,10 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.domain.arguments import DEFAULT_K
 from firmgraph.domain.labels import Direction
-from firmgraph.domain.models import (
-    PRIOR_AND_LINKS,
-    PRIOR_AND_TEXT,
-    SUPPLY_LEADS,
-    GraphLLM,
-    ZeroShot,
-)
+from firmgraph.domain.models import PRIOR_AND_LINKS, PRIOR_AND_TEXT, SUPPLY_LEADS
 from firmgraph.domain.relations import PREDICTED_ROLES, Relation, Role
 from firmgraph.ui import widgets
+from firmgraph.ui.screens import partners_opinion
 from firmgraph.ui.text import (
     counted,
     describe_chance,
@@ -29,7 +24,6 @@ from firmgraph.ui.text import (
 ONE_FIRM = "A firm"
 FIRM_LIST = "A list of firms"
 DESCRIPTION = "A description"
-SECOND_OPINION_MODELS = {ZeroShot.name: "the LLM", GraphLLM.name: "the graph–language model"}
 MAX_FIRMS = 500
 BASIS_WARNINGS = dict.fromkeys(
     (PRIOR_AND_TEXT, PRIOR_AND_LINKS),
@@ -87,19 +81,12 @@ def _request_form(graph: Graph) -> dict[str, Any]:
 
 
 def _show_candidates(graph: Graph, request: dict[str, Any]) -> None:
-    # A second opinion applies only to the request that it was asked for.
-    opinion_request, second_model = st.session_state.get("opinion", (None, None))
-    if opinion_request != request:
-        second_model = None
-    try:
-        with widgets.progress_indicator("Ranking"):
-            candidates = graph.partners(**request, second_opinion=second_model)
-    except BaseException:
-        # A second opinion that failed, or was interrupted by a click, is not retried by itself.
-        st.session_state.pop("opinion", None)
-        raise
+    with widgets.progress_indicator("Ranking"):
+        candidates = graph.partners(**request)
     names = graph.firms(candidates["firm"]).set_index("id")["name"].to_dict()
-    with st.container(horizontal=True, vertical_alignment="center"):
+    header = st.container(horizontal=True, vertical_alignment="center")
+    opinion_area = st.container()
+    with header:
         firm = next(iter(candidates["firm"]), None)
         if len(names) > 1:
             firm = st.selectbox(
@@ -112,14 +99,11 @@ def _show_candidates(graph: Graph, request: dict[str, Any]) -> None:
         else:
             firm_name = escape_markdown(names.get(firm, "this firm"))
             st.markdown(f"#### {request['role'].title()}s for {firm_name}", anchors=False)
-        with st.popover("Second opinion", icon=":material/psychology:"):
-            st.caption("It judges the same candidates. On a CPU this can take minutes.")
-            for name, model_label in SECOND_OPINION_MODELS.items():
-                st.button(
-                    f"Ask {model_label}",
-                    on_click=st.session_state.update,
-                    kwargs={"opinion": (request, name)},
-                )
+        partners_opinion.show_menu(graph, candidates, request["describe"])
+        with opinion_area:
+            candidates, second_model_label = partners_opinion.with_opinion(
+                graph, candidates, request["describe"]
+            )
         widgets.download_buttons(candidates, f"{request['role']}s")
     if candidates.empty:
         st.info("No candidate: every other firm is known in this role, or has no profile or link.")
@@ -134,12 +118,7 @@ def _show_candidates(graph: Graph, request: dict[str, Any]) -> None:
     weak_area = st.expander(counted(weak_count, "weak lead")) if weak_count else leads_area
     for candidate in with_blanks.to_dict("records"):
         with weak_area if candidate["weak"] else leads_area:
-            _show_candidate(
-                graph,
-                candidate,
-                SECOND_OPINION_MODELS.get(second_model or ""),
-                can_decide=not request["describe"],
-            )
+            _show_candidate(graph, candidate, second_model_label, not request["describe"])
 
 
 def _show_basis(graph: Graph, role: Role, basis: str) -> None:

@@ -1,0 +1,130 @@
+"""The second opinion on a page's leads.
+
+A local model is asked through the queue, so that only the worker holds it in memory.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from firmgraph import settings
+from firmgraph.api import Graph
+from firmgraph.domain.models import TRAINED_MODELS, GraphLLM, ZeroShot
+from firmgraph.domain.requests import OPEN_STATES
+from firmgraph.errors import FirmgraphError, InputError
+from firmgraph.tables.frames import missing_as_none
+from firmgraph.ui import widgets
+from firmgraph.ui.text import escape_markdown
+
+MODEL_LABELS = {ZeroShot.name: "the LLM", GraphLLM.name: "the graph–language model"}
+
+
+@dataclass
+class Opinion:
+    # What was asked about: the description, if any, and each lead's firm, candidate and role.
+    subject: tuple[str, list[Any]]
+    model: str
+    job: str | None = None
+    answers: pd.DataFrame | None = None
+    error: str = ""
+
+
+def show_menu(graph: Graph, leads: pd.DataFrame, description: str) -> None:
+    with st.popover("Second opinion", icon=":material/psychology:", disabled=leads.empty):
+        st.caption("It judges the same candidates. On a CPU this can take minutes.")
+        for model, label in MODEL_LABELS.items():
+            opinion = Opinion(_subject(leads, description), model)
+            st.button(f"Ask {label}", on_click=_ask, args=(graph, opinion))
+
+
+def with_opinion(
+    graph: Graph, leads: pd.DataFrame, description: str
+) -> tuple[pd.DataFrame, str | None]:
+    """The leads with the opinion's columns, and its model's label, once there is an opinion.
+
+    Until then the leads are as they were, and its progress or its failure is shown.
+    """
+    opinion: Opinion | None = st.session_state.get("opinion")
+    if not opinion:
+        return leads, None
+    if opinion.subject != _subject(leads, description):
+        _withdraw(graph)
+        return leads, None
+    if opinion.answers is None and not opinion.error:
+        try:
+            _advance(graph, opinion, leads, description)
+        except FirmgraphError as error:
+            opinion.error = str(error)
+    if opinion.error:
+        widgets.show_error(f"There is no second opinion. {opinion.error}")
+    if opinion.answers is None:
+        return leads, None
+    answered = leads.merge(opinion.answers, on=["firm", "candidate"], how="left")
+    return answered, MODEL_LABELS[opinion.model]
+
+
+def _subject(leads: pd.DataFrame, description: str) -> tuple[str, list[Any]]:
+    return description, leads[["firm", "candidate", "role"]].to_numpy().tolist()
+
+
+def _ask(graph: Graph, opinion: Opinion) -> None:
+    _withdraw(graph)
+    st.session_state.opinion = opinion
+
+
+def _withdraw(graph: Graph) -> None:
+    """Forget the opinion, and spare the worker what is left of it."""
+    opinion: Opinion | None = st.session_state.pop("opinion", None)
+    if opinion and opinion.job:
+        # It may have ended.
+        with widgets.errors_shown_inline(), suppress(InputError):
+            graph.queue.cancel(opinion.job)
+
+
+def _advance(graph: Graph, opinion: Opinion, leads: pd.DataFrame, description: str) -> None:
+    """Get the answers if they can be had now, and otherwise show how their job is doing."""
+    # An endpoint takes no memory here, so need not wait for the worker's other jobs.
+    if opinion.model not in TRAINED_MODELS and settings.llm_endpoint():
+        with widgets.progress_indicator(f"Asking {MODEL_LABELS[opinion.model]}"):
+            opinion.answers = graph.second_opinion(leads, opinion.model, describe=description)
+        return
+    if not opinion.job:
+        opinion.job = graph.queue.second_opinion(leads, opinion.model, describe=description)
+    job = _open_jobs(graph).get(opinion.job)
+    if job:
+        _show_progress(graph, opinion.job)
+    else:
+        opinion.answers = graph.queue.wait(opinion.job)
+
+
+def _open_jobs(graph: Graph) -> dict[str, dict[Any, Any]]:
+    jobs = graph.queue.jobs()
+    rows = missing_as_none(jobs[jobs["state"].isin(OPEN_STATES)]).to_dict("records")
+    return {row["job"]: row for row in rows}
+
+
+@st.fragment(run_every=1)
+def _show_progress(graph: Graph, id_: str) -> None:
+    try:
+        jobs = _open_jobs(graph)
+    except FirmgraphError as error:
+        widgets.show_error(error)
+        return
+    if id_ not in jobs:
+        st.rerun()
+    job = jobs[id_]
+    if job["state"] == "running":
+        step = job["step"] or "starting"
+    elif any(other["state"] == "running" for other in jobs.values()):
+        step = "waiting for the worker to end another job, which the Jobs page shows"
+    else:
+        step = "waiting for a worker"
+    fraction_done = min(job["done"] / job["total"], 1.0) if job["total"] else 0.0
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.progress(fraction_done, escape_markdown(f"Second opinion: {step}"))
+        if st.button("Cancel", key="cancel opinion"):
+            _withdraw(graph)
+            st.rerun()
