@@ -36,6 +36,7 @@ __all__ = [
     "StoreError",
     "ZeroShot",
     "connect",
+    "doctor",
     "evaluate",
 ]
 
@@ -51,6 +52,16 @@ def connect(workspace: str | None = None, *, ray: str | None = None) -> "Graph":
     from firmgraph.settings import Workspace
 
     return Graph(Workspace.choose(workspace), ray)
+
+
+def doctor(workspace: str | None = None) -> "pd.DataFrame":
+    """Check the device, the models, the endpoint, the disks and Neo4j, and change nothing.
+
+    Each row has a `check`, its `status` (ok, warning or problem), what was `found`, and `advice`.
+    """
+    from firmgraph.checks.report import report
+
+    return report(workspace)
 
 
 def evaluate(

@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
 from platformdirs import user_cache_path, user_data_path
 
@@ -12,7 +13,6 @@ from firmgraph.errors import InputError
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 NAME_TAGGER = "dslim/distilbert-NER"
-DEVICES = ("auto", "cpu", "cuda", "mps", "xpu")
 QUERY_SECONDS = 30.0
 QUERY_ROWS = 100_000
 
@@ -87,14 +87,21 @@ def encoder_name() -> str:
 
 def device() -> str | None:
     """The device that the user chose for the models. None leaves the choice to firmgraph."""
-    name = os.environ.get("FIRMGRAPH_DEVICE", "").strip().lower() or "auto"
-    if name not in DEVICES:
-        raise InputError(f"FIRMGRAPH_DEVICE is one of {', '.join(DEVICES)}, not {name!r}.")
-    return None if name == "auto" else name
+    return _choice_from_environment("FIRMGRAPH_DEVICE", "cpu", "cuda", "mps", "xpu")
+
+
+def ray_device() -> str | None:
+    """What the user wants Ray's actors to run on. None goes by the nodes that are running."""
+    return _choice_from_environment("FIRMGRAPH_RAY_DEVICE", "cpu", "gpu")
 
 
 def llm_name() -> str | None:
     return os.environ.get("FIRMGRAPH_LLM") or None
+
+
+def has_llm_endpoint() -> bool:
+    """Whether an endpoint is set, even if its other settings are wrong."""
+    return bool(os.environ.get("FIRMGRAPH_LLM_URL", "").strip())
 
 
 def llm_endpoint() -> Endpoint | None:
@@ -110,6 +117,16 @@ def llm_endpoint() -> Endpoint | None:
     return Endpoint(url, key, int(requests)) if url else None
 
 
+def secrets() -> list[str]:
+    """The passwords and keys in the settings, also those inside an address, longest first."""
+    found = {os.environ.get(name, "").strip() for name in ("NEO4J_PASSWORD", "FIRMGRAPH_LLM_KEY")}
+    for name in ("NEO4J_URI", "FIRMGRAPH_LLM_URL"):
+        address = os.environ.get(name, "")
+        parts = re.findall(r":(?!//)(.+)@", address) + re.findall(r"=([^&#]+)", address)
+        found |= {*parts, *map(unquote, parts)}
+    return sorted(found - {""}, key=len, reverse=True)
+
+
 def in_container() -> bool:
     """Whether FIRMGRAPH_IN_CONTAINER is set and a container's marker file exists.
 
@@ -123,6 +140,13 @@ def in_container() -> bool:
 
 def maven_mirror() -> str | None:
     return os.environ.get("FIRMGRAPH_MAVEN_URL")
+
+
+def _choice_from_environment(variable: str, *choices: str) -> str | None:
+    value = os.environ.get(variable, "").strip().lower() or "auto"
+    if value not in ("auto", *choices):
+        raise InputError(f"{variable} is one of auto, {', '.join(choices)}, not {value!r}.")
+    return None if value == "auto" else value
 
 
 def _folder_from_environment(variable: str, default: Path) -> Path:

@@ -2,6 +2,7 @@
 
 import http.server
 import os
+import re
 import shutil
 import threading
 from contextlib import ExitStack
@@ -72,7 +73,7 @@ def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("home") / "my 供应链"
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("NEO4J_", "FIRMGRAPH_LLM", "FIRMGRAPH_WORKSPACE", "FIRMGRAPH_ENC")):
+            if re.match("NEO4J_|FIRMGRAPH_(LLM|WORKSPACE|ENC|DEVICE|RAY)", name):
                 patch.delenv(name)
         patch.setenv("FIRMGRAPH_HOME", str(folder))
         patch.setenv("JAVA_TOOL_OPTIONS", JAVA_OPTIONS)

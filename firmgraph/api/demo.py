@@ -44,7 +44,7 @@ def prepare(graph: Graph) -> None:
 def models_that_fit(hardware: Hardware) -> list[str]:
     """The slower models, less those whose default language model has no room. It says which."""
     needs = {GraphLLM.name: default_backbone(hardware).memory_needed(hardware, training=True)}
-    if not (settings.llm_name() or settings.llm_endpoint()):
+    if not (settings.llm_name() or settings.has_llm_endpoint()):
         needs[ZeroShot.name] = default_model(hardware).memory_needed(hardware)
     too_large = {model: need for model, need in needs.items() if need > hardware.memory}
     for model, need in too_large.items():

@@ -7,6 +7,7 @@ import click
 
 from firmgraph.cli import analysis, corrections, data, db, explore, gold, jobs, measure, models
 from firmgraph.cli.context import common_options
+from firmgraph.cli.doctor import doctor
 from firmgraph.runtime.console import run_program
 
 
@@ -21,6 +22,7 @@ from firmgraph.runtime.console import run_program
         *jobs.COMMANDS,
         gold.gold,
         db.db,
+        doctor,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )

@@ -16,19 +16,26 @@ DOWNLOAD_THREADS = 8
 
 def verified_jars(manifest: Path) -> Path:
     """The folder that holds the manifest's jars. Missing or damaged ones are fetched again."""
-    folder = settings.download_cache() / manifest.stem
+    folder = _jar_folder(manifest)
     folder.mkdir(parents=True, exist_ok=True)
-    jars = [line.split() for line in manifest.read_text(encoding="ascii").splitlines()]
     with FileLock(folder / "download.lock"):
-        missing = [
-            (digest, path) for digest, path in jars if _stored_digest(folder, path) != digest
-        ]
-        if missing:
+        if missing := missing_jars(manifest):
             log.info("Downloading %d jars of %s into %s", len(missing), manifest.stem, folder)
             with ThreadPoolExecutor(DOWNLOAD_THREADS) as pool:
                 downloads = pool.map(lambda jar: _download(folder, *jar), missing)
                 list(progress("Downloading Neo4j", downloads, len(missing), "jar"))
     return folder
+
+
+def missing_jars(manifest: Path) -> list[tuple[str, str]]:
+    """The SHA-256 and the Maven path of each jar that is not downloaded, or is damaged."""
+    folder = _jar_folder(manifest)
+    jars = [line.split() for line in manifest.read_text(encoding="ascii").splitlines()]
+    return [(digest, path) for digest, path in jars if _stored_digest(folder, path) != digest]
+
+
+def _jar_folder(manifest: Path) -> Path:
+    return settings.download_cache() / manifest.stem
 
 
 def _file_name(path: str) -> str:

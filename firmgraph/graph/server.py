@@ -90,12 +90,18 @@ class PrivateServer:
     def uri(self) -> str:
         return f"bolt://{LOOPBACK}:{self.port()}"
 
+    def connection(self) -> Connection:
+        return Connection(self.uri(), USERNAME, self._password(), DATABASE)
+
+    def has_data(self) -> bool:
+        return (self.folder / "data" / "databases").exists()
+
     def start(self) -> Connection:
         """Start the server unless it is running, and return once it answers."""
         with self._lock():
             process = self.process() or self._launch()
             self._wait_for(process)
-            return Connection(self.uri(), USERNAME, self._password(), DATABASE)
+            return self.connection()
 
     def stop(self, seconds: float = STOP_SECONDS) -> None:
         """Stop the server, and kill it if it has not ended within `seconds`."""
@@ -132,7 +138,7 @@ class PrivateServer:
         self._configuration.parent.mkdir(exist_ok=True)
         self._configuration.write_text("".join(f"{k}={v}\n" for k, v in settings.items()), "ascii")
         self.log_file.write_bytes(b"")
-        if not (self.folder / "data" / "databases").exists():
+        if not self.has_data():
             self._set_password(jars)
         configuration = f"--config-dir={self._configuration.parent}"
         return self._start_java(

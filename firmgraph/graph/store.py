@@ -14,12 +14,13 @@ from firmgraph.errors import StoreError, UnreachableError
 from firmgraph.graph.server import DATABASE, USERNAME, PrivateServer
 from firmgraph.runtime.ports import is_listening
 from firmgraph.runtime.progress import log
-from firmgraph.settings import Workspace
+from firmgraph.settings import Connection, Workspace
 
 SCHEMA_VERSION = 3
 OLDEST_SERVER = (5, 26)
 # How long a transaction is tried again after a deadlock or a lost connection.
 RETRY_SECONDS = 10
+SCHEMA_VERSION_QUERY = "MATCH (s:FirmgraphSchema) RETURN s.version AS version"
 CYPHER = Path(__file__).parents[1] / "cypher"
 UNREACHABLE_ERRORS = (
     exceptions.ServiceUnavailable,
@@ -132,7 +133,7 @@ class Store:
         return self.server
 
     def schema_version(self) -> int | None:
-        rows = self.read("MATCH (s:FirmgraphSchema) RETURN s.version AS version")
+        rows = self.read(SCHEMA_VERSION_QUERY)
         return rows[0]["version"] if rows else None
 
     def is_stopped(self) -> bool:
@@ -178,15 +179,11 @@ class Store:
             self._port = self.server.port() if self.server else None
             self._database = connection.database
             self._stopped_for_space = False
-            driver = self._driver = neo4j.GraphDatabase.driver(
-                connection.uri,
-                auth=(connection.username, connection.password),
-                max_transaction_retry_time=RETRY_SECONDS,
-                notifications_min_severity="OFF",
-                telemetry_disabled=True,
+            driver = self._driver = open_driver(
+                connection, max_transaction_retry_time=RETRY_SECONDS
             )
             try:
-                _check_server_version(driver.get_server_info().agent)
+                check_server_version(driver.get_server_info().agent)
                 self._check_schema()
             except BaseException:
                 self.close()
@@ -232,6 +229,16 @@ class Store:
             raise StoreError(f"{server} could not be used: {first_line(error)}") from error
 
 
+def open_driver(connection: Connection, **options: Any) -> neo4j.Driver:
+    return neo4j.GraphDatabase.driver(
+        connection.uri,
+        auth=(connection.username, connection.password),
+        notifications_min_severity="OFF",
+        telemetry_disabled=True,
+        **options,
+    )
+
+
 def fetch_rows(transaction: Transaction, /, query: str, **parameters: Any) -> list[Row]:
     result = transaction.run(query, parameters)
     keys = result.keys()
@@ -243,7 +250,7 @@ def first_line(error: Exception) -> str:
     return str(getattr(error, "message", None) or error).strip().partition("\n")[0]
 
 
-def _check_server_version(agent: str) -> None:
+def check_server_version(agent: str) -> None:
     version = tuple(int(part) for part in re.findall(r"\d+", agent.partition("/")[2])[:2])
     if version < OLDEST_SERVER:
         raise StoreError(f"firmgraph needs Neo4j 5.26 or later, and this server is {agent}.")

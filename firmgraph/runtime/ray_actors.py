@@ -31,7 +31,7 @@ def plan_actors(nodes: Sequence[Mapping[str, float]], device: str | None) -> Act
     A chosen device decides which, even if no running node has it.
     """
     gpus = sum(int(node.get("GPU", 0)) for node in nodes)
-    if device != "cpu" and (gpus or device):
+    if device == "gpu" or (gpus and not device):
         types = {
             key.removeprefix(_GPU_TYPE)
             for node in nodes
@@ -76,6 +76,8 @@ def actor_hardware(gpus: int, cores: int, gpu_types: tuple[str, ...]) -> Hardwar
         task = probe.options(num_gpus=gpus, num_cpus=cores, accelerator_type=gpu_type).remote()
         _wait(task, "Asking the Ray cluster for its hardware")
         found.append(ray.get(task))
+    for failure in {each.gpu_failure for each in found} - {""}:
+        log.warning("A GPU of the Ray cluster fails (%s), so its actor runs on the CPU.", failure)
     return min(found, key=lambda each: (each.is_gpu, each.memory / each.bytes_per_weight))
 
 
@@ -89,7 +91,8 @@ def _current_plan() -> ActorPlan:
     import ray
 
     nodes = ray.nodes()  # type: ignore[no-untyped-call]
-    return plan_actors([node["Resources"] for node in nodes if node["Alive"]], settings.device())
+    running = [node["Resources"] for node in nodes if node["Alive"]]
+    return plan_actors(running, settings.ray_device())
 
 
 def _wait(task: Any, label: str, seconds: float = float("inf")) -> bool:

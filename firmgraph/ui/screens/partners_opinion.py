@@ -87,14 +87,13 @@ def _withdraw(graph: Graph) -> None:
 def _advance(graph: Graph, opinion: Opinion, leads: pd.DataFrame, description: str) -> None:
     """Get the answers if they can be had now, and otherwise show how their job is doing."""
     # An endpoint takes no memory here, so need not wait for the worker's other jobs.
-    if opinion.model not in TRAINED_MODELS and settings.llm_endpoint():
+    if opinion.model not in TRAINED_MODELS and settings.has_llm_endpoint():
         with widgets.progress_indicator(f"Asking {MODEL_LABELS[opinion.model]}"):
             opinion.answers = graph.second_opinion(leads, opinion.model, describe=description)
         return
     if not opinion.job:
         opinion.job = graph.queue.second_opinion(leads, opinion.model, describe=description)
-    job = _open_jobs(graph).get(opinion.job)
-    if job:
+    if opinion.job in _open_jobs(graph):
         _show_progress(graph, opinion.job)
     else:
         opinion.answers = graph.queue.wait(opinion.job)

@@ -1,0 +1,1 @@
+"""What `firmgraph doctor` looks at. Nothing here changes, starts or downloads anything."""
