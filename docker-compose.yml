@@ -56,7 +56,7 @@ services:
     environment:
       <<: *environment
       FIRMGRAPH_IN_CONTAINER: "1"
-      # It has no GPU, and leaves second opinions to the worker.
+      # It has no GPU, and leaves a local model's second opinions to the worker.
       FIRMGRAPH_DEVICE: cpu
     ports:
       - 127.0.0.1:8501:8501

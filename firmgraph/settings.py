@@ -32,6 +32,8 @@ class Endpoint:
     url: str = field(repr=False)
     key: str = field(repr=False)
     requests: int
+    # Set to give up sooner than a job would: after two tries of so many seconds.
+    timeout: float | None = None
 
 
 @dataclass(frozen=True)

@@ -137,6 +137,12 @@ def test_a_second_opinion_judges_the_same_candidates(trained, endpoint):
         found = trained.partners(**asked, k=3, second_opinion=ZeroShot("json"))
         assert found["candidate"].tolist() == trained.partners(**asked, k=3)["candidate"].tolist()
         assert found["second_answer"].tolist() == ["no"] * 3
+        job = trained.queue.second_opinion(found, ZeroShot("json"), describe=asked.get("describe"))
+        trained.queue.work(drain=True)
+        queued = trained.queue.wait(job)
+        assert rows(queued) == rows(found[queued.columns])
+    with pytest.raises(InputError, match="not in the graph"):
+        trained.second_opinion(found, "zero-shot")
     assert "lithium cells" in endpoint.about_firms()[-1]["user"]
     assert trained.totals()["predictions"] == 0
 

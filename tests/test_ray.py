@@ -11,7 +11,7 @@ from support import ROOT, rows, table
 import firmgraph
 from firmgraph import InputError, ModelError
 from firmgraph.models.text.encoder import Encoder
-from firmgraph.runtime.cluster import parallel_map, using_ray
+from firmgraph.runtime.cluster import parallel_hardware, parallel_map, using_ray
 from firmgraph.runtime.ports import free_port
 
 
@@ -64,7 +64,9 @@ def test_embeddings_equal_one_process_alone(address, tmp_path, monkeypatch):
     texts, name = ["Makes chips.", "生產水泥"], firmgraph.settings.DEFAULT_ENCODER
     alone = Encoder(name, tmp_path / "a").encode(texts)
     monkeypatch.setattr("firmgraph.models.text.encoder.load_model", None)
+    monkeypatch.setattr("firmgraph.runtime.devices.local_hardware", None)
     with using_ray(address):
+        assert parallel_hardware().device == "cpu"
         assert Encoder(name, tmp_path / "b").encode(texts) == pytest.approx(alone, abs=0.002)
 
 
@@ -75,6 +77,14 @@ def fail(part):
 def test_an_actors_error_arrives_as_it_is(address):
     with using_ray(address), pytest.raises(ModelError, match=r"^a is missing\.$"):
         list(parallel_map(fail, ["a"]))
+
+
+def test_a_missing_node_is_waited_for_but_not_for_ever(address, monkeypatch):
+    monkeypatch.setenv("FIRMGRAPH_RAY_DEVICE", "gpu")
+    monkeypatch.setattr("firmgraph.runtime.ray_actors.SCALE_UP_MINUTES", 0)
+    monkeypatch.setattr("firmgraph.runtime.ray_actors.POLL_SECONDS", 0)
+    with using_ray(address), pytest.raises(ModelError, match="has no GPU, and started no node"):
+        list(parallel_map(str, ["a"]))
 
 
 def test_an_address_where_nothing_listens_is_refused_at_once():

@@ -72,6 +72,12 @@ def test_a_job_waits_for_the_training_of_its_model_only(graph):
     assert [claim and claim[0].job for claim in claimed] == [training, other, None]
 
 
+def test_a_second_opinion_goes_before_other_jobs(graph):
+    graph.queue.predict()
+    job = graph.queue.second_opinion(table("firm,candidate,role", "a,b,supplier"), "zero-shot")
+    assert jobs.claim(graph._store, "worker", [])[0].job == job
+
+
 def test_a_running_job_shows_progress_and_stops_when_cancelled(graph):
     def endless(request):
         with progress("Counting", total=10**9) as bar:

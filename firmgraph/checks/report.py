@@ -1,5 +1,6 @@
 """Runs every check, each whatever has become of the others."""
 
+import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -53,7 +54,8 @@ def _outcome(check: Callable[[], Diagnosis], advice: str) -> Diagnosis:
     try:
         return check()
     except Exception as error:  # Whatever is broken, the other rows are still wanted.
-        cause = first_line(error)
+        # Advice to resume is for a job.
+        cause = re.sub(r"; the answers so far are kept.*", ".", first_line(error))
         if not isinstance(error, FirmgraphError):
             cause = f"{type(error).__name__}: {cause}"
         # A library or a server may quote what it was given.

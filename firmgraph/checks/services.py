@@ -1,5 +1,6 @@
 """Checks of the servers that firmgraph talks to: a language model's endpoint, and Neo4j."""
 
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +12,8 @@ from firmgraph.graph.server import PrivateServer
 from firmgraph.graph.store import SCHEMA_VERSION
 from firmgraph.settings import Workspace
 
+ENDPOINT_SECONDS = 30
+
 
 def endpoint() -> Diagnosis:
     configured = settings.llm_endpoint()
@@ -18,9 +21,10 @@ def endpoint() -> Diagnosis:
         return Diagnosis("ok", "None is set, so the language model runs on this computer.")
     from firmgraph.llm.served import ServedModel
 
+    impatient = replace(configured, timeout=ENDPOINT_SECONDS)
     # Not the workspace's cache, which the probe would write to.
     with TemporaryDirectory() as cache:
-        features = ServedModel(settings.llm_name(), configured, Path(cache)).features()
+        features = ServedModel(settings.llm_name(), impatient, Path(cache)).features()
     found = ["It answers."]
     advice = []
     if features.adaptations:
@@ -28,8 +32,8 @@ def endpoint() -> Diagnosis:
     if features.probabilities:
         found.append("It gives token probabilities.")
     else:
-        found.append("It gives no token probabilities, so its answers are not calibrated.")
-        advice.append("For calibrated answers, choose a model that gives logprobs.")
+        found.append("It gives no token probabilities, so it has to write each answer.")
+        advice.append("For a probability with each answer, choose a model that gives logprobs.")
     if features.thinks:
         found.append("It thinks although asked not to, which costs time and tokens.")
         advice.append("Turn thinking off at the server, or choose a model that does not think.")

@@ -63,8 +63,8 @@ class ChatClient:
             base_url=base_url,
             default_query=query,
             api_key=endpoint.key or "none",
-            timeout=TIMEOUT_SECONDS,
-            max_retries=RETRIES,
+            timeout=endpoint.timeout or TIMEOUT_SECONDS,
+            max_retries=1 if endpoint.timeout else RETRIES,
             # A redirect would send profiles to an address that the user did not give.
             http_client=openai.DefaultHttpxClient(follow_redirects=False),
         )
@@ -85,8 +85,9 @@ class ChatClient:
                 return Reply(is_cut=True)
             raise _status_error(error.status_code, message) from None
         except openai.APIConnectionError:
+            tries = self._client.max_retries + 1
             raise ModelError(
-                f"{_SERVER} did not answer in {RETRIES + 1} tries; {_RETRY_ADVICE}."
+                f"{_SERVER} did not answer in {tries} tries; {_RETRY_ADVICE}."
             ) from None
         except (openai.APIError, ValueError):
             completion = None

@@ -13,6 +13,7 @@ from firmgraph.runtime.progress import log, progress
 CORES_PER_ACTOR = 4
 # How long an autoscaler is given to start a node.
 SCALE_UP_MINUTES = 15
+POLL_SECONDS = 1
 _GPU_TYPE = "accelerator_type:"
 
 
@@ -102,7 +103,7 @@ def _wait(task: Any, label: str, seconds: float = float("inf")) -> bool:
     deadline = monotonic() + seconds
     try:
         with progress(label) as bar:
-            while not ray.wait([task], timeout=1)[0]:
+            while not ray.wait([task], timeout=POLL_SECONDS)[0]:
                 if monotonic() > deadline:
                     return False
                 bar.update(0)
