@@ -4,6 +4,7 @@ import pandas as pd
 from browsing import (
     choose,
     click_edge,
+    control,
     download,
     drawn,
     enter,
@@ -92,7 +93,8 @@ def test_find_partners(page, trained, app_url):
     trained.predict("ranker", 1)
     trained.ingest(table("id,name", "blank,Quxley"))
     press(page, "button", "Second opinion")
-    press(page, "button", "Ask the graph–language model")
+    # The page does not settle while it polls the job.
+    control(page, "button", "Ask the graph–language model").click()
     expect(page.get_by_text("Second opinion: waiting for a worker")).to_be_visible()
     trained.queue.work(drain=True)
     expect(page.get_by_role("alert")).to_contain_text("No graph-llm model is trained")
