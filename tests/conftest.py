@@ -76,6 +76,7 @@ def home(tmp_path_factory):
             if re.match("NEO4J_|FIRMGRAPH_(LLM|WORKSPACE|ENC|DEVICE|RAY)", name):
                 patch.delenv(name)
         patch.setenv("FIRMGRAPH_HOME", str(folder))
+        patch.delenv("FIRMGRAPH_SEC_IDENTITY", raising=False)
         patch.setenv("JAVA_TOOL_OPTIONS", JAVA_OPTIONS)
         for name, value in SERVER_SETTINGS.items():
             patch.setitem(CONFIGURATION, name, value)

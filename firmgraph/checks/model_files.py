@@ -13,10 +13,11 @@ from firmgraph import settings
 from firmgraph.checks.computer import nearest_existing
 from firmgraph.checks.diagnosis import Diagnosis, gigabytes
 from firmgraph.llm import defaults
+from firmgraph.reports.tagger import TAGGER
 from firmgraph.runtime.hardware import GB, Hardware
 
 # The gigabytes to download, for the models whose size is known without asking the hub.
-DOWNLOADS = {settings.DEFAULT_ENCODER: 0.48, settings.NAME_TAGGER: 0.26} | {
+DOWNLOADS = {settings.DEFAULT_ENCODER: 0.48, TAGGER: 0.26} | {
     model.name: model.weights
     for model in (*defaults.GPU_MODELS, defaults.SMALL_MODEL, defaults.SMALL_BACKBONE)
 }
@@ -32,6 +33,10 @@ def encoder() -> Diagnosis:
     if "/" not in name and not _folder(name) and _folder(own := f"sentence-transformers/{name}"):
         name = own
     return files(name, "FIRMGRAPH_ENCODER", is_required=True)
+
+
+def name_tagger() -> Diagnosis:
+    return files(TAGGER)
 
 
 def language_model(hardware: Hardware) -> Diagnosis:

@@ -29,7 +29,7 @@ def report(workspace: str | None) -> pd.DataFrame:
         "torch": (computer.torch_build, "Install torch again."),
         "memory": (computer.memory, "Check that the system's memory figures can be read."),
         "encoder": (model_files.encoder, _FILES_ADVICE),
-        "name tagger": (lambda: model_files.files(settings.NAME_TAGGER), _FILES_ADVICE),
+        "name tagger": (model_files.name_tagger, _FILES_ADVICE),
         "language model": (_language_model, _FILES_ADVICE),
         "graph-llm backbone": (lambda: _on_the_device(model_files.backbone), _FILES_ADVICE),
         "endpoint": (

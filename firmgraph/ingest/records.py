@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from firmgraph.domain import spellings
 from firmgraph.domain.currencies import AMOUNT, CURRENCY, common_currency, is_mixed
+from firmgraph.domain.evidence import EVIDENCE, EVIDENCE_COLUMNS, SOURCE, parse_source
 from firmgraph.domain.firms import LANGUAGE_SUFFIX, FirmReference
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES, Label
@@ -22,7 +23,8 @@ from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS, NO_VALUE, FirmCells, 
 from firmgraph.ingest.layout import Case, Layout
 from firmgraph.ingest.link_types import type_code
 from firmgraph.ingest.options import Options
-from firmgraph.ingest.recognition import apply_column_map
+from firmgraph.ingest.ownership_layouts import OWNERSHIP_LINKS, SHARE_FIELD
+from firmgraph.ingest.recognition import apply_column_map, may_state_ownership
 from firmgraph.tables import cells
 from firmgraph.tables.currencies import currency_in_amount, parse_currency
 from firmgraph.tables.reader import Table
@@ -40,6 +42,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "source_id": spellings.parse_stratum,
     "reported_by": spellings.parse_reporter,
     CURRENCY: parse_currency,
+    SOURCE: parse_source,
 }
 # A line of text in the column of names: long, or with a label, or with a footnote's mark.
 _SENTENCE = re.compile(r"(?s)(\S+\s+){11}|.*[:：]\s|[©*†]|(?i:as of|copyright|exported) ")
@@ -52,6 +55,8 @@ _CONVENTION_METHODS = {
     "start": "first_day",
     "end": "last_day",
     "seen": "last_day",
+    "filed": "first_day",
+    "confidence": "share",
     **{name: "share" for relation in Relation for name in relation.spec.shares},
     **{name: "amount" for relation in Relation for name in relation.spec.amounts},
     "weight": "weight",
@@ -114,6 +119,7 @@ class Parser:
             if field in self._indices
         }
         self._captions = self._caption_rows()
+        self._has_evidence = bool(layout.kind.relation and self._indices.keys() & {*EVIDENCE})
         # How many values of each field were on a kind of link that cannot have them.
         self._dropped: Counter[str] = Counter()
 
@@ -125,7 +131,10 @@ class Parser:
             notes.append(f"Rows passed over as titles or captions: {listed(passed_over)}.")
         for field, count in self._dropped.items():
             title = self.table.header[self._indices[field]]
-            notes.append(f"Values of {title} not used, as their links are not supply: {count:,}.")
+            needed = Relation.OWNERSHIP if field == SHARE_FIELD else Relation.SUPPLY
+            notes.append(f"Values of {title} not used, as their links are not {needed}: {count:,}.")
+        if self._is_of_firms and not self.options.kind and may_state_ownership(self._header):
+            notes.append("It is read as firms. To link them to owners, give --kind ownership.")
         if "year" in self._indices and not self._is_of_firms:
             notes.append("A row with no dates holds in its year, and the last year's still hold.")
         if self.layout.note:
@@ -214,6 +223,9 @@ class Parser:
         fields = dict(case.fields) if case.fields else {}
         for field, index, parse in self._fields:
             if text := row[index]:
+                if field == SHARE_FIELD and not is_firm and case.kind is not OWNERSHIP_LINKS:
+                    self._dropped[field] += 1
+                    continue
                 value = parse(text) if parse else text
                 if value is not None:
                     fields[field] = value
@@ -295,6 +307,8 @@ class Parser:
             raise ValueError("it ends before it starts")
         if ("seen" in fields) != ("reported_by" in fields):
             raise ValueError("it needs both the date of its report and who reported it")
+        if self._has_evidence and SOURCE not in fields and not fields.keys().isdisjoint(EVIDENCE):
+            raise ValueError(f"it has evidence, but no {EVIDENCE_COLUMNS[SOURCE]}")
         if case.kind is not self.layout.kind:
             for field in sorted(fields.keys() & _FOREIGN_FIELDS.get(case.kind, ())):
                 del fields[field]
@@ -319,7 +333,7 @@ class Parser:
         title = self.table.header[index]
         if not code:
             raise ValueError(f"{title} is empty")
-        cause = "is not known; it may be supplier_of, customer_of, competitor or partner"
+        cause = "is not known; it may be supplier_of, customer_of, competitor, partner or owns"
         if case:
             cause = case.refusal.format(column=title)
         raise ValueError(f"{title} {row[index][:80]!r} {cause}")

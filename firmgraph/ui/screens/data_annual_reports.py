@@ -1,4 +1,4 @@
-"""Uploading annual reports for the language model to read."""
+"""Uploading annual reports to be read."""
 
 from pathlib import Path
 
@@ -6,7 +6,6 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import Graph
-from firmgraph.runtime.loaded_models import unload_models
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.text import short_list
 from firmgraph.ui.uploads import temporary_files
@@ -20,9 +19,7 @@ def show(graph: Graph) -> None:
         accept_multiple_files=True,
         key=f"reports {len(readings)}",
     )
-    st.caption(
-        "The language model describes each firm, and the links that a report names go to Review."
-    )
+    st.caption("Each report describes its firm, and the links that it names go to Review.")
     if not uploads:
         for table in readings[-1:]:
             widgets.show_table(table[["file", "firm", "to_review", "description"]])
@@ -33,12 +30,8 @@ def show(graph: Graph) -> None:
     names = short_list([upload.name for upload in uploads])
 
     def read() -> str:
-        try:
-            with temporary_files(uploads) as files:
-                table = graph.read_reports(*files, firm=firm)
-        finally:
-            # The worker needs the room.
-            unload_models()
+        with temporary_files(uploads) as files:
+            table = graph.read_reports(*files, firm=firm)
         readings.append(table.assign(file=[Path(file).name for file in table["file"]]))
         return f"Read {names}. Links to review: {table['to_review'].sum():,}."
 
