@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
 from platformdirs import user_cache_path, user_data_path
 
@@ -31,6 +32,8 @@ class Endpoint:
     url: str = field(repr=False)
     key: str = field(repr=False)
     requests: int
+    # Set to give up sooner than a job would: after two tries of so many seconds.
+    timeout: float | None = None
 
 
 @dataclass(frozen=True)
@@ -88,8 +91,23 @@ def tagger_name() -> str:
     return os.environ.get("FIRMGRAPH_TAGGER") or DEFAULT_TAGGER
 
 
+def device() -> str | None:
+    """The device that the user chose for the models. None leaves the choice to firmgraph."""
+    return _choice_from_environment("FIRMGRAPH_DEVICE", "cpu", "cuda", "mps", "xpu")
+
+
+def ray_device() -> str | None:
+    """What the user wants Ray's actors to run on. None goes by the nodes that are running."""
+    return _choice_from_environment("FIRMGRAPH_RAY_DEVICE", "cpu", "gpu")
+
+
 def llm_name() -> str | None:
     return os.environ.get("FIRMGRAPH_LLM") or None
+
+
+def has_llm_endpoint() -> bool:
+    """Whether an endpoint is set, even if its other settings are wrong."""
+    return bool(os.environ.get("FIRMGRAPH_LLM_URL", "").strip())
 
 
 def llm_endpoint() -> Endpoint | None:
@@ -103,6 +121,16 @@ def llm_endpoint() -> Endpoint | None:
         raise InputError(f"FIRMGRAPH_LLM_REQUESTS is a number from 1 to 999, not {requests!r}.")
     key = os.environ.get("FIRMGRAPH_LLM_KEY", "").strip()
     return Endpoint(url, key, int(requests)) if url else None
+
+
+def secrets() -> list[str]:
+    """The passwords and keys in the settings, also those inside an address, longest first."""
+    found = {os.environ.get(name, "").strip() for name in ("NEO4J_PASSWORD", "FIRMGRAPH_LLM_KEY")}
+    for name in ("NEO4J_URI", "FIRMGRAPH_LLM_URL"):
+        address = os.environ.get(name, "")
+        parts = re.findall(r":(?!//)(.+)@", address) + re.findall(r"=([^&#]+)", address)
+        found |= {*parts, *map(unquote, parts)}
+    return sorted(found - {""}, key=len, reverse=True)
 
 
 def in_container() -> bool:
@@ -137,6 +165,13 @@ def edgar_urls() -> tuple[str, str]:
     site = os.environ.get("EDGAR_BASE_URL") or "https://www.sec.gov"
     data = os.environ.get("EDGAR_DATA_URL") or "https://data.sec.gov"
     return site.rstrip("/"), data.rstrip("/")
+
+
+def _choice_from_environment(variable: str, *choices: str) -> str | None:
+    value = os.environ.get(variable, "").strip().lower() or "auto"
+    if value not in ("auto", *choices):
+        raise InputError(f"{variable} is one of auto, {', '.join(choices)}, not {value!r}.")
+    return None if value == "auto" else value
 
 
 def _folder_from_environment(variable: str, default: Path) -> Path:

@@ -18,6 +18,7 @@ from firmgraph.cli import (
     sources,
 )
 from firmgraph.cli.context import common_options
+from firmgraph.cli.doctor import doctor
 from firmgraph.runtime.console import run_program
 
 
@@ -33,6 +34,7 @@ from firmgraph.runtime.console import run_program
         *jobs.COMMANDS,
         gold.gold,
         db.db,
+        doctor,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
