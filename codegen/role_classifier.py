@@ -6,6 +6,7 @@ Each line of `role_sentences/*.txt` is a model-written sentence about invented f
 
 import random
 import re
+import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from torch import Tensor, nn
 
 from firmgraph.domain.relations import Role
 from firmgraph.models.text import roles
-from firmgraph.models.text.pretrained import MAX_TOKENS
+from firmgraph.models.text.pretrained import MAX_TOKENS, load_pretrained
 from firmgraph.models.text.roles import ROLES, Passage
 from firmgraph.runtime.console import run_program
 from firmgraph.runtime.devices import fastest_dtype
@@ -31,9 +32,11 @@ LABELS = {
     "o": Role.OWNER,
     "d": Role.SUBSIDIARY,
 }
-EPOCHS = 4
+# The English sentences help the Chinese classifier too, which has few of its own.
+FILES = {"en": "*.txt", "zh": "profiles*.txt"}
+EPOCHS = {"en": 3, "zh": 4}
 BATCH_SIZE = 16
-LEARNING_RATE = 2e-3
+LEARNING_RATE = 1.5e-3
 LABEL_SMOOTHING = 0.03
 RANK = 8
 SCALE = 2
@@ -79,9 +82,10 @@ def parse(line: str) -> tuple[Passage, list[int]]:
     return Passage(text + parts[-1], names, own_names), labels
 
 
-def read_sentences() -> list[tuple[Passage, list[int]]]:
-    files = sorted(SENTENCES.glob("*.txt"))
-    return [parse(line) for file in files for line in file.read_text("utf-8").splitlines()]
+def read_sentences(language: str) -> list[tuple[Passage, list[int]]]:
+    files = sorted(SENTENCES.glob(FILES[language]))
+    lines = [line for file in files for line in file.read_text("utf-8").splitlines()]
+    return [parse(line) for line in lines if roles.language_of(line) in (language, "en")]
 
 
 def example(tokenizer: Any, passage: Passage, labels: list[int]) -> Example:
@@ -101,10 +105,10 @@ def shuffled_batches(examples: list[Example]) -> list[list[Example]]:
     return random.sample(batches, len(batches))
 
 
-def train() -> dict[str, Tensor]:
+def train(language: str) -> dict[str, Tensor]:
     random.seed(0)
     torch.manual_seed(0)
-    tokenizer, backbone = roles.load_backbone()
+    tokenizer, backbone = load_pretrained(roles.BACKBONES[language], "AutoModel")
     backbone = backbone.to("cpu", torch.float32).requires_grad_(False).train()
     adapters = {
         name: Adapter(layer)
@@ -116,8 +120,10 @@ def train() -> dict[str, Tensor]:
     head = nn.Linear(backbone.config.hidden_size, len(ROLES))
     parameters = [p for p in (*backbone.parameters(), *head.parameters()) if p.requires_grad]
 
-    sentences = read_sentences()
-    epochs = ([example(tokenizer, *sentence) for sentence in sentences] for _ in range(EPOCHS))
+    sentences = read_sentences(language)
+    epochs = (
+        [example(tokenizer, *sentence) for sentence in sentences] for _ in range(EPOCHS[language])
+    )
     batches = [batch for examples in epochs for batch in shuffled_batches(examples)]
     optimiser = torch.optim.AdamW(parameters, LEARNING_RATE)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -146,5 +152,10 @@ def train() -> dict[str, Tensor]:
     return {name: array.detach().half() for name, array in arrays.items()}
 
 
+def main() -> None:
+    for language in sys.argv[1:] or roles.BACKBONES:
+        save_file(train(language), roles.weights_file(language))
+
+
 if __name__ == "__main__":
-    run_program(lambda: save_file(train(), roles.WEIGHTS))
+    run_program(main)

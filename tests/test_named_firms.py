@@ -112,4 +112,4 @@ def test_a_name_beyond_what_the_classifier_reads_has_no_role():
 def test_the_training_sentences_are_well_marked():
     passage, labels = parse("{Alder|self} buys from {Birch Ltd.|s}")
     assert (passage, labels) == (("Alder buys from Birch Ltd.", [(16, 26)], [(0, 5)]), [1])
-    assert not [text for (text, _, _), _ in read_sentences() if re.search("[{}]", text)]
+    assert not [text for (text, _, _), _ in read_sentences("en") if re.search("[{}]", text)]

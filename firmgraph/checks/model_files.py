@@ -13,11 +13,15 @@ from firmgraph import settings
 from firmgraph.checks.computer import nearest_existing
 from firmgraph.checks.diagnosis import Diagnosis, gigabytes
 from firmgraph.llm import defaults
-from firmgraph.reports.tagger import TAGGER
+from firmgraph.models.text.roles import BACKBONES
 from firmgraph.runtime.hardware import GB, Hardware
 
 # The gigabytes to download, for the models whose size is known without asking the hub.
-DOWNLOADS = {settings.DEFAULT_ENCODER: 0.48, TAGGER: 0.26} | {
+DOWNLOADS = {
+    settings.DEFAULT_ENCODER: 0.48,
+    settings.DEFAULT_TAGGER: 0.26,
+    BACKBONES["en"]: 0.33,
+} | {
     model.name: model.weights
     for model in (*defaults.GPU_MODELS, defaults.SMALL_MODEL, defaults.SMALL_BACKBONE)
 }
@@ -36,7 +40,11 @@ def encoder() -> Diagnosis:
 
 
 def name_tagger() -> Diagnosis:
-    return files(TAGGER)
+    return files(settings.tagger_name())
+
+
+def role_classifier() -> Diagnosis:
+    return files(BACKBONES["en"])
 
 
 def language_model(hardware: Hardware) -> Diagnosis:

@@ -30,6 +30,7 @@ def report(workspace: str | None) -> pd.DataFrame:
         "memory": (computer.memory, "Check that the system's memory figures can be read."),
         "encoder": (model_files.encoder, _FILES_ADVICE),
         "name tagger": (model_files.name_tagger, _FILES_ADVICE),
+        "role classifier": (model_files.role_classifier, _FILES_ADVICE),
         "language model": (_language_model, _FILES_ADVICE),
         "graph-llm backbone": (lambda: _on_the_device(model_files.backbone), _FILES_ADVICE),
         "endpoint": (

@@ -68,7 +68,7 @@ def _find(store: Store, directory: Directory, request: Fetch) -> Findings:
         firms=request.firms,
         industry=next(iter(request.industries), None),
         follow=request.follow,
-        follow_confidence=min(request.accept_above, sec.FOLLOW_CONFIDENCE),
+        follow_confidence=request.accept_above,
         identity=request.identity,
         cache=cache / sec.SOURCE,
         reader=reader.links,

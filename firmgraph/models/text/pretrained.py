@@ -11,7 +11,7 @@ MAX_TOKENS = 256
 BATCH_SIZE = 16
 
 
-def load_pretrained(name: str, model_class: str, **config: Any) -> tuple[Any, Any]:
+def load_pretrained(name: str, model_class: str) -> tuple[Any, Any]:
     """The tokenizer, and the model on the best device. `model_class` is one of transformers'."""
     log.info("Loading %s", name)
     import transformers
@@ -20,11 +20,11 @@ def load_pretrained(name: str, model_class: str, **config: Any) -> tuple[Any, An
 
     transformers.utils.logging.disable_progress_bar()
     verbosity = transformers.utils.logging.get_verbosity()
-    # It would list the weights of each layer that we leave out.
+    # It would list the weights of a head that we do not use.
     transformers.utils.logging.set_verbosity_error()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        model = getattr(transformers, model_class).from_pretrained(name, **config)
+        model = getattr(transformers, model_class).from_pretrained(name)
     except Exception as error:  # Each library on the way from the hub has errors of its own.
         cause = str(error).partition("\n")[0]
         raise ModelError(f"The model {name} could not be loaded: {cause}") from error

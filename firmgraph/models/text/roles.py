@@ -1,7 +1,7 @@
 """In what role a sentence names a firm: a small classifier, for reports and for profiles.
 
-It is the default encoder with low-rank adapters (LoRA, Hu et al. 2021) and a linear head, which
-`make roles` trains on model-written sentences. Names are masked, so only the wording counts.
+It is a pretrained encoder with low-rank adapters (LoRA) and a linear head, which `make roles`
+trains on model-written sentences. Names are masked, so only the wording counts.
 """
 
 import hashlib
@@ -30,11 +30,9 @@ ROLES = (
     Role.OWNER,
     Role.SUBSIDIARY,
 )
-BACKBONE = DEFAULT_ENCODER
-# Of its twelve. The last ones serve the whole sentence's embedding.
-LAYERS = 9
-WEIGHTS = Path(__file__).with_name("roles.safetensors")
-# It stands for every name. It is one token, which the backbone knows to be a firm.
+# The English one is a distilled RoBERTa, which tells who sells to whom far better than the other.
+BACKBONES = {"en": "cross-encoder/nli-MiniLM2-L6-H768", "zh": DEFAULT_ENCODER}
+# It stands for every name. The backbones know it to be a firm.
 MASK = "Siemens"
 # Of a longer text, this much is read before the first name.
 CONTEXT_CHARACTERS = 400
@@ -55,7 +53,7 @@ class Passage(NamedTuple):
     def masked(self) -> str:
         """The text with a mark for each name, and the same words for any name of its own firm."""
         text = self.text.replace(_MARK, " ")
-        own = "本公司" if HAN_CHARACTER.search(text) else "our company"
+        own = "本公司" if language_of(text) == "zh" else "our company"
         replacements = dict.fromkeys(self.own_names, own) | dict.fromkeys(self.names, _MARK)
         for (start, end), replacement in sorted(replacements.items(), reverse=True):
             text = text[:start] + replacement + text[end:]
@@ -83,51 +81,56 @@ def model_input(masked: str) -> tuple[str, list[int]]:
     text, starts = first, []
     for part in parts:
         # Without a space, the mask would be split into other tokens, as it would after Chinese.
-        text += "" if text[-1:] in " " else " "
+        text += "" if text[-1:] in " (" else " "
         starts.append(len(text))
         text += MASK + part
     return text, starts
 
 
-def load_backbone() -> tuple[Any, Any]:
-    return load_pretrained(BACKBONE, "AutoModel", num_hidden_layers=LAYERS)
+def language_of(text: str) -> str:
+    return "zh" if HAN_CHARACTER.search(text) else "en"
+
+
+def weights_file(language: str) -> Path:
+    return Path(__file__).with_name(f"roles_{language}.safetensors")
 
 
 def _classify(texts: list[str]) -> Iterator[dict[str, bytes]]:
-    for first in range(0, len(texts), TEXTS_PER_COMMIT):
-        batch = texts[first : first + TEXTS_PER_COMMIT]
-        tokenizer, backbone, head = _load()
-        inputs, starts = zip(*map(model_input, batch), strict=True)
-        outputs = token_outputs(tokenizer, backbone, inputs, "Judging roles")
-        results = {}
-        for text, of_text, (tokens, states) in zip(batch, starts, outputs, strict=True):
-            # A name that lies beyond what the backbone reads has no role.
-            rows = np.tile(np.eye(1, len(ROLES), dtype=np.float32), (len(of_text), 1))
-            for row, token in zip(rows, map(tokens.char_to_token, of_text), strict=True):
-                if token is not None:
-                    row[:] = softmax(head["weight"] @ states[token] + head["bias"])
-            results[text] = rows.tobytes()
-        yield results
+    for language in BACKBONES:
+        of_language = [text for text in texts if language_of(text) == language]
+        for first in range(0, len(of_language), TEXTS_PER_COMMIT):
+            yield dict(_classify_batch(language, of_language[first : first + TEXTS_PER_COMMIT]))
+
+
+def _classify_batch(language: str, texts: list[str]) -> Iterator[tuple[str, bytes]]:
+    tokenizer, backbone, head = _load(language)
+    inputs, starts = zip(*map(model_input, texts), strict=True)
+    outputs = token_outputs(tokenizer, backbone, inputs, "Judging roles")
+    for text, of_text, (tokens, states) in zip(texts, starts, outputs, strict=True):
+        # A name that lies beyond what the backbone reads has no role.
+        rows = np.tile(np.eye(1, len(ROLES), dtype=np.float32), (len(of_text), 1))
+        for row, token in zip(rows, map(tokens.char_to_token, of_text), strict=True):
+            if token is not None:
+                row[:] = softmax(head["weight"] @ states[token] + head["bias"])
+        yield text, rows.tobytes()
 
 
 @cache
 def _version() -> str:
-    return hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()
+    weights = b"".join(weights_file(language).read_bytes() for language in BACKBONES)
+    return hashlib.sha256(weights).hexdigest()
 
 
 @cache
-def _load() -> tuple[Any, Any, dict[str, Floats]]:
+def _load(language: str) -> tuple[Any, Any, dict[str, Floats]]:
     """The tokenizer, the backbone with the adapters added to its weights, and the head."""
     from safetensors.torch import load_file
 
-    tokenizer, backbone = load_backbone()
-    arrays = {name: array.float() for name, array in load_file(WEIGHTS).items()}
+    tokenizer, backbone = load_pretrained(BACKBONES[language], "AutoModel")
+    arrays = {name: array.float() for name, array in load_file(weights_file(language)).items()}
     for name, layer in backbone.named_modules():
         if f"{name}.up" in arrays:
             update = arrays[f"{name}.up"] @ arrays[f"{name}.down"]
             layer.weight.data += update.to(layer.weight.device)
-    return (
-        tokenizer,
-        backbone,
-        {name: arrays[f"head.{name}"].numpy() for name in ("weight", "bias")},
-    )
+    head = {name: arrays[f"head.{name}"].numpy() for name in ("weight", "bias")}
+    return tokenizer, backbone, head
