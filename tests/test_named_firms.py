@@ -75,6 +75,7 @@ def test_a_chinese_report_is_read():
         ("A accounted for 10% or more of our revenue.", [None]),
         ("A accounted for 40% of accounts receivable.", [None]),
         ("A accounted for 60% of revenue in the Marine segment.", [None]),
+        ("A and Customer Z accounted for 45% of revenue.", [None]),
         ("Sales to A rose 25% in 2024.", [None]),
         ("Our five largest customers, led by A, were 70% of revenue.", [None]),
         ("A was 12% and 14% of net sales in the last two years.", [None]),

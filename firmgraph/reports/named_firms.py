@@ -21,6 +21,11 @@ MIN_CONFIDENCE = 0.5
 MAX_SENTENCES_PER_FIRM = 12
 # Of many sentences, one may be misread. So a role counts in full only with this mean probability.
 FULL_SUPPORT = 0.25
+# Its sentences may be of a pending deal, a stake since sold or another firm's subsidiary. About one
+# in five of the surest is, so by default each waits for a review.
+SUBSIDIARY_CEILING = 0.8
+# A firm is seldom both supplier and customer, so the direction with less support is doubted.
+OUTVOTED = 0.6
 
 # For each passage, a row for each of its names with the probability of each of ROLES.
 Judge = Callable[[Sequence[Passage]], list[Floats]]
@@ -131,11 +136,16 @@ def _verdicts(
 def _links(firm: Organisation, verdicts: list[_Verdict]) -> Iterator[NamedFirm]:
     name, *aliases = firm.names
     by_role = np.stack([verdict.probabilities for verdict in verdicts]).T
+    totals = dict(zip(ROLES, by_role.sum(axis=1), strict=True))
     for role, probabilities in zip(ROLES, by_role, strict=True):
         support = min(1, probabilities.mean() / FULL_SUPPORT)
         confidence = firm.probability * probabilities.max() * support
-        if role is None:
+        # Owners and subsidiaries are written out in full, unlike segments and brands.
+        is_ownership = role in (Role.OWNER, Role.SUBSIDIARY)
+        if role is None or (is_ownership and firm.probability < 1):
             continue
+        confidence *= SUBSIDIARY_CEILING if role is Role.SUBSIDIARY else 1
+        confidence *= OUTVOTED if totals[role.opposite] > totals[role] else 1
         best = verdicts[probabilities.argmax()]
         share = None
         if role is Role.CUSTOMER:

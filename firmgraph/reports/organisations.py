@@ -12,8 +12,8 @@ from firmgraph.names.mentions import NameFinder
 from firmgraph.names.words import is_everyday, is_place
 from firmgraph.reports.spellings import PUBLIC_BODY, WORD, find_spellings, may_be_name, occurrences
 
-# Below this probability, the tagger's names are mostly products and terms.
-MIN_PROBABILITY = 0.8
+# The tagger is all but certain of most firms. At this probability, it has found a product.
+NOISE = 0.85
 
 _DEFINED_AS = re.compile(
     r"(?:,? an? [\w ]{3,40})?"
@@ -48,14 +48,14 @@ def find_organisations(
     for index, name, span in occurrences(list(by_name), sentences):
         if not (is_everyday(name) and read(sentences[index], *span, False) is Reading.WORD):
             by_name[name].places.append((index, span))
-    in_lower_case = set(re.findall(r"\b[a-z]+\b", " ".join(sentences)))
+    # Those in lower case, and plurals such as "MCOs".
+    common_words = set(re.findall(r"\b(?:[a-z]+|[A-Z]+s)\b", " ".join(sentences)))
     for found in organisations:
         tagged = max(spellings.get(name, 0) for name in found.names)
         if not (found.is_own or tagged == 1 or name_key(found.names[0]).legal_forms):
-            found.probability = tagged * _is_used_as_firm(found, sentences, in_lower_case)
-    return [
-        found for found in organisations if found.probability >= MIN_PROBABILITY and found.places
-    ]
+            is_firm = _is_used_as_firm(found, sentences, common_words)
+            found.probability = is_firm * (tagged - NOISE) / (1 - NOISE)
+    return [found for found in organisations if found.probability > 0 and found.places]
 
 
 def _group(
@@ -127,7 +127,7 @@ def _bears_own_name(name: str, own_names: Sequence[str]) -> bool:
     return False
 
 
-def _is_used_as_firm(found: Organisation, sentences: Sequence[str], lower_case: set[str]) -> bool:
+def _is_used_as_firm(found: Organisation, sentences: Sequence[str], common_words: set[str]) -> bool:
     """Whether the whole report treats a name that has no legal form as another firm's."""
     name = found.names[0]
     if PUBLIC_BODY.search(name) or not found.places:
@@ -142,8 +142,14 @@ def _is_used_as_firm(found: Organisation, sentences: Sequence[str], lower_case: 
     # It is defined as short for something that is no firm, as in "corn syrup (HFCS)".
     if len(found.names) == 1 and name[:2].isupper() and any(map(_DEFINITION.search, before)):
         return False
+    if name.isupper() and f"{name}s" in common_words:
+        return False
     words = re.findall(r"\w+", name)
-    is_term = all(word.lower() in lower_case for word in words)
+    is_term = all(word.lower() in common_words for word in words)
     if 2 * sum(map(bool, map(_ARTICLE.search, before))) >= len(before):
         return not (is_term or name.isupper())
-    return not (is_term and len(words) > 1 and all(map(is_everyday, words)))
+    if not (is_term and all(map(is_everyday, words))):
+        return True
+    # "Target" is a firm where a sentence treats it as one, and "Management" seldom is.
+    readings = [read(sentences[index], *span, False) for index, span in found.places]
+    return len(words) == 1 and 2 * readings.count(Reading.NAME) > len(readings)

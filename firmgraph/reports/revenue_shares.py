@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from firmgraph.models.text.roles import Span
-from firmgraph.reports.statements import CELL_SEPARATOR, Statement
+from firmgraph.reports.paragraphs import CELL_SEPARATOR
+from firmgraph.reports.statements import Statement
 
 _PERCENT = re.compile(r"(?<![\d.,])(\d{1,3}(?:\.\d+)?)[ |]*(?:%|％|percent\b)")
 _WHOLE_REVENUE = re.compile(
@@ -22,6 +23,7 @@ _JOINTLY = re.compile(
     r"\b(?:together|combined|collectively|aggregate|top|(?:two|three|four|five|ten) largest)\b"
     r"|合[計计]|前[五十]大"
 )
+_OTHER_PARTY = re.compile(r" and (?:[A-Z](?![a-z]+ \d)|another |(?:one|two|three) other )")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
 
@@ -39,9 +41,12 @@ def revenue_shares(statement: Statement, customers: Sequence[Span]) -> list[floa
         sentence = sentence[: whole.end()]
     percents = list(_PERCENT.finditer(sentence))
     starts = [start for start, _ in customers]
+    # What follows another party, such as "Customer B", may be its figure or that of both.
+    other_party = _OTHER_PARTY.search(sentence, customers[-1][1])
+    last = other_party.start() if other_party else len(sentence)
     following = [
         [match for match in percents if start < match.start() < end]
-        for start, end in zip(starts, [*starts[1:], len(sentence)], strict=True)
+        for start, end in zip(starts, [*starts[1:], last], strict=True)
     ]
     years = list(dict.fromkeys(_YEAR.findall(statement.text)))
     is_list = len(customers) > 1 and not any(following[:-1])
@@ -52,7 +57,7 @@ def revenue_shares(statement: Statement, customers: Sequence[Span]) -> list[floa
             return unknown
         following = [[match] for match in following[-1]]
     elif len(customers) == 1 and not following[0]:
-        following = [percents]
+        following = [[match for match in percents if match.start() < starts[0]] * (not other_party)]
     if not is_list and _JOINTLY.search(sentence):
         return unknown
     # A table's years are in its header, which the statement lacks.

@@ -28,14 +28,14 @@ LEGAL_FORM = (
 PUBLIC_BODY = re.compile(
     r"\b(?:Administration|Agency|Agencies|Air Force|Army|Association|Authority|Board|Bureau"
     r"|College|Commission|Committee|Congress|Council|Court|Department|Federal Reserve|Foundation"
-    r"|Government|Institutes?|Ministry|Navy|Office of|Organi[sz]ation|Parliament|School|Senate"
+    r"|Government|Institutes?|Ministry|Navy|Officer?|Organi[sz]ation|Parliament|School|Senate"
     r"|Stock (?:Exchange|Market)|Treasury|University|Act|Agreement|Index|Plan|Program|Segment"
     r"|Medica(?:re|id)|European Union|SEC|FDA|EMA|FAA|FCC|FTC|FERC|EPA|IRS|FASB|CMS|NASA|NIH"
     r"|D[oO][DEJ]|O[ED]Ms?)\b"
 )
 _CAPITALISED_RUN = re.compile(rf"(?<![\w-]){WORD}(?: {WORD})*")
 _LEGAL_ENDING = re.compile(rf"(?:\.com\b)?(?:(?:,| &| and)? (?:{LEGAL_FORM}))*")
-_LIST_COMMA = re.compile(rf", (?!{LEGAL_FORM})")
+_LIST_COMMA = re.compile(rf"(?:,| and) (?!{LEGAL_FORM})")
 # The tagger reads no Chinese, whose reports give firms' full names.
 _CHINESE_NAME = re.compile(
     rf"(?:^|(?<=[^{HAN}]|[向與与及和為为由自予給给括是]))"
@@ -50,11 +50,20 @@ def find_spellings(sentences: Sequence[str], known: NameFinder) -> dict[str, flo
         for _, start, end in known.find(sentence):
             spellings[_whole_name(sentence, start, end, is_exact=True)] = 1
         spellings |= dict.fromkeys(_CHINESE_NAME.findall(sentence), 1)
-    return {name: probability for name, probability in spellings.items() if may_be_name(name)}
+    return {
+        name: probability
+        for name, probability in spellings.items()
+        # "Alder & Birch" is two firms if each is also named alone.
+        if may_be_name(name) and not (" & " in name and spellings.keys() >= {*name.split(" & ")})
+    }
 
 
 def may_be_name(name: str) -> bool:
-    if not 1 < len(name) <= MAX_NAME_CHARACTERS or name.islower():
+    if not 1 < len(name) <= MAX_NAME_CHARACTERS or name.islower() or name.isspace():
+        return False
+    words = name.split()
+    # A cut phrase, or a plural such as "OEMs".
+    if {words[0], words[-1]} & FUNCTION_WORDS or re.fullmatch("[A-Z]{2,}s", name):
         return False
     is_only_form = re.fullmatch(rf"(?:The )?(?:(?:{LEGAL_FORM}),? ?)+", name)
     return not (is_only_form or is_place(name) or is_placeholder(name))
@@ -84,6 +93,9 @@ def _tagged(sentences: Sequence[str]) -> dict[str, float]:
     for index, tags in enumerate(tag_organisations(chosen)):
         sentence = chosen[index]
         for (start, end), probability in tags:
+            if PUBLIC_BODY.search(sentence, start, end):
+                tagged[index, _whole_name(sentence, start, end)] = probability
+                continue
             # It may run the names of a list together.
             commas = [i for m in _LIST_COMMA.finditer(sentence, start) for i in m.span() if i < end]
             ends = [start, *commas, end]
