@@ -20,13 +20,7 @@ from firmgraph.models.core.masking import MaskingRound, training_rounds
 from firmgraph.models.core.snapshot import Snapshot, canonical
 from firmgraph.models.ranker import linear, starting_weights
 from firmgraph.models.ranker.examples import TrainingSet
-from firmgraph.models.ranker.starting_weights import (
-    MENTIONS,
-    NAMED_IN_ROLE,
-    NEAREST,
-    PRIOR,
-    SIMILARITIES,
-)
+from firmgraph.models.ranker.starting_weights import MENTIONS, NEAREST, PRIOR, SIMILARITIES
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.text.similarity import SimilarityIndex
 
@@ -74,10 +68,7 @@ def all_hidden(relation: Relation, snapshot: Snapshot) -> MaskingRound:
 def learn(relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex) -> dict[str, float]:
     weights: dict[str, float] = {}
     for rounds, names in (
-        (
-            [partial(all_hidden, relation, snapshot)],
-            FROM_PROFILES[relation] + NAMED_IN_ROLE[relation],
-        ),
+        ([partial(all_hidden, relation, snapshot)], FROM_PROFILES[relation]),
         (training_rounds(relation, snapshot), FROM_LINKS),
     ):
         data = TrainingSet.collect(rounds, similarity, [*weights, *names], {NEAREST[0]: 1})

@@ -101,6 +101,15 @@ def put_link_reviews(store: Store, questions: Mapping[Review, Row], import_id: s
         store.write(_PUT_LINK_REVIEWS, questions=batch, import_id=import_id)
 
 
+def delete_unanswered(store: Store, ids: Sequence[str]) -> None:
+    query = (
+        "UNWIND $ids AS id MATCH (q:Review {id: id}) "
+        "WHERE NOT EXISTS { (:Decision {id: id}) } DELETE q"
+    )
+    for batch in batches(ids, BATCH, "Closing reviews", "review"):
+        store.write(query, ids=batch)
+
+
 def unasked(store: Store, questions: Sequence[Review]) -> list[Review]:
     """The questions whether two firms are one that are not stored, either way round."""
     ids = [[q.id, Review(q.kind, q.firm_b, q.firm_a).id] for q in questions]

@@ -29,6 +29,10 @@ def queue_links(
     filing's evidence. Undoing the import `import_id` deletes the reviews that are new.
     """
     best: dict[str, tuple[Review, Row]] = {}
+    if unknown := {end for link in links for end in link[1:3] if not (end.id or end in ids)}:
+        # Such a firm may have come into the graph with the same fetch.
+        directory = facts.read_directory(store)
+        ids = {end: id_ for end in unknown if (id_ := _matched(directory, end))} | dict(ids)
     wanted = without_rejected(store, links, ids)
     for link in sorted(wanted, key=lambda link: precedence(link.fields)):
         question, fields = _review(source, link, ids)
@@ -43,6 +47,17 @@ def queue_links(
     }
     reviews.put_link_reviews(store, questions, import_id)
     return [row["review"] for row in reviews.open_reviews(store) if row["review"] in best]
+
+
+def withdraw_links(store: Store, links: Sequence[FoundLink], ids: Mapping[FoundFirm, str]) -> None:
+    """Deletes the reviews that still ask about these loaded links by the name of a new firm."""
+    outdated = set()
+    for relation, first, second, _ in links:
+        ends = first, second
+        known = tuple(ids.get(end, end.name) for end in ends)
+        spellings = product(*({id_, end.name} for id_, end in zip(known, ends, strict=True)))
+        outdated |= {Review(relation.value, *pair).id for pair in spellings if pair != known}
+    reviews.delete_unanswered(store, sorted(outdated))
 
 
 def without_rejected(

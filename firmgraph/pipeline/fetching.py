@@ -10,7 +10,7 @@ from firmgraph.errors import InputError
 from firmgraph.graph import facts, jobs
 from firmgraph.graph.store import Store
 from firmgraph.ingest.fetched import LoadedFindings, load_findings
-from firmgraph.ingest.link_reviews import queue_links, without_rejected
+from firmgraph.ingest.link_reviews import queue_links, withdraw_links, without_rejected
 from firmgraph.names.directory import Directory
 from firmgraph.runtime.progress import log, progress_callback
 
@@ -84,6 +84,7 @@ def _load(store: Store, findings: Findings, accept_above: float) -> tuple[Loaded
         is_sure = "confidence" not in link.fields or link.fields["confidence"] >= accept_above
         (sure if is_sure else doubtful).append(link)
     loaded = load_findings(store, replace(findings, links=sure), f"fetch {findings.source}")
+    withdraw_links(store, sure, loaded.ids)
     waiting = queue_links(store, findings.source, doubtful, loaded.ids, loaded.import_id)
     return loaded, len(waiting)
 

@@ -13,10 +13,11 @@ FILE = "starting_weights.json"
 SIMILARITIES = ["embedding", "tfidf", "same activity", "same industry", "same country"]
 NEAREST = ["b is among a's nearest", "a is among b's nearest"]
 MENTIONS = ["a names b", "b names a"]
-NAMED_IN_ROLE = {
-    Relation.SUPPLY: ["a names b as customer", "b names a as supplier"],
-    Relation.COMPETITOR: ["a names b as competitor", "b names a as competitor"],
-    Relation.COLLABORATION: ["a names b as partner", "b names a as partner"],
+# The sample's profiles name too few firms to learn these from.
+_NAMED_IN_ROLE = {
+    Relation.SUPPLY: {"a names b as customer": 4.0, "b names a as supplier": 4.0},
+    Relation.COMPETITOR: {"a names b as competitor": 4.0, "b names a as competitor": 4.0},
+    Relation.COLLABORATION: {"a names b as partner": 2.0, "b names a as partner": 2.0},
 }
 PRIOR = ["prior: a sells to b", "prior: b sells to a"]
 # The sample's long profiles never show that short ones with the same words are those of rivals.
@@ -26,7 +27,7 @@ FROM_PROFILES = {
     *SIMILARITIES,
     *NEAREST,
     *MENTIONS,
-    *(name for names in NAMED_IN_ROLE.values() for name in names),
+    *(name for names in _NAMED_IN_ROLE.values() for name in names),
     *PRIOR,
     *_LOOK_ALIKES,
     "same region",
@@ -50,4 +51,4 @@ CHOSEN = {
 def starting_weights(relation: Relation) -> dict[str, float]:
     """The log-odds that one unit of each feature adds."""
     learned = json.loads(files(__package__).joinpath(FILE).read_text(encoding="utf-8"))
-    return _EVERY_RELATION | CHOSEN[relation] | learned[relation]
+    return _EVERY_RELATION | CHOSEN[relation] | _NAMED_IN_ROLE[relation] | learned[relation]
