@@ -34,7 +34,7 @@ LABELS = {
 }
 # The English sentences help the Chinese classifier too, which has few of its own.
 FILES = {"en": "*.txt", "zh": "profiles*.txt"}
-EPOCHS = {"en": 3, "zh": 4}
+EPOCHS = {"en": 3, "zh": 6}
 BATCH_SIZE = 16
 LEARNING_RATE = 1.5e-3
 LABEL_SMOOTHING = 0.03
