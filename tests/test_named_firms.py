@@ -97,7 +97,7 @@ def test_a_profile_says_in_what_role_it_names_a_firm(tmp_path):
     matrices = mention_matrices(firms, range(4), NameFinder(firms), tmp_path)
     named = {role: np.flatnonzero(m.toarray()[:, 0] > 0.5).tolist() for role, m in matrices.items()}
     assert {role: authors for role, authors in named.items() if authors} == {
-        ANY_ROLE: [1, 2, 3],
+        ANY_ROLE: [2, 3],
         "customer": [2],
         "supplier": [3],
     }

@@ -17,7 +17,7 @@ from firmgraph.names.mentions import NameFinder, written_forms
 from firmgraph.runtime.progress import log
 
 NAMED_ROLES = tuple(role.value for role in ROLES if role)
-# The matrix that has a 1 for every mention, whatever its role.
+# The matrix that has a 1 for every mention in some role.
 ANY_ROLE = "any role"
 
 
@@ -30,10 +30,12 @@ def mention_matrices(
         for passage, named in _passages(firms[author], author, finder):
             passages.append(passage)
             cells += [(author, list(namesakes)) for namesakes in named]
-    table = pd.DataFrame(_probabilities(passages, cache_folder)[:, 1:], columns=list(NAMED_ROLES))
+    probabilities = _probabilities(passages, cache_folder)
+    table = pd.DataFrame(probabilities[:, 1:], columns=list(NAMED_ROLES))
     table[ANY_ROLE] = np.float32(1)
     table = table.join(pd.DataFrame(cells, columns=["author", "named"])).explode("named")
-    table = table.groupby(["author", "named"]).max()
+    # A builder whose houses lie near a chip maker's plant says nothing of a link by naming it.
+    table = table[probabilities[table.index, 0] < 0.5].groupby(["author", "named"]).max()
     coordinates = tuple(table.index.get_level_values(level).to_numpy(np.int32) for level in (0, 1))
     shape = len(firms), len(firms)
     return {

@@ -174,7 +174,7 @@ class SimilarityIndex:
 
     @property
     def mentions(self) -> sparse.csr_array:
-        """Row i: the firms that the profile of firm i names, in any role or in none."""
+        """Row i: the firms that the profile of firm i names in some role."""
         return self.mention_roles[ANY_ROLE]
 
     @cached_property
