@@ -17,11 +17,11 @@ from firmgraph.api.job_methods import JobMethods
 from firmgraph.api.lookups import LookupMethods
 from firmgraph.api.queue import Queue
 from firmgraph.api.rivals import rivals
-from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
+from firmgraph.domain.arguments import DEFAULT_K, checked_description, checked_k, parse_choice
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.models import Model, checked_model
 from firmgraph.domain.relations import PREDICTED_ROLES, Role
-from firmgraph.domain.requests import Request
+from firmgraph.domain.requests import Fetch, Request
 from firmgraph.errors import InputError
 from firmgraph.graph import imports, queries, reviews
 from firmgraph.graph.named_queries import NamedQuery, find_named_query, named_queries
@@ -34,8 +34,6 @@ if TYPE_CHECKING:
     from firmgraph.ingest.reading import Source
     from firmgraph.ingest.report import Report
     from firmgraph.pipeline.state import State
-
-MAX_DESCRIPTION_CHARACTERS = 100_000
 
 
 def _migrate(store: Store) -> None:
@@ -107,24 +105,45 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         return export(self._store, Path(folder), form)
 
     def read_reports(
-        self, *paths: str | os.PathLike[str], firm: str | None = None, encoding: str | None = None
+        self,
+        *paths: str | os.PathLike[str],
+        firm: str | None = None,
+        encoding: str | None = None,
+        llm: bool = False,
     ) -> pd.DataFrame:
         """Describe firms from their annual reports, and offer the links these name for review.
+
+        With `llm`, the configured language model summarises them and judges the firms' roles.
 
         >>> graph.read_reports("acme-10k.pdf", firm="Acme")
         """
         from firmgraph.reports.reading import read_reports
 
-        return read_reports(self._store, list(map(Path, paths)), firm, encoding)
+        return read_reports(self._store, list(map(Path, paths)), firm, encoding, llm)
 
-    def reviews(self) -> pd.DataFrame:
-        """The name matches and links that wait to be accepted or rejected, with the evidence."""
-        return pd.DataFrame(reviews.open_reviews(self._store), columns=reviews.REVIEW_COLUMNS)
+    def reviews(self, above: float | None = None) -> pd.DataFrame:
+        """The links and name matches that wait for an answer, with the evidence, the surest first.
+
+        With `above`, it lists only the links that have at least this confidence.
+        """
+        waiting = reviews.open_reviews(self._store, above)
+        return pd.DataFrame(waiting, columns=reviews.REVIEW_COLUMNS)
+
+    def accept_links(self, above: float, note: str = "") -> int:
+        """Accept every link that waits with at least this confidence. Returns how many.
+
+        They become one import, and stay marked as read from a filing.
+
+        >>> graph.accept_links(above=0.9)
+        """
+        ids = self.reviews(above)["review"].tolist()
+        return len(ids) - len(self.decide(*ids, accept=True, note=note))
 
     def decide(self, *review: str, accept: bool, note: str = "") -> list[str]:
         """Accept or reject reviews. An accepted link becomes known, and none is asked twice.
 
-        Of several matches, the `rivals` are not accepted. They go on waiting, and are returned.
+        Of several matches, the `rivals` are not accepted. They go on waiting, and are returned,
+        as are those of several links that cannot be loaded.
         """
         return decisions.decide(self._store, review, accept, note)
 
@@ -194,11 +213,9 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         firm_list = [firms] if isinstance(firms, str) else [str(firm) for firm in firms]
         role = parse_choice("role", PREDICTED_ROLES, role)
         k = checked_k(k)
-        describe = (describe or "").strip()
+        describe = checked_description(describe)
         if bool(firm_list) == bool(describe):
             raise InputError("Give either firms or a description.")
-        if len(describe) > MAX_DESCRIPTION_CHARACTERS:
-            raise InputError(f"A description is at most {MAX_DESCRIPTION_CHARACTERS:,} characters.")
         first_model = checked_model(model)
         with using_ray(self._ray):
             table = partners.find(self._state, first_model, firm_list, describe, role, k)
@@ -270,6 +287,10 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         return self._store.status()
 
     def _run(self, request: Request) -> pd.DataFrame:
+        if isinstance(request, Fetch):
+            from firmgraph.pipeline.fetching import fetch
+
+            return fetch(self._store, request)
         from firmgraph.pipeline import tasks
 
         with using_ray(self._ray):

@@ -9,6 +9,7 @@ from firmgraph.errors import ModelError
 from firmgraph.models.graph_llm import projector
 from firmgraph.models.graph_llm.frozen_llm import FrozenLlm, yes_and_no
 from firmgraph.models.graph_llm.prompts import NODE, Prompt, Segment, chat_frame, tokenise
+from firmgraph.runtime.devices import is_out_of_memory
 
 # The relative error allowed in logits. Rounding in bfloat16 stays well below it.
 TOLERANCE = 0.15
@@ -20,9 +21,11 @@ def check_backbone(backbone: str) -> None:
     weights = projector.initial_weights(backbone, {"node": 1})
     try:
         fault = _find_fault(FrozenLlm(backbone, weights))
-    except (ModelError, torch.OutOfMemoryError):
+    except ModelError:
         raise
     except Exception as error:  # Each architecture and chat template fails in its own way.
+        if is_out_of_memory(error):
+            raise
         fault = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
     if fault:
         raise ModelError(f"{backbone} cannot be graph-llm's backbone ({fault}); choose another.")

@@ -9,12 +9,15 @@ from firmgraph.api import Graph
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
 from firmgraph.ui import widgets
+from firmgraph.ui.firm_card import describe_field_sources
 from firmgraph.ui.text import (
     SHARE_TITLES,
     describe_chance,
     describe_partnership,
+    describe_source,
     display_name,
     escape_markdown,
+    format_probability,
     relation_verb,
 )
 
@@ -28,8 +31,11 @@ def show_details(
     if "link" in picked:
         _show_evidence(picked["link"])
         return
-    firm = Firm.from_fields(graph.firm(picked["firm"])) if picked else centre
+    stored = graph.firm(picked["firm"] if picked else centre.id)
+    firm = Firm.from_fields(stored)
     widgets.show_profile(firm)
+    if fetched := describe_field_sources(stored):
+        st.caption(escape_markdown(f"Fetched: {fetched}."))
     if firm.id == centre.id:
         st.caption("Click a firm or a link for its details. Double-click a firm to go there.")
         pages = st.session_state.pages
@@ -71,7 +77,9 @@ def _show_evidence(link: Mapping[str, Any]) -> None:
     else:
         first, second = firm_name, neighbour_name
     st.markdown(f"**{first}** {relation_verb(role.relation)} **{second}**")
-    if link["status"] == "known":
+    if source := describe_source(link):
+        st.badge(source, color="violet")
+    elif link["status"] == "known":
         st.badge("Known", color="green")
     else:
         model = escape_markdown(link["model"])
@@ -89,6 +97,13 @@ def _show_evidence(link: Mapping[str, Any]) -> None:
         if link[name] != "":
             facts[SHARE_TITLES.get(name, display_name(name))] = f"{link[name]:.1%}"
     facts["Stated in"] = ", ".join(link["files"])
+    facts |= {
+        "Quote": link["quote"] and f"“{link['quote']}”",
+        "Filing": link["filing"],
+        "Filed": link["filed"],
+    }
+    if isinstance(link["confidence"], int | float):
+        facts["Confidence"] = format_probability(link["confidence"])
     for title, value in facts.items():
         if value:
             st.text(f"{title}: {value}")
