@@ -1,13 +1,15 @@
-"""Pairs with known answers, on which a language model's "yes" is calibrated."""
+"""Pairs with known answers, on which a language model's answers are calibrated."""
 
 import hashlib
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.domain.relations import Relation
 from firmgraph.models.core.calibration import Calibration
-from firmgraph.models.core.labelled import LabelledSnapshot, label_pairs
+from firmgraph.models.core.labelled import LabelledSnapshot, flip_directions, label_pairs
 from firmgraph.models.core.snapshot import Snapshot, canonical
 from firmgraph.runtime.arrays import Floats, Mask, Pairs
 
@@ -45,6 +47,19 @@ def calibration_set(relation: Relation, snapshot: Snapshot) -> CalibrationSet | 
     if min(labels.sum(), (~labels).sum()) < MIN_PER_CLASS:
         return None
     return CalibrationSet(canonical(pairs, relation), labels, log_prior_ratio)
+
+
+def attribute_labels(snapshot: LabelledSnapshot) -> pd.DataFrame:
+    """Some labels that give a strength, type or direction, each with its lower firm first.
+
+    Annotated pairs come first, because those are already asked about to calibrate the "yes".
+    """
+    labels = snapshot.labels[(snapshot.labels[list(ATTRIBUTES)] != "").any(axis=1)]
+    labels = labels.iloc[stable_order(snapshot, label_pairs(labels))]
+    labels = labels.sort_values("annotated", ascending=False, kind="stable")[: MAX_PAIRS // 2]
+    pairs = label_pairs(labels)
+    flipped = flip_directions(labels, pairs[:, 0] > pairs[:, 1])
+    return flipped.assign(a=pairs.min(axis=1), b=pairs.max(axis=1))
 
 
 def stable_order(snapshot: Snapshot, pairs: Pairs) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Reads each field from the probabilities of its options, so that it is always a valid label.
 
 A symmetric pair is asked in one fixed order, whichever is given, so swapping it changes nothing
-but the direction. The yes or no is calibrated on the user's own gold.
+but the direction. Every field is calibrated on the user's own gold.
 """
 
 from functools import cached_property
@@ -11,14 +11,23 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from firmgraph.domain.labels import ATTRIBUTES, flip_direction
+from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.domain.spellings import INVALID
 from firmgraph.llm.prompt_text import prompt_json
 from firmgraph.models.core.confidence import decode_fields
-from firmgraph.models.core.labelled import flip_directions
+from firmgraph.models.core.labelled import LabelledSnapshot, flip_directions, label_pairs
 from firmgraph.models.core.snapshot import canonical, pair_folds
 from firmgraph.models.zero_shot.base import LanguageJudge
-from firmgraph.models.zero_shot.calibration_set import CalibrationSet, calibration_set
+from firmgraph.models.zero_shot.calibration_set import (
+    CalibrationSet,
+    attribute_labels,
+    calibration_set,
+)
+from firmgraph.models.zero_shot.field_calibration import (
+    FLIPPED_COLUMNS,
+    MIN_LABELS,
+    FieldCalibration,
+)
 from firmgraph.runtime.arrays import Floats, Mask, Pairs
 from firmgraph.runtime.progress import log
 
@@ -45,7 +54,7 @@ class LogprobJudge(LanguageJudge):
 
         fields = [field for field in self.template.questions(self.relation) if field != "answer"]
         class_probabilities = {}
-        for field, logits in self._logits(canonical_pairs[yes], fields).items():
+        for field, logits in self._calibrated_logits(canonical_pairs[yes], fields).items():
             table = np.zeros((len(pairs), logits.shape[1]))
             table[yes] = softmax(logits, axis=1)
             class_probabilities[field] = pd.DataFrame(table, columns=ATTRIBUTES[field])
@@ -83,9 +92,29 @@ class LogprobJudge(LanguageJudge):
             (reversed_logits,) = self.model.option_logprobs(
                 self.system, reversed_contexts, [questions["direction"]]
             )
-            classes = ATTRIBUTES["direction"]
-            flipped = [classes.index(flip_direction(class_)) for class_ in classes]
-            logits["direction"] = (logits["direction"] + reversed_logits[:, flipped]) / 2
+            logits["direction"] = (logits["direction"] + reversed_logits[:, FLIPPED_COLUMNS]) / 2
+        return logits
+
+    def _calibrated_logits(self, pairs: Pairs, fields: list[str]) -> dict[str, Floats]:
+        """Like `_logits`, less the model's bias in each field that has enough gold.
+
+        As in `_decide`, a pair's correction comes from the gold of the other folds.
+        """
+        logits = self._logits(pairs, fields)
+        if not (len(pairs) and isinstance(self.snapshot, LabelledSnapshot)):
+            return logits
+        gold = attribute_labels(self.snapshot)
+        if len(gold) < MIN_LABELS:
+            return logits
+        log.info("Calibrating strength, type and direction on %d pairs", len(gold))
+        folds, gold_folds = pair_folds(pairs), pair_folds(label_pairs(gold))
+        for field, gold_logits in self._logits(label_pairs(gold), fields).items():
+            classes = pd.Index(ATTRIBUTES[field]).get_indexer(pd.Index(gold[field]))
+            usable = (classes >= 0) & np.isfinite(gold_logits).all(axis=1)
+            for fold in np.unique(folds):
+                rows = usable & (gold_folds != fold)
+                calibration = FieldCalibration.fit(field, gold_logits[rows], classes[rows])
+                logits[field][folds == fold] = calibration.logits(logits[field][folds == fold])
         return logits
 
     def _log_odds(self, pairs: Pairs) -> Floats:

@@ -1,17 +1,19 @@
 """The zero-shot prompts, in English and in Chinese. Profiles go in only as JSON."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from firmgraph.domain.labels import ATTRIBUTES
-from firmgraph.domain.relations import Relation
+from firmgraph.domain.relations import Relation, Role
 from firmgraph.llm.backend import Question
 from firmgraph.llm.prompt_text import prompt_json
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.matrices import sparse_row
 from firmgraph.names.language import pick_language
+from firmgraph.runtime.arrays import Indices
 
 MAX_PARTNERS_NAMED = 5
 
@@ -161,10 +163,17 @@ def _profile(snapshot: Snapshot, relation: Relation, language: str, index: int, 
         fields["location"] = firm.country
         for role in Relation.SUPPLY.roles:
             # The pair's other firm is left out, because that link would give the answer away.
-            partners = np.setdiff1d(sparse_row(snapshot.known[role], index)[0], [other])
-            degrees = snapshot.degrees[role.opposite][partners]
-            best_connected = partners[np.argsort(-degrees, kind="stable")][:MAX_PARTNERS_NAMED]
+            partners = best_connected_partners(snapshot, role, index, without=[other])
             fields[f"known {role}s"] = [
-                pick_language(snapshot.firms[i].names, language) for i in best_connected
+                pick_language(snapshot.firms[i].names, language) for i in partners
             ]
     return prompt_json(fields)
+
+
+def best_connected_partners(
+    snapshot: Snapshot, role: Role, firm: int, without: Sequence[int] = ()
+) -> Indices:
+    """The few known partners in this role that a prompt names."""
+    partners = np.setdiff1d(sparse_row(snapshot.known[role], firm)[0], without)
+    degrees = snapshot.degrees[role.opposite][partners]
+    return np.asarray(partners[np.argsort(-degrees, kind="stable")][:MAX_PARTNERS_NAMED], np.int64)
