@@ -12,7 +12,7 @@ from llm_server import completion
 from sklearn.metrics import roc_auc_score
 
 from firmgraph import GraphLLM, ZeroShot
-from firmgraph.domain.models import MODEL_NAMES, TRAINED_MODELS
+from firmgraph.domain.models import MODEL_NAMES, RERANKER, TRAINED_MODELS
 from firmgraph.domain.relations import Relation
 
 FIRMS = [f"f{i}" for i in range(200)]
@@ -60,7 +60,8 @@ def test_no_model_beats_chance_on_firms_that_the_benchmark_holds_out(
 
     auc = results.query("metric == 'auc_inductive'").set_index("model")
     typed = {name for name, spec in TRAINED_MODELS.items() if Relation.SUPPLY not in spec.relations}
-    assert {model.split()[0] for model in auc.index} >= set(MODEL_NAMES) - typed
+    # The reranker judges no pairs, and test_reranker.py checks what it is shown.
+    assert {model.split()[0] for model in auc.index} >= set(MODEL_NAMES) - typed - {RERANKER}
     assert auc["n"].min() > 150
     assert auc["value"].to_dict() == pytest.approx(dict.fromkeys(auc.index, 0.5), abs=TOLERANCE)
 

@@ -16,7 +16,7 @@ from firmgraph.cli.context import (
     show,
 )
 from firmgraph.cli.models import RELATIONS
-from firmgraph.domain.models import LANGUAGES, MODES, GraphLLM, ZeroShot
+from firmgraph.domain.models import LANGUAGES, MODES, RERANKER, GraphLLM, ZeroShot
 from firmgraph.domain.relations import Relation
 from firmgraph.domain.requests import (
     DEFAULT_SECTORS,
@@ -61,7 +61,7 @@ LANGUAGE_MODELS = (ZeroShot.name, GraphLLM.name)
 @click.option("--keep-names", is_flag=True, help="Do not mask firm names.")
 @click.option(
     "--model",
-    type=click.Choice([*benchmarked_models(Relation.SUPPLY), RULES, *LANGUAGE_MODELS]),
+    type=click.Choice([*benchmarked_models(Relation.SUPPLY), RULES, RERANKER, *LANGUAGE_MODELS]),
     multiple=True,
     help="Measure only these beside the rules; a language model is added. May be repeated.",
 )

@@ -6,7 +6,7 @@ It names each model's class without importing it, so that listing or queueing a 
 from dataclasses import dataclass
 from typing import ClassVar
 
-from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation
+from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, PREDICTED_RELATIONS, Relation
 from firmgraph.errors import InputError
 
 MODES = ("auto", "probabilities", "json")
@@ -20,6 +20,10 @@ LINKS_AND_TEXT, LINKS_ONLY = "links and text", "links only"
 PRIOR_AND_TEXT, PRIOR_AND_LINKS = "prior and text", "prior and links"
 # How the `basis` of partners begins where the supply ranker stands in for the typed model.
 SUPPLY_LEADS = "supply leads"
+RERANKER = "reranker"
+# The candidates in one of its requests, and the most lists on which a relation's weight is fitted.
+LIST_SIZE = 30
+FITTING_LISTS = 120
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,9 @@ TRAINED_MODELS = {
     ),
     GraphLLM.name: ModelSpec(
         "graph_llm.model:GraphLanguageModel", learns_from=Relation.SUPPLY, benchmarked=False
+    ),
+    RERANKER: ModelSpec(
+        "reranker.model:Reranker", relations=PREDICTED_RELATIONS, min_links=0, benchmarked=False
     ),
 }
 MODEL_NAMES = (*TRAINED_MODELS, ZeroShot.name)

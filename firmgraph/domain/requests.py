@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Any, ClassVar, get_args
 
 from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
-from firmgraph.domain.models import TRAINED_MODELS, GraphLLM, Model, ZeroShot, model_name
+from firmgraph.domain.models import RERANKER, TRAINED_MODELS, GraphLLM, Model, ZeroShot, model_name
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.errors import InputError
 
@@ -46,6 +46,10 @@ class Score:
     relation: Relation
     # Ids, so that the file may be gone by the time a worker starts.
     pairs: list[Any]
+
+    def __post_init__(self) -> None:
+        if self.model == RERANKER:
+            raise InputError(f"{RERANKER} orders whole lists, so cannot score given pairs.")
 
 
 @dataclass(frozen=True)
@@ -133,9 +137,9 @@ class Benchmark:
                 "competitor links."
             )
         for name in self.models or ():
-            parse_choice("model", benchmarked_models(self.relation), name)
+            parse_choice("model", [*benchmarked_models(self.relation), RERANKER], name)
         if self.until and self.model:
-            raise InputError(f"--until does not measure {self.model.name}.")
+            raise InputError(f"--until does not measure {model_name(self.model)}.")
         if self.predictions and self.export_split:
             raise InputError("--export-split measures nothing; give --predictions in a later run.")
         names = [PurePath(file).name for file in self.predictions]
@@ -148,9 +152,13 @@ class Benchmark:
         return bool(self.until) or self.links is not None or self.hold_out != "firms"
 
     @property
-    def model(self) -> ZeroShot | GraphLLM | None:
+    def model(self) -> ZeroShot | GraphLLM | str | None:
         """The language model that is benchmarked, or the first of them, if any."""
-        return self.graph_llm or next(iter(self.zero_shot), None)
+        return self.graph_llm or next(iter(self.zero_shot), RERANKER if self.reranks else None)
+
+    @property
+    def reranks(self) -> bool:
+        return RERANKER in (self.models or ())
 
     @property
     def is_zero_shot_transfer(self) -> bool:

@@ -19,6 +19,7 @@ from firmgraph.evaluation.lineup import choose_entrants
 from firmgraph.evaluation.link_metrics import Answers, measure
 from firmgraph.evaluation.output import BenchmarkOutput
 from firmgraph.evaluation.plan import Plan
+from firmgraph.evaluation.reranking import RerankerBenchmark
 from firmgraph.evaluation.split_files import SplitFiles
 from firmgraph.llm.backend import LanguageModel
 from firmgraph.models.baselines.link_rules import TextCosine
@@ -26,6 +27,7 @@ from firmgraph.models.core.scorer import Scorer
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.graph_llm import industries
 from firmgraph.models.graph_llm.model import GraphLanguageModel
+from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.saved import class_to_train
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.text.similarity import SimilarityIndex
@@ -46,6 +48,7 @@ def run(
         needed = TRAINED_MODELS[GraphLLM.name].min_links
         output.notes.append(f"{GraphLLM.name} is left out: it needs {needed} links to train on.")
         request = replace(request, graph_llm=None, ablations=False)
+    reranking = RerankerBenchmark(plan, language_model()) if request.reranks else None
     similarities = {
         industry: SimilarityIndex.build(firms, encoder) for industry, firms in plan.variants.items()
     }
@@ -63,6 +66,10 @@ def run(
             scorer = entrant.train(request, seen, similarity)
             answers = _scorer_answers(request, evaluation, scorer, entrant.sees_links)
             gathered[entrant.name, industry].append(answers)
+            if reranking and isinstance(scorer, Ranker) and entrant.sees_links:
+                for name, answers in reranking.answers(evaluation, scorer):
+                    gathered[name, industry].append(answers)
+    output.notes += reranking.notes if reranking else []
     for name, answers in external:
         gathered[name, plan.main_variant].append(answers)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from firmgraph.domain.models import TRAINED_MODELS
+from firmgraph.domain.models import RERANKER, TRAINED_MODELS
 from firmgraph.domain.relations import Relation
 from firmgraph.domain.requests import Benchmark, benchmarked_models
 from firmgraph.evaluation.transfer import NODE_SIMILARITIES
@@ -42,7 +42,9 @@ def choose_entrants(
     relation = request.relation
     has_profiles = training_graphs[0].has_profile.any()
     entrants, notes = [], []
-    for name in benchmarked_models(relation) if request.models is None else request.models:
+    names = benchmarked_models(relation) if request.models is None else request.models
+    # The reranker is measured on the ranker's lists, so brings that one in.
+    for name in dict.fromkeys(Ranker.name if name == RERANKER else name for name in names):
         spec = TRAINED_MODELS[name]
         model = scorer_class(spec.scorer)
         if not has_profiles and issubclass(model, GraphNetwork):

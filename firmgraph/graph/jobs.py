@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from firmgraph.domain.models import ZeroShot
+from firmgraph.domain.models import RERANKER, ZeroShot
 from firmgraph.domain.relations import DEFAULT_MODELS
 from firmgraph.domain.requests import OPEN_STATES, SecondOpinion
 from firmgraph.errors import InputError
@@ -55,7 +55,8 @@ _NEXT_JOB = f"""
 MATCH (j:Run:Job) WHERE {_IS_CLAIMABLE} AND NOT EXISTS {{
   MATCH (t:Run:Job {{kind: 'train'}}) WHERE t.state IN $open AND t.number < j.number
   AND coalesce(t.model = j.model
-    OR j.model = '{ZeroShot.name}' AND t.model IN {cypher_list(DEFAULT_MODELS)}, true)
+    OR j.model IN {cypher_list([ZeroShot.name, RERANKER])}
+      AND t.model IN {cypher_list(DEFAULT_MODELS)}, true)
 }}
 RETURN j.id AS job ORDER BY j.kind <> '{SecondOpinion.kind}', j.number LIMIT 1
 """

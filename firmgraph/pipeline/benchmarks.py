@@ -30,7 +30,7 @@ def run(state: State, request: Benchmark) -> pd.DataFrame:
         "links": len(snapshot.links[relation]),
         "limit": request.limit,
     }
-    if request.zero_shot:
+    if request.zero_shot or request.reranks:
         settings["llm"] = state.language_model().name
     if request.graph_llm:
         settings["graph_llm"] = vars(Config.for_this_computer(request.graph_llm))

@@ -12,7 +12,8 @@ from firmgraph.errors import InputError
 from firmgraph.graph import facts
 from firmgraph.models.core.scorer import SHORTLIST_PER_RESULT, Judge, Scorer
 from firmgraph.models.core.snapshot import Snapshot, as_pairs
-from firmgraph.pipeline import inference
+from firmgraph.models.reranker.model import Reranker
+from firmgraph.pipeline import inference, reranking
 from firmgraph.pipeline.state import State
 from firmgraph.runtime.arrays import Indices
 from firmgraph.runtime.progress import log
@@ -46,6 +47,8 @@ def find(
         seen = replace(state.snapshot_for(role.relation, snapshot), firms=scorer.snapshot.firms)
         judge = state.language_judge(model, role.relation, seen)
         return _retrieve_and_rerank(scorer, judge, firms, role, k)
+    if isinstance(scorer, Reranker) and scorer.weighting.weight:
+        reranking.announce_firms(scorer, firms)
     top = inference.rank(scorer, firms, role, k)
     pairs = as_pairs(top.firms, top.candidates, role)
     predictions = inference.leads(scorer, pairs, top.scores, scorer.reasons(pairs))
@@ -71,6 +74,10 @@ def with_second_opinion(
         raise InputError(f"The firm {min(unknown)!r} is not in the graph.")
     firms = partners["firm"].map(position).to_numpy().astype(np.int64)
     candidates = partners["candidate"].map(position).to_numpy().astype(np.int64)
+    if isinstance(judge, Reranker):
+        reranking.announce_firms(judge, np.unique(firms))
+        opinions = judge.opinions(firms, candidates, role).round({"probability": inference.DIGITS})
+        return partners.assign(**opinions.add_prefix("second_").set_index(partners.index))
     judged = inference.judge_pairs(judge, as_pairs(firms, candidates, role))
     predictions = inference.link_probabilities(judged)
     return partners.assign(

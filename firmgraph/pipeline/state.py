@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 from firmgraph import settings
-from firmgraph.domain.models import ZeroShot
+from firmgraph.domain.models import RERANKER, ZeroShot
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation
 from firmgraph.errors import ModelError
 from firmgraph.graph import facts
@@ -17,6 +17,7 @@ from firmgraph.models import saved
 from firmgraph.models.core.labelled import LabelledSnapshot
 from firmgraph.models.core.scorer import FittedModel, Judge, Scorer, TwoStageScorer
 from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.reranker.model import Reranker, describe_weight
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.models.typed.from_supply import PartnersFromSupply
@@ -69,6 +70,8 @@ class State:
 
     def scorer(self, name: str, relation: Relation, snapshot: Snapshot) -> Scorer:
         """The saved model on this snapshot. It is loaded again when its file changes."""
+        if name == RERANKER:
+            return self.reranker(relation, snapshot)
 
         def load() -> Scorer:
             seen = self.snapshot_for(relation, snapshot)
@@ -84,16 +87,36 @@ class State:
         saved_at = file.stat().st_mtime_ns if file.exists() else None
         return self._cached((name, relation), (snapshot, saved_at, self.encoder.identity), load)
 
+    def has_default_model(self, relation: Relation) -> bool:
+        return saved.model_path(self.models, relation.default_model, relation).exists()
+
     def retriever(self, relation: Relation, snapshot: Snapshot) -> Scorer:
         """The model that proposes leads unless one is named, and a language model's short list.
 
         It is the relation's default model, or the supply ranker if no typed model is trained.
         """
-        is_trained = saved.model_path(self.models, relation.default_model, relation).exists()
-        if is_trained or relation in LINK_PREDICTION_RELATIONS:
+        if self.has_default_model(relation) or relation in LINK_PREDICTION_RELATIONS:
             return self.scorer(relation.default_model, relation, snapshot)
         supply = cast(TwoStageScorer, self.retriever(Relation.SUPPLY, snapshot))
         return PartnersFromSupply(supply, self.labelled_snapshot(snapshot))
+
+    def reranker(self, relation: Relation, snapshot: Snapshot) -> Reranker:
+        """The configured language model over the retriever, at the weight fitted for it."""
+        first = cast(TwoStageScorer, self.retriever(relation, snapshot))
+        _, fitted = saved.load(
+            self.models, RERANKER, relation, self.encoder, lambda _: first.fitted
+        )
+        llm = self.language_model()
+        if llm.name != fitted.metadata["llm"]:
+            raise ModelError(
+                f"The reranker's weight was fitted for {fitted.metadata['llm']}, not {llm.name}; "
+                f"set FIRMGRAPH_LLM to that one, or run `firmgraph train --model {RERANKER}`."
+            )
+        if isinstance(first, PartnersFromSupply) and fitted.metadata["weighting"]["weight"]:
+            raise ModelError("The reranker was fitted for the typed model; run `firmgraph train`.")
+        if not fitted.metadata["weighting"]["weight"]:
+            log.warning("For %s links, %s, so it moves no lead.", relation, describe_weight(fitted))
+        return Reranker(fitted, first, llm)
 
     def language_model(self) -> LanguageModel:
         version = settings.llm_name(), settings.llm_endpoint(), ray_address()

@@ -6,17 +6,18 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain.models import TRAINED_MODELS, GraphLLM, ZeroShot, model_name
+from firmgraph.domain.models import RERANKER, TRAINED_MODELS, GraphLLM, ZeroShot, model_name
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.requests import Predict, Request, Score, SecondOpinion, Train
 from firmgraph.errors import InputError, ModelError
 from firmgraph.graph import jobs, predictions, runs
 from firmgraph.models import saved
-from firmgraph.models.core.scorer import Judge
+from firmgraph.models.core.scorer import FittedModel, Judge
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.graph_llm.model import GraphLanguageModel
+from firmgraph.models.reranker.model import Reranker
 from firmgraph.models.zero_shot.base import LanguageJudge
-from firmgraph.pipeline import inference, partners
+from firmgraph.pipeline import inference, partners, reranking
 from firmgraph.pipeline.decision_labels import with_decisions
 from firmgraph.pipeline.state import State, warn_of_few_links
 from firmgraph.runtime.batching import infrequent_gc
@@ -48,16 +49,15 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
 
     With none chosen, each relation's default model is trained, where the graph has enough for it.
     """
+    if chosen == RERANKER:
+        return _train_reranker(state, decisions)
     requested = _models_and_relations(model_name(chosen))
     summaries = []
     unlabelled = state.snapshot()
     if size_fields := {field for firm in unlabelled.firms for field, _ in firm.sizes}:
         log.info("Firms' sizes are read from: %s", ", ".join(sorted(size_fields)))
     for name, relation in requested:
-        if decisions:
-            snapshot = with_decisions(state.store, unlabelled, relation)
-        else:
-            snapshot = state.snapshot_for(relation, unlabelled)
+        snapshot = _training_graph(state, unlabelled, relation, decisions)
         links = len(snapshot.links[relation])
         model = saved.class_to_train(name, relation, snapshot)
         if not model:
@@ -66,26 +66,53 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
             continue
         options = [chosen] if isinstance(chosen, GraphLLM) else []
         fitted = model.train(relation, snapshot, state.similarity(snapshot), *options)
-        # A job that was cancelled meanwhile leaves the saved model as it was.
-        state.store.transact(jobs.check_lease)
-        saved.save(state.models, name, fitted, state.encoder)
         basis = model(fitted, snapshot, state.similarity(snapshot)).basis
         warn_of_few_links(fitted, snapshot)
-        summary = {"firms": len(snapshot), "links": snapshot.link_count(relation), "basis": basis}
-        summary |= dict.fromkeys(VALIDATION_COLUMNS) | fitted.metadata.get("validation", {})
-        run_info = runs.RunInfo(
-            name,
-            relation,
-            snapshot.fingerprint,
-            {"encoder": state.encoder.name, "decisions": decisions},
-        )
-        run = runs.record(state.store, "train", run_info, summary)
-        summaries.append({"model": name, "relation": relation.value, **summary, "run": run})
+        summary = {"basis": basis} | dict.fromkeys(VALIDATION_COLUMNS)
+        summary |= fitted.metadata.get("validation", {})
+        summaries.append(_save(state, name, fitted, snapshot, summary, decisions))
     if not summaries:
         spec = TRAINED_MODELS[name]
         kinds = spec.learns_from or " or ".join(spec.relations)
         raise ModelError(f"{name} needs at least {spec.min_links} {kinds} links.")
     return pd.DataFrame(summaries).astype({"hidden_links": "Int64"})
+
+
+def _train_reranker(state: State, decisions: bool) -> pd.DataFrame:
+    llm, unlabelled = state.language_model(), state.snapshot()
+    graphs = {r: _training_graph(state, unlabelled, r, decisions) for r in PREDICTED_RELATIONS}
+    return pd.DataFrame(
+        _save(state, RERANKER, fitted, graphs[fitted.relation], summary, decisions)
+        for fitted, summary in reranking.fit(llm, graphs, state.similarity(unlabelled))
+    )
+
+
+def _training_graph(
+    state: State, unlabelled: Snapshot, relation: Relation, decisions: bool
+) -> Snapshot:
+    if decisions:
+        return with_decisions(state.store, unlabelled, relation)
+    return state.snapshot_for(relation, unlabelled)
+
+
+def _save(
+    state: State,
+    name: str,
+    fitted: FittedModel,
+    snapshot: Snapshot,
+    summary: dict[str, Any],
+    decisions: bool,
+) -> dict[str, Any]:
+    """Save a trained model and record its run. Return its row in the result of `train`."""
+    # A job that was cancelled meanwhile leaves the saved model as it was.
+    state.store.transact(jobs.check_lease)
+    saved.save(state.models, name, fitted, state.encoder)
+    relation = fitted.relation
+    summary = {"firms": len(snapshot), "links": snapshot.link_count(relation), **summary}
+    settings = {"encoder": state.encoder.name, "decisions": decisions}
+    run_info = runs.RunInfo(name, relation, snapshot.fingerprint, settings)
+    run = runs.record(state.store, "train", run_info, summary)
+    return {"model": name, "relation": relation.value, **summary, "run": run}
 
 
 @infrequent_gc()
@@ -98,10 +125,14 @@ def predict(state: State, chosen: str | ZeroShot | None, k: int) -> pd.DataFrame
         return pd.DataFrame([_publish(state, judge, [table], len(table), k, graph_read)])
     requested = _models_and_relations(chosen)
     available = [model for model in requested if saved.model_path(state.models, *model).exists()]
-    summaries = []
+    if chosen == RERANKER:
+        # Supply leads that stand in for partners are stored only as supply links.
+        available = [(name, r) for name, r in available if state.has_default_model(r)]
     # If no model is saved, loading a requested one raises the error that tells the user so.
-    for name, relation in available or requested:
-        scorer = state.scorer(name, relation, snapshot)
+    scorers = [state.scorer(name, relation, snapshot) for name, relation in available or requested]
+    reranking.announce_predict([scorer for scorer in scorers if isinstance(scorer, Reranker)])
+    summaries = []
+    for scorer in scorers:
         candidates = inference.candidate_pairs(scorer, k)
         tables = inference.lead_tables(scorer, candidates)
         summaries.append(_publish(state, scorer, tables, len(candidates.pairs), k, graph_read))
@@ -169,8 +200,10 @@ def _publish(
     run, written = predictions.replace_candidates(state.store, run_info, tables, count)
     if written < count:
         log.info("Weak %s leads that are not stored: %s", judge.relation, f"{count - written:,}")
-    summary = {"predictions": written, "basis": judge.basis, "run": run}
-    return {"model": judge.name, "relation": judge.relation.value, **summary}
+    summary = {"predictions": written, "basis": judge.basis}
+    if isinstance(judge, Reranker):
+        summary |= {"lists": len(judge.replies), "invalid_replies": judge.invalid_replies}
+    return {"model": judge.name, "relation": judge.relation.value, **summary, "run": run}
 
 
 def _run_info(judge: Judge, graph_read: str, **settings: Any) -> runs.RunInfo:
@@ -180,5 +213,7 @@ def _run_info(judge: Judge, graph_read: str, **settings: Any) -> runs.RunInfo:
             "mode": judge.mode,
             "language": judge.options.language,
         }
+    elif isinstance(judge, Reranker):
+        settings |= {"llm": judge.llm.name, "weight": judge.weighting.weight}
     fingerprint = judge.snapshot.fingerprint
     return runs.RunInfo(judge.name, judge.relation, fingerprint, settings, graph_read)

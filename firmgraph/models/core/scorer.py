@@ -128,6 +128,11 @@ class Scorer(Judge):
             return np.zeros(0, np.float32)
         return map_pair_blocks(pairs, score_block, block_size(len(self.snapshot)))
 
+    @property
+    def link_calibration(self) -> Calibration:
+        """What turns a score into the chance of a link."""
+        return self.fitted.calibration
+
     def probabilities(self, scores: Floats) -> np.ndarray:
         return self.fitted.calibration.probabilities(scores)
 

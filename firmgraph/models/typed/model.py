@@ -96,6 +96,10 @@ class Typed(TwoStageScorer):
         # Sorted, so that both orders of a pair get exactly the same score, rounding included.
         return self._ranker.scores(np.sort(pairs, axis=1))
 
+    @property
+    def link_calibration(self) -> Calibration:
+        return self._ranker.link_calibration
+
     def probabilities(self, scores: Floats) -> np.ndarray:
         return self._ranker.probabilities(scores)
 

@@ -1,5 +1,6 @@
 """Starting jobs for the worker, watching them, and cancelling them."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -7,9 +8,16 @@ import streamlit as st
 
 from firmgraph.api import Graph
 from firmgraph.domain.arguments import DEFAULT_K, MAX_K
-from firmgraph.domain.models import MODEL_NAMES, TRAINED_MODELS, GraphLLM, ZeroShot
-from firmgraph.domain.relations import PREDICTED_RELATIONS
-from firmgraph.domain.requests import OPEN_STATES
+from firmgraph.domain.models import (
+    FITTING_LISTS,
+    MODEL_NAMES,
+    RERANKER,
+    TRAINED_MODELS,
+    GraphLLM,
+    ZeroShot,
+)
+from firmgraph.domain.relations import PREDICTED_RELATIONS, PREDICTED_ROLES
+from firmgraph.domain.requests import FOLDS, OPEN_STATES
 from firmgraph.errors import FirmgraphError
 from firmgraph.tables.frames import missing_as_none
 from firmgraph.ui import actions, widgets
@@ -18,6 +26,8 @@ from firmgraph.ui.uploads import temporary_files
 
 JOBS_SHOWN = 20
 DEFAULT = "default"
+# A prompt of the reranker and its reply.
+TOKENS_PER_LIST = 3_500
 STATE_COLOURS: dict[str, Any] = {"running": "blue", "finished": "green", "failed": "red"}
 
 
@@ -33,7 +43,11 @@ def _show_job_form(graph: Graph) -> None:
     st.subheader("Start a job", anchor=False)
     kinds = ["Train", "Predict", "Score", "Benchmark"]
     kind = st.segmented_control("Job", kinds, default=kinds[0], required=True)
-    models_by_kind = {"Train": tuple(TRAINED_MODELS), "Benchmark": (GraphLLM.name, ZeroShot.name)}
+    models_by_kind = {
+        "Train": list(TRAINED_MODELS),
+        "Score": [name for name in MODEL_NAMES if name != RERANKER],
+        "Benchmark": [GraphLLM.name, RERANKER, ZeroShot.name],
+    }
     selected = st.selectbox("Model", [DEFAULT, *models_by_kind.get(kind, MODEL_NAMES)])
     model = None if selected == DEFAULT else selected
     relation = pairs = None
@@ -46,6 +60,8 @@ def _show_job_form(graph: Graph) -> None:
         k = st.number_input("Candidates for each firm and role", 1, MAX_K, DEFAULT_K)
     if kind == "Score":
         pairs = st.file_uploader("Pairs, in the columns firm_a and firm_b")
+    if model == RERANKER:
+        st.caption(_reranker_cost(kind, graph.totals()["firms"]))
 
     def submit() -> str:
         if kind == "Train":
@@ -57,6 +73,7 @@ def _show_job_form(graph: Graph) -> None:
                 return graph.queue.score(file, relation, model=model)
         return graph.queue.benchmark(
             str(relation),
+            models=[RERANKER] if model == RERANKER else None,
             zero_shot=[ZeroShot()] if model == ZeroShot.name else [],
             graph_llm=GraphLLM() if model == GraphLLM.name else None,
         )
@@ -67,6 +84,20 @@ def _show_job_form(graph: Graph) -> None:
         inputs = decisions, k, pairs and pairs.file_id
         actions.start(f"Queueing “{title}”", lambda: f"Queued “{title}” (id {submit()}).", inputs)
         st.rerun()
+
+
+def _reranker_cost(kind: str, firms: int) -> str:
+    """A bound that needs no model. The job itself logs a closer figure, but on the worker."""
+    requests = {
+        "Train": FITTING_LISTS * len(PREDICTED_RELATIONS),
+        "Predict": firms * len(PREDICTED_ROLES),
+        # With and without industries, for two roles of one fold's firms.
+        "Benchmark": 2 * (FITTING_LISTS + 2 * math.ceil(firms / FOLDS)),
+    }[kind]
+    return (
+        f"This makes up to {requests:,} requests to the language model, with roughly "
+        f"{requests * TOKENS_PER_LIST:,} tokens in all."
+    )
 
 
 def _title(kind: str, model: str | None, relation: str | None) -> str:

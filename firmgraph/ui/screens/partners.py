@@ -173,9 +173,13 @@ def _explanation(candidate: dict[Any, Any], second_model_label: str | None) -> s
     lines = [_describe_opportunity(candidate), *candidate["reason"].split("; ")]
     if second_model_label:
         opinion = candidate["second_answer"]
+        if candidate.get("second_rank"):
+            opinion += f" (its choice {candidate['second_rank']:.0f})"
         if candidate["second_probability"] != "":
             opinion += f", {format_probability(candidate['second_probability'])}"
         lines.append(f"Second opinion, from {second_model_label}: {opinion}")
+        if candidate.get("second_reason"):
+            lines.append(f"The language model says: “{candidate['second_reason']}”")
     if candidate["note"]:
         lines.append(f"Note: {candidate['note']}")
     return "\n".join(filter(None, lines))

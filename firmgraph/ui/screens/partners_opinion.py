@@ -12,14 +12,18 @@ import streamlit as st
 
 from firmgraph import settings
 from firmgraph.api import Graph
-from firmgraph.domain.models import TRAINED_MODELS, GraphLLM, ZeroShot
+from firmgraph.domain.models import RERANKER, GraphLLM, ZeroShot
 from firmgraph.domain.requests import OPEN_STATES
 from firmgraph.errors import FirmgraphError, InputError
 from firmgraph.tables.frames import missing_as_none
 from firmgraph.ui import widgets
 from firmgraph.ui.text import escape_markdown
 
-MODEL_LABELS = {ZeroShot.name: "the LLM", GraphLLM.name: "the graph–language model"}
+MODEL_LABELS = {
+    ZeroShot.name: "the LLM",
+    RERANKER: "the reranker",
+    GraphLLM.name: "the graph–language model",
+}
 
 
 @dataclass
@@ -62,6 +66,8 @@ def with_opinion(
         widgets.show_error(f"There is no second opinion. {opinion.error}")
     if opinion.answers is None:
         return leads, None
+    if "second_basis" in opinion.answers:
+        st.caption(escape_markdown(f"Second opinion: {opinion.answers['second_basis'].iloc[0]}."))
     answered = leads.merge(opinion.answers, on=["firm", "candidate"], how="left")
     return answered, MODEL_LABELS[opinion.model]
 
@@ -87,7 +93,7 @@ def _withdraw(graph: Graph) -> None:
 def _advance(graph: Graph, opinion: Opinion, leads: pd.DataFrame, description: str) -> None:
     """Get the answers if they can be had now, and otherwise show how their job is doing."""
     # An endpoint takes no memory here, so need not wait for the worker's other jobs.
-    if opinion.model not in TRAINED_MODELS and settings.llm_endpoint():
+    if opinion.model != GraphLLM.name and settings.llm_endpoint():
         with widgets.progress_indicator(f"Asking {MODEL_LABELS[opinion.model]}"):
             opinion.answers = graph.second_opinion(leads, opinion.model, describe=description)
         return

@@ -1,0 +1,1 @@
+"""A language model that reorders a fast model's best candidates, in one request a list."""

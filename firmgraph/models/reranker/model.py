@@ -1,0 +1,171 @@
+"""The reranker: a language model reorders the best candidates of the model in use.
+
+Only its weight is saved, so it follows that model when that is trained again.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from firmgraph.domain.arguments import DEFAULT_K
+from firmgraph.domain.models import RERANKER
+from firmgraph.domain.relations import Relation, Role
+from firmgraph.domain.spellings import INVALID
+from firmgraph.llm.backend import LanguageModel
+from firmgraph.models.core.calibration import Calibration
+from firmgraph.models.core.scorer import FittedModel, TwoStageScorer, shortlist_size
+from firmgraph.models.core.shortlist import Shortlist
+from firmgraph.models.core.snapshot import Snapshot, as_pairs
+from firmgraph.models.reranker.lists import TIE_BREAK, CandidateList, ask, candidate_lists
+from firmgraph.models.reranker.prompts import Picks
+from firmgraph.models.reranker.weighting import HiddenList, Weighting
+from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.runtime.arrays import Floats, Indices, Pairs
+
+NOT_ASKED = "not asked"
+
+
+class Reply(NamedTuple):
+    candidates: Indices
+    log_odds: Floats
+    picks: Picks | None
+
+
+class Reranker(TwoStageScorer):
+    """It remembers the replies that it got, so one is made for each job."""
+
+    name = RERANKER
+    parallelises_itself = True
+
+    def __init__(self, fitted: FittedModel, first: TwoStageScorer, llm: LanguageModel) -> None:
+        super().__init__(fitted, first.snapshot, first.similarity)
+        self.first = first
+        self.llm = llm
+        self.weighting = Weighting(**fitted.metadata["weighting"])
+        self.basis = f"{first.basis}; {describe_weight(fitted)}"
+        self.replies: dict[tuple[int, Role], Reply] = {}
+        self._remarks: dict[tuple[int, ...], str] = {}
+
+    @classmethod
+    def train(
+        cls, relation: Relation, snapshot: Snapshot, similarity: SimilarityIndex
+    ) -> FittedModel:
+        raise NotImplementedError("it needs a language model, which `fit` is given")
+
+    @staticmethod
+    def fit(relation: Relation, hidden: Sequence[HiddenList], llm: LanguageModel) -> FittedModel:
+        picks = ask(llm, [each.listed for each in hidden])
+        weighting = Weighting.fit(hidden, picks)
+        metadata = {
+            "llm": llm.name,
+            "weighting": asdict(weighting),
+            "lists": len(hidden),
+            "invalid_replies": picks.count(None),
+        }
+        return FittedModel(relation, metadata=metadata)
+
+    def applied_to(self, snapshot: Snapshot, similarity: SimilarityIndex) -> Self:
+        return type(self)(self.fitted, self.first.applied_to(snapshot, similarity), self.llm)
+
+    @property
+    def link_calibration(self) -> Calibration:
+        return self.first.link_calibration
+
+    @property
+    def invalid_replies(self) -> int:
+        return sum(reply.picks is None for reply in self.replies.values())
+
+    def shortlist(self, firms: Indices, role: Role, k: int) -> Shortlist:
+        if not self.weighting.weight:
+            return self.first.shortlist(firms, role, k)
+        return self.reordered(firms, role, self.weighting, k)
+
+    def reordered(
+        self, firms: Indices, role: Role, weighting: Weighting, k: int = DEFAULT_K
+    ) -> Shortlist:
+        """The first stage's short list, with its head reordered at this weight."""
+        self._ask(firms, role)
+        shortlist = self.first.shortlist(firms, role, shortlist_size(k))
+        scores = shortlist.scores.copy()
+        calibration = self.link_calibration
+        for firm, candidates, row in zip(firms.tolist(), shortlist.candidates, scores, strict=True):
+            reply = self.replies.get((firm, role))
+            if reply and reply.picks and weighting.weight:
+                log_odds = weighting.log_odds(reply.log_odds, reply.picks)
+                slots = np.searchsorted(candidates, reply.candidates)
+                head = (log_odds - calibration.intercept) / calibration.slope
+                # The candidates that the language model did not see stay behind those that it did.
+                row += min(head.min() - row[slots].min(), 0) - TIE_BREAK / calibration.slope
+                row[slots] = head
+        return shortlist._replace(scores=scores)
+
+    def opinions(self, firms: Indices, candidates: Indices, role: Role) -> pd.DataFrame:
+        """What the language model makes of these leads. It is asked even at a weight of 0."""
+        distinct, rows = np.unique(firms, return_inverse=True)
+        scores = self.scores(as_pairs(firms, candidates, role))
+        shortlist = self.reordered(distinct, role, self.weighting)
+        leads, slots = np.nonzero(shortlist.candidates[rows] == candidates[:, None])
+        listed_scores = shortlist.scores[rows[leads], slots]
+        scores[leads] = np.where(np.isfinite(listed_scores), listed_scores, scores[leads])
+        verdicts = [
+            _verdict(self.replies.get((firm, role)), candidate)
+            for firm, candidate in zip(firms.tolist(), candidates.tolist(), strict=True)
+        ]
+        table = pd.DataFrame(verdicts, columns=["answer", "rank", "reason"])
+        table.insert(1, "probability", self.probabilities(scores))
+        return table.astype({"rank": "Int64"}).assign(basis=describe_weight(self.fitted))
+
+    def scores(self, pairs: Pairs) -> Floats:
+        """A pair outside any list has only the first stage's score."""
+        return self.first.scores(pairs)
+
+    def probabilities(self, scores: Floats) -> np.ndarray:
+        return self.first.probabilities(scores)
+
+    def predictions(self, pairs: Pairs, scores: Floats) -> pd.DataFrame:
+        return self.first.predictions(pairs, scores)
+
+    def reasons(self, pairs: Pairs) -> Iterator[str]:
+        """The graph's evidence, then the language model's own words on a pair that it picked."""
+        for (a, b), evidence in zip(pairs.tolist(), self.first.reasons(pairs), strict=True):
+            remark = self._remarks.get((a, b))
+            if not remark and self.relation.symmetric:
+                remark = self._remarks.get((b, a))
+            yield f"{evidence}; the language model says: “{remark}”" if remark else evidence
+
+    def _ask(self, firms: Indices, role: Role) -> None:
+        missing = [firm for firm in np.unique(firms).tolist() if (firm, role) not in self.replies]
+        lists = candidate_lists(self.first, np.array(missing, np.int64), role)
+        for each, picks in zip(lists, ask(self.llm, lists), strict=True):
+            self.replies[each.firm, role] = Reply(each.candidates, each.log_odds, picks)
+            self._keep_remarks(each, picks or {})
+
+    def _keep_remarks(self, listed: CandidateList, picks: Picks) -> None:
+        picked = listed.candidates[list(picks)]
+        pairs = as_pairs(np.full_like(picked, listed.firm), picked, listed.role)
+        for pair, reason in zip(pairs.tolist(), picks.values(), strict=True):
+            self._remarks.setdefault(tuple(pair), reason)
+
+
+def describe_weight(fitted: FittedModel) -> str:
+    """The language model's weight, in the words of `basis`."""
+    metadata = fitted.metadata
+    if weight := metadata["weighting"]["weight"]:
+        return f"reranked by {metadata['llm']} at weight {weight:g}"
+    cause = "it did not clearly help on hidden links" if metadata["lists"] else "too few links"
+    return f"{metadata['llm']} has weight 0 ({cause})"
+
+
+def _verdict(reply: Reply | None, candidate: int) -> tuple[str, int | None, str | None]:
+    """Whether the model picked the candidate, and if so in which place and why."""
+    if not reply or candidate not in reply.candidates:
+        return NOT_ASKED, None, None
+    if reply.picks is None:
+        return INVALID, None, None
+    for place, (index, reason) in enumerate(reply.picks.items(), 1):
+        if reply.candidates[index] == candidate:
+            return "yes", place, reason or None
+    return "no", None, None
