@@ -74,7 +74,10 @@ def candidate_pairs(scorer: Scorer, k: int) -> Candidates:
     ranks = np.zeros((len(first_rows), 2), np.int64)
     ends = (pairs[:, 1] == listed_for).astype(np.int64)
     ranks[unique_rows, ends] = np.concatenate([_ranks(r.firms) for r in rankings.values()])
-    return Candidates(pairs[first_rows], scores[first_rows], ranks)
+    # A reranker may score a pair differently on two lists, and neither list is to lose its lead.
+    best = scores[first_rows]
+    np.maximum.at(best, unique_rows, scores)
+    return Candidates(pairs[first_rows], best, ranks)
 
 
 def link_probabilities(predictions: pd.DataFrame) -> pd.DataFrame:

@@ -103,6 +103,7 @@ class State:
     def reranker(self, relation: Relation, snapshot: Snapshot) -> Reranker:
         """The configured language model over the retriever, at the weight fitted for it."""
         first = cast(TwoStageScorer, self.retriever(relation, snapshot))
+        # It has no earlier format, so nothing is ever trained again on loading.
         _, fitted = saved.load(
             self.models, RERANKER, relation, self.encoder, lambda _: first.fitted
         )

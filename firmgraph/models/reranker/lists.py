@@ -17,7 +17,7 @@ from firmgraph.models.reranker.prompts import Candidate, Picks
 from firmgraph.runtime.arrays import Floats, Indices
 from firmgraph.runtime.progress import log
 
-BYTES_PER_TOKEN = 3.8
+BYTES_PER_TOKEN = 4
 SAMPLED_FIRMS = 20
 # Reordering exchanges scores, so it could not move candidates whose scores are equal.
 TIE_BREAK = 1e-4
