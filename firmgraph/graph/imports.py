@@ -1,4 +1,4 @@
-"""Import nodes: one for each loaded table, identified by its kind and content, or correction."""
+"""Import nodes: one for each correction, and for each table or fetch, identified by its content."""
 
 from collections.abc import Sequence
 
@@ -49,6 +49,12 @@ def finish(store: Store, import_id: str, rows: int, rejected: int, report: Row) 
     mark_changed(store)
 
 
+def note_unchanged(store: Store, import_id: str) -> None:
+    """Record that a finished import has never changed the graph, so makes no prediction stale."""
+    query = "MATCH (i:Import {id: $id}) SET i.changed = datetime({epochSeconds: 0})"
+    store.write(query, id=import_id)
+
+
 def note_left_out(store: Store, import_ids: Sequence[str], lines: Sequence[str]) -> None:
     """Keep with the imports of one load a line on each of its tables that made no import."""
     if import_ids and lines:
@@ -62,9 +68,14 @@ def begin_undo(store: Store, import_id: str) -> None:
 
 
 def finish_undo(store: Store, import_id: str) -> None:
-    store.write("MATCH (s:FirmgraphSchema) SET s.last_undo = datetime()")
+    note_undo(store)
     store.write("MATCH (i:Import {id: $id}) DELETE i", id=import_id)
     mark_changed(store)
+
+
+def note_undo(store: Store) -> None:
+    """Record that facts were taken back, which makes predictions stale."""
+    store.write("MATCH (s:FirmgraphSchema) SET s.last_undo = datetime()")
 
 
 def mark_changed(store: Store) -> None:
