@@ -236,6 +236,9 @@ def test_partners_and_second_opinions_through_an_endpoint(trained, endpoint, mon
     endpoint.reply = lambda body, user: completion(reply_of([12, 2]))
     with pytest.raises(firmgraph.ModelError, match="train --model reranker"):
         trained.partners("tsmc", model="reranker")
+    untrained = trained.partners("tsmc", k=2, second_opinion="reranker")
+    assert untrained["second_answer"].tolist() == ["no", "yes"]
+    assert untrained["second_probability"].equals(untrained["probability"])
     metadata = {"llm": "scripted", "weighting": {"weight": 1}, "lists": 50}
     state = trained._state
     for role in ("supplier", "competitor", "partner"):

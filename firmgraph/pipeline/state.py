@@ -131,6 +131,9 @@ class State:
     def judge(self, model: str | ZeroShot, relation: Relation, snapshot: Snapshot) -> Judge:
         if isinstance(model, ZeroShot):
             return self.language_judge(model, relation, self.snapshot_for(relation, snapshot))
+        if model == RERANKER and not saved.model_path(self.models, model, relation).exists():
+            first = cast(TwoStageScorer, self.retriever(relation, snapshot))
+            return Reranker.unfitted(first, self.language_model())
         return self.scorer(model, relation, snapshot)
 
     def _cached(self, slot: Hashable, version: Hashable, build: Callable[[], T]) -> T:

@@ -67,6 +67,12 @@ class Reranker(TwoStageScorer):
         }
         return FittedModel(relation, metadata=metadata)
 
+    @classmethod
+    def unfitted(cls, first: TwoStageScorer, llm: LanguageModel) -> Self:
+        """With no weight, which is enough to hear the language model's opinion."""
+        metadata = {"llm": llm.name, "weighting": asdict(Weighting()), "lists": None}
+        return cls(FittedModel(first.relation, metadata=metadata), first, llm)
+
     def applied_to(self, snapshot: Snapshot, similarity: SimilarityIndex) -> Self:
         return type(self)(self.fitted, self.first.applied_to(snapshot, similarity), self.llm)
 
@@ -155,7 +161,8 @@ def describe_weight(fitted: FittedModel) -> str:
     metadata = fitted.metadata
     if weight := metadata["weighting"]["weight"]:
         return f"reranked by {metadata['llm']} at weight {weight:g}"
-    cause = "it did not clearly help on hidden links" if metadata["lists"] else "too few links"
+    causes = {None: "it has not been trained", 0: "too few links to measure it on"}
+    cause = causes.get(metadata["lists"], "it did not clearly help on hidden links")
     return f"{metadata['llm']} has weight 0 ({cause})"
 
 
