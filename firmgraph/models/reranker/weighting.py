@@ -46,13 +46,13 @@ class Weighting:
             return cls()
         first = [each.listed.log_odds for each in hidden]
         second = list(map(in_picked_order, first, picks))
-        labels = [each.is_link for each in hidden]
-        lists = np.repeat(np.arange(len(hidden)), list(map(len, labels)))
+        is_link = np.concatenate([each.is_link for each in hidden])
+        lists = np.repeat(np.arange(len(hidden)), list(map(len, first)))
         # Both stages have the same scores, in two orders, so the blend needs no scale or offset.
-        weight = Blend.fit(*map(np.concatenate, (first, second, labels)), lists).weight
+        weight = Blend.fit(np.concatenate(first), np.concatenate(second), is_link, lists).weight
         if not weight:
             return cls()
-        signs = np.where(np.concatenate(labels), 1, -1)
+        signs = np.where(is_link, 1, -1)
 
         # A list's total is fixed, so it does no harm that only lists with a link were asked.
         def loss(sharpness: float) -> float:
