@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from llm_server import completion
 from scipy.special import logit
-from support import rows
+from support import rows, table
 
 import firmgraph
 from firmgraph.domain.firms import Firm
@@ -207,7 +207,8 @@ def test_the_benchmark_masks_names_and_states_its_requests_first(monkeypatch, ca
     [
         ('```json\n{"best": [3, "1"], "reasons": {"3": "Big"}}\n```', {2: "Big", 0: ""}),
         ('<think>{"best": [2]}</think>{"best": [1, 1, 0, 4, -1, true, [2], null]}', {0: ""}),
-        ('{"best": [2, 3], "reasons": {"2": "Cut o', {1: "", 2: ""}),
+        ('{"best": [2, 3], "reasons": {"2": "Cut [of] o', {1: "", 2: ""}),
+        ('{"best": [2, 3], "reasons": {\n 2: "Big",\n 3: "Near"}}', {1: "Big", 2: "Near"}),
         ('{"best": [1], "reasons": {"1": "a”; b\\n\\u001b\\ud800"}}', {0: 'a", b'}),
         ('{"best": [1], "reasons": ["x"]}', {0: ""}),
         ('{"best": []}', {}),
@@ -259,3 +260,14 @@ def test_partners_and_second_opinions_through_an_endpoint(trained, endpoint, mon
     monkeypatch.setenv("FIRMGRAPH_LLM", "another")
     with pytest.raises(firmgraph.ModelError, match="fitted for scripted, not another"):
         trained.partners("tsmc", model="reranker")
+
+
+def test_with_too_few_links_it_is_trained_and_predicts_as_the_ranker_unasked(graph, endpoint):
+    graph.ingest(table("supplier,customer", "Alder,Birch", "Cedar,Birch", "Cedar,Dale"))
+    graph.train()
+    summary = graph.train("reranker")
+    assert rows(summary[["weight", "lists"]]) == [[0, 0]] * 3
+    assert all("too few links" in basis for basis in summary["basis"])
+    stored = [graph.predict(model)["predictions"].tolist() for model in ("ranker", "reranker")]
+    assert stored[0] == stored[1] != [0, 0]
+    assert not endpoint.requests

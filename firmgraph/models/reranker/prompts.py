@@ -1,6 +1,8 @@
 """The prompt for one list, and its reply. Users' text goes in only as JSON."""
 
+import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from firmgraph.domain.firms import Firm
@@ -38,6 +40,9 @@ REQUEST = (
     "reason of at most twelve words."
 )
 
+# Small models leave the quotes off a key that is a number.
+_BARE_KEY = re.compile(r'((?:\{|",)\s*)(\d+)(?=\s*:)')
+
 # Maps the index of each candidate that the model chose to its reason, the likeliest first.
 Picks = dict[int, str]
 
@@ -67,17 +72,17 @@ def list_prompt(snapshot: Snapshot, firm: int, role: Role, candidates: Sequence[
 
 def parse_reply(reply: str, candidate_count: int) -> Picks | None:
     """The listed candidates that the reply chooses, or None if it is of no use."""
-    fields = first_json_object(reply)
+    fields = first_json_object(_BARE_KEY.sub(r'\1"\2"', reply))
     if "best" not in fields:
-        # A reply that was cut off in its reasons still has the whole list.
-        fields = first_json_object(reply[: reply.rfind("]") + 1] + "}")
+        # A reply that was cut off or garbled in its reasons still has the whole list.
+        fields = first_json_object(reply[: reply.find("]", reply.rfind('"best"')) + 1] + "}")
     best, reasons = fields.get("best"), fields.get("reasons")
     if not isinstance(best, list):
         return None
     reasons = reasons if isinstance(reasons, dict) else {}
     listed = {str(index + 1): index for index in range(candidate_count)}
     picks = {listed[n]: _reason(reasons.get(n)) for n in map(str, best) if n in listed}
-    return picks if picks or not best else None
+    return dict(islice(picks.items(), PICKS)) if picks or not best else None
 
 
 def _fields(firm: Firm, profile_bytes: int) -> dict[str, Any]:
