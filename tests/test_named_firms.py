@@ -75,6 +75,7 @@ def test_a_chinese_report_is_read():
         ("A accounted for 10% or more of our revenue.", [None]),
         ("A accounted for 40% of accounts receivable.", [None]),
         ("A accounted for 60% of revenue in the Marine segment.", [None]),
+        ("A and Customer Z accounted for 45% of revenue.", [None]),
         ("Sales to A rose 25% in 2024.", [None]),
         ("Our five largest customers, led by A, were 70% of revenue.", [None]),
         ("A was 12% and 14% of net sales in the last two years.", [None]),
@@ -112,4 +113,4 @@ def test_a_name_beyond_what_the_classifier_reads_has_no_role():
 def test_the_training_sentences_are_well_marked():
     passage, labels = parse("{Alder|self} buys from {Birch Ltd.|s}")
     assert (passage, labels) == (("Alder buys from Birch Ltd.", [(16, 26)], [(0, 5)]), [1])
-    assert not [text for (text, _, _), _ in read_sentences() if re.search("[{}]", text)]
+    assert not [text for (text, _, _), _ in read_sentences("en") if re.search("[{}]", text)]
