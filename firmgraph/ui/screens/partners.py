@@ -173,11 +173,15 @@ def _explanation(candidate: dict[Any, Any], second_model_label: str | None) -> s
     lines = [_describe_opportunity(candidate), *candidate["reason"].split("; ")]
     if second_model_label:
         opinion = candidate["second_answer"]
+        if candidate.get("second_rank"):
+            opinion += f" (its choice {candidate['second_rank']:.0f})"
         if candidate["second_probability"] != "":
             opinion += f", {format_probability(candidate['second_probability'])}"
         if candidate["second_basis"].startswith(RANKER_ALONE):
             opinion = "none of its own, since it did not improve on the ranker in training"
         lines.append(f"Second opinion, from {second_model_label}: {opinion}")
+        if candidate.get("second_reason"):
+            lines.append(f"The language model says: “{candidate['second_reason']}”")
     if candidate["note"]:
         lines.append(f"Note: {candidate['note']}")
     return "\n".join(filter(None, lines))
