@@ -14,7 +14,12 @@ from firmgraph.reports.named_firms import LinkReader
 from firmgraph.reports.revenue_shares import revenue_shares
 from firmgraph.reports.statements import Statement
 
-KNOWN = [Firm("on", "On Holding AG"), Firm("mstr", "Strategy Inc"), Firm("hj", "宏嶺")]
+KNOWN = [
+    Firm("on", "On Holding AG"),
+    Firm("mstr", "Strategy Inc"),
+    Firm("hj", "宏嶺"),
+    Firm("q", "QTX Corp"),
+]
 
 
 def read(*paragraphs):
@@ -44,6 +49,7 @@ def test_only_other_firms_with_a_present_role_are_found():
         "If FWW cannot supply enough wafers, our revenue will fall.",
         "Sales to Hallam Stores, Inc. (“Hallam”) were 17% of net sales, and Customer B was 11%.",
         "Customers buy Kestrel Talon and our Aurel sensors from us.",
+        "We cannot sell the Talon 8 and QTX 4090 to customers in some countries.",
         "The Food and Drug Administration must approve the products that we sell.",
         "Before joining us, Ms. Okoro led purchasing at Brightwell Corp., a supplier of drills.",
     )

@@ -93,6 +93,8 @@ def test_a_language_model_may_summarise_and_judge_instead(reading, write):
     assert reading.firm("0050")["description"] == "Alder makes lithium cells."
     asked = reading.reviews()[["kind", "firm_b", "confidence"]]
     assert rows(asked) == [["collaboration", "Dogwood Power", pytest.approx(0.7, abs=0.02)]]
+    reading.undo(reading.imports()["import"].iloc[-1])
+    assert reading.reviews().empty
 
 
 @pytest.mark.parametrize(("cover", "cause"), [("FORM 10-K/A", "amendment"), ("", "no business")])

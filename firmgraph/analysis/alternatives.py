@@ -59,7 +59,8 @@ def alternatives(store: Store, id_: str, k: int, scope: LinkFilter) -> pd.DataFr
         else:
             status = "known"
         source = competitor_sources[other] if status == "known" else customer_sources.get(other)
-        customer_overlap = shared / max(len(suppliers_by_customer), 1)
+        # Smoothed, since one shared customer of one says little: a buyer buys many things.
+        customer_overlap = shared / (len(suppliers_by_customer) + 2)
         score = probability + customer_overlap + similarity + int(same_industry)
         rows.append(
             {

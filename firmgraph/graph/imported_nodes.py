@@ -53,10 +53,10 @@ def write(writer: ImportWriter, kind: Kind, rows: Sequence[tuple[int, Row]]) -> 
 
 
 def undo_import(store: Store, import_id: str) -> None:
-    """Delete every node that belongs to an import, including its votes."""
+    """Delete every node that belongs to this import alone, including its votes."""
     store.write_until_done(
-        "MATCH (:Import {id: $id})-[:KEEPS]->(n) WITH n LIMIT $limit DETACH DELETE n "
-        "RETURN count(*) AS count",
+        "MATCH (:Import {id: $id})-[:KEEPS]->(n) WHERE COUNT { ()-[:KEEPS]->(n) } = 1 "
+        "WITH n LIMIT $limit DETACH DELETE n RETURN count(*) AS count",
         id=import_id,
         limit=BATCH,
     )

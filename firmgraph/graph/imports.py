@@ -69,7 +69,7 @@ def begin_undo(store: Store, import_id: str) -> None:
 
 def finish_undo(store: Store, import_id: str) -> None:
     note_undo(store)
-    store.write("MATCH (i:Import {id: $id}) DELETE i", id=import_id)
+    store.write("MATCH (i:Import {id: $id}) DETACH DELETE i", id=import_id)
     mark_changed(store)
 
 

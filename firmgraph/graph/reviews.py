@@ -39,7 +39,8 @@ _PUT_LINK_REVIEWS = """
 UNWIND $questions AS question
 MERGE (q:Review {id: question.id}) ON CREATE SET q.asked = datetime()
 WITH q, question, q.kind IS NULL AS is_new SET q += question
-WITH q WHERE is_new MATCH (i:Import {id: $import_id}) CREATE (i)-[:KEEPS]->(q)
+WITH q WHERE is_new OR EXISTS { ()-[:KEEPS]->(q) }
+MATCH (i:Import {id: $import_id}) MERGE (i)-[:KEEPS]->(q)
 """
 # The second firm survives a merge, unless only the first has a row of its own.
 _IS_LISTED = (
@@ -92,7 +93,7 @@ def add_reviews(store: Store, questions: Sequence[Review]) -> None:
 
 
 def put_link_reviews(store: Store, questions: Mapping[Review, Row], import_id: str | None) -> None:
-    """Store reviews with their `LINK_FIELDS`. Undoing the import deletes those that are new."""
+    """Store reviews with their `LINK_FIELDS`. One goes once all its imports are undone."""
     rows = [
         question._asdict() | {"id": question.id} | {name: fields.get(name) for name in LINK_FIELDS}
         for question, fields in questions.items()

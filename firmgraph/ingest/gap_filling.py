@@ -11,6 +11,8 @@ from firmgraph.names.tickers import ticker_stems
 
 Fields = dict[str, Any]
 _TICKER = f"{identifiers.WEAK_SCHEME}:"
+# Industries compare only within one scheme, and this source has one for the whole world.
+_PREFERRED = {"industry": "listed"}
 
 
 class Gaps:
@@ -63,8 +65,12 @@ class Gaps:
         for member in members:
             for name in member.mention.stated:
                 giver = givers.setdefault(name, member)
-                is_same_source = giver.mention.fetched_from == member.mention.fetched_from
-                if is_same_source and member.source.last_load > giver.source.last_load:
+                source = member.mention.fetched_from
+                if giver.mention.fetched_from == source:
+                    is_better = member.source.last_load > giver.source.last_load
+                else:
+                    is_better = _PREFERRED.get(name) == source
+                if is_better:
                     givers[name] = member
         stated = {member: fields_of(member) for member in dict.fromkeys(givers.values())}
         for name, giver in givers.items():

@@ -26,7 +26,7 @@ def queue_links(
     """Adds a review for each link, and returns the ids of those that wait for an answer.
 
     `ids` has the graph's id of the firms that have one. A review that waits already gets the later
-    filing's evidence. Undoing the import `import_id` deletes the reviews that are new.
+    filing's evidence. Undoing the import `import_id` deletes the reviews that no other has.
     """
     best: dict[str, tuple[Review, Row]] = {}
     if unknown := {end for link in links for end in link[1:3] if not (end.id or end in ids)}:

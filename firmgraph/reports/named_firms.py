@@ -25,6 +25,7 @@ FULL_SUPPORT = 0.25
 # in five of the surest is, so by default each waits for a review.
 SUBSIDIARY_CEILING = 0.8
 # A firm is seldom both supplier and customer, so the direction with less support is doubted.
+# So is any role of a firm that is mostly called a subsidiary.
 OUTVOTED = 0.6
 
 # For each passage, a row for each of its names with the probability of each of ROLES.
@@ -145,7 +146,8 @@ def _links(firm: Organisation, verdicts: list[_Verdict]) -> Iterator[NamedFirm]:
         if role is None or (is_ownership and firm.probability < 1):
             continue
         confidence *= SUBSIDIARY_CEILING if role is Role.SUBSIDIARY else 1
-        confidence *= OUTVOTED if totals[role.opposite] > totals[role] else 1
+        if max(totals[role.opposite], totals[Role.SUBSIDIARY]) > totals[role]:
+            confidence *= OUTVOTED
         best = verdicts[probabilities.argmax()]
         share = None
         if role is Role.CUSTOMER:

@@ -23,7 +23,10 @@ _DEFINED_AS = re.compile(
 _OUR = re.compile(r"\b(?:[Oo]ur|[Ii]ts|Company['’]s) $")
 _ARTICLE = re.compile(r"\b(?:[Tt]he|[Aa]n?) [“\"]?$")
 _DEFINITION = re.compile(r"(?:\((?:the )?|, or )[“\"]?$")
-_PRODUCT = re.compile(r"[®™]| (?:segment|division|business|brand)e?s?\b")
+_PRODUCT = re.compile(
+    r"[®™]| (?:segment|division|business|brand)e?s?\b| [A-Z]?\d{2,4}\b(?![.,]\d| ?%)"
+)
+_IN_LONGER_NAME = re.compile(rf"\w,? {WORD} $")
 
 
 @dataclass(eq=False)
@@ -52,7 +55,12 @@ def find_organisations(
     common_words = set(re.findall(r"\b(?:[a-z]+|[A-Z]+s)\b", " ".join(sentences)))
     for found in organisations:
         tagged = max(spellings.get(name, 0) for name in found.names)
-        if not (found.is_own or tagged == 1 or name_key(found.names[0]).legal_forms):
+        if found.is_own or name_key(found.names[0]).legal_forms:
+            continue
+        # Even the name of a firm that the graph has may be a product's in this report.
+        if _is_used_as_product(found, sentences):
+            found.probability = 0
+        elif tagged < 1:
             is_firm = _is_used_as_firm(found, sentences, common_words)
             found.probability = is_firm * (tagged - NOISE) / (1 - NOISE)
     return [found for found in organisations if found.probability > 0 and found.places]
@@ -127,18 +135,25 @@ def _bears_own_name(name: str, own_names: Sequence[str]) -> bool:
     return False
 
 
+def _is_used_as_product(found: Organisation, sentences: Sequence[str]) -> bool:
+    """One says "our Aurel line" and "Aurel 400", but "our supplier, Aurel"."""
+    uses = sum(
+        bool(_OUR.search(sentences[index], 0, start) or _PRODUCT.match(sentences[index], end))
+        for index, (start, end) in found.places
+    )
+    in_longer_name = sum(
+        bool(_IN_LONGER_NAME.search(sentences[index], 0, start))
+        for index, (start, _) in found.places
+    )
+    return 4 * uses + 2 * in_longer_name >= len(found.places)
+
+
 def _is_used_as_firm(found: Organisation, sentences: Sequence[str], common_words: set[str]) -> bool:
     """Whether the whole report treats a name that has no legal form as another firm's."""
     name = found.names[0]
-    if PUBLIC_BODY.search(name) or not found.places:
+    if PUBLIC_BODY.search(name):
         return False
     before = [sentences[index][:start] for index, (start, _) in found.places]
-    after = [sentences[index][end:] for index, (_, end) in found.places]
-    # One says "our Aurel line", but "our supplier, Aurel".
-    if 4 * sum(map(bool, map(_OUR.search, before))) >= len(before):
-        return False
-    if 4 * sum(map(bool, map(_PRODUCT.match, after))) >= len(after):
-        return False
     # It is defined as short for something that is no firm, as in "corn syrup (HFCS)".
     if len(found.names) == 1 and name[:2].isupper() and any(map(_DEFINITION.search, before)):
         return False

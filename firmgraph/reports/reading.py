@@ -67,7 +67,7 @@ def _read(
         fields = {"id": owner.id, "name": owner.name, "description": description or ""}
         import_id = load_rows(store, Kind.FIRMS, file, [fields])
     links = found_links(document, FoundFirm(owner.name, id=owner.id), named_firms, directory)
-    waiting = queue_links(store, SOURCE, links, {})
+    waiting = queue_links(store, SOURCE, links, {}, import_id)
     return {
         "file": document.name,
         "firm": owner.id,
