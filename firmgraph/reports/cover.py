@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from edgar.documents.types import XBRLFact
 
 COVER_BLOCKS = 60
+# The form's name is within this many blocks above "Annual report pursuant to Section 13".
+TITLE_BLOCKS = 8
 MAX_NAME_CHARACTERS = 100
 # A year of 52 or 53 weeks.
 YEAR_DAYS = range(360, 375)
@@ -31,14 +33,17 @@ REVENUE_CONCEPTS = (
 )
 
 _FORM = re.compile(
-    r"(?im)^(?:annual report on )?form\s+(10|20|40) ?[-‐‑–—] ?(K(?:SB|405|T)?|F|Q)\b( ?/ ?A)?"
-    r"(?=\s*($|[(\[|]|amendment|annual|for the))"
+    r"(?im)(?:^(?:annual report on )?|\b20549[\s_]+)"
+    r"form\s+(10|20|40) ?[-‐‑–—] ?(K(?:SB|405|T)?|F|Q)\b( ?/ ?A)?"
+    r"(?=\s*($|[(\[|_☒☑☐]|amendment|annual|for the))"
 )
+_PURSUANT = re.compile(r"(?i)annual report (pursuant to|under) section 13")
 _AMENDMENT = re.compile(r"(?im)^\(?amendment no\.? ?\d+\)?$")
 _CAPTION = re.compile(
     r"(?i)[\s_|-]{0,200}(\(?exact name|\(name)\s+of\s+(the\s+)?(registrant|small business issuer)"
 )
 _FILE_NUMBER = re.compile(r"(?i)commission file (number|no\.?)[\s:#|]*[\d-]*\s*")
+_MARKUP = re.compile(r"\*\*|__|<[/a-zA-Z]|\]\(")
 _PERIOD = re.compile(
     r"(?i)year\s+ended[\s:|]+([a-z]+\s+\d\d?\s?,?\s+\d{4}|\d\d?\s+[a-z]+,?\s+\d{4})"
 )
@@ -77,7 +82,7 @@ def header_cover(header: str) -> Cover:
         return match[1].strip() if match else None
 
     return Cover(
-        registrant=value("COMPANY CONFORMED NAME"),
+        registrant=_name(value("COMPANY CONFORMED NAME")),
         cik=(value("CENTRAL INDEX KEY") or "").lstrip("0") or None,
         form=value("CONFORMED SUBMISSION TYPE"),
         filed=_date(value("FILED AS OF DATE")),
@@ -87,14 +92,16 @@ def header_cover(header: str) -> Cover:
 
 
 def printed_cover(blocks: Sequence[str]) -> Cover:
-    """What the first blocks of a report say, for one that has no inline XBRL."""
-    text = "\n".join(block[:1_000] for block in blocks[:COVER_BLOCKS])
-    form = None
-    if match := _FORM.search(text):
-        is_amendment = match[3] or _AMENDMENT.search(text)
-        form = f"{match[1]}-{match[2].upper()}{'/A' if is_amendment else ''}"
-    period = _PERIOD.search(text)
-    return Cover(_printed_registrant(text), form=form, period_end=_date(period and period[1]))
+    """What the printed cover says, for a report that has no inline XBRL."""
+    first = _cover_at(blocks, 0)
+    if first.form and first.registrant:
+        return first
+    # A letter to shareholders or a proxy statement may be bound in before the form.
+    for position, block in enumerate(blocks):
+        if _PURSUANT.search(block):
+            later = _cover_at(blocks, max(position - TITLE_BLOCKS, 0))
+            return later.filled_from(first) if later.form else first
+    return first
 
 
 def xbrl_cover(tree: HtmlElement) -> Cover:
@@ -113,7 +120,7 @@ def xbrl_cover(tree: HtmlElement) -> Cover:
     values = {fact.concept: tidy(fact.value) for fact in reversed(overall)}
     form = values.get("dei:DocumentType")
     return Cover(
-        registrant=values.get("dei:EntityRegistrantName"),
+        registrant=_name(values.get("dei:EntityRegistrantName")),
         cik=values.get("dei:EntityCentralIndexKey", "").lstrip("0") or None,
         tickers=_common_tickers(facts),
         form=form,
@@ -122,17 +129,34 @@ def xbrl_cover(tree: HtmlElement) -> Cover:
     )
 
 
+def _cover_at(blocks: Sequence[str], start: int) -> Cover:
+    text = "\n".join(block[:1_000] for block in blocks[start : start + COVER_BLOCKS])
+    form = None
+    if match := _FORM.search(text):
+        is_amendment = match[3] or _AMENDMENT.search(text)
+        form = f"{match[1]}-{match[2].upper()}{'/A' if is_amendment else ''}"
+    period = _PERIOD.search(text)
+    return Cover(_printed_registrant(text), form=form, period_end=_date(period and period[1]))
+
+
+def _name(text: str | None) -> str | None:
+    """The text as a registrant's name, or None if it has no letters or has markup inside."""
+    name = (text or "").strip("#*_>|• ")
+    return name if any(map(str.isalpha, name)) and not _MARKUP.search(name) else None
+
+
 def _printed_registrant(text: str) -> str | None:
     """The name above its caption, or else the one after the Commission file number."""
     if caption := _CAPTION.search(text):
         line = text[: caption.start()].rpartition("\n")[2]
-        name = _FILE_NUMBER.split(line)[-1].strip()
-        if 1 < len(name) <= MAX_NAME_CHARACTERS:
+        name = _name(_FILE_NUMBER.split(line)[-1])
+        if name and 1 < len(name) <= MAX_NAME_CHARACTERS:
             return name
     number = _FILE_NUMBER.search(text)
     for line in text[number.end() :].splitlines()[:3] if number else ():
-        if len(line) <= MAX_NAME_CHARACTERS and not name_key(line).is_bare:
-            return line
+        name = _name(line)
+        if name and len(name) <= MAX_NAME_CHARACTERS and not name_key(name).is_bare:
+            return name
     return None
 
 

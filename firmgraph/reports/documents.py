@@ -1,4 +1,4 @@
-"""An annual report in HTML, text or PDF, as its cover, business section and paragraphs."""
+"""An annual report in HTML, text, Markdown or PDF, as its cover, business section and paragraphs."""
 
 import datetime
 import html
@@ -16,6 +16,7 @@ from firmgraph.errors import InputError
 from firmgraph.reports.cover import Cover, Revenue, header_cover, printed_cover, xbrl_cover
 from firmgraph.reports.edgar_folders import keep_edgartools_in_our_cache
 from firmgraph.reports.html_pages import html_pages
+from firmgraph.reports.markdown_pages import is_markdown, markdown_pages
 from firmgraph.reports.paragraphs import Page, clean_paragraphs, text_pages
 from firmgraph.reports.sections import business_section
 from firmgraph.tables.decoding import check_size, read_text
@@ -91,14 +92,17 @@ def parse_document(name: str, text: str, is_html: bool, known: Cover | None = No
     if submission := _SUBMISSION.match(text):
         header, text = header_cover(submission[1]), submission[2]
     markup = None
+    read_pages = text_pages
     if wrapped := _WRAPPED_TEXT.match(text):
         text = wrapped[1]
+    elif not (is_html or submission) and is_markdown(name, text):
+        read_pages = markdown_pages
     elif page := _HTML.search(text):
         markup = page[0]
     elif is_html or (submission and _BLOCK_END.search(text)):
         markup = text
     if markup is None:
-        pages, tagged = text_pages(html.unescape(text) if submission else text), Cover()
+        pages, tagged = read_pages(html.unescape(text) if submission else text), Cover()
     else:
         pages, tagged = _read_html(markup)
     blocks = [block for page in pages for block in page]

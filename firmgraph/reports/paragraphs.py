@@ -24,6 +24,7 @@ MIN_WRAPPED_WIDTH = 20
 Page = list[str]
 
 ITEM_HEADING = re.compile(r"(?i)(?:part [iv]+\W*)?item[ s]*\d+[a-k]?(?![a-z\d])")
+PAGE_BREAK = re.compile(r"(?im)\f|<page>|^[ \t]*- ?\d{1,3} ?-[ \t\r]*$")
 _INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\xad\u200b\ufeff\ufffe]")
 _MARKS = "•●◦○▪■□‣∙·♦◆❖➢➤►\x95\uf0a7\uf0b7\uf0d8"
 _LEADING_BULLET = re.compile(rf"^(?:[{_MARKS}] ?|[-–—*] (?=[^\W\d]))")
@@ -33,7 +34,6 @@ _BULLET_CELL = re.compile(rf"[{_MARKS}§Øüloqn*–—-]")
 _LABEL_CELL = re.compile(r"(?i)item ?\d+[a-k]?\W?|\(?(\d{1,2}|[a-z]|[ivx]+)[.)]")
 _SPLIT_AMOUNT = re.compile(r"(?<=[$€£¥(]) \| | \| (?=[)%])")
 _COLUMN_GAP = re.compile(r"(?<=\S)(?: {4,}|\s*\t\s*| ?\.{4,} *)(?=\S)")
-_PAGE_BREAK = re.compile(r"(?im)\f|<page>|^[ \t]*- ?\d{1,3} ?-[ \t\r]*$")
 _RULE = re.compile(r"[-—_=*\s]*|(?:\s*</?(?i:table|caption|s|c|fn)>)+\s*")
 _PAGE_NUMBER = re.compile(
     r"(?i)[-–— ]*(page )?([a-z]{1,2} ?- ?)?(\d{1,3}|[ivx]{1,5})( ?(of|/) ?(f-)?\d+)?[-–—. ]*"
@@ -61,7 +61,7 @@ def table_row(cells: Iterable[str]) -> str:
 
 def text_pages(text: str) -> list[Page]:
     """The pages of plain text, which form feeds, EDGAR's page tags or page numbers divide."""
-    return [_unwrapped(page.strip().splitlines()) for page in _PAGE_BREAK.split(text)]
+    return [_unwrapped(page.strip().splitlines()) for page in PAGE_BREAK.split(text)]
 
 
 def clean_paragraphs(pages: Sequence[Page]) -> list[str]:

@@ -14,6 +14,8 @@ from firmgraph.runtime.progress import log
 
 # An entry in a table of contents, or a pointer to an exhibit, is shorter.
 MIN_SECTION_CHARACTERS = 200
+# With this many warnings of harm, text that should have ended at Item 1A has gone on into it.
+MIN_RISK_WARNINGS = 5
 
 _ITEM = r"(?i)(?:part i\W*)?item[ s]*"
 # For each form: the item's number, its heading, and the headings that may follow it.
@@ -29,6 +31,11 @@ _ITEMS = {
         re.compile(_ITEM + r"(4\W?a\W*unresolved|5(?![a-z\d]))"),
     ),
 }
+# What follows the heading in a table of contents: a page, or a range of them.
+_PAGES = re.compile(r"\d{1,3}(\W{1,3}\d{1,3})?")
+_RISK_HEADING = re.compile(r"(?i)\W*(item\W*)?([1Il]\W?a\W*)?risk factors\W*\d*")
+_ITEM_AFTER_RISKS = re.compile(_ITEM + r"1\W?[bc]")
+_RISK_WARNING = re.compile(r"(?i)\b(could|may|would)\b[^.]{0,60}\b(adverse|harm)")
 
 
 def business_section(form: str | None, paragraphs: Sequence[str], html: str | None) -> str | None:
@@ -70,13 +77,25 @@ def _by_headings(form: str, paragraphs: Sequence[str]) -> str:
     sections = [""]
     start = None
     for position, paragraph in enumerate(paragraphs):
-        if start is None and heading.match(paragraph):
-            start = position
-        elif start is not None and next_heading.match(paragraph):
-            sections.append(_after_heading(heading, paragraphs[start:position]))
+        if start is None:
+            match = heading.match(paragraph)
+            if match and not _PAGES.fullmatch(paragraph, match.end()):
+                start = position
+        elif next_heading.match(paragraph):
+            section = _after_heading(heading, paragraphs[start:position])
+            if not _runs_into_risks(section, paragraph):
+                sections.append(section)
             start = None
     # The table of contents has the same headings.
     return max(sections, key=_prose_length)
+
+
+def _runs_into_risks(section: str, next_heading: str) -> bool:
+    """Whether the heading of Item 1A was missed. Before 2005, the risks were part of Item 1."""
+    if not _ITEM_AFTER_RISKS.match(next_heading):
+        return False
+    has_heading = any(map(_RISK_HEADING.fullmatch, section.splitlines()))
+    return has_heading or len(_RISK_WARNING.findall(section)) >= MIN_RISK_WARNINGS
 
 
 def _prose_length(section: str) -> int:
