@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 from edgar_server import annual_report
 
+from firmgraph.reports.cover import header_cover, printed_cover
 from firmgraph.reports.documents import parse_document, read_document, sentences
 from firmgraph.reports.profiles import best_effort_profile, profile
 from firmgraph.reports.summaries import describe_firm
@@ -188,3 +189,107 @@ def test_a_report_on_no_form_gets_a_best_effort():
     document = text_report(text)
     assert (document.form, document.business_section, profile(document)) == (None, None, None)
     assert best_effort_profile(document) == wanted
+
+
+@pytest.mark.parametrize("file", ["a.md", "a.txt"])
+def test_markdown_gives_the_cover_the_section_and_clean_paragraphs(write, file):
+    text = rf"""{{0}}------------------------------------------------
+
+# **SECURITIES AND EXCHANGE COMMISSION Washington, D.C. 20549 FORM 10-K**
+
+# **ALDER CELLS, INC.**
+
+**(Exact name of registrant as specified in its charter)**
+
+#### <span id="page-1-0"></span>**ITEM 1.** *BUSINESS*
+
+{BUSINESS}
+
+![](_page_1_Picture_2.jpeg)
+
+We paid \$4 million to [Fir Ltd](#page-2-0), which has supplied us since
+
+7
+
+{{1}}------------------------------------------------
+
+our first year**.**
+
+- Elm Inc.; and
+- § Yew AG.
+**Customers**
+
+1. Oak Ferries
+
+| Name             |    | Sales |
+|------------------|----|-------|
+| Birch<br>Coaches | \$ | 12    |
+
+## **ITEM 1A. RISK FACTORS**
+"""
+    document = read_document(write(file, text), None)
+    assert (document.registrant, document.form) == ("ALDER CELLS, INC.", "10-K")
+    assert document.business_section.splitlines() == [
+        BUSINESS,
+        "We paid $4 million to Fir Ltd, which has supplied us since our first year.",
+        "• Elm Inc.; and",
+        "• Yew AG.",
+        "Customers",
+        "1. Oak Ferries",
+        "Name | Sales",
+        "Birch Coaches | $12",
+    ]
+
+
+def test_footnote_marks_do_not_make_plain_text_markdown():
+    lines = [*SECTION.splitlines(), "# Less than 1%.", "** Filed with this report."]
+    assert text_report("\n".join(lines)).paragraphs == lines
+
+
+@pytest.mark.parametrize(
+    ("line", "name"), [("**", None), ("1-234", None), ("<b>Alder</b>", None), ("# **3A**", "3A")]
+)
+def test_a_registrant_has_letters_and_no_markup(line, name):
+    assert printed_cover([line, "(Exact name of registrant)"]).registrant == name
+    assert header_cover(f"COMPANY CONFORMED NAME: {line}").registrant == name
+
+
+def test_a_cover_is_found_after_a_letter_to_shareholders():
+    cover = printed_cover(
+        [
+            *["It was a good year."] * 100,
+            *["FORM 10-K", "Annual report pursuant to Section 13 for the year ended May 31, 2024"],
+            *["Alder Co.", "(Exact name of registrant)"],
+        ]
+    )
+    assert (cover.registrant, cover.form) == ("Alder Co.", "10-K")
+    assert cover.period_end == date(2024, 5, 31)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Item 1. Business 3", "Our plants 5", BUSINESS, "Item 2. Properties"],
+        ["Item 1. Business", BUSINESS, "Risk Factors", "Item 1B. Staff Comments"],
+        ["Item 1. Business", BUSINESS, "A flood could harm us. " * 5, "Item 1B. Staff Comments"],
+    ],
+)
+def test_a_section_from_a_contents_entry_or_into_the_risks_is_not_found(lines):
+    assert text_report("\n\n".join(["FORM 10-K", *lines])).business_section is None
+
+
+@pytest.mark.parametrize(
+    "lead",
+    [
+        "We make cells that let a bus driver hope to see the depot again.",
+        'Alder Inc., which we refer to in this report as "Alder" or "we", is a battery company.',
+    ],
+)
+def test_a_profile_opens_with_what_the_firm_is(lead):
+    aside = "We also design, make and sell mugs, caps, pens, bags and posters."
+    lines = [
+        *["FORM 10-K", "Alder Inc.", "(Exact name of registrant)", "Item 1. Business"],
+        "Our shares are listed on a stock exchange, where brokers offer, buy and sell them.",
+        *[lead, aside, "Item 2. Properties"],
+    ]
+    assert profile(text_report("\n\n".join(lines))) == f"{lead} {aside}"

@@ -1,4 +1,4 @@
-"""An annual report in HTML, text, Markdown or PDF, as its cover, business section and paragraphs."""
+"""A report in HTML, text, Markdown or PDF, as its cover, business section and paragraphs."""
 
 import datetime
 import html

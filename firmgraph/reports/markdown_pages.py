@@ -25,6 +25,8 @@ _ITEM_BEFORE_MARGIN = re.compile(r"(?m)^[ \t]*[-*+] .*\n(?=\S)")
 _SECOND_BULLET = re.compile(r"(?m)^([ \t]*[-*+] )[§Øü◾] (?!\d)")
 # and may write each table as a whole HTML page.
 _PAGE_TAG = re.compile(r"(?i)</?(html|body)>")
+# CommonMark would print the stars of a bold full stop that follows a word.
+_BOLD_PUNCTUATION = re.compile(r"(?<=\w)\*\*([.,:;—]+)\*\*")
 # Indented text in a report is not code.
 _PARSER = MarkdownIt("commonmark").enable("table").disable("code")
 
@@ -38,7 +40,7 @@ def is_markdown(name: str, text: str) -> bool:
 def markdown_pages(text: str) -> list[Page]:
     text = _PAGE_BREAK.sub("\n\n---\n\n", _PAGE_TAG.sub("", text))
     text = _SECOND_BULLET.sub(r"\1", _ITEM_BEFORE_MARGIN.sub("\\g<0>\n", text))
-    tokens = _PARSER.parse(text)
+    tokens = _PARSER.parse(_BOLD_PUNCTUATION.sub(r"\1", text))
     _restyle(tokens)
     markup = _PARSER.renderer.render(tokens, _PARSER.options, {})
     return html_pages(lxml.html.document_fromstring(f"<html><body>{markup}</body></html>"))

@@ -16,6 +16,10 @@ SENTENCE_WORDS = range(6, 81)
 CHINESE_CHARACTERS_PER_WORD = 1.7
 # A section starts with what matters most. A sentence this far in has lost half of that advantage.
 HALF_WEIGHT_POSITION = 12
+# The sentence that says what the firm is comes among this many,
+LEAD_SENTENCES = 15
+# and this many after it usually go on with the overview.
+OVERVIEW_SENTENCES = 10
 MIN_SCORE = 1.0
 GOOD_SCORE = 3.0
 # A sentence is a repetition if this share of its longer words has been used.
@@ -31,7 +35,8 @@ _IS_A = _any_of(
     r"(is|are) (now |today )?(an?|the|one of the|among the) ([\w,’'-]+ ){0,8}?(company|corporation|"
     r"maker|producer|provider|supplier|distributor|retailer|seller|developer|operator|leader|firm|"
     r"manufacturer|bank|insurer|partnership|service)s?\b",
-    r"engage[sd]? (primarily |principally )?in|(principal|primary|main|core) (business|activit)",
+    r"(?<!to )engage[sd]? (primarily |principally )?in",
+    r"(principal|primary|main|core) (business|activit)",
     r"specializ(es?|ing) in|segment (is focused on|includes)",
     "主要从事|主要從事|主营业务|主營業務|主要业务|主要業務|专注于|專注於",
 )
@@ -42,7 +47,7 @@ _MAKES = _any_of(
     "生产|生產|制造|製造|研发|研發|设计|設計|提供|主要产品|主要產品",
 )
 _FOR_WHOM = _any_of(
-    r"(customers|clients|end markets) (are|include|consist|range)",
+    r"(customers|clients|end markets) (are(?! \w+ing\b)|include|consist|range)",
     r"(sells?|sold|markets?|marketed|distributed)\b[^.;]{0,80} (to|through)\b",
     r"(serves?|serving) [^.;]{0,60}(customers|markets|industries|consumers|clients)",
     r"(products|solutions) are used (in|by) |客户(包括|主要|为)|客戶(包括|主要|為)|[应應]用[于於]",
@@ -54,15 +59,26 @@ _FROM_WHAT = _any_of(
     r"(suppliers|vendors|foundries|materials|components)",
     r"manufactured by|contract manufacturers|原材?料(包括|主要|为|為)|主要原材?料",
 )
-_THE_FIRM = r"(we|our|the (company|group|partnership))\b|本?公司|本?集[团團]"
+_THE_FIRM = (
+    r"(we|our|the (company|group|partnership|bank|[\w &]{1,40} segment))\b|本?公司|本?集[团團]"
+)
+_DEFINES = re.compile(r"^(?!Our )(\S+ ){1,4}(is|are) (an?|the|one of) ")
+# The clause that gives the firm its short names is no reason to pass over the sentence.
+_SHORT_NAMES = re.compile(r"\([^()]*[\"“][^()]*\)|which we refer to .{0,120}[\"”],?(?= (is|are) )")
+# Such a sentence needs another before it.
+_ADDS = re.compile(r"(\S+ ){1,3}also\b")
 # Such a sentence argues a point, and does not describe.
 _ARGUES = re.compile(r"(Although|Because|As|While|If|When|Unlike|Since|Prior|Following|On|In)\b")
 _BOILERPLATE = _any_of(
     r"forward-looking|www\.|https?:|web ?site|form (10-K|20-F)|(annual|this) report|SEC\b",
-    r"see\b|refers? to|item \d|note \d|incorporated (herein )?by reference|(table|chart)s?\b",
+    r"(?<!to )see\b|refers? to|item \d|note \d|incorporated (herein )?by reference",
+    r"(table|chart)s?\b|patents|intellectual property|^Our (class \w )?common stock",
     r"(described|discussed|set forth|listed|shown|noted) (\w+ )?(below|above|in|under)",
-    r"following\b(?!.*:)|^Our (mission|vision|purpose) is|patents|intellectual property",
+    r"following\b(?!.*:)|^Our (mission|vision|purpose) is|^We believe",
     r"(may|might|could|would|cannot)\b|no assurance|adverse|risks? (of|that)|unless the context",
+    r"(listed|traded|trades) on|under the (\w+ )?symbol|(corporate|executive) offices?\b|M[rs]\. ",
+    r"our ability to|we face|trade name|telephone number|check mark|pages \d",
+    r"(is|are) an? \w+ (corporation|business) (formed|founded|organized|incorporated)",
     r"前瞻性|详见|詳見|参见|請參|本报告|本報告|年度报告|年報|不适用|保证|保證",
 )
 _SALES_TALK = _any_of(
@@ -108,6 +124,9 @@ class _Sentence(NamedTuple):
     makes: float
     sells_to: float
     buys: float
+    # Whether the firm is its subject, and whether it speaks of the firm at all.
+    is_about_firm: bool
+    mentions_firm: bool
 
 
 def profile(document: Document) -> str | None:
@@ -142,26 +161,45 @@ def _from_business_heading(paragraphs: Sequence[str]) -> Sequence[str]:
 def _extract(paragraphs: Sequence[str], document: Document) -> str | None:
     own_name = map(re.escape, core_words(document.registrant)[:1] if document.registrant else [])
     candidates = list(_scored_sentences(paragraphs, _any_of(_THE_FIRM, *own_name)))
-    by_makes = sorted(candidates, key=lambda sentence: -sentence.makes)
-    chosen: list[_Sentence] = []
+    if max((sentence.makes for sentence in candidates), default=0) < MIN_SCORE:
+        return None
+    lead = _lead(candidates)
+    overview_end = lead.position + OVERVIEW_SENTENCES
+    # Past the overview, a sentence that leaves the firm out is about its industry or the law.
+    candidates = [
+        sentence
+        for sentence in candidates
+        if sentence.position <= overview_end or sentence.mentions_firm
+    ]
+    chosen = [lead]
 
     def take(sentence: _Sentence) -> None:
         fits = sum(other.words for other in chosen) + sentence.words <= MAX_WORDS
         if fits and not _repeats(sentence, chosen):
             chosen.append(sentence)
 
-    if not by_makes or by_makes[0].makes < MIN_SCORE:
-        return None
-    take(by_makes[0])
     if (best := max(candidates, key=lambda sentence: sentence.sells_to)).sells_to >= MIN_SCORE:
         take(best)
     if (best := max(candidates, key=lambda sentence: sentence.buys)).buys >= MIN_SCORE:
         take(best)
-    for sentence in by_makes:
+    for sentence in sorted(candidates, key=lambda sentence: -sentence.makes):
         is_short = sum(other.words for other in chosen) < MIN_WORDS
-        if sentence.makes >= GOOD_SCORE or (is_short and sentence.makes >= MIN_SCORE):
+        is_in_overview = sentence.position <= overview_end
+        is_near = is_in_overview or sentence.is_about_firm
+        if sentence.makes >= (MIN_SCORE if is_short and is_near else GOOD_SCORE):
             take(sentence)
-    return re.sub("(?<=[。！？]) ", "", " ".join(sentence.text for sentence in sorted(chosen)))
+    ordered = [lead, *sorted(chosen[1:])]
+    return re.sub("(?<=[。！？]) ", "", " ".join(sentence.text for sentence in ordered))
+
+
+def _lead(candidates: Sequence[_Sentence]) -> _Sentence:
+    """The first sentence that says what the firm is or does, or else the best one."""
+    for sentence in candidates[:LEAD_SENTENCES]:
+        describes = any(cue.search(sentence.text) for cue in (_DEFINES, _IS_A, _MAKES))
+        can_open = sentence.is_about_firm and not _ADDS.match(sentence.text)
+        if describes and can_open and sentence.makes >= MIN_SCORE:
+            return sentence
+    return max(candidates, key=lambda sentence: (not _ADDS.match(sentence.text), sentence.makes))
 
 
 def _scored_sentences(paragraphs: Sequence[str], firm: re.Pattern[str]) -> Iterator[_Sentence]:
@@ -174,9 +212,7 @@ def _scored_sentences(paragraphs: Sequence[str], firm: re.Pattern[str]) -> Itera
         elif CELL_SEPARATOR not in paragraph and not paragraph.startswith(BULLET):
             for index, text in enumerate(whole_sentences(paragraph)):
                 if _can_stand_alone(text):
-                    is_subject = bool(firm.match(text.removeprefix("The ")) or firm.match(text))
-                    bonus = is_subject + (index == 0) / 2 - 5 * is_off_topic
-                    yield _scored(position, text, bonus)
+                    yield _scored(position, text, firm, (index == 0) / 2 - 5 * is_off_topic)
                     position += 1
 
 
@@ -185,15 +221,17 @@ def _can_stand_alone(text: str) -> bool:
     if not is_whole or round(_words(text)) not in SENTENCE_WORDS:
         return False
     has_open_quotation = text.count('"') % 2 or text.count("“") != text.count("”")
+    text = _SHORT_NAMES.sub("", text)
     return not (has_open_quotation or _BOILERPLATE.search(text) or _REFERS_BACK.match(text))
 
 
-def _scored(position: int, text: str, bonus: float) -> _Sentence:
+def _scored(position: int, text: str, firm: re.Pattern[str], bonus: float) -> _Sentence:
+    is_about_firm = bool(firm.match(text.removeprefix("The ")) or firm.match(text))
     earliness = HALF_WEIGHT_POSITION / (HALF_WEIGHT_POSITION + position)
     # A list of things is concrete.
     concreteness = min(len(re.findall("[,;、]", text)), 4) / 4
     penalty = 2 * len(_SALES_TALK.findall(text)) + min(len(_HISTORY_OR_FIGURES.findall(text)), 2)
-    base = bonus + concreteness - penalty - bool(_ARGUES.match(text))
+    base = bonus + is_about_firm + concreteness - penalty - bool(_ARGUES.match(text))
     cues = 2 * bool(_IS_A.search(text)) + min(len(_MAKES.findall(text)), 2)
     return _Sentence(
         position,
@@ -202,6 +240,8 @@ def _scored(position: int, text: str, bonus: float) -> _Sentence:
         makes=base + 3 * earliness + cues * (0.4 + earliness) - (0 if cues else 1.5),
         sells_to=base + earliness if _FOR_WHOM.search(text) else 0,
         buys=base + 0.5 + ("raw material" in text.lower()) if _FROM_WHAT.search(text) else 0,
+        is_about_firm=is_about_firm,
+        mentions_firm=bool(firm.search(text)),
     )
 
 
