@@ -9,10 +9,11 @@ from support import facts, rows, table
 from firmgraph.cli.corrections import review
 from firmgraph.domain.findings import FoundFirm, FoundLink
 from firmgraph.domain.kinds import Kind
-from firmgraph.domain.relations import Relation
+from firmgraph.domain.relations import Relation, Role
 from firmgraph.errors import InputError
 from firmgraph.graph import claims, periods
 from firmgraph.ingest.link_reviews import queue_links, without_rejected
+from firmgraph.pipeline.state import State
 
 SUPPLY = Kind.of(Relation.SUPPLY)
 
@@ -136,3 +137,25 @@ def test_evidence_outlives_a_merge_and_an_export(graph, tmp_path):
     graph._store.write("MATCH (n) WHERE NOT n:FirmgraphSchema DETACH DELETE n")
     assert graph.ingest(tmp_path / "out").rejected.empty
     assert (facts(graph), rows(graph.reviews())) == (stored, asked)
+
+
+def test_a_snapshot_knows_the_links_that_rest_on_a_filing_alone(graph):
+    filed = "evidence_source,evidence_filed"
+    graph.ingest(
+        table(
+            f"supplier,customer,end,{filed}",
+            *("a1,b1,,sec,2024-03-01", "c1,b1,,sec,2024-03-01", "c1,b1,,,"),
+            *("d1,b1,2021-12-31,,", "d1,b1,,report,2024-03-01", "e1,b1,,gleif,"),
+        ),
+    )
+    pairs = "a1,c1,supply,sec,", "a1,d1,supply,sec,", "d1,a1,capital,,"
+    graph.ingest(table(f"firm_a,firm_b,type,{filed}", *pairs), kind="collaborations")
+    snapshot = State(graph._store).snapshot()
+
+    def marked(seen, role):
+        names = [firm.name for firm in seen.firms]
+        return {(names[a], names[b]) for each, a, b in seen.from_filings if each is role}
+
+    assert marked(snapshot, Role.CUSTOMER) == {("a1", "b1"), ("d1", "b1")}
+    assert marked(snapshot.until(0), Role.CUSTOMER) == {("a1", "b1")}
+    assert marked(snapshot, Role.PARTNER) == {("a1", "c1"), ("c1", "a1")}

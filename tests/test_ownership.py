@@ -122,3 +122,14 @@ def test_its_links_are_dated_corrected_merged_and_drawn_and_no_model_sees_them(g
     graph.remove_link("b", "c", "ownership")
     graph.merge("d", "a")
     assert shares() == [["owner", "d", 0.75]]
+
+
+def test_owners_of_more_than_a_whole_firm_are_noted(graph):
+    def notes(*lines):
+        return graph.ingest(table("owner,subsidiary,share,end", *lines)).files["notes"].item()
+
+    sold = "Alder,Cedar,80%,2020-12-31", "Birch,Cedar,70%,"
+    assert "100%" not in notes(*sold, "Alder,Dale,50.1%,", "Birch,Dale,50%,")
+    said = notes("Alder,Elm,80%,", "Birch,Elm,70%,", "Gorse,Cedar,40%,")
+    assert "more than 100%: 2, such as Elm (150%)." in said
+    assert "100%" not in notes("Alder,Hazel,10%,")

@@ -4,6 +4,7 @@ import random
 import re
 import zlib
 from collections import Counter
+from datetime import date
 from itertools import permutations
 from pathlib import Path
 
@@ -13,10 +14,12 @@ import pytest
 
 import firmgraph
 from firmgraph.domain.firms import Firm
-from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
+from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation, Role
 from firmgraph.models.core.labelled import COLUMNS, LabelledSnapshot
-from firmgraph.models.core.reasons import NO_EVIDENCE, Reasons
+from firmgraph.models.core.periods import day_number
+from firmgraph.models.core.reasons import MARK, NO_EVIDENCE, Reasons
 from firmgraph.models.core.snapshot import Snapshot
+from firmgraph.models.reranker.prompts import Candidate, list_prompt
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.text.similarity import SimilarityIndex
 
@@ -62,7 +65,7 @@ def long_words(text):
 class World:
     """A graph as sets of pairs of names."""
 
-    def __init__(self, firms, links, periods=(), annotated=()):
+    def __init__(self, firms, links, periods=(), annotated=(), filed=None):
         self.firms = {firm.name: firm for firm in firms}
         self.now = {r: self._orders(r, pairs) for r, pairs in links.items()}
         self.ended = {relation: {} for relation in PREDICTED_RELATIONS}
@@ -77,7 +80,8 @@ class World:
             for is_annotation, pairs in ((False, links[COLLABORATION]), (True, annotated))
             for a, b in pairs
         ]
-        self.snapshot = LabelledSnapshot.from_rows(Snapshot.from_ids(firms, links, dated), labels)
+        snapshot = Snapshot.from_ids(firms, links, dated, filed)
+        self.snapshot = LabelledSnapshot.from_rows(snapshot, labels)
         similarity = SimilarityIndex.build(self.snapshot.firms, WordEncoder("words", None))
         self._reasons = Reasons(self.snapshot, similarity)
         self._name = "|".join(map(re.escape, sorted(self.firms, key=len, reverse=True)))
@@ -225,7 +229,7 @@ class World:
         )
 
 
-def random_world(seed, profile_share):
+def random_world(seed, profile_share, filed=None):
     rng = random.Random(seed)
     names = ["Shell", "Nvidia", "Acme, Inc.", *(f"Firm{i}" for i in range(15))]
 
@@ -248,7 +252,7 @@ def random_world(seed, profile_share):
         for relation in (SUPPLY, COMPETITOR)
         for a, b in pairs(6) * 2 + links[relation][:3]
     ]
-    return World(list(map(firm, names)), links, periods, annotated=pairs(30))
+    return World(list(map(firm, names)), links, periods, annotated=pairs(30), filed=filed)
 
 
 def test_every_reason_is_true_of_random_dated_graphs():
@@ -349,3 +353,50 @@ def test_the_least_unlike_firm_is_not_called_like():
     unlike, like = world.explain(SUPPLY, [("E", "C"), ("E", "D")])
     assert " like " not in unlike
     assert like.startswith("E supplies 1 firm like D: A")
+
+
+def test_every_piece_of_evidence_that_cites_a_link_from_a_filing_says_so():
+    plain = random_world(0, profile_share=0.7)
+    filed = {r: [(a, b, "../..") for a, b in links] for r, links in plain.ever.items()}
+    marked = random_world(0, profile_share=0.7, filed=filed)
+    assert marked.snapshot.fingerprint == plain.snapshot.fingerprint
+    pairs = list(permutations(plain.firms, 2))
+    cites_a_link = re.compile(f"{'|'.join(VERBS)}|both supply|they share| known ")
+    for relation in PREDICTED_RELATIONS:
+        texts = ["; ".join(world.explain(relation, pairs)) for world in (plain, marked)]
+        assert re.sub(r" \(from (a filing|filings)\)", "", texts[1]) == texts[0]
+        for part in texts[1].split("; "):
+            assert len(MARK.findall(part)) == len(cites_a_link.findall(part)), part
+
+
+def test_only_links_from_filings_are_marked_also_with_links_hidden_and_in_the_past():
+    links = {SUPPLY: ["AD", "BD", "CD", "DA"], COMPETITOR: ["AE"], COLLABORATION: []}
+    filed = {SUPPLY: [("A", "D", "../.."), ("B", "D", "2023-03-01/..")]}
+    firms = [Firm(name, name) for name in "ABCDEF"]
+    world = World(firms, links, filed=filed)
+    similarity = SimilarityIndex.build(firms, WordEncoder("words", None))
+
+    def count_in(snapshot):
+        (reason,) = Reasons(snapshot, similarity).explain(SUPPLY, np.array([[5, 3]]))
+        return reason.removeprefix(f"{NO_EVIDENCE}; D has ")
+
+    snapshot = world.snapshot
+    assert count_in(snapshot) == "3 known suppliers (2 from filings)"
+    assert count_in(snapshot.without_links_of(np.array([2]))) == "2 known suppliers (from filings)"
+    earlier = snapshot.until(day_number(date(2020, 1, 1)))
+    assert count_in(earlier) == "3 known suppliers (1 from a filing)"
+    assert world.explain(SUPPLY, ["ED", "DE", "DC"]) == [
+        "D buys from 1 competitor of E (from a filing): A",
+        "D supplies 1 competitor of E: A",
+        "C supplies D",
+    ]
+    rivals = World(firms, links, filed={COMPETITOR: [("E", "A", "../..")]})
+    assert rivals.explain(SUPPLY, ["DE"]) == ["D supplies 1 competitor of E (from a filing): A"]
+
+    long = f"{'Alder ' * 25}supplies D"
+    evidence = [f"{long} (from a filing)", f"{long}; A supplies D (from a filing)"]
+    prompt = list_prompt(snapshot, 3, Role.SUPPLIER, [Candidate(4, text) for text in evidence])
+    firm, _, cut_short, left_out, *_ = prompt.splitlines()
+    assert re.findall(r"(\w) \(from a filing\)", firm) == ["A", "B"]
+    assert "filing" in cut_short
+    assert "filing" not in left_out

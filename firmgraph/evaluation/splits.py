@@ -44,7 +44,9 @@ class Split:
         # The first of one fixed order, so that a larger sample contains every smaller one.
         kept = np.sort(np.random.default_rng(0).permutation(len(links))[: self.max_links])
         few = {relation: pairs[:0] for relation, pairs in seen.links.items()}
-        undated = Snapshot(seen.firms, few | {self.relation: links[kept]})
+        undated = Snapshot(
+            seen.firms, few | {self.relation: links[kept]}, filing_periods=seen.filing_periods
+        )
         periods = seen.periods.get(self.relation)
         if not periods or not (is_kept := undated.has_link(self.relation, periods.pairs)).any():
             return undated

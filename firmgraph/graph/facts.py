@@ -3,15 +3,19 @@
 from collections.abc import Iterable
 from typing import Any
 
+from firmgraph.domain.evidence import FILING_SOURCES, READ_FROM
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.labels import PAIR_DIRECTIONS
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
-from firmgraph.graph.cypher import cypher_map, holds_on
+from firmgraph.graph.cypher import cypher_map, holds_on, quantity_on
+from firmgraph.graph.periods import by_period_property
 from firmgraph.graph.search import search
 from firmgraph.graph.store import Row, Store
 from firmgraph.names.directory import Directory
 
+# Rounded shares of a whole firm may add up to a little more than 1.
+MAX_TOTAL_SHARE = 1.01
 # What `totals` calls the number of edges of each type.
 _COUNTED_EDGES = {
     relation.spec.table if relation.spec.typed else f"{relation}_links": relation.spec.edge_type
@@ -78,6 +82,35 @@ def read_periods(store: Store, relation: Relation) -> list[tuple[str, str, str]]
         "RETURN a.id AS firm, collect([b.id, toString(period)]) AS others"
     )
     return [(row["firm"], other, period) for row in rows for other, period in row["others"]]
+
+
+def read_filing_periods(store: Store, relation: Relation) -> list[tuple[str, str, str]]:
+    """Like `read_periods`, for the times in which a link rests on a filing alone."""
+    edge = relation.spec.edge_type
+    # Two firms can have several links of a symmetric relation, and one may be the user's own.
+    stated = f"(a)-[own:{edge}]-(b) WHERE own.{READ_FROM} IS NULL AND {holds_on('own')}"
+    unless_stated = f"AND NOT EXISTS {{ {stated} }}" if relation.symmetric else ""
+    rows = store.read(
+        f"MATCH (a:Firm)-[r:{edge}]->(b:Firm) WHERE r.{READ_FROM} IN $sources {unless_stated} "
+        f"UNWIND coalesce(r.{by_period_property(READ_FROM)}, ['../..']) AS entry "
+        "RETURN a.id AS firm, collect([b.id, split(entry, ' ')[0]]) AS others",
+        sources=list(FILING_SOURCES),
+    )
+    return [(row["firm"], other, period) for row in rows for other, period in row["others"]]
+
+
+def read_overowned(store: Store, import_id: str) -> list[Row]:
+    """The import's subsidiaries whose owners hold more than 100% today, highest `total` first."""
+    owns = Relation.OWNERSHIP.spec.edge_type
+    return store.read(
+        f"MATCH (:Firm)-[own:{owns}]->(f:Firm) WHERE $id IN own.imports WITH DISTINCT f "
+        f"MATCH (:Firm)-[r:{owns}]->(f) WHERE {holds_on('r')} "
+        f"WITH f, sum(toFloatOrNull({quantity_on('r', 'share', 'toString(date())')})) AS total "
+        "WHERE total > $limit RETURN coalesce(f.name, f.id) AS name, total "
+        "ORDER BY total DESC, name",
+        id=import_id,
+        limit=MAX_TOTAL_SHARE,
+    )
 
 
 def read_labels(store: Store) -> list[Row]:

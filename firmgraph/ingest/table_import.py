@@ -10,7 +10,8 @@ from pathlib import Path
 from firmgraph.domain.firms import FirmReference
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.mentions import Mention, Source, Use, mention_key
-from firmgraph.graph import imported_nodes, imports, links, relinking, votes
+from firmgraph.domain.relations import Relation
+from firmgraph.graph import facts, imported_nodes, imports, links, relinking, votes
 from firmgraph.graph.mentions import Mentions
 from firmgraph.graph.periods import COMPLETES
 from firmgraph.graph.store import Row, Store
@@ -262,8 +263,18 @@ class TableImport:
             relinking.replace_shelved(self._store, self.import_id, rows.shelved)
             if Kind.ANNOTATIONS in kinds:
                 self._notes += conflicts.settle()
+            if Kind.of(Relation.OWNERSHIP) in kinds:
+                self._note_overowned()
         if not self._writer.dry_run:
             links.refresh_stale(self._store)
+
+    def _note_overowned(self) -> None:
+        if firms := facts.read_overowned(self._store, self.import_id):
+            self._notes.append(
+                f"Firms whose current owners together hold more than 100%: {len(firms):,}, such "
+                f"as {firms[0]['name']} ({firms[0]['total']:.0%}). Check their shares, and "
+                "whether an earlier owner's link lacks an end."
+            )
 
     def _write_nodes(self, directory: Callable[[], Directory]) -> None:
         if self._votes:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from firmgraph import settings
 from firmgraph.domain.models import RERANKER, ZeroShot
-from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation
+from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, PREDICTED_RELATIONS, Relation
 from firmgraph.errors import ModelError
 from firmgraph.graph import facts
 from firmgraph.graph.store import Store
@@ -43,7 +43,8 @@ class State:
         def read() -> Snapshot:
             links = {r: facts.read_links(self.store, r) for r in LINK_PREDICTION_RELATIONS}
             periods = {r: facts.read_periods(self.store, r) for r in LINK_PREDICTION_RELATIONS}
-            return Snapshot.from_ids(facts.read_firms(self.store), links, periods)
+            filed = {r: facts.read_filing_periods(self.store, r) for r in PREDICTED_RELATIONS}
+            return Snapshot.from_ids(facts.read_firms(self.store), links, periods, filed)
 
         snapshot = self._cached("snapshot", facts.revision(self.store), read)
         if not len(snapshot):

@@ -35,7 +35,8 @@ class LabelledSnapshot(Snapshot):
         """Adds labels, whose `a` and `b` are firm positions, to a snapshot."""
         linked = np.unique(np.sort(label_pairs(labels[labels["answer"] == "yes"]), axis=1), axis=0)
         links = {**snapshot.links, Relation.COLLABORATION: linked}
-        return cls(snapshot.firms, links, labels, periods=snapshot.periods)
+        periods, filed = snapshot.periods, snapshot.filing_periods
+        return cls(snapshot.firms, links, labels, periods=periods, filing_periods=filed)
 
     @classmethod
     def from_rows(cls, snapshot: Snapshot, rows: Iterable[Mapping[str, Any]]) -> "LabelledSnapshot":

@@ -1,6 +1,7 @@
 """Evidence for a pair, in words that an analyst can check against the graph and the profiles."""
 
-from collections.abc import Callable, Iterator, Sequence, Sized
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence, Sized
 from functools import cache, partial
 from itertools import chain, islice
 
@@ -20,6 +21,9 @@ from firmgraph.runtime.arrays import Pairs
 
 # A reason starts with this exactly when nothing is known of the pair itself.
 NO_EVIDENCE = "no direct evidence"
+# Follows a link that rests on a filing alone. `MARK` finds it, and that of several links.
+FROM_A_FILING = " (from a filing)"
+MARK = re.compile(r"from (?:a filing|filings)\)")
 # Limits on the text for one pair.
 MAX_REASONS = 3
 MAX_NAMES = 3
@@ -40,6 +44,8 @@ _PAST = {CUSTOMER: "supplied", COMPETITOR: "competed with", SUPPLIER: "bought fr
 
 # Yields the evidence of one kind for a pair.
 Evidence = Callable[[int, int], Iterator[str]]
+# A role and a firm, which stand for its links to the firms that have that role for it.
+Side = tuple[Role, int]
 
 
 class Reasons:
@@ -50,6 +56,8 @@ class Reasons:
 
     def __init__(self, snapshot: Snapshot, similarity: SimilarityIndex) -> None:
         self._firms = snapshot.firms
+        self._from_filings = snapshot.from_filings
+        self._link_count = cache(self._describe_link_count)
         # Among a few firms, being one of the nearest says nothing.
         self._profile_count = int(snapshot.has_profile.sum())
         self._similar_ranks = cache(partial(_rank_similar_firms, similarity))
@@ -110,7 +118,8 @@ class Reasons:
     def _trade(self, a: int, b: int) -> Iterator[str]:
         for firm, other in ((a, b), (b, a)):
             if other in self._known[CUSTOMER](firm):
-                yield f"{self._firms[firm].name} already supplies {self._firms[other].name}"
+                mark = self._mark([other], (CUSTOMER, firm))
+                yield f"{self._firms[firm].name} already supplies {self._firms[other].name}{mark}"
             yield from self._former_link(SUPPLY, firm, other)
 
     def _mentions(self, a: int, b: int) -> Iterator[str]:
@@ -136,7 +145,8 @@ class Reasons:
                     found = True
                     whom = f"{_count(partners, noun)} {preposition} {self._firms[other].name}"
                     lead = f"{self._firms[firm].name} {_PRESENT[role]} {whom}"
-                    yield self._with_names(lead, partners)
+                    rivalry = [(COMPETITOR, other)] if partners is not similar else []
+                    yield self._with_names(lead, partners, (role, firm), *rivalry)
         if not found:
             yield from islice(self._analogous_links(a, b), 1)
 
@@ -148,9 +158,10 @@ class Reasons:
         for supplier in self._similar_ranks(a):
             if supplier != b and not like_b.isdisjoint(customers(supplier)):
                 for customer in self._similar_among(b, customers(supplier) - {a}):
+                    mark = self._mark([customer], (CUSTOMER, supplier))
                     yield (
                         f"{firms[supplier].name}, which is like {firms[a].name}, "
-                        f"supplies {firms[customer].name}, which is like {firms[b].name}"
+                        f"supplies {firms[customer].name}{mark}, which is like {firms[b].name}"
                     )
 
     def _path(self, relation: Relation, a: int, b: int) -> Iterator[str]:
@@ -163,6 +174,7 @@ class Reasons:
             current = self._known[SUPPLIER](customer)
             verb = "both supply" if {a, second[0]} <= current else "have both supplied"
             lead = f"{firms[a].name} and {firms[second[0]].name} {verb} {firms[customer].name}"
+            lead += self._mark([a, second[0]], (SUPPLIER, customer))
         else:
             if relation.symmetric:
                 second = second[1], second[0]
@@ -182,18 +194,20 @@ class Reasons:
         """The firms that have the same role for both now or, failing that, have ever had it."""
         for role in (peer_role, CUSTOMER, SUPPLIER):
             if shared := self._known[role](a) & self._known[role](b):
-                yield self._with_names(f"they share {_count(shared, role)}", sorted(shared))
+                lead = f"they share {_count(shared, role)}"
+                yield self._with_names(lead, sorted(shared), (role, a), (role, b))
             elif history := self._history.get(role.relation):
                 ever = history.sources if role is SUPPLIER else history.targets
                 if former := sorted(ever(a).keys() & ever(b).keys()):
                     lead = f"both have {_PAST[role]} {_count(former, 'firm')}"
-                    yield self._with_names(lead, former)
+                    yield self._with_names(lead, former, (role, a), (role, b))
 
     def _similar_peers(self, role: Role, a: int, b: int) -> Iterator[str]:
         for firm, other in ((a, b), (b, a)):
             if similar := self._similar_among(other, self._known[role](firm)):
                 whom = f"{_count(similar, 'firm')} like {self._firms[other].name}"
-                yield self._with_names(f"{self._firms[firm].name} {_PRESENT[role]} {whom}", similar)
+                lead = f"{self._firms[firm].name} {_PRESENT[role]} {whom}"
+                yield self._with_names(lead, similar, (role, firm))
 
     def _activities(self, a: int, b: int) -> Iterator[str]:
         for seller in self._main_activities(a):
@@ -228,17 +242,33 @@ class Reasons:
         """Why a pair with no evidence may rank high: firms with many links tend to gain more."""
         if relation is SUPPLY:
             for firm, role in ((a, CUSTOMER), (b, SUPPLIER)):
-                if (count := len(self._known[role](firm))) > 1:
-                    yield f"{self._firms[firm].name} has {count} known {role}s"
+                if text := self._link_count(role, firm):
+                    yield text
+
+    def _describe_link_count(self, role: Role, firm: int) -> str:
+        known = self._known[role](firm)
+        text = f"{self._firms[firm].name} has {len(known)} known {role}s"
+        return text + self._mark(known, (role, firm)) if len(known) > 1 else ""
 
     def _link(self, relation: Relation, a: int, b: int) -> str:
         """A present or past link from a to b, in its tense."""
         role, first, second = relation.forward, self._firms[a].name, self._firms[b].name
+        mark = FROM_A_FILING if self._from_filings and (role, a, b) in self._from_filings else ""
         if b in self._known[role](a):
-            return f"{first} {_PRESENT[role]} {second}"
+            return f"{first} {_PRESENT[role]} {second}{mark}"
         if year := self._history[relation].last_year(a, b):
-            return f"{first} {_PAST[role]} {second} until {year}"
-        return f"{first} has {_PAST[role]} {second}"
+            return f"{first} {_PAST[role]} {second} until {year}{mark}"
+        return f"{first} has {_PAST[role]} {second}{mark}"
+
+    def _mark(self, firms: Collection[int], *sides: Side) -> str:
+        """Says how many of the firms are cited for a link that rests on a filing alone."""
+        if not self._from_filings:
+            return ""
+        count = sum(any((*side, firm) in self._from_filings for side in sides) for firm in firms)
+        if not count:
+            return ""
+        part = f"{count} " if count < len(firms) else ""
+        return f" ({part}from {'filings' if count > 1 else 'a filing'})"
 
     def _quote_mentions(self, firm: int) -> dict[int, str]:
         named = sorted(self._mentioned(firm))
@@ -252,7 +282,9 @@ class Reasons:
         ranks = self._similar_ranks(firm)
         return sorted(among.intersection(ranks), key=ranks.__getitem__)
 
-    def _with_names(self, lead: str, firms: Sequence[int]) -> str:
+    def _with_names(self, lead: str, firms: Sequence[int], *sides: Side) -> str:
+        if self._from_filings:
+            lead += self._mark(firms, *sides)
         more = ", …" if len(firms) > MAX_NAMES else ""
         return f"{lead}: {', '.join([self._firms[firm].name for firm in firms[:MAX_NAMES]])}{more}"
 

@@ -30,6 +30,8 @@ class Snapshot:
     links: Mapping[Relation, Pairs]
     # Every period that has begun, of the links that have dates. One that holds has no end.
     periods: Mapping[Relation, Periods] = field(default_factory=dict, kw_only=True)
+    # When links rested on a filing alone. It is only for wording, so no fingerprint has it.
+    filing_periods: Mapping[Relation, Periods] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def from_ids(
@@ -37,6 +39,7 @@ class Snapshot:
         firms: Sequence[Firm],
         links: Mapping[Relation, Iterable[Sequence[str]]],
         periods: Mapping[Relation, Iterable[tuple[str, str, str]]] | None = None,
+        filing_periods: Mapping[Relation, Iterable[tuple[str, str, str]]] | None = None,
     ) -> "Snapshot":
         """Builds a snapshot from links given as pairs of firm ids, and the periods of dated ones.
 
@@ -53,12 +56,8 @@ class Snapshot:
             ends = [(position[a], position[b]) for a, b in present]
             pairs = canonical(np.array(ends, np.int64).reshape(-1, 2), relation)
             indexed[relation] = np.unique(pairs, axis=0)
-        dated = {}
-        for relation, rows in (periods or {}).items():
-            begun = Periods.from_rows(rows, position).until(day_number(date.today()))
-            if len(begun.pairs):
-                dated[relation] = begun._replace(pairs=canonical(begun.pairs, relation))
-        return cls(ordered, indexed, periods=dated)
+        dated, filed = _begun(periods or {}, position), _begun(filing_periods or {}, position)
+        return cls(ordered, indexed, periods=dated, filing_periods=filed)
 
     def __len__(self) -> int:
         return len(self.firms)
@@ -96,6 +95,19 @@ class Snapshot:
             ever.data[:] = 1
             matrices |= {r: ever.T.tocsr() if r.candidate_first else ever for r in relation.roles}
         return matrices
+
+    @cached_property
+    def from_filings(self) -> frozenset[tuple[Role, int, int]]:
+        """Each (role, firm, firm with that role for it) whose link rests on a filing alone.
+
+        It may have links that are hidden, so ask it only about one that is or was known.
+        """
+        return frozenset(
+            link
+            for relation, periods in self.filing_periods.items()
+            for a, b in periods.pairs.tolist()
+            for link in ((relation.forward, a, b), (relation.forward.opposite, b, a))
+        )
 
     def ever_degrees(self, roles: Iterable[Role]) -> Indices:
         """How many partners each firm has in these roles, or has had."""
@@ -197,7 +209,8 @@ class Snapshot:
             ]
             held = np.concatenate([undated, then.pairs[then.ends == NO_END]])
             links[relation] = held[np.unique(self.pair_keys(held), return_index=True)[1]]
-        return replace(self, links=links, periods=periods)
+        filed = {relation: dated.until(day) for relation, dated in self.filing_periods.items()}
+        return replace(self, links=links, periods=periods, filing_periods=filed)
 
     def without_links(self, relation: Relation, hidden: Mask) -> Self:
         """A copy without the links of `relation` that `hidden` marks, and without their past."""
@@ -227,6 +240,18 @@ class Snapshot:
     def pair_keys(self, pairs: Pairs) -> Indices:
         """One number for each pair, which sorts as the pair does."""
         return pairs[:, 0] * len(self) + pairs[:, 1]
+
+
+def _begun(
+    periods: Mapping[Relation, Iterable[tuple[str, str, str]]], position: Mapping[str, int]
+) -> dict[Relation, Periods]:
+    """The periods that have begun by today, for each relation that has any."""
+    dated = {}
+    for relation, rows in periods.items():
+        begun = Periods.from_rows(rows, position).until(day_number(date.today()))
+        if len(begun.pairs):
+            dated[relation] = begun._replace(pairs=canonical(begun.pairs, relation))
+    return dated
 
 
 def pair_folds(pairs: Pairs) -> Indices:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
 from firmgraph.llm.prompt_text import first_json_object, prompt_json
+from firmgraph.models.core.reasons import FROM_A_FILING, MARK
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.zero_shot.prompts import best_connected_partners
 from firmgraph.names.language import pick_language
@@ -58,6 +59,7 @@ def list_prompt(snapshot: Snapshot, firm: int, role: Role, candidates: Sequence[
     known = {
         f"known {known_role}s": [
             _shortened(firms[i].name, NAME_BYTES)
+            + (FROM_A_FILING if (known_role, firm, i) in snapshot.from_filings else "")
             for i in best_connected_partners(snapshot, known_role, firm)
         ]
         for known_role in snapshot.roles
@@ -65,7 +67,7 @@ def list_prompt(snapshot: Snapshot, firm: int, role: Role, candidates: Sequence[
     lines = [f"Firm: {prompt_json(_fields(firms[firm], PROFILE_BYTES) | known)}", "Candidates:"]
     for number, (candidate, evidence) in enumerate(candidates, 1):
         fields = _fields(firms[candidate], LINE_BYTES)
-        fields["evidence"] = _shortened(evidence, EVIDENCE_BYTES)
+        fields["evidence"] = _evidence(evidence)
         lines.append(f"{number}. {prompt_json(fields)}")
     return "\n".join([*lines, "", REQUEST.format(question=QUESTIONS[role], picks=PICKS)])
 
@@ -91,6 +93,14 @@ def _fields(firm: Firm, profile_bytes: int) -> dict[str, Any]:
         "industry": _shortened(firm.industry, NAME_BYTES),
         "profile": _shortened(pick_language(firm.profiles, "en"), profile_bytes),
     }
+
+
+def _evidence(text: str) -> str:
+    """The start of a reason. A piece of evidence that is cut short still says if it is marked."""
+    shown = _shortened(text, EVIDENCE_BYTES)
+    begun = ";".join(text.split(";")[: shown.count(";") + 1])
+    has_lost_mark = len(MARK.findall(begun)) > len(MARK.findall(shown))
+    return f"{shown} (cites a filing)" if has_lost_mark else shown
 
 
 def _reason(text: object) -> str:
