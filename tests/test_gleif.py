@@ -206,6 +206,16 @@ def test_it_says_first_what_it_sends_and_sends_no_more(server, find, caplog):
     assert outcomes(found) == [Status.NOT_FOUND] * 5
 
 
+def test_a_ledgers_notes_and_numbers_are_neither_sent_nor_matched(server, find):
+    server.add("Alder Werke AG")
+    notes = ["*DO NOT USE*", "- 40021", "(EUR)", "**ask Bob**", "- do not pay, in dispute"]
+    names = [*(f"Alder Werke AG {note}" for note in notes), "DO NOT USE - Alder Werke AG"]
+    found = find(*names, "Customer A - 40021")
+    assert outcomes(found) == [*["Alder Werke AG"] * len(names), Status.NOT_FOUND]
+    query = "filter[entity.names]=Alder Werke&page[size]=200"
+    assert server.requests == [f"/api/v1/lei-records?{query}"]
+
+
 def test_pages_are_followed_up_to_a_limit_and_on_one_host(server, find):
     server.max_page_size = 1
     for name in ("Alder Ink AG", "Alder Oil AG", "Alder AG", "Birch Oil AG", "Birch AG"):
@@ -249,6 +259,7 @@ def test_a_lasting_fault_costs_one_firm_and_is_not_cached(server, find, fault):
     [
         (403, 1, "GLEIF answered with HTTP status 403.$"),
         (403, 9, "status 403; run the fetch again later"),
+        (404, 9, r"status 404\); check FIRMGRAPH_GLEIF_URL.$"),
         ((429, {"Retry-After": "3600"}), 9, "a pause of 60 min"),
     ],
 )

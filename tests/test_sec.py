@@ -151,6 +151,13 @@ def test_a_filer_is_named_by_number_ticker_or_name(find, edgar):
     assert (cedar.fields["country"], cedar.fields["state"]) == ("Canada", "Ontario")
 
 
+def test_a_ledgers_notes_are_not_part_of_a_name(find, edgar):
+    edgar.filers.append(Filer(5, "1847 CEDAR SAND CO", ("CSND",)))
+    names = ["CEDAR SAND CO *DO NOT USE*", "Plover Silicon - 40021", "1847 Cedar Sand"]
+    assert ciks(find(*(Firm(name, name) for name in names))) == ["cik:3", "cik:4", "cik:5"]
+    assert ciks(find(firms=names)) == ["cik:3", "cik:4", "cik:5"]
+
+
 def test_a_ticker_or_a_name_from_another_country_is_not_taken_for_a_filers(find):
     found = find(
         Firm("1", "Hornbeam Mining", country="Australia", identifiers=("ticker:HRN",)),
@@ -240,8 +247,10 @@ def test_no_network_is_one_sentence(find, edgar):
 @pytest.mark.parametrize("identity", ["", "Ada Byron", "ada@example.com", "Zoë z@example.com"])
 def test_nothing_is_asked_without_a_name_and_an_address(find, edgar, monkeypatch, identity):
     monkeypatch.setenv("FIRMGRAPH_SEC_IDENTITY", identity)
-    with pytest.raises(InputError, match="FIRMGRAPH_SEC_IDENTITY"):
+    with pytest.raises(InputError, match="give your name and e-mail address") as raised:
         find(firms=["HRN"])
+    # One that is wrong may have come from the option or the browser.
+    assert ("FIRMGRAPH_SEC_IDENTITY" in str(raised.value)) == (not identity)
     assert edgar.requests == []
 
 

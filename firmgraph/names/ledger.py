@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from firmgraph.names.agreement import is_same_word
 from firmgraph.names.keys import core_words, name_key
+from firmgraph.names.placeholders import is_placeholder
 from firmgraph.names.words import is_everyday, is_place
 
 # Accounting systems cut names at 25, 30, 35 or 40 characters. A space at the cut is lost.
@@ -16,6 +17,8 @@ MIN_CLIPPED_LENGTH = 7
 
 _CODE = r"(?:[A-Z]{0,3}-?\d{4,}|\#\s?\d+)"
 _NOTE = r"(?i:do\ not\ use|inactive|blocked|obsolete|duplicate|old|new|hq|vendor|ach|wire)"
+# Whatever follows this after a name is more of the note.
+_WARNING = r"(?i:do\ not\ (?:use|pay)\b)"
 _CURRENCY = r"(?:USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|TWD|KRW|INR|SGD|HKD|MXN|SEK)"
 _ANNOTATION = re.compile(
     rf"""(?x)
@@ -23,7 +26,10 @@ _ANNOTATION = re.compile(
     | [\s,:|/_-]+{_CODE}$
     | \s*[(\[]\s*(?:{_CODE}|\d+|{_NOTE}|{_CURRENCY})\s*[)\]]
     | \s*(?:\s[-|/]|\*+)\s*(?:\d+|{_NOTE}|{_CURRENCY})[\s*]*$
-    | \s+(?:{_CURRENCY}|(?i:do\ not\ use))$
+    | \s+{_CURRENCY}$
+    | ^\W*{_WARNING}\W+
+    | [\s,:|/*(\[-]+{_WARNING}.*
+    | (?:^|\s+)\*+[^*]+\*+
     """
 )
 _CONNECTIVES = frozenset(["of", "de", "und", "et", "for"])
@@ -39,6 +45,12 @@ def without_annotations(name: str) -> str:
     while (shorter := _ANNOTATION.sub("", name).strip()) and shorter != name:
         name = shorter
     return name
+
+
+def clean_name(name: str) -> str:
+    """What a source is asked for, or matched with. Empty if the name only stands in for one."""
+    cleaned = without_annotations(name)
+    return "" if is_placeholder(name) or is_placeholder(cleaned) else cleaned
 
 
 def readings(name: str) -> list[str]:

@@ -50,6 +50,7 @@ class Client:
         # None for an LEI that GLEIF does not have.
         self._entities: dict[str, Entity | None] = {}
         self._has_answered = False
+        self._has_sent_data = False
         self._failures = 0
 
     def by_lei(self, leis: Sequence[str]) -> dict[str, Entity]:
@@ -134,14 +135,22 @@ class Client:
             host = urlsplit(url).hostname
             raise SourceError(f"GLEIF cannot be reached at {host}; check the network.") from error
         self._has_answered |= not response.from_cache
-        if may_be_missing and response.status_code == HTTPStatus.NOT_FOUND:
-            return {}
+        if response.status_code == HTTPStatus.NOT_FOUND:
+            if may_be_missing:
+                return {}
+            # A search that finds nothing gets an empty list, so waiting would not help.
+            if not self._has_sent_data:
+                raise SourceError(
+                    f"GLEIF's API is not at the address on {urlsplit(url).hostname} (HTTP status "
+                    "404); check FIRMGRAPH_GLEIF_URL."
+                )
         if response.status_code != HTTPStatus.OK:
             if (seconds := _retry_after(response)) > MAX_WAIT_SECONDS:
                 raise SourceError(f"GLEIF asks for a pause of {seconds / 60:,.0f} min; {_RESUMES}.")
             raise requests.HTTPError(response=response)
         if not _is_document(response):
             raise requests.exceptions.InvalidJSONError
+        self._has_sent_data = True
         document: Resource = response.json()
         return document
 

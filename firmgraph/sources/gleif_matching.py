@@ -10,8 +10,8 @@ from firmgraph.names import identifiers
 from firmgraph.names.agreement import names_unrelated
 from firmgraph.names.directory import Directory
 from firmgraph.names.keys import core_words, name_key, without_legal_form
+from firmgraph.names.ledger import clean_name
 from firmgraph.names.matcher import match_firm
-from firmgraph.names.placeholders import is_placeholder
 from firmgraph.sources.gleif_client import Client
 from firmgraph.sources.gleif_records import Entity
 
@@ -37,11 +37,15 @@ def identifier_values(firm: Firm, scheme: str) -> list[str]:
 
 def search_name(firm: Firm) -> str:
     """What to search for, which is the name without its legal form. Empty if it has no name."""
+    return without_legal_form(_name(firm))
+
+
+def _name(firm: Firm) -> str:
+    """Its name without a ledger's notes. Empty if that is only a code or an identifier."""
+    name = clean_name(firm.name)
     values = [*identifier_values(firm, "lei"), *identifier_values(firm, "isin")]
-    is_identifier = firm.name in values or firm.name.partition(":")[0] in identifiers.SCHEMES
-    if is_identifier or _CODE.fullmatch(firm.name) or is_placeholder(firm.name):
-        return ""
-    return without_legal_form(firm.name)
+    is_identifier = name in values or firm.name.partition(":")[0] in identifiers.SCHEMES
+    return "" if is_identifier or any(map(_CODE.fullmatch, (firm.name, name))) else name
 
 
 def identify(client: Client, firm: Firm) -> Identity:
@@ -86,7 +90,7 @@ def _by_name(firm: Firm, found: list[Entity], is_complete: bool) -> Identity:
     fitting = [e for e in companies if _fits(firm, e, e.names)] or [
         e for e in companies if any(_fits(firm, e, [name]) for name in e.former_names)
     ]
-    key = name_key(firm.name)
+    key = name_key(_name(firm))
     in_full = [e for e in fitting if key.legal_forms and key in map(name_key, e.names)]
     fitting = in_full or fitting
     if len(fitting) > 1:
@@ -98,7 +102,7 @@ def _by_name(firm: Firm, found: list[Entity], is_complete: bool) -> Identity:
         note = f"Of its name, but not taken: {_listed(namesakes)}." if namesakes else ""
         return Identity(Status.NOT_FOUND, note=note)
     # "Bosch" fits Bosch Limited, and may well mean Robert Bosch GmbH.
-    is_brand = key.is_bare and len(core_words(firm.name)) == 1 and not firm.country
+    is_brand = key.is_bare and len(core_words(_name(firm))) == 1 and not firm.country
     if is_brand and (others := [e for e in companies if e not in fitting]):
         return _ambiguous("Several firms have this word in their names", [*fitting, *others])
     return Identity(Status.FOUND, fitting[0])
@@ -111,7 +115,7 @@ def _fits(firm: Firm, entity: Entity, names: Sequence[str], leis: Sequence[str] 
     letter for letter, which in a register of the whole world is chance.
     """
     shared = tuple(f"lei:{lei}" for lei in leis)
-    name = firm.name if search_name(firm) else ""
+    name = _name(firm)
     fields = (("country", firm.country),)
     reference = FirmReference(name=name, identifiers=shared or firm.identifiers, fields=fields)
     candidates = (
@@ -123,7 +127,7 @@ def _fits(firm: Firm, entity: Entity, names: Sequence[str], leis: Sequence[str] 
 
 def _is_unrelated(firm: Firm, entity: Entity) -> bool:
     names = (*entity.names, *entity.former_names)
-    return bool(search_name(firm)) and names_unrelated(firm.names, names)
+    return bool(name := _name(firm)) and names_unrelated((name, *firm.aliases), names)
 
 
 def _ambiguous(cause: str, candidates: Sequence[Entity]) -> Identity:

@@ -15,7 +15,6 @@ from firmgraph.names.countries import country_code
 from firmgraph.names.directory import Directory
 from firmgraph.names.keys import name_key
 from firmgraph.names.matcher import match_firm
-from firmgraph.names.placeholders import is_placeholder
 from firmgraph.names.words import is_everyday
 from firmgraph.sources.listed_catalogue import Catalogue
 from firmgraph.sources.listed_rules import (
@@ -64,7 +63,9 @@ class ListedMatcher:
 
     def match(self, firm: Firm) -> Outcome:
         reference = _reference(firm)
-        names = list(filter(str.strip, [*ledger.readings(_name(firm)), *firm.aliases]))
+        names = list(
+            filter(str.strip, [*ledger.readings(ledger.clean_name(firm.name)), *firm.aliases])
+        )
         block = self._block(blocking_keys(names, reference.identifiers))
         match = match_firm(self._directory, reference, firm.aliases)
         if match.id is not None and self._is_confirmed(reference, int(match.id), match.evidence):
@@ -174,9 +175,5 @@ def _reference(firm: Firm) -> FirmReference:
     written = [identifiers.normalised(i) for i in (*firm.identifiers, id_) if ":" in i]
     given = tuple(i for i in written if i.partition(":")[0] in identifiers.SCHEMES)
     is_nameless = any(firm.name in (i, i.partition(":")[2]) for i in given)
-    name = "" if is_nameless else _name(firm)
+    name = "" if is_nameless else ledger.clean_name(firm.name)
     return FirmReference(name=name, identifiers=given, fields=(("country", firm.country),))
-
-
-def _name(firm: Firm) -> str:
-    return "" if is_placeholder(firm.name) else ledger.without_annotations(firm.name)

@@ -108,8 +108,10 @@ def connect(cache: Path, identity: str | None) -> Iterator[EdgarClient]:
     identity = (identity or settings.sec_identity() or "").strip()
     if not _IDENTITY.fullmatch(identity):
         raise InputError(
-            "SEC asks who is downloading: set FIRMGRAPH_SEC_IDENTITY to your name and e-mail "
-            "address, without accents, as in 'Ada Byron ada@example.com'."
+            "SEC asks who is downloading: give your name and e-mail address as the identity, "
+            "without accents, as in 'Ada Byron ada@example.com'."
+            + " FIRMGRAPH_SEC_IDENTITY can hold it for every fetch."
+            * (not identity)
         )
     if not all(re.match(r"https?://[^/]", url) for url in settings.edgar_urls()):
         raise InputError("EDGAR_BASE_URL and EDGAR_DATA_URL must start with https:// or http://.")

@@ -15,6 +15,7 @@ from firmgraph.errors import InputError, SourceError
 from firmgraph.names.countries import country_code
 from firmgraph.names.directory import AmbiguousError, Directory
 from firmgraph.names.identifiers import identifier, is_valid, normalised
+from firmgraph.names.ledger import clean_name
 from firmgraph.names.lookup import disagree
 from firmgraph.names.matcher import match_firm
 from firmgraph.runtime.progress import log, progress
@@ -76,10 +77,11 @@ def select_firm(firm: Firm, filers: Directory, id_is_ticker: bool = False) -> Se
         if len(ciks) == 1 and (tickers or id_is_ticker):
             return Selection(firm.id, firm.name, ciks[0])
         return Selection(firm.id, firm.name, None, ciks)
-    match = match_firm(filers, FirmReference(name=firm.name, identifiers=tickers), firm.aliases)
+    name = _name_to_match(firm.name, filers)
+    match = match_firm(filers, FirmReference(name=name, identifiers=tickers), firm.aliases)
     if not match.id and is_abroad and tickers:
         # Its ticker at home is seldom the one that it has in the US.
-        match = match_firm(filers, FirmReference(name=firm.name), firm.aliases)
+        match = match_firm(filers, FirmReference(name=name), firm.aliases)
     return Selection(firm.id, firm.name, match.id, () if match.id else tuple(match.doubts))
 
 
@@ -105,6 +107,8 @@ def select_text(text: str, directory: Directory, filers: Directory) -> Selection
             return Selection("", text, cik)
     except AmbiguousError as error:
         return Selection("", text, None, tuple(error.ids))
+    if ciks := tuple(filers.ids_with_name(clean_name(text))):
+        return Selection("", text, ciks[0]) if len(ciks) == 1 else Selection("", text, None, ciks)
     # Only suggested: "Ford" starts one filer's name, and may be another's ticker.
     start = f"{text} ".casefold()
     longer = [firm.id for firm in filers.firms.values() if firm.name.casefold().startswith(start)]
@@ -127,6 +131,11 @@ def select_industry(client: EdgarClient, industry: str, filers: Directory) -> li
 def describe_candidates(ciks: Sequence[str], filers: Directory) -> str:
     named = [f"{filers.firms[cik].name} ({cik})" for cik in ciks[:MAX_CANDIDATES]]
     return f"It may be {' or '.join(named)}; give the CIK."
+
+
+def _name_to_match(name: str, filers: Directory) -> str:
+    """The name without a ledger's notes, unless what looks like one is part of a filer's name."""
+    return name if filers.ids_with_name(name) else clean_name(name)
 
 
 def _identifiers(firm: Firm, scheme: str) -> tuple[str, ...]:
