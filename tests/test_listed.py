@@ -188,6 +188,32 @@ def test_annotations_are_dropped(written, name):
     assert ledger.without_annotations(written) == name
 
 
+def test_copied_rows_titles_and_small_firms_old_names(tmp_path, monkeypatch):
+    steel = listing("000020.KS", "Hanbit Steel Corp.", "South Korea", "hanbit.com")
+    cars = listing("000040.KS", "Daerim Cars Corp.", "South Korea", "daerim.com")
+    tyres = "Compagnie Générale des Établissements Morvelin"
+    renamed = "Ubex Inc. digs. It was formerly known as Quorlin Mining Corp. and changed its name."
+    rows = [
+        *(steel | {"symbol": symbol} for symbol in ("000010.KS", "000020.KS")),
+        *(cars | {"symbol": symbol} for symbol in ("000040.KS", "000045.KS")),
+        listing("MV.PA", tyres, "France"),
+        listing("UBX.V", "Ubex Inc.", "Canada", "ubex.com", "Nano Cap", summary=renamed),
+        listing("QZT", "QZT Industrial Direct Co., Inc.", "United States", "qd.com", "Small Cap"),
+    ]
+    expected = {
+        "Hanbit Steel": (Status.FOUND, ()),
+        "Daerim Cars": (Status.FOUND, ("ticker:000040.KS",)),
+        "Morvelin": (Status.FOUND, ("ticker:MV.PA",)),
+        "QZT Industrial Direct": (Status.FOUND, ("ticker:QZT",)),
+        "Quorlin": (Status.NOT_FOUND, None),
+        "Quorlin Mining": (Status.AMBIGUOUS, None),
+    }
+    with serving_listings({"NYQ": rows}, tmp_path, monkeypatch):
+        findings = listed.find(Directory(Firm(name, name) for name in expected))
+    given = {firm.id: firm.identifiers for firm in findings.firms}
+    assert {x.firm: (x.status, given.get(x.firm)) for x in findings.lookups} == expected
+
+
 def test_countries_and_industries_select_firms(server):
     assert set(added(countries=["印度"])) == {"Veldran Limited", "Brukner Limited"}
     assert set(added(countries=["USA", "de"], industries=["ENERGY"])) == {"Delta Lanterns, Inc."}

@@ -35,6 +35,12 @@ _ANNOTATION = re.compile(
 _CONNECTIVES = frozenset(["of", "de", "und", "et", "for"])
 # A firm's name gains and loses these, while a subsidiary's adds a place or a trade.
 _GENERAL_WORDS = frozenset(["international", "technology", "systems", "industries", "worldwide"])
+# Words for "company" that some languages put before the name, and that a ledger leaves out.
+_TITLE = re.compile(
+    r"""(?ix) (?:compagnie|soci[eé]t[eé]|[eé]tablissements|groupe|grupo|gruppo|companhia
+        |compa[nñ][ií]a|sociedad|koninklijke|aktiebolaget)
+    (?:\ (?:g[eé]n[eé]rale|[eé]tablissements|des?|du))*\ (.+)"""
+)
 _HOST = re.compile(r"(?:\w+://)?([^/:?#]*)")
 _COMMON_HOST = re.compile(r"www\d*|..|new|web|home|about|global|group|corp(orate)?|investors?")
 _REGISTRY_LABELS = frozenset(["com", "co", "net", "org", "or", "ne", "gov", "ind", "ltd", "plc"])
@@ -118,6 +124,13 @@ def initials(name: str) -> set[str]:
     if len(letters) == MIN_INITIALS and "&" in name:
         return {"&".join(letters)}
     return {letters, *(letters + form[0] for form in name_key(name).legal_forms)}
+
+
+def without_title(name: str) -> str:
+    """The rest of a name such as "Compagnie Générale des Établissements Acme". Else empty."""
+    match = _TITLE.fullmatch(name)
+    # What is left of "Société Générale Société anonyme" or "Grupo México" is no name.
+    return match[1] if match and not (is_generic(match[1]) or _TITLE.match(match[1])) else ""
 
 
 def website_brand(website: str) -> str:

@@ -16,7 +16,7 @@ from firmgraph.sources.listed_download import Manifest, verified_files
 from firmgraph.sources.listed_table import ListedFirm
 
 # Raise it with any change to how firms or their keys are derived.
-TABLE_VERSION = 1
+TABLE_VERSION = 2
 
 
 class Catalogue(NamedTuple):

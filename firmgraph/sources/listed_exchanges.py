@@ -27,6 +27,8 @@ _OVER_THE_COUNTER = ("PNK", "OBB", "OEM", "OID", "OQB", "OQX")
 _LONDON_FOREIGN = re.compile(r"0\w{3}\.L")
 # Preferred shares, warrants, rights, units and the boards for blocks or for foreigners.
 _SIDE_LINE = re.compile(r"[\^@]|-(P[A-Z]?|W[A-Z]?|R[A-Z]?|U|F|BL|TO\d.*|BTA.*)(\.|$)")
+# China's B shares, and Hong Kong's counters in renminbi, have numbers of their own.
+_SECOND_NUMBER = re.compile(r"900\d{3}\.SS|20\d{4}\.SZ|8\d{4}\.HK")
 
 
 def suffix(symbol: str) -> str:
@@ -50,6 +52,15 @@ def main_market(symbol: str, exchange: str) -> str:
 
 def is_side_line(symbol: str) -> bool:
     return bool(_SIDE_LINE.search(symbol))
+
+
+def issuer_number(symbol: str) -> str:
+    """The part of a numeric symbol that stands for the firm. Empty for any other symbol."""
+    number = symbol.partition(".")[0]
+    if not number.isdigit() or _SECOND_NUMBER.fullmatch(symbol):
+        return ""
+    # In Korea, the last digit is the class of share.
+    return number[:-1] if market_country(symbol) == "KR" else number.lstrip("0")
 
 
 def preference(symbol: str, exchange: str) -> tuple[bool, int, str]:

@@ -10,7 +10,7 @@ from firmgraph.names import identifiers
 from firmgraph.names.agreement import names_agree
 from firmgraph.names.countries import name_of_code
 from firmgraph.names.keys import name_key
-from firmgraph.names.ledger import website_brand
+from firmgraph.names.ledger import website_brand, without_title
 from firmgraph.names.words import is_place
 from firmgraph.runtime.progress import progress
 from firmgraph.sources import listed_exchanges as exchanges
@@ -211,7 +211,9 @@ def _firm(group: _Group, isins: Counter[str]) -> ListedFirm:
     is_large = band in BANDS[BANDS.index("Mid Cap") :]
     markets = () if group.country == "US" else exchanges.OFFSHORE_MARKETS
     main = home or [x for x in traded if x.market and (x.market in markets or not is_large)]
-    tickers = [_ticker(main), _ticker(x for x in traded if x.market == "US")]
+    # Nothing in such rows shows which number is the firm's own.
+    own_ticker = "" if _has_several_issuers(main) else _ticker(main)
+    tickers = [own_ticker, _ticker(x for x in traded if x.market == "US")]
     name = _name(first)
     place, _, rest = name.partition(" ")
     is_placed = group.country == "CN" and (
@@ -222,7 +224,9 @@ def _firm(group: _Group, isins: Counter[str]) -> ListedFirm:
     return ListedFirm(
         name=name,
         aliases=_distinct(n for n in spelled if core(n) != core(name) and not _is_cut(n, name)),
-        informal_names=_distinct([*(former_name(x.summary) for x in sound), local_name]),
+        informal_names=_distinct(
+            [*(former_name(x.summary) for x in sound), local_name, without_title(name)]
+        ),
         parent=parent_name(first.summary),
         identifiers=_distinct(
             [f"ticker:{ticker}" for ticker in tickers if ticker]
@@ -260,6 +264,14 @@ def _band(listings: Iterable[Listing]) -> str:
     """The most common one. A depositary receipt's is often too low, so a tie goes to the larger."""
     counts = Counter(x.market_cap for x in listings if x.market_cap in BANDS)
     return max(counts, key=lambda band: (counts[band], BANDS.index(band)), default="")
+
+
+def _has_several_issuers(listings: Iterable[Listing]) -> bool:
+    """A firm has one number on an exchange. With more, its row was copied to other firms."""
+    live = [x.symbol for x in listings if not x.delisted]
+    numbers = {(exchanges.suffix(symbol), exchanges.issuer_number(symbol)) for symbol in live}
+    per_exchange = Counter(exchange for exchange, number in numbers if number)
+    return max(per_exchange.values(), default=0) > 1
 
 
 def _ticker(listings: Iterable[Listing]) -> str:

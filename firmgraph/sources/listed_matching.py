@@ -26,6 +26,7 @@ from firmgraph.sources.listed_rules import (
     fitting_rules,
     is_enough,
     is_in_full,
+    is_plausible,
     is_vetoed,
     is_widely_traded,
     objection_to,
@@ -127,14 +128,19 @@ class ListedMatcher:
             return self._as_subsidiary(name, block)
         best, *others = free or candidates
         rivals = [c for c in others if best.score - c.score < MARGIN and not c.objection]
-        shown = [c.number for c in (best, *others)]
-        if best.objection:
+        is_clear = not (best.objection or rivals)
+        if is_clear and is_enough(
+            reference, name, self._firms[best.number], best.rule, len(others)
+        ):
+            return Outcome(Status.FOUND, best.number, best.rule.note)
+        shown = [c.number for c in (best, *others) if is_plausible(name, self._firms[c.number])]
+        if not shown:
+            return self._as_subsidiary(name, block)
+        if best.objection and best.number in shown:
             return self._ambiguous(best.objection, shown)
-        if rivals:
+        if rivals and len(shown) > 1:
             return self._ambiguous("Several listed firms fit", shown)
-        if not is_enough(reference, name, self._firms[best.number], best.rule, len(others)):
-            return self._ambiguous("The name alone is too little to go on", shown)
-        return Outcome(Status.FOUND, best.number, best.rule.note)
+        return self._ambiguous("The name alone is too little to go on", shown)
 
     def _candidates(
         self, reference: FirmReference, name: str, block: set[int]

@@ -16,6 +16,8 @@ NANO, MICRO, SMALL, MID, LARGE, MEGA = range(len(BANDS))
 WIDELY_TRADED = 5
 # A word that fits this many other listed firms is a common name.
 COMMON_NAME = 4
+# Two firms seldom share a whole name of this many words, which counts as one band more.
+LONG_NAME = 3
 
 
 class Rule(NamedTuple):
@@ -36,9 +38,10 @@ WEBSITE = Rule("Matched by its website.", 2, MID, LARGE)
 INITIALS = Rule("Matched by its initials.", 2, LARGE, LARGE)
 EXTENDED = Rule("Matched by the start of the name.", 1, MID, MEGA)
 LEADING = Rule("Matched by the start of its name.", 0, MID, LARGE)
+INFORMAL_LEADING = LEADING._replace(note="Matched by the start of a former or shorter name.")
 # The rules by which the whole name fits, and those by which only a part or a brand does.
 WHOLE = (SAME_NAME, ABBREVIATED)
-PARTIAL = (WEBSITE, INITIALS, EXTENDED, LEADING)
+PARTIAL = (WEBSITE, INITIALS, EXTENDED, LEADING, INFORMAL_LEADING)
 
 
 def fitting_rules(name: str, listed: ListedFirm) -> Iterator[Rule]:
@@ -56,7 +59,7 @@ def fitting_rules(name: str, listed: ListedFirm) -> Iterator[Rule]:
                 yield EXTENDED
         elif full in listed.informal_names:
             if not left or name_key(name).is_bare:
-                yield LEADING if left else INFORMAL
+                yield INFORMAL_LEADING if left else INFORMAL
         elif left:
             yield ABBREVIATED if is_cut and len(words) > 2 else LEADING
         else:
@@ -91,11 +94,20 @@ def is_enough(
             return False
     if is_in_full(name, listed) and key.has_telling_form:
         return True
+    size += rule == SAME_NAME and len(ledger.words(name)) >= LONG_NAME
     if len(ledger.words(name)) > 1 or not key.is_bare:
         size += is_widely_traded(listed)
     elif is_generic or namesakes >= COMMON_NAME:
         return size >= max(rule.min_size_if_generic, LARGE)
     return size >= (rule.min_size_if_generic if is_generic else rule.min_size)
+
+
+def is_plausible(name: str, listed: ListedFirm) -> bool:
+    """Whether to offer it. Nobody knows a small firm by its initials or a word of an old name."""
+    rules = set(fitting_rules(name, listed))
+    if size_band(listed) >= MID or (INFORMAL in rules and len(ledger.words(name)) > 1):
+        return True
+    return not rules <= {INITIALS, INFORMAL, INFORMAL_LEADING}
 
 
 def _share_identifier(reference: FirmReference, listed: ListedFirm) -> bool:

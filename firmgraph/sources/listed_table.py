@@ -7,6 +7,7 @@ from firmgraph.domain.findings import FoundFirm
 from firmgraph.names import identifiers, ledger
 from firmgraph.names.keys import name_key
 from firmgraph.names.tickers import ticker_stems
+from firmgraph.sources.listed_exchanges import issuer_number
 
 BANDS = ("Nano Cap", "Micro Cap", "Small Cap", "Mid Cap", "Large Cap", "Mega Cap")
 _FIELDS = ("description", "country", "sector", "state", "city", "website", "market_cap")
@@ -17,7 +18,7 @@ PREFIX_LENGTH = 3
 class ListedFirm(NamedTuple):
     name: str
     aliases: list[str]
-    # Its former names, and its name without the city or province that Chinese firms put first.
+    # Its former names, and its name without a leading title, or a Chinese city or province.
     informal_names: list[str]
     # The firm of which its summary calls it a subsidiary.
     parent: str
@@ -49,7 +50,9 @@ class ListedFirm(NamedTuple):
     def label(self) -> str:
         """Its name with what tells it from a namesake: "Acme AG (ACM.DE, Germany)"."""
         tickers = [i.removeprefix("ticker:") for i in self.identifiers if i.startswith("ticker:")]
-        details = [*(tickers or self.symbols)[:1], self.country, *["delisted"] * self.delisted]
+        # A number that is not its ticker may be an affiliate's.
+        others = [symbol for symbol in self.symbols if self.delisted or not issuer_number(symbol)]
+        details = [*(tickers or others)[:1], self.country, *["delisted"] * self.delisted]
         return f"{self.name} ({', '.join(details)})"
 
     def found(self, id_: str = "") -> FoundFirm:
