@@ -15,7 +15,6 @@ from firmgraph.names.countries import country_code
 from firmgraph.names.directory import Directory
 from firmgraph.names.keys import name_key
 from firmgraph.names.matcher import match_firm
-from firmgraph.names.placeholders import is_placeholder
 from firmgraph.names.words import is_everyday
 from firmgraph.sources.listed_catalogue import Catalogue
 from firmgraph.sources.listed_rules import (
@@ -27,6 +26,7 @@ from firmgraph.sources.listed_rules import (
     fitting_rules,
     is_enough,
     is_in_full,
+    is_plausible,
     is_vetoed,
     is_widely_traded,
     objection_to,
@@ -64,7 +64,9 @@ class ListedMatcher:
 
     def match(self, firm: Firm) -> Outcome:
         reference = _reference(firm)
-        names = list(filter(str.strip, [*ledger.readings(_name(firm)), *firm.aliases]))
+        names = list(
+            filter(str.strip, [*ledger.readings(ledger.clean_name(firm.name)), *firm.aliases])
+        )
         block = self._block(blocking_keys(names, reference.identifiers))
         match = match_firm(self._directory, reference, firm.aliases)
         if match.id is not None and self._is_confirmed(reference, int(match.id), match.evidence):
@@ -126,14 +128,19 @@ class ListedMatcher:
             return self._as_subsidiary(name, block)
         best, *others = free or candidates
         rivals = [c for c in others if best.score - c.score < MARGIN and not c.objection]
-        shown = [c.number for c in (best, *others)]
-        if best.objection:
+        is_clear = not (best.objection or rivals)
+        if is_clear and is_enough(
+            reference, name, self._firms[best.number], best.rule, len(others)
+        ):
+            return Outcome(Status.FOUND, best.number, best.rule.note)
+        shown = [c.number for c in (best, *others) if is_plausible(name, self._firms[c.number])]
+        if not shown:
+            return self._as_subsidiary(name, block)
+        if best.objection and best.number in shown:
             return self._ambiguous(best.objection, shown)
-        if rivals:
+        if rivals and len(shown) > 1:
             return self._ambiguous("Several listed firms fit", shown)
-        if not is_enough(reference, name, self._firms[best.number], best.rule, len(others)):
-            return self._ambiguous("The name alone is too little to go on", shown)
-        return Outcome(Status.FOUND, best.number, best.rule.note)
+        return self._ambiguous("The name alone is too little to go on", shown)
 
     def _candidates(
         self, reference: FirmReference, name: str, block: set[int]
@@ -174,9 +181,5 @@ def _reference(firm: Firm) -> FirmReference:
     written = [identifiers.normalised(i) for i in (*firm.identifiers, id_) if ":" in i]
     given = tuple(i for i in written if i.partition(":")[0] in identifiers.SCHEMES)
     is_nameless = any(firm.name in (i, i.partition(":")[2]) for i in given)
-    name = "" if is_nameless else _name(firm)
+    name = "" if is_nameless else ledger.clean_name(firm.name)
     return FirmReference(name=name, identifiers=given, fields=(("country", firm.country),))
-
-
-def _name(firm: Firm) -> str:
-    return "" if is_placeholder(firm.name) else ledger.without_annotations(firm.name)
