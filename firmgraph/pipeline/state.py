@@ -103,10 +103,7 @@ class State:
     def reranker(self, relation: Relation, snapshot: Snapshot) -> Reranker:
         """The configured language model over the retriever, at the weight fitted for it."""
         first = cast(TwoStageScorer, self.retriever(relation, snapshot))
-        # It has no earlier format, so nothing is ever trained again on loading.
-        _, fitted = saved.load(
-            self.models, RERANKER, relation, self.encoder, lambda _: first.fitted
-        )
+        fitted = self._saved_weight(first)
         llm = self.language_model()
         if llm.name != fitted.metadata["llm"]:
             raise ModelError(
@@ -131,10 +128,21 @@ class State:
     def judge(self, model: str | ZeroShot, relation: Relation, snapshot: Snapshot) -> Judge:
         if isinstance(model, ZeroShot):
             return self.language_judge(model, relation, self.snapshot_for(relation, snapshot))
-        if model == RERANKER and not saved.model_path(self.models, model, relation).exists():
+        if model == RERANKER:
             first = cast(TwoStageScorer, self.retriever(relation, snapshot))
-            return Reranker.unfitted(first, self.language_model())
+            llm = self.language_model()
+            is_saved = saved.model_path(self.models, model, relation).exists()
+            # An opinion needs no weight, so one that was fitted for another model is no obstacle.
+            if not is_saved or self._saved_weight(first).metadata["llm"] != llm.name:
+                return Reranker.unfitted(first, llm)
         return self.scorer(model, relation, snapshot)
+
+    def _saved_weight(self, first: Scorer) -> FittedModel:
+        # It has no earlier format, so nothing is ever trained again on loading.
+        _, fitted = saved.load(
+            self.models, RERANKER, first.relation, self.encoder, lambda _: first.fitted
+        )
+        return fitted
 
     def _cached(self, slot: Hashable, version: Hashable, build: Callable[[], T]) -> T:
         """The value in this slot, which is built anew when its version changes."""
