@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from firmgraph.domain.relations import Relation
-from firmgraph.models.core.blending import Blend
+from firmgraph.models.core.blending import MIN_LISTS, Blend
 from firmgraph.models.core.calibration import Calibration
 from firmgraph.models.core.masking import MaskingRound
 from firmgraph.models.core.scorer import FittedModel
@@ -27,6 +27,7 @@ from firmgraph.models.graph_llm.score_cache import cached_scores
 from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats, Pairs
+from firmgraph.runtime.progress import log
 
 # Part of the checkpoints' key. Raise it whenever the same inputs would train a different model.
 METHOD_VERSION = 3
@@ -126,6 +127,14 @@ class Training:
         size = int(np.clip(HIDDEN_PAIRS_PER_STEP * self.config.steps, *HIDDEN_PAIRS_RANGE))
         pairs, labels, lists = hidden_links.shortlist_sample(masking, ranker, size)
         link_count = len(np.unique(canonical(pairs[labels], relation), axis=0))
+        if (list_count := len(np.unique(lists))) < MIN_LISTS:
+            log.warning(
+                "The weight for %s links stays 0: it needs %d lists with a hidden link, and this "
+                "many links and steps give %d.",
+                relation,
+                MIN_LISTS,
+                list_count,
+            )
         blend = Blend.fit(*both_scores(pairs), labels, lists) if link_count else Blend()
         if not blend.weight:
             return blend, proposer.calibration, link_count
