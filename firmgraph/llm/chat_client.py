@@ -18,7 +18,7 @@ RETRIES = 4
 USUAL_TOKEN_BYTES = 4
 FEWEST_TOKEN_BYTES = 2
 _SERVER = "The server at FIRMGRAPH_LLM_URL"
-_RETRY_ADVICE = "the answers so far are kept, so run the command again"
+_RETRY_ADVICE = "the answers so far are kept, so try again"
 # OpenAI's reasoning models may answer 400 where others give the finish reason "length".
 _LIMIT_REACHED = re.compile("could not finish the message|output limit was reached", re.IGNORECASE)
 # Finish reasons of a reply that the server broke off.

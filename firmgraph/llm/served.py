@@ -149,7 +149,7 @@ class ServedModel(LanguageModel):
                 yield from self._ask_concurrently(ask, fresh, texts, refusals)
         if refusals:
             first = next(iter(refusals.values()))
-            log.warning("%d prompts have no answer. %s", len(refusals), first)
+            log.warning("Prompts with no answer: %d. %s", len(refusals), first)
             yield dict.fromkeys(refusals)
 
     def _ask_concurrently(

@@ -175,7 +175,8 @@ def _explanation(candidate: dict[Any, Any], second_model_label: str | None) -> s
         opinion = candidate["second_answer"]
         if candidate.get("second_rank"):
             opinion += f" (its choice {candidate['second_rank']:.0f})"
-        if candidate["second_probability"] != "":
+        # A reranker with no weight, or no usable reply, only hands back the lead's own probability.
+        if candidate["second_probability"] not in ("", candidate["probability"]):
             opinion += f", {format_probability(candidate['second_probability'])}"
         if candidate["second_basis"].startswith(RANKER_ALONE):
             opinion = "none of its own, since it did not improve on the ranker in training"

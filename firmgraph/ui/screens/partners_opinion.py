@@ -14,6 +14,7 @@ from firmgraph import settings
 from firmgraph.api import Graph
 from firmgraph.domain.models import RERANKER, GraphLLM, ZeroShot
 from firmgraph.domain.requests import OPEN_STATES
+from firmgraph.domain.spellings import INVALID
 from firmgraph.errors import FirmgraphError, InputError
 from firmgraph.tables.frames import missing_as_none
 from firmgraph.ui import widgets
@@ -66,6 +67,11 @@ def with_opinion(
         widgets.show_error(f"There is no second opinion. {opinion.error}")
     if opinion.answers is None:
         return leads, None
+    if opinion.answers["second_answer"].eq(INVALID).any():
+        st.warning(
+            "A lead marked “invalid” got no usable reply from the language model. "
+            "If a server refused the request, its reason is in the explorer's log."
+        )
     if "second_basis" in opinion.answers:
         st.caption(escape_markdown(f"Second opinion: {opinion.answers['second_basis'].iloc[0]}."))
     answered = leads.merge(opinion.answers, on=["firm", "candidate"], how="left")
