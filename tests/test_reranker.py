@@ -147,8 +147,12 @@ def test_a_useless_model_changes_nothing_is_not_asked_again_and_says_so(hidden, 
         reranker.top_k(NEW, Role.CUSTOMER, 10), reranker.first.top_k(NEW, Role.CUSTOMER, 10)
     )
     assert not reranker.llm.prompts
-    assert "weight 0 (it did not clearly help" in reranker.basis
-    assert reranker.fitted.metadata["invalid_replies"] == len(hidden) * (kind == "prose")
+    if kind == "prose":
+        cause, counts = "none of its replies was usable", [20, 20]
+    else:
+        cause, counts = "it did not clearly help", [len(hidden), 0]
+    assert f"weight 0 ({cause}" in reranker.basis
+    assert [reranker.fitted.metadata[key] for key in ("lists", "invalid_replies")] == counts
 
 
 def test_an_unusable_reply_leaves_its_list_and_is_counted(hidden, caplog):
@@ -158,7 +162,7 @@ def test_an_unusable_reply_leaves_its_list_and_is_counted(hidden, caplog):
         reranker.top_k(NEW[:3], Role.SUPPLIER, 40), reranker.first.top_k(NEW[:3], Role.SUPPLIER, 40)
     )
     assert reranker.invalid_replies == 3
-    assert "3 of 3 replies" in caplog.text
+    assert "order: 3 of 3" in caplog.text
 
 
 def test_the_weight_is_fitted_on_links_that_neither_stage_saw(monkeypatch):
@@ -260,6 +264,9 @@ def test_partners_and_second_opinions_through_an_endpoint(trained, endpoint, mon
     monkeypatch.setenv("FIRMGRAPH_LLM", "another")
     with pytest.raises(firmgraph.ModelError, match="fitted for scripted, not another"):
         trained.partners("tsmc", model="reranker")
+    unfitted = trained.partners("tsmc", k=2, second_opinion="reranker")
+    assert unfitted["second_answer"].tolist() == ["no", "yes"]
+    assert unfitted["second_basis"][0] == "another has weight 0 (it has not been trained)"
 
 
 def test_with_too_few_links_it_is_trained_and_predicts_as_the_ranker_unasked(graph, endpoint):

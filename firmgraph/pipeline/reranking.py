@@ -28,7 +28,7 @@ def fit(
         summary = {
             "basis": describe_weight(fitted),
             "weight": fitted.metadata["weighting"]["weight"],
-            "lists": len(lists),
+            "lists": fitted.metadata["lists"],
             "invalid_replies": fitted.metadata["invalid_replies"],
         }
         yield fitted, summary

@@ -59,10 +59,10 @@ def ask(llm: LanguageModel, lists: Sequence[CandidateList]) -> list[Picks | None
     ]
     if invalid := picks.count(None):
         log.warning(
-            "%d of %d replies of %s were unusable, so those lists keep the ranker's order.",
+            "Unusable replies of %s, whose lists keep the ranker's order: %d of %d.",
+            llm.name,
             invalid,
             len(lists),
-            llm.name,
         )
     return picks
 

@@ -26,6 +26,8 @@ from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats, Indices, Pairs
 
 NOT_ASKED = "not asked"
+# A model with no usable reply to so many lists is asked no more, as each request may be costly.
+TRIAL_LISTS = 20
 
 
 class Reply(NamedTuple):
@@ -57,12 +59,15 @@ class Reranker(TwoStageScorer):
 
     @staticmethod
     def fit(relation: Relation, hidden: Sequence[HiddenList], llm: LanguageModel) -> FittedModel:
-        picks = ask(llm, [each.listed for each in hidden])
-        weighting = Weighting.fit(hidden, picks)
+        lists = [each.listed for each in hidden]
+        picks = ask(llm, lists[:TRIAL_LISTS])
+        if any(each is not None for each in picks):
+            picks += ask(llm, lists[TRIAL_LISTS:])
+        weighting = Weighting.fit(hidden[: len(picks)], picks)
         metadata = {
             "llm": llm.name,
             "weighting": asdict(weighting),
-            "lists": len(hidden),
+            "lists": len(picks),
             "invalid_replies": picks.count(None),
         }
         return FittedModel(relation, metadata=metadata)
@@ -161,8 +166,14 @@ def describe_weight(fitted: FittedModel) -> str:
     metadata = fitted.metadata
     if weight := metadata["weighting"]["weight"]:
         return f"reranked by {metadata['llm']} at weight {weight:g}"
-    causes = {None: "it has not been trained", 0: "too few links to measure it on"}
-    cause = causes.get(metadata["lists"], "it did not clearly help on hidden links")
+    if metadata["lists"] is None:
+        cause = "it has not been trained"
+    elif not metadata["lists"]:
+        cause = "too few links to measure it on"
+    elif metadata.get("invalid_replies") == metadata["lists"]:
+        cause = "none of its replies was usable in training"
+    else:
+        cause = "it did not clearly help on hidden links"
     return f"{metadata['llm']} has weight 0 ({cause})"
 
 
