@@ -29,7 +29,10 @@ def test_a_file_with_no_good_row_fails(graph, write):
     [
         (["ingest", "missing.csv"], "missing.csv cannot be read"),
         (["train"], "no firms yet"),
-        (["train", "--model", "oracle"], "ranker, sage, gat, typed, graph-llm, zero-shot"),
+        (
+            ["train", "--model", "oracle"],
+            "ranker, sage, gat, typed, graph-llm, reranker, zero-shot",
+        ),
         (["query", "MATCH ("], "refused the query"),
         (["query", "RETURN $n", "n"], "KEY=TEXT"),
         (["--workspace", "mine", "demo"], "workspace demo"),

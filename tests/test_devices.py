@@ -123,7 +123,7 @@ def test_batches_shrink_after_apples_error_and_no_other(message):
 
 
 def test_a_gpu_holds_one_language_model_at_a_time(backbones, monkeypatch):
-    first, second, *_ = map(str, backbones.values())
+    first, second = str(backbones["llama"]), str(backbones["gpt2"])
     gpu = SimpleNamespace(is_gpu=True, device="cpu", bfloat16="emulated")
     monkeypatch.setattr(causal, "local_hardware", lambda: gpu)
     loaded_models.unload_models()

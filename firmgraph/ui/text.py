@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+
 from firmgraph.domain.evidence import SOURCES
 from firmgraph.domain.relations import MATCH, Relation
 
@@ -62,7 +64,7 @@ def describe_chance(lead: Mapping[Any, Any]) -> str:
 def describe_training(training: Mapping[Any, Any]) -> str:
     """How well a model found hidden links, from a row of `train`. Empty if it was not measured."""
     recall, rule_recall = training.get("recall@10"), training.get("rule_recall@10")
-    if (weight := training.get("weight")) is not None:
+    if pd.notna(weight := training.get("weight")):
         return f"On {training['relation']} links, its weight beside the ranker is {weight:.0%}."
     if recall is None:
         return ""
