@@ -31,7 +31,7 @@ def test_a_file_with_no_good_row_fails(graph, write):
         (["train"], "no firms yet"),
         (
             ["train", "--model", "oracle"],
-            "ranker, sage, gat, typed, graph-llm, reranker, zero-shot",
+            "ranker, sage, gat, typed, graph-llm, reranker",
         ),
         (["query", "MATCH ("], "refused the query"),
         (["query", "RETURN $n", "n"], "KEY=TEXT"),
