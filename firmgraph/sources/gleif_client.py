@@ -1,7 +1,6 @@
 """GLEIF's API, cached on disk and kept within its rate limit."""
 
 import re
-import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -20,6 +19,7 @@ from urllib3.exceptions import InvalidHeader
 from firmgraph.errors import SourceError
 from firmgraph.runtime.progress import log
 from firmgraph.sources.gleif_records import DIRECT, Entity, Relationship, Resource, exception_reason
+from firmgraph.sources.http_cache import cached_session
 
 REQUESTS_PER_MINUTE = 60
 CACHE_EXPIRY = timedelta(days=7)
@@ -160,20 +160,12 @@ def connect(url: str, cache: Path) -> Iterator[Client]:
     """A client whose replies are kept in the folder `cache`."""
     if not re.match(r"https?://[^/]", url):
         raise SourceError("FIRMGRAPH_GLEIF_URL must start with https:// or http://.")
-    file = cache / "gleif.sqlite"
-    try:
-        with CachedSession(
-            str(file), serializer="json", expire_after=CACHE_EXPIRY, filter_fn=_is_document
-        ) as session:
-            session.cache.delete(expired=True)
-            session.headers["Accept"] = "application/vnd.api+json"
-            # The adapter sees only the requests that the cache cannot answer.
-            session.mount(url, LimiterAdapter(per_minute=REQUESTS_PER_MINUTE, limit_statuses=()))
-            yield Client(session, url)
-    except sqlite3.Error as error:
-        raise SourceError(
-            f"The cache {file} cannot be used ({error}); it is safe to delete."
-        ) from error
+    limiter = LimiterAdapter(per_minute=REQUESTS_PER_MINUTE, limit_statuses=())
+    with cached_session(
+        cache / "gleif.sqlite", limiter, expire_after=CACHE_EXPIRY, filter_fn=_is_document
+    ) as session:
+        session.headers["Accept"] = "application/vnd.api+json"
+        yield Client(session, url)
 
 
 @contextmanager

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from firmgraph import settings
 from firmgraph.domain.findings import Findings, FoundFirm, FoundLink, Lookup, Status
 from firmgraph.domain.firms import Firm
 from firmgraph.errors import InputError, SourceError
@@ -35,14 +34,14 @@ FOLLOW_CONFIDENCE = 0.8
 def find(
     directory: Directory,
     *,
+    cache: Path,
+    reader: LinkReader,
     firms: Sequence[str] = (),
     industry: str | None = None,
     follow: int = 0,
     follow_confidence: float = FOLLOW_CONFIDENCE,
     max_filers: int = MAX_FILERS,
     identity: str | None = None,
-    cache: Path | None = None,
-    reader: LinkReader | None = None,
     describe: Callable[[Document], str | None] = profile,
 ) -> Findings:
     """Reads the named `firms` and the filers of an `industry`, or else the graph's firms.
@@ -55,14 +54,13 @@ def find(
         raise InputError("The steps to follow are 0 or more, and the limit on filers 1 or more.")
     if not (firms or industry or directory.firms):
         raise InputError("The graph has no firms to look up; name a firm or an industry.")
-    with connect(cache or settings.download_cache() / SOURCE, identity) as client:
+    with connect(cache, identity) as client:
         filers = listed_filers(client)
         selections = [select_text(text, directory, filers) for text in firms]
         if industry:
             selections += select_industry(client, industry, filers)
         elif not firms:
             selections = select_graph(directory, filers)
-        reader = reader or LinkReader(list(directory.firms.values()))
         fetch = _Fetch(client, directory, filers, reader, describe, max_filers)
         for step in range(follow + 1):
             label = f"Reading filings, step {step}" if step else "Reading filings"

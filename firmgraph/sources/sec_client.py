@@ -4,7 +4,6 @@ edgartools' own client is not used, because its cache keeps a reply that was cut
 """
 
 import re
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -21,6 +20,7 @@ from requests_ratelimiter import LimiterAdapter
 from firmgraph import settings
 from firmgraph.errors import InputError, SourceError
 from firmgraph.runtime.progress import log
+from firmgraph.sources.http_cache import cached_session
 
 # SEC allows 10, over all its hosts.
 REQUESTS_PER_SECOND = 8
@@ -119,29 +119,16 @@ def connect(cache: Path, identity: str | None) -> Iterator[EdgarClient]:
         "No firm's name is sent to SEC, but it sees your name and e-mail address, and which "
         "filers or industry you ask for."
     )
-    file = cache / "edgar.sqlite"
-    try:
-        with CachedSession(
-            str(file),
-            serializer="json",
-            expire_after=LIST_EXPIRY,
-            urls_expire_after={"*/Archives/edgar/data": NEVER_EXPIRE},
-            filter_fn=_is_whole,
-            ignored_parameters=["User-Agent"],
-        ) as session:
-            session.cache.delete(expired=True)
-            session.headers["User-Agent"] = identity
-            # The adapter sees only the requests that the cache cannot answer.
-            adapter = LimiterAdapter(
-                per_second=REQUESTS_PER_SECOND, per_host=False, limit_statuses=()
-            )
-            session.mount("https://", adapter)
-            session.mount("http://", adapter)
-            yield EdgarClient(session)
-    except (sqlite3.Error, PermissionError) as error:
-        raise SourceError(
-            f"The cache {file} cannot be used ({error}); it is safe to delete."
-        ) from error
+    with cached_session(
+        cache / "edgar.sqlite",
+        LimiterAdapter(per_second=REQUESTS_PER_SECOND, per_host=False, limit_statuses=()),
+        expire_after=LIST_EXPIRY,
+        urls_expire_after={"*/Archives/edgar/data": NEVER_EXPIRE},
+        filter_fn=_is_whole,
+        ignored_parameters=["User-Agent"],
+    ) as session:
+        session.headers["User-Agent"] = identity
+        yield EdgarClient(session)
 
 
 def _may_pass(error: BaseException) -> bool:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from firmgraph.domain.firms import Firm
-from firmgraph.errors import ModelError
 from firmgraph.models.linalg.matrices import l2_normalise_rows
+from firmgraph.models.text.pretrained import loading
 from firmgraph.runtime.arrays import Floats
 from firmgraph.runtime.cluster import parallel_map
 from firmgraph.runtime.disk_cache import disk_cached
@@ -80,11 +80,8 @@ def load_model(name: str, identity: str = "") -> "SentenceTransformer":
     device = best_device()
     # On a CPU, fused attention is slower than eager attention for short windows.
     attention = {"attn_implementation": "eager"} if device == "cpu" else {}
-    try:
+    with loading(f"The encoder {name}"):
         model = SentenceTransformer(name, device=device, model_kwargs=attention)
-    except Exception as error:  # Each library on the way from the hub has errors of its own.
-        cause = str(error).partition("\n")[0]
-        raise ModelError(f"The encoder {name} could not be loaded: {cause}") from error
     return model.to(fastest_dtype(device)).eval()
 
 

@@ -1,6 +1,7 @@
 """Loading a small pretrained encoder, and running it for an output at each token."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from firmgraph.errors import ModelError
@@ -9,6 +10,16 @@ from firmgraph.runtime.progress import log, progress
 
 MAX_TOKENS = 256
 BATCH_SIZE = 16
+
+
+@contextmanager
+def loading(description: str) -> Iterator[None]:
+    """Turns any failure into one sentence. Each library on the way from the hub has its own."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise ModelError(f"{description} could not be loaded: {cause}") from error
 
 
 def load_pretrained(name: str, model_class: str) -> tuple[Any, Any]:
@@ -23,11 +34,9 @@ def load_pretrained(name: str, model_class: str) -> tuple[Any, Any]:
     # It would list the weights of a head that we do not use.
     transformers.utils.logging.set_verbosity_error()
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        model = getattr(transformers, model_class).from_pretrained(name)
-    except Exception as error:  # Each library on the way from the hub has errors of its own.
-        cause = str(error).partition("\n")[0]
-        raise ModelError(f"The model {name} could not be loaded: {cause}") from error
+        with loading(f"The model {name}"):
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+            model = getattr(transformers, model_class).from_pretrained(name)
     finally:
         transformers.utils.logging.set_verbosity(verbosity)
     return tokenizer, model.to(best_device(), fastest_dtype(best_device())).eval()
