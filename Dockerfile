@@ -6,7 +6,7 @@ COPY requirements.txt .
 RUN pip install --no-cache-dir --requirement requirements.txt
 COPY pyproject.toml README.md LICENSE ./
 COPY firmgraph firmgraph
-RUN pip install --no-cache-dir --no-deps .
+RUN pip install --no-cache-dir --constraint requirements.txt ".[login]"
 
 USER firmgraph
 WORKDIR /data

@@ -1,5 +1,9 @@
 """`streamlit run app.py` opens the explorer, as `firmgraph ui` does."""
 
-from firmgraph.ui.frame import show_explorer
+import streamlit as st
 
-show_explorer()
+from firmgraph.ui.frame import show_explorer
+from firmgraph.ui.launch import app_options
+
+# Streamlit looks for this very call. Without it, it would serve the script with no gate.
+app = st.App(show_explorer, **app_options())

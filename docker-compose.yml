@@ -56,6 +56,8 @@ services:
     environment:
       <<: *environment
       FIRMGRAPH_IN_CONTAINER: "1"
+      # Left unset, it is new at each start: `docker compose logs ui` shows the address with it.
+      FIRMGRAPH_TOKEN:
       # It has no GPU, and leaves a local model's second opinions to the worker.
       FIRMGRAPH_DEVICE: cpu
     ports:

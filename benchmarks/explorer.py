@@ -1,5 +1,7 @@
 """The explorer in a real browser. Memory is its server's."""
 
+import os
+import secrets
 import shutil
 import time
 from contextlib import contextmanager
@@ -11,6 +13,7 @@ from timing import Timing, launch, seconds_of, watched
 from firmgraph.runtime.ports import free_port, is_listening
 from firmgraph.ui.frame import PAGES
 
+TOKEN = secrets.token_hex(16)
 CLICKS = 20
 LONGEST_MS = 600_000
 # Notes each run of the page's script as it ends, however short it is.
@@ -26,6 +29,7 @@ COUNT_RUNS = """() => {
 def serving(*command):
     """The server's process and address, once it answers."""
     port = free_port()
+    os.environ["FIRMGRAPH_TOKEN"] = TOKEN
     server = launch(*command, "--no-browser", "--no-worker", "--port", port)
     try:
         while not is_listening(port):
@@ -42,7 +46,7 @@ def measure(hub, names, with_models):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1400, "height": 1000})
         page.set_default_timeout(LONGEST_MS)
-        for work, seconds in _moves(page, f"{url}/?firm={hub}", names, with_models):
+        for work, seconds in _moves(page, f"{url}/?firm={hub}&token={TOKEN}", names, with_models):
             yield work, Timing.of(seconds, max(memory))
 
 

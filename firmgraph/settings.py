@@ -123,9 +123,18 @@ def llm_endpoint() -> Endpoint | None:
     return Endpoint(url, key, int(requests)) if url else None
 
 
+def explorer_token() -> str | None:
+    """The token that the user chose for the explorer. None has a new one made at each start."""
+    token = os.environ.get("FIRMGRAPH_TOKEN", "").strip()
+    if token and not re.fullmatch("[A-Za-z0-9_-]{16,200}", token):
+        raise InputError("FIRMGRAPH_TOKEN is 16 to 200 letters, digits, _ and -.")
+    return token or None
+
+
 def secrets() -> list[str]:
     """The passwords and keys in the settings, also those inside an address, longest first."""
-    found = {os.environ.get(name, "").strip() for name in ("NEO4J_PASSWORD", "FIRMGRAPH_LLM_KEY")}
+    names = ("NEO4J_PASSWORD", "FIRMGRAPH_LLM_KEY", "FIRMGRAPH_TOKEN")
+    found = {os.environ.get(name, "").strip() for name in names}
     for name in ("NEO4J_URI", "FIRMGRAPH_LLM_URL"):
         address = os.environ.get(name, "")
         parts = re.findall(r":(?!//)(.+)@", address) + re.findall(r"=([^&#]+)", address)

@@ -2,22 +2,31 @@
 
 import re
 import shutil
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from support import TOKEN
+
+from firmgraph.ui.access_token import COOKIE
 
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
+    """Its pages have the token, unless they are opened with `storage_state={}`."""
     names = ("chromium", "chromium-browser", "google-chrome")
     installed = next(filter(None, map(shutil.which, names)), None)
     with sync_playwright() as playwright:
         if not installed:
             pytest.skip("needs Chromium or Chrome on PATH")
-        yield playwright.chromium.launch(executable_path=installed)
+        launched = playwright.chromium.launch(executable_path=installed)
+        state = {"cookies": [{"name": COOKIE, "value": TOKEN, "domain": "127.0.0.1", "path": "/"}]}
+        launched.new_page = partial(launched.new_page, storage_state=state)
+        launched.new_context = partial(launched.new_context, storage_state=state)
+        yield launched
 
 
 @pytest.fixture

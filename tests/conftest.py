@@ -11,7 +11,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from llm_server import ScriptedServer
-from support import serving
+from support import TOKEN, serving
 from tiny_backbones import TinyBackbones
 
 import firmgraph
@@ -77,6 +77,7 @@ def home(tmp_path_factory):
             if re.match("NEO4J_|FIRMGRAPH_(LLM|WORKSPACE|ENC|DEVICE|RAY)", name):
                 patch.delenv(name)
         patch.setenv("FIRMGRAPH_HOME", str(folder))
+        patch.setenv("FIRMGRAPH_TOKEN", TOKEN)
         patch.delenv("FIRMGRAPH_SEC_IDENTITY", raising=False)
         patch.setenv("JAVA_TOOL_OPTIONS", JAVA_OPTIONS)
         for name, value in SERVER_SETTINGS.items():

@@ -14,6 +14,7 @@ from firmgraph.api.demo import SAMPLE
 from firmgraph.runtime.ports import free_port, is_listening
 
 ROOT = Path(__file__).parents[1]
+TOKEN = "the-token-of-every-explorer-in-the-tests"
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PUBLISHED = """
 MATCH (a)-[p:PREDICTED]->(b) WHERE EXISTS { (:Run {id: p.run, state: 'published'}) }

@@ -1,5 +1,7 @@
 """Preparing the demo workspace from the built-in sample."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from firmgraph import settings
@@ -7,6 +9,7 @@ from firmgraph.api.graph import Graph
 from firmgraph.domain.models import GraphLLM, ZeroShot
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.requests import OPEN_STATES
+from firmgraph.graph.additions import read_additions
 from firmgraph.llm.defaults import default_backbone, default_model
 from firmgraph.runtime.hardware import GB, Hardware
 from firmgraph.runtime.progress import log
@@ -20,8 +23,11 @@ K_BY_MODEL = {"sage": 10, "gat": 10, GraphLLM.name: 3, ZeroShot.name: 1}
 BENCHMARK_SPLITS = {Relation.COLLABORATION: 3}
 
 
-def prepare(graph: Graph) -> None:
-    """Load the sample, train, predict and benchmark. Steps already done are skipped."""
+def prepare(graph: Graph) -> Callable[[], frozenset[str]]:
+    """Load the sample, train, predict and benchmark. Steps already done are skipped.
+
+    Returns a function that reads what the graph holds besides the sample.
+    """
     log.info("Loading the sample")
     files = graph.ingest(*sorted(SAMPLE.glob("*.csv"))).files
     runs = graph.runs()
@@ -39,6 +45,7 @@ def prepare(graph: Graph) -> None:
             log.info("Benchmarking %s", relation)
             graph.benchmark(relation, splits=BENCHMARK_SPLITS.get(relation))
     _queue_other_models(graph, rerun_finished=runs.empty)
+    return partial(read_additions, graph._store, files["import"].tolist())
 
 
 def models_that_fit(hardware: Hardware) -> list[str]:

@@ -29,8 +29,13 @@ def demo(port: int | None, no_browser: bool, no_worker: bool) -> None:
     if shared_option("workspace") not in (None, WORKSPACE):
         raise InputError(f"The demo only ever uses the workspace {WORKSPACE}.")
     with open_graph(WORKSPACE) as graph:
-        prepare(graph)
-    serve(WORKSPACE, port, open_browser=not no_browser, with_worker=not no_worker)
+        serve(
+            WORKSPACE,
+            port,
+            open_browser=not no_browser,
+            with_worker=not no_worker,
+            demo_additions=prepare(graph),
+        )
 
 
 @click.command()

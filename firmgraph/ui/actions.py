@@ -13,6 +13,7 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.errors import FirmgraphError
 from firmgraph.runtime.progress import log, progress_callback
+from firmgraph.ui import guests
 from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.text import escape_markdown
 
@@ -41,6 +42,7 @@ class Action(threading.Thread):
         self.reported_on: str | None = None
         self._reported_at = 0.0
         self._work = work
+        self._own_change = guests.own_change()
 
     def note_reported(self, page: str) -> None:
         if not self.reported_on:
@@ -57,7 +59,8 @@ class Action(threading.Thread):
     def run(self) -> None:
         progress_callback.set(self._note_progress)
         try:
-            self.message = self._work()
+            with self._own_change:
+                self.message = self._work()
         except FirmgraphError as error:
             self._fail(in_page_terms(str(error)))
         # On this thread nothing else would tell the user.

@@ -8,8 +8,7 @@ import streamlit as st
 
 import firmgraph
 from firmgraph.api import Graph
-from firmgraph.ui import actions, login, widgets
-from firmgraph.ui.launch import forbid_address_lookups
+from firmgraph.ui import actions, widgets
 
 # Each page's title, by the name of its module, which is also its URL path.
 PAGES = {
@@ -41,9 +40,7 @@ _connect = st.cache_resource(show_spinner=False)(firmgraph.connect)
 
 
 def show_explorer(workspace: str | None = None) -> None:
-    forbid_address_lookups()
     st.set_page_config(page_title="firmgraph", layout="wide")
-    login.require_login()
     st.html(STYLE)
     pages = {
         name: st.Page(

@@ -1,21 +1,37 @@
-"""Starting Streamlit so that it listens on loopback only and contacts no other host."""
+"""Starting the explorer's server: behind its gate, on loopback, and contacting no other host."""
 
-import json
-from contextlib import nullcontext
-from pathlib import Path
-from urllib.parse import urlsplit
+import sys
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
+from functools import partial
+from html import escape
+from typing import Any
+
+import streamlit as st
+from starlette.middleware import Middleware
+from streamlit import cli_util, config, net_util
+from streamlit.web.server.server_util import get_url
 
 from firmgraph.errors import InputError
+from firmgraph.runtime.console import until_stopped
 from firmgraph.runtime.ports import LOOPBACK, free_port
-from firmgraph.settings import in_container
+from firmgraph.runtime.private_files import write_private
+from firmgraph.settings import Workspace, in_container
+from firmgraph.ui import access_token, login
+from firmgraph.ui.frame import show_explorer
+from firmgraph.ui.gate import Gate, app_path
+from firmgraph.ui.guests import Additions, DemoPolicy
 from firmgraph.ui.worker_process import worker_process
 
 DEFAULT_PORT = 8501
-STREAMLIT_SETTINGS: dict[str, str | bool | list[str]] = {
+LOCAL_HOSTS = (LOOPBACK, "localhost", "::1")
+STREAMLIT_SETTINGS: dict[str, Any] = {
     "server.address": LOOPBACK,
     "server.allowedHosts": [LOOPBACK, "localhost"],
     "server.showEmailPrompt": False,
     "server.fileWatcherType": "none",
+    # Its address would lack the token.
+    "logger.hideWelcomeMessage": True,
     "browser.gatherUsageStats": False,
     "client.toolbarMode": "minimal",
     "client.showErrorLinks": False,
@@ -24,6 +40,11 @@ STREAMLIT_SETTINGS: dict[str, str | bool | list[str]] = {
     "theme.light.primaryColor": "#2f6fde",
     "theme.dark.primaryColor": "#6f9ff0",
 }
+FORWARDING_PAGE = """<!doctype html><meta http-equiv="refresh" content="0; url={address}">
+<a href="{address}">Open the explorer</a>
+"""
+
+Access = access_token.TokenPolicy | login.LoginPolicy
 
 
 def forbid_address_lookups() -> None:
@@ -31,8 +52,6 @@ def forbid_address_lookups() -> None:
 
     When a foreign page tries to connect, it would ask a web service for our public address.
     """
-    from streamlit import net_util
-
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
 
 
@@ -42,40 +61,74 @@ def serve(
     open_browser: bool,
     with_worker: bool,
     host: str = LOOPBACK,
+    demo_additions: Additions | None = None,
 ) -> None:
     """Run the explorer, and return when its server is stopped."""
-    from streamlit.web import cli
-
-    from firmgraph.ui import login
-
-    forbid_address_lookups()
     available_port = free_port(port or DEFAULT_PORT)
     if port and available_port != port:
         raise InputError(f"Port {port} is in use; give another, or leave out --port.")
-    settings = STREAMLIT_SETTINGS | {"server.port": str(available_port)}
+    settings = STREAMLIT_SETTINGS | {"server.port": available_port}
     # A published port does not reach a container's loopback. Other host names are still refused.
     if in_container():
         settings["server.address"] = "0.0.0.0"
-    if host not in login.LOCAL_HOSTS:
-        if problem := login.setup_problem():
-            raise InputError(problem)
-        public_host = str(urlsplit(login.redirect_uri()).hostname)
-        settings |= {"server.address": host, "server.allowedHosts": [public_host]}
+    if host not in LOCAL_HOSTS:
+        settings["server.address"] = host
     if not open_browser:
         settings["server.headless"] = True
-    arguments = ["run", *_as_flags(settings), str(Path(__file__).with_name("__main__.py")), "--"]
-    if workspace:
-        arguments.append(workspace)
-    with worker_process(workspace) if with_worker else nullcontext():
-        cli.main(arguments, prog_name="streamlit", standalone_mode=False)
+    policy = _choose_policy(host, demo_additions)
+    app = st.App(partial(show_explorer, workspace), **_gated(policy, workspace))
+    # Streamlit would put the program's folder first on the import path, and our packages in it
+    # would hide others' of the same name.
+    sys.argv = [""]
+    with worker_process(workspace) if with_worker else nullcontext(), until_stopped():
+        app.run(config=settings)
 
 
-def _as_flags(settings: dict[str, str | bool | list[str]]) -> list[str]:
-    """Streamlit's settings as command-line flags. A list repeats its flag."""
-    flags = []
-    for name, setting in settings.items():
-        values = setting if isinstance(setting, list) else [setting]
-        for value in values:
-            text = value if isinstance(value, str) else json.dumps(value)
-            flags.append(f"--{name}={text}")
-    return flags
+def app_options() -> dict[str, Any]:
+    """The arguments of `st.App` for `streamlit run`, which has read its settings by now."""
+    host = LOOPBACK if in_container() else st.get_option("server.address")
+    try:
+        return _gated(_choose_policy(host), None)
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+
+
+def _choose_policy(host: str | None, demo_additions: Additions | None = None) -> Access:
+    if login.is_configured() or host not in LOCAL_HOSTS:
+        return login.LoginPolicy()
+    return DemoPolicy(demo_additions) if demo_additions else access_token.TokenPolicy()
+
+
+def _gated(policy: Access, workspace: str | None) -> dict[str, Any]:
+    forbid_address_lookups()
+    lifespan = partial(_lifespan, policy, Workspace.choose(workspace))
+    return {"middleware": [Middleware(Gate, policy)], "lifespan": lifespan}
+
+
+@asynccontextmanager
+async def _lifespan(policy: Access, workspace: Workspace, _: st.App) -> AsyncIterator[None]:
+    """Say where the explorer is. Only now are its settings loaded and its port final."""
+    if isinstance(policy, login.LoginPolicy):
+        # A proxy may send any Host. The gate checks the page's origin and the login instead.
+        config.set_option("server.allowedHosts", [])
+        config.set_option("server.corsAllowedOrigins", [policy.origin])
+        address = policy.origin + app_path("")
+    else:
+        host = "[::1]" if st.get_option("server.address") == "::1" else LOOPBACK
+        address = f"{get_url(host)}/?{access_token.PARAMETER}={policy.token}"
+    with _forwarding_file(workspace, address) as file_address:
+        print(f"The explorer is at {address}", flush=True)
+        if not st.get_option("server.headless"):
+            cli_util.open_browser(file_address)
+        yield
+
+
+@contextmanager
+def _forwarding_file(workspace: Workspace, address: str) -> Iterator[str]:
+    """A private page that leads to the address, since other users see a browser's arguments."""
+    file = workspace.subfolder("explorer") / access_token.address_file_name()
+    write_private(file, FORWARDING_PAGE.format(address=escape(address)))
+    try:
+        yield file.as_uri()
+    finally:
+        file.unlink(missing_ok=True)
