@@ -70,7 +70,7 @@ def _moves(page, address, names, with_models):
     yield "neighbourhood", [_recentre(page, turn) for turn in range(CLICKS + 2)][2:]
     page.evaluate(COUNT_RUNS)
     yield "search", list(entered("Find a firm"))
-    for name, title in list(PAGES.items())[1:]:
+    for name, (title, _) in list(PAGES.items())[1:]:
         link = page.get_by_role("link", name=title, exact=True).first
         yield f"open {title}", [drawn(link.click)]
         if name == "exposure" or (name == "partners" and with_models):

@@ -3,29 +3,44 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from typing import NamedTuple
 
 import streamlit as st
 
 import firmgraph
 from firmgraph.api import Graph
-from firmgraph.ui import actions, login, widgets
+from firmgraph.ui import actions, login, view_state, widgets
 from firmgraph.ui.launch import forbid_address_lookups
 
-# Each page's title, by the name of its module, which is also its URL path.
+
+class Page(NamedTuple):
+    title: str
+    # The fields of its view that it takes over from the page before, and passes on.
+    shared: tuple[str, ...] = ()
+
+
+# By the name of each page's module, which is also its URL path.
 PAGES = {
-    "explore": "Explore",
-    "partners": "Find partners",
-    "exposure": "Exposure",
-    "gold": "Predictions against gold",
-    "benchmarks": "Benchmarks",
-    "label": "Label",
-    "cypher": "Cypher",
-    "data": "Data",
-    "jobs": "Jobs",
+    "explore": Page("Explore", ("firm", "as_of")),
+    "partners": Page("Find partners", ("firm",)),
+    "exposure": Page("Exposure", ("firm", "as_of")),
+    "gold": Page("Predictions against gold"),
+    "benchmarks": Page("Benchmarks"),
+    "label": Page("Label"),
+    "cypher": Page("Cypher"),
+    "data": Page("Data"),
+    "jobs": Page("Jobs"),
 }
 STYLE = """<style>
 .stMainBlockContainer { padding: 4.2rem 2rem 6rem; max-width: 1760px }
 [data-testid="stText"] { overflow-wrap: anywhere }
+div:has(> .st-key-menu) {
+  position: fixed; left: 1.5rem; top: .9rem; z-index: 999991; width: calc(100vw - 9rem)
+}
+.st-key-menu { flex-wrap: nowrap; overflow: auto hidden; scrollbar-width: thin }
+.st-key-menu > div { flex: none; margin: 0 }
+.st-key-menu p { font-size: .875rem }
+[data-testid="stHeader"] { background: Canvas }
 div:has(> .st-key-status) {
   position: fixed; left: 2rem; bottom: 1rem; z-index: 1000; width: min(40rem, 100vw - 4rem)
 }
@@ -48,19 +63,29 @@ def show_explorer(workspace: str | None = None) -> None:
     pages = {
         name: st.Page(
             partial(_show_page, name, workspace),
-            title=title,
+            title=page.title,
             url_path=name,
             default=name == "explore",
         )
-        for name, title in PAGES.items()
+        for name, page in PAGES.items()
     }
     st.session_state.pages = pages
-    st.navigation(list(pages.values()), position="top").run()
+    st.navigation(list(pages.values()), position="hidden").run()
 
 
 def _show_page(name: str, workspace: str | None) -> None:
+    _show_menu(name)
     with actions.reported(name):
         _show_content(name, workspace)
+
+
+def _show_menu(open_page: str) -> None:
+    """Streamlit's own menu drops the address, and with it the view."""
+    view_state.remember_address(open_page, PAGES[open_page].shared)
+    with st.container(key="menu", horizontal=True, gap="xxsmall"):
+        for name, page in PAGES.items():
+            address = view_state.address_of(name, page.shared)
+            st.page_link(st.session_state.pages[name], query_params=address)
 
 
 def _show_content(name: str, workspace: str | None) -> None:
