@@ -1,5 +1,7 @@
 """Every failure that a user can act on. Each message is one sentence fit to show as it is."""
 
+from typing import Any
+
 
 class FirmgraphError(Exception):
     """Base class of the errors that firmgraph raises on purpose."""
@@ -27,6 +29,18 @@ class JobError(FirmgraphError):
 
 class QueryError(FirmgraphError):
     """A query is invalid, not read-only, or over a limit."""
+
+
+class RowLimitError(QueryError):
+    """A query has more rows than its limit. `rows` are those within it."""
+
+    def __init__(self, message: str, columns: list[str], rows: list[list[Any]]) -> None:
+        super().__init__(message)
+        self.columns = columns
+        self.rows = rows
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.columns, self.rows)
 
 
 class ModelError(FirmgraphError):

@@ -17,6 +17,11 @@ def test_every_service_is_checked_persistent_and_private():
         assert "${NEO4J_PASSWORD:?" in settings.get("NEO4J_AUTH", settings.get("NEO4J_PASSWORD"))
 
 
+def test_its_explorer_has_a_token_and_can_have_a_login():
+    assert SERVICES["ui"]["environment"]["FIRMGRAPH_TOKEN"] is None
+    assert '".[login]"' in (ROOT / "Dockerfile").read_text("utf-8")
+
+
 def test_its_commands_are_ours():
     for name in ("ui", "worker", "gpu-worker"):
         command, *options = SERVICES[name]["command"]

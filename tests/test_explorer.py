@@ -185,20 +185,6 @@ def test_label(page, graph, app_url):
     ]
 
 
-def test_cypher(page, demo, demo_url):
-    visit(page, demo_url, "Cypher")
-    enter(page, "Firm", "nvidia")
-    expect(
-        page.get_by_text(f"{len(demo.query('tier_suppliers', firm='nvidia'))} rows")
-    ).to_be_visible()
-    press(page, "radio", "Editor")
-    enter(page, "Cypher", "MATCH (f:Firm)\nDETACH DELETE f")
-    expect(page.get_by_role("alert")).to_contain_text("Only read-only queries")
-    enter(page, "Cypher", "MATCH p = ({id: 'asml'})-[:SUPPLIES]->({id: 'tsmc'})\nRETURN p")
-    press(page, "tab", "Graph")
-    assert ids(picture(page, "The firms in the result")) == {"asml", "tsmc"}
-
-
 def test_jobs(page, graph, app_url):
     page.goto(app_url)
     expect(page.get_by_text("This graph is empty")).to_be_visible()

@@ -9,12 +9,14 @@ from functools import partial
 import neo4j
 import psutil
 import pytest
-from support import ROOT, rows, run, sample, table, wait_until
+from browsing import expect, picture, press
+from support import ROOT, rows, run, sample, serving, table, wait_until
 
 import firmgraph
 from firmgraph.graph import jars
 from firmgraph.graph.server import PrivateServer
 from firmgraph.runtime.ports import free_port, is_listening
+from firmgraph.ui.frame import PAGES
 
 
 def test_it_listens_on_one_loopback_port_and_broadcasts_nothing(graph):
@@ -194,6 +196,24 @@ def test_a_merge_moves_a_users_edges_and_fields_on_5_26(lts_server, monkeypatch)
         assert rows(graph.query(running)) == [["a", 2]]
         graph.undo(merge)
         assert rows(graph.query(running)) == [["b", 2]]
+        graph._store.write("MATCH (n) WHERE NOT n:FirmgraphSchema DETACH DELETE n")
+
+
+def test_every_page_works_on_a_users_own_server(page, lts_server, monkeypatch):
+    monkeypatch.setenv("NEO4J_URI", lts_server.uri)
+    monkeypatch.setenv("NEO4J_PASSWORD", lts_server.password)
+    command = ("-m", "firmgraph", "ui", "--no-browser", "--no-worker", "--port")
+    with firmgraph.connect() as graph, serving(*command) as url:
+        graph.ingest(table("supplier,customer", "Alder,Birch", "Cedar,Alder"))
+        page.goto(f"{url}/?firm=Birch")
+        picture(page, "The neighbourhood of Birch")
+        for shown in PAGES.values():
+            press(page, "link", shown.title)
+            faults = page.get_by_test_id("stException").or_(page.get_by_text("Neo4j refused"))
+            expect(faults).to_have_count(0)
+            if shown.title == "Cypher":
+                expect(page.get_by_text("2 rows")).to_be_visible()
+        page.goto("about:blank")
         graph._store.write("MATCH (n) WHERE NOT n:FirmgraphSchema DETACH DELETE n")
 
 

@@ -12,7 +12,6 @@ from streamlit.web.server.server_util import is_url_from_allowed_origins
 from support import ROOT, run, serving
 
 from firmgraph.runtime.ports import free_port
-from firmgraph.ui import login
 from firmgraph.ui.launch import STREAMLIT_SETTINGS, forbid_address_lookups
 
 APP = ("-m", "streamlit", "run", "app.py", "--server.headless=true")
@@ -47,27 +46,6 @@ def test_it_will_not_start_beyond_loopback_without_a_login():
     refused = run("ui", "--host", "0.0.0.0", "--no-browser")
     assert refused.returncode == 1
     assert "needs a login" in refused.stderr
-
-
-def test_with_a_login_set_up_nothing_shows_before_it(page, write):
-    auth = "".join(
-        f'{name} = "http://127.0.0.1/oauth2callback"\n' for name in login.REQUIRED_AUTH_KEYS
-    )
-    secrets = write("secrets.toml", f'[auth]\n{auth}[firmgraph]\nusers = ["@corp.test"]\n')
-    with serving(*APP, f"--secrets.files={secrets}", "--server.port") as url:
-        page.goto(url)
-        expect(page.get_by_role("button", name="Log in")).to_be_visible()
-        expect(page.get_by_role("navigation")).to_have_count(0)
-        page.goto("about:blank")
-
-
-def test_only_listed_verified_accounts_are_let_in():
-    users = ["@corp.test", "Guest@other.test"]
-    for email in ("a@corp.test", "guest@other.test"):
-        assert login.is_allowed({"email": email}, users)
-        assert not login.is_allowed({"email": email, "email_verified": False}, users)
-    for email in ("a@evilcorp.test", "corp.test", "a@corp.test@evil.test", "b@other.test", None):
-        assert not login.is_allowed({"email": email}, users)
 
 
 def test_a_stopped_database_gives_a_sentence_and_a_retry(page):

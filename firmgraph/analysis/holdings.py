@@ -19,6 +19,7 @@ import pandas as pd
 from firmgraph.analysis.holding_columns import find_columns, is_header, is_weighted_header
 from firmgraph.domain.currencies import common_currency, is_mixed
 from firmgraph.domain.firms import FirmReference
+from firmgraph.domain.wording import counted
 from firmgraph.errors import InputError
 from firmgraph.ingest import holding_labels as labels
 from firmgraph.names import identifiers
@@ -278,7 +279,8 @@ def _weight_parser(table: Table, rows: list[_Row], field: str) -> Callable[[_Row
     def parse(row: _Row) -> float:
         if any(row.cells[len(row.header) :]):
             advice = f"; put quotes around text that contains {table.separator!r}"
-            cause = f"it has {len(row.cells)} cells under {len(row.header)} columns"
+            cells, columns = counted(len(row.cells), "cell"), counted(len(row.header), "column")
+            cause = f"it has {cells} under {columns}"
             raise row.error(cause + advice * bool(table.separator))
         if not field:
             return 1

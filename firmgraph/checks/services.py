@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from firmgraph import settings
 from firmgraph.checks.diagnosis import Diagnosis
+from firmgraph.domain.wording import counted
 from firmgraph.graph.inspection import ServerFacts, inspect_server
 from firmgraph.graph.jars import MANIFEST, missing_jars
 from firmgraph.graph.server import PrivateServer
@@ -54,7 +55,7 @@ def neo4j(workspace: Workspace) -> Diagnosis:
     else:
         found = f"{subject} is not set up yet. The first command does that."
     if missing := len(missing_jars(MANIFEST)):
-        found += f" It will download {missing} jars of {MANIFEST.stem}."
+        found += f" It will download {counted(missing, 'jar')} of {MANIFEST.stem}."
     return Diagnosis("ok", found)
 
 

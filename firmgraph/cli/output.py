@@ -11,6 +11,7 @@ from tabulate import tabulate
 from firmgraph.runtime.console import printable
 from firmgraph.tables.formula_escaping import escape_formula
 from firmgraph.tables.frames import missing_as_none
+from firmgraph.tables.nested import as_cell, as_json_value
 
 MIN_WRAP_WIDTH = 30
 
@@ -20,7 +21,7 @@ def show(table: pd.DataFrame, output_format: str) -> None:
     columns = [str(column) for column in table.columns]
     if output_format == "json":
         records = [dict(zip(columns, row, strict=True)) for row in rows]
-        print(json.dumps(records, ensure_ascii=False, indent=1, default=str))
+        print(json.dumps(as_json_value(records), ensure_ascii=False, indent=1, default=str))
     elif output_format == "csv":
         cells = [[_spreadsheet_cell(value) for value in row] for row in rows]
         escaped = pd.DataFrame(cells, columns=list(map(_spreadsheet_cell, columns)), dtype=object)
@@ -57,17 +58,11 @@ def _text_table(header: list[str], body: list[list[str]], is_numeric: list[bool]
     return render([*no_limits, available_width])
 
 
-def _nested_as_json(value: Any) -> Any:
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return value
-
-
 def _spreadsheet_cell(value: Any) -> Any:
-    return escape_formula(value) if isinstance(value, str) else _nested_as_json(value)
+    return escape_formula(value) if isinstance(value, str) else as_cell(value)
 
 
 def _terminal_cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3f}" if abs(value) >= 0.001 or not value else f"{value:.1g}"
-    return "" if value is None else printable(str(_nested_as_json(value)))
+    return "" if value is None else printable(str(as_cell(value)))

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from firmgraph.domain.relations import Relation
+from firmgraph.domain.wording import counted
 from firmgraph.errors import ModelError
 from firmgraph.evaluation.splits import Split
 from firmgraph.models.core.periods import NO_START, Window, day_number, day_of
@@ -90,9 +91,11 @@ class ForecastSplit(Split):
 
     def note(self) -> str:
         counts = {name: mask.sum() for name, mask in self.subsets(self.added).items()}
+        added = counted(len(self.added), "link was", "links were")
+        unknown = counted(self.unknown_links, "more involves", "more involve")
         return (
-            f"{len(self.added):,} links were added among {self.is_test.sum():,} of the "
+            f"{added} added among {self.is_test.sum():,} of the "
             f"{len(self.full):,} firms known on that day: {counts['never_seen']:,} never seen "
-            f"before and {counts['resumed']:,} resumed. {self.unknown_links:,} more involve a firm "
-            "of which nothing was known, and are left out."
+            f"before and {counts['resumed']:,} resumed. {unknown} a firm "
+            "of which nothing was known. Such links are left out."
         )

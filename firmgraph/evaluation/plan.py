@@ -12,6 +12,7 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.models import MIN_LINKS
 from firmgraph.domain.relations import Relation
 from firmgraph.domain.requests import Benchmark
+from firmgraph.domain.wording import counted
 from firmgraph.errors import ModelError
 from firmgraph.evaluation.evaluation_set import EvaluationSet
 from firmgraph.evaluation.forecast import ForecastSplit
@@ -95,14 +96,16 @@ def _firm_splits(request: Benchmark, snapshot: Snapshot, encoder: Encoder) -> Se
 def _check_link_counts(request: Benchmark, splits: Sequence[Split]) -> None:
     relation = request.relation
     links = splits[0].full.links[relation]
-    too_few = f"The graph's {len(links):,} {relation} links are too few for a benchmark"
+    stored = counted(len(links), f"{relation} link is", f"{relation} links are")
+    too_few = f"The graph's {stored} too few for a benchmark"
     if not any(split.is_test[links].any() for split in splits):
         raise ModelError(f"{too_few}: no firm that is held out has one.")
     learned = Relation.SUPPLY if request.is_zero_shot_transfer else relation
     available = min(len(split.seen.links[learned]) for split in splits)
     if request.links is not None:
         if available < request.links:
-            raise ModelError(f"A split leaves only {available:,} {relation} links to sample from.")
+            left = counted(available, f"{relation} link")
+            raise ModelError(f"A split leaves only {left} to sample from.")
     elif available < MIN_LINKS and request.hold_out == "firms":
         raise ModelError(
             f"{too_few}, which needs {MIN_LINKS} {learned} links to train on, unless a number "

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.cluster.hierarchy import cut_tree, ward
 
 from firmgraph.domain.firms import Firm
+from firmgraph.domain.wording import counted
 from firmgraph.errors import ModelError
 from firmgraph.evaluation.splits import Split
 from firmgraph.models.linalg.matrices import l2_normalise_rows, one_hot
@@ -34,9 +35,10 @@ class SectorSplit(Split):
         largest = "; ".join(name for name, _ in industries.most_common(INDUSTRIES_NAMED))
         within = self.is_test[self.full.links[self.relation]].all(axis=1).sum()
         return (
-            f"Sector {self.number} has {self.is_test.sum():,} firms, with {within:,} links among "
-            f"them, and leaves {len(self.seen.links[self.relation]):,} to train on. "
-            f"The largest of its {len(industries):,} industries: {largest}."
+            f"Sector {self.number} has {counted(self.is_test.sum(), 'firm')}, with "
+            f"{counted(within, 'link')} among them, "
+            f"and leaves {len(self.seen.links[self.relation]):,} to train on. "
+            f"The largest of its {counted(len(industries), 'industry', 'industries')}: {largest}."
         )
 
 
@@ -47,7 +49,8 @@ def assign_sectors(firms: Sequence[Firm], encoder: Encoder, count: int) -> Indic
     """
     codes = category_codes([firm.industry for firm in firms])
     if codes.max() < count:
-        raise ModelError(f"The firms have {codes.max()} industries, too few for {count} sectors.")
+        industries = counted(codes.max(), "industry", "industries")
+        raise ModelError(f"The firms have {industries}, too few for {count} sectors.")
     vectors = encoder.firm_vectors(firms)
     has_profile = np.asarray(vectors.any(axis=1))
     if not has_profile[codes > 0].any():

@@ -11,8 +11,11 @@ from typing import Any
 import neo4j
 from neo4j import exceptions
 from neo4j.graph import Node, Path, Relationship
+from neo4j.vector import Vector
 
-from firmgraph.errors import QueryError
+from firmgraph.domain.query_values import NodeValue, PathValue, RelationshipValue
+from firmgraph.domain.wording import counted
+from firmgraph.errors import QueryError, RowLimitError
 from firmgraph.graph.store import Store, first_line
 
 ALLOWED_PROCEDURES = {
@@ -47,18 +50,21 @@ def run_guarded(
                 result = transaction.run(query, dict(parameters))
                 columns = list(result.keys())
                 records = result.fetch(max_rows + 1)
+                rows = [list(map(_to_python, record)) for record in records[:max_rows]]
+                # Leaving by an error rolls back, so that the server works out no further rows.
                 if len(records) > max_rows:
-                    raise QueryError(
-                        f"The query returns more than {max_rows:,} rows; "
+                    message = (
+                        f"The query returns more than {counted(max_rows, 'row')}; "
                         "add a LIMIT or raise --max-rows."
                     )
+                    raise RowLimitError(message, columns, rows)
         except exceptions.Neo4jError as error:
             if "TimedOut" in (error.code or ""):
                 raise QueryError(
                     f"The query took more than {seconds:g} s; narrow it or raise --timeout."
                 ) from error
             raise QueryError(f"Neo4j refused the query: {first_line(error)}") from error
-    return columns, [[_to_python(value) for value in record] for record in records]
+    return columns, rows
 
 
 def _check_plan(
@@ -98,10 +104,23 @@ def _plan_operators(plan: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _to_python(value: Any) -> Any:
     match value:
-        case Node() | Relationship() | dict():
+        case dict():
             return {key: _to_python(item) for key, item in value.items()}
+        case Node():
+            return NodeValue(_to_python(dict(value)))
+        case Relationship():
+            link = RelationshipValue(_to_python(dict(value)))
+            link.type = value.type
+            return link
         case Path():
-            return [_to_python(node) for node in value.nodes]
+            path = PathValue(map(_to_python, value.nodes))
+            path.arrows = tuple(
+                f"-[:{step.type}]->" if step.start_node == node else f"<-[:{step.type}]-"
+                for node, step in zip(value.nodes, value.relationships, strict=False)
+            )
+            return path
+        case Vector():
+            return value.to_native()
         case list():
             return [_to_python(item) for item in value]
     return value.iso_format() if hasattr(value, "iso_format") else value

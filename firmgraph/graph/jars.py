@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from firmgraph import settings
+from firmgraph.domain.wording import counted
 from firmgraph.errors import StoreError
 from firmgraph.runtime.progress import log, progress
 
@@ -20,7 +21,9 @@ def verified_jars(manifest: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "download.lock"):
         if missing := missing_jars(manifest):
-            log.info("Downloading %d jars of %s into %s", len(missing), manifest.stem, folder)
+            log.info(
+                "Downloading %s of %s into %s", counted(len(missing), "jar"), manifest.stem, folder
+            )
             with ThreadPoolExecutor(DOWNLOAD_THREADS) as pool:
                 downloads = pool.map(lambda jar: _download(folder, *jar), missing)
                 list(progress("Downloading Neo4j", downloads, len(missing), "jar"))

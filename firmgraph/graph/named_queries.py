@@ -57,12 +57,13 @@ class NamedQuery:
             raise QueryError(f"The query {self.name} takes {self.usage}.")
         for name, value in given.items():
             text = str(value)
-            bound[name] = firm_id(text) if name in required else self._parse_value(name, text)
+            bound[name] = firm_id(text) if name in required else self.parse_value(name, text)
         if "as_of" in bound:
             bound["as_of"] = parse_as_of(bound["as_of"])
         return bound
 
-    def _parse_value(self, name: str, text: str) -> str | float:
+    def parse_value(self, name: str, text: str) -> str | float:
+        """The value of a parameter that is not a firm, checked and of its default's type."""
         default = self.defaults[name]
         if isinstance(default, str):
             choices = self.choices.get(name)

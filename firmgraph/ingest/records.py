@@ -17,6 +17,7 @@ from firmgraph.domain.firms import LANGUAGE_SUFFIX, FirmReference
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES, Label
 from firmgraph.domain.relations import Relation
+from firmgraph.domain.wording import counted
 from firmgraph.ingest import holding_labels
 from firmgraph.ingest.columns import LIST_FIELDS, RESERVED_FIELDS, Columns
 from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS, NO_VALUE, FirmCells, fact
@@ -344,7 +345,8 @@ class Parser:
         if any(row[width:]):
             separator = self.table.separator
             advice = f"; put quotes around text that contains {separator!r}" if separator else ""
-            raise ValueError(f"it has {len(row)} cells under {width} columns{advice}")
+            cells, columns = counted(len(row), "cell"), counted(width, "column")
+            raise ValueError(f"it has {cells} under {columns}{advice}")
         return (row + [""] * width)[:width]
 
     def _cell_parser(self, field: str, index: int, options: Options) -> Any:

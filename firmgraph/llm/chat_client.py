@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, quote, urlsplit
 
 import openai
 
+from firmgraph.domain.wording import counted
 from firmgraph.errors import ModelError
 from firmgraph.llm.backend import NO_LOGPROB, Chat
 from firmgraph.llm.prompt_text import without_thinking
@@ -87,7 +88,7 @@ class ChatClient:
         except openai.APIConnectionError:
             tries = self._client.max_retries + 1
             raise ModelError(
-                f"{_SERVER} did not answer in {tries} tries; {_RETRY_ADVICE}."
+                f"{_SERVER} did not answer in {counted(tries, 'try', 'tries')}; {_RETRY_ADVICE}."
             ) from None
         except (openai.APIError, ValueError):
             completion = None

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from firmgraph import settings
 from firmgraph.domain.models import RERANKER, ZeroShot
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, PREDICTED_RELATIONS, Relation
+from firmgraph.domain.wording import counted
 from firmgraph.errors import ModelError
 from firmgraph.graph import facts
 from firmgraph.graph.store import Store
@@ -160,8 +161,9 @@ def warn_of_few_links(fitted: FittedModel, snapshot: Snapshot) -> None:
     if learned is None or learned >= FEW_LINKS:
         return
     if learned:
+        few = counted(learned, f"{relation} link")
         notice = (
-            f"The ranker has learned from only {learned} {relation} links, so its probabilities "
+            f"The ranker has learned from only {few}, so its probabilities "
             "are rough, and low because so few links are recorded"
         )
     else:

@@ -9,6 +9,7 @@ import pandas as pd
 from firmgraph.domain.models import RERANKER, TRAINED_MODELS, GraphLLM, ZeroShot, model_name
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.requests import Benchmark, Predict, Score, SecondOpinion, Train
+from firmgraph.domain.wording import counted
 from firmgraph.errors import InputError, ModelError
 from firmgraph.graph import jobs, predictions, runs
 from firmgraph.models import saved
@@ -64,7 +65,8 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
         model = saved.class_to_train(name, relation, snapshot)
         if not model:
             if links:
-                log.warning("%d %s links are too few to train %s on.", links, relation, name)
+                few = counted(links, f"{relation} link is", f"{relation} links are")
+                log.warning("%s too few to train %s on.", few, name)
             continue
         options = [chosen] if isinstance(chosen, GraphLLM) else []
         fitted = model.train(relation, snapshot, state.similarity(snapshot), *options)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from firmgraph.domain.findings import Findings, FoundFirm, FoundLink, Lookup, Status
 from firmgraph.domain.firms import Firm
+from firmgraph.domain.wording import counted
 from firmgraph.errors import InputError, SourceError
 from firmgraph.names.directory import Directory
 from firmgraph.reports.documents import Document
@@ -105,7 +106,7 @@ class _Fetch:
             lookup = lookup._replace(note="No filer with a ticker has this name.")
         elif selection.cik not in self._tried and len(self._tried) >= self._max_filers:
             self._over_limit += 1
-            note = f"It is over the limit of {self._max_filers:,} filers in one fetch."
+            note = f"It is over the limit of {counted(self._max_filers, 'filer')} in one fetch."
             lookup = lookup._replace(status=Status.FAILED, note=note)
         else:
             self._tried.add(selection.cik)
@@ -176,8 +177,8 @@ class _Fetch:
             fields["description"] = description
         links = self._links(document, filer, found)
         self._findings.links += links
-        note = f"{document.form} filed on {document.filed}, {len(links)} link"
-        note += ("" if len(links) == 1 else "s") + ("." if description else ", no description.")
+        note = f"{document.form} filed on {document.filed}, {counted(len(links), 'link')}"
+        note += "." if description else ", no description."
         return replace(found, fields=fields), Status.FOUND, note
 
     def _links(self, document: Document, filer: Filer, found: FoundFirm) -> list[FoundLink]:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -43,8 +44,17 @@ def write_xlsx(file: Any, columns: list[str], rows: Rows) -> None:
                 raise InputError("A table or a cell is too long for Excel; export as csv.")
             for column_index, cell in enumerate(row):
                 # `write` would make a formula or a link of some text.
-                write = sheet.write_string if isinstance(cell, str) else sheet.write
-                write(row_index, column_index, cell)
+                if isinstance(cell, str) or _is_beyond_excel(cell):
+                    sheet.write_string(row_index, column_index, str(cell))
+                else:
+                    sheet.write(row_index, column_index, cell)
+
+
+def _is_beyond_excel(cell: Any) -> bool:
+    """Whether it is a number that Excel lacks, or would round: it keeps 15 digits."""
+    if isinstance(cell, float):
+        return not math.isfinite(cell)
+    return isinstance(cell, int) and abs(cell) >= 10**15
 
 
 def write_jsonl(file: Path, columns: list[str], rows: Rows) -> None:

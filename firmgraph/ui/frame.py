@@ -16,6 +16,8 @@ class Page(NamedTuple):
     title: str
     # The fields of its view that it takes over from the page before, and passes on.
     shared: tuple[str, ...] = ()
+    # The fields that hold the user's own work, and so outlast a change of the shared ones.
+    kept: tuple[str, ...] = ()
 
 
 # By the name of each page's module, which is also its URL path.
@@ -26,7 +28,7 @@ PAGES = {
     "gold": Page("Predictions against gold"),
     "benchmarks": Page("Benchmarks"),
     "label": Page("Label"),
-    "cypher": Page("Cypher"),
+    "cypher": Page("Cypher", ("firm", "as_of"), kept=("mode", "query", "cypher")),
     "data": Page("Data"),
     "jobs": Page("Jobs"),
 }
@@ -81,7 +83,7 @@ def _show_menu(open_page: str) -> None:
     view_state.remember_address(open_page, PAGES[open_page].shared)
     with st.container(key="menu", horizontal=True, gap="xxsmall"):
         for name, page in PAGES.items():
-            address = view_state.address_of(name, page.shared)
+            address = view_state.address_of(name, page.shared, page.kept)
             st.page_link(st.session_state.pages[name], query_params=address)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from firmgraph.domain.evidence import SOURCES
 from firmgraph.domain.relations import MATCH, Relation
+from firmgraph.domain.wording import counted
 
 # Streamlit finds links, emoji and arrows even in escaped text. A word joiner here breaks them up.
 _AUTO_FORMAT_BREAKS = re.compile(
@@ -80,10 +81,6 @@ def describe_training(training: Mapping[Any, Any]) -> str:
 def format_time(timestamp: str) -> str:
     """A stored time, to the second."""
     return timestamp and f"{timestamp[:19].replace('T', ' ').removesuffix('Z')} UTC"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def short_list(names: Sequence[str], limit: int = 3) -> str:

@@ -114,12 +114,13 @@ def remember_address(page: str, shared: Collection[str]) -> None:
     st.session_state.setdefault("shared", {}).update({name: address.get(name) for name in shared})
 
 
-def address_of(page: str, shared: Collection[str]) -> Parameters:
+def address_of(page: str, shared: Collection[str], kept: Collection[str] = ()) -> Parameters:
     """The page as it was left, or afresh if the firm or date has changed on another since."""
     left: Parameters = st.session_state.addresses.get(page, {})
     now = {name: st.session_state.shared.get(name) for name in shared}
     if all(left.get(name) == value for name, value in now.items()):
         return left
+    now |= {name: left.get(name) for name in kept}
     return {name: value for name, value in now.items() if value}
 
 

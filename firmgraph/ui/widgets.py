@@ -18,7 +18,8 @@ from firmgraph.domain.relations import Relation
 from firmgraph.errors import FirmgraphError, UnreachableError
 from firmgraph.runtime.progress import progress_callback
 from firmgraph.tables.frames import missing_as_none
-from firmgraph.tables.writers import WRITERS
+from firmgraph.tables.nested import as_cell
+from firmgraph.tables.writers import MAX_SHEET_CELL_CHARACTERS, WRITERS
 from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.text import escape_markdown
 
@@ -176,19 +177,17 @@ def one_page(table: pd.DataFrame, key: str) -> pd.DataFrame:
     return table[start : start + PAGE_SIZE]
 
 
-def show_table(table: pd.DataFrame, **options: Any) -> Any:
-    """Show a table without its empty columns, and return what `st.dataframe` returns.
+def show_table(table: pd.DataFrame, keep_empty: bool = False, **options: Any) -> Any:
+    """Show a table, by default without its empty columns, and return what `st.dataframe` returns.
 
     Streamlit's own download is off, since it does not escape formulas. Use `download_buttons`.
     """
-    if len(table):
+    if len(table) and not keep_empty:
         table = table.dropna(axis=1, how="all")
     text_columns = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
-    as_text = {
-        str(name): table[name].astype(object).map(_as_text, na_action="ignore")
-        for name in text_columns
-    }
-    table = table.assign(**as_text)
+    table = table.copy()
+    for column in text_columns:
+        table[column] = table[column].astype(object).map(_as_text, na_action="ignore")
 
     config = {}
     for name in map(str, table.columns):
@@ -216,7 +215,11 @@ def download_buttons(table: pd.DataFrame, name: str) -> None:
             WRITERS[extension](file, list(map(str, table.columns)), rows)
             return file.read_bytes()
 
-    with st.container(horizontal=True):
+    lengths = (
+        len(_as_text(cell)) for cell in table.select_dtypes(exclude="number").to_numpy().flat
+    )
+    fits_excel = max(lengths, default=0) <= MAX_SHEET_CELL_CHARACTERS
+    with st.container(horizontal=True, vertical_alignment="center"):
         for extension, label in (("csv", "CSV"), ("xlsx", "Excel")):
             st.download_button(
                 label,
@@ -225,7 +228,10 @@ def download_buttons(table: pd.DataFrame, name: str) -> None:
                 key=f"download {name} {extension}",
                 icon=":material/download:",
                 on_click="ignore",
+                disabled=extension == "xlsx" and not fits_excel,
             )
+        if not fits_excel:
+            st.caption("A cell is too long for Excel. The CSV file has it whole.")
 
 
 def user_email() -> str:
@@ -234,16 +240,8 @@ def user_email() -> str:
 
 
 def _export_cell(value: Any) -> Any:
-    return _as_text(value) if isinstance(value, list | dict) else value
+    return _as_text(value) if isinstance(value, list) else as_cell(value)
 
 
 def _as_text(value: Any) -> str:
-    """A query's value as text: a node as its name or else its fields, and a list as its items."""
-    if isinstance(value, dict):
-        fields = (
-            f"{name}: {_as_text(item)}"
-            for name, item in value.items()
-            if name not in ("imports", "claims")
-        )
-        return str(value.get("name") or ", ".join(fields))
-    return ", ".join(map(_as_text, value)) if isinstance(value, list) else str(value)
+    return ", ".join(map(_as_text, value)) if isinstance(value, list) else str(as_cell(value))

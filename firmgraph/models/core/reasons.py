@@ -1,7 +1,7 @@
 """Evidence for a pair, in words that an analyst can check against the graph and the profiles."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence, Sized
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, islice
 
@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation, Role
+from firmgraph.domain.wording import counted
 from firmgraph.models.core.history import History
 from firmgraph.models.core.labelled import LabelledSnapshot, label_pairs
 from firmgraph.models.core.snapshot import Snapshot, both_orders
@@ -143,7 +144,7 @@ class Reasons:
             ):
                 if partners:
                     found = True
-                    whom = f"{_count(partners, noun)} {preposition} {self._firms[other].name}"
+                    whom = f"{counted(len(partners), noun)} {preposition} {self._firms[other].name}"
                     lead = f"{self._firms[firm].name} {_PRESENT[role]} {whom}"
                     rivalry = [(COMPETITOR, other)] if partners is not similar else []
                     yield self._with_names(lead, partners, (role, firm), *rivalry)
@@ -194,18 +195,18 @@ class Reasons:
         """The firms that have the same role for both now or, failing that, have ever had it."""
         for role in (peer_role, CUSTOMER, SUPPLIER):
             if shared := self._known[role](a) & self._known[role](b):
-                lead = f"they share {_count(shared, role)}"
+                lead = f"they share {counted(len(shared), role)}"
                 yield self._with_names(lead, sorted(shared), (role, a), (role, b))
             elif history := self._history.get(role.relation):
                 ever = history.sources if role is SUPPLIER else history.targets
                 if former := sorted(ever(a).keys() & ever(b).keys()):
-                    lead = f"both have {_PAST[role]} {_count(former, 'firm')}"
+                    lead = f"both have {_PAST[role]} {counted(len(former), 'firm')}"
                     yield self._with_names(lead, former, (role, a), (role, b))
 
     def _similar_peers(self, role: Role, a: int, b: int) -> Iterator[str]:
         for firm, other in ((a, b), (b, a)):
             if similar := self._similar_among(other, self._known[role](firm)):
-                whom = f"{_count(similar, 'firm')} like {self._firms[other].name}"
+                whom = f"{counted(len(similar), 'firm')} like {self._firms[other].name}"
                 lead = f"{self._firms[firm].name} {_PRESENT[role]} {whom}"
                 yield self._with_names(lead, similar, (role, firm))
 
@@ -318,7 +319,3 @@ def _main_activities(similarity: SimilarityIndex, firm: int) -> list[int]:
 def _rows_as_sets(matrix: sparse.csr_array) -> Callable[[int], frozenset[int]]:
     """A cached look-up from a row number to the set of that row's columns."""
     return cache(lambda firm: frozenset(sparse_row(matrix, firm)[0].tolist()))
-
-
-def _count(items: Sized, noun: str) -> str:
-    return f"{len(items)} {noun}{'s' if len(items) > 1 else ''}"

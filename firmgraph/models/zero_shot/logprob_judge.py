@@ -13,6 +13,7 @@ from scipy.special import expit, softmax
 
 from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.domain.spellings import INVALID
+from firmgraph.domain.wording import counted
 from firmgraph.llm.prompt_text import prompt_json
 from firmgraph.models.core.confidence import decode_fields
 from firmgraph.models.core.labelled import LabelledSnapshot, flip_directions, label_pairs
@@ -106,7 +107,7 @@ class LogprobJudge(LanguageJudge):
         gold = attribute_labels(self.snapshot)
         if len(gold) < MIN_LABELS:
             return logits
-        log.info("Calibrating strength, type and direction on %d pairs", len(gold))
+        log.info("Calibrating strength, type and direction on %s", counted(len(gold), "pair"))
         folds, gold_folds = pair_folds(pairs), pair_folds(label_pairs(gold))
         for field, gold_logits in self._logits(label_pairs(gold), fields).items():
             classes = pd.Index(ATTRIBUTES[field]).get_indexer(pd.Index(gold[field]))
@@ -141,7 +142,7 @@ class LogprobJudge(LanguageJudge):
         yes = scores > 0
         gold = self._calibration_set
         if gold and len(pairs):
-            log.info("Calibrating on %d pairs with known answers", len(gold.pairs))
+            log.info("Calibrating on %s with known answers", counted(len(gold.pairs), "pair"))
             gold_scores = self._log_odds(gold.pairs)
             folds = pair_folds(pairs)
             for fold in np.unique(folds):

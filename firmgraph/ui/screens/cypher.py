@@ -1,120 +1,197 @@
 """The named queries as forms, and any read-only Cypher."""
 
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from typing import Annotated, Any, NamedTuple
 
-import pandas as pd
 import streamlit as st
+from pydantic import Field
 
 from firmgraph.api import Graph, NamedQuery
+from firmgraph.domain.wording import counted
 from firmgraph.ui import canvas, widgets
+from firmgraph.ui.firm_search import chosen_firm
 from firmgraph.ui.force_layout import MAX_FIRMS, picture_with_known_links
+from firmgraph.ui.query_result import MAX_ROWS, TIMEOUT_SECONDS, QueryResult, run_query
 from firmgraph.ui.text import display_name, escape_markdown
+from firmgraph.ui.view_state import View
 
-TIMEOUT_SECONDS = 15
-MAX_ROWS = 10_000
 EXAMPLE = "MATCH (a:Firm)-[:SUPPLIES]->(b:Firm)\nRETURN a, b LIMIT 25"
-ID_COLUMN_PATTERN = r"(.*[._])?id|firm(_[ab])?|next_firm|supplier|customer|neighbour|candidate|via"
+MODES = {"named": "Named query", "editor": "Editor"}
+TABS = ["Table", "Graph"]
+FIRST_DAY, LAST_DAY = date(1980, 1, 1), date(2100, 1, 1)
+# The view's fields for a query's first and second firm: the id, and the text that was searched.
+FIRM_FIELDS = [("firm", "search"), ("other", "other_search")]
+# The server hears of typing only when it ends. Until then, the earlier result has to be hidden.
+EDITOR_STYLE = """<style>
+.st-key-editor textarea { font-family: monospace; font-size: .85rem }
+body:has(.st-key-editor [data-testid="InputInstructions"] > *) .st-key-answer { visibility: hidden }
+</style>"""
+
+
+@dataclass(frozen=True)
+class CypherView(View):
+    mode: str = "named"
+    query: str = "tier_suppliers"
+    firm: str = ""
+    search: str = ""
+    other: str = ""
+    other_search: str = ""
+    # The named query's other parameters, each as name=value.
+    options: tuple[str, ...] = ()
+    as_of: Annotated[date, Field(ge=FIRST_DAY, le=LAST_DAY)] | None = None
+    cypher: str = EXAMPLE
+    tab: str = TABS[0]
+
+    @property
+    def day(self) -> str:
+        return str(self.as_of or datetime.now(UTC).date())
+
+
+class Request(NamedTuple):
+    query: str
+    parameters: dict[str, Any]
+    firms: tuple[str, ...] = ()
 
 
 def show(graph: Graph) -> None:
+    names = graph.named_queries()["query"].tolist()
+    view = CypherView.current().within(mode=MODES, query=names, tab=TABS)
+    if st.session_state.arrived:
+        st.session_state.pop("query result", None)
     input_column, result_column = st.columns([4, 8], gap="large")
     with input_column:
-        mode = st.segmented_control(
+        st.segmented_control(
             "Way",
-            ["Named query", "Editor"],
-            default="Named query",
+            MODES,
+            format_func=MODES.__getitem__,
             required=True,
             label_visibility="collapsed",
+            **view.bind("mode"),
         )
-        request = _query_editor() if mode == "Editor" else _named_query_form(graph)
-    with result_column, widgets.errors_shown_inline():
+        request = _editor(view) if view.mode == "editor" else _named_query_form(graph, view, names)
+    with result_column, st.container(key="answer"), widgets.errors_shown_inline():
         if request:
-            query, parameters = request
-            table = graph.query(query, parameters, timeout=TIMEOUT_SECONDS, max_rows=MAX_ROWS)
-            _show_results(graph, table, parameters)
-        elif mode == "Editor":
-            st.info("Write a query and run it.")
+            _show_result(graph, view, request)
+        elif view.mode == "editor":
+            st.info("Press Run to see the answer to this query.")
         else:
             st.info("Fill in the form to see the answer.")
 
 
-def _query_editor() -> tuple[str, dict[str, Any]] | None:
-    """Show the editor, and return the last query that was run, with no parameters."""
-    with st.form("editor", border=False):
-        text = st.text_area("Cypher", EXAMPLE, height=260, key="cypher")
-        if st.form_submit_button("Run", type="primary"):
-            st.session_state.ran = text
-    st.html("<style>.st-key-cypher textarea { font-family: monospace; font-size: .85rem }</style>")
-    st.caption(f"It can only read, for at most {TIMEOUT_SECONDS} seconds and {MAX_ROWS:,} rows.")
-    return (st.session_state.ran, {}) if "ran" in st.session_state else None
+def _editor(view: CypherView) -> Request | None:
+    """Show the editor, and return its query if the user has run that text."""
+    # This is kept out of the address, so that a query in someone's link does not run unasked.
+    asked: set[str] = st.session_state.setdefault("queries asked", set())
 
+    def run() -> None:
+        text = st.session_state[view.key("cypher")]
+        asked.add(text)
+        st.session_state.pop("query result", None)
+        view.go(cypher=text)
 
-def _named_query_form(graph: Graph) -> tuple[str, dict[str, Any]] | None:
-    """Show the form, and return the query's name and parameters once they are all filled in."""
-    names = graph.named_queries()["query"].tolist()
-    selected = st.selectbox(
-        "Query", names, index=names.index("tier_suppliers"), format_func=display_name
+    with st.container(key="editor"):
+        st.text_area("Cypher", height=260, **view.bind("cypher"))
+    st.button("Run", type="primary", on_click=run, shortcut="Ctrl+Enter")
+    _date_input(view)
+    st.caption(
+        f"A query can only read, for at most {TIMEOUT_SECONDS} seconds and {MAX_ROWS:,} rows. "
+        "The date applies to the graph, and to a query that uses `$as_of`."
     )
-    query = graph.named_query(selected)
+    st.html(EDITOR_STYLE)
+    is_asked = view.cypher in asked and view.cypher.strip()
+    return Request(view.cypher, {"as_of": view.day}) if is_asked else None
+
+
+def _named_query_form(graph: Graph, view: CypherView, names: list[str]) -> Request | None:
+    """Show the form, and return the query once its firms are chosen."""
+    st.selectbox("Query", names, format_func=display_name, **view.bind("query", options=()))
+    query = graph.named_query(view.query)
     st.caption(escape_markdown(query.summary))
-    parameters = {name: _parameter_input(graph, query, name) for name in query.defaults}
+    firm_fields = iter(FIRM_FIELDS)
+    firms, parameters = {}, {}
+    for name, default in query.defaults.items():
+        if default is None:
+            firms[name] = chosen_firm(graph, view, display_name(name), *next(firm_fields)) or ""
+        else:
+            parameters[name] = view.day if name == "as_of" else _option_input(view, query, name)
+    _date_input(view)
+    if "as_of" not in parameters:
+        st.caption("This query takes no date, so the date applies only to the graph.")
     with st.expander("Its Cypher"):
         st.code(query.text, "cypher")
-    return None if None in parameters.values() else (query.name, parameters)
+    if not all(firms.values()):
+        return None
+    return Request(query.name, firms | parameters, tuple(firms.values()))
 
 
-def _parameter_input(graph: Graph, query: NamedQuery, name: str) -> Any:
-    """Show a parameter's widget, and return its value. One with no default is a firm."""
-    default = query.defaults[name]
-    label = display_name(name)
-    key = f"{query.name} {name}"
-    if default is None:
-        return widgets.firm_picker(graph, label, f"cypher {name}")
+def _date_input(view: CypherView) -> None:
+    st.date_input("As of", None, FIRST_DAY, LAST_DAY, format="YYYY-MM-DD", **view.bind("as_of"))
+
+
+def _option_input(view: CypherView, query: NamedQuery, name: str) -> Any:
+    """Show the widget of one of the view's options, and return the option's value."""
+    value = default = query.defaults[name]
+    others = tuple(option for option in view.options if not option.startswith(f"{name}="))
+    for option in view.options:
+        if option not in others:
+            with widgets.errors_shown_inline():
+                value = query.parse_value(name, option.partition("=")[2])
+    label, key = display_name(name), view.key(f"{query.name} {name}")
+    if st.session_state.arrived or st.session_state.get(key) != value:
+        st.session_state[key] = value
+
+    def on_change() -> None:
+        chosen = st.session_state[key]
+        view.go(options=others if chosen == default else (*others, f"{name}={chosen}"))
+
     if choices := query.choices.get(name):
-        return st.selectbox(label, choices, choices.index(default), key=key)
-    if isinstance(default, str):
-        return st.text_input(label, default, key=key)
-    # Streamlit wants the minimum to be of the value's type, int or float.
-    return st.number_input(label, min_value=type(default)(0), value=default, key=key)
+        st.selectbox(label, choices, key=key, on_change=on_change)
+    elif isinstance(default, str):
+        st.text_input(label, key=key, on_change=on_change)
+    else:
+        # Streamlit wants the minimum to be of the value's type, int or float.
+        st.number_input(label, min_value=type(default)(0), key=key, on_change=on_change)
+    return value
 
 
-def _show_results(graph: Graph, table: pd.DataFrame, parameters: dict[str, Any]) -> None:
-    if table.empty:
+def _result(graph: Graph, request: Request) -> QueryResult:
+    """The request's result. It is kept, so that a change of tab does not run the query again."""
+    key = request, widgets.revision(graph)
+    if st.session_state.get("query result", (None,))[0] != key:
+        st.session_state["query result"] = key, run_query(graph, request.query, request.parameters)
+    result: QueryResult = st.session_state["query result"][1]
+    return result
+
+
+def _show_result(graph: Graph, view: CypherView, request: Request) -> None:
+    result = _result(graph, request)
+    if result.cut:
+        st.warning(result.cut)
+    if result.table.empty:
         st.info("The query gave no rows.")
         return
-    table_tab, graph_tab = st.tabs(["Table", "Graph"], on_change="rerun")
-    with table_tab:
-        st.caption(f"{len(table):,} rows")
-        widgets.show_table(table)
-        widgets.download_buttons(table, "query")
-    if graph_tab.open:
-        ids = [value for name, value in parameters.items() if name.startswith("firm")]
-        ids.extend(_ids_in_table(table))
-        picture = picture_with_known_links(graph, ids, "The firms in the result")
+    table_tab, graph_tab = st.tabs(TABS, **view.bind("tab"))
+    if view.tab == "Graph":
         with graph_tab:
-            if picture.network.nodes:
-                st.caption(
-                    f"Up to {MAX_FIRMS} firms of the result, with the known links between them."
-                )
-                canvas.show(picture, "result")
-            else:
-                st.info("Return firms, paths or ids to see them drawn.")
+            _show_graph(graph, [*request.firms, *result.firm_ids()], view.day)
+        return
+    with table_tab:
+        caption = counted(len(result.table), "row")
+        if not result.shown.equals(result.downloaded):
+            caption += ". Nodes and links are shortened here, and whole in a download."
+        st.caption(caption)
+        widgets.show_table(result.shown, keep_empty=view.mode == "editor")
+        widgets.download_buttons(result.downloaded, "query")
 
 
-def _ids_in_table(table: pd.DataFrame) -> Iterator[str]:
-    """What may be firm ids in the first rows: the ids of nodes, and the text in id columns."""
-    id_column_mask = table.columns.str.fullmatch(ID_COLUMN_PATTERN, case=False)
-    for row in table.head(5 * MAX_FIRMS).to_numpy():
-        for value, is_id_column in zip(row, id_column_mask, strict=True):
-            yield from _ids_in_value(value, text_is_id=bool(is_id_column))
-
-
-def _ids_in_value(value: Any, text_is_id: bool) -> Iterator[str]:
-    if isinstance(value, list):
-        for item in value[:MAX_FIRMS]:
-            yield from _ids_in_value(item, text_is_id)
-    elif isinstance(value, dict):
-        yield from _ids_in_value(value.get("id"), text_is_id=True)
-    elif text_is_id and isinstance(value, str):
-        yield value
+def _show_graph(graph: Graph, possible_ids: list[str], day: str) -> None:
+    if not (ids := graph.firms(possible_ids)["id"].tolist()):
+        st.info("Return firms, paths or ids to see them drawn.")
+        return
+    which = f"The first {MAX_FIRMS} of the" if len(ids) > MAX_FIRMS else "The"
+    st.caption(
+        f"{which} result's {counted(len(ids), 'firm')}, with the known links that hold on {day}."
+    )
+    picture = picture_with_known_links(graph, ids[:MAX_FIRMS], "The firms in the result", day)
+    canvas.show(picture, "result")

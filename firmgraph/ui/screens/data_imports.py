@@ -5,9 +5,10 @@ from typing import Any
 import streamlit as st
 
 from firmgraph.api import Graph
+from firmgraph.domain.wording import counted
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.screens.data_report import show_outcome
-from firmgraph.ui.text import counted, escape_markdown, format_time, name_with_id
+from firmgraph.ui.text import escape_markdown, format_time, name_with_id
 
 
 def show(graph: Graph) -> None:

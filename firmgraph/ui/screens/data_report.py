@@ -12,11 +12,12 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import Report
+from firmgraph.domain.wording import counted
 from firmgraph.tables.formats import MAX_CELL_CHARACTERS
 from firmgraph.tables.formula_escaping import unescape_formula
 from firmgraph.ui import widgets
 from firmgraph.ui.advice import for_a_past_load, in_page_terms
-from firmgraph.ui.text import counted, escape_markdown
+from firmgraph.ui.text import escape_markdown
 
 REJECTIONS_SHOWN = 200
 

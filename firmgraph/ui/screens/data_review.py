@@ -9,6 +9,7 @@ import streamlit as st
 
 from firmgraph.api import Graph
 from firmgraph.domain.relations import MATCH
+from firmgraph.domain.wording import counted
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.firm_card import firm_card
 from firmgraph.ui.text import (
@@ -129,8 +130,9 @@ def _confirm_bulk(
     notice = ""
     if held:
         examples = short_list([describe_question(r) for r in selected if r["review"] in held], 2)
+        waiting = counted(len(held), "review still waits", "reviews still wait")
         notice = (
-            f" {len(held):,} reviews still wait, since together they would merge firms that none "
+            f" {waiting}, since together they would merge firms that none "
             f"of them asks about: {examples}. Accept the right one on its card."
         )
     if not to_answer:

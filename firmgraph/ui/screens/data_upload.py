@@ -11,12 +11,13 @@ from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from firmgraph.api import Graph, Report
+from firmgraph.domain.wording import counted
 from firmgraph.errors import InputError
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.advice import for_a_past_load, in_page_terms
 from firmgraph.ui.screens.data_mapping import ask_options
 from firmgraph.ui.screens.data_report import describe_counts, show_outcome
-from firmgraph.ui.text import counted, escape_markdown, short_list
+from firmgraph.ui.text import escape_markdown, short_list
 from firmgraph.ui.uploads import temporary_files
 
 # With more tables than this, their first rows start folded.
