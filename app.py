@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from firmgraph.ui.frame import show_explorer
 from firmgraph.ui.launch import app_options
 
 # Streamlit looks for this very call. Without it, it would serve the script with no gate.
-app = st.App(show_explorer, **app_options())
+app = st.App(**app_options())

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 import requests
 from browsing import control, expect, press, upload
-from oidc_provider_mock import User, run_server_in_thread
+from openid_provider import CLIENT_ID, CLIENT_SECRET, OpenIDProvider
 from proxy import ReverseProxy
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
@@ -81,7 +81,7 @@ def test_the_browser_is_opened_on_a_private_file_and_each_start_has_a_new_token(
         "streamlit.get_option", lambda name: name != "server.headless" and get_option(name)
     )
     policy = TokenPolicy()
-    with TestClient(Starlette(**launch._gated(policy, "opened"))):
+    with TestClient(Starlette(lifespan=launch._app_arguments(policy, "opened")["lifespan"])):
         (file,) = settings.Workspace.choose("opened").subfolder("explorer").iterdir()
         assert opened == [file.as_uri()]
         assert stat.S_IMODE(file.stat().st_mode) == 0o600
@@ -137,18 +137,19 @@ def test_only_listed_verified_accounts_are_let_in():
 
 def test_a_login_behind_a_proxy(stranger, graph, write):
     graph.ingest(table("id,name", "a,Alder"))
-    accounts = [
-        User(sub="ann", claims={"email": "ann@corp.test", "email_verified": True}),
-        User(sub="eve", claims={"email": "eve@corp.test"}),
-    ]
-    with run_server_in_thread(user_claims=accounts) as provider, ReverseProxy() as proxy:
+    accounts = {
+        "ann": {"email": "ann@corp.test", "email_verified": True},
+        "eve": {"email": "eve@corp.test"},
+    }
+    with OpenIDProvider(accounts) as provider, ReverseProxy() as proxy:
         # Chromium takes such a name for this computer, and Streamlit for a foreign one.
         public = f"http://graph.localhost:{proxy.server_address[1]}"
-        metadata = f"http://localhost:{provider.server_port}/.well-known/openid-configuration"
+        metadata = f"{provider.url}/.well-known/openid-configuration"
         secrets = write(
             "secrets.toml",
             f'[auth]\nredirect_uri = "{public}/oauth2callback"\ncookie_secret = "{"s" * 32}"\n'
-            f'client_id = "ours"\nclient_secret = "secret"\nserver_metadata_url = "{metadata}"\n'
+            f'client_id = "{CLIENT_ID}"\nclient_secret = "{CLIENT_SECRET}"\n'
+            f'server_metadata_url = "{metadata}"\n'
             '[firmgraph]\nusers = ["@corp.test"]\n',
         )
         command = ("-m", "firmgraph", "ui", "--no-browser", "--no-worker", "--port")
@@ -160,7 +161,7 @@ def test_a_login_behind_a_proxy(stranger, graph, write):
             def log_in(account):
                 stranger.goto(public)
                 stranger.get_by_role("link", name="Log in").click()
-                stranger.get_by_role("button", name=account, exact=True).first.click()
+                stranger.get_by_role("link", name=account, exact=True).click()
 
             def status_of(address):
                 return stranger.evaluate("address => fetch(address).then(r => r.status)", address)

@@ -14,7 +14,8 @@ from firmgraph.ui import query_result
 from firmgraph.ui.query_result import run_query
 
 VALUES = """MATCH p = (f:Firm {id: 'b'})<-[r:SUPPLIES]-(:Firm {id: 'a'})
-RETURN f{.name, .country} AS map, f AS node, p AS path, point({latitude: 1.5, longitude: 2.0}) AS at,
+RETURN f{.name, .country} AS map, f AS node, p AS path,
+  point({latitude: 1.5, longitude: 2.0}) AS at,
   duration({days: 3, hours: 4}) AS span, datetime('2024-07-01T12:00[Europe/Paris]') AS zoned,
   [{on: date('2024-01-31'), at: [point({x: 1, y: 2, z: 3})]}] AS nested, 1.0 / 0 AS endless,
   9007199254740993 AS large, '=1+1' AS self, null AS nothing"""
@@ -39,7 +40,6 @@ def test_the_page(page, chain, app_url, tmp_path):
     expect(unasked).to_be_visible()
     press(page, "button", "Run")
     expect(page.get_by_text("1 row. Nodes")).to_be_visible()
-    expect(page.get_by_role("gridcell").first).to_contain_text('"country": "Peru"')
     (as_csv,) = pd.read_csv(download(page, "CSV"), dtype=str).to_dict("records")
     book = openpyxl.load_workbook(download(page, "Excel").replace(tmp_path / "query.xlsx"))
     in_excel = dict(zip(*book.active.values, strict=True))
@@ -98,9 +98,11 @@ def test_a_cut_is_said_and_every_kind_of_value_is_a_cell(chain, monkeypatch):
     assert not run_query(chain, "neighbourhood", {"firm": "b", "limit": 2}).cut
 
     query = "MATCH (a {id: 'a'})-[r]->(b:Firm) RETURN $bytes AS bytes, {to: [b]} AS deep, r"
+    query += ", b{.name, .country}"
     result = run_query(chain, query, {"bytes": b"\x00\xff"})
-    ((in_hex, deep, link),) = rows(result.shown)
+    ((in_hex, deep, link, projected),) = rows(result.shown)
     assert (in_hex, deep, list(result.firm_ids())) == ("00ff", '{"to": ["Birch"]}', ["b"])
+    assert json.loads(projected) == {"name": "Birch", "country": "Peru"}
     assert json.loads(link)["SUPPLIES"]["end"] == "2018-12-31"
 
 

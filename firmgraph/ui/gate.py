@@ -1,4 +1,4 @@
-"""The gate before the explorer's server: pages, the WebSocket, downloads and uploads all pass it."""
+"""The gate that the explorer's pages, WebSocket, downloads and uploads all have to pass."""
 
 from abc import ABC, abstractmethod
 from functools import partial

@@ -10,6 +10,7 @@ from typing import Any
 import streamlit as st
 from starlette.middleware import Middleware
 from streamlit import cli_util, config, net_util
+from streamlit.web import bootstrap
 from streamlit.web.server.server_util import get_url
 
 from firmgraph.errors import InputError
@@ -18,7 +19,6 @@ from firmgraph.runtime.ports import LOOPBACK, free_port
 from firmgraph.runtime.private_files import write_private
 from firmgraph.settings import Workspace, in_container
 from firmgraph.ui import access_token, login
-from firmgraph.ui.frame import show_explorer
 from firmgraph.ui.gate import Gate, app_path
 from firmgraph.ui.guests import Additions, DemoPolicy
 from firmgraph.ui.worker_process import worker_process
@@ -75,8 +75,9 @@ def serve(
         settings["server.address"] = host
     if not open_browser:
         settings["server.headless"] = True
-    policy = _choose_policy(host, demo_additions)
-    app = st.App(partial(show_explorer, workspace), **_gated(policy, workspace))
+    # Reading the login's setup would load the settings without ours, which brings a warning.
+    bootstrap.load_config_options(settings)
+    app = st.App(**_app_arguments(_choose_policy(host, demo_additions), workspace))
     # Streamlit would put the program's folder first on the import path, and our packages in it
     # would hide others' of the same name.
     sys.argv = [""]
@@ -88,7 +89,7 @@ def app_options() -> dict[str, Any]:
     """The arguments of `st.App` for `streamlit run`, which has read its settings by now."""
     host = LOOPBACK if in_container() else st.get_option("server.address")
     try:
-        return _gated(_choose_policy(host), None)
+        return _app_arguments(_choose_policy(host), None)
     except InputError as error:
         sys.exit(f"Error: {error}")
 
@@ -99,10 +100,20 @@ def _choose_policy(host: str | None, demo_additions: Additions | None = None) ->
     return DemoPolicy(demo_additions) if demo_additions else access_token.TokenPolicy()
 
 
-def _gated(policy: Access, workspace: str | None) -> dict[str, Any]:
+def _app_arguments(policy: Access, workspace: str | None) -> dict[str, Any]:
     forbid_address_lookups()
-    lifespan = partial(_lifespan, policy, Workspace.choose(workspace))
-    return {"middleware": [Middleware(Gate, policy)], "lifespan": lifespan}
+    return {
+        "script_path": partial(_show_explorer, workspace),
+        "middleware": [Middleware(Gate, policy)],
+        "lifespan": partial(_lifespan, policy, Workspace.choose(workspace)),
+    }
+
+
+def _show_explorer(workspace: str | None) -> None:
+    # The pages' caches have to be made after Streamlit has started.
+    from firmgraph.ui.frame import show_explorer
+
+    show_explorer(workspace)
 
 
 @asynccontextmanager

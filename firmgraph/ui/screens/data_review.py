@@ -14,7 +14,6 @@ from firmgraph.ui import actions, widgets
 from firmgraph.ui.firm_card import firm_card
 from firmgraph.ui.text import (
     SHARE_TITLES,
-    counted,
     describe_question,
     escape_markdown,
     format_probability,
