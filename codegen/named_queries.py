@@ -22,6 +22,7 @@ from firmgraph.domain.relations import (
 from firmgraph.graph import cypher
 from firmgraph.graph.store import CYPHER
 from firmgraph.models.core.reasons import NO_EVIDENCE
+from firmgraph.pipeline.inference import MIN_LIFT
 
 TEMPLATES = Path(__file__).with_name("templates")
 QUERIES = CYPHER / "queries"
@@ -82,7 +83,8 @@ def own_rank(prediction: str, firm: str) -> str:
 
 
 def is_weak(prediction: str) -> str:
-    return f"coalesce({prediction}.reason STARTS WITH {cypher.cypher_text(NO_EVIDENCE)}, false)"
+    lacks_evidence = f"{prediction}.reason STARTS WITH {cypher.cypher_text(NO_EVIDENCE)}"
+    return f"coalesce({lacks_evidence} OR {prediction}.lift < {MIN_LIFT}, false)"
 
 
 def is_rejected(prediction: str, firm: str, other: str) -> str:

@@ -8,6 +8,7 @@ import pytest
 import torch
 from click.testing import CliRunner
 from huggingface_hub import constants
+from llm_providers import answer
 from llm_server import completion
 
 import firmgraph
@@ -35,6 +36,21 @@ def test_a_fresh_computer_is_sound_and_left_as_it_was(fresh):
     assert "dslim/distilbert-NER: not downloaded" in result.stdout
     assert "not set up yet" in result.stdout
     assert list(fresh.iterdir()) == []
+
+
+def test_a_model_that_never_stops_thinking_or_wants_a_key_is_a_problem(
+    fresh, endpoint, monkeypatch
+):
+    for reply, found in (
+        (lambda body, _: answer(body, 10**6, "reasoning_tokens"), "did not finish"),
+        (lambda *_: (401, {}, {}), "wants a key"),
+    ):
+        endpoint.reply = reply
+        with pytest.raises(firmgraph.ModelError, match=found):
+            services.endpoint()
+    monkeypatch.setenv("FIRMGRAPH_LLM_KEY", "old")
+    with pytest.raises(firmgraph.ModelError, match="refused the key"):
+        services.endpoint()
 
 
 def test_everything_broken_is_reported_without_a_secret(fresh, endpoint, monkeypatch):

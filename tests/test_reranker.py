@@ -140,6 +140,35 @@ def test_a_fallible_model_finds_more_and_its_probabilities_rise_to_match(hidden)
     assert longer[30:].tolist() == reranker.first.top_k(NEW[:1], Role.CUSTOMER, 50)[1][30:].tolist()
 
 
+def test_a_good_models_probabilities_pass_the_rankers_cap_only_where_it_was_read(monkeypatch):
+    capped = FittedModel(SUPPLY, Calibration(2, -1, base_rate=0.01, ceiling=0.1))
+    monkeypatch.setattr(TrueChances, "train", lambda *_: capped)
+    monkeypatch.setattr(weighting, "Ranker", TrueChances)
+    reranker = reranker_of(fallible, weighting.hidden_lists(SUPPLY, GRAPH, None))
+
+    def leads(firms):
+        top = reranker.top_k(firms, Role.CUSTOMER, 3)
+        pairs = np.column_stack([top.firms, top.candidates])
+        return reranker.predictions(pairs, top.scores).assign(is_link=LINKED[*pairs.T])
+
+    read = leads(NEW[:100])
+    assert read["is_link"].mean() > 0.2
+    assert read["probability"].mean() == pytest.approx(read["is_link"].mean(), rel=0.25)
+    assert read["basis"].str.contains("reranked by scripted").all()
+    reranker.llm.choose = USELESS["prose"]
+    unread = leads(NEW[100:])
+    assert unread["probability"].max() == 0.1
+    assert set(unread["basis"]) == {"links and text; not reranked"}
+
+
+def test_a_model_that_has_stopped_making_sense_is_asked_twenty_lists(hidden):
+    reranker = reranker_of(oracle, hidden)
+    reranker.llm.choose = USELESS["prose"]
+    with pytest.raises(firmgraph.ModelError, match="None of the first 20 replies"):
+        reranker.top_k(NEW, Role.CUSTOMER, 10)
+    assert len(reranker.llm.prompts) == 20
+
+
 @pytest.mark.parametrize("kind", USELESS)
 def test_a_useless_model_changes_nothing_is_not_asked_again_and_says_so(hidden, kind):
     reranker = reranker_of(USELESS[kind], hidden)

@@ -207,8 +207,9 @@ def test_it_gives_a_second_opinion_on_a_short_list(trained, endpoint):
     endpoint.reply = lambda body, user: completion(
         json.dumps(YES if favourite in names_in(user) else {"opportunity": "no"})
     )
-    found = trained.partners("tsmc", "partner", 2, model=JSON)
-    assert rows(found[["name", "rank", "answer"]])[0] == [favourite, 1, "yes"]
+    found = trained.partners("tsmc", "partner", 4, model=JSON)
+    assert found["candidate"].equals(short["candidate"])
+    assert rows(found[["answer", "weak"]]) == [["no", True]] * 3 + [["yes", False]]
     assert len(endpoint.about_firms()) == 4
 
 
@@ -308,7 +309,7 @@ def test_one_refused_prompt_is_invalid_and_the_rest_are_answered(few, endpoint):
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [
-        ((401, {}, {}), "refused the key"),
+        ((401, {}, {}), "wants a key"),
         ((404, {}, {}), "/v1"),
         ((200, {}, "<html>"), "not reply with a chat"),
         ((307, {"Location": "/elsewhere"}, {}), "answered 307"),

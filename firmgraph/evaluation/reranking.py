@@ -12,7 +12,7 @@ from firmgraph.evaluation.plan import Plan
 from firmgraph.llm.backend import LanguageModel
 from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.reranker.lists import announce, sample_lists
-from firmgraph.models.reranker.model import Reranker, describe_weight
+from firmgraph.models.reranker.model import Reranker, describe_weight, gave_nothing_usable
 from firmgraph.models.reranker.weighting import Weighting, hidden_lists
 from firmgraph.runtime.arrays import Floats, Indices
 
@@ -49,9 +49,13 @@ class RerankerBenchmark:
             return np.where(np.isfinite(scores), is_link, -np.inf).astype(np.float32)
 
         yield RERANKER, evaluation.rank_candidates(reranker)
-        yield ALONE, {"ranks": evaluation.rank_links(alone, seen)}
+        if not gave_nothing_usable(fitted):
+            yield ALONE, {"ranks": evaluation.rank_links(alone, seen)}
         yield BEST_POSSIBLE, {"ranks": evaluation.rank_links(best_possible, seen)}
+        if gave_nothing_usable(fitted):
+            outcome = f"{ALONE} was not measured"
+        else:
+            outcome = f"{reranker.invalid_replies} of {len(reranker.replies)} replies were unusable"
         self.notes.append(
-            f"{RERANKER}, pass {len(self.notes) + 1}: {describe_weight(fitted)}; "
-            f"{reranker.invalid_replies} of {len(reranker.replies)} replies were unusable."
+            f"{RERANKER}, pass {len(self.notes) + 1}: {describe_weight(fitted)}; {outcome}."
         )

@@ -83,7 +83,7 @@ class ChatClient:
             message = self._message(error)
             if error.status_code == 400 and _LIMIT_REACHED.search(message):
                 return Reply(is_cut=True)
-            raise _status_error(error.status_code, message) from None
+            raise _status_error(error.status_code, message, bool(self._key)) from None
         except openai.APIConnectionError:
             tries = self._client.max_retries + 1
             raise ModelError(
@@ -120,10 +120,12 @@ def _split_address(url: str, model: str) -> tuple[str, dict[str, str]]:
     return f"{parts.scheme}://{parts.netloc}{path}", query
 
 
-def _status_error(status: int, message: str) -> ModelError:
+def _status_error(status: int, message: str, has_key: bool) -> ModelError:
     # OpenAI answers 403 when a model may not be asked for logprobs.
     if status in (400, 413, 422) or (status == 403 and "logprobs" in message):
         return RefusedError(f"{_SERVER} refused a request: {message}")
+    if status in (401, 403) and not has_key:
+        return ModelError(f"{_SERVER} wants a key; set FIRMGRAPH_LLM_KEY.")
     if status in (401, 403):
         return ModelError(f"{_SERVER} refused the key in FIRMGRAPH_LLM_KEY.")
     address_advice = "check FIRMGRAPH_LLM and the address, which usually ends in /v1"

@@ -12,7 +12,7 @@ import numpy as np
 
 from firmgraph.errors import ModelError
 from firmgraph.llm.backend import Chat, CutReply, LanguageModel, Question, chat
-from firmgraph.llm.capabilities import Capabilities, probe
+from firmgraph.llm.capabilities import PROBE, PROBE_TOKENS, Capabilities, probe
 from firmgraph.llm.chat_client import ChatClient, RefusedError, Reply
 from firmgraph.llm.prompt_text import is_json_object
 from firmgraph.runtime.arrays import Floats
@@ -51,8 +51,13 @@ class ServedModel(LanguageModel):
         return bool(self._capabilities().logprobs)
 
     def features(self) -> Features:
-        """Probes the server afresh, with none of the user's data, and remembers what it finds."""
+        """Probes the server afresh, with none of the user's data, and remembers what it finds.
+
+        A model that never gets from thinking to an answer is an error.
+        """
         found = self._probed(since=time.time())
+        if found.thinks:
+            self._reply(found, PROBE, PROBE_TOKENS)
         return Features(self.name, found.adaptations(), bool(found.logprobs), found.thinks)
 
     def _capabilities(self) -> Capabilities:

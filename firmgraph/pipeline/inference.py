@@ -152,6 +152,7 @@ def _result_table(
 ) -> pd.DataFrame:
     """The columns in display order, with long text last. Empty predicted fields become null."""
     fields = predictions.reset_index(drop=True).round(_ROUNDING).replace("", None)
+    basis = fields.pop("basis") if "basis" in fields else judge.basis
     last_columns = {}
     for name in ("strict_json", "raw", "reason"):
         if name in fields:
@@ -161,7 +162,7 @@ def _result_table(
             **key_columns,
             **{str(name): column for name, column in fields.items()},
             **fact_columns,
-            "basis": judge.basis,
+            "basis": basis,
             **last_columns,
         }
     )

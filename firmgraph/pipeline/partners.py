@@ -10,7 +10,7 @@ from firmgraph.domain.models import Model, ZeroShot
 from firmgraph.domain.relations import Role
 from firmgraph.errors import InputError
 from firmgraph.graph import facts
-from firmgraph.models.core.scorer import SHORTLIST_PER_RESULT, Judge, Scorer
+from firmgraph.models.core.scorer import Judge, Scorer
 from firmgraph.models.core.snapshot import Snapshot, as_pairs
 from firmgraph.models.reranker.model import Reranker
 from firmgraph.pipeline import inference, reranking
@@ -46,7 +46,7 @@ def find(
     if isinstance(model, ZeroShot):
         seen = replace(state.snapshot_for(role.relation, snapshot), firms=scorer.snapshot.firms)
         judge = state.language_judge(model, role.relation, seen)
-        return _retrieve_and_rerank(scorer, judge, firms, role, k)
+        return _judged_leads(scorer, judge, firms, role, k)
     if isinstance(scorer, Reranker) and scorer.weighting.weight:
         reranking.announce_firms(scorer, firms)
     top = inference.rank(scorer, firms, role, k)
@@ -105,28 +105,17 @@ def _warn_of_blank_firms(snapshot: Snapshot, firms: Indices) -> None:
         log.warning("%s%s: %s is known, so every lead is weak.", names[0], others, cause)
 
 
-def _retrieve_and_rerank(
+def _judged_leads(
     retriever: Scorer, judge: Judge, firms: Indices, role: Role, k: int
 ) -> pd.DataFrame:
-    """The partner table of the judge's top k among the retriever's candidates for each firm.
+    """The retriever's top k for each firm, of which a lead is weak unless the judge says "yes".
 
-    A lead is weak unless the judge says "yes".
+    They keep their order, because no hidden links have shown that the judge's is better.
     """
-    top = inference.rank(retriever, firms, role, SHORTLIST_PER_RESULT * k)
-    query_firms, candidates = top.firms, top.candidates
-    predictions = judge.judge(as_pairs(query_firms, candidates, role))
+    top = inference.rank(retriever, firms, role, k)
+    predictions = judge.judge(as_pairs(top.firms, top.candidates, role))
     predictions["weak"] = predictions["answer"] != "yes"
-    sort_keys = pd.DataFrame(
-        {
-            "firm": pd.Index(firms).get_indexer(pd.Index(query_firms)),
-            "negated_probability": -predictions["probability"],
-        }
-    )
-    ordered = sort_keys.sort_values(["firm", "negated_probability"])
-    best = ordered.groupby("firm").head(k).index.to_numpy()
-    return inference.partner_table(
-        judge, query_firms[best], candidates[best], role, predictions.iloc[best]
-    )
+    return inference.partner_table(judge, top.firms, top.candidates, role, predictions)
 
 
 def _with_described_firm(scorer: Scorer, description: str) -> Scorer:

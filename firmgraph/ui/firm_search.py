@@ -23,7 +23,8 @@ def chosen_firm(
         best = graph.search(typed, 1)["id"].tolist() if typed.strip() else []
         view.go(**{text_field: typed, field: next(iter(best), "")})
 
-    options = view.bind(text_field) | {"on_change": open_best_match}
+    options = view.bind(text_field)
+    options["on_change"] = open_best_match
     st.text_input(label, placeholder="Name, ticker or what it does", **options)
     ids = graph.search(text, widgets.MAX_MATCHES)["id"].tolist() if text.strip() else []
     if firm and firm not in ids:

@@ -36,7 +36,7 @@ class View:
     def current(cls) -> Self:
         """The view in the address. Call it once, at the top of the page."""
         values = {}
-        for name, (adapter, is_tuple) in _adapters(cls).items():
+        for name, (adapter, is_tuple) in _adapters(cls).items():  # type: ignore[arg-type]
             if texts := st.query_params.get_all(name):
                 given = list(filter(None, texts)) if is_tuple else texts[-1]
                 try:

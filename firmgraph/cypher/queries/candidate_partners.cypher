@@ -54,7 +54,7 @@ RETURN f.id AS firm, row.other.id AS candidate, rank, row.p.probability AS proba
     WHEN 'mutual' THEN 'both'
     WHEN 'forward' THEN CASE startNode(row.p) WHEN f THEN 'firm' ELSE 'other' END
   END AS provider,
-  coalesce(row.p.reason STARTS WITH 'no direct evidence', false) AS weak,
+  coalesce(row.p.reason STARTS WITH 'no direct evidence' OR row.p.lift < 1, false) AS weak,
   EXISTS { (made:Run {id: row.p.run})
     WHERE coalesce(made.graph_read, made.started) < last_change } AS stale,
   row.p.basis AS basis, row.p.reason AS reason

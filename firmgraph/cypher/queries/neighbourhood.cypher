@@ -92,7 +92,7 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
       WHERE left(entry[0], 10) <= $as_of
       AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS share,
   COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files,
-  coalesce(row.link.reason STARTS WITH 'no direct evidence', false) AS weak,
+  coalesce(row.link.reason STARTS WITH 'no direct evidence' OR row.link.lift < 1, false) AS weak,
   EXISTS { (made:Run {id: row.link.run})
     WHERE coalesce(made.graph_read, made.started) < last_change } AS stale,
   CASE WHEN row.link.read_from_by_period IS NULL THEN row.link.read_from ELSE toString(last(

@@ -29,6 +29,8 @@ class CandidateList(NamedTuple):
     # Best first, with the first stage's calibrated log-odds.
     candidates: Indices
     log_odds: Floats
+    # The sum of the first stage's probabilities.
+    expected_links: float
     prompt: str
 
 
@@ -39,6 +41,7 @@ def candidate_lists(first: Scorer, firms: Indices, role: Role) -> list[Candidate
         top = first.top_k(block, role, LIST_SIZE)
         evidence = first.reasons(as_pairs(top.firms, top.candidates, role))
         log_odds = first.link_calibration.log_odds(top.scores).astype(np.float32)
+        probabilities = first.link_calibration.probabilities(top.scores)
         for firm in block.tolist():
             rows = top.firms == firm
             candidates = top.candidates[rows]
@@ -46,7 +49,8 @@ def candidate_lists(first: Scorer, firms: Indices, role: Role) -> list[Candidate
             if len(candidates) > 1:
                 prompt = prompts.list_prompt(first.snapshot, firm, role, described)
                 distinct = log_odds[rows] - TIE_BREAK * np.arange(len(candidates), dtype=np.float32)
-                lists.append(CandidateList(firm, role, candidates, distinct, prompt))
+                expected = float(probabilities[rows].sum())
+                lists.append(CandidateList(firm, role, candidates, distinct, expected, prompt))
     return lists
 
 

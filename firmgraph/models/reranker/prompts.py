@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
 from firmgraph.llm.prompt_text import first_json_object, prompt_json
-from firmgraph.models.core.reasons import FROM_A_FILING, MARK
+from firmgraph.models.core.reasons import MARK
 from firmgraph.models.core.snapshot import Snapshot
-from firmgraph.models.zero_shot.prompts import best_connected_partners
+from firmgraph.models.zero_shot.prompts import best_connected_partners, filing_mark
 from firmgraph.names.language import pick_language
 
 PICKS = 10
@@ -58,8 +58,7 @@ def list_prompt(snapshot: Snapshot, firm: int, role: Role, candidates: Sequence[
     firms = snapshot.firms
     known = {
         f"known {known_role}s": [
-            _shortened(firms[i].name, NAME_BYTES)
-            + (FROM_A_FILING if (known_role, firm, i) in snapshot.from_filings else "")
+            _shortened(firms[i].name, NAME_BYTES) + filing_mark(snapshot, known_role, firm, i)
             for i in best_connected_partners(snapshot, known_role, firm)
         ]
         for known_role in snapshot.roles

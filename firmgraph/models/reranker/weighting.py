@@ -11,6 +11,7 @@ from scipy.special import expit, log_expit
 from firmgraph.domain.models import FITTING_LISTS
 from firmgraph.domain.relations import Relation
 from firmgraph.models.core.blending import MIN_LISTS, Blend
+from firmgraph.models.core.calibration import Calibration
 from firmgraph.models.core.masking import MaskingRound, training_rounds
 from firmgraph.models.core.scorer import Scorer
 from firmgraph.models.core.snapshot import Snapshot, as_pairs
@@ -39,12 +40,15 @@ class Weighting:
     weight: float = 0.0
     # Multiplies the differences of log-odds in a list, as a better order earns surer probabilities.
     sharpness: float = 1.0
+    # The highest probability that the reordered lists bear out, which may be above the ranker's.
+    ceiling: float = 0.0
 
     @classmethod
     def fit(cls, hidden: Sequence[HiddenList], picks: Sequence[Picks | None]) -> "Weighting":
         if not hidden:
             return cls()
-        first = [each.listed.log_odds for each in hidden]
+        listed = [each.listed for each in hidden]
+        first = [each.log_odds for each in listed]
         second = list(map(in_picked_order, first, picks))
         is_link = np.concatenate([each.is_link for each in hidden])
         lists = np.repeat(np.arange(len(hidden)), list(map(len, first)))
@@ -54,25 +58,26 @@ class Weighting:
             return cls()
         signs = np.where(is_link, 1, -1)
 
+        def log_odds(sharpness: float) -> Floats:
+            return np.concatenate(list(map(cls(weight, sharpness).log_odds, listed, picks)))
+
         # A list's total is fixed, so it does no harm that only lists with a link were asked.
         def loss(sharpness: float) -> float:
-            log_odds = np.concatenate(list(map(cls(weight, sharpness).log_odds, first, picks)))
-            return -float(log_expit(signs * log_odds.astype(np.float64)).sum())
+            return -float(log_expit(signs * log_odds(sharpness).astype(np.float64)).sum())
 
-        return cls(
-            weight, float(minimize_scalar(loss, bounds=SHARPNESS_BOUNDS, options={"xatol": 0.01}).x)
-        )
+        best = float(minimize_scalar(loss, bounds=SHARPNESS_BOUNDS, options={"xatol": 0.01}).x)
+        return cls(weight, best, Calibration().with_ceiling(log_odds(best), is_link).ceiling)
 
-    def log_odds(self, first: Floats, picks: Picks | None) -> Floats:
+    def log_odds(self, listed: CandidateList, picks: Picks | None) -> Floats:
         """A list's new log-odds. Its probabilities add up to what they did.
 
         The language model says which candidates are links, not how many: that stays calibrated.
         """
+        first = listed.log_odds
         blended = Blend(self.weight).scores(first, in_picked_order(first, picks))
         relative = self.sharpness * (blended - blended.max()).astype(np.float64)
-        expected = expit(first.astype(np.float64)).sum()
         bounds = -MAX_LOG_ODDS + min(first.min(), 0), MAX_LOG_ODDS - relative.min()
-        shift = brentq(lambda x: expit(relative + x).sum() - expected, *bounds)
+        shift = brentq(lambda x: expit(relative + x).sum() - listed.expected_links, *bounds)
         return np.asarray(relative + shift, np.float32)
 
 

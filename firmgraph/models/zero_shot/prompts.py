@@ -10,6 +10,7 @@ from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.llm.backend import Question
 from firmgraph.llm.prompt_text import prompt_json
+from firmgraph.models.core.reasons import FROM_A_FILING
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.matrices import sparse_row
 from firmgraph.names.language import pick_language
@@ -165,9 +166,16 @@ def _profile(snapshot: Snapshot, relation: Relation, language: str, index: int, 
             # The pair's other firm is left out, because that link would give the answer away.
             partners = best_connected_partners(snapshot, role, index, without=[other])
             fields[f"known {role}s"] = [
-                pick_language(snapshot.firms[i].names, language) for i in partners
+                pick_language(snapshot.firms[i].names, language)
+                + filing_mark(snapshot, role, index, i)
+                for i in partners
             ]
     return prompt_json(fields)
+
+
+def filing_mark(snapshot: Snapshot, role: Role, firm: int, partner: int) -> str:
+    """What follows a known partner's name if the link rests on a filing alone."""
+    return FROM_A_FILING if (role, firm, partner) in snapshot.from_filings else ""
 
 
 def best_connected_partners(
