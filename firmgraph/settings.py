@@ -134,14 +134,13 @@ def secrets() -> list[str]:
 
 
 def in_container() -> bool:
-    """Whether FIRMGRAPH_IN_CONTAINER is set and a container's marker file exists.
+    """Whether FIRMGRAPH_IN_CONTAINER is true and a container's marker file exists.
 
     Both are needed, so that the variable alone cannot open a port on a plain computer.
     """
     marker_files = (Path("/.dockerenv"), Path("/run/.containerenv"))
-    return bool(os.environ.get("FIRMGRAPH_IN_CONTAINER")) and any(
-        file.exists() for file in marker_files
-    )
+    is_set = os.environ.get("FIRMGRAPH_IN_CONTAINER", "").strip().lower() in ("1", "true", "yes")
+    return is_set and any(file.exists() for file in marker_files)
 
 
 def listed_mirror() -> str | None:

@@ -20,7 +20,7 @@ def show(table: pd.DataFrame, output_format: str) -> None:
     columns = [str(column) for column in table.columns]
     if output_format == "json":
         records = [dict(zip(columns, row, strict=True)) for row in rows]
-        print(json.dumps(records, ensure_ascii=False, indent=1, default=str))
+        print(_json(records, indent=1))
     elif output_format == "csv":
         cells = [[_spreadsheet_cell(value) for value in row] for row in rows]
         escaped = pd.DataFrame(cells, columns=list(map(_spreadsheet_cell, columns)), dtype=object)
@@ -57,10 +57,14 @@ def _text_table(header: list[str], body: list[list[str]], is_numeric: list[bool]
     return render([*no_limits, available_width])
 
 
+def _json(value: Any, indent: int | None = None) -> str:
+    """JSON has no infinity or NaN, so they become null, as in JavaScript."""
+    finite = json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
+    return json.dumps(finite, ensure_ascii=False, indent=indent)
+
+
 def _nested_as_json(value: Any) -> Any:
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return value
+    return _json(value) if isinstance(value, list | dict) else value
 
 
 def _spreadsheet_cell(value: Any) -> Any:

@@ -1,11 +1,13 @@
 """Exporting the graph to a folder. The files appear only once all of them are written."""
 
-import tempfile
+import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from filelock import FileLock, Timeout
 
 from firmgraph.errors import InputError
 from firmgraph.export.graphml import write_graphml
@@ -17,18 +19,15 @@ from firmgraph.tables.writers import WRITERS
 
 # `ingest` does not look into folders, so it leaves these alone.
 EXTRAS = "extras"
+DRAFT = ".firmgraph-draft"
 
 
 def export(store: Store, folder: Path, file_format: str) -> pd.DataFrame:
     """Write the graph to a new or empty folder, and list the files with their numbers of rows."""
     if file_format not in WRITERS:
         raise InputError(f"An export is {', '.join(WRITERS)}, not {file_format!r}.")
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(f"{folder} is not an empty folder; an export overwrites nothing.")
-    folder.mkdir(parents=True, exist_ok=True)
     written = []
-    with store.lock("imports"), tempfile.TemporaryDirectory(dir=folder, prefix=".") as temporary:
-        draft = Path(temporary)
+    with _draft_in(folder) as draft, store.lock("imports"):
         (draft / EXTRAS).mkdir()
         tables = {f"{table.name}.{file_format}": table for table in dump.facts(store)}
         tables[f"{EXTRAS}/predictions.{file_format}"] = dump.predictions(store)
@@ -42,6 +41,28 @@ def export(store: Store, folder: Path, file_format: str) -> pd.DataFrame:
         for file in list(draft.iterdir()):
             file.rename(folder / file.name)
     return pd.DataFrame(written).astype({"rows": "Int64"})
+
+
+@contextmanager
+def _draft_in(folder: Path) -> Iterator[Path]:
+    """A hidden folder inside an empty one. It takes the place of any that a killed export left."""
+    if folder.is_file() or any(not file.name.startswith(DRAFT) for file in folder.glob("*")):
+        raise InputError(f"{folder} is not an empty folder; an export overwrites nothing.")
+    draft, lock_file = folder / DRAFT, folder / f"{DRAFT}.lock"
+    try:
+        lock = FileLock(lock_file).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another export is writing to {folder}.") from None
+    try:
+        with lock:
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir()
+            try:
+                yield draft
+            finally:
+                shutil.rmtree(draft)
+    finally:
+        lock_file.unlink(missing_ok=True)
 
 
 def _counted_rows(table: Dump, summary: dict[str, Any]) -> Iterator[list[Any]]:

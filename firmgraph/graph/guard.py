@@ -13,6 +13,7 @@ from neo4j import exceptions
 from neo4j.graph import Node, Path, Relationship
 
 from firmgraph.errors import QueryError
+from firmgraph.graph.runaway import read_within, too_slow
 from firmgraph.graph.store import Store, first_line
 
 ALLOWED_PROCEDURES = {
@@ -39,25 +40,24 @@ def run_guarded(
 
     A `trusted` query has the same limits on time and rows, but its plan is not checked.
     """
-    with store.session(neo4j.READ_ACCESS) as session:
+    plugin_functions = [] if trusted else _plugin_functions(store)
+
+    def fetch(transaction: neo4j.Transaction) -> tuple[list[str], list[neo4j.Record]]:
         try:
-            with session.begin_transaction(timeout=seconds) as transaction:
-                if not trusted:
-                    _check_plan(transaction, query, dict(parameters), _plugin_functions(store))
-                result = transaction.run(query, dict(parameters))
-                columns = list(result.keys())
-                records = result.fetch(max_rows + 1)
-                if len(records) > max_rows:
-                    raise QueryError(
-                        f"The query returns more than {max_rows:,} rows; "
-                        "add a LIMIT or raise --max-rows."
-                    )
+            if not trusted:
+                _check_plan(transaction, query, dict(parameters), plugin_functions)
+            result = transaction.run(query, dict(parameters))
+            return list(result.keys()), result.fetch(max_rows + 1)
         except exceptions.Neo4jError as error:
             if "TimedOut" in (error.code or ""):
-                raise QueryError(
-                    f"The query took more than {seconds:g} s; narrow it or raise --timeout."
-                ) from error
+                raise too_slow(seconds) from error
             raise QueryError(f"Neo4j refused the query: {first_line(error)}") from error
+
+    columns, records = read_within(store, seconds, fetch)
+    if len(records) > max_rows:
+        raise QueryError(
+            f"The query returns more than {max_rows:,} rows; add a LIMIT or raise --max-rows."
+        )
     return columns, [[_to_python(value) for value in record] for record in records]
 
 

@@ -37,6 +37,8 @@ JAVA_OPTIONS = (
     "-XX:MaxRAMPercentage=25",
     "-XX:+ExitOnOutOfMemoryError",
 )
+# On Windows, or closing the terminal would end the server.
+OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 CONFIGURATION = {
     "server.default_listen_address": LOOPBACK,
     "server.bolt.enabled": "true",
@@ -72,13 +74,21 @@ class PrivateServer:
         self._home_argument = f"--home-dir={folder}"
 
     def process(self) -> psutil.Process | None:
-        """The server's process, if it is running."""
+        """The server's process, if it is running, also from before its folder was moved."""
         user = psutil.Process().username()
         for process in psutil.process_iter():
-            with suppress(psutil.Error):
-                if self._home_argument in process.cmdline() and process.username() == user:
+            with suppress(psutil.Error, OSError):
+                if (
+                    self.main_class in process.cmdline()
+                    and process.username() == user
+                    and self.folder.samefile(process.cwd())
+                ):
                     return process
         return None
+
+    def ran_out_of_memory(self) -> bool:
+        """Whether that is why the server has just ended."""
+        return b"java.lang.OutOfMemoryError" in self.log_file.read_bytes()
 
     def port(self) -> int | None:
         """The port of the running server, or of the last one."""
@@ -99,7 +109,11 @@ class PrivateServer:
     def start(self) -> Connection:
         """Start the server unless it is running, and return once it answers."""
         with self._lock():
-            process = self.process() or self._launch()
+            process = self.process()
+            if process and self._is_moved(process):
+                _end(process, seconds=0)
+                process = None
+            process = process or self._launch()
             self._wait_for(process)
             return self.connection()
 
@@ -107,12 +121,7 @@ class PrivateServer:
         """Stop the server, and kill it if it has not ended within `seconds`."""
         with self._lock():
             if process := self.process():
-                process.terminate()
-                deadline = time.monotonic() + seconds
-                while _is_alive(process):
-                    if time.monotonic() > deadline:
-                        process.kill()
-                    time.sleep(0.05)
+                _end(process, 0 if self._is_moved(process) else seconds)
 
     def lacks_space(self) -> bool:
         return shutil.disk_usage(self.folder).free < MIN_FREE_BYTES
@@ -120,6 +129,12 @@ class PrivateServer:
     def no_space_error(self) -> StoreError:
         advice = "free some space there, and try again"
         return StoreError(f"The private Neo4j cannot write to {self.folder}; {advice}.")
+
+    def _is_moved(self, process: psutil.Process) -> bool:
+        """A server that has lost its folder would write its next checkpoint to the old path."""
+        with suppress(psutil.Error):
+            return self._home_argument not in process.cmdline()
+        return False
 
     def _lock(self) -> FileLock:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -174,6 +189,7 @@ class PrivateServer:
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
+                creationflags=OWN_CONSOLE,
             )
 
     def _wait_for(self, process: psutil.Process) -> None:
@@ -191,9 +207,23 @@ class PrivateServer:
         return StoreError(f"The private Neo4j {problem}; its log is {self.log_file}.")
 
 
+def _end(process: psutil.Process, seconds: float) -> None:
+    """End a process, and kill it if it has not ended within `seconds`."""
+    deadline = time.monotonic() + seconds
+    with suppress(psutil.NoSuchProcess):
+        if seconds:
+            process.terminate()
+        while _is_alive(process):
+            if time.monotonic() >= deadline:
+                process.kill()
+            time.sleep(0.05)
+
+
 def _is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        # A killed process is a zombie while its other threads still hold its port and files.
+        is_zombie = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+        return process.is_running() and not is_zombie
     return False
 
 

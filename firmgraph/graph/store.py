@@ -90,7 +90,7 @@ class Store:
     @contextmanager
     def session(self, mode: str) -> Iterator[neo4j.Session]:
         with self._translate_errors():
-            driver = self._connect()
+            driver = self.connect()
             with driver.session(
                 database=self._database,
                 default_access_mode=mode,
@@ -119,6 +119,10 @@ class Store:
                 wait_notice.cancel()
             yield
             transaction.rollback()
+
+    def another(self) -> "Store":
+        """A second client of the same server."""
+        return Store(self.workspace, self._migrate)
 
     def close(self) -> None:
         with self._connection_lock:
@@ -169,7 +173,7 @@ class Store:
             )
         return status
 
-    def _connect(self) -> neo4j.Driver:
+    def connect(self) -> neo4j.Driver:
         """The driver. A new one is made on first use, and after the private server has stopped."""
         with self._connection_lock:
             if self._driver and (self._port is None or is_listening(self._port)):

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ MAX_LINE_BYTES = 16_000_000
 BLOCK_BYTES = 1_000_000
 # Half of what chardet reads. The other half is left for later lines that are not ASCII.
 HEAD_BYTES = 100_000
+_LINE_END = re.compile(b"[\r\n]")
 
 
 def check_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
@@ -85,12 +87,13 @@ def _encoding_sample(path: Path, file: IO[bytes]) -> bytes:
         block += file.readline(BLOCK_BYTES)
         size += len(block)
         check_unpacked_size(path, size)
-        if b"\n" in block or b"\r" in block:
-            line_length = 0
-        else:
-            line_length += len(block)
+        # A line that is this long spans blocks.
+        first_end = _LINE_END.search(block)
+        line_length += first_end.start() if first_end else len(block)
         if line_length > MAX_LINE_BYTES:
             raise InputError(f"{path} has a line over the limit of {MAX_LINE_BYTES // 10**6} MB.")
+        if first_end:
+            line_length = len(block) - 1 - max(block.rfind(b"\n"), block.rfind(b"\r"))
         if not sample:
             line_end = block.find(b"\n", HEAD_BYTES)
             sample = block if line_end == -1 else block[: line_end + 1]

@@ -14,6 +14,8 @@ import firmgraph
 from firmgraph.runtime.console import run_program, until_stopped
 
 STOP_SECONDS = 10
+# Windows has classes in place of numbers.
+LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
 
 
 @contextmanager
@@ -35,7 +37,8 @@ def worker_process(workspace: str | None) -> Iterator[None]:
 def _run_worker() -> None:
     workspace = sys.argv[1] if len(sys.argv) > 1 else None
     # A lower priority keeps the explorer responsive while a model trains.
-    os.nice(10)
+    with suppress(psutil.AccessDenied):
+        psutil.Process().nice(LOW_PRIORITY)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with until_stopped(), firmgraph.connect(workspace) as graph:
         graph.queue.work()
