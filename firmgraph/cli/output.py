@@ -1,6 +1,5 @@
 """Results on standard output: a table to read, CSV for a spreadsheet, or JSON for a program."""
 
-import json
 import shutil
 import sys
 from typing import Any
@@ -11,7 +10,7 @@ from tabulate import tabulate
 from firmgraph.runtime.console import printable
 from firmgraph.tables.formula_escaping import escape_formula
 from firmgraph.tables.frames import missing_as_none
-from firmgraph.tables.nested import as_cell, as_json_value
+from firmgraph.tables.nested import as_cell, as_json
 
 MIN_WRAP_WIDTH = 30
 
@@ -21,7 +20,7 @@ def show(table: pd.DataFrame, output_format: str) -> None:
     columns = [str(column) for column in table.columns]
     if output_format == "json":
         records = [dict(zip(columns, row, strict=True)) for row in rows]
-        print(json.dumps(as_json_value(records), ensure_ascii=False, indent=1, default=str))
+        print(as_json(records, indent=1))
     elif output_format == "csv":
         cells = [[_spreadsheet_cell(value) for value in row] for row in rows]
         escaped = pd.DataFrame(cells, columns=list(map(_spreadsheet_cell, columns)), dtype=object)
