@@ -19,7 +19,8 @@ HOW_TO_GET_IT = """
 <form>{view}<label>Token <input name="{parameter}" type="password" required autofocus></label>
 <button>Open</button></form>
 <p>If the terminal is gone, the address is also in the file <code>explorer/{file}</code>, in the
-workspace's folder, which <code>firmgraph db status</code> names. With Docker Compose,
+workspace's folder, which <code>firmgraph db status</code> names (for the demo, add
+<code>--workspace demo</code>). With Docker Compose,
 <code>docker compose logs ui</code> shows it.</p>
 <p>If someone else started this explorer, ask them for the address.</p>"""
 
