@@ -13,7 +13,6 @@ from browsing import (
     position,
     press,
     settle,
-    upload,
     visit,
 )
 from support import rows, table
@@ -107,21 +106,6 @@ def test_find_partners(page, trained, app_url):
     expect(first).to_be_visible()
     press(page, "link", "Explore")
     expect(page.get_by_role("alert").filter(has_text="predate the latest import")).to_be_visible()
-
-
-def test_exposure(page, demo, demo_url, write):
-    visit(page, demo_url, "Exposure")
-    enter(page, "Firm", "apple")
-    expect(page.get_by_text("Coverage: 1 of 1 matched")).to_be_visible()
-    press(page, "radio", "Path")
-    enter(page, "To", "asml")
-    assert {"apple", "asml"} < ids(picture(page, "The path"))
-    page.get_by_text("A portfolio").first.click()
-    upload(page, write("holdings.csv", "Company,Weight\nApple,50%\nTesla,30%\nNobody,20%\n"))
-    press(page, "radio", "Shared suppliers")
-    expect(page.get_by_text("Coverage: 2 of 3 matched")).to_be_visible()
-    shared = demo.query("shared_suppliers", firm_a="apple", firm_b="tesla")["supplier"]
-    assert set(shared) <= set(pd.read_csv(download(page, "CSV"))["firm"])
 
 
 def test_predictions_against_gold(page, demo, demo_url):

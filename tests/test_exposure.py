@@ -87,7 +87,11 @@ def test_supply_through_two_failing_firms_is_lost_once(ask):
 def test_more_holdings_than_bits_in_a_word_are_all_counted(ask):
     held = [f"F{i}" for i in range(130)]
     found = ask({firm: [link("Hub")] for firm in held} | {"Hub": [link("F100")]}, held, 2)
-    assert rows(found[["name", "tier", "holdings"]]) == [["Hub", 1, 130], ["F100", 2, 129]]
+    assert rows(found[["name", "tier", "holdings"]]) == [
+        ["Hub", 1, 130],
+        ["F100", 2, 129],
+        ["already counted", 2, None],
+    ]
 
 
 def random_question(seed):

@@ -205,9 +205,9 @@ def test_an_error_in_a_mapping_names_its_firm():
 
 def test_the_explorer_shows_how_the_file_was_read_as_text(match):
     def page(table):
-        from firmgraph.ui.screens.exposure import _show_shared_suppliers
+        from firmgraph.ui.screens.exposure_result import show_coverage
 
-        _show_shared_suppliers(lambda: table)
+        show_coverage(table)
 
     portfolio = match("Name,Weight *net*", "Harrow Motors,90", "**Short**,-5")
     table = pd.DataFrame([{"holdings": 1, "share": 1, **portfolio.coverage(0, 0)}])

@@ -5,6 +5,8 @@ import pandas as pd
 COVERAGE_COLUMNS = ["asked", "matched", "with_profile", "with_known_links"]
 # The name of the row that holds whatever the known links do not account for.
 UNKNOWN = "unknown"
+# The name of the row for a tier's supply that is at firms which a nearer tier has counted.
+ALREADY_COUNTED = "already counted"
 
 
 def describe_coverage(result: pd.DataFrame) -> str:

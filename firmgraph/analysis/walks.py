@@ -12,11 +12,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from firmgraph.runtime.batching import batches
+
 Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
 
 # How many firms' cycles are followed at once, which bounds the memory.
 BATCH_FIRMS = 256
+# How many groups are followed at once. Each takes a number for every firm.
+BATCH_GROUPS = 64
 # Each hub costs a few passes over all links, which pays only where many firms are on cycles.
 FIRMS_PER_HUB = 200
 # What is left of a difference, as a part of its terms, that is taken for a rounding error.
@@ -40,8 +44,34 @@ def first_visits(step: sparse.csr_array, weights: Floats, tiers: int) -> Floats:
     first = total.copy()
     for tier in range(1, tiers + 1):
         repeated = (first[:tier] * returns[tier:0:-1]).sum(axis=0)
-        first[tier] = _difference(total[tier], repeated)
+        first[tier] = difference(total[tier], repeated)
     return first[1:]
+
+
+def first_entries(step: sparse.csr_array, weights: Floats, groups: Counts, tiers: int) -> Floats:
+    """As `first_visits`, but supply counts only for the first firm of a group that it gets to.
+
+    `groups` has the number of each firm's group. A given firm's supply does not count for itself,
+    but does for another firm of its group.
+    """
+    first = first_visits(step, weights, tiers)
+    start = np.pad(weights, (0, step.shape[0] - len(weights)))
+    # Only where supply gets to two firms of a group can it be counted twice.
+    shared = np.flatnonzero(np.bincount(groups, first.any(axis=0)) > 1)
+    first[:, np.isin(groups, shared)] = 0
+    # For each group, a walk from the given firms outside it (-1), and one from each inside it.
+    inside = np.flatnonzero(np.isin(groups[: len(weights)], shared))
+    origins = [(group, -1) for group in shared] + [(groups[firm], firm) for firm in inside]
+    for batch in batches(origins, BATCH_GROUPS, "Following groups of firms", "group"):
+        group, origin = np.array(batch).T[:, :, None]
+        is_member, is_origin = groups == group, np.arange(len(groups)) == origin
+        flow = start * np.where(origin < 0, ~is_member, is_origin)
+        ends_walk = is_member & ~is_origin
+        for tier in range(tiers):
+            flow = flow @ step
+            first[tier] += flow.sum(axis=0, where=ends_walk)
+            flow[ends_walk] = 0
+    return first
 
 
 def first_hits(step: sparse.csr_array, given: int, tiers: int) -> Floats:
@@ -58,7 +88,7 @@ def first_hits(step: sparse.csr_array, given: int, tiers: int) -> Floats:
     returns = _returns(step, onward, is_given * tiers, tiers)
     for tier in range(1, tiers + 1):
         afresh = (hits[:tier] * returns[tier:0:-1]).sum(axis=0)
-        hits[tier] = _difference(hits[tier], returns[tier]) + afresh
+        hits[tier] = difference(hits[tier], returns[tier]) + afresh
     return hits[1:]
 
 
@@ -143,5 +173,6 @@ def _within(component: Counts, step: sparse.csr_array) -> sparse.csr_array:
     )
 
 
-def _difference(whole: Floats, part: Floats) -> Floats:
+def difference(whole: Floats, part: Floats) -> Floats:
+    """What the part leaves of the whole, or zero where that is only a rounding error."""
     return np.where(whole - part > whole * ROUNDING_ERROR, whole - part, 0)

@@ -1,6 +1,14 @@
 """The public Python API. The command line and the explorer reach the graph only through it."""
 
 from firmgraph.analysis.coverage import COVERAGE_COLUMNS, UNKNOWN, describe_coverage
+from firmgraph.analysis.exposure_display import (
+    PART_COLOURS,
+    TierChart,
+    describe_basis,
+    readable,
+    row_labels,
+    tier_charts,
+)
 from firmgraph.api.graph import Graph
 from firmgraph.api.job_methods import JobMethods
 from firmgraph.api.staleness import describe_staleness
@@ -9,11 +17,17 @@ from firmgraph.ingest.report import Report
 
 __all__ = [
     "COVERAGE_COLUMNS",
+    "PART_COLOURS",
     "UNKNOWN",
     "Graph",
     "JobMethods",
     "NamedQuery",
     "Report",
+    "TierChart",
+    "describe_basis",
     "describe_coverage",
     "describe_staleness",
+    "readable",
+    "row_labels",
+    "tier_charts",
 ]

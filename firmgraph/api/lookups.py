@@ -12,6 +12,7 @@ from firmgraph.graph import facts, neighbours, runs, search
 from firmgraph.graph.named_queries import parse_as_of
 from firmgraph.graph.neighbours import LinkFilter
 from firmgraph.graph.store import Store
+from firmgraph.runtime.progress import log
 
 if TYPE_CHECKING:
     from firmgraph.analysis.portfolio import Holdings
@@ -68,6 +69,7 @@ class LookupMethods:
     ) -> pd.DataFrame:
         """Whom the firms depend on or, `downstream`, who is hit if they fail.
 
+        `by` is `firm`, `parent` for the ultimate owner, or any column of the firms.
         `weight_column` chooses the column of weights in a file or a DataFrame.
         The result's `attrs` name the `weight_column`, the rows `passed_over` and the holdings left
         `unmatched`.
@@ -80,7 +82,14 @@ class LookupMethods:
 
         link_filter = _link_filter(as_of, predicted)
         portfolio = match_portfolio(self._store, firms, weight_column)
-        return exposure(self._store, portfolio, tiers, by, downstream, link_filter)
+        table = exposure(self._store, portfolio, tiers, by, downstream, link_filter)
+        return _with_scope(table, link_filter, predicted)
+
+    def groupings(self) -> list[str]:
+        """The choices for `by` in `exposure`: `firm`, `parent` and each column of the firms."""
+        from firmgraph.analysis.groupings import groupings
+
+        return list(groupings(self._store))
 
     def alternatives(
         self, firm: str, k: int = DEFAULT_K, *, predicted: bool = False, as_of: str = "today"
@@ -89,7 +98,9 @@ class LookupMethods:
         from firmgraph.analysis.alternatives import alternatives
 
         firm_id = facts.firm_id(self._store, firm)
-        return alternatives(self._store, firm_id, checked_k(k), _link_filter(as_of, predicted))
+        link_filter = _link_filter(as_of, predicted)
+        table = alternatives(self._store, firm_id, checked_k(k), link_filter)
+        return _with_scope(table, link_filter, predicted)
 
     def runs(self) -> pd.DataFrame:
         """The published runs, newest first.
@@ -123,4 +134,17 @@ class LookupMethods:
 
 
 def _link_filter(as_of: str, predicted: bool) -> LinkFilter:
-    return LinkFilter(parse_as_of(str(as_of)), MIN_PREDICTED_PROBABILITY if predicted else None)
+    day = parse_as_of(str(as_of))
+    # A model that has seen today's links would bring hindsight into a past date.
+    follows_predictions = predicted and day >= parse_as_of("today")
+    return LinkFilter(day, MIN_PREDICTED_PROBABILITY if follows_predictions else None)
+
+
+def _with_scope(table: pd.DataFrame, scope: LinkFilter, asked_for_predicted: bool) -> pd.DataFrame:
+    """The result with its date and whether it followed predictions, or a warning on why not."""
+    table.attrs.update(as_of=scope.day, predicted=scope.predicted_from is not None)
+    if asked_for_predicted and not table.attrs["predicted"]:
+        warning = f"Predicted links are left out: they are about today, and {scope.day} is past."
+        log.warning("%s", warning)
+        table.attrs["warnings"] = [*table.attrs.get("warnings", []), warning]
+    return table

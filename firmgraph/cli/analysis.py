@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 predicted_option = click.option(
     "--predicted",
     is_flag=True,
-    help="Also follow the ranker's links of 10% and up, marked as such.",
+    help="Also follow the ranker's links of 10% and up, marked as such. Not for a past date.",
 )
 as_of_option = click.option("--as-of", metavar="DATE", default="today", help="Links in force then.")
 
@@ -29,17 +29,29 @@ as_of_option = click.option("--as-of", metavar="DATE", default="today", help="Li
 @click.option("--portfolio", metavar="FILE", help="A fund's holdings, or a list of firms.")
 @click.option("--weight-column", metavar="HEADER", help="The portfolio's column of weights.")
 @click.option("--tiers", default=2, help="How many links away to look.")
-@click.option("--by", type=click.Choice(["firm", "country", "industry"]), default="firm")
+@click.option(
+    "--by",
+    metavar="COLUMN",
+    default="firm",
+    help="firm, parent (the ultimate owner) or any column of the firms, such as country.",
+)
 @click.option("--downstream", is_flag=True, help="Who is hit if these firms fail.")
 @predicted_option
 @as_of_option
 @common_options
 def exposure(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> None:
     """Show whom firms depend on, tier by tier, and how much of that is unknown."""
+    from firmgraph.api import describe_basis, readable
+
     if bool(firms) == bool(portfolio):
         raise InputError("Give either firms or --portfolio.")
     holdings = Path(portfolio) if portfolio else firms
-    _show_with_coverage(_graph_for(options).exposure(holdings, **options))
+    graph = open_graph()
+    table = graph.exposure(holdings, **options)
+    _log_scope(graph, table)
+    if basis := describe_basis(table):
+        log.info("%s", basis)
+    show(readable(table) if output_format() == "table" else table)
 
 
 @click.command()
@@ -50,23 +62,21 @@ def exposure(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> N
 @common_options
 def alternatives(firm: str, **options: Any) -> None:
     """List likely substitutes for a supplier."""
-    _show_with_coverage(_graph_for(options).alternatives(firm, **options))
+    from firmgraph.api import COVERAGE_COLUMNS
 
-
-def _graph_for(options: dict[str, Any]) -> "Graph":
-    """The graph, after a warning if the predicted links that are to be followed are stale."""
     graph = open_graph()
-    if options["predicted"]:
-        warn_if_stale(graph, Relation.SUPPLY.default_model)
-    return graph
-
-
-def _show_with_coverage(table: "pd.DataFrame") -> None:
-    """Log the coverage as a sentence, and print the table. CSV and JSON keep its columns too."""
-    from firmgraph.api import COVERAGE_COLUMNS, describe_coverage
-
-    log.info("%s", describe_coverage(table))
+    table = graph.alternatives(firm, **options)
+    _log_scope(graph, table)
     show(table.drop(columns=COVERAGE_COLUMNS) if output_format() == "table" else table)
+
+
+def _log_scope(graph: "Graph", table: "pd.DataFrame") -> None:
+    """Log a result's coverage, and a warning if the predicted links that it followed are stale."""
+    from firmgraph.api import describe_coverage
+
+    if table.attrs["predicted"]:
+        warn_if_stale(graph, Relation.SUPPLY.default_model)
+    log.info("%s", describe_coverage(table))
 
 
 COMMANDS = [exposure, alternatives]

@@ -17,6 +17,7 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import FirmgraphError, UnreachableError
 from firmgraph.runtime.progress import progress_callback
+from firmgraph.tables.firm_titles import firm_titles as firm_titles
 from firmgraph.tables.frames import missing_as_none
 from firmgraph.tables.writers import WRITERS
 from firmgraph.ui.advice import in_page_terms
@@ -25,6 +26,9 @@ from firmgraph.ui.text import escape_markdown
 MAX_MATCHES = 8
 PAGE_SIZE = 20
 PERCENTAGE_COLUMNS = {"probability", "share", "predicted_share", "read_share"}
+PERCENTAGE_COLUMNS |= {
+    f"{part}_share" for part in ("direct", "deeper", "total", "stated", "derived", "assumed")
+}
 PERCENTAGE_COLUMNS |= {name for relation in Relation for name in relation.spec.shares}
 T = TypeVar("T")
 
@@ -118,15 +122,6 @@ def firm_picker(graph: Graph, label: str, key: str) -> str | None:
         label_visibility="collapsed",
     )
     return selected
-
-
-def firm_titles(firms: pd.DataFrame) -> list[str]:
-    """Each firm's name, with its country or its id where that is needed to tell two apart."""
-    names = firms["name"].fillna(firms["id"]).astype(str)
-    with_country = names + " (" + firms["country"].fillna(firms["id"]).astype(str) + ")"
-    with_id = names + " (" + firms["id"] + ")"
-    distinct = with_country.mask(with_country.duplicated(keep=False), with_id)
-    return names.mask(names.duplicated(keep=False), distinct).tolist()
 
 
 def show_profile(firm: Firm, height: int = 384) -> None:

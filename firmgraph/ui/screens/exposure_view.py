@@ -1,0 +1,42 @@
+"""What the Exposure page shows, as its address has it."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from firmgraph.domain.arguments import MAX_K, MAX_TIERS
+from firmgraph.ui.portfolio_picker import PortfolioView
+
+TABS = {
+    "dependence": "Dependence",
+    "shared": "Shared suppliers",
+    "failure": "If it fails",
+    "substitutes": "Substitutes",
+    "path": "Path",
+}
+FIRST_DAY, LAST_DAY = date(1900, 1, 1), date(2100, 1, 1)
+
+
+@dataclass(frozen=True)
+class ExposureView(PortfolioView):
+    tab: Literal["dependence", "shared", "failure", "substitutes", "path"] = "dependence"
+    tiers: Annotated[int, Field(ge=1, le=MAX_TIERS)] = 2
+    by: str = "firm"
+    as_of: Annotated[date, Field(ge=FIRST_DAY, le=LAST_DAY)] | None = None
+    predicted: bool = False
+    # How many substitutes.
+    k: Annotated[int, Field(ge=1, le=MAX_K)] = 20
+    # The other end of the path, and the text that found it.
+    to: str = ""
+    to_search: str = ""
+
+    @property
+    def day(self) -> str:
+        return str(self.as_of or "today")
+
+    @property
+    def link_options(self) -> dict[str, Any]:
+        """The arguments of `exposure` and `alternatives` that say which links count."""
+        return {"predicted": self.predicted, "as_of": self.day}
