@@ -29,9 +29,15 @@ def page(browser):
         faults.append(route.request.url)
         route.abort()
 
+    def note_error(said):
+        # Opened at a page's address, Streamlit first looks for its server under that page's path.
+        is_probe = re.search("/_stcore/(health|host-config)$", said.location["url"])
+        if said.type == "error" and not is_probe:
+            faults.append(said.text)
+
     opened.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", None), refuse)
     opened.on("pageerror", lambda error: faults.append(error.message))
-    opened.on("console", lambda said: said.type == "error" and faults.append(said.text))
+    opened.on("console", note_error)
     yield opened
     expect(opened.get_by_test_id("stException")).to_have_count(0)
     opened.close()

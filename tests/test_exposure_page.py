@@ -56,6 +56,7 @@ def test_the_page_follows_its_address(page, cars, app_url, write):
     chart = page.get_by_test_id("stVegaLiteChart").first
     for text in ("Merck (Germany)", "Merck (United States)", "20.0% assumed", "60.0% stated"):
         expect(chart).to_contain_text(text)
+    assert chart.bounding_box()["height"] > 150
     choose(page, "By", "parent")
     expect(chart).to_contain_text("Holdco")
     assert pd.read_csv(download(page, "CSV"))["parent"][0] == "holdco"

@@ -113,6 +113,9 @@ def readable(result: pd.DataFrame) -> pd.DataFrame:
     # Where every share is of one kind, `basis` says it all.
     is_mixed = (has_part.sum(axis=1) > 1).any()
     hidden += [name for name in BASIS_COLUMNS if not (is_mixed and has_part[name].any())]
+    # Beside a share, "known" would be taken to describe the share and not the link.
+    if "status" in result and "predicted" not in set(result["status"]):
+        hidden.append("status")
     if (result["asked"] == 1).all():
         hidden.append("holdings")
     names = list(result.columns[: 2 if _is_listed(result) else 1])
@@ -174,7 +177,8 @@ def _chart_rows(result: pd.DataFrame) -> pd.DataFrame:
 
 def _bar(row: Mapping[Any, Any]) -> Bar:
     parts = {part: row[part] for part in PART_COLOURS if row[part]}
-    return Bar(row["label"], row["share"], parts, row["read"], row["deeper"], row["basis"])
+    basis = "predicted" if list(parts) == ["predicted"] else row["basis"]
+    return Bar(row["label"], row["share"], parts, row["read"], row["deeper"], basis)
 
 
 def _percent(share: float) -> str:

@@ -7,7 +7,9 @@ import pandas as pd
 
 from firmgraph.api import PART_COLOURS, TierChart
 
-BAR_HEIGHT = 22
+BAR_HEIGHT = 20
+# For the title, the axis and the legend.
+FRAME_HEIGHT = 140
 READ_PART = "rests on a filing"
 COLOURS = PART_COLOURS | {READ_PART: "#b83280"}
 
@@ -29,7 +31,7 @@ def bar_chart(chart: TierChart) -> Any:
     figures = [f"{number}|{bar.figures}" for number, bar in enumerate(chart.bars)]
 
     used = [part for part in COLOURS if part in {*parts["part"], *read["part"]}]
-    plain_axis: Any = {"labelOverlap": False, "ticks": False, "domain": False, "grid": False}
+    plain_axis: Any = {"labelOverlap": False, "labelFlush": False, "labelPadding": 6, "grid": False}
     channels = (
         alt.X("share:Q", title=None, axis=alt.Axis(format="%", tickCount=3)),
         alt.Y(
@@ -56,8 +58,10 @@ def bar_chart(chart: TierChart) -> Any:
         .mark_point(opacity=0, aria=False)
         .encode(alt.Y("figures:N", title=None, scale=alt.Scale(domain=figures), axis=right_axis))
     )
+    # The note is part of the chart, so that a saved picture has it too.
+    title = alt.Title(f"Tier {chart.tier}", subtitle=chart.note or " ", subtitleColor="#767676")
     return (
-        alt.layer(bars + lines if len(read) else bars, beside, title=f"Tier {chart.tier}")
+        alt.layer(bars + lines if len(read) else bars, beside, title=title)
         .resolve_scale(y="independent")
-        .properties(height=alt.Step(BAR_HEIGHT))
+        .properties(height=FRAME_HEIGHT + BAR_HEIGHT * len(chart.bars))
     )

@@ -84,6 +84,7 @@ def chosen_holdings(graph: Graph, view: PortfolioView, label: str) -> Selection 
 def _chosen_list(view: PortfolioView) -> Selection | None:
     st.text_area("Firms", placeholder="One name, ticker or id on each line", **view.bind("names"))
     names = tuple(dict.fromkeys(filter(None, map(str.strip, view.names.splitlines()))))
+    st.caption("They count equally. For weights, upload a portfolio.")
     return Selection(counted(len(names), "firm"), names=names) if names else None
 
 

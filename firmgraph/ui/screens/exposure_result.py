@@ -31,11 +31,9 @@ def show_dependence(graph: Graph, view: ExposureView, chosen: Selection) -> None
     _show_heading(graph, view, f"{heading} {chosen.title}", result)
     charts = tier_charts(result)
     for start in range(0, len(charts), CHARTS_IN_A_ROW):
-        columns = st.columns(min(len(charts), CHARTS_IN_A_ROW))
+        columns = st.columns(min(len(charts), CHARTS_IN_A_ROW), gap="medium")
         for column, chart in zip(columns, charts[start:], strict=False):
             column.altair_chart(bar_chart(chart))
-            if chart.note:
-                column.caption(escape_markdown(chart.note))
     if not downstream:
         meaning = ""
     elif view.by == "firm":
