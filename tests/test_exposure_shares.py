@@ -92,12 +92,12 @@ def test_firms_of_one_name_are_two_bars(ask):
 
 def test_any_column_groups_and_an_unknown_one_names_the_choices(ask, monkeypatch):
     values = {"B": 2020.0, "C": 2020, "D": ["tin", "gold"], "E": ["gold", "tin"], "F": " "}
-    monkeypatch.setattr(firm_columns, "column_names", lambda _: ["market_cap", "tier"])
+    monkeypatch.setattr(firm_columns, "column_names", lambda _: ["market_cap", "tier", "status"])
     monkeypatch.setattr(firm_columns, "column_values", lambda _, ids, __: [*map(values.get, ids)])
     suppliers = {"A": list(map(link, values))}
     expected = [["2020", 1, 0.4], ["gold, tin", 1, 0.4], ["unknown", 1, 0.2]]
-    for by, column in (("Market Cap", "market_cap"), ("tier", "firm_tier")):
-        assert rows(ask(suppliers, "A", 1, by)[[column, "tier", "share"]]) == expected
+    for by, column in (("Market Cap", "market_cap"), ("tier", "firm_tier"), ("status", "status")):
+        assert rows(readable(ask(suppliers, "A", 1, by))[[column, "tier", "share"]]) == expected
     with pytest.raises(
         InputError, match="by firm, parent, country, industry, market_cap, firm_tier"
     ):

@@ -127,7 +127,7 @@ def readable(result: pd.DataFrame) -> pd.DataFrame:
         if "deeper_share" in hidden:
             hidden.append("total_share")
     order = dict.fromkeys([*names, "tier", *shares, "basis", *BASIS_COLUMNS, *result.columns])
-    return result[[name for name in order if name not in hidden]]
+    return result[[name for name in order if name in names or name not in hidden]]
 
 
 def row_labels(result: pd.DataFrame) -> "pd.Series[str]":
