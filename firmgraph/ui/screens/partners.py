@@ -9,7 +9,7 @@ from firmgraph.domain.arguments import DEFAULT_K
 from firmgraph.domain.labels import Direction
 from firmgraph.domain.models import PRIOR_AND_LINKS, PRIOR_AND_TEXT, RANKER_ALONE, SUPPLY_LEADS
 from firmgraph.domain.relations import PREDICTED_ROLES, Relation, Role
-from firmgraph.ui import widgets
+from firmgraph.ui import guests, widgets
 from firmgraph.ui.screens import partners_opinion
 from firmgraph.ui.text import (
     counted,
@@ -202,7 +202,7 @@ def _describe_opportunity(candidate: dict[Any, Any]) -> str:
 
 
 def _decide(graph: Graph, candidate: dict[Any, Any], accept: bool, note_key: str) -> None:
-    with widgets.errors_shown_inline():
+    with widgets.errors_shown_inline(), guests.own_change():
         graph.decide_candidate(
             candidate["firm"],
             candidate["candidate"],

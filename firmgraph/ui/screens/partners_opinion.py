@@ -17,7 +17,7 @@ from firmgraph.domain.requests import OPEN_STATES
 from firmgraph.domain.spellings import INVALID
 from firmgraph.errors import FirmgraphError, InputError
 from firmgraph.tables.frames import missing_as_none
-from firmgraph.ui import widgets
+from firmgraph.ui import guests, widgets
 from firmgraph.ui.text import escape_markdown
 
 MODEL_LABELS = {
@@ -104,7 +104,8 @@ def _advance(graph: Graph, opinion: Opinion, leads: pd.DataFrame, description: s
             opinion.answers = graph.second_opinion(leads, opinion.model, describe=description)
         return
     if not opinion.job:
-        opinion.job = graph.queue.second_opinion(leads, opinion.model, describe=description)
+        with guests.own_change():
+            opinion.job = graph.queue.second_opinion(leads, opinion.model, describe=description)
     if opinion.job in _open_jobs(graph):
         _show_progress(graph, opinion.job)
     else:
