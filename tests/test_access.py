@@ -17,6 +17,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from firmgraph import InputError, settings
+from firmgraph.graph.additions import read_additions
 from firmgraph.ui import launch, login
 from firmgraph.ui.access_token import TokenPolicy
 
@@ -120,6 +121,26 @@ def test_the_demo_is_open_only_while_it_holds_the_sample(browser, stranger, demo
                 demo.undo(import_id)
             demo._store.write("MATCH (s:FirmgraphSchema) SET s = $schema", **before)
     assert opens_websocket(demo_url)
+
+
+def test_decisions_and_typed_text_count_as_more_than_the_sample(graph):
+    sample = graph.ingest(table("id,name", "a,Alder", "b,Birch")).files["import"].tolist()
+    leads = table("firm,candidate,role", "a,b,supplier")
+    graph.queue.predict()
+    graph.queue.second_opinion(leads, "graph-llm")
+    assert not read_additions(graph._store, sample)
+    seen = frozenset()
+    for change in (
+        lambda: graph.decide_candidate("a", "b", "supplier", accept=True),
+        lambda: graph.decide_candidate("a", "b", "supplier", accept=True, note="In talks"),
+        lambda: graph.queue.second_opinion(leads, "graph-llm", describe="Our next product"),
+        lambda: graph.queue.fetch("gleif", firms=["Alder"]),
+        lambda: graph._store.write("CREATE (:Firm {id: 'made in Cypher'})"),
+    ):
+        change()
+        now = read_additions(graph._store, sample)
+        assert now - seen
+        seen = now
 
 
 def test_only_listed_verified_accounts_are_let_in():

@@ -11,7 +11,7 @@ from support import ROOT, rows, table
 from firmgraph.ui import actions
 from firmgraph.ui.advice import in_page_terms
 
-COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|`firmgraph [a-z]")
+COMMAND_LINE = re.compile(r"(?<![\w-])(?<!var\()--[a-z]|`firmgraph [a-z]")
 # Files whose options no user of the browser can meet: they start programs, hold CSS, or check
 # arguments that the explorer never passes.
 NOT_FOR_THE_BROWSER = (

@@ -1,15 +1,15 @@
 """The named queries as forms, and any read-only Cypher."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
-from typing import Annotated, Any, NamedTuple
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 import streamlit as st
-from pydantic import Field
 
 from firmgraph.api import Graph, NamedQuery
 from firmgraph.domain.wording import counted
 from firmgraph.ui import canvas, widgets
+from firmgraph.ui.as_of import AsOf, as_of_input
 from firmgraph.ui.firm_search import chosen_firm
 from firmgraph.ui.force_layout import MAX_FIRMS, picture_with_known_links
 from firmgraph.ui.query_result import MAX_ROWS, TIMEOUT_SECONDS, QueryResult, run_query
@@ -19,7 +19,6 @@ from firmgraph.ui.view_state import View
 EXAMPLE = "MATCH (a:Firm)-[:SUPPLIES]->(b:Firm)\nRETURN a, b LIMIT 25"
 MODES = {"named": "Named query", "editor": "Editor"}
 TABS = ["Table", "Graph"]
-FIRST_DAY, LAST_DAY = date(1980, 1, 1), date(2100, 1, 1)
 # The view's fields for a query's first and second firm: the id, and the text that was searched.
 FIRM_FIELDS = [("firm", "search"), ("other", "other_search")]
 # The server hears of typing only when it ends. Until then, the earlier result has to be hidden.
@@ -39,7 +38,7 @@ class CypherView(View):
     other_search: str = ""
     # The named query's other parameters, each as name=value.
     options: tuple[str, ...] = ()
-    as_of: Annotated[date, Field(ge=FIRST_DAY, le=LAST_DAY)] | None = None
+    as_of: AsOf = None
     cypher: str = EXAMPLE
     tab: str = TABS[0]
 
@@ -93,7 +92,7 @@ def _editor(view: CypherView) -> Request | None:
     with st.container(key="editor"):
         st.text_area("Cypher", height=260, **view.bind("cypher"))
     st.button("Run", type="primary", on_click=run, shortcut="Ctrl+Enter")
-    _date_input(view)
+    as_of_input(view)
     st.caption(
         f"A query can only read, for at most {TIMEOUT_SECONDS} seconds and {MAX_ROWS:,} rows. "
         "The date applies to the graph, and to a query that uses `$as_of`."
@@ -115,7 +114,7 @@ def _named_query_form(graph: Graph, view: CypherView, names: list[str]) -> Reque
             firms[name] = chosen_firm(graph, view, display_name(name), *next(firm_fields)) or ""
         else:
             parameters[name] = view.day if name == "as_of" else _option_input(view, query, name)
-    _date_input(view)
+    as_of_input(view)
     if "as_of" not in parameters:
         st.caption("This query takes no date, so the date applies only to the graph.")
     with st.expander("Its Cypher"):
@@ -123,10 +122,6 @@ def _named_query_form(graph: Graph, view: CypherView, names: list[str]) -> Reque
     if not all(firms.values()):
         return None
     return Request(query.name, firms | parameters, tuple(firms.values()))
-
-
-def _date_input(view: CypherView) -> None:
-    st.date_input("As of", None, FIRST_DAY, LAST_DAY, format="YYYY-MM-DD", **view.bind("as_of"))
 
 
 def _option_input(view: CypherView, query: NamedQuery, name: str) -> Any:

@@ -5,6 +5,7 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.domain.arguments import MAX_K, MAX_TIERS
 from firmgraph.ui import widgets
+from firmgraph.ui.as_of import as_of_input
 from firmgraph.ui.portfolio_picker import Selection, chosen_holdings
 from firmgraph.ui.screens.exposure_path import show_path
 from firmgraph.ui.screens.exposure_result import (
@@ -12,7 +13,7 @@ from firmgraph.ui.screens.exposure_result import (
     show_shared_suppliers,
     show_substitutes,
 )
-from firmgraph.ui.screens.exposure_view import FIRST_DAY, LAST_DAY, TABS, ExposureView
+from firmgraph.ui.screens.exposure_view import TABS, ExposureView
 
 
 def show(graph: Graph) -> None:
@@ -47,7 +48,7 @@ def _show_settings(view: ExposureView, groupings: list[str]) -> None:
         st.number_input("How many", 1, MAX_K, **view.bind("k"))
     elif view.tab != "path":
         st.slider("Tiers", 1, MAX_TIERS, **view.bind("tiers"))
-    st.date_input("As of", None, FIRST_DAY, LAST_DAY, format="YYYY-MM-DD", **view.bind("as_of"))
+    as_of_input(view)
     if view.tab != "path":
         st.toggle("Include predicted links", **view.bind("predicted"))
 

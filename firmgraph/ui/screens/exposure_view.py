@@ -1,12 +1,12 @@
 """What the Exposure page shows, as its address has it."""
 
 from dataclasses import dataclass
-from datetime import date
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from firmgraph.domain.arguments import MAX_K, MAX_TIERS
+from firmgraph.ui.as_of import AsOf
 from firmgraph.ui.portfolio_picker import PortfolioView
 
 TABS = {
@@ -16,7 +16,6 @@ TABS = {
     "substitutes": "Substitutes",
     "path": "Path",
 }
-FIRST_DAY, LAST_DAY = date(1900, 1, 1), date(2100, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class ExposureView(PortfolioView):
     tab: Literal["dependence", "shared", "failure", "substitutes", "path"] = "dependence"
     tiers: Annotated[int, Field(ge=1, le=MAX_TIERS)] = 2
     by: str = "firm"
-    as_of: Annotated[date, Field(ge=FIRST_DAY, le=LAST_DAY)] | None = None
+    as_of: AsOf = None
     predicted: bool = False
     # How many substitutes.
     k: Annotated[int, Field(ge=1, le=MAX_K)] = 20
