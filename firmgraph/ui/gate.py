@@ -11,6 +11,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
+from streamlit.proto.AuthRedirect_pb2 import AuthRedirect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.url_util import make_url_path
 
@@ -87,7 +88,7 @@ class _CheckedSocket:
     def __init__(
         self, policy: Policy, request: HTTPConnection, receive: Receive, send: Send
     ) -> None:
-        self._admits = partial(run_in_threadpool, policy.admits, request)
+        self._admits = partial(policy.admits, request)
         self._receive = receive
         self._send = send
         self._checked_at = monotonic()
@@ -108,12 +109,12 @@ class _CheckedSocket:
             await self._send(message)
 
     async def _check(self) -> None:
-        is_admitted = await self._admits()
+        is_admitted = await run_in_threadpool(self._admits)
         self._checked_at = monotonic()
         if self._is_open and not is_admitted:
             self._is_open = False
             # Sent to an empty address, the browser loads its own again, and so gets the refusal.
-            reload = ForwardMsg(auth_redirect={"url": ""})
+            reload = ForwardMsg(auth_redirect=AuthRedirect(url=""))
             await self._send({"type": "websocket.send", "bytes": reload.SerializeToString()})
             await self._send({"type": "websocket.close", "code": WS_1008_POLICY_VIOLATION})
 

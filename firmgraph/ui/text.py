@@ -8,7 +8,7 @@ import pandas as pd
 
 from firmgraph.domain.evidence import SOURCES
 from firmgraph.domain.relations import MATCH, Relation
-from firmgraph.domain.wording import counted
+from firmgraph.domain.wording import counted as counted
 
 # Streamlit finds links, emoji and arrows even in escaped text. A word joiner here breaks them up.
 _AUTO_FORMAT_BREAKS = re.compile(
