@@ -18,8 +18,8 @@ NOT_FOR_THE_BROWSER = (
     *("cli/", "ui/launch.py", "ui/canvas.py", "ui/advice.py", "graph/server.py"),
     *("domain/requests.py", "evaluation/collaboration/prediction_files.py"),
 )
-# Only the command line shows the first. The second is put inside `firmgraph train`.
-NOT_MESSAGES = {"waiting for `firmgraph worker`", " --model X"}
+# It is put inside `firmgraph train`.
+NOT_MESSAGES = {" --model X"}
 
 
 def texts_in(node):

@@ -4,32 +4,41 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from firmgraph.domain.labels import FIELDS
+from firmgraph.analysis.current_gold import GOLD, with_current_gold
+from firmgraph.domain.labels import ANNOTATED_GOLD, FIELDS
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import neighbours, queries, runs
 from firmgraph.graph.store import Row, Store
 from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS
 
-GOLD = [f"gold_{field}" for field in FIELDS]
 PAIR = ["firm_a", "firm_b", "name_a", "name_b"]
-DETAILS = ["stratum", "language", "trained_on", "probability", "reason"]
+DETAILS = ["stratum", "language", "trained_on", "gold_changed", "probability", "reason"]
 COLUMNS = ["model", "source", *PAIR, *FIELDS, *GOLD, *DETAILS]
 
 
 def comparison(store: Store, relation: Relation) -> pd.DataFrame:
-    """Each model's held-out answers from its latest benchmark, then what `score` has stored."""
+    """Each model's held-out answers from its latest benchmark, then what `score` has stored.
+
+    `attrs["without_gold"]` counts, by model, the held-out answers whose gold or firm has gone.
+    """
     published = [run for run in runs.list_published(store) if run["relation"] == relation]
     parts = [*_benchmark_answers(store, published), *_scored_answers(store, relation, published)]
     table = pd.concat([pd.DataFrame(columns=COLUMNS), *parts], ignore_index=True)[COLUMNS]
     firms = neighbours.firm_summaries(store, list({*table["firm_a"], *table["firm_b"]}))
-    table = table[table["firm_a"].isin(list(firms)) & table["firm_b"].isin(list(firms))]
+    has_firms = table["firm_a"].isin(list(firms)) & table["firm_b"].isin(list(firms))
+    has_gold = has_firms & table["gold_answer"].ne("")
+    without_gold = table.loc[~has_gold, "model"].value_counts().to_dict()
+    table = table[has_gold]
     table = table.assign(
         name_a=[firms[id_]["name"] for id_ in table["firm_a"]],
         name_b=[firms[id_]["name"] for id_ in table["firm_b"]],
         trained_on=table["trained_on"].eq(True),
+        gold_changed=table["gold_changed"].eq(True),
     )
     empty_texts = dict.fromkeys([*FIELDS, *GOLD, "stratum", "language", "reason"], "")
-    return table.fillna(empty_texts).astype({"probability": float})
+    table = table.fillna(empty_texts).astype({"probability": float})
+    table.attrs["without_gold"] = without_gold
+    return table
 
 
 def _benchmark_answers(store: Store, published: list[Row]) -> Iterator[pd.DataFrame]:
@@ -39,9 +48,11 @@ def _benchmark_answers(store: Store, published: list[Row]) -> Iterator[pd.DataFr
         if run["kind"] != "benchmark":
             continue
         held_out = runs.read_table(store, run["run"], "answers")
-        if len(held_out):
-            yield held_out[~held_out["model"].isin(seen_models)].assign(source="benchmark")
-            seen_models |= set(held_out["model"])
+        if len(held_out) and (unseen := set(held_out["model"]) - seen_models):
+            answers = held_out[held_out["model"].isin(unseen)].assign(source="benchmark")
+            is_annotated = run["settings"].get("gold") == ANNOTATED_GOLD
+            yield with_current_gold(store, Relation(run["relation"]), answers, is_annotated)
+            seen_models |= unseen
 
 
 def _scored_answers(

@@ -1,6 +1,6 @@
 """The part of the public API that makes gold labels. It is reached as `graph.gold`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from firmgraph.domain import tally
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.kinds import Kind
-from firmgraph.domain.labels import ATTRIBUTES, Stratum
+from firmgraph.domain.labels import ATTRIBUTES, FIELDS, Stratum
 from firmgraph.domain.models import LANGUAGES
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
@@ -70,34 +70,37 @@ class GoldTools:
         )
 
     def ballot(
-        self, voter: str, limit: int = 100, language: str = "en", *, tie_breaks: bool = False
+        self,
+        voter: str,
+        limit: int = 100,
+        language: str = "en",
+        *,
+        tie_breaks: bool = False,
+        pair: str | None = None,
     ) -> pd.DataFrame:
         """The pairs that await this voter, without their stratum, score or other votes.
 
-        Fill in the four fields and pass the table to `ingest`.
+        Fill in the four fields and pass the table to `ingest`. With `pair`, it has only the pair of
+        that id, whatever its state, with the voter's own vote if they have one.
         """
-        if not voter.strip() or limit < 1 or language not in LANGUAGES:
-            raise InputError("A ballot needs a voter's name, a limit from 1 up, and en or zh.")
-        pairs = [pair for pair in votes.tallies(self._store) if pair.id and pair.awaits(voter)]
+        mined = self._mined_pairs(voter, limit, language)
+        if pair is not None:
+            return self._ballot([each for each in mined if each.id == pair], voter, limit, language)
+        pairs = [each for each in mined if each.awaits(voter)]
         if tie_breaks:
-            pairs = [pair for pair in pairs if pair.state == "tie_break"]
-        firm_ids = {id_ for pair in pairs for id_ in (pair.firm_a, pair.firm_b)}
-        firms = {firm.id: firm for firm in facts.read_firms(self._store, firm_ids)}
-        pairs = [pair for pair in pairs if pair.firm_a in firms and pair.firm_b in firms]
+            pairs = [each for each in pairs if each.state == "tie_break"]
         # Pairs that others have voted on come first, so that votes turn into gold soon.
-        pairs.sort(key=lambda pair: not pair.choices)
+        pairs.sort(key=lambda each: not each.choices)
+        return self._ballot(pairs, voter, limit, language)
 
-        vote_columns = ["opportunity", *ATTRIBUTES]
-        firm_columns = [
-            f"{field}_{end}" for end in "ab" for field in ("name", "industry", "profile")
-        ]
-        empty_vote = [""] * len(vote_columns)
-        rows = []
-        for pair in pairs[:limit]:
-            cells_a = _ballot_cells(firms[pair.firm_a], language)
-            cells_b = _ballot_cells(firms[pair.firm_b], language)
-            rows.append([pair.id, voter, *empty_vote, *cells_a, *cells_b])
-        return pd.DataFrame(rows, columns=["pair", "voter", *vote_columns, *firm_columns])
+    def votes(self, voter: str, limit: int | None = None, language: str = "en") -> pd.DataFrame:
+        """A voter's own votes on mined pairs as a filled ballot, the latest first.
+
+        To correct a vote, change its fields and pass the table to `ingest`.
+        """
+        voted = [p for p in self._mined_pairs(voter, limit, language) if p.choice_of(voter)]
+        voted.sort(key=lambda pair: -pair.place_of(voter))
+        return self._ballot(voted, voter, limit, language)
 
     def agreement(self) -> pd.DataFrame:
         """How far voting has come and how well voters agree: for all pairs, then by stratum."""
@@ -108,6 +111,30 @@ class GoldTools:
         return pd.DataFrame(
             [{"stratum": name, **tally.agreement(group)} for name, group in groups.items()]
         )
+
+    def _mined_pairs(self, voter: str, limit: int | None, language: str) -> list[tally.Tally]:
+        """The tallies of the mined pairs, once a ballot's arguments have been checked."""
+        if not voter.strip() or (limit is not None and limit < 1) or language not in LANGUAGES:
+            raise InputError("A ballot needs a voter's name, a limit from 1 up, and en or zh.")
+        return [pair for pair in votes.tallies(self._store) if pair.id]
+
+    def _ballot(
+        self, pairs: Sequence[tally.Tally], voter: str, limit: int | None, language: str
+    ) -> pd.DataFrame:
+        firm_ids = {id_ for pair in pairs for id_ in (pair.firm_a, pair.firm_b)}
+        firms = {firm.id: firm for firm in facts.read_firms(self._store, firm_ids)}
+        pairs = [pair for pair in pairs if pair.firm_a in firms and pair.firm_b in firms]
+        firm_columns = [
+            f"{field}_{end}" for end in "ab" for field in ("name", "industry", "profile")
+        ]
+        rows = []
+        for pair in pairs[:limit]:
+            own_vote = pair.choice_of(voter) or [""] * len(FIELDS)
+            cells_a = _ballot_cells(firms[pair.firm_a], language)
+            cells_b = _ballot_cells(firms[pair.firm_b], language)
+            rows.append([pair.id, voter, *own_vote, *cells_a, *cells_b])
+        columns = ["pair", "voter", "opportunity", *ATTRIBUTES, *firm_columns]
+        return pd.DataFrame(rows, columns=columns)
 
     def _store_unflagged(self, table: pd.DataFrame, model_column: str) -> None:
         """Load the firm rows that have no flags, with the LLM's name in `model_column`.

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from firmgraph.api import run_comparison
 from firmgraph.api.leaderboard import has_released_names, with_current_names
 from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
+from firmgraph.domain.requests import INDUSTRY_VARIANTS
 from firmgraph.graph import facts, neighbours, runs, search
 from firmgraph.graph.named_queries import parse_as_of
 from firmgraph.graph.neighbours import LinkFilter
@@ -107,16 +109,37 @@ class LookupMethods:
         """What a benchmark run measured: `model, industry, metric, value, low, high, n`."""
         return with_current_names(pd.DataFrame(runs.benchmark_metrics(self._store, run)))
 
-    def curves(self, run: str) -> pd.DataFrame:
-        """The points of a benchmark run's charts: `model, curve, x, y`."""
+    def compare_runs(self, run: str, other: str) -> pd.DataFrame:
+        """The figures that two benchmark runs share, and whether their intervals are apart.
+
+        `attrs["differences"]` has a sentence for each difference in their settings or data.
+        """
+        results, other_results = self.results(run), self.results(other)
+        published = {row["run"]: row for row in runs.list_published(self._store)}
+        return run_comparison.compare(published[run], results, published[other], other_results)
+
+    def curves(self, run: str, industry: str | None = None) -> pd.DataFrame:
+        """The points of a benchmark run's charts: `model, curve, x, y`.
+
+        `industry` is "with" or "without" the firms' industries, by default the first in `results`.
+        """
         points = runs.read_table(self._store, run, "curves")
         results = runs.benchmark_metrics(self._store, run) if len(points) else []
+        if results:
+            main = results[0]["industry"]
+            wanted = parse_choice("industry", INDUSTRY_VARIANTS, industry or main)
+            # A run that does not say has only the curves of its main variant.
+            points = points.assign(industry=points.get("industry", main))
+            points = points[points["industry"] == wanted].reset_index(drop=True)
         if has_released_names(pd.DataFrame(results)):
             points["curve"] = points["curve"].replace("recall_at_k", "hits_at_k_filtered")
         return points.reindex(columns=["model", "curve", "x", "y"])
 
     def comparison(self, relation: str = Relation.COLLABORATION) -> pd.DataFrame:
-        """Each model's answers beside gold: held out in a benchmark, or stored by `score`."""
+        """Each model's answers beside today's gold: held out in a benchmark, or stored by `score`.
+
+        `attrs["without_gold"]` counts, by model, the held-out answers whose gold or firm has gone.
+        """
         from firmgraph.analysis.comparison import comparison
 
         return comparison(self._store, parse_choice("relation", PREDICTED_RELATIONS, relation))

@@ -11,8 +11,8 @@ from firmgraph.domain import requests
 from firmgraph.domain.models import model_name
 from firmgraph.domain.requests import OPEN_STATES, Request
 from firmgraph.errors import JobError
-from firmgraph.graph import jobs
-from firmgraph.graph.store import Store
+from firmgraph.graph import jobs, waiting
+from firmgraph.graph.store import Row, Store
 from firmgraph.runtime.progress import log
 
 POLL_SECONDS = 0.2
@@ -34,8 +34,9 @@ class Queue(JobMethods[str]):
         self._run_request = run_request
 
     def jobs(self) -> pd.DataFrame:
-        """Every job with its state and progress, newest first."""
+        """Every job with its state and progress, newest first. `waiting` says why one waits."""
         table = pd.DataFrame(jobs.list_jobs(self._store), columns=jobs.JOB_COLUMNS)
+        table["waiting"] = table["job"].map(waiting.reasons(self._store).get)
         return table.astype({"done": "Int64", "total": "Int64"})
 
     def wait(self, job: str, timeout: float | None = None) -> pd.DataFrame:
@@ -43,10 +44,11 @@ class Queue(JobMethods[str]):
         started = last_report = time.monotonic()
         while (status := jobs.find(self._store, job))["state"] in OPEN_STATES:
             if timeout is not None and time.monotonic() - started > timeout:
-                raise JobError(f"Job {job} is still {status['state']} after {timeout:g} s.")
+                state, why = status["state"], self._describe(status)
+                raise JobError(f"Job {job} is still {state} after {timeout:g} s: {why}.")
             if time.monotonic() - last_report > REPORT_EVERY_SECONDS:
                 last_report = time.monotonic()
-                log.info("Job %s: %s", job, jobs.describe_progress(status))
+                log.info("Job %s: %s", job, self._describe(status))
             time.sleep(POLL_SECONDS)
         if status["state"] != "finished":
             cause = f"failed: {status['error']}" if status["error"] else "was cancelled."
@@ -62,6 +64,10 @@ class Queue(JobMethods[str]):
         from firmgraph.worker.loop import Worker
 
         Worker(self._store, self._run_request).work(drain)
+
+    def _describe(self, job: Row) -> str:
+        """Why a job waits, or else how far it has come."""
+        return waiting.reasons(self._store).get(job["job"]) or jobs.describe_progress(job)
 
     def _run(self, request: Request) -> str:
         relation = getattr(request, "relation", None)

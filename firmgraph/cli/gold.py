@@ -5,6 +5,10 @@ import click
 from firmgraph.cli.context import common_options, open_graph, show
 from firmgraph.domain.models import LANGUAGES
 
+language_option = click.option(
+    "--language", type=click.Choice(LANGUAGES), default="en", help="Of the profiles."
+)
+
 
 @click.group()
 @common_options
@@ -38,11 +42,21 @@ def mine(per_stratum: int, seed: int) -> None:
 @gold.command()
 @click.argument("voter")
 @click.option("--limit", default=100, help="The most pairs to list.")
-@click.option("--language", type=click.Choice(LANGUAGES), default="en", help="Of the profiles.")
+@language_option
+@click.option("--tie-breaks", is_flag=True, help="Only the pairs on which two voters differ.")
 @common_options
-def ballot(voter: str, limit: int, language: str) -> None:
+def ballot(voter: str, limit: int, language: str, tie_breaks: bool) -> None:
     """List the pairs that await a voter. Fill them in as CSV, then `ingest` the file."""
-    show(open_graph().gold.ballot(voter, limit, language))
+    show(open_graph().gold.ballot(voter, limit, language, tie_breaks=tie_breaks))
+
+
+@gold.command()
+@click.argument("voter")
+@language_option
+@common_options
+def votes(voter: str, language: str) -> None:
+    """List a voter's own votes. To correct some, change them as CSV, then `ingest` the file."""
+    show(open_graph().gold.votes(voter, language=language))
 
 
 @gold.command()

@@ -23,7 +23,7 @@ def worker(drain: bool) -> None:
 @click.command()
 @common_options
 def jobs() -> None:
-    """List the queued, running and ended jobs."""
+    """List the queued, running and ended jobs, and why each one waits."""
     show(open_graph().queue.jobs())
 
 

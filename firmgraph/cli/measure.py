@@ -12,6 +12,7 @@ from firmgraph.cli.context import (
     graph_llm_from_options,
     graph_llm_options,
     job_options,
+    open_graph,
     output_format,
     show,
 )
@@ -25,6 +26,7 @@ from firmgraph.domain.requests import (
     benchmarked_models,
 )
 from firmgraph.errors import InputError
+from firmgraph.runtime.progress import log
 
 if TYPE_CHECKING:
     from firmgraph.api import JobMethods
@@ -136,4 +138,24 @@ def evaluate(predictions: tuple[str, ...], gold: str | None, against: str | None
     show(results)
 
 
-COMMANDS = [benchmark, evaluate]
+@click.command()
+@click.argument("run", required=False)
+@click.option("--against", metavar="RUN", help="Compare with this run, and name what differs.")
+@common_options
+def runs(run: str | None, against: str | None) -> None:
+    """List the published runs, or print a benchmark's results."""
+    if against and not run:
+        raise InputError("Name the run to compare; `firmgraph runs` lists them.")
+    graph = open_graph()
+    if not run:
+        show(graph.runs())
+    elif not against:
+        show(graph.results(run))
+    else:
+        table = graph.compare_runs(run, against)
+        for line in table.attrs["differences"] or ["Both runs have the same settings and data."]:
+            log.info("%s", line)
+        show(table)
+
+
+COMMANDS = [benchmark, runs, evaluate]

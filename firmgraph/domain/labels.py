@@ -60,6 +60,8 @@ ATTRIBUTES = {
     "direction": [direction.value for direction in Direction],
 }
 FIELDS = ["answer", *ATTRIBUTES]
+# What a benchmark run calls its gold, where that is not the known collaborations.
+ANNOTATED_GOLD = "annotated pairs"
 
 
 class Stratum(StrEnum):

@@ -14,7 +14,8 @@ from firmgraph.errors import InputError
 FOLDS = 10
 DEFAULT_SECTORS = 3
 HOLD_OUTS = ("firms", "sectors")
-INDUSTRY_PASSES = ("both", "with", "without")
+INDUSTRY_VARIANTS = ("with", "without")
+INDUSTRY_PASSES = ("both", *INDUSTRY_VARIANTS)
 # The states of a job that has not ended.
 OPEN_STATES = ("queued", "running")
 # Each public source, with the options of a fetch that it takes.

@@ -31,6 +31,8 @@ class Tally:
     stratum: str = ""
     # By voter, in the order in which they first voted.
     choices: dict[str, Choice] = field(default_factory=dict)
+    # By voter, the place of their latest vote among the votes on all pairs.
+    places: dict[str, int] = field(default_factory=dict)
 
     @property
     def gold(self) -> Choice | None:
@@ -48,7 +50,13 @@ class Tally:
 
     def awaits(self, voter: str) -> bool:
         """Whether the pair needs another vote, and this voter has not voted on it."""
-        return self.state in ("open", "tie_break") and _voter_key(voter) not in self.choices
+        return self.state in ("open", "tie_break") and not self.choice_of(voter)
+
+    def choice_of(self, voter: str) -> Choice | None:
+        return self.choices.get(_voter_key(voter))
+
+    def place_of(self, voter: str) -> int:
+        return self.places[_voter_key(voter)]
 
 
 def tally(mined: Iterable[Mapping[str, Any]], votes: Iterable[Vote]) -> list[Tally]:
@@ -60,12 +68,13 @@ def tally(mined: Iterable[Mapping[str, Any]], votes: Iterable[Vote]) -> list[Tal
     for row in mined:
         a, b = row["firm_a"], row["firm_b"]
         pairs[frozenset((a, b))] = Tally(a, b, row["id"], row["stratum"])
-    for a, b, voter, choice in votes:
+    for place, (a, b, voter, choice) in enumerate(votes):
         pair = pairs.setdefault(frozenset((a, b)), Tally(a, b))
         if a != pair.firm_a:
             *other_fields, direction = choice
             choice = (*other_fields, flip_direction(direction))
         pair.choices[_voter_key(voter)] = choice
+        pair.places[_voter_key(voter)] = place
     return list(pairs.values())
 
 

@@ -76,11 +76,10 @@ def run(
     bootstrap = metrics.Bootstrap(np.concatenate([each.firms for each in plan.evaluations]))
     for (name, industry), parts in progress("Resampling", gathered.items(), len(gathered), "model"):
         pooled = _pooled(parts)
-        if industry == plan.main_variant:
-            output.curves += [points.assign(model=name) for points in _curves(pooled)]
-            # They are compared with other runs' answers, so have to be of the usual kind.
-            if "pairs" in pooled and not request.is_special_split:
-                _add_answers(output, name, pooled["pairs"], splits[0].full)
+        output.curves += [curve.assign(model=name, industry=industry) for curve in _curves(pooled)]
+        # They are compared with other runs' answers, so have to be of the usual kind.
+        if industry == plan.main_variant and "pairs" in pooled and not request.is_special_split:
+            _add_answers(output, name, pooled["pairs"], splits[0].full)
         output.results += [
             {
                 "model": name,

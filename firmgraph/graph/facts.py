@@ -1,6 +1,6 @@
 """Reading the facts: a snapshot for the models, and firms by id or name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from firmgraph.domain.evidence import FILING_SOURCES, READ_FROM
@@ -8,7 +8,7 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.labels import PAIR_DIRECTIONS
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
-from firmgraph.graph.cypher import cypher_map, holds_on, quantity_on
+from firmgraph.graph.cypher import arrow, cypher_map, holds_on, quantity_on
 from firmgraph.graph.periods import by_period_property
 from firmgraph.graph.search import search
 from firmgraph.graph.store import Row, Store
@@ -70,6 +70,19 @@ def read_links(store: Store, relation: Relation) -> list[tuple[str, str]]:
         "RETURN a.id AS firm, collect(b.id) AS others"
     )
     return [(row["firm"], other) for row in rows for other in row["others"]]
+
+
+def read_holding(
+    store: Store, relation: Relation, pairs: Sequence[tuple[str, str]]
+) -> dict[tuple[str, str], bool]:
+    """For those of the pairs that have a known link, whether it holds today."""
+    rows = store.read(
+        "UNWIND $pairs AS pair "
+        f"MATCH (:Firm {{id: pair[0]}}){arrow(relation.forward, 'r')}(:Firm {{id: pair[1]}}) "
+        f"RETURN pair, true IN collect({holds_on('r')}) AS holds",
+        pairs=list(map(list, pairs)),
+    )
+    return {tuple(row["pair"]): row["holds"] for row in rows}
 
 
 def read_periods(store: Store, relation: Relation) -> list[tuple[str, str, str]]:

@@ -7,7 +7,7 @@ in the same transaction, so a worker that was cancelled or replaced cannot publi
 import uuid
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -45,20 +45,29 @@ _LOCK_JOB = "SET j.locked = true REMOVE j.locked WITH j"
 _MATCH_LEASED_JOB = (
     f"MATCH (j:Run {{id: $job}}) {_LOCK_JOB} WHERE j.state = 'running' AND j.worker = $worker"
 )
+_END = "SET j += $fields, j.finished = datetime() REMOVE j.step, j.done, j.total, j.loading"
 _IS_CLAIMABLE = """
 (j.state = 'queued' OR (j.state = 'running'
   AND (j.worker IN $dead OR j.heartbeat < datetime() - duration({seconds: $lease}))))
 """
-# A job waits for an earlier training of a model that it may use. Someone is watching for a
-# second opinion, so those go first.
+# A job waits for an earlier training of a model that it may use.
+_EARLIER_TRAININGS = f"""
+MATCH (t:Run:Job {{kind: 'train'}}) WHERE t.state IN $open AND t.number < j.number
+AND coalesce(t.model = j.model
+  OR j.model IN {cypher_list([ZeroShot.name, RERANKER])}
+    AND t.model IN {cypher_list(DEFAULT_MODELS)}, true)
+"""
+# Someone is watching for a second opinion, so those go first.
+_IN_TURN = f"ORDER BY j.kind <> '{SecondOpinion.kind}', j.number"
 _NEXT_JOB = f"""
-MATCH (j:Run:Job) WHERE {_IS_CLAIMABLE} AND NOT EXISTS {{
-  MATCH (t:Run:Job {{kind: 'train'}}) WHERE t.state IN $open AND t.number < j.number
-  AND coalesce(t.model = j.model
-    OR j.model IN {cypher_list([ZeroShot.name, RERANKER])}
-      AND t.model IN {cypher_list(DEFAULT_MODELS)}, true)
-}}
-RETURN j.id AS job ORDER BY j.kind <> '{SecondOpinion.kind}', j.number LIMIT 1
+MATCH (j:Run:Job) WHERE {_IS_CLAIMABLE} AND NOT EXISTS {{ {_EARLIER_TRAININGS} }}
+RETURN j.id AS job {_IN_TURN} LIMIT 1
+"""
+_OPEN_JOBS = f"""
+MATCH (j:Run:Job) WHERE j.state IN $open
+RETURN j.id AS job, j.kind AS kind, j.model AS model, j.state AS state, j.worker AS worker,
+  head(COLLECT {{ {_EARLIER_TRAININGS} RETURN t.id ORDER BY t.number DESC }}) AS training
+{_IN_TURN}
 """
 _CLAIM = f"""
 MATCH (j:Run {{id: $job}}) {_LOCK_JOB} WHERE {_IS_CLAIMABLE}
@@ -108,10 +117,13 @@ def find(store: Store, job: str) -> Row:
 
 
 def describe_progress(job: Row) -> str:
-    if job["state"] == "queued":
-        return "waiting for `firmgraph worker`"
     amount = f", {job['done']:,} of {job['total']:,}" if job["total"] else ""
     return f"{job['step'] or 'starting'}{amount}"
+
+
+def open_jobs(store: Store) -> list[Row]:
+    """The queued and running jobs in their turn, each with the last `training` it waits for."""
+    return store.read(_OPEN_JOBS, open=OPEN_STATES)
 
 
 def has_open_jobs(store: Store) -> bool:
@@ -161,18 +173,28 @@ def check_lease(transaction: Transaction) -> str | None:
     return lease.job
 
 
+def refuse_cancelling(transaction: Transaction) -> None:
+    """Like `check_lease`, for a job whose next writes are seen at once, so have to be completed."""
+    query = "MATCH (j:Run {id: $id}) SET j.loading = true"
+    transaction.run(query, id=check_lease(transaction))
+
+
 def release(store: Store, lease: Lease) -> None:
     """Put the job back in the queue, without counting this attempt."""
     query = f"{_MATCH_LEASED_JOB} SET j.state = 'queued', j.attempts = j.attempts - 1"
     store.write(query, **lease._asdict())
 
 
-def finish(store: Store, lease: Lease, table: pd.DataFrame) -> None:
-    _end(store, lease, {"state": "finished", "result": pack_table(table)})
+def finish(transaction: Transaction, table: pd.DataFrame) -> None:
+    """Finish this thread's job, in the transaction that publishes its results."""
+    fields = {"state": "finished", "result": pack_table(table)}
+    query = f"MATCH (j:Run {{id: $id}}) {_END}"
+    transaction.run(query, id=check_lease(transaction), fields=fields)
 
 
 def fail(store: Store, lease: Lease, error: str) -> None:
-    _end(store, lease, {"state": "failed", "error": error})
+    fields = {"state": "failed", "error": error}
+    store.write(f"{_MATCH_LEASED_JOB} {_END}", fields=fields, **lease._asdict())
 
 
 def result(store: Store, job: str) -> pd.DataFrame:
@@ -182,16 +204,11 @@ def result(store: Store, job: str) -> pd.DataFrame:
 
 def cancel(store: Store, job: str) -> None:
     query = (
-        f"MATCH (j:Run:Job {{id: $id}}) {_LOCK_JOB} WHERE j.state IN $open "
-        "SET j.state = 'cancelled', j.finished = datetime() RETURN 1"
+        f"MATCH (j:Run:Job {{id: $id}}) {_LOCK_JOB} WHERE j.state IN $open AND j.loading IS NULL "
+        f"{_END} RETURN 1"
     )
-    if not store.write(query, id=job, open=OPEN_STATES):
-        raise InputError(f"Job {job} has ended: it is {find(store, job)['state']}.")
-
-
-def _end(store: Store, lease: Lease, fields: dict[str, Any]) -> None:
-    query = (
-        f"{_MATCH_LEASED_JOB} SET j += $fields, j.finished = datetime() "
-        "REMOVE j.step, j.done, j.total"
-    )
-    store.write(query, fields=fields, **lease._asdict())
+    if store.write(query, id=job, open=OPEN_STATES, fields={"state": "cancelled"}):
+        return
+    if (state := find(store, job)["state"]) in OPEN_STATES:
+        raise InputError(f"Job {job} has begun to load; undo its import once it has finished.")
+    raise InputError(f"Job {job} has ended: it is {state}.")

@@ -1,4 +1,4 @@
-"""PREDICTED edges and Judgement nodes. Readers see all of a run or none of it."""
+"""PREDICTED edges and Judgement nodes. Readers see all of a job or none of it."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation
 from firmgraph.domain.spellings import INVALID
 from firmgraph.graph import runs
 from firmgraph.graph.cypher import cypher_list, is_symmetric
+from firmgraph.graph.publication import Publication, publishing
 from firmgraph.graph.runs import RunInfo
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.runtime.batching import background_writer, batches
@@ -19,6 +20,7 @@ from firmgraph.runtime.progress import progress
 from firmgraph.tables.frames import missing_as_none
 
 BATCH = 20_000
+_LOCK = "predictions"
 
 EDGE_FIELDS = (
     "answer", "probability", "lift", "strength", "type", "direction", "confidence", "basis",
@@ -52,6 +54,7 @@ _STALE_EDGES = f"""
 MATCH (r:Run) WHERE r.kind IN ['predict', 'score'] AND r.state IN ['replaced', 'failed'] WITH r
 {_EDGES_OF_RUN} RETURN elementId(p) AS edge
 """
+_UNPUBLISHED_RUNS = "MATCH (r:Run) WHERE NOT r:Job AND r.state IN ['running', 'failed']"
 _DELETE = "UNWIND $edges AS edge MATCH ()-[p:PREDICTED]->() WHERE elementId(p) = edge DELETE p"
 _REPLACE_JUDGEMENTS = """
 UNWIND $judgements AS fields
@@ -86,7 +89,7 @@ def replace_candidates(
     all the tables.
     """
     written = 0
-    with _exclusive_run(store, "predict", run_info) as run:
+    with _exclusive_run(store, "predict", run_info) as (publication, run):
         with (
             background_writer() as send,
             progress("Writing predictions", total=count, unit="edge") as bar,
@@ -106,7 +109,7 @@ def replace_candidates(
             transaction.run(_DELETE_SCORED_EDGES, run)
             runs.publish(transaction, run["run"], {"predictions": written})
 
-        store.transact(publish)
+        publication.add(publish)
     return str(run["run"]), written
 
 
@@ -122,7 +125,7 @@ def replace_judgements(store: Store, run_info: RunInfo, table: pd.DataFrame) -> 
     # A symmetric pair has one edge, whichever way round it was scored.
     pair_key = frozenset if run_info.relation.symmetric else tuple
     edges = list({pair_key(edge[:2]): edge for edge in valid_edges}.values())
-    with _exclusive_run(store, "score", run_info) as run:
+    with _exclusive_run(store, "score", run_info) as (publication, run):
 
         def write_and_publish(transaction: Transaction) -> None:
             for batch in batches(judgements, BATCH, "Writing judgements", "pair"):
@@ -131,7 +134,15 @@ def replace_judgements(store: Store, run_info: RunInfo, table: pd.DataFrame) -> 
                 transaction.run(_REPLACE_EDGES, run=run, edges=edge_batch).consume()
             runs.publish(transaction, run["run"], {"pairs": len(judgements)})
 
-        store.transact(write_and_publish)
+        publication.add(write_and_publish)
+
+
+def discard_unpublished(store: Store) -> None:
+    """Delete what killed writers have left. If one may still be alive, wait for it first."""
+    query = f"RETURN EXISTS {{ {_UNPUBLISHED_RUNS} }} OR EXISTS {{ {_STALE_EDGES} }} AS found"
+    if store.read(query)[0]["found"]:
+        with store.lock(_LOCK):
+            _clean_up(store)
 
 
 def _edge_rows(relation: Relation, table: pd.DataFrame) -> list[list[Any]]:
@@ -166,19 +177,18 @@ def _delete_stale_edges(store: Store) -> None:
             bar.update(len(batch))
 
 
-@contextmanager
-def _exclusive_run(store: Store, kind: str, run_info: RunInfo) -> Iterator[Row]:
-    """Begin a run under the predictions lock, and yield its id, model and relation.
+def _clean_up(store: Store) -> None:
+    """Delete unpublished runs, and stale edges. Under the lock, no run is still being written."""
+    store.write(f"{_UNPUBLISHED_RUNS} SET r.state = 'failed'")
+    _delete_stale_edges(store)
+    store.write(f"{_UNPUBLISHED_RUNS} DELETE r")
 
-    Stale edges are deleted before and after.
-    """
-    with store.lock("predictions"):
-        # This client has the lock, so a run that is still "running" was killed.
-        store.write(
-            "MATCH (r:Run {state: 'running'}) WHERE r.kind IN ['predict', 'score'] "
-            "AND r.fingerprint IS NOT NULL SET r.state = 'failed'"
-        )
-        _delete_stale_edges(store)
+
+@contextmanager
+def _exclusive_run(store: Store, kind: str, run_info: RunInfo) -> Iterator[tuple[Publication, Row]]:
+    """Begin a run under the predictions lock. Yield its publication, and id, model and relation."""
+    with publishing(store) as publication:
+        publication.lock(_LOCK, _clean_up)
         run = runs.begin(store, kind, run_info)
-        yield {"run": run, "model": run_info.model, "relation": run_info.relation.value}
-        _delete_stale_edges(store)
+        fields = {"run": run, "model": run_info.model, "relation": run_info.relation.value}
+        yield publication, fields

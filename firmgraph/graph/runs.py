@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from firmgraph.domain.relations import Relation
-from firmgraph.errors import InputError
+from firmgraph.errors import InputError, StoreError
 from firmgraph.graph import jobs
 from firmgraph.graph.cypher import LAST_CHANGE, is_stale
 from firmgraph.graph.packing import pack_table, unpack_table
-from firmgraph.graph.store import Row, Store, Transaction
+from firmgraph.graph.publication import publishing
+from firmgraph.graph.store import Row, Store, Transaction, fetch_rows
 
 
 class RunInfo(NamedTuple):
@@ -33,44 +34,41 @@ def now(store: Store) -> str:
 
 def begin(store: Store, kind: str, run_info: RunInfo) -> str:
     """Create an unpublished run, and return its id."""
-    run = uuid.uuid4().hex[:12]
-    store.write(
-        "CREATE (:Run {id: $id, kind: $kind, model: $model, relation: $relation, state: 'running', "
-        "fingerprint: $fingerprint, settings: $settings, started: datetime(), "
-        "graph_read: datetime($graph_read)})",
-        id=run,
-        kind=kind,
-        model=run_info.model,
-        relation=run_info.relation.value,
-        fingerprint=run_info.fingerprint,
-        settings=json.dumps(run_info.settings),
-        graph_read=run_info.graph_read,
-    )
+    run = _new_id()
+    store.transact(lambda transaction: _create(transaction, run, kind, run_info, {}))
     return run
 
 
 def publish(transaction: Transaction, run: str, metrics: Any) -> None:
-    """Make a run visible. It replaces what an interrupted attempt at the same job published."""
-    transaction.run(
-        "MATCH (r:Run {id: $id}) "
-        "SET r.state = 'published', r.finished = datetime(), r.metrics = $metrics, r.job = $job "
-        "WITH r MATCH (earlier:Run {job: $job, relation: r.relation}) WHERE earlier <> r "
-        "SET earlier.state = 'replaced'",
+    """Make a run visible. It is a step of a `Publication`."""
+    published = fetch_rows(
+        transaction,
+        "MATCH (r:Run {id: $id, state: 'running'}) "
+        "SET r.state = 'published', r.finished = datetime.realtime(), r.metrics = $metrics, "
+        "r.job = $job RETURN 1",
         id=run,
         job=jobs.check_lease(transaction),
         metrics=json.dumps(metrics),
     )
+    if not published:
+        # Its lock ended with a connection, and the next writer took it for a killed one.
+        raise StoreError("The connection to Neo4j broke while results were written; try again.")
 
 
 def record(
     store: Store, kind: str, run_info: RunInfo, metrics: Any, **details: pd.DataFrame
 ) -> str:
-    """Store and publish a run that has only metrics and tables of details, and return its id."""
-    run = begin(store, kind, run_info)
+    """Publish a run that has only metrics and tables of details, and return its id."""
+    run = _new_id()
     tables = {name: pack_table(table) for name, table in details.items()}
-    store.write("MATCH (r:Run {id: $id}) SET r += $tables", id=run, tables=tables)
-    store.transact(lambda transaction: publish(transaction, run, metrics))
+    with publishing(store) as publication:
+        publication.add(lambda transaction: _create(transaction, run, kind, run_info, tables))
+        publication.add(lambda transaction: publish(transaction, run, metrics))
     return run
+
+
+def is_published(store: Store, run: str) -> bool:
+    return bool(store.read("MATCH (:Run {id: $id, state: 'published'}) RETURN 1", id=run))
 
 
 def list_published(store: Store) -> list[Row]:
@@ -113,3 +111,23 @@ def benchmark_metrics(store: Store, run: str) -> list[Row]:
     if not rows:
         raise InputError(f"There is no benchmark run {run!r}.")
     return list(json.loads(rows[0]["metrics"]))
+
+
+def _new_id() -> str:
+    return uuid.uuid4().hex[:12]
+
+
+def _create(transaction: Transaction, run: str, kind: str, run_info: RunInfo, tables: Row) -> None:
+    transaction.run(
+        "CREATE (r:Run {id: $id, kind: $kind, model: $model, relation: $relation, "
+        "state: 'running', fingerprint: $fingerprint, settings: $settings, started: datetime(), "
+        "graph_read: datetime($graph_read)}) SET r += $tables",
+        id=run,
+        kind=kind,
+        model=run_info.model,
+        relation=run_info.relation.value,
+        fingerprint=run_info.fingerprint,
+        settings=json.dumps(run_info.settings),
+        graph_read=run_info.graph_read,
+        tables=tables,
+    )

@@ -77,9 +77,13 @@ def may_bear_on_files(store: Store) -> bool:
 def tallies(store: Store) -> list[Tally]:
     """A tally for each pair that is mined or has a vote."""
     rows = store.read(
-        "MATCH (i:Import)-[:KEEPS]->(v:Vote) RETURN properties(v) AS v ORDER BY i.last_load, v.row"
+        "MATCH (i:Import)-[:KEEPS]->(v:Vote) "
+        "RETURN properties(v) AS v, i.last_load AS last_load ORDER BY i.loaded, v.row"
     )
-    votes = [_parse_vote(row["v"]) for row in rows]
+    # Going back to an earlier vote loads its import again. The first pass keeps the voter's turn
+    # among the first three, and the second gives their latest vote.
+    latest_last = sorted(rows, key=lambda row: row["last_load"] or 0)
+    votes = [_parse_vote(row["v"]) for row in [*rows, *latest_last]]
     return tally(mined_pairs(store), votes)
 
 

@@ -1,6 +1,7 @@
 """Finds the class of a registered model, and saves and loads what it has learned."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from firmgraph.runtime.progress import log
 
 # Released models must stay loadable: a new version needs a step in `migration.py`, and a test.
 FORMAT_VERSION = 2
+_TRAINING_PAIRS = "training pairs"
 
 
 def scorer_class(path: str) -> type[Scorer]:
@@ -42,6 +44,8 @@ def save(folder: Path, name: str, fitted: FittedModel, encoder: Encoder) -> None
     arrays, metadata = fitted.to_arrays()
     metadata |= {"format": FORMAT_VERSION, "encoder": encoder.name}
     metadata["encoder_identity"] = encoder.identity
+    if fitted.training_pairs is not None:
+        arrays = {**arrays, _TRAINING_PAIRS: fitted.training_pairs}
     array_files.save(model_path(folder, name, fitted.relation), arrays, metadata)
 
 
@@ -91,7 +95,9 @@ def load(
         )
         return train(scorer_class(TRAINED_MODELS[part].scorer))
 
+    training_pairs = arrays.pop(_TRAINING_PAIRS, None)
     fitted = FittedModel.from_arrays(arrays, metadata | {"relation": relation})
+    fitted = replace(fitted, training_pairs=training_pairs)
     if metadata["format"] == 1:
         fitted = migration.from_format_1(name, fitted, retrain)
         save(folder, name, fitted, encoder)

@@ -12,7 +12,7 @@ from firmgraph.graph.store import Store
 from firmgraph.ingest.fetched import LoadedFindings, load_findings
 from firmgraph.ingest.link_reviews import queue_links, withdraw_links, without_rejected
 from firmgraph.names.directory import Directory
-from firmgraph.runtime.progress import log, progress_callback
+from firmgraph.runtime.progress import log, uncancellable
 
 COLUMNS = [*Lookup._fields, "import"]
 
@@ -21,12 +21,9 @@ def fetch(store: Store, request: Fetch) -> pd.DataFrame:
     """Returns a row for each firm that was looked up."""
     findings = _find(store, facts.read_directory(store), request)
     # A cancelled job loads nothing. One that has begun to load is not stopped halfway.
-    store.transact(jobs.check_lease)
-    token = progress_callback.set(None)
-    try:
+    store.transact(jobs.refuse_cancelling)
+    with uncancellable():
         loaded, waiting = _load(store, findings, request.accept_above)
-    finally:
-        progress_callback.reset(token)
     summary = _summary(findings, loaded, waiting)
     log.info("%s", summary)
     ids = {firm.id: id_ for firm, id_ in loaded.ids.items() if firm.id}

@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Callable, Hashable
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from firmgraph import settings
 from firmgraph.domain.models import RERANKER, ZeroShot
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, PREDICTED_RELATIONS, Relation
 from firmgraph.errors import ModelError
-from firmgraph.graph import facts
+from firmgraph.graph import facts, staged_models
 from firmgraph.graph.store import Store
 from firmgraph.llm.backend import LanguageModel
 from firmgraph.llm.factory import configured_language_model
@@ -34,10 +35,13 @@ ENOUGH_TO_RETRAIN = 10
 class State:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.models = store.workspace.subfolder("models")
         self.encoder = Encoder(settings.encoder_name(), store.workspace.subfolder("cache"))
         self._cache: dict[Hashable, tuple[Hashable, Any]] = {}
         self._lock = threading.RLock()
+
+    @property
+    def models(self) -> Path:
+        return staged_models.published_folder(self.store)
 
     def snapshot(self) -> Snapshot:
         def read() -> Snapshot:

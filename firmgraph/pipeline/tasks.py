@@ -1,7 +1,8 @@
 """Runs the train, predict and score requests, and predicts missing industries."""
 
 from collections.abc import Iterable
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,11 @@ from firmgraph.domain.models import RERANKER, TRAINED_MODELS, GraphLLM, ZeroShot
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.requests import Benchmark, Predict, Score, SecondOpinion, Train
 from firmgraph.errors import InputError, ModelError
-from firmgraph.graph import jobs, predictions, runs
+from firmgraph.graph import predictions, runs, staged_models
+from firmgraph.graph.publication import publishing
 from firmgraph.models import saved
-from firmgraph.models.core.scorer import FittedModel, Judge
+from firmgraph.models.core import training_pairs
+from firmgraph.models.core.scorer import FittedModel, Judge, Scorer
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.graph_llm.model import GraphLanguageModel
 from firmgraph.models.reranker.model import Reranker
@@ -20,10 +23,19 @@ from firmgraph.models.zero_shot.base import LanguageJudge
 from firmgraph.pipeline import inference, partners, reranking
 from firmgraph.pipeline.decision_labels import with_decisions
 from firmgraph.pipeline.state import State, warn_of_few_links
+from firmgraph.runtime.arrays import Mask, Pairs
 from firmgraph.runtime.batching import infrequent_gc
 from firmgraph.runtime.progress import log
 
 VALIDATION_COLUMNS = ("recall@10", "rule", "rule_recall@10", "hidden_links")
+
+
+class _Training(NamedTuple):
+    model: str
+    fitted: FittedModel
+    snapshot: Snapshot
+    # Its own columns in the result of `train`.
+    summary: dict[str, Any]
 
 
 def run_request(
@@ -54,7 +66,7 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
     if chosen == RERANKER:
         return _train_reranker(state, decisions)
     requested = _models_and_relations(model_name(chosen))
-    summaries = []
+    trainings = []
     unlabelled = state.snapshot()
     if size_fields := {field for firm in unlabelled.firms for field, _ in firm.sizes}:
         log.info("Firms' sizes are read from: %s", ", ".join(sorted(size_fields)))
@@ -72,21 +84,22 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
         warn_of_few_links(fitted, snapshot)
         summary = {"basis": basis} | dict.fromkeys(VALIDATION_COLUMNS)
         summary |= fitted.metadata.get("validation", {})
-        summaries.append(_save(state, name, fitted, snapshot, summary, decisions))
-    if not summaries:
+        trainings.append(_Training(name, fitted, snapshot, summary))
+    if not trainings:
         spec = TRAINED_MODELS[name]
         kinds = spec.learns_from or " or ".join(spec.relations)
         raise ModelError(f"{name} needs at least {spec.min_links} {kinds} links.")
-    return pd.DataFrame(summaries).astype({"hidden_links": "Int64"})
+    return _save(state, trainings, decisions).astype({"hidden_links": "Int64"})
 
 
 def _train_reranker(state: State, decisions: bool) -> pd.DataFrame:
     llm, unlabelled = state.language_model(), state.snapshot()
     graphs = {r: _training_graph(state, unlabelled, r, decisions) for r in PREDICTED_RELATIONS}
-    return pd.DataFrame(
-        _save(state, RERANKER, fitted, graphs[fitted.relation], summary, decisions)
+    trainings = [
+        _Training(RERANKER, fitted, graphs[fitted.relation], summary)
         for fitted, summary in reranking.fit(llm, graphs, state.similarity(unlabelled))
-    )
+    ]
+    return _save(state, trainings, decisions)
 
 
 def _training_graph(
@@ -97,24 +110,25 @@ def _training_graph(
     return state.snapshot_for(relation, unlabelled)
 
 
-def _save(
-    state: State,
-    name: str,
-    fitted: FittedModel,
-    snapshot: Snapshot,
-    summary: dict[str, Any],
-    decisions: bool,
-) -> dict[str, Any]:
-    """Save a trained model and record its run. Return its row in the result of `train`."""
-    # A job that was cancelled meanwhile leaves the saved model as it was.
-    state.store.transact(jobs.check_lease)
-    saved.save(state.models, name, fitted, state.encoder)
-    relation = fitted.relation
-    summary = {"firms": len(snapshot), "links": snapshot.link_count(relation), **summary}
+def _save(state: State, trainings: list[_Training], decisions: bool) -> pd.DataFrame:
+    """Save the models and record their runs, all or none. Return the result of `train`."""
     settings = {"encoder": state.encoder.name, "decisions": decisions}
-    run_info = runs.RunInfo(name, relation, snapshot.fingerprint, settings)
-    run = runs.record(state.store, "train", run_info, summary)
-    return {"model": name, "relation": relation.value, **summary, "run": run}
+    rows = []
+    with publishing(state.store) as publication:
+        for name, fitted, snapshot, own_columns in trainings:
+            relation = fitted.relation
+            summary = {
+                "firms": len(snapshot),
+                "links": snapshot.link_count(relation),
+                **own_columns,
+            }
+            run_info = runs.RunInfo(name, relation, snapshot.fingerprint, settings)
+            run = runs.record(state.store, "train", run_info, summary)
+            shown = training_pairs.of_snapshot(snapshot, relation)
+            folder = staged_models.staging_folder(publication, run)
+            saved.save(folder, name, replace(fitted, training_pairs=shown), state.encoder)
+            rows.append({"model": name, "relation": relation.value, **summary, "run": run})
+    return pd.DataFrame(rows)
 
 
 @infrequent_gc()
@@ -133,11 +147,13 @@ def predict(state: State, chosen: str | ZeroShot | None, k: int) -> pd.DataFrame
     # If no model is saved, loading a requested one raises the error that tells the user so.
     scorers = [state.scorer(name, relation, snapshot) for name, relation in available or requested]
     reranking.announce_predict([scorer for scorer in scorers if isinstance(scorer, Reranker)])
+    # All ranking comes first, because other writers wait from the first write to the publication.
+    ranked = [inference.candidate_pairs(scorer, k) for scorer in scorers]
     summaries = []
-    for scorer in scorers:
-        candidates = inference.candidate_pairs(scorer, k)
-        tables = inference.lead_tables(scorer, candidates)
-        summaries.append(_publish(state, scorer, tables, len(candidates.pairs), k, graph_read))
+    with publishing(state.store):
+        for scorer, candidates in zip(scorers, ranked, strict=True):
+            tables = inference.lead_tables(scorer, candidates)
+            summaries.append(_publish(state, scorer, tables, len(candidates.pairs), k, graph_read))
     return pd.DataFrame(summaries)
 
 
@@ -170,8 +186,19 @@ def score(state: State, request: Score) -> pd.DataFrame:
     unique_pairs, inverse = np.unique(normalised, axis=0, return_inverse=True)
     unique_predictions = inference.judge_pairs(judge, unique_pairs)
     table = inference.pair_table(judge, unique_pairs, unique_predictions)
+    table["trained_on"] = _trained_on(judge, unique_pairs)
     predictions.replace_judgements(state.store, _run_info(judge, graph_read), table)
     return inference.pair_table(judge, pairs, unique_predictions.iloc[inverse])
+
+
+def _trained_on(judge: Judge, pairs: Pairs) -> Mask:
+    """Whether the judge was shown each pair's answer in training."""
+    if not isinstance(judge, Scorer):
+        return np.zeros(len(pairs), bool)
+    if (shown := judge.fitted.training_pairs) is None:
+        # Its file does not say, so it may have been trained on any pair that is known.
+        return judge.snapshot.is_known(judge.relation, pairs)
+    return training_pairs.contains(shown, judge.snapshot, judge.relation, pairs)
 
 
 def predict_industries(state: State) -> pd.DataFrame:

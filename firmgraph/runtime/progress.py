@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from operator import length_hint
 from typing import Any, Self
@@ -53,6 +54,16 @@ class Progress:
 def progress(label: str, items: Any = (), total: int | None = None, unit: str = "it") -> Progress:
     """A progress bar. Iterate over it to get `items`, or enter it and call `update`."""
     return Progress(label, items, total or length_hint(items) or None, unit)
+
+
+@contextmanager
+def uncancellable() -> Iterator[None]:
+    """Keep the block's progress from the callback, which is where a job is stopped."""
+    token = progress_callback.set(None)
+    try:
+        yield
+    finally:
+        progress_callback.reset(token)
 
 
 def close_progress_bars() -> None:

@@ -47,6 +47,11 @@ _ANYWHERE = [
     (r"`firmgraph review` lists them", "Review, on the Data page, lists them"),
     (r"answer `firmgraph review` first", "first answer the question about them under Review"),
     (r"; `firmgraph doctor` says what to do", ""),
+    (
+        r"start one with `firmgraph worker`",
+        "whoever runs the explorer can restart it with a worker, or start one beside it",
+    ),
+    (r"`firmgraph runs` lists them", "the Benchmarks page lists them"),
     (r"`firmgraph jobs` lists them", "the Jobs page lists them"),
     (r"with `firmgraph ingest`", "on the Data page"),
     (r"`firmgraph train --model (\S+)`", r"Train on the Jobs page, with the model \1"),

@@ -1,19 +1,22 @@
 """The worker: takes one job after another, with its models still loaded from the last."""
 
+import math
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import pandas as pd
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from firmgraph.domain import requests
 from firmgraph.domain.models import model_name
 from firmgraph.errors import FirmgraphError, JobError, StoreError, UnreachableError
-from firmgraph.graph import jobs
+from firmgraph.graph import jobs, predictions, staged_models, workers
 from firmgraph.graph.jobs import Lease, LeaseLost
+from firmgraph.graph.publication import publishing
 from firmgraph.graph.store import Row, Store
 from firmgraph.runtime.loaded_models import unload_models
 from firmgraph.runtime.progress import log, progress_callback
@@ -21,6 +24,8 @@ from firmgraph.runtime.progress import log, progress_callback
 POLL_SECONDS = 0.3
 HEARTBEAT_SECONDS = 0.5
 RETRY_SECONDS = 5
+# How often an idle worker says that it is alive. It has to be well within a lease.
+CHECK_IN_SECONDS = 10
 # Long enough for a run of second opinions to load their model only once.
 IDLE_SECONDS = 120
 
@@ -32,7 +37,7 @@ class Worker:
         self._store = store
         self._run_request = run_request
         self._id = uuid.uuid4().hex
-        self._lock_folder = store.workspace.subfolder("workers")
+        self._checked_in_at = self._cleaned_up_at = -math.inf
 
     def work(self, drain: bool) -> None:
         """Run queued jobs until interrupted, or with `drain` until none is queued or running."""
@@ -40,7 +45,7 @@ class Worker:
         jobs.has_open_jobs(self._store)
         log.info("Waiting for jobs")
         idle_since = time.monotonic()
-        with FileLock(self._lock_folder / self._id):
+        with self._presence():
             while True:
                 if time.monotonic() - idle_since > IDLE_SECONDS and unload_models():
                     log.info("No job for %d s, so the language model is unloaded", IDLE_SECONDS)
@@ -60,15 +65,20 @@ class Worker:
         # Asking for a job would start again a private server that someone has stopped.
         if not drain and self._store.is_stopped():
             return False
-        dead = self._dead_workers()
+        if time.monotonic() - self._checked_in_at > CHECK_IN_SECONDS:
+            workers.check_in(self._store, self._id)
+            self._checked_in_at = time.monotonic()
+        dead = workers.dead(self._store, jobs.busy_workers(self._store))
         # A job that this worker still holds was cut off by a lost connection, so is claimed again.
         claimed = jobs.claim(self._store, self._id, [self._id, *dead])
         if not claimed:
+            self._clean_up_if_due()
             return False
         lease, job = claimed
         try:
-            with self._heartbeat(lease):
-                jobs.finish(self._store, lease, self._run_job(lease, job))
+            with self._heartbeat(lease), publishing(self._store) as publication:
+                table = self._run_job(lease, job)
+                publication.add(partial(jobs.finish, table=table))
             log.info("Job %s is finished", lease.job)
         except LeaseLost:
             log.info("Job %s was cancelled, or has gone to another worker", lease.job)
@@ -123,15 +133,20 @@ class Worker:
             progress_callback.reset(callback_token)
             jobs.current_lease.reset(lease_token)
 
-    def _dead_workers(self) -> list[str]:
-        """The workers that hold a job, but no longer their lock file in this workspace's folder.
+    @contextmanager
+    def _presence(self) -> Iterator[None]:
+        """Hold this worker's lock file, and check it out once the block ends."""
+        with FileLock(workers.lock_file(self._store, self._id)):
+            try:
+                yield
+            finally:
+                if self._checked_in_at > -math.inf and not self._store.is_stopped():
+                    with suppress(StoreError):
+                        workers.check_out(self._store, self._id)
 
-        The death of a worker that uses another folder shows only when its lease expires.
-        """
-        dead = []
-        for other in jobs.busy_workers(self._store):
-            file = self._lock_folder / other
-            if file.exists():
-                with suppress(Timeout), FileLock(file, blocking=False):
-                    dead.append(other)
-        return dead
+    def _clean_up_if_due(self) -> None:
+        """Delete what killed jobs have left, which would else stay until the next of their kind."""
+        if time.monotonic() - self._cleaned_up_at > IDLE_SECONDS:
+            predictions.discard_unpublished(self._store)
+            staged_models.published_folder(self._store)
+            self._cleaned_up_at = time.monotonic()

@@ -1,7 +1,7 @@
 // A model's published answers beside the gold of their own relation, disagreements first.
 // Gold is a known link for supply and competitor, and an annotated pair for collaboration.
 // A missing link is no proof of "no", so there `gold` and `agrees` are null.
-// `trained_on` marks pairs that a trained model had already been shown when it answered.
+// `trained_on` marks pairs whose link or label was in the graph that the model was trained on.
 // :param relation = "supply" <supply|competitor|collaboration>
 // :param model = "default"     ranker, or typed for collaboration
 // :param limit = 1000
@@ -10,7 +10,8 @@ WHERE (run.model = $model OR ($model = 'default' AND run.model IN ['ranker', 'ty
 CALL (run) {
   MATCH (j:Judgement {run: run.id})
   MATCH (a:Firm {id: j.firm_a}), (b:Firm {id: j.firm_b})
-  RETURN a, b, j AS said, j.direction AS direction, j.known AND j.llm IS NULL AS trained_on
+  RETURN a, b, j AS said, j.direction AS direction,
+    coalesce(j.trained_on, j.known AND j.llm IS NULL) AS trained_on
   UNION
   // Candidates from `predict`, which have no judgement of their own.
   MATCH (a:Firm)-[p:PREDICTED {run: run.id}]->(b:Firm)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from firmgraph.domain.labels import ATTRIBUTES, Stratum
+from firmgraph.domain.labels import ANNOTATED_GOLD, ATTRIBUTES, Stratum
 from firmgraph.domain.models import MIN_COLLABORATIONS
 from firmgraph.domain.relations import Relation
 from firmgraph.domain.requests import FOLDS
@@ -30,7 +30,7 @@ def gold_with_folds(snapshot: LabelledSnapshot) -> tuple[pd.DataFrame, str]:
     if has_annotated_answers(labels):
         gold = labels[labels["annotated"]]
         gold = gold.assign(fold=_assign_folds(gold, len(snapshot), rng))
-        return gold.reset_index(drop=True), "annotated pairs"
+        return gold.reset_index(drop=True), ANNOTATED_GOLD
 
     links = labels[labels["answer"] == "yes"].sample(frac=1, random_state=0)
     is_duplicate = pd.DataFrame(np.sort(label_pairs(links), axis=1)).duplicated().to_numpy()

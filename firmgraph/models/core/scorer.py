@@ -29,12 +29,14 @@ SHORTLIST_SIZE = 150
 
 @dataclass(frozen=True, eq=False)
 class FittedModel:
-    """The result of training. It refers to no firm, so it also scores firms added later."""
+    """The result of training. Its weights refer to no firm, so it also scores newer firms."""
 
     relation: Relation
     calibration: Calibration = field(default_factory=Calibration)
     arrays: Mapping[str, Any] = field(default_factory=dict)
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    # From `training_pairs.of_snapshot`. Only a saved model has them, and none of release 9e8f42f.
+    training_pairs: np.ndarray | None = None
 
     def to_arrays(self) -> tuple[Mapping[str, Any], dict[str, Any]]:
         """The model's arrays, and a JSON-serialisable header with everything else."""
