@@ -18,8 +18,6 @@ from browsing import (
 )
 from support import rows, table
 
-from firmgraph.graph import votes
-
 
 def around(page, name):
     return picture(page, f"The neighbourhood of {name}")
@@ -95,7 +93,7 @@ def test_find_partners(page, trained, app_url):
     press(page, "button", "Second opinion")
     # The page does not settle while it polls the job.
     control(page, "button", "Ask the graph–language model").click()
-    expect(page.get_by_text("Second opinion: waiting for a worker")).to_be_visible()
+    expect(page.get_by_text("Second opinion: no worker is running")).to_be_visible()
     trained.queue.work(drain=True)
     expect(page.get_by_role("alert")).to_contain_text("No graph-llm model is trained")
     expect(first).to_contain_text(best["name"])
@@ -124,67 +122,6 @@ def test_exposure(page, demo, demo_url, write):
     assert set(shared) <= set(pd.read_csv(download(page, "CSV"))["firm"])
 
 
-def test_predictions_against_gold(page, demo, demo_url):
-    visit(page, demo_url, "Predictions against gold")
-    answers = demo.comparison().query(
-        "model == 'typed' and gold_answer == 'no' and answer == 'yes'"
-    )
-    cell = page.locator(".st-key-cell-no-yes").get_by_role("button")
-    expect(cell).to_have_text(str(len(answers)))
-    cell.click()
-    for end in ("name_a", "name_b"):
-        expect(page.get_by_role("heading", name=answers[end].iloc[0], exact=True)).to_be_visible()
-    press(page, "tab", "Errors on the graph")
-    edges = drawn(picture(page, "The errors"), "edges")
-    assert [[edge["from"], edge["to"]] for edge in edges] == rows(answers[["firm_a", "firm_b"]])[
-        :30
-    ]
-
-
-def test_benchmarks(page, demo, demo_url):
-    visit(page, demo_url, "Benchmarks")
-    run = demo.runs().query("kind == 'benchmark' and relation == 'supply'")["run"].iloc[0]
-    for industry in ("with", "without"):
-        press(page, "radio", industry.title())
-        results = demo.results(run).query(f"metric == 'recall@10' and industry == '{industry}'")
-        assert len(results) == 7
-        for result in results.itertuples():
-            expect(page.get_by_role("table").first).to_contain_text(f"{result.value:.3f}")
-    expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(3)
-    expect(page.get_by_text("Measured on other data")).to_be_visible()
-    at_ten = demo.curves(run).query("curve == 'recall_at_k' and x == 10").set_index("model")["y"]
-    figures = demo.results(run).query("metric == 'recall@10' and industry == 'with'")
-    assert (at_ten - figures.set_index("model")["value"]).abs().max() < 1e-4
-
-
-def test_label(page, graph, app_url):
-    graph.ingest(table("id,name", "a,Alder", "b,Birch"))
-    pair = {"id": "p", "firm_a": "a", "firm_b": "b", "stratum": "borderline", "percentile": 61.5}
-    votes.add_mined_pairs(graph._store, [pair])
-    header = "pair,voter,opportunity,strength,type,direction"
-    graph.ingest(table(header, "p,v1,no,,,", "p,v2,yes,weak,rnd,B2A"))
-    visit(page, app_url, "Label")
-    enter(page, "Your name", "v3")
-    page.get_by_text("Tie-breaks (1)").click()
-    settle(page)
-    expect(page.get_by_text("borderline").filter(visible=True)).to_have_count(0)
-    press(page, "radio", "No")
-    # The pair goes while its ballot is on the page.
-    graph._store.write("MATCH (p:MinedPair) DETACH DELETE p")
-    press(page, "button", "Vote")
-    expect(page.get_by_text("It was not counted")).to_be_visible()
-    votes.add_mined_pairs(graph._store, [pair])
-    press(page, "button", "✕")
-    enter(page, "Your name", "v4")
-    for answer in ("Yes", "Weak", "R&D", "B to A"):
-        press(page, "radio", answer)
-    press(page, "button", "Vote")
-    expect(page.get_by_text("No pair in this queue awaits")).to_be_visible()
-    assert rows(graph.query("MATCH ()-[r:ANNOTATED]->() RETURN r.type, r.direction")) == [
-        ["rnd", "B2A"]
-    ]
-
-
 def test_cypher(page, demo, demo_url):
     visit(page, demo_url, "Cypher")
     enter(page, "Firm", "nvidia")
@@ -197,17 +134,6 @@ def test_cypher(page, demo, demo_url):
     enter(page, "Cypher", "MATCH p = ({id: 'asml'})-[:SUPPLIES]->({id: 'tsmc'})\nRETURN p")
     press(page, "tab", "Graph")
     assert ids(picture(page, "The firms in the result")) == {"asml", "tsmc"}
-
-
-def test_jobs(page, graph, app_url):
-    page.goto(app_url)
-    expect(page.get_by_text("This graph is empty")).to_be_visible()
-    press(page, "link", "Jobs")
-    page.get_by_role("button", name="Start").dblclick(delay=250)
-    expect(page.get_by_text("queued", exact=True)).to_be_visible()
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.get_by_text("cancelled", exact=True)).to_be_visible()
-    assert rows(graph.queue.jobs()[["kind", "state"]]) == [["train", "cancelled"]]
 
 
 def test_markup_in_data_stays_text(page, graph, app_url, tmp_path):

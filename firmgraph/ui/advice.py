@@ -49,7 +49,7 @@ _ANYWHERE = [
     (r"; `firmgraph doctor` says what to do", ""),
     (
         r"start one with `firmgraph worker`",
-        "whoever runs the explorer can restart it with a worker, or start one beside it",
+        "start one, or restart the explorer with its own",
     ),
     (r"`firmgraph runs` lists them", "the Benchmarks page lists them"),
     (r"`firmgraph jobs` lists them", "the Jobs page lists them"),

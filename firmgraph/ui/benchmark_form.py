@@ -8,8 +8,7 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS
 from firmgraph.domain.requests import benchmarked_models
-from firmgraph.errors import FirmgraphError
-from firmgraph.ui import widgets
+from firmgraph.ui import actions
 
 KINDS = ["New firms", "Forecast", "Few links", "New sectors"]
 EARLIEST_DAY = date(1900, 1, 1)
@@ -31,10 +30,13 @@ def show(graph: Graph) -> None:
     elif kind == "New sectors":
         options["hold_out"] = "sectors"
     both = st.checkbox("Measure without industry labels too", help="This takes twice as long.")
+    options["industry"] = "both" if both else "with"
+    title = f"Benchmark {relation}"
+
+    def submit() -> str:
+        job = graph.queue.benchmark(relation, **options)
+        return f"Queued “{title}” (id {job}). Follow it on the Jobs page."
+
     if st.button("Start", type="primary", disabled=kind == "Forecast" and not options["until"]):
-        try:
-            graph.queue.benchmark(relation, industry="both" if both else "with", **options)
-        except FirmgraphError as error:
-            widgets.show_error(error)
-        else:
-            st.page_link(st.session_state.pages["jobs"], label="It is queued: follow it in Jobs")
+        actions.start(f"Queueing “{title}”", submit, options)
+        st.rerun()

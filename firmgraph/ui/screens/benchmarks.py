@@ -1,5 +1,6 @@
 """The stored benchmark runs: their figures and charts, and one run against another."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import altair as alt
@@ -10,7 +11,8 @@ from firmgraph.api import Graph
 from firmgraph.api.leaderboard import COLLABORATION_METRICS, METRICS, format_with_intervals
 from firmgraph.domain.relations import Relation
 from firmgraph.ui import benchmark_form, published_figures, widgets
-from firmgraph.ui.text import display_name, escape_markdown
+from firmgraph.ui.text import display_name, escape_markdown, format_time
+from firmgraph.ui.view_state import View
 
 HEADLINE_METRICS = [
     "recall@10",
@@ -36,7 +38,16 @@ CHARTS = {
 }
 
 
+@dataclass(frozen=True)
+class BenchmarksView(View):
+    # By default, the first run of the list, and the first variant that it measured.
+    run: str = ""
+    industry: str = ""
+    against: str | None = None
+
+
 def show(graph: Graph) -> None:
+    view = BenchmarksView.current()
     runs = graph.runs()
     runs = runs[runs["kind"] == "benchmark"].sort_values("relation", ascending=False, kind="stable")
     with st.expander("New run", expanded=runs.empty):
@@ -44,37 +55,63 @@ def show(graph: Graph) -> None:
     if runs.empty:
         st.info("There is no benchmark yet.")
         return
-    run_records = runs.to_dict("records")
-    run_column, other_column, variant_column = st.columns([3, 3, 2], vertical_alignment="bottom")
-    run = run_column.selectbox("Run", run_records, format_func=_run_title)
-    comparable_runs = [
-        other
-        for other in run_records
-        if _run_kind(other) == _run_kind(run) and other["run"] != run["run"]
+    by_id = {run["run"]: run for run in runs.to_dict("records")}
+    view = view.within(run=by_id)
+    run = by_id[view.run or next(iter(by_id))]
+    comparable = [
+        id_
+        for id_, other in by_id.items()
+        if other is not run and _run_kind(other) == _run_kind(run)
     ]
-    hint = "Another run" if comparable_runs else "There is no other run of this kind"
-    other_run = other_column.selectbox(
-        "Against",
-        comparable_runs,
-        index=None,
-        format_func=_run_title,
-        placeholder=hint,
-        disabled=not comparable_runs,
-    )
     results = graph.results(run["run"])
     variants = list(results["industry"].unique())
-    variant = variant_column.segmented_control(
-        "Industry label", variants, default=variants[0], required=True, format_func=str.title
+    view = view.within(against=comparable, industry=variants)
+    view = replace(view, run=run["run"], industry=view.industry or variants[0])
+    titles = {id_: _run_title(each) for id_, each in by_id.items()}
+    _show_choices(view, titles, comparable, variants)
+    _show_run(graph, view, run, results[results["industry"] == view.industry])
+
+
+def _show_choices(
+    view: BenchmarksView, titles: dict[str, str], comparable: list[str], variants: list[str]
+) -> None:
+    run_column, other_column, variant_column = st.columns([4, 4, 2], vertical_alignment="bottom")
+    run_column.selectbox(
+        "Run", titles, format_func=titles.__getitem__, **view.bind("run", against=None, industry="")
     )
-    results = results[results["industry"] == variant]
+    # These name the run too, so that the address outlives a newer one.
+    other_column.selectbox(
+        "Against",
+        comparable,
+        index=None,
+        format_func=titles.__getitem__,
+        placeholder="Another run" if comparable else "There is no other run of this kind",
+        disabled=not comparable,
+        **view.bind("against", run=view.run),
+    )
+    variant_column.segmented_control(
+        "Industry label",
+        variants,
+        required=True,
+        format_func=str.title,
+        **view.bind("industry", run=view.run),
+    )
+
+
+def _show_run(
+    graph: Graph, view: BenchmarksView, run: dict[Any, Any], results: pd.DataFrame
+) -> None:
     st.caption(_describe_method(run))
     _show_leaderboard(results, HEADLINE_METRICS)
     for note in run["settings"].get("notes", ()):
         st.caption(escape_markdown(note))
-    if other_run:
-        same_graph = run["fingerprint"] == other_run["fingerprint"]
-        _show_comparison(results, graph.results(other_run["run"]), same_graph)
-    _show_charts(graph.curves(run["run"]), list(results["model"].unique()))
+    if view.against:
+        _show_comparison(graph.compare_runs(view.run, view.against), view.industry)
+    curves = graph.curves(view.run, view.industry)
+    if len(curves):
+        _show_charts(curves, list(results["model"].unique()))
+    elif len(graph.curves(view.run)):
+        st.info(f"This run stored no charts {view.industry} industry labels. A new run will.")
     consistency = results[results["metric"].str.match(r"(order|language)\.")]
     if len(consistency):
         st.subheader("Order and language consistency", anchor=False)
@@ -119,34 +156,23 @@ def _show_pivot(results: pd.DataFrame, rows: str, columns: str) -> None:
     )
 
 
-def _show_comparison(results: pd.DataFrame, other_results: pd.DataFrame, same_graph: bool) -> None:
-    """Show how the headline metrics differ from another run's, and if the intervals overlap."""
-    merged = results.merge(
-        other_results, on=["model", "industry", "metric"], suffixes=("", "_other")
-    )
-    merged = merged[merged["metric"].isin(HEADLINE_METRICS)]
-    intervals_apart = (merged["low"] > merged["high_other"]) | (
-        merged["high"] < merged["low_other"]
-    )
+def _show_comparison(comparison: pd.DataFrame, industry: str) -> None:
+    """Name what differs between two runs, and then show how their headline metrics do."""
     st.subheader("Against the other run", anchor=False)
-    st.caption(
-        "Both were measured on the same graph."
-        if same_graph
-        else "The graph differs between the two."
-    )
-    table = merged[["model", "metric"]].assign(
-        this_run=merged["value"],
-        other_run=merged["value_other"],
-        change=merged["value"] - merged["value_other"],
-        intervals_apart=intervals_apart,
-    )
-    widgets.show_table(table.round(3))
+    if differences := comparison.attrs["differences"]:
+        lines = [f"- {escape_markdown(difference)}" for difference in differences]
+        st.warning("\n".join(["The two runs were not made alike:", *lines]))
+    else:
+        st.caption("Both runs have the same settings and data.")
+    is_shown = comparison["metric"].isin(HEADLINE_METRICS) & (comparison["industry"] == industry)
+    if is_shown.any():
+        widgets.show_table(comparison[is_shown].drop(columns="industry").round(3))
+    else:
+        st.info(f"The two runs share no figure {industry} industry labels.")
 
 
 def _show_charts(curves: pd.DataFrame, models: list[str]) -> None:
     names = [name for name in CHARTS if name in set(curves["curve"])]
-    if not names:
-        return
     charted_models = [model for model in models if model in set(curves["model"])]
     colours = alt.Scale(domain=charted_models, scheme="tableau10")
     for column, name in zip(st.columns(len(names)), names, strict=True):
@@ -229,4 +255,4 @@ def _run_kind(run: dict[Any, Any]) -> str:
 
 
 def _run_title(run: dict[Any, Any]) -> str:
-    return f"{_run_kind(run)}, {run['finished'][:19].replace('T', ' ')} UTC"
+    return f"{_run_kind(run)}, {format_time(run['finished'])} ({run['run']})"

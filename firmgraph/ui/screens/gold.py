@@ -1,5 +1,6 @@
 """Where models and gold disagree: as a matrix, pair by pair, and on the graph."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ from streamlit.delta_generator import DeltaGenerator
 from firmgraph.api import Graph
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.labels import ATTRIBUTES, FIELDS
-from firmgraph.domain.relations import PREDICTED_RELATIONS
-from firmgraph.ui import canvas, widgets
+from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
+from firmgraph.ui import canvas, confusion_matrix, widgets
 from firmgraph.ui.force_layout import picture_of_firms
-from firmgraph.ui.text import display_name, escape_markdown
+from firmgraph.ui.text import counted, display_name
+from firmgraph.ui.view_state import View
 
 CORRECT = "correct"
 ERROR_COLOURS = {
@@ -26,14 +28,43 @@ ERROR_COLOURS = {
 }
 MAX_ERRORS_DRAWN = 30
 SOURCE_LABELS = {"benchmark": "held out", "scored": "as scored"}
+FILTERS = {"error": "Kind of error", "stratum": "Stratum", "language": "Language"}
+PAIR_TAB, GRAPH_TAB = TABS = ("The selected pair", "Errors on the graph")
+
+
+@dataclass(frozen=True)
+class GoldView(View):
+    relation: str = Relation.COLLABORATION.value
+    # With the source of its answers, as in "typed (held out)". By default it is the first.
+    model: str = ""
+    error: str | None = None
+    stratum: str | None = None
+    language: str | None = None
+    field: str = "answer"
+    # The gold class and the predicted class of the selected cell.
+    cell: tuple[str, ...] = ()
+    # The ids of the selected pair's firms. By default it is the first of the list.
+    pair: tuple[str, ...] = ()
+    tab: str = PAIR_TAB
+
+
+# What to reset when other pairs are listed, and when other answers are.
+_NO_SELECTION: dict[str, Any] = {"cell": (), "pair": ()}
+_NO_FILTER = _NO_SELECTION | dict.fromkeys(FILTERS) | {"field": GoldView.field}
 
 
 def show(graph: Graph) -> None:
+    relations = [relation.value for relation in reversed(PREDICTED_RELATIONS)]
+    view = GoldView.current().within(relation=relations, tab=TABS)
     relation_column, model_column, *filter_columns = st.columns([2, 3, 2, 2, 2])
-    relations = [str(relation) for relation in reversed(PREDICTED_RELATIONS)]
-    relation = relation_column.selectbox("Relation", relations, format_func=str.title)
-    all_answers = graph.comparison(relation)
-    if all_answers.empty:
+    relation_column.selectbox(
+        "Relation",
+        relations,
+        format_func=str.title,
+        **view.bind("relation", model="", **_NO_FILTER),
+    )
+    comparison = graph.comparison(view.relation)
+    if comparison.empty:
         st.info(
             "No model has answered a pair that has gold. Run a benchmark, or score labelled pairs."
         )
@@ -41,68 +72,112 @@ def show(graph: Graph) -> None:
             st.session_state.pages["jobs"], label="Start a job", icon=":material/play_arrow:"
         )
         return
-    all_answers = all_answers.assign(
-        judge=all_answers["model"] + " (" + all_answers["source"].map(SOURCE_LABELS) + ")",
-        error=_classify_errors(all_answers),
+    all_answers = comparison.assign(
+        judge=comparison["model"] + " (" + comparison["source"].map(SOURCE_LABELS) + ")",
+        error=_classify_errors(comparison),
     )
-    judge = model_column.selectbox("Model", all_answers["judge"].unique())
-    answers = all_answers[all_answers["judge"] == judge]
-    if trained_on := int(answers["trained_on"].sum()):
-        st.caption(f"{trained_on:,} pairs that this model was trained on are left out.")
-    answers = _show_filters(answers[~answers["trained_on"]], filter_columns)
+    judges = list(all_answers["judge"].unique())
+    view = view.within(model=judges)
+    model = view.model or judges[0]
+    model_column.selectbox(
+        "Model", judges, **replace(view, model=model).bind("model", **_NO_FILTER)
+    )
+    answers = all_answers[all_answers["judge"] == model]
+    if notes := _describe_left_out(answers, comparison.attrs["without_gold"]):
+        st.caption(notes)
+    view, answers = _show_filters(view, answers[~answers["trained_on"]], filter_columns)
     if answers.empty:
         st.info(
             "No pair is left. If the model was trained on them all, choose its held-out answers."
         )
-        return
-
-    matrix_column, list_column = st.columns([4, 7], gap="large")
-    with matrix_column:
-        answers = _show_confusion_matrix(answers)
-    with list_column:
-        selected_row = _show_pair_list(answers)
-    pair_tab, graph_tab = st.tabs(["The selected pair", "Errors on the graph"], on_change="rerun")
-    if graph_tab.open:
-        with graph_tab:
-            _draw_errors(graph, answers[answers["error"] != CORRECT].head(MAX_ERRORS_DRAWN))
-    elif len(answers):
-        with pair_tab:
-            _show_pair(graph, answers.iloc[selected_row], all_answers)
+    else:
+        _show_answers(graph, view, answers, all_answers)
 
 
-def _show_filters(answers: pd.DataFrame, columns: list[DeltaGenerator]) -> pd.DataFrame:
-    """Show a filter in each column, and return the answers that pass them all."""
-    for column, field in zip(columns, ("error", "stratum", "language"), strict=True):
-        values = sorted(set(answers[field]) - {""})
-        label = "Kind of error" if field == "error" else field.title()
-        selected = column.selectbox(
+def _describe_left_out(answers: pd.DataFrame, without_gold: dict[str, int]) -> str:
+    """How one model's answers from one source differ from those that were stored."""
+    is_held_out = answers["source"].iloc[0] == "benchmark"
+    counts = {
+        "Left out, because the model was trained on them: {}.": answers["trained_on"].sum(),
+        "Left out, because their gold or a firm has gone since the benchmark: {}.": (
+            without_gold.get(answers["model"].iloc[0], 0) if is_held_out else 0
+        ),
+        "The gold is today's, which has changed since the benchmark for {}.": (
+            answers["gold_changed"].sum()
+        ),
+    }
+    return " ".join(text.format(counted(int(n), "pair")) for text, n in counts.items() if n)
+
+
+def _show_filters(
+    view: GoldView, answers: pd.DataFrame, columns: list[DeltaGenerator]
+) -> tuple[GoldView, pd.DataFrame]:
+    """Show a filter in each column. Return the view as it applies, and the answers that pass."""
+    choices = {name: sorted(set(answers[name]) - {""}) for name in FILTERS}
+    view = view.within(**choices)
+    for column, (name, label) in zip(columns, FILTERS.items(), strict=True):
+        column.selectbox(
             label,
-            values,
+            choices[name],
             index=None,
             placeholder="Any",
             format_func=display_name,
-            disabled=not values,
+            disabled=not choices[name],
+            **view.bind(name, field=GoldView.field, **_NO_SELECTION),
         )
-        if selected:
-            answers = answers[answers[field] == selected]
-    return answers
+        if selected := getattr(view, name):
+            answers = answers[answers[name] == selected]
+    return view, answers
 
 
-def _show_pair_list(answers: pd.DataFrame) -> int:
+def _show_answers(
+    graph: Graph, view: GoldView, answers: pd.DataFrame, all_answers: pd.DataFrame
+) -> None:
+    fields = [field for field in FIELDS if answers[f"gold_{field}"].ne("").any()]
+    view = view.within(field=fields)
+    # The types need more room than the two or three classes of another field.
+    matrix_column, list_column = st.columns(2 if view.field == "type" else [4, 7], gap="medium")
+    with matrix_column:
+        st.segmented_control(
+            "Field",
+            fields,
+            required=True,
+            format_func=str.title,
+            label_visibility="collapsed",
+            **view.bind("field", **_NO_SELECTION),
+        )
+        listed = _show_confusion_matrix(view, answers[answers[f"gold_{view.field}"] != ""])
+    if listed.empty:
+        list_column.info("No pair is in the selected cell.")
+        list_column.button("List every pair", on_click=view.go, kwargs=_NO_SELECTION)
+        return
+    with list_column:
+        selected_row = _show_pair_list(view, listed)
+    with st.tabs(TABS, **view.bind("tab"))[TABS.index(view.tab)]:
+        if view.tab == GRAPH_TAB:
+            _draw_errors(graph, listed[listed["error"] != CORRECT])
+        else:
+            _show_pair(graph, listed.iloc[selected_row], all_answers)
+
+
+def _show_pair_list(view: GoldView, answers: pd.DataFrame) -> int:
     """List the pairs, and return the position of the selected one, or else 0."""
-    table = answers[["name_a", "name_b", "error", "gold_answer", "answer", "probability"]]
-    table = table.rename(
-        columns={"name_a": "A", "name_b": "B", "gold_answer": "gold", "error": "outcome"}
-    )
-    event = widgets.show_table(
-        table,
-        height=330,
-        on_select="rerun",
-        selection_mode="single-row",
-        key=f"pairs {hash(tuple(answers.index))}",
-    )
-    selected_rows: list[int] = event.selection.rows
-    return selected_rows[0] if selected_rows else 0
+    pairs = list(zip(answers["firm_a"], answers["firm_b"], strict=True))
+    selected = [pairs.index(view.pair)] if view.pair in pairs else []
+    if view.pair and not selected:
+        st.warning("The pair in the address is not in this list, so the first one is shown.")
+    key = view.key(f"pair {hash(tuple(pairs))}")
+    st.session_state[key] = {"selection": {"rows": selected}}
+
+    def select() -> None:
+        rows = st.session_state[key]["selection"]["rows"]
+        view.go(pair=pairs[rows[0]] if rows else ())
+
+    columns = {"name_a": "A", "name_b": "B", "error": "outcome", f"gold_{view.field}": "gold"}
+    table = answers[[*columns, view.field, "probability"]].rename(columns=columns)
+    widgets.show_table(table, height=280, on_select=select, selection_mode="single-row", key=key)
+    widgets.download_buttons(answers.drop(columns="judge"), "predictions-against-gold")
+    return selected[0] if selected else 0
 
 
 def _classify_errors(table: pd.DataFrame) -> np.ndarray:
@@ -119,76 +194,20 @@ def _classify_errors(table: pd.DataFrame) -> np.ndarray:
     return np.select(list(masks.values()), list(masks), CORRECT)
 
 
-def _show_confusion_matrix(table: pd.DataFrame) -> pd.DataFrame:
-    """Show one field's confusion matrix, and return the pairs in the selected cell.
-
-    With no cell selected, it returns all the pairs that have gold for the field.
-    """
-    fields = [field for field in FIELDS if table[f"gold_{field}"].ne("").any()]
-    field = st.segmented_control(
-        "Field",
-        fields,
-        default="answer",
-        required=True,
-        format_func=str.title,
-        label_visibility="collapsed",
-    )
-    table = table[table[f"gold_{field}"] != ""]
-    gold = table[f"gold_{field}"]
-    predicted = table[field].replace("", "none")
-    present = {*gold, *predicted}
-    classes = [name for name in ATTRIBUTES.get(field, ["yes", "no"]) if name in present]
-    gold_classes = [name for name in classes if name in set(gold)]
-    predicted_classes = classes + sorted(set(predicted) - set(classes))
+def _show_confusion_matrix(view: GoldView, answers: pd.DataFrame) -> pd.DataFrame:
+    """Show the matrix of the view's field, and return the pairs in the selected cell, or all."""
+    gold, predicted = answers[f"gold_{view.field}"], answers[view.field].replace("", "none")
     st.caption(
-        f"{(gold == predicted).mean():.1%} of {len(table):,} pairs agree. "
-        "Rows are gold, columns are the model. Click a cell for its pairs."
+        f"The model agrees with gold on {(gold == predicted).mean():.1%} of "
+        f"{counted(len(answers), 'pair')}. Rows are gold, and columns are the model. "
+        "Click a cell for its pairs."
     )
-
-    selected_cell = st.session_state.get("cell")
-    for column, predicted_class in _matrix_row("", predicted_classes):
-        column.caption(escape_markdown(display_name(predicted_class)), text_alignment="center")
-    for gold_class in gold_classes:
-        for column, predicted_class in _matrix_row(display_name(gold_class), predicted_classes):
-            count = int(((gold == gold_class) & (predicted == predicted_class)).sum())
-            cell = (field, gold_class, predicted_class)
-            _cell_button(column, cell, count, is_selected=cell == selected_cell)
-
-    if selected_cell:
-        selected_field, gold_class, predicted_class = selected_cell
-        in_cell: pd.Series = (gold == gold_class) & (predicted == predicted_class)
-        if selected_field == field and in_cell.any():
-            return table[in_cell]
-    return table
-
-
-def _matrix_row(heading: str, classes: list[str]) -> list[tuple[DeltaGenerator, str]]:
-    """Start a row of the matrix with its heading, and return a column for each class."""
-    heading_column, *columns = st.columns(
-        len(classes) + 1, gap="xsmall", vertical_alignment="center"
+    classes = ATTRIBUTES.get(view.field, ["yes", "no"])
+    confusion_matrix.show(
+        gold, predicted, classes, view.cell, lambda cell: view.go(cell=cell, pair=())
     )
-    heading_column.caption(heading)
-    return list(zip(columns, classes, strict=True))
-
-
-def _cell_button(
-    column: DeltaGenerator, cell: tuple[str, str, str], count: int, is_selected: bool
-) -> None:
-    """Show a cell's count as a button that selects the cell, or deselects it."""
-    _, gold_class, predicted_class = cell
-    label = f"{count:,}"
-    if count and not is_selected:
-        colour = "green" if gold_class == predicted_class else "red"
-        label = f":{colour}[**{label}**]"
-    column.button(
-        label,
-        key=f"cell-{gold_class}-{predicted_class}",
-        type="primary" if is_selected else "secondary",
-        width="stretch",
-        disabled=not count and not is_selected,
-        on_click=st.session_state.update,
-        kwargs={"cell": None if is_selected else cell},
-    )
+    in_cell = [view.cell in ((), cell) for cell in zip(gold, predicted, strict=True)]
+    return answers.loc[in_cell]
 
 
 def _show_pair(graph: Graph, pair: Any, all_answers: pd.DataFrame) -> None:
@@ -208,15 +227,16 @@ def _draw_errors(graph: Graph, errors: pd.DataFrame) -> None:
     if errors.empty:
         st.info("None of these pairs is an error.")
         return
+    drawn = errors.head(MAX_ERRORS_DRAWN)
     legend = [
         (display_name(kind), colour, "dashed")
         for kind, colour in ERROR_COLOURS.items()
-        if kind in set(errors["error"])
+        if kind in set(drawn["error"])
     ]
     picture = picture_of_firms(
-        graph, errors[["firm_a", "firm_b"]].to_numpy().ravel(), "The errors", legend
+        graph, drawn[["firm_a", "firm_b"]].to_numpy().ravel(), "The errors", legend
     )
-    for pair in errors.to_dict("records"):
+    for pair in drawn.to_dict("records"):
         title = f"{pair['name_a']}, {pair['name_b']}: {pair['error']}"
         picture.add_edge(
             pair["firm_a"],
@@ -226,5 +246,5 @@ def _draw_errors(graph: Graph, errors: pd.DataFrame) -> None:
             width=2,
             title=title,
         )
-    st.caption(f"The first {len(errors)} errors of the list.")
+    st.caption(f"Errors of the list that are drawn: {len(drawn):,} of {len(errors):,}.")
     canvas.show(picture, "errors")

@@ -1,10 +1,13 @@
 """Starting jobs for the worker, watching them, and cancelling them."""
 
 import math
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import streamlit as st
+from pydantic import Field
+from streamlit.delta_generator import DeltaGenerator
 
 from firmgraph.api import Graph
 from firmgraph.domain.arguments import DEFAULT_K, MAX_K
@@ -16,48 +19,66 @@ from firmgraph.domain.models import (
     GraphLLM,
     ZeroShot,
 )
-from firmgraph.domain.relations import PREDICTED_RELATIONS, PREDICTED_ROLES
+from firmgraph.domain.relations import PREDICTED_RELATIONS, PREDICTED_ROLES, Relation
 from firmgraph.domain.requests import FOLDS, OPEN_STATES
 from firmgraph.errors import FirmgraphError
-from firmgraph.tables.frames import missing_as_none
 from firmgraph.ui import actions, widgets
-from firmgraph.ui.text import describe_training, escape_markdown
+from firmgraph.ui.advice import in_page_terms
+from firmgraph.ui.text import counted, describe_training, escape_markdown
 from firmgraph.ui.uploads import temporary_files
+from firmgraph.ui.view_state import View
 
 JOBS_SHOWN = 20
+RESULT_ROWS_SHOWN = 1_000
 DEFAULT = "default"
+MODELS_BY_KIND = {
+    "Train": list(TRAINED_MODELS),
+    "Predict": list(MODEL_NAMES),
+    "Score": [name for name in MODEL_NAMES if name != RERANKER],
+    "Benchmark": [GraphLLM.name, RERANKER, ZeroShot.name],
+}
+RELATIONS = [relation.value for relation in PREDICTED_RELATIONS]
 # A prompt of the reranker and its reply.
 TOKENS_PER_LIST = 3_500
 STATE_COLOURS: dict[str, Any] = {"running": "blue", "finished": "green", "failed": "red"}
 
 
+@dataclass(frozen=True)
+class JobsView(View):
+    kind: str = "Train"
+    model: str = DEFAULT
+    relation: str = Relation.SUPPLY.value
+    k: Annotated[int, Field(ge=1, le=MAX_K)] = DEFAULT_K
+    decisions: bool = False
+    # How many of the ended jobs are listed, and those whose result is open.
+    listed: Annotated[int, Field(ge=1)] = JOBS_SHOWN
+    results: tuple[str, ...] = ()
+
+
 def show(graph: Graph) -> None:
+    view = JobsView.current().within(kind=MODELS_BY_KIND, relation=RELATIONS)
+    view = view.within(model=MODELS_BY_KIND[view.kind], results=set(graph.queue.jobs()["job"]))
     form_column, jobs_column = st.columns([2, 5], gap="large")
     with form_column:
-        _show_job_form(graph)
+        _show_job_form(graph, view)
     with jobs_column:
-        show_jobs(graph)
+        show_jobs(graph, view=view)
 
 
-def _show_job_form(graph: Graph) -> None:
+def _show_job_form(graph: Graph, view: JobsView) -> None:
     st.subheader("Start a job", anchor=False)
-    kinds = ["Train", "Predict", "Score", "Benchmark"]
-    kind = st.segmented_control("Job", kinds, default=kinds[0], required=True)
-    models_by_kind = {
-        "Train": list(TRAINED_MODELS),
-        "Score": [name for name in MODEL_NAMES if name != RERANKER],
-        "Benchmark": [GraphLLM.name, RERANKER, ZeroShot.name],
-    }
-    selected = st.selectbox("Model", [DEFAULT, *models_by_kind.get(kind, MODEL_NAMES)])
-    model = None if selected == DEFAULT else selected
+    kind, decisions, k = view.kind, view.decisions, view.k
+    st.segmented_control("Job", MODELS_BY_KIND, required=True, **view.bind("kind", model=DEFAULT))
+    st.selectbox("Model", [DEFAULT, *MODELS_BY_KIND[kind]], **view.bind("model"))
+    model = None if view.model == DEFAULT else view.model
     relation = pairs = None
-    decisions, k = False, DEFAULT_K
     if kind in ("Score", "Benchmark"):
-        relation = st.selectbox("Relation", [relation.value for relation in PREDICTED_RELATIONS])
+        st.selectbox("Relation", RELATIONS, **view.bind("relation"))
+        relation = view.relation
     if kind == "Train":
-        decisions = st.checkbox("Also learn from accepted and rejected candidates")
+        st.checkbox("Also learn from accepted and rejected candidates", **view.bind("decisions"))
     if kind == "Predict":
-        k = st.number_input("Candidates for each firm and role", 1, MAX_K, DEFAULT_K)
+        st.number_input("Candidates for each firm and role", 1, MAX_K, **view.bind("k"))
     if kind == "Score":
         pairs = st.file_uploader("Pairs, in the columns firm_a and firm_b")
     if model == RERANKER:
@@ -110,22 +131,33 @@ def _cancel(graph: Graph, id_: str, name: str) -> str:
 
 
 @st.fragment(run_every=1)
-def show_jobs(graph: Graph, kind: str | None = None) -> None:
-    """The latest jobs, of every kind or of one."""
+def show_jobs(graph: Graph, kind: str | None = None, view: JobsView | None = None) -> None:
+    """The jobs that have not ended and the latest others, of every kind or of one.
+
+    Another page, whose address is its own, gives no `view`.
+    """
     st.subheader("Jobs", anchor=False)
     try:
         table = graph.queue.jobs()
-        table = (table[table["kind"] == kind] if kind else table).head(JOBS_SHOWN)
+        table = table[table["kind"] == kind] if kind else table
         if table.empty:
             advice = "" if kind else " Train first, then predict."
             st.info(f"No {kind or 'job'} has been started yet.{advice}")
-        for job in missing_as_none(table).to_dict("records"):
-            _show_job(graph, job)
+        shown = view or JobsView()
+        has_ended = ~table["state"].isin(OPEN_STATES)
+        is_old = has_ended & (has_ended.cumsum() > shown.listed) & ~table["job"].isin(shown.results)
+        for job in widgets.records(table[~is_old]):
+            _show_job(graph, job, view)
+        if is_old.any():
+            st.caption(f"Not listed: {counted(int(is_old.sum()), 'older job')}.")
+            if view and st.button("List more"):
+                view.go(listed=view.listed + JOBS_SHOWN)
+                st.rerun()
     except FirmgraphError as error:
         widgets.show_error(error)
 
 
-def _show_job(graph: Graph, job: dict[Any, Any]) -> None:
+def _show_job(graph: Graph, job: dict[Any, Any], view: JobsView | None) -> None:
     with st.container(border=True):
         title_column, state_column, action_column = st.columns(
             [6, 2, 2], vertical_alignment="center"
@@ -140,19 +172,35 @@ def _show_job(graph: Graph, job: dict[Any, Any]) -> None:
                 name = f"“{title}” (id {job['job']})"
                 actions.start(f"Cancelling {name}", partial(_cancel, graph, job["job"], name))
                 st.rerun()
-        elif job["state"] == "finished" and action_column.toggle(
-            "Result", key=f"result {job['job']}"
-        ):
-            result = graph.queue.wait(job["job"])
-            widgets.show_table(
-                result.drop(columns=["run", "firm_a", "firm_b"], errors="ignore").head(1_000)
-            )
-            trainings = widgets.records(result) if job["kind"] == "train" else []
-            for quality in filter(None, map(describe_training, trainings)):
-                st.caption(escape_markdown(quality))
-            widgets.download_buttons(result, f"job-{job['job']}")
-        if job["state"] == "running":
+        elif job["state"] == "finished" and _result_toggle(action_column, job["job"], view):
+            _show_result(graph, job)
+        if job["waiting"]:
+            st.caption(escape_markdown(f"Waiting: {in_page_terms(job['waiting'])}."))
+        elif job["state"] == "running":
             fraction_done = min(job["done"] / job["total"], 1.0) if job["total"] else 0.0
             st.progress(fraction_done, escape_markdown(job["step"] or "Starting"))
         if job["error"]:
             widgets.show_error(job["error"])
+
+
+def _result_toggle(column: DeltaGenerator, job: str, view: JobsView | None) -> bool:
+    """Show the switch that opens a job's result, and return whether it is on."""
+    was_open = bool(view and job in view.results)
+    is_open = column.toggle("Result", was_open, key=f"result {job} {was_open}")
+    # A callback would rerun only the fragment, which keeps the view that it was called with.
+    if view and is_open != was_open:
+        view.go(results=tuple(sorted({*view.results} ^ {job})))
+        st.rerun()
+    return is_open
+
+
+def _show_result(graph: Graph, job: dict[Any, Any]) -> None:
+    result = graph.queue.wait(job["job"])
+    shown = result.drop(columns=["run", "firm_a", "firm_b"], errors="ignore")
+    widgets.show_table(shown.head(RESULT_ROWS_SHOWN))
+    if len(result) > RESULT_ROWS_SHOWN:
+        st.caption(f"The first {RESULT_ROWS_SHOWN:,} of {len(result):,} rows. A download has all.")
+    trainings = widgets.records(result) if job["kind"] == "train" else []
+    for quality in filter(None, map(describe_training, trainings)):
+        st.caption(escape_markdown(quality))
+    widgets.download_buttons(result, f"job-{job['job']}")

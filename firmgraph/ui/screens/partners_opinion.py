@@ -3,6 +3,7 @@
 A local model is asked through the queue, so that only the worker holds it in memory.
 """
 
+import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,7 @@ from firmgraph.domain.spellings import INVALID
 from firmgraph.errors import FirmgraphError, InputError
 from firmgraph.tables.frames import missing_as_none
 from firmgraph.ui import widgets
+from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.text import escape_markdown
 
 MODEL_LABELS = {
@@ -25,6 +27,8 @@ MODEL_LABELS = {
     RERANKER: "the reranker",
     GraphLLM.name: "the graph–language model",
 }
+# The script of a second click may start before that of the first has stopped.
+_queueing = threading.Lock()
 
 
 @dataclass
@@ -83,6 +87,10 @@ def _subject(leads: pd.DataFrame, description: str) -> tuple[str, list[Any]]:
 
 
 def _ask(graph: Graph, opinion: Opinion) -> None:
+    asked: Opinion | None = st.session_state.get("opinion")
+    is_repeated = asked and (asked.subject, asked.model) == (opinion.subject, opinion.model)
+    if asked and is_repeated and not asked.error:
+        return
     _withdraw(graph)
     st.session_state.opinion = opinion
 
@@ -103,8 +111,9 @@ def _advance(graph: Graph, opinion: Opinion, leads: pd.DataFrame, description: s
         with widgets.progress_indicator(f"Asking {MODEL_LABELS[opinion.model]}"):
             opinion.answers = graph.second_opinion(leads, opinion.model, describe=description)
         return
-    if not opinion.job:
-        opinion.job = graph.queue.second_opinion(leads, opinion.model, describe=description)
+    with _queueing:
+        if not opinion.job:
+            opinion.job = graph.queue.second_opinion(leads, opinion.model, describe=description)
     if opinion.job in _open_jobs(graph):
         _show_progress(graph, opinion.job)
     else:
@@ -127,12 +136,7 @@ def _show_progress(graph: Graph, id_: str) -> None:
     if id_ not in jobs:
         st.rerun()
     job = jobs[id_]
-    if job["state"] == "running":
-        step = job["step"] or "starting"
-    elif any(other["state"] == "running" for other in jobs.values()):
-        step = "waiting for the worker to end another job, which the Jobs page shows"
-    else:
-        step = "waiting for a worker"
+    step = in_page_terms(job["waiting"] or "") or job["step"] or "starting"
     fraction_done = min(job["done"] / job["total"], 1.0) if job["total"] else 0.0
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(fraction_done, escape_markdown(f"Second opinion: {step}"))
