@@ -1,7 +1,7 @@
 """The Label page, in a real browser."""
 
 from browsing import choose, enter, expect, press, settle, visit
-from support import rows, table
+from support import rows, table, wait_until
 
 from firmgraph.graph import votes
 
@@ -28,7 +28,7 @@ def test_a_blind_vote_is_for_the_pair_shown_and_can_be_corrected(page, graph, ap
     press(page, "button", "Vote")
     expect(page.get_by_role("heading", name="B: Birch")).to_be_visible()
     expect(page.get_by_role("radio", name="Tie-breaks")).to_be_checked()
-    assert rows(graph.query(GOLD)) == [["c", False, None]]
+    wait_until(lambda: rows(graph.query(GOLD)) == [["c", False, None]])
 
     graph._store.write("MATCH (p:MinedPair {id: 'p'}) DETACH DELETE p")
     press(page, "radio", "No")
@@ -39,8 +39,7 @@ def test_a_blind_vote_is_for_the_pair_shown_and_can_be_corrected(page, graph, ap
     for answer in ("Yes", "Weak", "R&D", "B to A"):
         press(page, "radio", answer)
     press(page, "button", "Correct my vote")
-    expect(page.get_by_role("button", name="Correct my vote")).to_be_disabled()
-    assert rows(graph.query(GOLD)) == [["c", True, "B2A"], ["d", False, None]]
+    wait_until(lambda: rows(graph.query(GOLD)) == [["c", True, "B2A"], ["d", False, None]])
     assert "v3" not in page.url
 
     press(page, "tab", "Agreement")

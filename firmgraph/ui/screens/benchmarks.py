@@ -11,7 +11,7 @@ from firmgraph.api import Graph
 from firmgraph.api.leaderboard import COLLABORATION_METRICS, METRICS, format_with_intervals
 from firmgraph.domain.relations import Relation
 from firmgraph.ui import benchmark_form, published_figures, widgets
-from firmgraph.ui.text import display_name, escape_markdown, format_time
+from firmgraph.ui.text import counted, display_name, escape_markdown, format_time
 from firmgraph.ui.view_state import View
 
 HEADLINE_METRICS = [
@@ -227,6 +227,8 @@ def _describe_method(run: dict[Any, Any]) -> str:
         )
         if settings.get("training_links") is not None:
             measured += f" The models saw only {settings['training_links']:,} links."
+    if settings.get("limit") and run["relation"] != Relation.COLLABORATION:
+        measured += f" The run was limited to {counted(settings['limit'], 'firm')}."
     names = "kept" if settings["keep_names"] else "masked"
     llm = f" The LLM was {escape_markdown(settings['llm'])}." if "llm" in settings else ""
     return f"{measured} Firm names were {names}.{llm} In brackets: the 95% bootstrap interval."

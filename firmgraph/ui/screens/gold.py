@@ -174,7 +174,10 @@ def _show_pair_list(view: GoldView, answers: pd.DataFrame) -> int:
         view.go(pair=pairs[rows[0]] if rows else ())
 
     columns = {"name_a": "A", "name_b": "B", "error": "outcome", f"gold_{view.field}": "gold"}
-    table = answers[[*columns, view.field, "probability"]].rename(columns=columns)
+    columns[view.field] = "answer"
+    # The probability is that of a "yes", so says nothing of another field.
+    shown = [*columns, "probability"] if view.field == "answer" else list(columns)
+    table = answers[shown].rename(columns=columns)
     widgets.show_table(table, height=280, on_select=select, selection_mode="single-row", key=key)
     widgets.download_buttons(answers.drop(columns="judge"), "predictions-against-gold")
     return selected[0] if selected else 0
