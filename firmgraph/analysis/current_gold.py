@@ -26,7 +26,7 @@ def with_current_gold(
     Unless the run's gold `is_annotated`, its "no" was a sampled pair with no link, so still holds.
     """
     pairs = list(zip(answers["firm_a"], answers["firm_b"], strict=True))
-    stored = answers.reindex(columns=GOLD).fillna("").itertuples(index=False, name=None)
+    stored = answers.reindex(columns=GOLD, fill_value="").fillna("").itertuples(index=False, name=None)
     if relation.spec.typed:
         today = _labels(store, with_links=not is_annotated)
     else:

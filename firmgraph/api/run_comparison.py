@@ -41,7 +41,7 @@ def compare(
     table = both[_KEYS].assign(
         this_run=both["value"],
         other_run=both["value_other"],
-        change=both["value"] - both["value_other"],
+        change=(both["value"] - both["value_other"]).round(6),
         intervals_apart=(both["low"] > both["high_other"]) | (both["high"] < both["low_other"]),
     )
     table.attrs["differences"] = [
