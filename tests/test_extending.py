@@ -16,7 +16,7 @@ USE_LICENSING = """
 import json, pandas as pd, firmgraph
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
-from firmgraph.ui.neighbourhood import DisplayOptions, neighbourhood_picture
+from firmgraph.pictures.neighbourhood import DisplayOptions, neighbourhood_picture
 
 graph = firmgraph.connect()
 graph.ingest("erp.csv")

@@ -9,8 +9,8 @@ from firmgraph.domain.kinds import Kind
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.reading import read_sources
+from firmgraph.pictures.neighbourhood import DisplayOptions, neighbourhood_picture
 from firmgraph.pipeline.state import State
-from firmgraph.ui.neighbourhood import DisplayOptions, neighbourhood_picture
 
 OWNERSHIP = Kind.of(Relation.OWNERSHIP)
 

@@ -1,90 +1,20 @@
-"""A picture of firms and links: on a page, or as one file that needs no network."""
+"""A picture on a page, where it reports clicks."""
 
-import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from functools import cache
-from html import escape
-from importlib.resources import files
-from itertools import cycle
 from typing import Any
 
 import streamlit as st
-from pyvis.network import Network
-from wcwidth import clip, width
 
-from firmgraph.domain.evidence import FILING_SOURCES
-from firmgraph.domain.relations import Role
+from firmgraph.pictures import offline
+from firmgraph.pictures.picture import COLOURS, GREY, Picture, truncate
 
-# In character cells, of which a Chinese character takes two.
-LABEL_WIDTH = 21
-GREY = "#64748b"
-PALETTE = ("#2f6fde", "#12835d", "#c9551f", "#8553c9", "#9a6b00", "#b83280", "#0e7490")
-COLOURS: dict[str, str] = {role.value: colour for role, colour in zip(Role, cycle(PALETTE))}
-_FILING_LEGEND = ("Read from a filing", GREY, "dotted")
-_PAGE_TEMPLATE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>
-<meta http-equiv="Content-Security-Policy" content="default-src 'none';
-  script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
-<style>body {{ --st-text-color: #1f2937; --st-background-color: #fff; --st-font: sans-serif;
---st-secondary-background-color: #f1f5f9; --st-border-color: #cbd5e1; font-family: sans-serif;
-margin: 2rem }} {css}</style><h1>{title}</h1>{html}<script>{library}</script>
-<script>{script}
-draw(document.querySelector(".canvas"), {data}, () => {{}});</script></html>"""
+__all__ = ["COLOURS", "GREY", "Picture", "show", "truncate"]
+
 _COMPONENT_SCRIPT = """
 export default ({ data, parentElement, setTriggerValue }) => {
   draw(parentElement.querySelector(".canvas"), data, (picked) => setTriggerValue("pick", picked));
 };"""
-
-
-@dataclass
-class Picture:
-    """The nodes, edges and legend that canvas.js draws."""
-
-    label: str
-    # The text, colour and line style of each entry.
-    legend: list[tuple[str, str, str]]
-    # Whether a force-directed layout places the nodes, instead of their own x and y.
-    force_layout: bool = False
-    network: Network = field(default_factory=lambda: Network(directed=True))
-
-    def add_node(self, id_: str, label: str, colour: str, kind: str, **attributes: Any) -> None:
-        """Add a node. A click on it passes its `pick` attribute to the `on_pick` callback."""
-        shape = "text" if kind in ("heading", "more") else "box"
-        self.network.add_node(id_, label or " ", shape, colour, kind=kind, **attributes)
-
-    def add_edge(
-        self, start: str, end: str, colour: str, read_from: str | None = None, **attributes: Any
-    ) -> None:
-        """Add an edge. One that was read from a filing is dotted, which the legend then says."""
-        if read_from in FILING_SOURCES:
-            attributes |= {"dashes": [1, 6], "width": 2.5}
-            if _FILING_LEGEND not in self.legend:
-                self.legend = [*self.legend, _FILING_LEGEND]
-        index = len(self.network.edges)
-        self.network.add_edge(start, end, id=f"edge {index}", color=colour, **attributes)
-
-    def data(self) -> dict[str, Any]:
-        """The argument of `draw` in canvas.js."""
-        nodes = self.network.nodes
-        xs = [node.get("x", 0) for node in nodes]
-        ys = [node.get("y", 0) for node in nodes]
-        x_span = max(xs) - min(xs)
-        y_span = max(ys) - min(ys)
-        canvas_width = 900 if self.force_layout else max(x_span + 200, 900)
-        canvas_height = 600 if self.force_layout else max(y_span + 70, 260)
-        return {
-            "nodes": nodes,
-            "edges": self.network.edges,
-            "legend": self.legend,
-            "label": self.label,
-            "free": self.force_layout,
-            "width": canvas_width,
-            "height": canvas_height,
-            # Whether it is too large to read at once, and so can be panned and zoomed.
-            "roomy": self.force_layout or canvas_width > 1_000,
-            # The highest zoom level when the picture is fitted to the page.
-            "largest": 1.2,
-        }
 
 
 def show(
@@ -98,39 +28,8 @@ def show(
     )
 
 
-def as_html(picture: Picture) -> str:
-    """The picture as a standalone HTML page."""
-    # Escaped so that a "</script>" in the data cannot end the script.
-    data = json.dumps(picture.data()).replace("<", "\\u003c")
-    return _PAGE_TEMPLATE.format(title=escape(picture.label), data=data, **_sources())
-
-
-def truncate(name: str, max_width: int = LABEL_WIDTH) -> str:
-    """The name on one line, cut with an ellipsis if it is wider than `max_width` cells."""
-    name = " ".join(name.split())
-    if 0 <= width(name) <= max_width:
-        return name
-    return f"{clip(name, 0, max_width - 1).rstrip()}…"
-
-
 @cache
 def _component_sources() -> dict[str, Any]:
-    sources = _sources()
+    sources = offline.sources()
     script = "\n".join([sources["library"], sources["script"], _COMPONENT_SCRIPT])
     return {"html": sources["html"], "css": sources["css"], "js": script}
-
-
-@cache
-def _sources() -> dict[str, str]:
-    """The HTML, CSS and JavaScript that draw a picture.
-
-    pyvis's own page needs a CDN and reports no clicks, so only its vis.js library is used.
-    """
-    vis_folder = files("pyvis") / "lib" / "vis-9.1.2"
-    ui_folder = files("firmgraph.ui")
-    return {
-        "html": '<div class="canvas" role="img"></div><div class="legend"></div>',
-        "css": (ui_folder / "canvas.css").read_text("utf-8"),
-        "library": (vis_folder / "vis-network.min.js").read_text("utf-8"),
-        "script": (ui_folder / "canvas.js").read_text("utf-8"),
-    }

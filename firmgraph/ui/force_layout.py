@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from firmgraph.api import Graph
 from firmgraph.domain.relations import Relation
-from firmgraph.ui.canvas import COLOURS, GREY, Picture, truncate
+from firmgraph.pictures.picture import COLOURS, GREY, Picture, truncate
 
 MAX_FIRMS = 60
 RELATION_COLOURS = {relation: COLOURS[relation.roles[0]] for relation in Relation}

@@ -12,8 +12,9 @@ from firmgraph.api import Graph
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import DEFAULT_MODELS, Role
 from firmgraph.errors import InputError
+from firmgraph.pictures.neighbourhood import KNOWN_PER_ROLE, DisplayOptions, neighbourhood_picture
+from firmgraph.pictures.offline import as_html
 from firmgraph.ui import canvas, widgets
-from firmgraph.ui.neighbourhood import KNOWN_PER_ROLE, DisplayOptions, neighbourhood_picture
 from firmgraph.ui.screens.explore_details import show_details
 from firmgraph.ui.text import escape_markdown
 
@@ -59,7 +60,7 @@ def show(graph: Graph) -> None:
     picture = neighbourhood_picture(firm, display, fetch_links)
     download_slot.download_button(
         "HTML",
-        partial(canvas.as_html, picture),
+        partial(as_html, picture),
         "neighbourhood.html",
         "text/html",
         icon=":material/download:",

@@ -13,13 +13,13 @@ import pandas as pd
 
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
-from firmgraph.ui.canvas import COLOURS, GREY, LABEL_WIDTH, Picture, truncate
-from firmgraph.ui.text import (
+from firmgraph.domain.wording import (
     describe_chance,
     describe_partnership,
     describe_source,
     format_probability,
 )
+from firmgraph.pictures.picture import COLOURS, GREY, LABEL_WIDTH, Picture, truncate
 
 CENTRE = "centre"
 # Distances in pixels, with the central firm at (0, 0).
@@ -76,6 +76,15 @@ class Branch(NamedTuple):
     def node(self) -> str:
         """The id of the neighbour's node."""
         return f"{self.link['role']} {self.link['neighbour']}"
+
+
+def firm_picture(query: Callable[..., pd.DataFrame], firm: Firm, as_of: str = "today") -> Picture:
+    """A firm's first tier. `query` runs a named query, as `Graph.query` does."""
+    model = "default" if as_of == "today" else "none"
+    display = DisplayOptions(list(Role), 1, False, set(), {})
+    return neighbourhood_picture(
+        firm, display, lambda id_: query("neighbourhood", firm=id_, as_of=as_of, model=model)
+    )
 
 
 def neighbourhood_picture(

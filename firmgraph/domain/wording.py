@@ -1,0 +1,77 @@
+"""Our own values in words, for the explorer and for the files that show a picture."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from firmgraph.domain.evidence import SOURCES
+from firmgraph.domain.relations import Relation
+
+# A graph counts as sparse where a random pair's probability is below this.
+SPARSE_BASE_RATE = 0.01
+DISPLAY_NAMES = {
+    "rnd": "R&D",
+    "A2B": "A to B",
+    "B2A": "B to A",
+    "Bidirectional": "Both",
+    "en": "English",
+    "zh": "Chinese",
+    "dmy": "Day first",
+    "mdy": "Month first",
+    "firm_a": "Firm A",
+    "firm_b": "Firm B",
+}
+
+
+def format_probability(probability: float) -> str:
+    """A probability as a percentage, but never 0% or 100%, since no prediction is certain."""
+    if probability < 0.01:
+        return "<1%"
+    if probability > 0.99:
+        return ">99%"
+    return f"{probability:.0%}"
+
+
+def describe_chance(lead: Mapping[Any, Any]) -> str:
+    """A lead's probability and, where a sparse graph makes every probability small, its lift."""
+    probability, lift = lead["probability"], lead["lift"]
+    text = format_probability(probability)
+    if not lift or probability / lift >= SPARSE_BASE_RATE:
+        return text
+    return f"{text}, {lift:,.{0 if lift >= 10 else 1}f}× a random pair"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def describe_source(link: Mapping[Any, Any]) -> str:
+    """Where a link was read from, if none of the user's own files states it. Otherwise empty."""
+    return f"Read from {SOURCES[link['read_from']]}" if link["read_from"] in SOURCES else ""
+
+
+def describe_partnership(link: Mapping[Any, Any], firm_name: str) -> str:
+    """A partnership's type and direction, from a row of a named query. Empty for other links."""
+    providers = {"firm": firm_name, "other": link["name"]}
+    direction = describe_direction(providers.get(link["provider"]), link["provider"] == "both")
+    return ", ".join(filter(None, [display_name(link["type"]), direction]))
+
+
+def describe_direction(provider: str | None, mutual: bool) -> str:
+    """A partnership's direction in words. Empty where it is unknown."""
+    if mutual:
+        return "both provide"
+    return f"{provider} provides" if provider else ""
+
+
+def relation_verb(relation: Relation) -> str:
+    """What the first firm of a link does to the second, in the explorer's words."""
+    return "works with" if relation is Relation.COLLABORATION else relation.spec.verbs[0]
+
+
+def display_name(name: str) -> str:
+    """One of our own names, such as `f1_inductive`, as words."""
+    if name in DISPLAY_NAMES:
+        return DISPLAY_NAMES[name]
+    words = re.sub("[_.]", " ", name).capitalize()
+    return re.sub(r"(?i)\b(f1|auc|mrr|mcc)\b", lambda acronym: acronym[0].upper(), words)

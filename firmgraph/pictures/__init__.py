@@ -1,0 +1,1 @@
+"""Pictures of firms and their links, for the explorer and for files. They need no Streamlit."""
