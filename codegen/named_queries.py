@@ -28,32 +28,43 @@ QUERIES = CYPHER / "queries"
 
 
 def by_role(
-    name: str, link: str, firm: str, relations: Iterable[Relation], word: Callable[[Role], str]
+    name: str, first: str, firm: str, relations: Iterable[Relation], word: Callable[[Role], str]
 ) -> str:
-    """The expression for a word that depends on what the link's other end is to `firm`."""
+    """The expression for a word that depends on what a link's other end is to `firm`.
+
+    `first` is the expression for the link's first firm.
+    """
     lines = [f"CASE {name}"]
     for relation in relations:
         value = cypher.cypher_text(word(relation.forward))
         if not relation.symmetric:
             backward = word(relation.forward.opposite)
             other = cypher.cypher_text(backward)
-            value = f"CASE startNode({link}) WHEN {firm} THEN {value} ELSE {other} END"
+            value = f"CASE {first} WHEN {firm} THEN {value} ELSE {other} END"
         lines.append(f"  WHEN '{relation}' THEN {value}")
     return "\n".join([*lines, "END"])
 
 
 def known_role(link: str, firm: str) -> str:
-    return by_role(cypher.relation_name(link), link, firm, Relation, str)
+    return by_role(cypher.relation_name(link), f"startNode({link})", firm, Relation, str)
 
 
 def predicted_role(link: str, firm: str) -> str:
-    return by_role(f"{link}.relation", link, firm, PREDICTED_RELATIONS, str)
+    return by_role(f"{link}.relation", f"startNode({link})", firm, PREDICTED_RELATIONS, str)
+
+
+def decided_role(decision: str, firm: str) -> str:
+    return by_role(f"{decision}.kind", f"{decision}.firm_a", f"{firm}.id", PREDICTED_RELATIONS, str)
 
 
 def known_verb(link: str, firm: str) -> str:
     """What `firm` does to the link's other end, such as "buys from"."""
     return by_role(
-        cypher.relation_name(link), link, firm, Relation, lambda role: role.opposite.verb
+        cypher.relation_name(link),
+        f"startNode({link})",
+        firm,
+        Relation,
+        lambda role: role.opposite.verb,
     )
 
 
@@ -86,11 +97,15 @@ def is_weak(prediction: str) -> str:
 
 
 def is_rejected(prediction: str, firm: str, other: str) -> str:
-    """The condition that an analyst has rejected a prediction between these two firms."""
+    return is_decided(prediction, firm, other, ", accepted: false")
+
+
+def is_decided(prediction: str, firm: str, other: str, properties: str = "") -> str:
+    """The condition that an analyst has decided on a prediction between these two firms."""
     symmetric = cypher.is_symmetric(f"{prediction}.relation")
     return (
         "EXISTS {\n"
-        f"  MATCH (d:Decision {{kind: {prediction}.relation, accepted: false}})\n"
+        f"  MATCH (d:Decision {{kind: {prediction}.relation{properties}}})\n"
         f"  WHERE d.firm_a IN [{firm}.id, {other}.id] AND d.firm_b IN [{firm}.id, {other}.id]\n"
         f"    AND ({symmetric} OR d.firm_a = startNode({prediction}).id)\n"
         "}"
@@ -99,6 +114,7 @@ def is_rejected(prediction: str, firm: str, other: str) -> str:
 
 FUNCTIONS = [
     cypher.arrow,
+    cypher.cypher_list,
     cypher.cypher_map,
     cypher.holds_on,
     cypher.quantity_on,
@@ -106,7 +122,10 @@ FUNCTIONS = [
     cypher.is_known_today,
     cypher.is_published,
     cypher.is_stale,
+    cypher.is_symmetric,
+    decided_role,
     is_chosen_model,
+    is_decided,
     is_rejected,
     is_weak,
     known_role,
@@ -116,6 +135,7 @@ FUNCTIONS = [
     provider,
 ]
 CONSTANTS = {
+    "DIRECTED_TYPES": "|".join(r.spec.edge_type for r in Relation if not r.symmetric),
     "FLIPPED": FLIPPED,
     "KNOWN_TYPES": cypher.KNOWN_TYPES,
     "LAST_CHANGE": cypher.LAST_CHANGE,
@@ -123,6 +143,7 @@ CONSTANTS = {
     "PAIR_DIRECTIONS": PAIR_DIRECTIONS,
     "PREDICTED_RELATIONS": PREDICTED_RELATIONS,
     "PREDICTED_ROLES": PREDICTED_ROLES,
+    "ROLES": list(Role),
     "SHARES": list(dict.fromkeys(name for relation in Relation for name in relation.spec.shares)),
 }
 

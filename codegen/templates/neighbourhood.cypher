@@ -2,6 +2,8 @@
 // `role` is what the neighbour is to the firm. Known links come first, best-connected neighbours first.
 // `stale` marks a prediction from before the latest import, correction or undo.
 // `read_from` names the source of a known link that none of the user's own files states.
+// `decision` marks an accepted lead. It comes first, and has no probability if none is stored. A past date has no leads.
+// `matches` is false for a neighbour that fails the filters, and is kept because it leads to a firm that passes them.
 // :param firm <firm>
 // :param limit = 25             rows for each role, known and predicted apart
 // :param model = "default"     ranker for supply and competitors, and typed for partners
@@ -9,6 +11,15 @@
 // :param industry = ""         only neighbours of this industry
 // :param country = ""
 // :param as_of = "today" <date>
+// :param role = "all" <all|{{ ROLES | join("|") }}>
+// :param tiers = 1             2 or 3 to keep neighbours through which a firm of that industry and country is reached
+{%- macro passes(firm) -%}
+(($industry = '' OR {{ firm }}.industry = $industry) AND ($country = '' OR {{ firm }}.country = $country))
+{%- endmacro %}
+{%- macro leads_on(link, firm) -%}
+type({{ link }}) = type(link) AND (startNode({{ link }}) = {{ firm }}) = (startNode(link) = f)
+  AND {{ holds_on(link, "$as_of") | indent(2) }}
+{%- endmacro %}
 WITH {{ LAST_CHANGE }} AS last_change
 MATCH (f:Firm {id: $firm})
 CALL (f) {
@@ -16,7 +27,7 @@ CALL (f) {
   WHERE {{ holds_on("link", "$as_of") | indent(2) }}
   RETURN other, 'known' AS status, link,
     {{ known_role("link", "f") | indent(4) }} AS role,
-    COUNT { (other)-[:SUPPLIES]-() } AS weight, null AS own_rank
+    COUNT { (other)-[:SUPPLIES]-() } AS weight, null AS own_rank, null AS decision
   UNION
   MATCH (f)-[p:PREDICTED]-(other:Firm)
   WITH *, {{ own_rank("p", "f") }} AS own_rank
@@ -24,24 +35,55 @@ CALL (f) {
   WHERE coalesce(own_rank > 0, true) AND p.probability >= $min_probability
     AND {{ is_chosen_model("p.model") }}
     AND {{ is_published("p") }}
-    AND NOT {{ is_rejected("p", "f", "other") | indent(4) }}
+    AND NOT {{ is_decided("p", "f", "other") | indent(4) }}
   WITH *, startNode(p) AS a, endNode(p) AS b
   // A prediction that has since become a known link is shown as known.
   WHERE NOT {{ is_known_today("p.relation", "a", "b", PREDICTED_RELATIONS) | indent(2) }}
   RETURN other, 'predicted' AS status, p AS link,
     {{ predicted_role("p", "f") | indent(4) }} AS role,
-    p.probability AS weight, own_rank
+    p.probability AS weight, own_rank, null AS decision
+  UNION
+  // An accepted lead outlives its prediction. An accepted review made an import, and is no lead.
+  MATCH (d:Decision {accepted: true})
+  WHERE $model <> 'none' AND f.id IN [d.firm_a, d.firm_b] AND d.import IS NULL
+    AND d.kind IN {{ cypher_list(PREDICTED_RELATIONS) }}
+  MATCH (a:Firm {id: d.firm_a}), (b:Firm {id: d.firm_b})
+  WHERE NOT {{ is_known_today("d.kind", "a", "b", PREDICTED_RELATIONS) | indent(2) }}
+  WITH *, head(COLLECT {
+    MATCH (a)-[p:PREDICTED {relation: d.kind}]-(b)
+    WHERE ({{ is_symmetric("d.kind") }} OR startNode(p) = a)
+      AND {{ is_chosen_model("p.model") }}
+      AND {{ is_published("p") }}
+    RETURN p ORDER BY p.probability DESC
+  }) AS p
+  WHERE coalesce(p.probability, 0) >= $min_probability
+  RETURN CASE a WHEN f THEN b ELSE a END AS other, 'predicted' AS status, p AS link,
+    {{ decided_role("d", "f") | indent(4) }} AS role,
+    coalesce(p.probability, 0) AS weight, 0 AS own_rank, d AS decision
 }
-WITH * WHERE ($industry = '' OR other.industry = $industry) AND ($country = '' OR other.country = $country)
-WITH * ORDER BY own_rank, weight DESC, other.id
-WITH last_change, f, status, role, collect({other: other, link: link}) AS found
-ORDER BY status, role
+WITH *, coalesce({{ passes("other") }}, false) AS matches
+WHERE $role IN ['all', role] AND (status = 'known' OR date($as_of) >= date({timezone: 'UTC'}))
+  AND CASE WHEN matches THEN true WHEN status <> 'known' OR $tiers < 2 THEN false ELSE EXISTS {
+    MATCH (other)-[to_second:{{ DIRECTED_TYPES }}]-(second:Firm)
+    WHERE second <> f AND {{ leads_on("to_second", "other") | indent(4) }}
+      AND CASE WHEN {{ passes("second") }} THEN true
+      WHEN $tiers < 3 THEN false ELSE EXISTS {
+        MATCH (second)-[to_third:{{ DIRECTED_TYPES }}]-(third:Firm)
+        WHERE third <> f AND {{ passes("third") }}
+          AND {{ leads_on("to_third", "second") | indent(8) }}
+      } END
+  } END
+WITH * ORDER BY own_rank, weight DESC, other.id, link.type
+WITH last_change, f, status, role, matches, collect({other: other, link: link, decision: decision}) AS found
+ORDER BY status, role, matches DESC
 UNWIND found[..$limit] AS row
 RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.other.industry AS industry,
   role, status, row.link.probability AS probability, row.link.lift AS lift,
   CASE role WHEN 'partner' THEN row.link.type END AS type,
   {{ provider("row.link", "f") | indent(2) }} AS provider,
   size(found) AS total, row.link.reason AS reason, row.other.country AS country,
+  matches, CASE WHEN row.decision.accepted THEN 'accepted' END AS decision,
+  row.decision.note AS decision_note, row.decision.author AS decided_by,
   row.link.model AS model, toString(row.link.start) AS start, toString(row.link.end) AS end,
   toString(row.link.last_seen) AS last_seen,
 {%- for share in SHARES %}

@@ -1,272 +1,279 @@
-"""A firm's picture: suppliers left, customers right, competitors above, partners below.
+"""A firm's links, tier by tier: which of them are drawn, and how many are not.
 
-Owners are under the suppliers, and subsidiaries under the customers.
-A firm with two roles is drawn twice, so that every edge can be read without following it.
+The picture, the list and the downloads are all made from one `Neighbourhood`. It is a tree, so a
+firm with two roles or two customers appears twice, and each count belongs to one firm.
 """
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
-from firmgraph.domain.wording import (
-    describe_chance,
-    describe_partnership,
-    describe_source,
-    format_probability,
-)
-from firmgraph.pictures.picture import COLOURS, GREY, LABEL_WIDTH, Picture, truncate
+from firmgraph.domain.wording import distinguishers
 
-CENTRE = "centre"
-# Distances in pixels, with the central firm at (0, 0).
-ROW_HEIGHT = 33
-FIRST_TIER_X = 355
-TIER_SPACING = 235
-SYMMETRIC_ROLE_X = 104
-# Links drawn in the first tier.
-KNOWN_PER_ROLE = 8
-PREDICTED_PER_ROLE = 4
-# Links drawn in the outer tiers, from each node of the tier before.
-KNOWN_PER_NODE = 2
-KNOWN_PER_EXPANDED_NODE = 8
-PREDICTED_PER_EXPANDED_NODE = 2
-# Once an outer tier has this many nodes, only expanded nodes add to it.
-MAX_NODES_PER_TIER = 24
-MAX_TIERS = 4
-# A directed role goes left (-1) or right (1), and a symmetric one above (-1) or below (1).
-SIGNS = {role: -1 if role.candidate_first or role is Role.COMPETITOR else 1 for role in Role}
-LEGEND = [
-    *((role.title(), colour, "solid") for role, colour in COLOURS.items()),
-    ("Predicted: the thicker, the likelier", GREY, "dashed"),
-]
-
-# A row of the named query `neighbourhood`.
+# Runs a named query, as `Graph.query` does.
+Query = Callable[..., pd.DataFrame]
+# A row of the named query `neighbourhood`, with "" for a missing value, and `firm_name`.
 Link = dict[Any, Any]
-Node = dict[str, Any]
-Position = tuple[int, int]
+
+
+class Kind(StrEnum):
+    """The parts of a group of links, in the order in which they are drawn."""
+
+    KNOWN = "known"
+    # A known link to a firm that fails the filters, but leads to one that passes them.
+    VIA = "via"
+    PREDICTED = "predicted"
+
+
+NO_MODEL = "none"
+# The links that are drawn at first: of the central firm or an expanded one, and of any other.
+QUOTAS = {Kind.KNOWN: 8, Kind.VIA: 8, Kind.PREDICTED: 4}
+OUTER_QUOTAS = {Kind.KNOWN: 2, Kind.VIA: 2, Kind.PREDICTED: 0}
+# The most links of a kind that a group draws at once. Beyond that, "more" turns the page.
+PAGE = 120
+# The most firms of a role and tier that are followed without being expanded.
+MAX_FOLLOWED = 24
+# The links among which those of an outer tier are chosen, and the fewest that are read.
+SHORT_LIST = 16
+ALL_ROWS = 2**31 - 1
 
 
 @dataclass(frozen=True)
-class DisplayOptions:
-    roles: list[Role]
-    depth: int
-    force_layout: bool
-    # Nodes whose next tier is shown.
-    expanded: set[str]
-    # How many times "more" was clicked, by role.
-    more_clicks: dict[str, int]
-
-    def known_limit(self, role: str) -> int:
-        """How many known links of this role the first tier shows."""
-        return KNOWN_PER_ROLE * (1 + 2 * self.more_clicks.get(role, 0))
-
-
-class Branch(NamedTuple):
-    """A link to draw, from a parent node outwards to one of its neighbours."""
-
-    parent: str
-    parent_name: str
-    link: Link
+class Options:
+    roles: tuple[Role, ...] = tuple(Role)
+    depth: int = 1
+    model: str = "default"
+    min_probability: float = 0.0
+    industry: str = ""
+    country: str = ""
+    as_of: date | None = None
+    # A group's id, once for each time that it was expanded or asked for more.
+    steps: tuple[str, ...] = ()
+    # Whether to read the links that are only counted too, as `Neighbourhood.table` needs.
+    read_all: bool = False
 
     @property
-    def node(self) -> str:
-        """The id of the neighbour's node."""
-        return f"{self.link['role']} {self.link['neighbour']}"
+    def is_past(self) -> bool:
+        return self.as_of is not None and self.as_of < datetime.now(UTC).date()
 
 
-def firm_picture(query: Callable[..., pd.DataFrame], firm: Firm, as_of: str = "today") -> Picture:
-    """A firm's first tier. `query` runs a named query, as `Graph.query` does."""
-    model = "default" if as_of == "today" else "none"
-    display = DisplayOptions(list(Role), 1, False, set(), {})
-    return neighbourhood_picture(
-        firm, display, lambda id_: query("neighbourhood", firm=id_, as_of=as_of, model=model)
-    )
+@dataclass
+class Branch:
+    """A link that is drawn, with the neighbour at its end."""
+
+    id: str
+    link: Link
+    # The neighbour's own links in the same role, if it is followed.
+    onward: "Group | None" = None
+
+    @property
+    def kind(self) -> Kind:
+        return _kind(self.link["status"], self.link["matches"])
 
 
-def neighbourhood_picture(
-    firm: Firm, display: DisplayOptions, fetch_links: Callable[[str], pd.DataFrame]
-) -> Picture:
-    """Lay out a firm's neighbours. `fetch_links` runs the named query `neighbourhood` for an id."""
-    picture = Picture(f"The neighbourhood of {firm.name}", LEGEND, display.force_layout)
-    attributes = {"x": 0, "y": 0, "title": firm.name, "pick": {"firm": firm.id}}
-    picture.add_node(CENTRE, truncate(firm.name), "#475569", CENTRE, **attributes)
-    links = fetch_links(firm.id)
-    nodes_by_side: defaultdict[tuple[bool, int], list[Node]] = defaultdict(list)
-    for role in display.roles:
-        first_index = len(picture.network.nodes)
-        first_tier = _top_links(links, role, display.known_limit(role), PREDICTED_PER_ROLE)
-        if not first_tier:
-            continue
-        branches = [Branch(CENTRE, firm.name, link) for link in first_tier]
-        positions = _positions(role, 1, len(branches))
-        _add_branches(picture, role, branches, positions)
-        if not display.force_layout:
-            _add_captions(picture, role, branches, positions)
-        if not role.relation.symmetric:
-            for tier in range(2, MAX_TIERS + 1):
-                branches = _add_tier(picture, display, role, tier, branches, fetch_links, firm.id)
-        role_nodes = picture.network.nodes[first_index:]
-        side_nodes = nodes_by_side[role.relation.symmetric, SIGNS[role]]
-        _move_below(role_nodes, side_nodes)
-        side_nodes.extend(role_nodes)
-    return picture
+@dataclass
+class Group:
+    """One firm's links in one role. Its id is the role in tier 1, and else that firm's branch's."""
+
+    id: str
+    role: Role
+    tier: int
+    links: pd.DataFrame
+    branches: list[Branch] = field(default_factory=list)
+    totals: Counter[Kind] = field(default_factory=Counter)
+    # The links that come after those drawn, and how many are on earlier pages.
+    more: Counter[Kind] = field(default_factory=Counter)
+    earlier: int = 0
 
 
-def _move_below(nodes: list[Node], others: list[Node]) -> None:
-    """Shift the nodes to below the others, for two roles that share a side of the picture."""
-    if others:
-        shift = (
-            max(node["y"] for node in others) + 2 * ROW_HEIGHT - min(node["y"] for node in nodes)
-        )
-        for node in nodes:
-            node["y"] += shift
+@dataclass
+class Neighbourhood:
+    firm: Firm
+    options: Options
+    first_tier: list[Group]
+    # How many firms are drawn, but not followed to the depth that was asked for.
+    unfollowed: int = 0
 
+    def groups(self) -> Iterator[Group]:
+        """Every group, tier by tier."""
+        tier = self.first_tier
+        while tier:
+            yield from tier
+            tier = [branch.onward for group in tier for branch in group.branches if branch.onward]
 
-def _top_links(links: pd.DataFrame, role: Role, max_known: int, max_predicted: int) -> list[Link]:
-    """The first known and the first predicted links of a role, one for each neighbour."""
-    drawn = links[links["weak"].ne(True)]
-    role_links = drawn[drawn["role"] == role].drop_duplicates("neighbour")
-    is_known = role_links["status"] == "known"
-    known = role_links[is_known].head(max_known)
-    predicted = role_links[~is_known].head(max_predicted)
-    return pd.concat([known, predicted]).astype(object).fillna("").to_dict("records")
+    @cached_property
+    def branches(self) -> dict[str, Branch]:
+        return {branch.id: branch for group in self.groups() for branch in group.branches}
 
+    @cached_property
+    def distinguishers(self) -> dict[str, str]:
+        """The country or the id of each drawn firm that shares its name with another, by id."""
+        links = (branch.link for branch in self.branches.values())
+        firms = [(link["neighbour"], link["name"], link["country"]) for link in links]
+        return distinguishers([(self.firm.id, self.firm.name, self.firm.country), *firms])
 
-def _add_tier(
-    picture: Picture,
-    display: DisplayOptions,
-    role: Role,
-    tier: int,
-    previous_tier: list[Branch],
-    fetch_links: Callable[[str], pd.DataFrame],
-    centre_id: str,
-) -> list[Branch]:
-    """Draw an outer tier of a directed role, and return one branch for each of its nodes."""
-    branches_by_node: defaultdict[str, list[Branch]] = defaultdict(list)
-    for parent in previous_tier:
-        # A predicted link is followed only if its node was expanded.
-        if parent.node in display.expanded:
-            max_known, max_predicted = KNOWN_PER_EXPANDED_NODE, PREDICTED_PER_EXPANDED_NODE
-        elif (
-            tier <= display.depth
-            and parent.link["status"] == "known"
-            and len(branches_by_node) < MAX_NODES_PER_TIER
-        ):
-            max_known, max_predicted = KNOWN_PER_NODE, 0
+    def table(self) -> pd.DataFrame:
+        """Each link that is drawn or counted, once, with its lowest `tier` and `drawn`."""
+        if not self.first_tier:
+            return pd.DataFrame(columns=["tier", "drawn"])
+        links = pd.concat(group.links.assign(tier=group.tier) for group in self.groups())
+        # A firm that appears twice has the same links in both places.
+        identity = ["firm", "role", "status", "neighbour", "ordinal"]
+        links = links.reset_index(drop=True)
+        links["drawn"] = links.groupby(identity)["drawn"].transform("any")
+        links = links.drop_duplicates(identity).drop(columns=["total", "ordinal"])
+        first = ["tier", "firm_name", "role", "name", "status", "probability", "decision", "drawn"]
+        return links[[*first, *links.columns.drop(first)]].reset_index(drop=True)
+
+    def notes(self) -> list[str]:
+        """Sentences on all that the options leave out."""
+        options = self.options
+        notes = []
+        if options.as_of:
+            notes.append(f"These are the links that hold on {options.as_of}.")
+        if options.is_past:
+            notes.append("A past date shows no predictions.")
+        elif options.model == NO_MODEL:
+            notes.append("Predictions are turned off.")
         else:
+            if options.model != Options.model:
+                notes.append(f"The predictions are from {options.model}.")
+            if options.min_probability:
+                notes.append(f"Predictions below {options.min_probability:.0%} are left out.")
+        if set(options.roles) != set(Role):
+            roles = ", ".join(role.plural for role in options.roles) or "none"
+            notes.append(f"Relations: {roles}.")
+        for name in ("industry", "country"):
+            if value := getattr(options, name):
+                notes.append(f"{name.title()}: {value}.")
+        if options.depth > 1:
+            notes.append("Each tier follows the known links that are drawn in the tier before.")
+        if self.unfollowed:
+            notes.append(
+                f"Only the first {MAX_FOLLOWED} firms of a column are followed, which leaves "
+                f"{self.unfollowed:,} for you to expand."
+            )
+        return notes
+
+
+def read_neighbourhood(query: Query, firm: Firm, options: Options) -> Neighbourhood:
+    return _Reader(query, options).read(firm)
+
+
+class _Reader:
+    def __init__(self, query: Query, options: Options) -> None:
+        self.query = query
+        self.options = options
+        self.steps = Counter(options.steps)
+
+    def read(self, firm: Firm) -> Neighbourhood:
+        most_steps = max(self.steps[role] for role in Role)
+        links = self._links(firm.id, firm.name, "all", 1, most_steps)
+        first_tier = [
+            _group(role, role, 1, links[links["role"] == role], self.steps[role])
+            for role in Role
+            if role in self.options.roles
+        ]
+        unfollowed = sum(
+            self._follow(group, firm.id) for group in first_tier if not group.role.relation.symmetric
+        )
+        return Neighbourhood(firm, self.options, first_tier, unfollowed)
+
+    def _follow(self, first: Group, centre: str) -> int:
+        """Add a role's outer tiers, and return how many firms there was no room to follow."""
+        role, branches, tier = first.role, first.branches, 2
+        seen, unfollowed = {centre}, 0
+        while branches:
+            seen |= {branch.link["neighbour"] for branch in branches}
+            # A prediction is followed only if it was expanded.
+            due = [b.id for b in branches if b.kind != Kind.PREDICTED and tier <= self.options.depth]
+            unfollowed += sum(not self.steps[id_] for id_ in due[MAX_FOLLOWED:])
+            for branch in branches:
+                level = self.steps[branch.id] - 1
+                if level >= 0 or branch.id in due[:MAX_FOLLOWED]:
+                    link = branch.link
+                    links = self._links(link["neighbour"], link["name"], role, tier, level)
+                    if level < 0:
+                        # With room for two, a firm that no nearer tier has tells the most.
+                        later = links["neighbour"].isin(seen) | (links["place"] >= SHORT_LIST)
+                        links = pd.concat([links[~later], links[later]])
+                    branch.onward = _group(branch.id, role, tier, links, level)
+            branches = [child for b in branches if b.onward for child in b.onward.branches]
+            tier += 1
+        return unfollowed
+
+    def _links(self, firm: str, name: str, role: str, tier: int, level: int) -> pd.DataFrame:
+        options = self.options
+        needed = SHORT_LIST + _stop(max(QUOTAS.values()), level)
+        links = self.query(
+            "neighbourhood",
+            firm=firm,
+            role=role,
+            limit=ALL_ROWS if options.read_all else needed,
+            tiers=max(options.depth - tier + 1, 1),
+            model=options.model,
+            min_probability=options.min_probability,
+            industry=options.industry,
+            country=options.country,
+            as_of=str(options.as_of or "today"),
+            max_rows=ALL_ROWS - 1,
+        )
+        return links.assign(
+            firm_name=name,
+            place=_ordinals(links, ["role", "status", "matches"]),
+            # Two firms can have several partnerships.
+            ordinal=_ordinals(links, ["role", "neighbour"]),
+        )
+
+
+def _group(id_: str, role: Role, tier: int, links: pd.DataFrame, level: int) -> Group:
+    """Choose the links to draw. `level` counts the clicks on "more", and is -1 if not expanded."""
+    group = Group(id_, role, tier, links)
+    rows = links.astype(object).where(links.notna(), "").to_dict("index")
+    drawn = []
+    for kind in Kind:
+        found = [i for i, row in rows.items() if _kind(row["status"], row["matches"]) is kind]
+        if not found:
             continue
-        links = fetch_links(parent.link["neighbour"])
-        node_ids = f"{role} " + links["neighbour"].astype(str)
-        new_links = links[~node_ids.isin(picture.network.node_ids)]
-        new_links = new_links[new_links["neighbour"] != centre_id]
-        for link in _top_links(new_links, role, max_known, max_predicted):
-            branch = Branch(parent.node, parent.link["name"], link)
-            branches_by_node[branch.node].append(branch)
-
-    positions = _positions(role, tier, len(branches_by_node))
-    position_by_node = dict(zip(branches_by_node, positions, strict=True))
-    branches = [branch for group in branches_by_node.values() for branch in group]
-    _add_branches(picture, role, branches, [position_by_node[branch.node] for branch in branches])
-    return [group[0] for group in branches_by_node.values()]
-
-
-def _positions(role: Role, tier: int, count: int) -> list[Position]:
-    """Where a tier's nodes go: in rows of two for a symmetric role, or else in a centred column."""
-    sign = SIGNS[role]
-    if role.relation.symmetric:
-        column_xs = (-SYMMETRIC_ROLE_X, SYMMETRIC_ROLE_X)
-        return [(column_xs[i % 2], sign * ROW_HEIGHT * (i // 2 + 3)) for i in range(count)]
-    x = sign * (FIRST_TIER_X + TIER_SPACING * (tier - 1))
-    return [(x, (2 * i + 1 - count) * ROW_HEIGHT // 2) for i in range(count)]
+        total = group.totals[kind] = rows[found[0]]["total"]
+        stop = _stop(QUOTAS[kind], level) if level >= 0 else OUTER_QUOTAS[kind]
+        # Accepted leads come first, and take no place from the others.
+        stop = min(stop + sum(bool(rows[i]["decision"]) for i in found[:SHORT_LIST]), total)
+        start = max(stop - PAGE, 0)
+        # A weak prediction has no evidence, so it waits for a click on "more".
+        chosen = [
+            i for i in found[start:stop] if level > 0 or rows[i]["decision"] or not rows[i]["weak"]
+        ]
+        group.earlier += start
+        group.more[kind] = total - start - len(chosen)
+        drawn += chosen
+    prefix = f"{role} " if tier == 1 else f"{id_} > "
+    for link in map(rows.__getitem__, drawn):
+        suffix = f" #{link['ordinal'] + 1}" if link["ordinal"] else ""
+        group.branches.append(Branch(f"{prefix}{link['neighbour']}{suffix}", link))
+    group.links = links.sort_index().drop(columns="place").assign(drawn=lambda t: t.index.isin(drawn))
+    return group
 
 
-def _add_branches(
-    picture: Picture, role: Role, branches: list[Branch], positions: list[Position]
-) -> None:
-    """Draw each branch's node and edge. A predicted edge is dashed, and thicker if likelier."""
-    colour = COLOURS[role]
-    for branch, (x, y) in zip(branches, positions, strict=True):
-        link = branch.link
-        is_predicted = link["status"] == "predicted"
-        if is_predicted:
-            name = truncate(link["name"], LABEL_WIDTH - 4)
-            label = f"{name}  {format_probability(link['probability'])}"
-            edge_width = 1 + 4 * link["probability"]
-        else:
-            label = truncate(link["name"])
-            edge_width = 1.2
-        tooltip = "\n".join(_tooltip_lines(branch))
-        picture.add_node(
-            branch.node,
-            label,
-            colour,
-            link["status"],
-            x=x,
-            y=y,
-            wide=not picture.force_layout,
-            title=tooltip,
-            pick={"firm": link["neighbour"], "node": branch.node, "role": role.value},
-        )
-        picture.add_edge(
-            branch.parent,
-            branch.node,
-            colour,
-            link["read_from"],
-            width=edge_width,
-            arrows=_arrow_head(role),
-            dashes=is_predicted,
-            upright=role.relation.symmetric,
-            title=tooltip,
-            pick={"link": link | {"firm_name": branch.parent_name}},
-        )
+def _kind(status: str, matches: bool) -> Kind:
+    return Kind(status) if matches else Kind.VIA
 
 
-def _arrow_head(role: Role) -> str:
-    """Which end of an edge, drawn from a firm to its neighbour in this role, has the arrow."""
-    if role.relation.symmetric:
-        return ""
-    return "from" if role.candidate_first else "to"
+def _stop(quota: int, clicks: int) -> int:
+    """How far down its links a group has come. Each click doubles that, or turns a page."""
+    stop = quota
+    for _ in range(clicks):
+        stop += min(stop + quota, PAGE)
+    return stop
 
 
-def _add_captions(
-    picture: Picture, role: Role, branches: list[Branch], positions: list[Position]
-) -> None:
-    """Draw a role's heading, and a "+ N more" button if some of its known links are not shown."""
-    known = [branch.link for branch in branches if branch.link["status"] == "known"]
-    total = known[0]["total"] if known else 0
-    xs, ys = zip(*positions, strict=True)
-    above = min(ys) - ROW_HEIGHT
-    below = max(ys) + ROW_HEIGHT
-    if role.relation.symmetric:
-        heading_x, heading_y = 0, (above if SIGNS[role] < 0 else below)
-        more_x, more_y = 160, heading_y
-    else:
-        heading_x, heading_y = xs[0], above
-        more_x, more_y = xs[0], below
-
-    colour = COLOURS[role]
-    count = f"{total:,}" if total else "none"
-    heading = f"{role.plural.title()} · {count} known"
-    picture.add_node(f"heading {role}", heading, colour, "heading", x=heading_x, y=heading_y)
-    if total > len(known):
-        label = f"+ {total - len(known):,} more"
-        picture.add_node(
-            f"more {role}", label, colour, "more", pick={"more": role}, x=more_x, y=more_y
-        )
-
-
-def _tooltip_lines(branch: Branch) -> Iterator[str]:
-    link = branch.link
-    yield link["name"]
-    if link["status"] == "known":
-        yield f"Known {link['role']} of {branch.parent_name}"
-    else:
-        yield f"Predicted {link['role']} of {branch.parent_name}, {describe_chance(link)}"
-    yield from filter(
-        None,
-        [describe_source(link), describe_partnership(link, branch.parent_name), link["reason"]],
-    )
+def _ordinals(links: pd.DataFrame, columns: list[str]) -> "pd.Series[int]":
+    return links.groupby(columns).cumcount()

@@ -2,6 +2,8 @@
 // `role` is what the neighbour is to the firm. Known links come first, best-connected neighbours first.
 // `stale` marks a prediction from before the latest import, correction or undo.
 // `read_from` names the source of a known link that none of the user's own files states.
+// `decision` marks an accepted lead. It comes first, and has no probability if none is stored. A past date has no leads.
+// `matches` is false for a neighbour that fails the filters, and is kept because it leads to a firm that passes them.
 // :param firm <firm>
 // :param limit = 25             rows for each role, known and predicted apart
 // :param model = "default"     ranker for supply and competitors, and typed for partners
@@ -9,6 +11,8 @@
 // :param industry = ""         only neighbours of this industry
 // :param country = ""
 // :param as_of = "today" <date>
+// :param role = "all" <all|supplier|customer|competitor|partner|owner|subsidiary>
+// :param tiers = 1             2 or 3 to keep neighbours through which a firm of that industry and country is reached
 WITH head(COLLECT {
   MATCH (n:Import|FirmgraphSchema) WITH coalesce(n.last_undo, n.changed, n.loaded) AS time
   WHERE time IS :: ZONED DATETIME RETURN max(time)
@@ -26,7 +30,7 @@ CALL (f) {
       WHEN 'collaboration' THEN 'partner'
       WHEN 'ownership' THEN CASE startNode(link) WHEN f THEN 'subsidiary' ELSE 'owner' END
     END AS role,
-    COUNT { (other)-[:SUPPLIES]-() } AS weight, null AS own_rank
+    COUNT { (other)-[:SUPPLIES]-() } AS weight, null AS own_rank, null AS decision
   UNION
   MATCH (f)-[p:PREDICTED]-(other:Firm)
   WITH *, CASE startNode(p) WHEN f THEN p.rank_a ELSE p.rank_b END AS own_rank
@@ -35,7 +39,7 @@ CALL (f) {
     AND (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed']))
     AND EXISTS { (:Run {id: p.run, state: 'published'}) }
     AND NOT EXISTS {
-      MATCH (d:Decision {kind: p.relation, accepted: false})
+      MATCH (d:Decision {kind: p.relation})
       WHERE d.firm_a IN [f.id, other.id] AND d.firm_b IN [f.id, other.id]
         AND (p.relation IN ['competitor', 'collaboration'] OR d.firm_a = startNode(p).id)
     }
@@ -62,12 +66,65 @@ CALL (f) {
       WHEN 'competitor' THEN 'competitor'
       WHEN 'collaboration' THEN 'partner'
     END AS role,
-    p.probability AS weight, own_rank
+    p.probability AS weight, own_rank, null AS decision
+  UNION
+  // An accepted lead outlives its prediction. An accepted review made an import, and is no lead.
+  MATCH (d:Decision {accepted: true})
+  WHERE $model <> 'none' AND f.id IN [d.firm_a, d.firm_b] AND d.import IS NULL
+    AND d.kind IN ['supply', 'competitor', 'collaboration']
+  MATCH (a:Firm {id: d.firm_a}), (b:Firm {id: d.firm_b})
+  WHERE NOT CASE d.kind
+    WHEN 'supply' THEN EXISTS { (a)-[known:SUPPLIES]->(b) WHERE
+      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
+    WHEN 'competitor' THEN EXISTS { (a)-[known:COMPETES_WITH]-(b) WHERE
+      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
+    WHEN 'collaboration' THEN EXISTS { (a)-[known:COLLABORATES_WITH]-(b) WHERE
+      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
+    ELSE false
+  END
+  WITH *, head(COLLECT {
+    MATCH (a)-[p:PREDICTED {relation: d.kind}]-(b)
+    WHERE (d.kind IN ['competitor', 'collaboration'] OR startNode(p) = a)
+      AND (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed']))
+      AND EXISTS { (:Run {id: p.run, state: 'published'}) }
+    RETURN p ORDER BY p.probability DESC
+  }) AS p
+  WHERE coalesce(p.probability, 0) >= $min_probability
+  RETURN CASE a WHEN f THEN b ELSE a END AS other, 'predicted' AS status, p AS link,
+    CASE d.kind
+      WHEN 'supply' THEN CASE d.firm_a WHEN f.id THEN 'customer' ELSE 'supplier' END
+      WHEN 'competitor' THEN 'competitor'
+      WHEN 'collaboration' THEN 'partner'
+    END AS role,
+    coalesce(p.probability, 0) AS weight, 0 AS own_rank, d AS decision
 }
-WITH * WHERE ($industry = '' OR other.industry = $industry) AND ($country = '' OR other.country = $country)
-WITH * ORDER BY own_rank, weight DESC, other.id
-WITH last_change, f, status, role, collect({other: other, link: link}) AS found
-ORDER BY status, role
+WITH *, coalesce((($industry = '' OR other.industry = $industry) AND ($country = '' OR other.country = $country)), false) AS matches
+WHERE $role IN ['all', role] AND (status = 'known' OR date($as_of) >= date({timezone: 'UTC'}))
+  AND CASE WHEN matches THEN true WHEN status <> 'known' OR $tiers < 2 THEN false ELSE EXISTS {
+    MATCH (other)-[to_second:SUPPLIES|OWNS]-(second:Firm)
+    WHERE second <> f AND type(to_second) = type(link) AND (startNode(to_second) = other) = (startNode(link) = f)
+      AND (coalesce(to_second.start <= date($as_of), true) AND coalesce(to_second.end >= date($as_of), true)
+        AND coalesce(any(period IN to_second.periods WHERE left(period, 10) <= $as_of
+          AND (period ENDS WITH '.' OR right(period, 10) >= $as_of)), true))
+      AND CASE WHEN (($industry = '' OR second.industry = $industry) AND ($country = '' OR second.country = $country)) THEN true
+      WHEN $tiers < 3 THEN false ELSE EXISTS {
+        MATCH (second)-[to_third:SUPPLIES|OWNS]-(third:Firm)
+        WHERE third <> f AND (($industry = '' OR third.industry = $industry) AND ($country = '' OR third.country = $country))
+          AND type(to_third) = type(link) AND (startNode(to_third) = second) = (startNode(link) = f)
+          AND (coalesce(to_third.start <= date($as_of), true) AND coalesce(to_third.end >= date($as_of), true)
+            AND coalesce(any(period IN to_third.periods WHERE left(period, 10) <= $as_of
+              AND (period ENDS WITH '.' OR right(period, 10) >= $as_of)), true))
+      } END
+  } END
+WITH * ORDER BY own_rank, weight DESC, other.id, link.type
+WITH last_change, f, status, role, matches, collect({other: other, link: link, decision: decision}) AS found
+ORDER BY status, role, matches DESC
 UNWIND found[..$limit] AS row
 RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.other.industry AS industry,
   role, status, row.link.probability AS probability, row.link.lift AS lift,
@@ -77,6 +134,8 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
     WHEN 'forward' THEN CASE startNode(row.link) WHEN f THEN 'firm' ELSE 'other' END
   END AS provider,
   size(found) AS total, row.link.reason AS reason, row.other.country AS country,
+  matches, CASE WHEN row.decision.accepted THEN 'accepted' END AS decision,
+  row.decision.note AS decision_note, row.decision.author AS decided_by,
   row.link.model AS model, toString(row.link.start) AS start, toString(row.link.end) AS end,
   toString(row.link.last_seen) AS last_seen,
   CASE WHEN row.link.revenue_share_by_period IS NULL THEN row.link.revenue_share ELSE toFloat(last(
