@@ -50,11 +50,11 @@ def known_role(link: str, firm: str) -> str:
 
 
 def predicted_role(link: str, firm: str) -> str:
-    return by_role(f"{link}.relation", f"startNode({link})", firm, PREDICTED_RELATIONS, str)
+    return lead_role(f"{link}.relation", f"startNode({link})", firm)
 
 
-def decided_role(decision: str, firm: str) -> str:
-    return by_role(f"{decision}.kind", f"{decision}.firm_a", f"{firm}.id", PREDICTED_RELATIONS, str)
+def lead_role(relation: str, first: str, firm: str) -> str:
+    return by_role(relation, first, firm, PREDICTED_RELATIONS, str)
 
 
 def known_verb(link: str, firm: str) -> str:
@@ -97,15 +97,11 @@ def is_weak(prediction: str) -> str:
 
 
 def is_rejected(prediction: str, firm: str, other: str) -> str:
-    return is_decided(prediction, firm, other, ", accepted: false")
-
-
-def is_decided(prediction: str, firm: str, other: str, properties: str = "") -> str:
-    """The condition that an analyst has decided on a prediction between these two firms."""
+    """The condition that an analyst has rejected a prediction between these two firms."""
     symmetric = cypher.is_symmetric(f"{prediction}.relation")
     return (
         "EXISTS {\n"
-        f"  MATCH (d:Decision {{kind: {prediction}.relation{properties}}})\n"
+        f"  MATCH (d:Decision {{kind: {prediction}.relation, accepted: false}})\n"
         f"  WHERE d.firm_a IN [{firm}.id, {other}.id] AND d.firm_b IN [{firm}.id, {other}.id]\n"
         f"    AND ({symmetric} OR d.firm_a = startNode({prediction}).id)\n"
         "}"
@@ -122,14 +118,12 @@ FUNCTIONS = [
     cypher.is_known_today,
     cypher.is_published,
     cypher.is_stale,
-    cypher.is_symmetric,
-    decided_role,
     is_chosen_model,
-    is_decided,
     is_rejected,
     is_weak,
     known_role,
     known_verb,
+    lead_role,
     own_rank,
     predicted_role,
     provider,

@@ -15,8 +15,7 @@ GUIDE = (ROOT / "docs" / "architecture.md").read_text("utf-8")
 USE_LICENSING = """
 import json, pandas as pd, firmgraph
 from firmgraph.domain.firms import Firm
-from firmgraph.domain.relations import Role
-from firmgraph.pictures.neighbourhood import DisplayOptions, neighbourhood_picture
+from firmgraph.pictures.drawing import firm_picture
 
 graph = firmgraph.connect()
 graph.ingest("erp.csv")
@@ -26,8 +25,7 @@ graph.decide(*graph.reviews()["review"], accept=True)
 def around(firm):
     return graph.query("neighbourhood", firm=firm)
 
-options = DisplayOptions(list(Role), 1, False, set(), {})
-picture = neighbourhood_picture(Firm("b", "Birch Coaches"), options, around)
+picture = firm_picture(graph.query, Firm("b", "Birch Coaches"))
 found = {
     "totals": graph.totals(),
     "around": around("b").fillna(0)[["role", "neighbour", "royalty"]].to_numpy().tolist(),

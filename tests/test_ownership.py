@@ -6,10 +6,10 @@ from support import rows, table
 from firmgraph import InputError
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.kinds import Kind
-from firmgraph.domain.relations import Relation, Role
+from firmgraph.domain.relations import Relation
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.reading import read_sources
-from firmgraph.pictures.neighbourhood import DisplayOptions, neighbourhood_picture
+from firmgraph.pictures.drawing import firm_picture
 from firmgraph.pipeline.state import State
 
 OWNERSHIP = Kind.of(Relation.OWNERSHIP)
@@ -114,9 +114,8 @@ def test_its_links_are_dated_corrected_merged_and_drawn_and_no_model_sees_them(g
     assert shares(as_of="2020")[0] == ["owner", "a", 0.3]
     assert graph.query("path", firm_a="c", firm_b="a")["link"].tolist() == ["is owned by"] * 2
     assert Relation.OWNERSHIP not in State(graph._store).snapshot().links
-    options = DisplayOptions(list(Role), 1, False, set(), {})
-    drawn = neighbourhood_picture(Firm("b", "Birch"), options, around).network
-    assert drawn.get_node("heading subsidiary")["label"] == "Subsidiaries · 1 known"
+    drawn = firm_picture(graph.query, Firm("b", "Birch")).network
+    assert drawn.get_node("heading subsidiary")["label"] == "Subsidiaries\n1 known"
 
     graph.edit_link("a", "b", "ownership", share="75%")
     graph.remove_link("b", "c", "ownership")

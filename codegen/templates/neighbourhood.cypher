@@ -29,37 +29,32 @@ CALL (f) {
     {{ known_role("link", "f") | indent(4) }} AS role,
     COUNT { (other)-[:SUPPLIES]-() } AS weight, null AS own_rank, null AS decision
   UNION
-  MATCH (f)-[p:PREDICTED]-(other:Firm)
-  WITH *, {{ own_rank("p", "f") }} AS own_rank
-  // A rank of 0 marks a pair that only the other firm's list has.
-  WHERE coalesce(own_rank > 0, true) AND p.probability >= $min_probability
-    AND {{ is_chosen_model("p.model") }}
-    AND {{ is_published("p") }}
-    AND NOT {{ is_decided("p", "f", "other") | indent(4) }}
-  WITH *, startNode(p) AS a, endNode(p) AS b
-  // A prediction that has since become a known link is shown as known.
-  WHERE NOT {{ is_known_today("p.relation", "a", "b", PREDICTED_RELATIONS) | indent(2) }}
-  RETURN other, 'predicted' AS status, p AS link,
-    {{ predicted_role("p", "f") | indent(4) }} AS role,
-    p.probability AS weight, own_rank, null AS decision
-  UNION
-  // An accepted lead outlives its prediction. An accepted review made an import, and is no lead.
-  MATCH (d:Decision {accepted: true})
-  WHERE $model <> 'none' AND f.id IN [d.firm_a, d.firm_b] AND d.import IS NULL
-    AND d.kind IN {{ cypher_list(PREDICTED_RELATIONS) }}
-  MATCH (a:Firm {id: d.firm_a}), (b:Firm {id: d.firm_b})
-  WHERE NOT {{ is_known_today("d.kind", "a", "b", PREDICTED_RELATIONS) | indent(2) }}
-  WITH *, head(COLLECT {
-    MATCH (a)-[p:PREDICTED {relation: d.kind}]-(b)
-    WHERE ({{ is_symmetric("d.kind") }} OR startNode(p) = a)
-      AND {{ is_chosen_model("p.model") }}
+  CALL (f) {
+    MATCH (f)-[p:PREDICTED]-(other:Firm)
+    WHERE {{ is_chosen_model("p.model") }}
       AND {{ is_published("p") }}
-    RETURN p ORDER BY p.probability DESC
-  }) AS p
-  WHERE coalesce(p.probability, 0) >= $min_probability
-  RETURN CASE a WHEN f THEN b ELSE a END AS other, 'predicted' AS status, p AS link,
-    {{ decided_role("d", "f") | indent(4) }} AS role,
-    coalesce(p.probability, 0) AS weight, 0 AS own_rank, d AS decision
+      AND NOT {{ is_rejected("p", "f", "other") | indent(6) }}
+    RETURN other, startNode(p) AS first, p.relation AS relation, p, null AS d
+    UNION ALL
+    // An accepted lead outlives its prediction. An accepted review made an import, and is no lead.
+    MATCH (d:Decision {accepted: true})
+    WHERE $model <> 'none' AND f.id IN [d.firm_a, d.firm_b] AND d.import IS NULL
+      AND d.kind IN {{ cypher_list(PREDICTED_RELATIONS) }}
+    MATCH (other:Firm {id: CASE d.firm_a WHEN f.id THEN d.firm_b ELSE d.firm_a END})
+    RETURN other, CASE d.firm_a WHEN f.id THEN f ELSE other END AS first, d.kind AS relation,
+      null AS p, d
+  }
+  WITH other, relation, collect(p) AS predictions, head(collect(d)) AS decision, head(collect(first)) AS a,
+    {{ lead_role("relation", "first", "f") | indent(4) }} AS role
+  UNWIND CASE predictions WHEN [] THEN [null] ELSE predictions END AS p
+  WITH *, CASE a WHEN f THEN other ELSE f END AS b,
+    CASE WHEN decision IS NULL THEN {{ own_rank("p", "f") }} ELSE -1 END AS own_rank
+  // A rank of 0 marks a pair that only the other firm's list has.
+  WHERE coalesce(own_rank <> 0, true) AND coalesce(p.probability, 0) >= $min_probability
+    // A prediction that has since become a known link is shown as known.
+    AND NOT {{ is_known_today("relation", "a", "b", PREDICTED_RELATIONS) | indent(4) }}
+  RETURN other, 'predicted' AS status, p AS link, role, coalesce(p.probability, 0) AS weight,
+    own_rank, decision
 }
 WITH *, coalesce({{ passes("other") }}, false) AS matches
 WHERE $role IN ['all', role] AND (status = 'known' OR date($as_of) >= date({timezone: 'UTC'}))

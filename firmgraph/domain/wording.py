@@ -1,7 +1,8 @@
 """Our own values in words, for the explorer and for the files that show a picture."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from firmgraph.domain.evidence import SOURCES
@@ -43,6 +44,29 @@ def describe_chance(lead: Mapping[Any, Any]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def distinguishers(firms: Iterable[tuple[str, str, str | None]]) -> dict[str, str]:
+    """What tells a firm from others of its name, by id: its country or else its id.
+
+    A firm is given as its id, name and country. One whose name is unique is left out.
+    """
+    by_id = {id_: (name.casefold(), country) for id_, name, country in firms}
+    names = Counter(name for name, _ in by_id.values())
+    pairs = Counter(by_id.values())
+    return {
+        id_: country if country and pairs[name, country] == 1 else id_
+        for id_, (name, country) in by_id.items()
+        if names[name] > 1
+    }
+
+
+def describe_link(link: Mapping[Any, Any]) -> str:
+    """Such as "Predicted supplier of Apple, 40%", for a link of a neighbourhood."""
+    state = (link["decision"] or link["status"]).title()
+    chance = f", {describe_chance(link)}" if link["probability"] != "" else ""
+    lead = "as " if link["decision"] else ""
+    return f"{state} {lead}{link['role']} of {link['firm_name']}{chance}"
 
 
 def describe_source(link: Mapping[Any, Any]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.domain.wording import (
-    describe_chance,
+    describe_link,
     describe_partnership,
     describe_source,
     display_name,
@@ -70,7 +70,7 @@ class _Drawing:
         self.edges_between: Counter[frozenset[str]] = Counter()
         self.picture.add_node(
             CENTRE,
-            truncate(firm.name, 2 * NAME_WIDTH),
+            truncate(firm.name, NAME_WIDTH),
             CENTRE_COLOUR,
             CENTRE,
             tag=self._distinguisher(firm.id),
@@ -94,7 +94,7 @@ class _Drawing:
     def _add_heading(self, group: Group) -> None:
         """Add a role's name and counts, and on a side the line that its edges share."""
         totals, colour = group.totals, COLOURS[group.role]
-        counts = f"{totals[Kind.KNOWN] or 'none':{',' if totals[Kind.KNOWN] else ''}} known"
+        counts = f"{totals[Kind.KNOWN]:,} known" if totals[Kind.KNOWN] else "none known"
         if totals[Kind.PREDICTED]:
             counts += f", {totals[Kind.PREDICTED]:,} predicted"
         if totals[Kind.VIA]:
@@ -215,9 +215,7 @@ def _legend(neighbourhood: Neighbourhood) -> list[tuple[str, str, str]]:
 
 def _tooltip_lines(link: Link) -> Iterator[str]:
     yield " · ".join(filter(None, [link["name"], link["country"]]))
-    state = (link["decision"] or link["status"]).title()
-    chance = f", {describe_chance(link)}" if link["probability"] != "" else ""
-    yield f"{state} {link['role']} of {link['firm_name']}{chance}"
+    yield describe_link(link)
     yield from filter(
         None, [describe_source(link), describe_partnership(link, link["firm_name"]), link["reason"]]
     )

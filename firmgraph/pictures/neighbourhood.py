@@ -43,7 +43,9 @@ PAGE = 120
 MAX_FOLLOWED = 24
 # The links among which those of an outer tier are chosen, and the fewest that are read.
 SHORT_LIST = 16
-ALL_ROWS = 2**31 - 1
+ALL_ROWS = 10**9
+# In a branch's id, it parts the firms on the way from the centre.
+_ONWARD = " > "
 
 
 @dataclass(frozen=True)
@@ -168,6 +170,11 @@ def read_neighbourhood(query: Query, firm: Firm, options: Options) -> Neighbourh
     return _Reader(query, options).read(firm)
 
 
+def is_within(id_: str, branch: str) -> bool:
+    """Whether an id is that of this branch, or of one further out from it."""
+    return (id_ + _ONWARD).startswith(branch + _ONWARD)
+
+
 class _Reader:
     def __init__(self, query: Query, options: Options) -> None:
         self.query = query
@@ -183,7 +190,9 @@ class _Reader:
             if role in self.options.roles
         ]
         unfollowed = sum(
-            self._follow(group, firm.id) for group in first_tier if not group.role.relation.symmetric
+            self._follow(group, firm.id)
+            for group in first_tier
+            if not group.role.relation.symmetric
         )
         return Neighbourhood(firm, self.options, first_tier, unfollowed)
 
@@ -194,7 +203,9 @@ class _Reader:
         while branches:
             seen |= {branch.link["neighbour"] for branch in branches}
             # A prediction is followed only if it was expanded.
-            due = [b.id for b in branches if b.kind != Kind.PREDICTED and tier <= self.options.depth]
+            due = [
+                b.id for b in branches if b.kind != Kind.PREDICTED and tier <= self.options.depth
+            ]
             unfollowed += sum(not self.steps[id_] for id_ in due[MAX_FOLLOWED:])
             for branch in branches:
                 level = self.steps[branch.id] - 1
@@ -224,7 +235,7 @@ class _Reader:
             industry=options.industry,
             country=options.country,
             as_of=str(options.as_of or "today"),
-            max_rows=ALL_ROWS - 1,
+            max_rows=ALL_ROWS,
         )
         return links.assign(
             firm_name=name,
@@ -255,11 +266,13 @@ def _group(id_: str, role: Role, tier: int, links: pd.DataFrame, level: int) -> 
         group.earlier += start
         group.more[kind] = total - start - len(chosen)
         drawn += chosen
-    prefix = f"{role} " if tier == 1 else f"{id_} > "
+    prefix = f"{role} " if tier == 1 else id_ + _ONWARD
     for link in map(rows.__getitem__, drawn):
         suffix = f" #{link['ordinal'] + 1}" if link["ordinal"] else ""
         group.branches.append(Branch(f"{prefix}{link['neighbour']}{suffix}", link))
-    group.links = links.sort_index().drop(columns="place").assign(drawn=lambda t: t.index.isin(drawn))
+    group.links = (
+        links.sort_index().drop(columns="place").assign(drawn=lambda t: t.index.isin(drawn))
+    )
     return group
 
 

@@ -16,8 +16,9 @@ _PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</
 <style>body {{ font-family: sans-serif; margin: 2rem }}</style><h1>{title}</h1>{picture}</html>"""
 _FRAGMENT = """<style>.picture {{ --st-text-color: #1f2937; --st-background-color: #fff;
 --st-font: sans-serif; --st-secondary-background-color: #f1f5f9; --st-border-color: #cbd5e1 }}
-{css}</style><div class="picture">{html}<script>{library}</script><script>{script}
-draw(document.currentScript.parentElement.querySelector(".canvas"), {data}, () => {{}});
+{css}</style><div class="picture"><p>{notes}</p>{html}<script>{library}</script>
+<script>{{ {script}
+draw(document.currentScript.parentElement.querySelector(".canvas"), {data}, () => {{}}); }}
 </script></div>"""
 
 
@@ -34,7 +35,7 @@ def as_html_fragment(picture: Picture) -> str:
     """The picture with its style and scripts, to put in the body of a page."""
     # Escaped so that a "</script>" in the data cannot end the script.
     data = json.dumps(picture.data()).replace("<", "\\u003c")
-    return _FRAGMENT.format(data=data, **sources())
+    return _FRAGMENT.format(data=data, notes=escape(" ".join(picture.notes)), **sources())
 
 
 @cache

@@ -13,9 +13,17 @@ from firmgraph.domain.relations import Role
 # In character cells, of which a Chinese character takes two.
 LABEL_WIDTH = 21
 GREY = "#64748b"
-PALETTE = ("#2f6fde", "#12835d", "#c9551f", "#8553c9", "#9a6b00", "#b83280", "#0e7490")
+# White text has a contrast of at least 4.5:1 on each.
+PALETTE = ("#2f6fde", "#12835d", "#bf4d17", "#8553c9", "#9a6b00", "#b83280", "#0e7490")
 COLOURS: dict[str, str] = {role.value: colour for role, colour in zip(Role, cycle(PALETTE))}
 _FILING_LEGEND = ("Read from a filing", GREY, "dotted")
+# In pixels. The margins are from the middles of the outermost nodes.
+_SIDE_MARGIN, _TOP_MARGIN = 90, 28
+_MIN_WIDTH, _MIN_HEIGHT = 884, 220
+_WIDE = 1_100
+# Browsers draw nothing on a canvas that is much taller.
+_MAX_HEIGHT = 10_000
+_MAX_ZOOM = 1.2
 
 
 @dataclass
@@ -27,6 +35,8 @@ class Picture:
     legend: list[tuple[str, str, str]]
     # Whether a force-directed layout places the nodes, instead of their own x and y.
     force_layout: bool = False
+    # Sentences on what the picture leaves out, to show beside it.
+    notes: list[str] = field(default_factory=list)
     network: Network = field(default_factory=lambda: Network(directed=True))
 
     def add_node(self, id_: str, label: str, colour: str, kind: str, **attributes: Any) -> None:
@@ -45,28 +55,38 @@ class Picture:
         index = len(self.network.edges)
         self.network.add_edge(start, end, id=f"edge {index}", color=colour, **attributes)
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether it needs a page's whole width to be read."""
+        return not self.force_layout and self._extent("x", _SIDE_MARGIN)[0] > _WIDE
+
     def data(self) -> dict[str, Any]:
         """The argument of `draw` in canvas.js."""
-        nodes = self.network.nodes
-        xs = [node.get("x", 0) for node in nodes]
-        ys = [node.get("y", 0) for node in nodes]
-        x_span = max(xs) - min(xs)
-        y_span = max(ys) - min(ys)
-        canvas_width = 900 if self.force_layout else max(x_span + 200, 900)
-        canvas_height = 600 if self.force_layout else max(y_span + 70, 260)
+        if self.force_layout:
+            (width, x), (height, y) = (900, 0), (600, 0)
+        else:
+            width, x = self._extent("x", _SIDE_MARGIN)
+            height, y = self._extent("y", _TOP_MARGIN)
+            width, height = max(width, _MIN_WIDTH), max(height, _MIN_HEIGHT)
         return {
-            "nodes": nodes,
+            "nodes": self.network.nodes,
             "edges": self.network.edges,
             "legend": self.legend,
             "label": self.label,
             "free": self.force_layout,
-            "width": canvas_width,
-            "height": canvas_height,
+            "width": width,
+            "height": height,
+            "middle": {"x": x, "y": y},
+            "maxHeight": min(height * _MAX_ZOOM, _MAX_HEIGHT),
             # Whether it is too large to read at once, and so can be panned and zoomed.
-            "roomy": self.force_layout or canvas_width > 1_000,
-            # The highest zoom level when the picture is fitted to the page.
-            "largest": 1.2,
+            "roomy": self.force_layout or self.is_wide or height > _MAX_HEIGHT,
+            "largest": _MAX_ZOOM,
         }
+
+    def _extent(self, axis: str, margin: int) -> tuple[float, float]:
+        """The length and the middle of what the nodes take up."""
+        places = [node[axis] for node in self.network.nodes]
+        return max(places) - min(places) + 2 * margin, (max(places) + min(places)) / 2
 
 
 def truncate(name: str, max_width: int = LABEL_WIDTH) -> str:

@@ -18,13 +18,21 @@ export default ({ data, parentElement, setTriggerValue }) => {
 
 
 def show(
-    picture: Picture, key: str, on_pick: Callable[[Mapping[str, Any]], None] = lambda _: None
+    picture: Picture,
+    key: str,
+    on_pick: Callable[[Mapping[str, Any]], None] = lambda _: None,
+    selected: str = "",
 ) -> None:
-    """Draw the picture on the page. `on_pick` gets the `pick` of a clicked node or edge."""
+    """Draw the picture on the page. `on_pick` gets the `pick` of a clicked node or edge.
+
+    The node and the edge whose `pick` has `selected` as its `node` or `link` are highlighted.
+    """
     # Streamlit wants a component registered by each server that shows it.
     component = st.components.v2.component("canvas", **_component_sources())
     component(
-        key=key, data=picture.data(), on_pick_change=lambda: on_pick(st.session_state[key].pick)
+        key=key,
+        data=picture.data() | {"selected": selected},
+        on_pick_change=lambda: on_pick(st.session_state[key].pick),
     )
 
 

@@ -62,9 +62,9 @@ def _links(graph: Graph, id_: str) -> dict[str, str]:
 
 def _card(name: str, remark: str, lines: dict[str, str]) -> str:
     body = "".join(
-        f'<div><span style="opacity: .6">{title}:</span> {escape(text)}</div>'
+        f'<div><span style="opacity: .75">{title}:</span> {escape(text)}</div>'
         for title, text in lines.items()
         if text
     )
-    heading = f'<b>{escape(name)}</b> <i style="opacity: .7">{escape(remark)}</i>'
+    heading = f'<b>{escape(name)}</b> <i style="opacity: .75">{escape(remark)}</i>'
     return f'<div class="firm-card" tabindex="0" style="{_STYLE}"><div>{heading}</div>{body}</div>'

@@ -15,6 +15,7 @@ import streamlit as st
 from firmgraph.api import Graph, describe_staleness
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation
+from firmgraph.domain.wording import distinguishers
 from firmgraph.errors import FirmgraphError, UnreachableError
 from firmgraph.runtime.progress import progress_callback
 from firmgraph.tables.frames import missing_as_none
@@ -122,14 +123,19 @@ def firm_picker(graph: Graph, label: str, key: str) -> str | None:
 
 def firm_titles(firms: pd.DataFrame) -> list[str]:
     """Each firm's name, with its country or its id where that is needed to tell two apart."""
-    names = firms["name"].fillna(firms["id"]).astype(str)
-    with_country = names + " (" + firms["country"].fillna(firms["id"]).astype(str) + ")"
-    with_id = names + " (" + firms["id"] + ")"
-    distinct = with_country.mask(with_country.duplicated(keep=False), with_id)
-    return names.mask(names.duplicated(keep=False), distinct).tolist()
+    rows = [
+        (firm["id"], str(firm["name"] or firm["id"]), firm["country"]) for firm in records(firms)
+    ]
+    tags = distinguishers(rows)
+    return [f"{name} ({tags[id_]})" if id_ in tags else name for id_, name, _ in rows]
 
 
 def show_profile(firm: Firm, height: int = 384) -> None:
+    show_firm_heading(firm)
+    show_profile_text(firm, height)
+
+
+def show_firm_heading(firm: Firm) -> None:
     tickers = [
         identifier.removeprefix("ticker:")
         for identifier in firm.identifiers
@@ -142,6 +148,9 @@ def show_profile(firm: Firm, height: int = 384) -> None:
         f'<h4 style="margin: 0; overflow-wrap: anywhere">{escape(firm.name)}</h4>'
         f'<div style="opacity: .7">{escape(subtitle)}</div>'
     )
+
+
+def show_profile_text(firm: Firm, height: int) -> None:
     text = escape("\n\n".join(firm.profiles) or "This firm has no profile.")
     style = (
         f"max-height: {height}px; overflow: auto; white-space: pre-wrap; overflow-wrap: anywhere"

@@ -32,77 +32,54 @@ CALL (f) {
     END AS role,
     COUNT { (other)-[:SUPPLIES]-() } AS weight, null AS own_rank, null AS decision
   UNION
-  MATCH (f)-[p:PREDICTED]-(other:Firm)
-  WITH *, CASE startNode(p) WHEN f THEN p.rank_a ELSE p.rank_b END AS own_rank
-  // A rank of 0 marks a pair that only the other firm's list has.
-  WHERE coalesce(own_rank > 0, true) AND p.probability >= $min_probability
-    AND (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed']))
-    AND EXISTS { (:Run {id: p.run, state: 'published'}) }
-    AND NOT EXISTS {
-      MATCH (d:Decision {kind: p.relation})
-      WHERE d.firm_a IN [f.id, other.id] AND d.firm_b IN [f.id, other.id]
-        AND (p.relation IN ['competitor', 'collaboration'] OR d.firm_a = startNode(p).id)
-    }
-  WITH *, startNode(p) AS a, endNode(p) AS b
-  // A prediction that has since become a known link is shown as known.
-  WHERE NOT CASE p.relation
-    WHEN 'supply' THEN EXISTS { (a)-[known:SUPPLIES]->(b) WHERE
-      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
-        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
-          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
-    WHEN 'competitor' THEN EXISTS { (a)-[known:COMPETES_WITH]-(b) WHERE
-      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
-        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
-          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
-    WHEN 'collaboration' THEN EXISTS { (a)-[known:COLLABORATES_WITH]-(b) WHERE
-      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
-        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
-          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
-    ELSE false
-  END
-  RETURN other, 'predicted' AS status, p AS link,
-    CASE p.relation
-      WHEN 'supply' THEN CASE startNode(p) WHEN f THEN 'customer' ELSE 'supplier' END
-      WHEN 'competitor' THEN 'competitor'
-      WHEN 'collaboration' THEN 'partner'
-    END AS role,
-    p.probability AS weight, own_rank, null AS decision
-  UNION
-  // An accepted lead outlives its prediction. An accepted review made an import, and is no lead.
-  MATCH (d:Decision {accepted: true})
-  WHERE $model <> 'none' AND f.id IN [d.firm_a, d.firm_b] AND d.import IS NULL
-    AND d.kind IN ['supply', 'competitor', 'collaboration']
-  MATCH (a:Firm {id: d.firm_a}), (b:Firm {id: d.firm_b})
-  WHERE NOT CASE d.kind
-    WHEN 'supply' THEN EXISTS { (a)-[known:SUPPLIES]->(b) WHERE
-      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
-        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
-          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
-    WHEN 'competitor' THEN EXISTS { (a)-[known:COMPETES_WITH]-(b) WHERE
-      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
-        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
-          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
-    WHEN 'collaboration' THEN EXISTS { (a)-[known:COLLABORATES_WITH]-(b) WHERE
-      (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
-        AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
-          AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
-    ELSE false
-  END
-  WITH *, head(COLLECT {
-    MATCH (a)-[p:PREDICTED {relation: d.kind}]-(b)
-    WHERE (d.kind IN ['competitor', 'collaboration'] OR startNode(p) = a)
-      AND (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed']))
+  CALL (f) {
+    MATCH (f)-[p:PREDICTED]-(other:Firm)
+    WHERE (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed']))
       AND EXISTS { (:Run {id: p.run, state: 'published'}) }
-    RETURN p ORDER BY p.probability DESC
-  }) AS p
-  WHERE coalesce(p.probability, 0) >= $min_probability
-  RETURN CASE a WHEN f THEN b ELSE a END AS other, 'predicted' AS status, p AS link,
-    CASE d.kind
-      WHEN 'supply' THEN CASE d.firm_a WHEN f.id THEN 'customer' ELSE 'supplier' END
+      AND NOT EXISTS {
+        MATCH (d:Decision {kind: p.relation, accepted: false})
+        WHERE d.firm_a IN [f.id, other.id] AND d.firm_b IN [f.id, other.id]
+          AND (p.relation IN ['competitor', 'collaboration'] OR d.firm_a = startNode(p).id)
+      }
+    RETURN other, startNode(p) AS first, p.relation AS relation, p, null AS d
+    UNION ALL
+    // An accepted lead outlives its prediction. An accepted review made an import, and is no lead.
+    MATCH (d:Decision {accepted: true})
+    WHERE $model <> 'none' AND f.id IN [d.firm_a, d.firm_b] AND d.import IS NULL
+      AND d.kind IN ['supply', 'competitor', 'collaboration']
+    MATCH (other:Firm {id: CASE d.firm_a WHEN f.id THEN d.firm_b ELSE d.firm_a END})
+    RETURN other, CASE d.firm_a WHEN f.id THEN f ELSE other END AS first, d.kind AS relation,
+      null AS p, d
+  }
+  WITH other, relation, collect(p) AS predictions, head(collect(d)) AS decision, head(collect(first)) AS a,
+    CASE relation
+      WHEN 'supply' THEN CASE first WHEN f THEN 'customer' ELSE 'supplier' END
       WHEN 'competitor' THEN 'competitor'
       WHEN 'collaboration' THEN 'partner'
-    END AS role,
-    coalesce(p.probability, 0) AS weight, 0 AS own_rank, d AS decision
+    END AS role
+  UNWIND CASE predictions WHEN [] THEN [null] ELSE predictions END AS p
+  WITH *, CASE a WHEN f THEN other ELSE f END AS b,
+    CASE WHEN decision IS NULL THEN CASE startNode(p) WHEN f THEN p.rank_a ELSE p.rank_b END ELSE -1 END AS own_rank
+  // A rank of 0 marks a pair that only the other firm's list has.
+  WHERE coalesce(own_rank <> 0, true) AND coalesce(p.probability, 0) >= $min_probability
+    // A prediction that has since become a known link is shown as known.
+    AND NOT CASE relation
+      WHEN 'supply' THEN EXISTS { (a)-[known:SUPPLIES]->(b) WHERE
+        (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+          AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+            AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
+      WHEN 'competitor' THEN EXISTS { (a)-[known:COMPETES_WITH]-(b) WHERE
+        (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+          AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+            AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
+      WHEN 'collaboration' THEN EXISTS { (a)-[known:COLLABORATES_WITH]-(b) WHERE
+        (coalesce(known.start <= date(), true) AND coalesce(known.end >= date(), true)
+          AND coalesce(any(period IN known.periods WHERE left(period, 10) <= toString(date())
+            AND (period ENDS WITH '.' OR right(period, 10) >= toString(date()))), true)) }
+      ELSE false
+    END
+  RETURN other, 'predicted' AS status, p AS link, role, coalesce(p.probability, 0) AS weight,
+    own_rank, decision
 }
 WITH *, coalesce((($industry = '' OR other.industry = $industry) AND ($country = '' OR other.country = $country)), false) AS matches
 WHERE $role IN ['all', role] AND (status = 'known' OR date($as_of) >= date({timezone: 'UTC'}))
