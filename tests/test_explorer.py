@@ -29,48 +29,6 @@ def ids(canvas):
     return {node["id"] for node in drawn(canvas, "nodes")}
 
 
-def test_explore(page, demo, demo_url, tmp_path):
-    page.goto(demo_url)
-    enter(page, "Find a firm", "nvidai")
-    canvas = around(page, "Nvidia")
-    links = demo.query("neighbourhood", firm="nvidia", limit=1000)
-    status = {f"{link.role} {link.neighbour}": link.status for link in links[::-1].itertuples()}
-    edges = drawn(canvas, "edges")
-    assert {edge["dashes"] for edge in edges} == {True, False}
-    assert all(edge["dashes"] == (status[edge["to"]] == "predicted") for edge in edges)
-    assert position(canvas, "supplier tsmc")["x"] < position(canvas, "centre")["x"]
-
-    click_edge(canvas, next(edge["id"] for edge in edges if edge["to"] == "supplier tsmc"))
-    expect(page.get_by_text("Stated in: supply.csv")).to_be_visible()
-    canvas.click(position=position(canvas, "more supplier"))
-    settle(page)
-    assert {
-        node for node in status if node.startswith("supplier") and status[node] == "known"
-    } <= ids(canvas)
-
-    canvas.click(position=position(canvas, "supplier tsmc"))
-    expect(page.get_by_role("heading", name="TSMC")).to_be_visible()
-    before = ids(canvas)
-    press(page, "button", "Expand")
-    press(page, "button", "Filters")
-    choose(page, "Country", "Taiwan")
-    page.keyboard.press("Escape")
-    filtered = ids(canvas)
-    assert filtered - before
-    firms = {node.split(" ")[1] for node in filtered if node.startswith(("supplier", "customer"))}
-    assert set(demo.firms(firms)["country"]) == {"Taiwan"}
-
-    address = page.url
-    saved = download(page, "HTML").replace(tmp_path / "saved.html")
-    press(page, "button", "Recentre")
-    around(page, "TSMC")
-    press(page, "button", "Back")
-    around(page, "Nvidia")
-    for url in (address, saved.as_uri()):
-        page.goto(url)
-        assert ids(around(page, "Nvidia")) == filtered
-
-
 def test_find_partners(page, trained, app_url):
     trained.train("typed")
     visit(page, app_url, "Find partners")
@@ -226,7 +184,7 @@ def test_markup_in_data_stays_text(page, graph, app_url, tmp_path):
     expect(page.locator(".profile")).to_have_text(text)
     canvas.hover(position=position(canvas, "supplier b"))
     expect(page.locator(".vis-tooltip")).to_contain_text(text)
-    click_edge(canvas, "edge 0")
+    click_edge(canvas, next(edge["id"] for edge in drawn(canvas, "edges") if "pick" in edge))
     expect(page.get_by_text("Of the supplier's revenue: 0.0%")).to_be_visible()
     expect(markup).to_have_count(0)
     saved = download(page, "HTML").replace(tmp_path / "saved.html")

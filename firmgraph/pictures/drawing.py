@@ -35,7 +35,7 @@ TAG_WIDTH = 14
 LEGEND = {
     "predicted": ("Predicted: the thicker, the likelier", GREY, "dashed"),
     "accepted": ("✓ Accepted lead", GREY, "tinted"),
-    "via": ("Fails the filters, but leads to a firm that passes", GREY, "outlined"),
+    "via": ("Fails the filters, but leads to a match", GREY, "outlined"),
 }
 
 
@@ -93,13 +93,8 @@ class _Drawing:
 
     def _add_heading(self, group: Group) -> None:
         """Add a role's name and counts, and on a side the line that its edges share."""
-        totals, colour = group.totals, COLOURS[group.role]
-        counts = f"{totals[Kind.KNOWN]:,} known" if totals[Kind.KNOWN] else "none known"
-        if totals[Kind.PREDICTED]:
-            counts += f", {totals[Kind.PREDICTED]:,} predicted"
-        if totals[Kind.VIA]:
-            counts += f"\n{totals[Kind.VIA]:,} on the way to others"
-        label = f"{group.role.plural.title()}\n{counts}"
+        colour = COLOURS[group.role]
+        label = f"{group.role.plural.title()}\n{self._counts(group)}"
         position = self._at(self.layout.headings[group.id])
         self.picture.add_node(f"heading {group.id}", label, colour, "heading", **position)
         if group.branches and (ends := self.layout.trunks.get(group.id)):
@@ -112,6 +107,18 @@ class _Drawing:
                 arrows="from" if group.role.candidate_first else "",
                 dashes=all(branch.kind is Kind.PREDICTED for branch in group.branches),
             )
+
+    def _counts(self, group: Group) -> str:
+        known, via, predicted = (group.totals[kind] for kind in Kind)
+        options = self.neighbourhood.options
+        parts = [f"{known:,} known"] if known else []
+        # With a filter, "none known" would not be true.
+        if not known and not (options.industry or options.country):
+            parts.append("none known")
+        if predicted:
+            parts.append(f"{predicted:,} predicted")
+        lines = [", ".join(parts), f"{via:,} leading to a match" if via else ""]
+        return "\n".join(filter(None, lines)) or "none passes the filters"
 
     def _add_group(self, group: Group, parent: str) -> None:
         links_to = Counter(branch.link["neighbour"] for branch in group.branches)

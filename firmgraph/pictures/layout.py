@@ -8,7 +8,7 @@ starts and ends at a box's side, and keeps to the space between boxes.
 from dataclasses import dataclass, field
 
 from firmgraph.domain.relations import Role
-from firmgraph.pictures.neighbourhood import Group
+from firmgraph.pictures.neighbourhood import Branch, Group
 
 Point = tuple[float, float]
 
@@ -17,6 +17,8 @@ CENTRE_WIDTH = 170
 ROW = 32
 CAPTION_ROW = 24
 HEADING_ROW = 56
+# Between the outer groups of two firms.
+GROUP_GAP = 8
 FIRST_TIER_X = 352
 TIER_SPACING = 212
 # From the middle to the inner side of a competitor's box, and to the nearest row of them.
@@ -95,7 +97,7 @@ def _place_column(layout: Layout, group: Group, sign: int, top: float, start: Po
         layout.earlier[group.id] = x, top + CAPTION_ROW / 2
         top += CAPTION_ROW
     for branch in group.branches:
-        height = max(_height(branch.onward), ROW)
+        height = _branch_height(branch)
         y = top + _anchor(height)
         layout.boxes[branch.id] = x, y
         layout.edges[branch.id] = start, (x - sign * BOX_WIDTH / 2, y)
@@ -106,11 +108,13 @@ def _place_column(layout: Layout, group: Group, sign: int, top: float, start: Po
     layout.more[group.id] = x, top + CAPTION_ROW / 2 - 2 * bool(group.branches)
 
 
-def _height(group: Group | None) -> float:
-    if group is None:
-        return 0
+def _height(group: Group) -> float:
     captions = bool(group.earlier) + (bool(group.more.total()) or not group.branches)
-    return captions * CAPTION_ROW + sum(max(_height(b.onward), ROW) for b in group.branches)
+    return captions * CAPTION_ROW + sum(map(_branch_height, group.branches))
+
+
+def _branch_height(branch: Branch) -> float:
+    return max(_height(branch.onward) + GROUP_GAP, ROW) if branch.onward else ROW
 
 
 def _anchor(height: float) -> float:

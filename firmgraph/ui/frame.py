@@ -9,7 +9,7 @@ import streamlit as st
 
 import firmgraph
 from firmgraph.api import Graph
-from firmgraph.ui import actions, login, view_state, widgets
+from firmgraph.ui import actions, login, theme, view_state, widgets
 from firmgraph.ui.launch import forbid_address_lookups
 
 
@@ -40,12 +40,11 @@ div:has(> .st-key-menu) {
 .st-key-menu { flex-wrap: nowrap; overflow: auto hidden; scrollbar-width: thin }
 .st-key-menu > div { flex: none; margin: 0 }
 .st-key-menu p { font-size: .875rem }
-[data-testid="stHeader"] { background: Canvas }
 div:has(> .st-key-status) {
   position: fixed; left: 2rem; bottom: 1rem; z-index: 1000; width: min(40rem, 100vw - 4rem)
 }
 .st-key-status:has(.stAlert, .stProgress) {
-  gap: .25rem; padding: .5rem; border-radius: .5rem; background: Canvas;
+  gap: .25rem; padding: .5rem; border-radius: .5rem;
   box-shadow: 0 2px 12px rgba(0, 0, 0, .3)
 }
 .st-key-status:has(button) { padding-right: 2.5rem }
@@ -59,7 +58,7 @@ def show_explorer(workspace: str | None = None) -> None:
     forbid_address_lookups()
     st.set_page_config(page_title="firmgraph", layout="wide")
     login.require_login()
-    st.html(STYLE)
+    st.html(theme.STYLE + STYLE)
     pages = {
         name: st.Page(
             partial(_show_page, name, workspace),

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from firmgraph.errors import InputError
 from firmgraph.runtime.ports import LOOPBACK, free_port
 from firmgraph.settings import in_container
+from firmgraph.ui import theme
 from firmgraph.ui.worker_process import worker_process
 
 DEFAULT_PORT = 8501
@@ -21,8 +22,7 @@ STREAMLIT_SETTINGS: dict[str, str | bool | list[str]] = {
     "client.showErrorLinks": False,
     # Streamlit's CSV export does not escape spreadsheet formulas. Our downloads do.
     "client.disableDataExport": True,
-    "theme.light.primaryColor": "#2f6fde",
-    "theme.dark.primaryColor": "#6f9ff0",
+    **theme.SETTINGS,
 }
 
 

@@ -26,7 +26,7 @@ div:has(> .st-key-panel-beside) { position: sticky; top: 4.2rem }
 .st-key-panel-beside { max-height: calc(100vh - 8.5rem); overflow: auto }
 .st-key-panel-left, .st-key-panel-right {
   position: fixed; top: 7.5rem; z-index: 100; width: min(21rem, 100vw - 4rem);
-  max-height: calc(100vh - 8.5rem); overflow: auto; background: Canvas;
+  max-height: calc(100vh - 8.5rem); overflow: auto;
   box-shadow: 0 2px 12px rgba(0, 0, 0, .3)
 }
 .st-key-panel-left { left: 2rem }
