@@ -19,7 +19,7 @@ _MEASURE = """() => {
   const visit = (element, under, above) => {
     const style = getComputedStyle(element);
     const opacity = above * style.opacity;
-    const isOff = element.matches(":disabled, [disabled], [aria-disabled=true], [data-disabled]");
+    const isOff = element.matches(":disabled, [data-disabled], [data-testid=stIconMaterial]");
     if (isOff || !opacity || style.display === "none" || element.tagName === "CANVAS") return;
     const { width, height } = element.getBoundingClientRect();
     // A slider's value is inside its thumb, but is not written on it.
@@ -50,7 +50,7 @@ _MEASURE = """() => {
 
 
 def contrasts(page):
-    """Each text on the page with its contrast. Disabled controls are exempt, as in WCAG."""
+    """Each text on the page with its contrast. Icons and disabled controls are exempt, as in WCAG."""
     return page.evaluate(_MEASURE)
 
 

@@ -150,9 +150,8 @@ class Neighbourhood:
                 notes.append(f"The predictions are from {options.model}.")
             if options.min_probability:
                 notes.append(f"Predictions below {options.min_probability:.0%} are left out.")
-        if set(options.roles) != set(Role):
-            roles = ", ".join(role.plural for role in options.roles) or "none"
-            notes.append(f"Relations: {roles}.")
+        if left_out := [role.plural for role in Role if role not in options.roles]:
+            notes.append(f"Left out: {', '.join(left_out)}.")
         for name in ("industry", "country"):
             if value := getattr(options, name):
                 notes.append(f"{name.title()}: {value}.")

@@ -19,7 +19,8 @@ body {{ color-scheme: light dark }}
   background: {PAPER}
 }}
 [data-testid="stCaptionContainer"] {{ opacity: .85 }}
-button[kind^="primary"]:enabled, [data-tag], [role="gridcell"] > [data-selected] {{
+button[kind^="primary"]:enabled, [data-tag], [role="gridcell"] > [data-selected],
+[role="spinbutton"][data-type]:focus {{
   color: {PAPER} !important
 }}
 [data-testid="stCode"] .token {{ color: inherit !important }}
