@@ -65,8 +65,9 @@ def describe_link(link: Mapping[Any, Any]) -> str:
     """Such as "Predicted supplier of Apple, 40%", for a link of a neighbourhood."""
     state = (link["decision"] or link["status"]).title()
     chance = f", {describe_chance(link)}" if link["probability"] != "" else ""
+    weak = " (weak)" if link["weak"] else ""
     lead = "as " if link["decision"] else ""
-    return f"{state} {lead}{link['role']} of {link['firm_name']}{chance}"
+    return f"{state} {lead}{link['role']} of {link['firm_name']}{chance}{weak}"
 
 
 def describe_source(link: Mapping[Any, Any]) -> str:

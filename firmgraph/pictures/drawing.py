@@ -65,8 +65,9 @@ class _Drawing:
             force_layout,
             neighbourhood.notes(),
         )
-        # A free layout has one node for each firm, so that it shows which firms are shared.
-        self.node_of_firm = {firm.id: CENTRE}
+        self.nodes = _nodes(neighbourhood, force_layout)
+        options = neighbourhood.options
+        self.is_filtered = bool(options.industry or options.country)
         self.edges_between: Counter[frozenset[str]] = Counter()
         self.picture.add_node(
             CENTRE,
@@ -78,6 +79,8 @@ class _Drawing:
             pick={"firm": firm.id},
             **self._at((0, 0), CENTRE_WIDTH),
         )
+        for group in neighbourhood.groups():
+            self._add_boxes(group)
         for group in groups:
             if not force_layout:
                 self._add_heading(group)
@@ -110,10 +113,9 @@ class _Drawing:
 
     def _counts(self, group: Group) -> str:
         known, via, predicted = (group.totals[kind] for kind in Kind)
-        options = self.neighbourhood.options
         parts = [f"{known:,} known"] if known else []
         # With a filter, "none known" would not be true.
-        if not known and not (options.industry or options.country):
+        if not known and not self.is_filtered:
             parts.append("none known")
         if predicted:
             parts.append(f"{predicted:,} predicted")
@@ -121,9 +123,9 @@ class _Drawing:
         return "\n".join(filter(None, lines)) or "none passes the filters"
 
     def _add_group(self, group: Group, parent: str) -> None:
-        links_to = Counter(branch.link["neighbour"] for branch in group.branches)
+        """Add a group's edges and counts, and those of the groups further out."""
         for branch in group.branches:
-            node = self._add_box(group, branch, links_to[branch.link["neighbour"]] > 1)
+            node = self.nodes[branch.id]
             self._add_edge(group, branch, parent, node)
             if branch.onward:
                 self._add_group(branch.onward, node)
@@ -133,14 +135,17 @@ class _Drawing:
             self._add_button(group, parent, "more", self._more_label(group))
         elif group.tier > 1 and not group.branches and not self.picture.force_layout:
             position = self._at(self.layout.more[group.id])
-            self.picture.add_node(f"none {group.id}", "none", GREY, "heading", **position)
+            label = "no match" if self.is_filtered else f"no known {group.role.plural}"
+            self.picture.add_node(f"none {group.id}", label, GREY, "heading", **position)
 
-    def _add_box(self, group: Group, branch: Branch, has_several_links: bool) -> str:
-        """Add a branch's firm, and return the id of its node."""
+    def _add_boxes(self, group: Group) -> None:
+        links_to = Counter(branch.link["neighbour"] for branch in group.branches)
+        for branch in group.branches:
+            if self.nodes[branch.id] == branch.id:
+                self._add_box(group, branch, links_to[branch.link["neighbour"]] > 1)
+
+    def _add_box(self, group: Group, branch: Branch, has_several_links: bool) -> None:
         link = branch.link
-        node = self.node_of_firm.setdefault(link["neighbour"], branch.id)
-        if self.picture.force_layout and node != branch.id:
-            return node
         tags = [
             self._distinguisher(link["neighbour"]),
             display_name(link["type"]) if has_several_links else "",
@@ -156,7 +161,6 @@ class _Drawing:
             pick={"firm": link["neighbour"], "node": branch.id},
             **self._at(self.layout.boxes[branch.id], BOX_WIDTH),
         )
-        return branch.id
 
     def _add_edge(self, group: Group, branch: Branch, parent: str, node: str) -> None:
         """Add a branch's link. A predicted one is dashed, and thicker if likelier."""
@@ -203,6 +207,17 @@ class _Drawing:
         self.picture.add_node(id_, label, colour, "more", pick={action: group.id}, **position)
         if self.picture.force_layout:
             self.picture.add_edge(parent, id_, GREY, width=0.3, arrows="")
+
+
+def _nodes(neighbourhood: Neighbourhood, force_layout: bool) -> dict[str, str]:
+    """The id of each branch's node. A free layout has one for each firm, a known one if it can."""
+    branches = neighbourhood.branches
+    if not force_layout:
+        return {id_: id_ for id_ in branches}
+    by_firm = {neighbourhood.firm.id: CENTRE}
+    for branch in sorted(branches.values(), key=lambda branch: branch.kind is Kind.PREDICTED):
+        by_firm.setdefault(branch.link["neighbour"], branch.id)
+    return {id_: by_firm[branch.link["neighbour"]] for id_, branch in branches.items()}
 
 
 def _box_kind(branch: Branch) -> str:

@@ -129,10 +129,11 @@ class Neighbourhood:
         links = pd.concat(group.links.assign(tier=group.tier) for group in self.groups())
         # A firm that appears twice has the same links in both places.
         identity = ["firm", "role", "status", "neighbour", "ordinal"]
-        links = links.reset_index(drop=True)
+        links = links.reset_index(drop=True).infer_objects()
         links["drawn"] = links.groupby(identity)["drawn"].transform("any")
         links = links.drop_duplicates(identity).drop(columns=["total", "ordinal"])
         first = ["tier", "firm_name", "role", "name", "status", "probability", "decision", "drawn"]
+        first += ["neighbour", "country"]
         return links[[*first, *links.columns.drop(first)]].reset_index(drop=True)
 
     def notes(self) -> list[str]:

@@ -197,5 +197,6 @@ def _show_list(neighbourhood: Neighbourhood) -> None:
     links = neighbourhood.table()
     st.caption(f"{counted(len(links), 'link')}, with {links['drawn'].sum():,} in the picture.")
     if len(links):
-        widgets.show_table(links.drop(columns="firm").rename(columns={"neighbour": "id"}))
+        unneeded = ["firm", "matches"] if links["matches"].all() else ["firm"]
+        widgets.show_table(links.drop(columns=unneeded).rename(columns={"neighbour": "id"}))
         widgets.download_buttons(links, "links")

@@ -109,6 +109,8 @@ def _show_evidence(link: Link, distinguishers: Mapping[str, str]) -> None:
         model = escape_markdown(link["model"])
         st.badge(f"Predicted by {model}", color="orange")
         st.text(f"Probability: {describe_chance(link)}")
+        if link["weak"]:
+            st.caption("It is a weak prediction.")
         if link["stale"]:
             st.caption("It predates the latest import, correction or undo.")
     facts = {
