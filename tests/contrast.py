@@ -50,7 +50,7 @@ _MEASURE = """() => {
 
 
 def contrasts(page):
-    """Each text on the page with its contrast. Icons and disabled controls are exempt, as in WCAG."""
+    """Each text on the page with its contrast. Icons and disabled controls are exempt."""
     return page.evaluate(_MEASURE)
 
 
