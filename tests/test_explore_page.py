@@ -42,7 +42,7 @@ def test_one_view_gives_the_picture_the_list_and_the_way_back(page, demo, demo_u
     canvas = around(page, "Nvidia")
     links = demo.query("neighbourhood", firm="nvidia", limit=1000)
     status = {f"{link.role} {link.neighbour}": link.status for link in links.itertuples()}
-    edges = {edge["pick"]["link"]: edge for edge in drawn(canvas, "edges") if "pick" in edge}
+    edges = {edge["pick"]["link"]: edge for edge in drawn(canvas, "edges") if edge["pick"]}
     assert {edge["dashes"] for edge in edges.values()} == {True, False}
     assert all(edge["dashes"] == (status[id_] == "predicted") for id_, edge in edges.items())
     assert position(canvas, "supplier tsmc")["x"] < position(canvas, "centre")["x"]

@@ -168,7 +168,7 @@ def test_markup_in_data_stays_text(page, graph, app_url, tmp_path):
     expect(page.locator(".profile")).to_have_text(text)
     canvas.hover(position=position(canvas, "supplier b"))
     expect(page.locator(".vis-tooltip")).to_contain_text(text)
-    click_edge(canvas, next(edge["id"] for edge in drawn(canvas, "edges") if "pick" in edge))
+    click_edge(canvas, "edge 0")
     expect(page.get_by_text("Of the supplier's revenue: 0.0%")).to_be_visible()
     expect(markup).to_have_count(0)
     saved = download(page, "HTML").replace(tmp_path / "saved.html")

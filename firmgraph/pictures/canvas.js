@@ -6,7 +6,7 @@ const DOUBLE_CLICK_MS = 350;
 function draw(element, { selected, ...data }, pick) {
   const theme = (name) => getComputedStyle(element).getPropertyValue(`--st-${name}`).trim();
   const look = { ink: theme("text-color"), paper: theme("background-color"), face: theme("font") };
-  element.pick = pick;
+  Object.assign(element, { pick, selected });
   // A click reruns the page. The picture stays as it is unless it has changed.
   const drawn = JSON.stringify([data, look]);
   if (element.drawn !== drawn) {
@@ -149,7 +149,7 @@ function reportClicks(element, data) {
     const picked = node === undefined ? meaning(data.edges, edge) : meaning(data.nodes, node);
     const isFirm = picked?.firm !== undefined;
     // A click on a firm waits, so that a double click is one step of the history and not two.
-    if (event.tapCount === 1) {
+    if (event.tapCount === 1 && (picked || element.selected)) {
       waiting = setTimeout(() => element.pick(picked ?? {}), isFirm ? DOUBLE_CLICK_MS : 0);
     } else if (isFirm && event.tapCount === 2) {
       element.pick({ centre: picked.firm });

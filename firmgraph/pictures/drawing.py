@@ -109,6 +109,7 @@ class _Drawing:
                 width=2,
                 arrows="from" if group.role.candidate_first else "",
                 dashes=all(branch.kind is Kind.PREDICTED for branch in group.branches),
+                pick={"link": group.branches[0].id} if len(group.branches) == 1 else None,
             )
 
     def _counts(self, group: Group) -> str:

@@ -81,6 +81,11 @@ def _place_rows(layout: Layout, groups: list[Group], sign: int) -> None:
 
 def _place_side(layout: Layout, groups: list[Group], sign: int) -> None:
     """Place directed roles, one under the other."""
+    if not any(group.totals for group in groups):
+        # An empty side leaves its room to the other.
+        for index, group in enumerate(groups):
+            layout.headings[group.id] = sign * CENTRE_WIDTH, index * HEADING_ROW
+        return
     top = -_anchor(_height(groups[0]))
     for index, group in enumerate(groups):
         trunk_y = min(10 * index, 16)

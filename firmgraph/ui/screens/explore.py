@@ -126,7 +126,7 @@ def _show_matches(graph: Graph, view: ExploreView) -> str:
                 # Only a name is cut, since what follows it tells two firms apart.
                 label = escape_markdown(title if title.endswith(")") else truncate(title, 40))
                 st.button(
-                    f"**{label}**" if id_ == view.firm else label,
+                    f"**{label}**" if id_ == (view.firm or matches["id"][0]) else label,
                     key=f"match {id_}",
                     on_click=partial(view.recentre, id_, view.search),
                     type="tertiary",
