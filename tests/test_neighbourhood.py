@@ -117,7 +117,7 @@ def test_filters_dates_decisions_and_namesakes(graph):
         return read_neighbourhood(graph.query, HUB, Options(**options))
 
     today = read()
-    leads = today.table().query("status == 'predicted'").fillna("")
+    leads = today.table().query("status == 'predicted'").astype(object).fillna("")
     assert rows(leads[["role", "neighbour", "probability", "decision", "decision_note"]]) == [
         ["supplier", "g2", 0.3, "accepted", "Audited"],
         ["supplier", "g1", 0.6, "", ""],
