@@ -16,7 +16,7 @@ COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|`firmgraph [a-z]")
 # arguments that the explorer never passes.
 NOT_FOR_THE_BROWSER = (
     *("cli/", "ui/launch.py", "ui/canvas.py", "ui/advice.py", "graph/server.py"),
-    *("domain/requests.py", "evaluation/collaboration/prediction_files.py"),
+    *("ui/view_state.py", "domain/requests.py", "evaluation/collaboration/prediction_files.py"),
 )
 # It is put inside `firmgraph train`.
 NOT_MESSAGES = {" --model X"}
