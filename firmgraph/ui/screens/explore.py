@@ -89,12 +89,14 @@ def _show_search_box(graph: Graph, view: ExploreView) -> None:
         else:
             view.go(search="")
 
+    options = view.bind("search")
+    options["on_change"] = open_best_match
     st.text_input(
         "Find a firm",
         placeholder="Find a firm: name, ticker or what it does",
         icon=":material/search:",
         label_visibility="collapsed",
-        **view.bind("search") | {"on_change": open_best_match},
+        **options,
     )
 
 
@@ -152,21 +154,28 @@ def _show_controls(view: ExploreView, models: list[str], facets: dict[str, list[
             selection_mode="multi",
             wrap=True,
             format_func=str.title,
-            **view.bind("roles"),
+            **view.bind_in_popover("roles"),
         )
-        st.selectbox("Predictions from", models, disabled=is_past, **view.bind("model"))
+        st.selectbox("Predictions from", models, disabled=is_past, **view.bind_in_popover("model"))
         st.slider(
-            "Least probability", 0, 100, format="%d%%", disabled=is_past, **view.bind("probability")
+            "Least probability",
+            0,
+            100,
+            format="%d%%",
+            disabled=is_past,
+            **view.bind_in_popover("probability"),
         )
         for field, values in facets.items():
             st.selectbox(
                 field.title(),
                 ["", *values],
                 format_func=lambda value: value or "Any",
-                **view.bind(field),
+                **view.bind_in_popover(field),
             )
-        st.date_input("As of", None, FIRST_DAY, LAST_DAY, format="YYYY-MM-DD", **view.bind("as_of"))
-        st.toggle("Free layout", **view.bind("free"))
+        st.date_input(
+            "As of", None, FIRST_DAY, LAST_DAY, format="YYYY-MM-DD", **view.bind_in_popover("as_of")
+        )
+        st.toggle("Free layout", **view.bind_in_popover("free"))
 
 
 def _show_picture(
