@@ -12,7 +12,6 @@ from browsing import (
     picture,
     position,
     press,
-    settle,
     visit,
 )
 from support import rows, table
