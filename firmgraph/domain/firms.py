@@ -14,6 +14,8 @@ PROFILE_FIELD = re.compile(f"description({LANGUAGE_SUFFIX})?")
 REGION_FIELDS = ("state", "province", "region", "city")
 # The property that says which source gave each fetched field, as in ["country: listed"].
 FIELD_SOURCES = "field_sources"
+# The column of an export that gives a cell another type than its column's, as in "unit: text".
+FIELD_TYPES = "field_types"
 
 
 def field_source(field: str, source: str) -> str:
@@ -106,12 +108,12 @@ class FirmReference(NamedTuple):
     id: str = ""
     name: str = ""
     identifiers: tuple[str, ...] = ()
-    # What else the row says of the firm, such as its country, as (field, text).
-    fields: tuple[tuple[str, str], ...] = ()
+    # What else the row says of the firm, such as its country, as (field, value).
+    fields: tuple[tuple[str, Any], ...] = ()
 
     @property
     def country(self) -> str:
-        return dict(self.fields).get("country", "")
+        return str(dict(self.fields).get("country", ""))
 
     @property
     def label(self) -> str:

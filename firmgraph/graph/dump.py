@@ -6,10 +6,11 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from firmgraph.domain.evidence import EVIDENCE_COLUMNS, SOURCE
+from firmgraph.domain.firms import FIELD_TYPES
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.domain.relations import Relation
-from firmgraph.graph import claims, firms, relinking
+from firmgraph.graph import claims, field_types, firms, relinking
 from firmgraph.graph.cypher import is_published
 from firmgraph.graph.reviews import DECISION_COLUMNS, LINK_FIELDS
 from firmgraph.graph.store import Row, Store
@@ -52,7 +53,9 @@ def facts(store: Store) -> Iterator[Dump]:
         "MATCH (f:Firm) UNWIND keys(f) AS key RETURN collect(DISTINCT key) AS keys"
     )
     extra_columns = sorted({*firm_keys["keys"], "reports"} - {*FIRM_COLUMNS, "imports"})
-    yield Dump(Kind.FIRMS, FIRM_COLUMNS + extra_columns, firm_rows(store))
+    types = field_types.exceptions(store, extra_columns)
+    rows = (row | {FIELD_TYPES: "|".join(types.get(row.get("id", ""), ()))} for row in firm_rows(store))
+    yield Dump(Kind.FIRMS, FIRM_COLUMNS + extra_columns + [FIELD_TYPES] * bool(types), rows)
     if set_aside := len(relinking.read_shelf(store, Kind.ANNOTATIONS)):
         log.warning(
             "Gold labels left out, as they are contradicted or lack one of their firms: %d",

@@ -5,12 +5,12 @@ Every step can be done again, and the version changes last. So a killed upgrade 
 
 import json
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.mentions import NO_IMPORT, Use
-from firmgraph.graph import claims, firms, links
+from firmgraph.graph import claims, firms, links, number_migration
 from firmgraph.graph.mentions import Mentions, fixed_mention
 from firmgraph.graph.periods import CORRECTION, Claim
 from firmgraph.graph.store import SCHEMA_VERSION, Row, Store
@@ -35,6 +35,7 @@ UNWIND r.imports AS import RETURN id, collect(DISTINCT import) AS imports
 """
 _FINISH = """
 MATCH (s:FirmgraphSchema) SET s.version = $version, s.revision = randomUUID()
+REMOVE s.number_columns
 WITH count(*) AS done MATCH (b:ImportBatch) DETACH DELETE b
 """
 
@@ -57,25 +58,29 @@ def migrate(store: Store) -> None:
 def _journal_to_mentions(store: Store) -> None:
     """Gives each firm a mention for each import that has stated or linked it, fixed to its id.
 
-    Countries get the one spelling that loading now gives them.
+    Countries get the one spelling that loading now gives them, and columns of numbers their type.
     """
     stored = Mentions(store)
     history: defaultdict[str, list[tuple[str, Row]]] = defaultdict(list)
     for batch in store.read(_READ_JOURNAL):
         for id_, entry in json.loads(batch["entries"]).items():
             history[id_].append((batch["import"], entry))
+    plan = number_migration.stored_plan(store, _stated_of_each(store, history))
 
     for ids in batches(sorted(firms.all_ids(store)), BATCH, "Upgrading firms", "firm"):
         linked = {row["id"]: row["imports"] for row in store.read(_LINKED_IMPORTS, ids=ids)}
-        respelt = []
+        updates = []
         for id_, firm in firms.read(store, ids).items():
             country = firm.get("country")
             stated = _roll_back(firm, history[id_])
+            changes = number_migration.convert(plan, stated)
             with_country = [f for f in stated.values() if isinstance(f.get("country"), str)]
             for fields in with_country:
                 fields["country"] = country_name(fields["country"])
             if with_country and isinstance(country, str) and country_name(country) != country:
-                respelt.append({"id": id_, "country": country_name(country)})
+                changes["country"] = country_name(country)
+            if changes:
+                updates.append(changes | {"id": id_})
             for import_id, fields in stated.items():
                 row = fields | {"id": id_, "name": fields.get("name") or firm.get("name")}
                 mention, others = fixed_mention(row)
@@ -93,8 +98,16 @@ def _journal_to_mentions(store: Store) -> None:
             for import_id in filter(None, importers):
                 bare = mention._replace(identifiers=(), aliases=(), country="")
                 stored.append(stored.sources[import_id], bare, {}, id_)
-        store.transact(partial(firms.update, firms=respelt))
+        store.transact(partial(firms.update, firms=updates))
     stored.save()
+
+
+def _stated_of_each(
+    store: Store, history: Mapping[str, list[tuple[str, Row]]]
+) -> Iterator[dict[str, Row]]:
+    for ids in batches(sorted(history), BATCH, "Finding columns of numbers", "firm"):
+        for id_, firm in firms.read(store, ids).items():
+            yield _roll_back(firm, history[id_])
 
 
 def _roll_back(firm: Row, history: list[tuple[str, Row]]) -> dict[str, Row]:

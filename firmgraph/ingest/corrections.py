@@ -118,7 +118,7 @@ def remove_firm(store: Store, firm: str) -> str:
 
 def add_firm(store: Store, name: str, fields: Mapping[str, Any]) -> str:
     """Adds a firm that the graph does not have under any spelling. Nothing is overwritten."""
-    row = {"name": name} | {field: value for field, value in fields.items() if value}
+    row = {"name": name} | {field: value for field, value in fields.items() if value or value == 0}
     title = f"Added {name}".replace("/", " ")
     if facts.has_firm(store, id_ := str(row.get("id", "")).strip()):
         raise InputError(f"A firm with the id {id_!r} is there already.")
@@ -137,7 +137,7 @@ def add_firm(store: Store, name: str, fields: Mapping[str, Any]) -> str:
 
 def edit_firm(store: Store, firm: str, fields: Mapping[str, Any]) -> str | None:
     """Sets or clears fields. Returns the import's id, or None if the firm has those values."""
-    parsed = dict(parse_firm_field(name, value) for name, value in fields.items())
+    parsed = dict(parse_firm_field(store, name, value) for name, value in fields.items())
     with correcting(store) as corrections:
         firm = corrections.firm(firm)
         stored = firms.read(store, [firm])[firm]

@@ -12,13 +12,13 @@ from firmgraph.domain.kinds import Kind
 from firmgraph.ingest.columns import Columns
 from firmgraph.ingest.layout import Layout
 from firmgraph.ingest.layouts import FIRM_FACTS, PROFILE_PAIRS
+from firmgraph.ingest.number_fields import NumberFields
 from firmgraph.names.countries import country_name
 from firmgraph.names.identifiers import SCHEMES, identifier, is_valid, normalised
+from firmgraph.tables.cells import NO_VALUE
 from firmgraph.tables.reader import Table
 
 MAX_ID_CHARACTERS = 500
-# How exports spell an empty date, number, label or identifier. As text or an id, each is kept.
-NO_VALUE = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "--", ".", "@na"}
 # A numeric identifier that a spreadsheet has formatted as an amount.
 _THOUSANDS = re.compile(r"\d{1,3}([,.\s]\d{3})+")
 
@@ -37,11 +37,13 @@ class FirmCells:
         layout: Layout,
         columns: Columns,
         usable_rows: Callable[[], Iterable[list[str]]],
+        numbers: NumberFields,
     ) -> None:
         self._table = table
         self._layout = layout
         self._columns = columns
         self._usable_rows = usable_rows
+        self._numbers = numbers
         # Each malformed identifier that was left out, with the firm that had it.
         self._malformed: dict[tuple[Any, str], None] = {}
         # The columns that differ between the rows of one firm, with those firms.
@@ -149,8 +151,8 @@ class FirmCells:
         return False
 
     @cached_property
-    def _facts(self) -> dict[FirmKey, tuple[tuple[str, str], ...]]:
-        """What the table says about each firm, as (field, text).
+    def _facts(self) -> dict[FirmKey, tuple[tuple[str, Any], ...]]:
+        """What the table says about each firm, as (field, value).
 
         A column that differs between one firm's rows is about the rows, as an invoice number is.
         A country or another of our own fields is lost only to the firms for which it differs.
@@ -171,14 +173,16 @@ class FirmCells:
                         continue
                     if (text := fact(field, text)) and texts.setdefault(index, text) != text:
                         self._note_varying(firm, index)
-        return {
-            firm: tuple(
-                (field, texts[index])
+        stated = {
+            firm: {
+                field: texts[index]
                 for field, index in sorted(self._columns.facts[firm[0]].items())
                 if index in texts and not self._is_lost(firm, field, index)
-            )
+            }
             for firm, texts in known.items()
         }
+        self._numbers.convert(list(stated.values()))
+        return {firm: tuple(fields.items()) for firm, fields in stated.items()}
 
     def _note_varying(self, firm: FirmKey, index: int) -> None:
         # Rows that name no firm, such as subtotals, say nothing about a column.

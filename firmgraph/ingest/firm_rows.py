@@ -29,7 +29,7 @@ def combine_firm_rows(records: Iterable[Record], by_year: bool, reject: Reject) 
     A list `by_year` says what was so in each, and there the last year counts.
     """
     if by_year:
-        records = sorted(records, key=lambda record: record.fields.get("year", ""))
+        records = sorted(records, key=lambda record: str(record.fields.get("year", "")))
     combined: dict[object, FirmRows] = {}
     for row, mention, fields in _as_mentions(records, reject):
         key = _firm_key(mention)

@@ -13,6 +13,7 @@ from firmgraph.ingest.correcting import best_mention
 from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS, fact
 from firmgraph.names import identifiers
 from firmgraph.names.placeholders import is_placeholder
+from firmgraph.tables.numbers import lone_value
 
 
 def found_mention(
@@ -23,10 +24,11 @@ def found_mention(
     `pointer` is the mention of the graph's firm that it fills in, if any.
     """
     fields = {
-        field: text
+        field: typed
         for field, value in sorted(firm.fields.items())
         if field not in RESERVED_FIELDS and field not in LIST_FIELDS and value is not None
         if (text := fact(field, str(value).strip()))
+        if (typed := lone_value(field, text)) is not None
     }
     canonical = filter(identifiers.is_valid, map(identifiers.normalised, firm.identifiers))
     known = tuple(sorted(dict.fromkeys(i for i in canonical if ":" in i), key=_preference))

@@ -6,21 +6,27 @@ from typing import Any
 
 from firmgraph.domain import spellings
 from firmgraph.domain.currencies import AMOUNT, CURRENCY
-from firmgraph.domain.firms import FIELD_SOURCES
+from firmgraph.domain.fields import is_number
+from firmgraph.domain.firms import FIELD_SOURCES, FIELD_TYPES
 from firmgraph.domain.relations import Relation
+from firmgraph.domain.sizes import SIZE_FIELD
 from firmgraph.errors import InputError
 from firmgraph.graph import firms
+from firmgraph.graph.fields import TypeCounts, count_types
+from firmgraph.graph.store import Store
 from firmgraph.ingest.records import MAX_ID_CHARACTERS
 from firmgraph.names import identifiers
 from firmgraph.names.countries import country_name
+from firmgraph.runtime.progress import log
 from firmgraph.tables import cells
 from firmgraph.tables.currencies import parse_currency
+from firmgraph.tables.numbers import NumberColumn, lone_value, number_column
 
 # The properties of a firm that firmgraph keeps itself.
-_NOT_EDITABLE = ("id", "imports", "reports", FIELD_SOURCES)
+_NOT_EDITABLE = ("id", "imports", "reports", FIELD_SOURCES, FIELD_TYPES)
 
 
-def parse_firm_field(name: str, value: Any) -> tuple[str, Any]:
+def parse_firm_field(store: Store, name: str, value: Any) -> tuple[str, Any]:
     """A field's stored name and value. An empty value is None, which clears the field."""
     field = spellings.word_key(name)
     if not field or field in _NOT_EDITABLE:
@@ -35,7 +41,21 @@ def parse_firm_field(name: str, value: Any) -> tuple[str, Any]:
     text = unicodedata.normalize("NFC", "" if value is None else str(value)).strip()
     if field == "name" and not 0 < len(text) <= MAX_ID_CHARACTERS:
         raise InputError(f"A firm needs a name, of at most {MAX_ID_CHARACTERS} characters.")
-    return field, (country_name(text) if field == "country" else text) or None
+    if not text or field == "country":
+        return field, country_name(text) or None
+    stored = count_types(store, [field]).get(field, TypeCounts())
+    if stored.texts > stored.numbers and not (is_number(value) or SIZE_FIELD.fullmatch(field)):
+        return field, text
+    return field, _among_numbers(field, text) if stored.numbers else lone_value(field, text)
+
+
+def _among_numbers(field: str, text: str) -> Any:
+    """The value for a field that other firms have as numbers."""
+    column = number_column(field, [text])
+    value = (column if isinstance(column, NumberColumn) else NumberColumn("point")).value(text)
+    if isinstance(value, str):
+        log.warning("%r is kept as text, though other firms' %s is a number.", text[:40], field)
+    return value
 
 
 def parse_link_field(relation: Relation, name: str, value: Any) -> Any:

@@ -19,13 +19,15 @@ from firmgraph.domain.labels import ATTRIBUTES, Label
 from firmgraph.domain.relations import Relation
 from firmgraph.ingest import holding_labels
 from firmgraph.ingest.columns import LIST_FIELDS, RESERVED_FIELDS, Columns
-from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS, NO_VALUE, FirmCells, fact
+from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS, FirmCells, fact
 from firmgraph.ingest.layout import Case, Layout
 from firmgraph.ingest.link_types import type_code
+from firmgraph.ingest.number_fields import NumberFields
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.ownership_layouts import OWNERSHIP_LINKS, SHARE_FIELD
 from firmgraph.ingest.recognition import apply_column_map, may_state_ownership
 from firmgraph.tables import cells
+from firmgraph.tables.cells import NO_VALUE
 from firmgraph.tables.currencies import currency_in_amount, parse_currency
 from firmgraph.tables.reader import Table
 from firmgraph.tables.sheet import listed
@@ -94,12 +96,15 @@ class Parser:
         self._header = apply_column_map(table.header, options)
         self._columns = Columns(table, layout, self._header)
         self._indices = self._columns.indices
+        # Semicolons are the mark of a locale where commas may be decimal.
+        self._default_decimal = None if table.separator == ";" else "point"
+        self.numbers = NumberFields(options.decimal, self._default_decimal)
 
         self._fields = [
             (field, index, self._cell_parser(field, index, options))
             for field, index in self._columns.values.items()
         ]
-        self._firms = FirmCells(table, layout, self._columns, self._usable_rows)
+        self._firms = FirmCells(table, layout, self._columns, self._usable_rows, self.numbers)
         self._firm_readers = list(self._firms.readers)
         if options.list_owner:
             # The second firm is the same in every row, and has no cells.
@@ -127,6 +132,7 @@ class Parser:
     def notes(self) -> list[str]:
         """Sentences for the report on what was read and not stored. Ask after `records`."""
         notes = [*self.table.notes, *self._columns.notes(), *self._firms.notes()]
+        notes += self.numbers.notes()
         if passed_over := [*self.table.rows_above, *self._captions]:
             notes.append(f"Rows passed over as titles or captions: {listed(passed_over)}.")
         for field, count in self._dropped.items():
@@ -392,8 +398,7 @@ class Parser:
             dates=options.dates,
             shares=options.shares or ("percent" if in_percent else None),
             decimal=options.decimal,
-            # Semicolons are the mark of a locale where commas may be decimal.
-            default_decimal=None if self.table.separator == ";" else "point",
+            default_decimal=self._default_decimal,
         )
 
 

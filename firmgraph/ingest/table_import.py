@@ -102,6 +102,8 @@ class TableImport:
             if outcome:
                 self._count_firms(outcome)
                 self._write_links(outcome)
+                if not self._writer.dry_run:
+                    self._notes += self._parser.numbers.notes_on_graph(self._store)
                 # The first table of a load reports what has come of matching them all.
                 self._notes += outcome.notes
                 outcome.notes = []
@@ -145,6 +147,8 @@ class TableImport:
 
     def _read_firm_rows(self, records: Iterable[Record]) -> None:
         by_year = "year" in self._layout.columns
+        records = list(records)
+        self._parser.numbers.convert([record.fields for record in records])
         combined = combine_firm_rows(records, by_year, self._stage.reject)
         self._firm_rows = {self._mention(f.mention, f.fields): (f.rows, f.adding) for f in combined}
         total = sum(len(rows.rows) for rows in combined)

@@ -9,15 +9,18 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from functools import cached_property, lru_cache
 
 from dateutil import parser
 
 # FactSet ends a link that has not ended in the year 4000, and others in 9999.
 OPEN_ENDED_FROM = "2999"
+# How exports spell an empty date, number, label or identifier. As text or an id, each is kept.
+NO_VALUE = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "--", ".", "@na"}
 EXCEL_EPOCH = date(1899, 12, 30)
 _NUMBER = re.compile(
-    r"(?:[A-Z]{0,3}[$€£¥]|[A-Z]{3})?(-?[\d.,]*\d(?:[eE][+-]?\d+)?)(?:[€元%]|[A-Z]{3})?"
+    r"(?:[A-Z]{0,3}[$€£¥]|[A-Z]{3})?(-?[\d.,]*\d(?:[eE][+-]?\d{1,3})?)(?:[€元%]|[A-Z]{3})?"
 )
 _NUMBER_BY_DECIMAL_MARK = {
     "point": re.compile(r"-?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d+)?([eE][+-]?\d+)?"),
@@ -151,15 +154,20 @@ def _share_number(text: str) -> float:
     return value
 
 
-def _number_readings(text: str) -> dict[str, float]:
+def exact_readings(text: str) -> dict[str, Decimal]:
     """The amount under each decimal mark, "point" or "comma", with which the text is a number."""
     readings = {}
     if match := _NUMBER.fullmatch(re.sub(r"[\s'’]", "", text)):
         digits = match[1]
         if _NUMBER_BY_DECIMAL_MARK["point"].fullmatch(digits):
-            readings["point"] = float(digits.replace(",", ""))
+            readings["point"] = Decimal(digits.replace(",", ""))
         if _NUMBER_BY_DECIMAL_MARK["comma"].fullmatch(digits):
-            readings["comma"] = float(digits.replace(".", "").replace(",", "."))
+            readings["comma"] = Decimal(digits.replace(".", "").replace(",", "."))
+    return readings
+
+
+def _number_readings(text: str) -> dict[str, float]:
+    readings = {mark: float(value) for mark, value in exact_readings(text).items()}
     if not readings or text.endswith("%") or any(abs(value) > 1e30 for value in readings.values()):
         raise ValueError("is not an amount such as 1250.50")
     return readings

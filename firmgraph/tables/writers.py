@@ -56,7 +56,7 @@ def write_jsonl(file: Path, columns: list[str], rows: Rows) -> None:
 
 
 def write_parquet(file: Path, columns: list[str], rows: Rows) -> None:
-    """Writes every column as text, which is how a firm's fields are stored."""
+    """Writes every column as text, since a field may be a number for only some firms."""
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
