@@ -3,7 +3,7 @@
 from firmgraph.analysis.coverage import COVERAGE_COLUMNS, UNKNOWN, describe_coverage
 from firmgraph.api.graph import Graph
 from firmgraph.api.job_methods import JobMethods
-from firmgraph.api.staleness import describe_staleness
+from firmgraph.api.staleness import describe_predictions, describe_staleness
 from firmgraph.graph.named_queries import NamedQuery
 from firmgraph.ingest.report import Report
 
@@ -15,5 +15,6 @@ __all__ = [
     "NamedQuery",
     "Report",
     "describe_coverage",
+    "describe_predictions",
     "describe_staleness",
 ]

@@ -8,7 +8,7 @@ import pandas as pd
 from firmgraph.api.rivals import rivals
 from firmgraph.domain.relations import MATCH, Role
 from firmgraph.errors import InputError
-from firmgraph.graph import facts, imports, reviews
+from firmgraph.graph import facts, imports, neighbours, reviews
 from firmgraph.graph.claims import REVIEW
 from firmgraph.graph.reviews import Review
 from firmgraph.graph.store import Row, Store
@@ -28,8 +28,7 @@ def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> list[
     if unknown := [id_ for id_ in ids if id_ not in nodes]:
         raise InputError(f"There is no review {unknown[0]!r}; `firmgraph review` lists them.")
     questions = {id_: reviews.as_question(nodes[id_]) for id_ in ids}
-    stored_imports = {row["import"] for row in imports.list_imports(store)}
-    carried_out = {id_: d for id_, d in answered.items() if d.get("import") in stored_imports}
+    carried_out = _carried_out(store, answered)
     if not accepted:
         _take_back(store, carried_out.values())
         answer = {"accepted": False, "note": note, "import": None, REVIEW: None}
@@ -53,6 +52,33 @@ def decide(store: Store, ids: Sequence[str], accepted: bool, note: str) -> list[
         corrections.accept_matches(store, matches)
         reviews.save_decisions(store, {q: answer | {"import": q.id} for q in matches})
     return held
+
+
+def list_decisions(store: Store, firm: str | None) -> pd.DataFrame:
+    rows = reviews.list_decisions(store, None if firm is None else [facts.firm_id(store, firm)])
+    ids = list({row[end] for row in rows for end in ("firm_a", "firm_b")})
+    names = {id_: found["name"] for id_, found in neighbours.firm_summaries(store, ids).items()}
+    for row in rows:
+        # A firm that has been merged into another goes by its old id.
+        row |= {f"name_{end}": names.get(row[f"firm_{end}"]) or row[f"firm_{end}"] for end in "ab"}
+        row["review"] = row["id"]
+    return pd.DataFrame(rows, columns=[*reviews.DECISION_COLUMNS, "review", "name_a", "name_b"])
+
+
+def clear(store: Store, ids: Sequence[str]) -> int:
+    """Delete decisions, after taking back the merges and links that they made."""
+    answered = reviews.read_decisions(store, ids)
+    if unknown := [id_ for id_ in ids if id_ not in answered]:
+        raise InputError(f"There is no decision {unknown[0]!r}; `firmgraph decisions` lists them.")
+    _take_back(store, _carried_out(store, answered).values())
+    reviews.delete_decisions(store, list(answered))
+    return len(answered)
+
+
+def _carried_out(store: Store, decisions: dict[str, Row]) -> dict[str, Row]:
+    """Those of the decisions that have made an import which is still there."""
+    stored_imports = {row["import"] for row in imports.list_imports(store)}
+    return {id_: d for id_, d in decisions.items() if d.get("import") in stored_imports}
 
 
 def _held_rivals(store: Store, ids: Sequence[str]) -> list[str]:

@@ -18,6 +18,7 @@ from firmgraph.api.lookups import LookupMethods
 from firmgraph.api.queue import Queue
 from firmgraph.api.rivals import rivals
 from firmgraph.domain.arguments import DEFAULT_K, checked_description, checked_k, parse_choice
+from firmgraph.domain.conditions import Where
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.models import Model, checked_model
 from firmgraph.domain.relations import PREDICTED_ROLES, Role
@@ -25,6 +26,7 @@ from firmgraph.domain.requests import Fetch, Request
 from firmgraph.errors import InputError
 from firmgraph.graph import imports, queries, reviews
 from firmgraph.graph.named_queries import NamedQuery, find_named_query, named_queries
+from firmgraph.graph.selection import select_firms
 from firmgraph.graph.store import Store
 from firmgraph.runtime.cluster import checked_address, using_ray
 from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS, Workspace
@@ -172,10 +174,18 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
             author,
         )
 
-    def decisions(self) -> pd.DataFrame:
-        """Every acceptance and rejection, newest first."""
-        rows = [row | {"review": row["id"]} for row in reviews.list_decisions(self._store)]
-        return pd.DataFrame(rows, columns=[*reviews.DECISION_COLUMNS, "review"])
+    def decisions(self, firm: str | None = None) -> pd.DataFrame:
+        """Every acceptance and rejection, or those about one firm, newest first."""
+        return decisions.list_decisions(self._store, firm)
+
+    def clear_decisions(self, *review: str) -> int:
+        """Forget decisions, given by their `review`, and return how many.
+
+        A candidate is undecided again. A review waits again, without its merge or link.
+
+        >>> graph.clear_decisions(*graph.decisions("TSMC")["review"])
+        """
+        return decisions.clear(self._store, review)
 
     def imports(self) -> pd.DataFrame:
         """The loaded tables and the corrections, oldest first, with their first reports."""
@@ -201,10 +211,15 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         describe: str | None = None,
         model: Model = None,
         second_opinion: Model = None,
+        where: Where = None,
+        skip_unknown: bool = False,
     ) -> pd.DataFrame:
         """The k most probable new partners of each firm, or of a description. Nothing is written.
 
-        >>> graph.partners(["TSMC", "2317"], role="customer", k=5)
+        Candidates meet the conditions in `where`, on which `attrs["notes"]` reports. With
+        `skip_unknown`, a name that means no one firm is left to `attrs["unmatched"]`.
+
+        >>> graph.partners(["TSMC", "2317"], role="customer", k=5, where="country!=China")
         >>> graph.partners(describe="Makes lithium cells for electric buses")
         """
         from firmgraph.pipeline import partners
@@ -217,13 +232,19 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         if bool(firm_list) == bool(describe):
             raise InputError("Give either firms or a description.")
         first_model = checked_model(model)
+        ids, unmatched = partners.find_firms(self._state, firm_list)
+        partners.report_unmatched(unmatched, len(ids), skip_unknown)
+        selection = select_firms(self._store, where)
+        selection.log_notes()
         with using_ray(self._ray):
-            table = partners.find(self._state, first_model, firm_list, describe, role, k)
+            table = partners.find(self._state, first_model, ids, describe, role, k, selection.ids)
             if second_model := checked_model(second_opinion):
                 table = partners.with_second_opinion(
-                    self._state, second_model, table, describe, role
+                    self._state, second_model, table, describe, role, selection.ids
                 )
-        return decisions.with_decisions(self._store, table, role)
+        table = decisions.with_decisions(self._store, table, role)
+        table.attrs = {"notes": list(selection.notes), "unmatched": unmatched}
+        return table
 
     def industries(self) -> pd.DataFrame:
         """The graph-language model's industry for each firm that has none. Nothing is written."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 import pandas as pd
 
 from firmgraph.domain.arguments import DEFAULT_K, checked_description, parse_choice
+from firmgraph.domain.conditions import Where, checked_where
 from firmgraph.domain.models import GraphLLM, Model, ZeroShot, checked_model
 from firmgraph.domain.relations import PREDICTED_RELATIONS, PREDICTED_ROLES, Relation
 from firmgraph.domain.requests import (
@@ -26,6 +27,7 @@ from firmgraph.domain.requests import (
 )
 from firmgraph.errors import InputError, QueryError
 from firmgraph.graph.named_queries import parse_as_of
+from firmgraph.graph.selection import check_columns
 from firmgraph.graph.store import Store
 
 if TYPE_CHECKING:
@@ -74,9 +76,15 @@ class JobMethods(ABC, Generic[Outcome]):
         checked_model(model)
         return self._run(Train(model, decisions))
 
-    def predict(self, model: Model = None, k: int = DEFAULT_K) -> Outcome:
-        """Write each firm's top k per role as PREDICTED edges, replacing the model's last set."""
-        return self._run(Predict(checked_model(model), k))
+    def predict(self, model: Model = None, k: int = DEFAULT_K, *, where: Where = None) -> Outcome:
+        """Write each firm's top k per role as PREDICTED edges, replacing the model's last set.
+
+        >>> graph.predict(where=["country!=China", "revenue>1000"])
+        """
+        conditions = checked_where(where)
+        # A queued job would fail only once a worker has taken it.
+        check_columns(self._store, conditions)
+        return self._run(Predict(checked_model(model), k, conditions))
 
     def score(
         self,
@@ -106,11 +114,16 @@ class JobMethods(ABC, Generic[Outcome]):
         return self._run(Score(scoring_model, relation, id_pairs))
 
     def second_opinion(
-        self, leads: pd.DataFrame, model: str | ZeroShot, *, describe: str | None = None
+        self,
+        leads: pd.DataFrame,
+        model: str | ZeroShot,
+        *,
+        describe: str | None = None,
+        where: Where = None,
     ) -> Outcome:
         """Another model's answer on each lead of a table from `partners`. No prediction is stored.
 
-        Leads for a description need the same `describe`.
+        Leads for a description need the same `describe`, and filtered ones the same `where`.
 
         >>> graph.queue.second_opinion(graph.partners("TSMC"), "zero-shot")
         """
@@ -121,7 +134,10 @@ class JobMethods(ABC, Generic[Outcome]):
             raise InputError("A second opinion needs leads from `partners`, all for one role.")
         role = parse_choice("role", PREDICTED_ROLES, leads["role"].iloc[0])
         pairs = leads[["firm", "candidate"]].astype(str).to_numpy().tolist()
-        return self._run(SecondOpinion(second_model, role, pairs, checked_description(describe)))
+        description = checked_description(describe)
+        return self._run(
+            SecondOpinion(second_model, role, pairs, description, checked_where(where))
+        )
 
     def benchmark(
         self,

@@ -8,7 +8,7 @@ import pandas as pd
 from firmgraph.api.leaderboard import has_released_names, with_current_names
 from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
-from firmgraph.graph import facts, neighbours, runs, search
+from firmgraph.graph import facts, fields, neighbours, runs, search
 from firmgraph.graph.named_queries import parse_as_of
 from firmgraph.graph.neighbours import LinkFilter
 from firmgraph.graph.store import Store
@@ -54,6 +54,11 @@ class LookupMethods:
     def facets(self) -> dict[str, list[str]]:
         """The industries and the countries that firms have."""
         return facts.facets(self._store)
+
+    def fields(self) -> pd.DataFrame:
+        """The columns that firms have, and for how many firms each is `numbers` and `texts`."""
+        rows = [(name, *counts) for name, counts in fields.count_types(self._store).items()]
+        return pd.DataFrame(rows, columns=["field", *fields.TypeCounts._fields])
 
     def exposure(
         self,

@@ -50,6 +50,12 @@ ray_option = click.option(
     callback=_save_option,
 )
 k_option = click.option("-k", default=DEFAULT_K, help="Candidates for each firm and role.")
+where_option = click.option(
+    "--where",
+    metavar="CONDITION",
+    multiple=True,
+    help="Only candidates that meet it, such as 'country!=China' or 'revenue>1000'. Repeatable.",
+)
 llm_option = click.option(
     "--llm", is_flag=True, help="Have the configured language model summarise and judge reports."
 )
@@ -169,8 +175,8 @@ def show(table: "pd.DataFrame") -> None:
 
 
 def warn_if_stale(graph: "Graph", model: str) -> None:
-    """Say so if the model's stored predictions predate the latest change to the graph."""
-    from firmgraph.api import describe_staleness
+    """Say so if the model's stored predictions predate the latest change, or are filtered."""
+    from firmgraph.api import describe_predictions
 
-    if notice := describe_staleness(graph.runs(), model):
+    if notice := describe_predictions(graph.runs(), model):
         log.warning("%s", notice)

@@ -69,6 +69,27 @@ def review(
 
 
 @click.command()
+@click.argument("reviews", metavar="[REVIEW]...", nargs=-1)
+@click.option("--firm", help="List only the decisions about this firm.")
+@click.option("--clear", is_flag=True, help="Forget these, and take back their merges and links.")
+@click.option("--all", "every", is_flag=True, help="Clear every decision that is listed.")
+@common_options
+def decisions(reviews: tuple[str, ...], firm: str | None, clear: bool, every: bool) -> None:
+    """List the accepted and rejected candidates and reviews, or clear them.
+
+    REVIEW is a decision's id, from the column of that name.
+    """
+    if (bool(reviews) or every) != clear or (reviews and (every or firm)):
+        raise InputError("Give --clear together with either ids or --all.")
+    graph = open_graph()
+    if clear:
+        chosen = reviews or graph.decisions(firm)["review"]
+        log.info("Cleared: %d", graph.clear_decisions(*chosen))
+    else:
+        show(graph.decisions(firm))
+
+
+@click.command()
 @click.argument("keep")
 @click.argument("other")
 @common_options
@@ -150,4 +171,4 @@ def _report(import_id: str | None) -> None:
     log.info("`firmgraph undo %s` takes it back.", import_id)
 
 
-COMMANDS = [review, merge, split, remove, edit]
+COMMANDS = [review, decisions, merge, split, remove, edit]

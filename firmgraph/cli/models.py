@@ -14,6 +14,7 @@ from firmgraph.cli.context import (
     model_options,
     open_graph,
     show,
+    where_option,
 )
 from firmgraph.domain.models import TRAINED_MODELS, GraphLLM, ZeroShot
 from firmgraph.domain.relations import PREDICTED_RELATIONS, PREDICTED_ROLES, Role
@@ -55,26 +56,29 @@ def train(
 )
 @click.option("--describe", metavar="TEXT", help="The profile of a firm that is not in the graph.")
 @k_option
+@where_option
+@click.option("--skip-unknown", is_flag=True, help="Warn of a name that is no firm's, and go on.")
 @model_options
 @common_options
-def partners(
-    firms: tuple[str, ...], role: str, describe: str | None, k: int, model: str | ZeroShot | None
-) -> None:
+def partners(firms: tuple[str, ...], **options: Any) -> None:
     """Rank new suppliers, customers, competitors or partners, with reasons.
 
     A firm is given by id or name. Its known links are left out.
     """
-    show(open_graph().partners(firms, role, k, describe=describe, model=model))
+    show(open_graph().partners(firms, **options))
 
 
 @click.command()
 @k_option
+@where_option
 @model_options
 @job_options
 @common_options
-def predict(runner: "JobMethods[Any]", k: int, model: str | ZeroShot | None) -> Any:
+def predict(
+    runner: "JobMethods[Any]", k: int, where: tuple[str, ...], model: str | ZeroShot | None
+) -> Any:
     """Write every firm's best candidates into the graph."""
-    return runner.predict(model, k)
+    return runner.predict(model, k, where=where)
 
 
 @click.command()

@@ -86,6 +86,8 @@ class Predict:
     kind: ClassVar[str] = "predict"
     model: Model
     k: int = DEFAULT_K
+    # The conditions that every candidate meets.
+    where: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         checked_k(self.k)
@@ -113,6 +115,8 @@ class SecondOpinion:
     leads: list[Any]
     # Set where the leads are for a firm that is not in the graph.
     description: str = ""
+    # The conditions that the leads were found under.
+    where: Sequence[str] = ()
 
     @property
     def relation(self) -> Relation:

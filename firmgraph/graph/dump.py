@@ -54,7 +54,9 @@ def facts(store: Store) -> Iterator[Dump]:
     )
     extra_columns = sorted({*firm_keys["keys"], "reports"} - {*FIRM_COLUMNS, "imports"})
     types = field_types.exceptions(store, extra_columns)
-    rows = (row | {FIELD_TYPES: "|".join(types.get(row.get("id", ""), ()))} for row in firm_rows(store))
+    rows = (
+        row | {FIELD_TYPES: "|".join(types.get(row.get("id", ""), ()))} for row in firm_rows(store)
+    )
     yield Dump(Kind.FIRMS, FIRM_COLUMNS + extra_columns + [FIELD_TYPES] * bool(types), rows)
     if set_aside := len(relinking.read_shelf(store, Kind.ANNOTATIONS)):
         log.warning(

@@ -216,3 +216,8 @@ def save_decisions(store: Store, answers: Mapping[Review, Row]) -> None:
     )
     for batch in batches(rows, BATCH, "Saving answers", "answer"):
         store.write(query, rows=batch)
+
+
+def delete_decisions(store: Store, ids: Sequence[str]) -> None:
+    for batch in batches(ids, BATCH, "Clearing decisions", "decision"):
+        store.write("UNWIND $ids AS id MATCH (d:Decision {id: id}) DETACH DELETE d", ids=batch)

@@ -1,5 +1,6 @@
 """New partners for a few firms. A language model judges a short list that a fast model proposes."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,30 +18,60 @@ from firmgraph.pipeline import inference, reranking
 from firmgraph.pipeline.state import State
 from firmgraph.runtime.arrays import Indices
 from firmgraph.runtime.progress import log
+from firmgraph.tables.sheet import listed
 
 # Stands for a firm that is not in the graph, of which the user gave only a description.
 DESCRIBED = Firm("(described)", "the described firm")
 
 
+def find_firms(state: State, queries: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    """The ids that these ids or names mean, and for each that means no one firm, the cause."""
+    snapshot = state.snapshot()
+    ids, unmatched = [], {}
+    for query in dict.fromkeys(queries):
+        try:
+            if query in snapshot.position:
+                ids.append(query)
+            else:
+                ids.append(facts.resolve(state.store, state.directory(snapshot), query))
+        except InputError as error:
+            unmatched[query] = str(error)
+    return list(dict.fromkeys(ids)), unmatched
+
+
+def report_unmatched(unmatched: Mapping[str, str], found: int, may_skip: bool) -> None:
+    """Warn of each name that is skipped, or else raise an InputError that has them all."""
+    if found and may_skip:
+        for cause in unmatched.values():
+            log.warning("%s It is skipped.", cause)
+    elif unmatched:
+        first, *others = unmatched
+        also = f" Not matched either: {listed(others)}." * bool(others)
+        advice = " To go on with the other firms, give --skip-unknown." * bool(found)
+        raise InputError(unmatched[first] + also + advice)
+
+
 def find(
     state: State,
     model: Model,
-    firm_queries: list[str],
+    firm_ids: list[str],
     description: str | None,
     role: Role,
     k: int,
+    eligible: frozenset[str] | None = None,
 ) -> pd.DataFrame:
-    """The top k new partners of the described firm, or else of each firm given by id or name."""
+    """The top k new partners among the `eligible`, of the described firm or else of each firm."""
     snapshot = state.snapshot()
     if model is None or isinstance(model, ZeroShot):
         scorer = state.retriever(role.relation, snapshot)
     else:
         scorer = state.scorer(model, role.relation, snapshot)
+    scorer = state.limited_to(scorer, eligible)
     if description:
         firms = np.array([len(snapshot)])
         scorer = _with_described_firm(scorer, description)
     else:
-        firms = _resolve_firms(state, snapshot, firm_queries)
+        firms = _positions(snapshot, firm_ids)
         _warn_of_blank_firms(scorer.snapshot, firms)
 
     if isinstance(model, ZeroShot):
@@ -59,21 +90,26 @@ def find(
 
 
 def with_second_opinion(
-    state: State, model: str | ZeroShot, partners: pd.DataFrame, description: str, role: Role
+    state: State,
+    model: str | ZeroShot,
+    partners: pd.DataFrame,
+    description: str,
+    role: Role,
+    eligible: frozenset[str] | None = None,
 ) -> pd.DataFrame:
     """The table from `find`, with a second model's answer and probability. Nothing is written."""
     snapshot = state.snapshot()
     judge = state.judge(model, role.relation, snapshot)
+    if isinstance(judge, Reranker):
+        # It judges a list of its own, which has to hold the leads.
+        judge = state.limited_to(judge, eligible)
     if description and isinstance(judge, Scorer):
         judge = _with_described_firm(judge, description)
     elif description and isinstance(model, ZeroShot):
         all_firms = [*snapshot.firms, replace(DESCRIBED, profiles=(description,))]
         judge = state.language_judge(model, role.relation, replace(judge.snapshot, firms=all_firms))
-    position = judge.snapshot.position
-    if unknown := {*partners["firm"], *partners["candidate"]} - position.keys():
-        raise InputError(f"The firm {min(unknown)!r} is not in the graph.")
-    firms = partners["firm"].map(position).to_numpy().astype(np.int64)
-    candidates = partners["candidate"].map(position).to_numpy().astype(np.int64)
+    firms = _positions(judge.snapshot, partners["firm"].tolist())
+    candidates = _positions(judge.snapshot, partners["candidate"].tolist())
     if isinstance(judge, Reranker):
         reranking.announce_firms(judge, np.unique(firms))
         opinions = judge.opinions(firms, candidates, role).round({"probability": inference.DIGITS})
@@ -87,15 +123,10 @@ def with_second_opinion(
     )
 
 
-def _resolve_firms(state: State, snapshot: Snapshot, queries: list[str]) -> Indices:
-    """The positions of the firms that the queries name, in order and without repeats."""
-    ids = []
-    for query in queries:
-        if query in snapshot.position:
-            ids.append(query)
-        else:
-            ids.append(facts.resolve(state.store, state.directory(snapshot), query))
-    return np.array([snapshot.position[id_] for id_ in dict.fromkeys(ids)])
+def _positions(snapshot: Snapshot, ids: list[str]) -> Indices:
+    if unknown := {*ids} - snapshot.position.keys():
+        raise InputError(f"The firm {min(unknown)!r} is not in the graph.")
+    return np.array([snapshot.position[id_] for id_ in ids], np.int64)
 
 
 def _warn_of_blank_firms(snapshot: Snapshot, firms: Indices) -> None:

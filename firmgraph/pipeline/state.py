@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -27,6 +28,7 @@ from firmgraph.runtime.cluster import ray_address
 from firmgraph.runtime.progress import log
 
 T = TypeVar("T")
+S = TypeVar("S", bound=Scorer)
 FEW_LINKS = 30
 ENOUGH_TO_RETRAIN = 10
 
@@ -87,6 +89,17 @@ class State:
         file = saved.model_path(self.models, name, relation)
         saved_at = file.stat().st_mtime_ns if file.exists() else None
         return self._cached((name, relation), (snapshot, saved_at, self.encoder.identity), load)
+
+    def limited_to(self, scorer: S, eligible: frozenset[str] | None) -> S:
+        """The same model, whose every short list has only these firms. None allows all."""
+        if eligible is None:
+            return scorer
+
+        def apply() -> S:
+            snapshot = replace(scorer.snapshot, eligible=eligible)
+            return scorer.applied_to(snapshot, scorer.similarity)
+
+        return self._cached(("limited", scorer.relation), (scorer, eligible), apply)
 
     def has_default_model(self, relation: Relation) -> bool:
         return saved.model_path(self.models, relation.default_model, relation).exists()

@@ -1,16 +1,18 @@
 """Runs the train, predict and score requests, and predicts missing industries."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from firmgraph.domain.conditions import describe_conditions
 from firmgraph.domain.models import RERANKER, TRAINED_MODELS, GraphLLM, ZeroShot, model_name
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.requests import Benchmark, Predict, Score, SecondOpinion, Train
 from firmgraph.errors import InputError, ModelError
 from firmgraph.graph import jobs, predictions, runs
+from firmgraph.graph.selection import select_firms
 from firmgraph.models import saved
 from firmgraph.models.core.scorer import FittedModel, Judge
 from firmgraph.models.core.snapshot import Snapshot
@@ -33,13 +35,14 @@ def run_request(
         case Train():
             return train(state, request.model, request.decisions)
         case Predict():
-            return predict(state, request.model, request.k)
+            return predict(state, request.model, request.k, request.where)
         case Score():
             return score(state, request)
         case SecondOpinion():
             leads = pd.DataFrame(request.leads, columns=["firm", "candidate"])
+            eligible = select_firms(state.store, request.where).ids
             return partners.with_second_opinion(
-                state, request.model, leads, request.description, request.role
+                state, request.model, leads, request.description, request.role, eligible
             )
     from firmgraph.pipeline import benchmarks
 
@@ -118,13 +121,16 @@ def _save(
 
 
 @infrequent_gc()
-def predict(state: State, chosen: str | ZeroShot | None, k: int) -> pd.DataFrame:
+def predict(
+    state: State, chosen: str | ZeroShot | None, k: int, where: Sequence[str] = ()
+) -> pd.DataFrame:
     """Store each firm's top k, less weak leads, in place of the last set. Summarise each run."""
     graph_read = runs.now(state.store)
     snapshot = state.snapshot()
+    eligible = _eligible_firms(state, where)
     if isinstance(chosen, ZeroShot):
-        judge, table = _zero_shot_leads(state, chosen, snapshot, k)
-        return pd.DataFrame([_publish(state, judge, [table], len(table), k, graph_read)])
+        judge, table = _zero_shot_leads(state, chosen, snapshot, k, eligible)
+        return pd.DataFrame([_publish(state, judge, [table], len(table), k, where, graph_read)])
     requested = _models_and_relations(chosen)
     available = [model for model in requested if saved.model_path(state.models, *model).exists()]
     if chosen == RERANKER:
@@ -132,22 +138,35 @@ def predict(state: State, chosen: str | ZeroShot | None, k: int) -> pd.DataFrame
         available = [(name, r) for name, r in available if state.has_default_model(r)]
     # If no model is saved, loading a requested one raises the error that tells the user so.
     scorers = [state.scorer(name, relation, snapshot) for name, relation in available or requested]
+    scorers = [state.limited_to(scorer, eligible) for scorer in scorers]
     reranking.announce_predict([scorer for scorer in scorers if isinstance(scorer, Reranker)])
     summaries = []
     for scorer in scorers:
         candidates = inference.candidate_pairs(scorer, k)
         tables = inference.lead_tables(scorer, candidates)
-        summaries.append(_publish(state, scorer, tables, len(candidates.pairs), k, graph_read))
+        summaries.append(
+            _publish(state, scorer, tables, len(candidates.pairs), k, where, graph_read)
+        )
     return pd.DataFrame(summaries)
 
 
+def _eligible_firms(state: State, where: Sequence[str]) -> frozenset[str] | None:
+    selection = select_firms(state.store, where)
+    selection.log_notes()
+    if where and not selection.ids:
+        conditions = describe_conditions(where)
+        raise InputError(f"No firm meets {conditions}, so the earlier predictions are kept.")
+    return selection.ids
+
+
 def _zero_shot_leads(
-    state: State, options: ZeroShot, snapshot: Snapshot, k: int
+    state: State, options: ZeroShot, snapshot: Snapshot, k: int, eligible: frozenset[str] | None
 ) -> tuple[Judge, pd.DataFrame]:
     """The language model, and the retrieved collaboration candidates to which it says yes."""
     relation = Relation.COLLABORATION
     judge = state.judge(options, relation, snapshot)
-    pairs = inference.candidate_pairs(state.retriever(relation, snapshot), k).pairs
+    retriever = state.limited_to(state.retriever(relation, snapshot), eligible)
+    pairs = inference.candidate_pairs(retriever, k).pairs
     table = inference.pair_table(judge, pairs, judge.judge(pairs))
     if len(table) and (table["answer"] == "invalid").all():
         raise ModelError("No reply was valid, so the earlier predictions are kept.")
@@ -195,14 +214,27 @@ def _models_and_relations(chosen: str | None) -> list[tuple[str, Relation]]:
 
 
 def _publish(
-    state: State, judge: Judge, tables: Iterable[pd.DataFrame], count: int, k: int, graph_read: str
+    state: State,
+    judge: Judge,
+    tables: Iterable[pd.DataFrame],
+    count: int,
+    k: int,
+    where: Sequence[str],
+    graph_read: str,
 ) -> dict[str, Any]:
     """Replace the judge's stored predictions with these, and return a summary of the run."""
-    run_info = _run_info(judge, graph_read, k=k)
+    settings: dict[str, Any] = {"k": k}
+    basis = judge.basis
+    if where:
+        settings["where"] = list(where)
+        # On every edge, so that it is seen in Cypher too.
+        basis += f"; only candidates with {describe_conditions(where)}"
+        tables = (table.assign(basis=basis) for table in tables)
+    run_info = _run_info(judge, graph_read, **settings)
     run, written = predictions.replace_candidates(state.store, run_info, tables, count)
     if written < count:
         log.info("Weak %s leads that are not stored: %s", judge.relation, f"{count - written:,}")
-    summary = {"predictions": written, "basis": judge.basis}
+    summary = {"predictions": written, "basis": basis}
     if isinstance(judge, Reranker):
         summary |= {"lists": len(judge.replies), "invalid_replies": judge.invalid_replies}
     return {"model": judge.name, "relation": judge.relation.value, **summary, "run": run}

@@ -62,8 +62,8 @@ def number_column(
 ) -> NumberColumn | KeptAsText | None:
     """How the column's numbers are written, or why they stay text. None for a column of words.
 
-    It holds numbers if most of its cells do, or if it is named as a size. Where no cell shows the
-    `decimal` mark, it is the `default`.
+    It holds numbers if most of its cells do, or any do and it is named as a size. Where no cell
+    shows the `decimal` mark, it is the `default`.
     """
     if is_text_field(field):
         return None
@@ -73,7 +73,7 @@ def number_column(
         if is_number(cell) or (isinstance(cell, str) and cell.casefold() not in NO_VALUE)
     )
     numbers = {text: parsed for text in counts if (parsed := _parse(text))}
-    if not SIZE_FIELD.fullmatch(field):
+    if not SIZE_FIELD.fullmatch(field) or (counts and not numbers):
         codes = set(filter(_CODE.fullmatch, counts))
         if 2 * sum(counts[text] for text in {*numbers, *codes}) <= counts.total():
             return None

@@ -45,6 +45,8 @@ _ANYWHERE = [
     (r"use --mode json", "choose another model"),
     (r"`firmgraph imports` lists them", "Imports, on the Data page, lists them"),
     (r"`firmgraph review` lists them", "Review, on the Data page, lists them"),
+    (r"`firmgraph decisions` lists them", "Past answers, on the Data page, lists them"),
+    (r" To go on with the other firms, give --skip-unknown\.", ""),
     (r"answer `firmgraph review` first", "first answer the question about them under Review"),
     (r"; `firmgraph doctor` says what to do", ""),
     (r"`firmgraph jobs` lists them", "the Jobs page lists them"),

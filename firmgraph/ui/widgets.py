@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import pandas as pd
 import streamlit as st
 
-from firmgraph.api import Graph, describe_staleness
+from firmgraph.api import Graph, describe_predictions
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import FirmgraphError, UnreachableError
@@ -45,8 +45,8 @@ def show_error(error: Exception | str) -> None:
 
 
 def warn_if_stale(graph: Graph, model: str) -> None:
-    """Say so if the model's stored predictions predate the graph's last change."""
-    if notice := describe_staleness(graph.runs(), model):
+    """Say so if the model's stored predictions predate the last change, or are filtered."""
+    if notice := describe_predictions(graph.runs(), model):
         st.warning(escape_markdown(in_page_terms(notice)))
 
 

@@ -32,6 +32,8 @@ class Snapshot:
     periods: Mapping[Relation, Periods] = field(default_factory=dict, kw_only=True)
     # When links rested on a filing alone. It is only for wording, so no fingerprint has it.
     filing_periods: Mapping[Relation, Periods] = field(default_factory=dict, kw_only=True)
+    # The ids of the only firms that may be candidates, if that is limited. No score depends on it.
+    eligible: frozenset[str] | None = field(default=None, kw_only=True)
 
     @classmethod
     def from_ids(
@@ -157,6 +159,13 @@ class Snapshot:
         return ~self.has_profile & self.unlinked
 
     @cached_property
+    def ineligible(self) -> Mask:
+        """Whether the user's conditions keep each firm from being a candidate."""
+        if self.eligible is None:
+            return np.zeros(len(self), bool)
+        return np.array([firm.id not in self.eligible for firm in self.firms], bool)
+
+    @cached_property
     def firms_fingerprint(self) -> str:
         """A hash of every field of every firm."""
         fields = [list(vars(firm).values()) for firm in self.firms]
@@ -186,12 +195,13 @@ class Snapshot:
         return excluded
 
     def top_candidates(self, firms: Indices, role: Role, scores: Floats, size: int) -> Shortlist:
-        """Each firm's best candidates that are neither excluded nor blank.
+        """Each firm's best candidates that are not excluded, blank or ineligible.
 
         `scores` has a column for every firm in the graph, and is modified in place.
         """
         scores[self._excluded_cells(firms, role)] = -np.inf
         scores[:, self.blank] = -np.inf
+        scores[:, self.ineligible] = -np.inf
         return Shortlist.from_scores(firms, scores, size)
 
     def _excluded_cells(self, firms: Indices, role: Role) -> tuple[Indices, Indices]:

@@ -30,7 +30,9 @@ class PartnersFromSupply(TwoStageScorer):
         self.basis = f"{SUPPLY_LEADS} ({supply.basis})"
 
     def applied_to(self, snapshot: Snapshot, similarity: SimilarityIndex) -> Self:
-        unlabelled = replace(self._supply.snapshot, firms=snapshot.firms)
+        unlabelled = replace(
+            self._supply.snapshot, firms=snapshot.firms, eligible=snapshot.eligible
+        )
         return type(self)(self._supply.applied_to(unlabelled, similarity), snapshot)
 
     @classmethod
