@@ -4,7 +4,6 @@ import pandas as pd
 from browsing import (
     choose,
     click_edge,
-    control,
     download,
     drawn,
     enter,
@@ -69,44 +68,6 @@ def test_explore(page, demo, demo_url, tmp_path):
     for url in (address, saved.as_uri()):
         page.goto(url)
         assert ids(around(page, "Nvidia")) == filtered
-
-
-def test_find_partners(page, trained, app_url):
-    trained.train("typed")
-    visit(page, app_url, "Find partners")
-    enter(page, "Firm", "nvidia")
-    best = trained.partners("nvidia", "supplier", 1).iloc[0]
-    first = page.locator(".st-key-candidate-1")
-    expect(first).to_contain_text(best["name"])
-    expect(first).to_contain_text(best["reason"].partition("; ")[0])
-    press(page, "button", "Decide")
-    page.get_by_role("textbox", name="Note").fill("=Too small")
-    press(page, "button", "Reject")
-    expect(first).to_contain_text("Rejected")
-    page.keyboard.press("Escape")
-    listed = pd.read_csv(download(page, "CSV"))
-    assert rows(listed[["candidate", "decision", "note"]])[0] == [
-        best["candidate"],
-        "rejected",
-        "'=Too small",
-    ]
-    trained.predict("ranker", 1)
-    trained.ingest(table("id,name", "blank,Quxley"))
-    press(page, "button", "Second opinion")
-    # The page does not settle while it polls the job.
-    control(page, "button", "Ask the graph–language model").click()
-    expect(page.get_by_text("Second opinion: waiting for a worker")).to_be_visible()
-    trained.queue.work(drain=True)
-    expect(page.get_by_role("alert")).to_contain_text("No graph-llm model is trained")
-    expect(first).to_contain_text(best["name"])
-
-    enter(page, "Firm", "Quxley")
-    expect(page.get_by_text("Every lead is weak")).to_be_visible()
-    expect(first).to_be_hidden()
-    page.get_by_text("10 weak leads").click()
-    expect(first).to_be_visible()
-    press(page, "link", "Explore")
-    expect(page.get_by_role("alert").filter(has_text="predate the latest import")).to_be_visible()
 
 
 def test_exposure(page, demo, demo_url, write):

@@ -16,6 +16,7 @@ from support import facts, rows, table
 import firmgraph
 import firmgraph.graph.migration
 from firmgraph import graph as graph_layer
+from firmgraph.graph.store import Store
 from firmgraph.models.linalg import array_files
 from firmgraph.models.saved import FORMAT_VERSION
 
@@ -35,12 +36,36 @@ def cut_off_after(function):
     return cut_off
 
 
+def add_columns_as_released(workspace):
+    """Gives the firms of new-firms.csv more columns, as the text that the release stored."""
+    columns = {
+        "alder": {"assets": "1.250,5", "branch": "0042", "margin": "5%"},
+        "birch": {"assets": "2.500", "branch": "1200"},
+        "0050": {"assets": "n/a"},
+    }
+    store = Store(workspace, migrate=lambda _: None)
+    journal = "MATCH (:Import {file: 'new-firms.csv'})-[:KEEPS]->(b:ImportBatch)"
+    entries = json.loads(store.read(f"{journal} RETURN b.entries AS entries")[0]["entries"])
+    for id_, fields in columns.items():
+        entries[id_]["fields"] += fields
+        entries[id_]["before"] |= dict.fromkeys(fields)
+        store.write("MATCH (f:Firm {id: $id}) SET f += $fields", id=id_, fields=fields)
+    store.write(f"{journal} SET b.entries = $entries", entries=json.dumps(entries))
+    store.close()
+
+
 @pytest.fixture(scope="module")
 def frozen(release, home):
     """The workspace, after upgrades that were cut off in the middle of each of their steps."""
     released_workspace.unpack(release, home)
     graph = firmgraph.connect(released_workspace.WORKSPACE)
-    for step in ("mentions.Mentions.save", "links.update", "links.refresh_stale"):
+    add_columns_as_released(graph.workspace)
+    for step in (
+        "number_migration.stored_plan",
+        "mentions.Mentions.save",
+        "links.update",
+        "links.refresh_stale",
+    ):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(f"firmgraph.graph.{step}", cut_off_after(attrgetter(step)(graph_layer)))
             with pytest.raises(KeyboardInterrupt):
@@ -102,6 +127,16 @@ def test_facts_dates_gold_votes_and_the_merge_are_there(frozen, release):
     periods = supply_link(frozen, "Alder Paper Mills", "Birch Press")["periods"]
     assert periods == ["2015-01-01/2017-06-30", "2020-02-01/.."]
     assert frozen.gold.agreement()["gold"][0] == 2
+
+
+def test_columns_of_numbers_have_become_numbers(frozen):
+    query = (
+        "MATCH (f:Firm) WHERE f.id IN $ids RETURN [f.assets, f.branch, f.margin] AS v ORDER BY f.id"
+    )
+    upgraded = [[None, None, None], [1250.5, "0042", "5%"], [2500, "1200", None]]
+    # What an undo restores is a number too.
+    frozen.undo(frozen.edit("birch", assets="7"))
+    assert frozen.query(query, ids=["0050", "alder", "birch"])["v"].tolist() == upgraded
 
 
 def test_predictions_decisions_benchmarks_and_jobs_are_there(frozen, release):

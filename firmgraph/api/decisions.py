@@ -127,9 +127,15 @@ def _take_back(store: Store, decisions: Iterable[Row]) -> None:
 
 
 def decide_candidate(
-    store: Store, firm: str, candidate: str, role: Role, accepted: bool, note: str, author: str
+    store: Store,
+    firm: str,
+    candidate: str,
+    role: Role,
+    accepted: bool | None,
+    note: str,
+    author: str,
 ) -> None:
-    """Record a decision on a predicted candidate. Accepting one adds no known link."""
+    """Record a decision on a predicted candidate. Accepting adds no link, and None clears it."""
     firm_id = facts.firm_id(store, firm)
     candidate_id = facts.firm_id(store, candidate)
     if firm_id == candidate_id:
@@ -140,8 +146,12 @@ def decide_candidate(
         firm_a, firm_b = candidate_id, firm_id
     else:
         firm_a, firm_b = firm_id, candidate_id
-    fields = {"accepted": accepted, "note": note, "author": author or None}
-    reviews.save_decisions(store, {Review(role.relation.value, firm_a, firm_b): fields})
+    question = Review(role.relation.value, firm_a, firm_b)
+    if accepted is None:
+        clear(store, list(reviews.read_decisions(store, [question.id])))
+    else:
+        fields = {"accepted": accepted, "note": note, "author": author or None}
+        reviews.save_decisions(store, {question: fields})
 
 
 def with_decisions(store: Store, candidates: pd.DataFrame, role: Role) -> pd.DataFrame:

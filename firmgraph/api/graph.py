@@ -159,11 +159,14 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         candidate: str,
         role: str,
         *,
-        accept: bool,
+        accept: bool | None,
         note: str = "",
         author: str = "",
     ) -> None:
-        """Accept or reject a predicted partner. The decision outlives every later scoring."""
+        """Accept or reject a predicted partner. The decision outlives every later scoring.
+
+        `accept=None` clears it.
+        """
         decisions.decide_candidate(
             self._store,
             firm,
@@ -243,7 +246,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
                     self._state, second_model, table, describe, role, selection.ids
                 )
         table = decisions.with_decisions(self._store, table, role)
-        table.attrs = {"notes": list(selection.notes), "unmatched": unmatched}
+        table.attrs = {"notes": list(selection.notes), "firms": ids, "unmatched": unmatched}
         return table
 
     def industries(self) -> pd.DataFrame:

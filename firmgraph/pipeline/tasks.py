@@ -228,8 +228,9 @@ def _publish(
     if where:
         settings["where"] = list(where)
         # On every edge, so that it is seen in Cypher too.
-        basis += f"; only candidates with {describe_conditions(where)}"
-        tables = (table.assign(basis=basis) for table in tables)
+        limit = f"; only candidates with {describe_conditions(where)}"
+        basis += limit
+        tables = (table.assign(basis=table["basis"] + limit) for table in tables)
     run_info = _run_info(judge, graph_read, **settings)
     run, written = predictions.replace_candidates(state.store, run_info, tables, count)
     if written < count:

@@ -1,4 +1,4 @@
-"""Past answers to reviews and to predicted candidates, and changing one."""
+"""Past answers to reviews and to predicted candidates, and changing or clearing one."""
 
 from functools import partial
 from typing import Any
@@ -18,10 +18,6 @@ def show(graph: Graph) -> None:
     if answers.empty:
         st.info("No review or candidate has been accepted or rejected yet.")
         return
-    names = graph.firms([*answers["firm_a"], *answers["firm_b"]]).set_index("id")["name"].to_dict()
-    for end in "ab":
-        # A firm that has been merged into another goes by its old id.
-        answers[f"name_{end}"] = [names.get(id_) or id_ for id_ in answers[f"firm_{end}"]]
     # The title of the merge still has the name of the firm that it absorbed.
     query = (
         "MATCH (d:Decision {kind: $kind}) MATCH (i:Import {id: d.import}) "
@@ -29,9 +25,11 @@ def show(graph: Graph) -> None:
     )
     titles = graph.query(query, kind=MATCH).set_index("review")["title"].to_dict()
     answers["merge"] = [titles.get(id_) for id_ in answers["review"]]
-    text = st.text_input("Find an answer", placeholder="A name, an id or a note", width=360)
-    columns = ["name_a", "name_b", "firm_a", "firm_b", "note", "merge"]
-    matches = widgets.rows_containing(answers, columns, text)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        text = st.text_input("Find an answer", placeholder="A name, an id or a note", width=360)
+        columns = ["name_a", "name_b", "firm_a", "firm_b", "note", "merge"]
+        matches = widgets.rows_containing(answers, columns, text)
+        widgets.download_buttons(matches.drop(columns="merge"), "decisions")
     if matches.empty:
         st.caption("No answer matches.")
     shown = widgets.one_page(matches, "answers page")
@@ -56,7 +54,17 @@ def _show_answer(graph: Graph, answer: Answer, is_candidate: bool) -> None:
             width="stretch",
         )
         wants_change = st.button(f"{verb} instead", key=f"change {answer['review']}")
-    if wants_change:
+        wants_clearing = st.button("Clear", key=f"clear {answer['review']}")
+    if wants_clearing:
+        actions.confirm(
+            f"Clear the answer to “{question}”?",
+            "Clear it",
+            f"Clearing the answer to “{question}”",
+            partial(_clear, graph, answer),
+            note="" if is_candidate else "Its review waits again, without its merge or link.",
+            targets=[details],
+        )
+    elif wants_change:
         actions.confirm(
             f"{verb} “{question}”?",
             f"{verb} it",
@@ -64,6 +72,11 @@ def _show_answer(graph: Graph, answer: Answer, is_candidate: bool) -> None:
             partial(_reverse, graph, answer, is_candidate),
             targets=[details],
         )
+
+
+def _clear(graph: Graph, answer: Answer) -> str:
+    graph.clear_decisions(answer["review"])
+    return f"Now undecided: {describe_question(answer)}."
 
 
 def _reverse(graph: Graph, answer: Answer, is_candidate: bool) -> str:

@@ -3,9 +3,10 @@
 A local model is asked through the queue, so that only the worker holds it in memory.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import streamlit as st
@@ -27,26 +28,38 @@ MODEL_LABELS = {
 }
 
 
+class Subject(NamedTuple):
+    """What an opinion is asked about."""
+
+    # Each lead's firm, candidate and role.
+    leads: list[Any]
+    description: str
+    where: Sequence[str]
+
+    @classmethod
+    def of(cls, leads: pd.DataFrame, description: str, where: Sequence[str]) -> "Subject":
+        return cls(leads[["firm", "candidate", "role"]].to_numpy().tolist(), description, where)
+
+
 @dataclass
 class Opinion:
-    # What was asked about: the description, if any, and each lead's firm, candidate and role.
-    subject: tuple[str, list[Any]]
+    subject: Subject
     model: str
     job: str | None = None
     answers: pd.DataFrame | None = None
     error: str = ""
 
 
-def show_menu(graph: Graph, leads: pd.DataFrame, description: str) -> None:
-    with st.popover("Second opinion", icon=":material/psychology:", disabled=leads.empty):
+def show_menu(graph: Graph, subject: Subject) -> None:
+    with st.popover("Second opinion", icon=":material/psychology:", disabled=not subject.leads):
         st.caption("It judges the same candidates. On a CPU this can take minutes.")
         for model, label in MODEL_LABELS.items():
-            opinion = Opinion(_subject(leads, description), model)
+            opinion = Opinion(subject, model)
             st.button(f"Ask {label}", on_click=_ask, args=(graph, opinion))
 
 
 def with_opinion(
-    graph: Graph, leads: pd.DataFrame, description: str
+    graph: Graph, leads: pd.DataFrame, subject: Subject
 ) -> tuple[pd.DataFrame, str | None]:
     """The leads with the opinion's columns, and its model's label, once there is an opinion.
 
@@ -55,12 +68,12 @@ def with_opinion(
     opinion: Opinion | None = st.session_state.get("opinion")
     if not opinion:
         return leads, None
-    if opinion.subject != _subject(leads, description):
+    if opinion.subject != subject:
         _withdraw(graph)
         return leads, None
     if opinion.answers is None and not opinion.error:
         try:
-            _advance(graph, opinion, leads, description)
+            _advance(graph, opinion, leads)
         except FirmgraphError as error:
             opinion.error = str(error)
     if opinion.error:
@@ -78,10 +91,6 @@ def with_opinion(
     return answered, MODEL_LABELS[opinion.model]
 
 
-def _subject(leads: pd.DataFrame, description: str) -> tuple[str, list[Any]]:
-    return description, leads[["firm", "candidate", "role"]].to_numpy().tolist()
-
-
 def _ask(graph: Graph, opinion: Opinion) -> None:
     _withdraw(graph)
     st.session_state.opinion = opinion
@@ -96,15 +105,20 @@ def _withdraw(graph: Graph) -> None:
             graph.queue.cancel(opinion.job)
 
 
-def _advance(graph: Graph, opinion: Opinion, leads: pd.DataFrame, description: str) -> None:
+def _advance(graph: Graph, opinion: Opinion, leads: pd.DataFrame) -> None:
     """Get the answers if they can be had now, and otherwise show how their job is doing."""
+    _, description, where = opinion.subject
     # An endpoint takes no memory here, so need not wait for the worker's other jobs.
     if opinion.model != GraphLLM.name and settings.has_llm_endpoint():
         with widgets.progress_indicator(f"Asking {MODEL_LABELS[opinion.model]}"):
-            opinion.answers = graph.second_opinion(leads, opinion.model, describe=description)
+            opinion.answers = graph.second_opinion(
+                leads, opinion.model, describe=description, where=where
+            )
         return
     if not opinion.job:
-        opinion.job = graph.queue.second_opinion(leads, opinion.model, describe=description)
+        opinion.job = graph.queue.second_opinion(
+            leads, opinion.model, describe=description, where=where
+        )
     if opinion.job in _open_jobs(graph):
         _show_progress(graph, opinion.job)
     else:
