@@ -33,7 +33,7 @@ def test_find_partners(page, trained, app_url):
     page.get_by_role("combobox", name="Values").fill(country)
     press(page, "option", country)
     page.get_by_text("Comparison").click()
-    press(page, "button", "Add")
+    press(page, "button", "Add it")
     filtered = trained.partners("nvidia", where=f"country!={country}")
     expect(first).to_contain_text(filtered["name"][0])
     expect(page.get_by_text(filtered.attrs["notes"][0])).to_be_visible()

@@ -86,7 +86,7 @@ def select(conditions: list[Condition], firms: Mapping[str, list[Any]]) -> Selec
     if lacking:
         notes.append(
             f"Firms left out for lacking {', and for lacking '.join(lacking)}. To keep them, end "
-            f"the condition with “{OR_MISSING.strip()}”."
+            f"the condition with `{OR_MISSING.strip()}`."
         )
     return Selection(ids, (*notes, *warnings))
 

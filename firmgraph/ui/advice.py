@@ -46,6 +46,7 @@ _ANYWHERE = [
     (r"`firmgraph imports` lists them", "Imports, on the Data page, lists them"),
     (r"`firmgraph review` lists them", "Review, on the Data page, lists them"),
     (r"`firmgraph decisions` lists them", "Past answers, on the Data page, lists them"),
+    (r"end the condition with `or missing`", "add the condition with “Keep firms that lack it”"),
     (r" To go on with the other firms, give --skip-unknown\.", ""),
     (r"answer `firmgraph review` first", "first answer the question about them under Review"),
     (r"; `firmgraph doctor` says what to do", ""),

@@ -1,7 +1,6 @@
 """The control for conditions on candidates' columns, which `where=` takes."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -9,6 +8,7 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.domain.conditions import CONTAINS, ORDERINGS, Condition
 from firmgraph.ui import widgets
+from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.text import escape_markdown
 
 OPERATOR_LABELS = {
@@ -21,6 +21,7 @@ OPERATOR_LABELS = {
     "~": "contains",
     "!~": "does not contain",
 }
+MENU_WIDTH = 600
 # Takes the new conditions.
 OnChange = Callable[[tuple[str, ...]], None]
 
@@ -42,8 +43,12 @@ def conditions_control(
                 on_click=on_change,
                 args=(tuple(other for other in where if other != text),),
             )
+        # With the conditions in its key, it closes when one is added.
         menu = st.popover(
-            "Add a condition", icon=":material/filter_alt:", key=f"{key} menu", on_change="rerun"
+            "Add a condition",
+            icon=":material/filter_alt:",
+            key=f"{key} menu {where}",
+            on_change="rerun",
         )
     # Listing the columns reads every firm.
     if menu.open:
@@ -54,39 +59,35 @@ def conditions_control(
 def show_notes(result: pd.DataFrame) -> None:
     """Say how many firms meet the conditions of a result, and how many could not be judged."""
     if notes := result.attrs.get("notes"):
-        st.caption(escape_markdown(" ".join(notes)))
+        st.caption(escape_markdown(in_page_terms(" ".join(notes))))
 
 
+# A fragment, so that filling it in does not compute the page's result again.
+@st.fragment
 def _show_menu(graph: Graph, add: Callable[[str], None], key: str) -> None:
     fields = widgets.cached_until_graph_changes(graph, "fields", graph.fields)
     numbers = dict(zip(fields["field"], fields["numbers"], strict=True))
     names = sorted(numbers, key=lambda name: name != "country")
-    field = st.selectbox("Column", names, key=f"{key} column", width=300)
-    if not field:
+    row = st.container(horizontal=True, width=MENU_WIDTH)
+    if not (field := row.selectbox("Column", names, key=f"{key} column")):
         return
     unsuitable = CONTAINS if numbers[field] else ORDERINGS
-    operator = st.selectbox(
+    operator = row.selectbox(
         "Comparison",
         [operator for operator in OPERATOR_LABELS if operator not in unsuitable],
         format_func=OPERATOR_LABELS.__getitem__,
         key=f"{key} comparison {field}",
     )
     choices = widgets.cached_until_graph_changes(graph, "facets", graph.facets).get(field)
-    value_key = f"{key} value {field}"
     if choices and operator not in CONTAINS:
-        value_key += " chosen"
-        st.multiselect("Values", choices, key=value_key, select_all=False)
+        values = row.multiselect("Values", choices, key=f"{key} values {field}", select_all=False)
     else:
-        st.text_input("Value", key=value_key)
-    st.checkbox("Keep firms that lack this column", key=f"{key} missing")
-
-    def submit() -> None:
-        entered: Any = st.session_state[value_key]
-        values = entered if isinstance(entered, list) else [entered.strip()]
-        if any(values):
-            st.session_state[f"{key} menu"] = False
-            add(str(Condition(field, operator, tuple(values), st.session_state[f"{key} missing"])))
-        else:
-            st.toast("A condition needs a value.")
-
-    st.button("Add", type="primary", key=f"{key} add", on_click=submit)
+        values = [row.text_input("Value", key=f"{key} value {field}").strip()]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        is_added = st.button("Add it", type="primary", key=f"{key} add")
+        or_missing = st.checkbox("Keep firms that lack it", key=f"{key} missing")
+    if is_added and not any(values):
+        st.error("A condition needs a value.")
+    elif is_added:
+        add(str(Condition(field, operator, tuple(values), or_missing)))
+        st.rerun()
