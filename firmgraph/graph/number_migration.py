@@ -60,7 +60,7 @@ def _make_plan(firms: Iterable[Mapping[str, Row]]) -> Plan:
     if left:
         log.warning(
             "Fields that stay text, since they have a sign of currency or percent, or an unclear "
-            "decimal mark: %s. To have numbers, undo their tables and load them again.",
+            "decimal mark: %s. To have numbers, load their tables again.",
             listed(sorted(left)),
         )
     return plan
