@@ -120,7 +120,7 @@ def test_the_first_source_keeps_a_field_and_renews_it():
     cleared = [corrected(Use.EDIT, own, city=None)]
     fetches = fill("a", x="1"), fill("b", x="2", y="2"), fill("a", x="3", y="3", city="Lima")
     firm = resolved([own], cleared, *fetches)[0]["Elm"]
-    assert (firm["x"], firm["y"], firm["city"]) == ("3", "2", None)
+    assert (firm["x"], firm["y"], firm["city"]) == (3, 2, None)
     assert firm["field_sources"] == ["x: a", "y: b"]
 
 

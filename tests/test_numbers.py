@@ -69,6 +69,9 @@ def test_a_decimal_mark_is_not_guessed_after_semicolons():
     assert found == ["1.250", "7"]
     assert "--decimal" in notes
     assert stored("assets", "1.250", "7", decimal="comma", default=None) == ([1250, 7], "")
+    firms = [{"assets": "1.250", "margin": "0,5-"}]
+    NumberFields(None, None).convert(firms)
+    assert firms == [{"assets": 1250, "margin": -0.5}]
 
 
 @given(st.integers(-(10**14), 10**14) | st.floats(-1e14, 1e14))

@@ -1,14 +1,14 @@
 """Find partners, in a browser."""
 
 import pandas as pd
-from browsing import choose, control, download, enter, press
+from browsing import choose, control, download, enter, press, settle, visit
 from playwright.sync_api import expect
 from support import rows, table
 
 
 def test_find_partners(page, trained, app_url):
     trained.train("typed")
-    page.goto(f"{app_url}/partners")
+    visit(page, app_url, "Find partners")
     enter(page, "Firm", "nvidia")
     best = trained.partners("nvidia", "supplier", 1).iloc[0]
     first = page.locator(".st-key-candidate-1")
@@ -46,6 +46,7 @@ def test_find_partners(page, trained, app_url):
     page.go_back()
     expect(first).to_contain_text(filtered["name"][0])
     page.go_back()
+    settle(page)
     expect(first).to_contain_text("Rejected")
 
     press(page, "tab", "Decisions")
@@ -53,7 +54,9 @@ def test_find_partners(page, trained, app_url):
     press(page, "button", "Clear it")
     expect(page.get_by_text("Now undecided")).to_be_visible()
     assert trained.decisions().empty
-    page.goto(f"{app_url}/partners?mode=list&names=Nobody+Ltd%0Anvidia")
+    press(page, "tab", "Leads")
+    page.get_by_text("A list of firms").click()
+    enter(page, "Firms, one to a line", "Nobody Ltd\nnvidia")
     expect(page.get_by_text("Skipped 1 name of the list: Nobody Ltd")).to_be_visible()
     expect(first).to_contain_text(best["name"])
 

@@ -22,7 +22,8 @@ class NumberFields:
     """One table's fields. `decimal` and `default` are as for `number_column`."""
 
     def __init__(self, decimal: str | None, default: str | None) -> None:
-        self._marks = decimal, default
+        self._decimal = decimal
+        self._default = default
         self._columns: dict[str, NumberColumn | KeptAsText | None] = {}
         # For each column of numbers, its cells that are none.
         self._strays: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -30,8 +31,7 @@ class NumberFields:
     def convert(self, firms: Sequence[Row]) -> None:
         """Changes the fields of all the table's firms in place. "N/A" among numbers is dropped."""
         declared = [_declared_types(firm.pop(FIELD_TYPES, "")) for firm in firms]
-        for field in sorted({field for firm in firms for field in firm}):
-            column = number_column(field, (firm.get(field) for firm in firms), *self._marks)
+        for field, column in self._read_columns(firms).items():
             self._columns[field] = column
             for firm, types in zip(firms, declared, strict=True):
                 if field not in firm or types.get(field) == "text":
@@ -44,6 +44,17 @@ class NumberFields:
                         self._strays[field][firm[field]] += 1
                 if firm[field] is None:
                     del firm[field]
+
+    def _read_columns(self, firms: Sequence[Row]) -> dict[str, NumberColumn | KeptAsText | None]:
+        def read(field: str, default: str | None) -> NumberColumn | KeptAsText | None:
+            return number_column(field, (firm.get(field) for firm in firms), self._decimal, default)
+
+        fields = sorted({field for firm in firms for field in firm})
+        columns = {field: read(field, self._default) for field in fields}
+        # A table writes all its numbers one way, so one column may show the mark of another.
+        shown = {c.decimal for c in columns.values() if isinstance(c, NumberColumn)} - {""}
+        unclear = [field for field in fields if columns[field] is KeptAsText.DECIMAL_MARK]
+        return columns | {field: read(field, *shown) for field in unclear if len(shown) == 1}
 
     def notes(self) -> Iterator[str]:
         for cause, note in _NOTES.items():

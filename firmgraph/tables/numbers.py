@@ -42,6 +42,7 @@ class KeptAsText(Enum):
 class NumberColumn(NamedTuple):
     """How a column of numbers is written."""
 
+    # Empty where no cell shows it, or needs it.
     decimal: str
     # A sign of currency or percent that its cells have.
     unit: str = ""
@@ -88,7 +89,7 @@ def number_column(
         decimal = next(iter(shown), default)
     if not decimal and any(len({*each.values()}) > 1 for each in readings):
         return KeptAsText.DECIMAL_MARK
-    return NumberColumn(decimal or "point", "".join(units))
+    return NumberColumn(decimal or "", "".join(units))
 
 
 def lone_value(field: str, text: str) -> Any:
@@ -104,6 +105,8 @@ def _parse(text: str) -> _Cell | None:
     # Accountants put a loss in brackets.
     if text.startswith("(") and text.endswith(")"):
         text = f"-{text[1:-1]}"
+    # SAP puts the minus last. Without a decimal mark, as in "2019-", it may begin a range.
+    text = re.sub(r"^(.*[.,]\d+)-$", r"-\1", text)
     if not (match := _CELL.fullmatch(text)) or _CODE.fullmatch(text):
         return None
     exact = exact_readings(match["sign"].strip("+") + match["digits"])

@@ -104,14 +104,18 @@ def _show_result(graph: Graph, view: PartnersView, firms: list[str]) -> None:
         leads = graph.partners(
             firms, view.role, view.k, describe=view.description, where=view.where, skip_unknown=True
         )
-    _show_unmatched(leads.attrs["unmatched"])
-    header = st.container(horizontal=True, vertical_alignment="center")
-    conditions.show_notes(leads)
+    # With all that may stand above them in one container, the leads are redrawn in place.
+    top = st.container()
+    with top:
+        _show_unmatched(leads.attrs["unmatched"])
+        header = st.container(horizontal=True, vertical_alignment="center")
+        conditions.show_notes(leads)
     subject = partners_opinion.Subject.of(leads, view.description, view.where)
     with header:
         firm = _show_title(graph, view, leads.attrs["firms"])
         partners_opinion.show_menu(graph, subject)
-    leads, second_model_label = partners_opinion.with_opinion(graph, leads, subject)
+    with top:
+        leads, second_model_label = partners_opinion.with_opinion(graph, leads, subject)
     with header:
         widgets.download_buttons(leads, f"{view.role}s")
     if firm:
@@ -120,7 +124,8 @@ def _show_result(graph: Graph, view: PartnersView, firms: list[str]) -> None:
         others = "firm that meets the conditions" if view.where else "other firm"
         st.info(f"No candidate: every {others} is known in this role, or has no profile or link.")
         return
-    _show_basis(graph, Role(view.role), leads["basis"].iloc[0])
+    with top:
+        _show_basis(graph, Role(view.role), leads["basis"].iloc[0])
     _show_leads(graph, leads, second_model_label, can_decide=bool(firm))
 
 
