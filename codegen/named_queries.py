@@ -103,6 +103,7 @@ FUNCTIONS = [
     cypher.holds_on,
     cypher.quantity_on,
     cypher.read_from,
+    cypher.text_list,
     cypher.is_known_today,
     cypher.is_published,
     cypher.is_stale,

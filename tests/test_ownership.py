@@ -61,7 +61,10 @@ def test_an_edge_list_mixes_ownership_with_other_links(read):
     assert "'parent' does not say which firm has that role" in said
     of_target, _ = read("source,target,type", "a,e,parent", columns={"target_role": "type"})
     assert of_target == [(OWNERSHIP, "e", "a", {})]
-    assert read("source,target,type,share", lines[2])[1] == "Columns not used: share."
+    assert (
+        read("source,target,type,share", lines[2])[1]
+        == "Columns kept as the links' details: share."
+    )
 
 
 @pytest.mark.parametrize(

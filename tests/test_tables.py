@@ -53,7 +53,7 @@ def test_a_row_id_does_not_make_links_into_firms():
         ("supply", "Gorse Axles", "Harrow Motors Inc"),
         ("competitors", "Harrow Motors Inc", "Juniper Vans"),
     ]
-    assert table.notes == "Columns not used: id."
+    assert table.notes == "Columns kept as the links' details: id."
 
 
 @pytest.mark.parametrize(
@@ -99,14 +99,13 @@ def test_a_role_alone_needs_to_be_told_whose_it_is(read):
 )
 def test_a_type_that_is_no_relation_is_just_a_column(read, options):
     table = read("source,target,type", "a,b,wafers", **options)
-    assert (table.links, table.notes) == ([("supply", "a", "b")], "Columns not used: type.")
+    assert (table.links, table.fields) == ([("supply", "a", "b")], [{"details": ["type: wafers"]}])
 
 
 def test_a_citation_is_no_firm(read):
     table = read("source_ticker,target_ticker,type,source,amount", "AA,BB,rival,10-K,5")
     assert table.links == [("competitors", "ticker:AA", "ticker:BB")]
-    assert table.fields == [{}]
-    assert "not used: source." in table.notes
+    assert table.fields == [{"details": ["source: 10-K"]}]
     assert "Values of amount not used" in table.notes
 
 
@@ -154,6 +153,7 @@ def test_factsets_feed(read):
         '1|"A-E"|"B-E"|"B-E"|2015-02-03 00:00:00|2016-01-01|0.5',
     )
     assert table.links == [("supply", "factset:A-E", "factset:B-E")]
+    assert table.fields[0].pop("details") == ["id: 1", "source_factset_entity_id: B-E"]
     assert table.fields == [{"start": "2015-02-03", "end": "2016-01-01", "revenue_share": 0.005}]
     assert table.parser.layout.repeats_links
     table = read(
@@ -292,7 +292,7 @@ def test_only_what_holds_for_a_firm_goes_to_it(read):
     assert set(table.firms) == {table.firms[0], table.firms[2]}
     assert dict(table.firms[0].fields) == {"country": "United States", "tier": "A"}
     assert dict(table.firms[2].fields) == {"tier": "B"}
-    for mention in ("one firm: Invoice.", "differ in Vendor Country", "not used: imports."):
+    for mention in ("details: imports, Invoice.", "differ in Vendor Country"):
         assert mention in table.notes
 
 
@@ -304,7 +304,7 @@ def test_a_links_columns_go_to_the_firm_they_name(read):
         (("country", "Japan"),),
         (("industry", "Cars"),),
     ]
-    assert table.notes == "Columns not used: supplier_share."
+    assert table.notes == "Columns kept as the links' details: supplier_share."
 
 
 @pytest.mark.parametrize(

@@ -11,5 +11,6 @@ WITH step, nodes(chain)[step - 1] AS here, links[step - 1] AS link, nodes(chain)
 RETURN step, here.id AS firm, here.name AS name,
   {{ known_verb("link", "here") | indent(2) }} AS link,
   there.id AS next_firm, there.name AS next_name,
-  {{ read_from("link", "$as_of") | indent(2) }} AS read_from
+  {{ read_from("link", "$as_of") | indent(2) }} AS read_from,
+  link.products AS products, link.details AS details
 ORDER BY step

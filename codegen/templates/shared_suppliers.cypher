@@ -7,5 +7,6 @@ WHERE all(link IN [to_a, to_b] WHERE {{ holds_on("link", "$as_of") }})
 RETURN s.id AS supplier, s.name AS name, s.industry AS industry, s.country AS country,
   head([source IN [link IN [to_a, to_b] |
     {{ read_from("link", "$as_of") | indent(4) }}
-  ] WHERE source IS NOT NULL]) AS read_from
+  ] WHERE source IS NOT NULL]) AS read_from,
+  to_a.products AS products_a, to_b.products AS products_b
 ORDER BY supplier

@@ -16,11 +16,11 @@ UNWIND range(1, $tiers) AS tier
 UNWIND found[tier - 1] AS nearer
 MATCH (nearer)<-[link:SUPPLIES]-(other:Firm)
 WHERE other <> f AND {{ holds_on("link", "$as_of") }}
-WITH other, tier, nearer.id AS via,
+WITH other, tier, nearer.id AS via, link.products AS products,
   {{ read_from("link", "$as_of") | indent(2) }} AS read_from
 // A link that the user's own files state comes first.
 ORDER BY tier, read_from IS NOT NULL, via
-WITH other, min(tier) AS tier, head(collect([via, read_from])) AS first
+WITH other, min(tier) AS tier, head(collect([via, read_from, products])) AS first
 RETURN other.id AS supplier, other.name AS name, tier, first[0] AS via, other.industry AS industry,
-  other.country AS country, first[1] AS read_from
+  other.country AS country, first[1] AS read_from, first[2] AS products
 ORDER BY tier, supplier

@@ -1,134 +1,136 @@
 """Who could take a supplier's place."""
 
-from collections import Counter
-
 import pandas as pd
 
 from firmgraph.analysis.portfolio import Portfolio
+from firmgraph.analysis.substitute_evidence import Candidate, Evidence, gather_evidence
 from firmgraph.domain.evidence import SOURCES
 from firmgraph.domain.firms import Firm
-from firmgraph.domain.relations import Role
-from firmgraph.graph import facts, neighbours, search
-from firmgraph.graph.neighbours import Link, LinkFilter
+from firmgraph.graph import facts
+from firmgraph.graph.neighbours import LinkFilter
+from firmgraph.graph.products import Product
 from firmgraph.graph.store import Row, Store
+from firmgraph.runtime.progress import log
+from firmgraph.tables.sheet import listed
 
-SIMILAR_PROFILES = 30
-MIN_SIMILARITY = 0.25
-MAX_CUSTOMERS = 200
-COLUMNS = ["firm", "candidate", "rank", "name", "status", "shared_customers", "country", "industry"]
+# From this similarity up, a profile is enough by itself. It and the first three weights were chosen
+# on the first half of the pairs of `benchmarks/alternatives.py`.
+STRONG_SIMILARITY = 0.15
+INDUSTRY_WEIGHT = 0.4
+COMPETITOR_WEIGHT = 1.0
+CUSTOMER_WEIGHT = 0.5
+PRODUCT_WEIGHT = 1.0
+COLUMNS = [
+    "firm", "candidate", "rank", "name", "status", "shared_customers", "country", "industry",
+    "read_from", "reason",
+]  # fmt: skip
 
 
-def alternatives(store: Store, id_: str, k: int, scope: LinkFilter) -> pd.DataFrame:
+def alternatives(
+    store: Store, id_: str, k: int, scope: LinkFilter, product: Product | None = None
+) -> pd.DataFrame:
     """The `k` firms that could best replace this one, each with its reasons.
 
-    Known competitors come first, then predicted ones and firms of the same industry or with a
-    similar profile.
+    Known competitors come first. With a `product`, only firms that sell it are listed.
     """
     firm = Firm.from_fields(facts.firm_properties(store, id_))
-    known_only = LinkFilter(scope.day)
-    competitor_links = neighbours.read_neighbours(store, [id_], Role.COMPETITOR, scope)[id_]
-    # A known competitor has the probability None.
-    competitors = {link.other: link.probability for link in competitor_links}
-    customer_links = neighbours.read_neighbours(store, [id_], Role.CUSTOMER, known_only)[id_]
-    customers = sorted(link.other for link in customer_links)[:MAX_CUSTOMERS]
-    suppliers_by_customer = neighbours.read_neighbours(store, customers, Role.SUPPLIER, known_only)
-    shared_customers = Counter(
-        link.other for links in suppliers_by_customer.values() for link in links
-    )
-    competitor_sources = {link.other: link.read_from for link in competitor_links}
-    customer_sources = _sources_of_shared_customers(customer_links, suppliers_by_customer)
-    similarities = _profile_similarities(store, firm)
-    candidates = list({*competitors, *shared_customers, *similarities} - {id_})
-
-    rows: list[Row] = []
-    for other, summary in neighbours.firm_summaries(store, candidates).items():
-        shared = shared_customers[other]
-        same_industry = bool(firm.industry) and summary["industry"] == firm.industry
-        similarity = similarities.get(other, 0)
-        if similarity < MIN_SIMILARITY:
-            similarity = 0
-        # To serve the same customer is not enough: a car maker also buys both tyres and glass.
-        matches_by_profile = similarity > 0 and (shared > 0 or not firm.industry)
-        if not (other in competitors or same_industry or matches_by_profile):
-            continue
-        probability = competitors.get(other) or 0
-        if other not in competitors:
-            status = "similar"
-        elif probability:
-            status = "predicted"
-        else:
-            status = "known"
-        source = competitor_sources[other] if status == "known" else customer_sources.get(other)
-        # Smoothed, since one shared customer of one says little: a buyer buys many things.
-        customer_overlap = shared / (len(suppliers_by_customer) + 2)
-        score = probability + customer_overlap + similarity + int(same_industry)
-        rows.append(
-            {
-                **summary,
-                "firm": id_,
-                "candidate": other,
-                "status": status,
-                "shared_customers": shared,
-                "read_from": source,
-                "reason": _reason(status, probability, shared, same_industry, similarity, source),
-                "score": score,
-            }
-        )
-
-    rows.sort(key=lambda row: (row["status"] != "known", -row["score"], row["candidate"]))
-    best = [row | {"rank": rank} for rank, row in enumerate(rows[:k], 1)]
+    evidence = gather_evidence(store, firm, scope, product)
+    candidates = [candidate for candidate in evidence.candidates if _is_substitute(candidate)]
+    warnings = _product_warnings(firm, product, evidence, candidates) if product else []
+    if product:
+        candidates = [candidate for candidate in candidates if candidate.shared_products]
+    # Whatever else narrows the list goes here, before the best k are taken.
+    candidates.sort(key=lambda c: (c.status != "known", -_score(c), c.id))
+    best = [_row(id_, candidate, rank) for rank, candidate in enumerate(candidates[:k], 1)]
     unknown_row: Row = {
         "firm": id_,
         "name": "unknown",
         "status": "unknown",
-        "reason": "too little is known",
+        "reason": f"no other firm is known to sell {product.name}"
+        if product
+        else "too little is known",
     }
-    has_known_links = bool(customers) or None in competitors.values()
-    coverage = Portfolio({id_: 1}, []).coverage(int(bool(firm.profiles)), int(has_known_links))
-    return pd.DataFrame(best or [unknown_row], columns=[*COLUMNS, "read_from", "reason"]).assign(
-        **coverage
+    coverage = Portfolio({id_: 1}, []).coverage(int(bool(firm.profiles)), int(evidence.has_links))
+    table = pd.DataFrame(best or [unknown_row], columns=COLUMNS).assign(**coverage)
+    table.attrs["warnings"] = warnings
+    for warning in warnings:
+        log.warning("%s", warning)
+    return table
+
+
+def _is_substitute(candidate: Candidate) -> bool:
+    """Whether there is a sign that it sells what the firm sells.
+
+    An industry or a customer in common is not one: a car maker buys both brakes and tyres, and
+    both are auto parts.
+    """
+    if candidate.status != "similar" or candidate.shared_products:
+        return True
+    if (candidate.similarity or 0) >= STRONG_SIMILARITY:
+        return True
+    if candidate.shared_competitors:
+        return candidate.same_industry or bool(candidate.similarity)
+    # Without a profile to compare, the industry is all there is.
+    return candidate.same_industry and candidate.similarity != 0 and not candidate.in_other_market
+
+
+def _score(candidate: Candidate) -> float:
+    return (
+        candidate.probability
+        + candidate.relative_similarity
+        + INDUSTRY_WEIGHT * candidate.same_industry
+        + COMPETITOR_WEIGHT * candidate.competitor_overlap
+        + CUSTOMER_WEIGHT * candidate.customer_overlap
+        + PRODUCT_WEIGHT * bool(candidate.shared_products)
     )
 
 
-def _sources_of_shared_customers(
-    customer_links: list[Link], suppliers_by_customer: dict[str, list[Link]]
-) -> dict[str, str | None]:
-    """For each supplier of the customers, a source. None if the user's own links share one."""
-    to_customer = {link.other: link.read_from for link in customer_links}
-    sources: dict[str, str | None] = {}
-    for customer, links in suppliers_by_customer.items():
-        for link in links:
-            if sources.get(link.other, "") is not None:
-                sources[link.other] = link.read_from or to_customer[customer]
-    return sources
+def _product_warnings(
+    firm: Firm, product: Product, evidence: Evidence, substitutes: list[Candidate]
+) -> list[str]:
+    warnings = []
+    if not evidence.sells_product:
+        warnings.append(f"No link says that {firm.name} itself sells {product.name}.")
+    if evidence.links_without_product:
+        warnings.append(
+            f"Supply links from {firm.name} that have no product: "
+            f"{evidence.links_without_product:,} of {evidence.customers:,}."
+        )
+    unknown = [c for c in substitutes if c.status != "similar" and not c.has_products]
+    if names := sorted(str(candidate.summary["name"] or candidate.id) for candidate in unknown):
+        warnings.append(f"Competitors left out, as no link says what they sell: {listed(names)}.")
+    return warnings
 
 
-def _profile_similarities(store: Store, firm: Firm) -> dict[str, float]:
-    """The full-text scores of the most similar profiles, as fractions of the best score."""
-    matches = search.similar(store, " ".join(firm.profiles), SIMILAR_PROFILES)
-    # The best match is the firm itself.
-    return {row["id"]: row["score"] / matches[0]["score"] for row in matches}
+def _row(id_: str, candidate: Candidate, rank: int) -> Row:
+    return candidate.summary | {
+        "firm": id_,
+        "candidate": candidate.id,
+        "rank": rank,
+        "status": candidate.status,
+        "shared_customers": candidate.shared_customers,
+        "read_from": candidate.read_from,
+        "reason": _reason(candidate),
+    }
 
 
-def _reason(
-    status: str,
-    probability: float,
-    shared_customers: int,
-    same_industry: bool,
-    similarity: float,
-    source: str | None,
-) -> str:
+def _reason(candidate: Candidate) -> str:
     reasons = []
+    source, is_known = candidate.read_from, candidate.status == "known"
     by_source = f", according to {SOURCES.get(source, source)}" if source else ""
-    if status == "known":
+    if is_known:
         reasons.append(f"a known competitor{by_source}")
-    if status == "predicted":
-        reasons.append(f"a predicted competitor ({probability:.0%})")
-    if shared_customers:
-        supplies = f"already supplies {shared_customers} of its customers"
-        reasons.append(supplies if status == "known" else supplies + by_source)
-    if same_industry:
+    if candidate.status == "predicted":
+        reasons.append(f"a predicted competitor ({candidate.probability:.0%})")
+    if candidate.shared_products:
+        reasons.append(f"sells {listed(candidate.shared_products, 3)}")
+    if candidate.shared_customers:
+        supplies = f"already supplies {candidate.shared_customers} of its customers"
+        reasons.append(supplies if is_known else supplies + by_source)
+    if candidate.shared_competitors and not is_known:
+        reasons.append(f"competes with {candidate.shared_competitors} of its competitors")
+    if candidate.same_industry:
         reasons.append("same industry")
-    if similarity:
+    if (candidate.similarity or 0) >= STRONG_SIMILARITY:
         reasons.append("a similar profile")
     return "; ".join(reasons)

@@ -12,6 +12,7 @@ from firmgraph.domain.arguments import parse_choice
 from firmgraph.domain.currencies import with_currency
 from firmgraph.domain.evidence import EVIDENCE, READ_FROM
 from firmgraph.domain.kinds import Kind
+from firmgraph.domain.link_details import DESCRIPTION, description
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import facts, links
 from firmgraph.graph.store import Store
@@ -72,6 +73,7 @@ class CorrectionMethods:
         a, b = (facts.firm_id(self._store, firm) for firm in (firm_a, firm_b))
         rows = [
             fields
+            | {name: description(fields).get(name, []) for name in DESCRIPTION}
             | {"firm_a": key[0], "firm_b": key[1]}
             | {name: str(fields[name]) for name in ("start", "end") if name in fields}
             for key, fields in links.between(self._store, Kind.of(parsed), a, b)
@@ -79,14 +81,15 @@ class CorrectionMethods:
         typed = ["type", "direction"] if parsed.spec.typed else []
         values = with_currency(parsed.quantities)
         columns = ["firm_a", "firm_b", *typed, "start", "end", *values, "periods"]
-        return pd.DataFrame(rows, columns=[*columns, READ_FROM, *EVIDENCE])
+        return pd.DataFrame(rows, columns=[*columns, READ_FROM, *EVIDENCE, *DESCRIPTION])
 
     def edit_link(
         self, firm_a: str, firm_b: str, relation: str = Relation.SUPPLY, **fields: Any
     ) -> str | None:
-        """Add a link, or change its dates, shares or amount. None clears one.
+        """Add a link, or change its dates, numbers, `product`, `source` or `note`. None clears one.
 
-        `type` and `direction` choose a collaboration. Returns None if nothing would change.
+        Another of its columns is named as in `detail_contract`. `type` and `direction` choose a
+        collaboration. Returns None if nothing would change.
 
         >>> graph.edit_link("Alder", "Birch", end="2024-06", cost_share="12%")
         """

@@ -11,6 +11,7 @@ from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.graph import facts, neighbours, runs, search
 from firmgraph.graph.named_queries import parse_as_of
 from firmgraph.graph.neighbours import LinkFilter
+from firmgraph.graph.products import Product, catalogue, find_product
 from firmgraph.graph.store import Store
 
 if TYPE_CHECKING:
@@ -83,13 +84,33 @@ class LookupMethods:
         return exposure(self._store, portfolio, tiers, by, downstream, link_filter)
 
     def alternatives(
-        self, firm: str, k: int = DEFAULT_K, *, predicted: bool = False, as_of: str = "today"
+        self,
+        firm: str,
+        k: int = DEFAULT_K,
+        *,
+        predicted: bool = False,
+        as_of: str = "today",
+        product: str | None = None,
     ) -> pd.DataFrame:
-        """Likely substitutes for a supplier, with the evidence for each."""
+        """Likely substitutes for a supplier, with the evidence for each.
+
+        With `product`, it lists only firms that a link shows to sell it.
+
+        >>> graph.alternatives("Bosch", product="braking systems")
+        """
         from firmgraph.analysis.alternatives import alternatives
 
         firm_id = facts.firm_id(self._store, firm)
-        return alternatives(self._store, firm_id, checked_k(k), _link_filter(as_of, predicted))
+        scope = _link_filter(as_of, predicted)
+        return alternatives(self._store, firm_id, checked_k(k), scope, self._product(product))
+
+    def products(self) -> pd.DataFrame:
+        """Every `product` that a supply link has or had, and the number of those `links`."""
+        rows = [(found.name, found.links) for found in catalogue(self._store).values()]
+        return pd.DataFrame(rows, columns=["product", "links"])
+
+    def _product(self, name: str | None) -> Product | None:
+        return None if name is None else find_product(self._store, name)
 
     def runs(self) -> pd.DataFrame:
         """The published runs, newest first.

@@ -45,6 +45,7 @@ def exposure(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> N
 @click.command()
 @click.argument("firm")
 @click.option("-k", default=DEFAULT_K, help="How many.")
+@click.option("--product", help="Only firms that a link shows to sell it.")
 @predicted_option
 @as_of_option
 @common_options

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from firmgraph.domain.kinds import EDGE_TYPES
 from firmgraph.errors import InputError
 from firmgraph.export.graphml import write_graphml
 from firmgraph.graph import dump
@@ -37,7 +38,10 @@ def export(store: Store, folder: Path, file_format: str) -> pd.DataFrame:
             written.append(summary)
             WRITERS[file_format](draft / name, table.columns, _counted_rows(table, summary))
         links = progress("Writing GraphML", dump.edges(store), unit="link")
-        write_graphml(draft / EXTRAS / "graph.graphml", dump.firm_rows(store), links)
+        columns = [
+            c for table in tables.values() if table.name in EDGE_TYPES for c in table.columns
+        ]
+        write_graphml(draft / EXTRAS / "graph.graphml", dump.firm_rows(store), links, columns)
         written.append({"file": str(folder / EXTRAS / "graph.graphml"), "rows": None})
         for file in list(draft.iterdir()):
             file.rename(folder / file.name)

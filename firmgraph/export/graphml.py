@@ -8,6 +8,7 @@ from typing import Any
 from lxml import etree
 
 from firmgraph.domain.evidence import EVIDENCE_COLUMNS, READ_FROM
+from firmgraph.domain.link_details import DETAIL_PREFIX, PRODUCT
 from firmgraph.domain.relations import Relation
 from firmgraph.graph.store import Row
 
@@ -20,11 +21,16 @@ EDGE_KEYS[EVIDENCE_COLUMNS["confidence"]] = "double"
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def write_graphml(file: Path, firms: Iterable[Row], links: Iterable[Row]) -> None:
+def write_graphml(
+    file: Path, firms: Iterable[Row], links: Iterable[Row], columns: Iterable[str] = ()
+) -> None:
+    """Of the `columns` of the exported tables, those of products and details are added."""
+    described = (name for name in columns if name == PRODUCT or name.startswith(DETAIL_PREFIX))
+    edge_keys = EDGE_KEYS | dict.fromkeys(described, "string")
     with etree.xmlfile(str(file), encoding="utf-8") as xml:
         xml.write_declaration()
         with xml.element("graphml", xmlns=NAMESPACE):
-            for tag, keys in (("node", NODE_KEYS), ("edge", EDGE_KEYS)):
+            for tag, keys in (("node", NODE_KEYS), ("edge", edge_keys)):
                 for name, type_ in keys.items():
                     attributes = {"id": name, "for": tag, "attr.name": name, "attr.type": type_}
                     xml.write(etree.Element("key", attributes))
@@ -35,7 +41,7 @@ def write_graphml(file: Path, firms: Iterable[Row], links: Iterable[Row]) -> Non
                         _element("node", ["id"], NODE_KEYS, firm | {"label": firm.get("name")})
                     )
                 for link in links:
-                    xml.write(_element("edge", ["source", "target"], EDGE_KEYS, link))
+                    xml.write(_element("edge", ["source", "target"], edge_keys, link))
 
 
 def _element(tag: str, attributes: list[str], data_keys: Mapping[str, str], fields: Row) -> Any:

@@ -11,8 +11,9 @@ from typing import Any
 from firmgraph.domain.currencies import with_currency
 from firmgraph.domain.evidence import EVIDENCE, READ_FROM, SOURCE
 from firmgraph.domain.kinds import Kind
+from firmgraph.domain.link_details import DESCRIPTION, description, is_described
 from firmgraph.domain.mentions import NO_IMPORT
-from firmgraph.graph import periods
+from firmgraph.graph import line_items, periods
 from firmgraph.graph.periods import COMPLETES, CORRECTION, REPEATS, Claim
 
 DATES = ("start", "end", "last_seen")
@@ -48,7 +49,8 @@ def blank_details(claims: Sequence[Claim]) -> dict[str, None]:
 
     Only those are cleared, because a user may have given other edges a `source` of their own.
     """
-    return {name: None for claim in claims for name in claim if name in DETAILS}
+    described = dict.fromkeys(DESCRIPTION if line_items.are_described(claims) else ())
+    return {name: None for claim in claims for name in claim if name in DETAILS} | described
 
 
 def claims_on_edge(edge: Mapping[str, Any], kind: Kind) -> list[Claim]:
@@ -60,6 +62,8 @@ def claims_on_edge(edge: Mapping[str, Any], kind: Kind) -> list[Claim]:
         for name in claimed_fields(kind)
         if name in edge
     }
+    if kind.relation and is_described(edge):
+        fields |= description(edge)
     return [{"import": id_, **fields} for id_ in edge.get("imports") or [NO_IMPORT]]
 
 
@@ -93,7 +97,8 @@ def derive_properties(
         return {}
     if not kind.relation:
         return resolve(claims, kind)[0]
-    return periods.link_properties(claims, kind.relation.quantities, reports)
+    described = line_items.link_description(claims)
+    return periods.link_properties(claims, kind.relation.quantities, reports) | described
 
 
 def as_rows(edge: Mapping[str, Any], kind: Kind) -> list[Claim]:
@@ -102,15 +107,18 @@ def as_rows(edge: Mapping[str, Any], kind: Kind) -> list[Claim]:
     if not kind.relation:
         return resolve(found, kind)
     end = str(edge["end"]) if "end" in edge else None
-    return periods.as_rows(found, kind.relation.quantities, end)
+    quantities = kind.relation.quantities
+    return line_items.itemised(periods.as_rows(found, quantities, end), found, quantities)
 
 
 def resolve(claims: Sequence[Claim], kind: Kind) -> list[Claim]:
-    """What the claims state, with one item for each period or report, and no import named.
+    """What the claims state, with one item for each period or report and product, and no import.
 
     Of a label's claims only the latest is left, and votes count as later than any file.
     """
     if kind.relation:
-        return periods.stated(claims, kind.relation.quantities)
+        quantities = kind.relation.quantities
+        uncorrected = [claim for claim in periods.in_force(claims) if CORRECTION not in claim]
+        return line_items.itemised(periods.stated(claims, quantities), uncorrected, quantities)
     latest = sorted(claims, key=lambda claim: claim["import"] == VOTES)[-1:]
     return [{name: claim[name] for name in LABEL if name in claim} for claim in latest]

@@ -45,6 +45,11 @@ def read_from(link: str, day: str) -> str:
     return quantity_on(link, READ_FROM, day, cast="toString")
 
 
+def text_list(value: str) -> str:
+    """The expression for a list of texts, which is empty if the value is null or anything else."""
+    return f"CASE WHEN {value} IS :: LIST<STRING> NOT NULL THEN {value} ELSE [] END"
+
+
 def _includes(period: str, day: str) -> str:
     return (
         f"left({period}, 10) <= {day}\n"

@@ -8,9 +8,19 @@ from typing import Any, NamedTuple
 from firmgraph.domain.evidence import EVIDENCE_COLUMNS, SOURCE
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.labels import ATTRIBUTES
+from firmgraph.domain.link_details import (
+    DETAIL_PREFIX,
+    DETAILS,
+    PRODUCT,
+    PRODUCTS,
+    SOURCE_FILES,
+    description,
+    details_by_column,
+    is_described,
+)
 from firmgraph.domain.relations import Relation
-from firmgraph.graph import claims, firms, relinking
-from firmgraph.graph.cypher import is_published
+from firmgraph.graph import claims, firms, line_items, relinking
+from firmgraph.graph.cypher import is_published, text_list
 from firmgraph.graph.reviews import DECISION_COLUMNS, LINK_FIELDS
 from firmgraph.graph.store import Row, Store
 from firmgraph.runtime.progress import log
@@ -61,7 +71,8 @@ def facts(store: Store) -> Iterator[Dump]:
     for kind in EDGE_TYPES:
         columns = _link_columns(kind)
         evidence = EVIDENCE_COLUMNS.values() if _has_evidence(store, kind) else ()
-        yield Dump(kind, [*columns, "source_files", *evidence], _link_rows(store, kind, columns))
+        others = [SOURCE_FILES, *evidence, *_description_columns(store, kind)]
+        yield Dump(kind, [*columns, *others], _link_rows(store, kind, columns))
     for kind, (pattern, order, columns) in _NODE_TABLES.items():
         yield Dump(
             kind, columns, _node_rows(store, f"MATCH {pattern} WHERE n.firm_a IS NOT NULL", order)
@@ -88,6 +99,8 @@ def edges(store: Store) -> Iterator[Row]:
             # A link's own `source` would clash with its first firm.
             if SOURCE in properties and "claims" in properties:
                 link |= _evidence_cells(properties)
+            if is_described(properties):
+                link |= _description_cells(description(properties))
             yield _as_cells(properties) | link
 
 
@@ -109,6 +122,29 @@ def _has_evidence(store: Store, kind: Kind) -> bool:
     )
 
 
+def _description_columns(store: Store, kind: Kind) -> list[str]:
+    """The columns for the products and details that some link of this kind has."""
+    if not kind.relation:
+        return []
+    (found,) = store.read(
+        f"MATCH ()-[r:{EDGE_TYPES[kind]}]->() WHERE coalesce(r.{PRODUCTS}, r.{DETAILS}) IS NOT NULL "
+        f"UNWIND [''] + {text_list(f'r.{DETAILS}')} AS entry "
+        f"RETURN count(r.{PRODUCTS}) AS products, collect(DISTINCT split(entry, ': ')[0]) AS names"
+    )
+    details = [DETAIL_PREFIX + name for name in sorted(found["names"]) if name]
+    return [PRODUCT, *details] if found["products"] else details
+
+
+def _description_cells(described: Row) -> Row:
+    columns = details_by_column(described.get(DETAILS, ()))
+    cells = {DETAIL_PREFIX + name: " | ".join(texts) for name, texts in columns.items()}
+    return cells | _product_cell(described)
+
+
+def _product_cell(fields: Row) -> Row:
+    return {PRODUCT: _as_cell(PRODUCT, fields[PRODUCTS])} if PRODUCTS in fields else {}
+
+
 def _node_rows(store: Store, match: str, order: str) -> Iterator[Row]:
     for batch in store.stream(f"{match} RETURN properties(n) AS n ORDER BY {order}", BATCH):
         yield from (_as_cells(row["n"]) for row in batch)
@@ -127,18 +163,22 @@ def _stored_edges(store: Store, kind: Kind) -> Iterator[tuple[str, str, Row]]:
 
 
 def _link_rows(store: Store, kind: Kind, columns: list[str]) -> Iterator[Row]:
-    """A row for each period or report of a link."""
+    """A row for each period or report of a link, and each product."""
     files = {
         row["id"]: row["file"]
         for row in store.read("MATCH (i:Import) RETURN i.id AS id, i.file AS file")
     }
     for a, b, properties in _stored_edges(store, kind):
         sources = [files[id_] for id_ in properties.get("imports", ()) if files.get(id_)]
-        common: Row = {columns[0]: a, columns[1]: b, "source_files": " | ".join(sources)}
+        common: Row = {columns[0]: a, columns[1]: b, SOURCE_FILES: " | ".join(sources)}
         if kind.relation and kind.relation.spec.typed:
             common |= {name: properties.get(name) for name in ("type", "direction")}
         for claim in claims.as_rows(properties, kind):
-            yield common | (claim | _evidence_cells(claim) if SOURCE in claim else claim)
+            row = common | (claim | _evidence_cells(claim) if SOURCE in claim else claim)
+            if kind.relation and is_described(row):
+                yield from line_items.table_rows(row | _product_cell(row), kind.relation.quantities)
+            else:
+                yield row
 
 
 def _evidence_cells(fields: Row) -> Row:
@@ -153,7 +193,7 @@ def _as_cell(name: str, value: Any) -> Any:
     """A property as text or a number. A list is joined by `|` if that reads back, else is JSON."""
     if not isinstance(value, list):
         return value if isinstance(value, str | float | int) else str(value)
-    can_be_joined = name in firms.LIST_FIELDS and not any(
+    can_be_joined = name in (*firms.LIST_FIELDS, PRODUCT) and not any(
         "|" in str(item) or str(item).startswith("[") for item in value
     )
     if can_be_joined:

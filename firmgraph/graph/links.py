@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from firmgraph.domain.evidence import SOURCE
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.labels import EDGE_DIRECTIONS, UNKNOWN_DIRECTION, Direction, as_edge
+from firmgraph.domain.link_details import is_described
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import claims
 from firmgraph.graph.periods import COMPLETES, CORRECTION, REPEATS, Claim, in_force
@@ -224,7 +225,8 @@ def _read_stored_edges(
         "CASE WHEN coalesce(last(r.imports) <> $last, true) "
         "THEN [elementId(r), properties(r)] END]) AS edges",
         firms=list({a for (a, _, _), _, _ in batch}),
-        last=import_id,
+        # An earlier release loaded the same table without its products and details.
+        last="" if any(is_described(row) for _, rows, _ in batch for row in rows) else import_id,
     )
     return {(a, b, qualifier): edge for a, b, qualifier, edge in row["edges"]}
 

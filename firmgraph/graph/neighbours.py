@@ -17,6 +17,7 @@ from firmgraph.graph.store import Row, Store
 from firmgraph.runtime.batching import batches
 
 BATCH = 2_000
+_IS_PROFILED = "any(key IN keys(f) WHERE key STARTS WITH 'description')"
 
 
 class Link(NamedTuple):
@@ -84,10 +85,23 @@ def firm_summaries(store: Store, ids: Sequence[str]) -> dict[str, Row]:
     """Each firm's name, industry, country and whether it has a profile. Unknown ids are absent."""
     (row,) = store.read(
         "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN collect(f {.id, .name, .industry, "
-        ".country, profiled: any(key IN keys(f) WHERE key STARTS WITH 'description')}) AS firms",
+        f".country, profiled: {_IS_PROFILED}}}) AS firms",
         ids=list(ids),
     )
     return {firm["id"]: firm for firm in row["firms"]}
+
+
+def of_industry(store: Store, id_: str, limit: int, with_profiles: bool) -> list[str]:
+    """The best-connected firms of a firm's industry: all, or only those with no profile."""
+    rows = store.read(
+        "MATCH (own:Firm {id: $id}) WHERE own.industry IS NOT NULL MATCH (f:Firm) "
+        f"WHERE f.industry = own.industry AND ($with_profiles OR NOT {_IS_PROFILED}) "
+        "RETURN f.id AS id ORDER BY COUNT { (f)-[:SUPPLIES]->() } DESC, id LIMIT $limit",
+        id=id_,
+        limit=limit,
+        with_profiles=with_profiles,
+    )
+    return [row["id"] for row in rows]
 
 
 def links_among(store: Store, ids: Sequence[str], day: str) -> list[Row]:

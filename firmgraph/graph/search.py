@@ -1,6 +1,7 @@
 """Finding firms by name, identifier or what they do."""
 
 import re
+from typing import Any
 
 from firmgraph.errors import StoreError
 from firmgraph.graph.store import Row, Store
@@ -8,7 +9,6 @@ from firmgraph.names.language import script_variants
 
 MAX_WORDS = 10
 MAX_CHARACTERS = 200
-PROFILE_WORDS = 40
 INDEX = "firmgraph_search"
 NAME_FIELDS = ("id", "name", "aliases", "identifiers")
 PROFILE_FIELDS = ("industry", "description", "description_en", "description_zh")
@@ -53,16 +53,9 @@ def search(store: Store, text: str, limit: int) -> list[Row]:
         if results and build_query is _fuzzy_name_query:
             break
         query = " ".join(build_query(words) for words in tokenised)
-        for row in _query_index(store, query, limit, spellings):
+        for row in query_index(store, _SEARCH, words=query, limit=limit, exact=spellings):
             results.setdefault(row["id"], row)
     return list(results.values())[:limit]
-
-
-def similar(store: Store, profile: str, limit: int) -> list[Row]:
-    """The firms whose descriptions best match this profile's words, by full-text score."""
-    words = list(dict.fromkeys(_tokenise(profile[:1_000].lower())))[:PROFILE_WORDS]
-    clause = " ".join(f"{field}:({' '.join(words)})" for field in PROFILE_FIELDS[1:])
-    return _query_index(store, clause, limit, []) if words else []
 
 
 def _tokenise(text: str) -> list[str]:
@@ -105,13 +98,13 @@ def _fuzzy_name_query(words: list[str]) -> str:
     return _any_field(("name", "aliases"), " ".join(terms))
 
 
-def _query_index(store: Store, query: str, limit: int, exact_names: list[str]) -> list[Row]:
-    """Run a Lucene query, creating the index if it is missing. Exact names rank first."""
+def query_index(store: Store, query: str, **parameters: Any) -> list[Row]:
+    """Run a query on the full-text index, creating the index if it is missing."""
     try:
-        return store.read(_SEARCH, words=query, limit=limit, exact=exact_names)
+        return store.read(query, **parameters)
     except StoreError as error:
         if INDEX not in str(error):
             raise
     store.create_schema_rule(_CREATE_INDEX)
     store.read(f"CALL db.awaitIndex('{INDEX}', 3600)")
-    return store.read(_SEARCH, words=query, limit=limit, exact=exact_names)
+    return store.read(query, **parameters)

@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
 
 from firmgraph.domain.currencies import AMOUNT, CURRENCY
 from firmgraph.domain.firms import FIELD_SOURCES
 from firmgraph.domain.kinds import Kind
+from firmgraph.domain.link_details import DETAIL_PREFIX, PRODUCTS, SOURCE_FILES, USUAL_DETAILS
 from firmgraph.domain.spellings import word_key
 from firmgraph.errors import InputError
 from firmgraph.ingest.layout import NAMING_ATTRIBUTES, Layout, column_key
@@ -53,6 +55,8 @@ class Columns:
         self.facts: dict[str, dict[str, int]] = {"a": {}, "b": {}}
         # The columns of the record's own fields.
         self.values: dict[str, int] = {}
+        # The other columns of a table of links, by the name under which each link keeps them.
+        self.details: dict[str, int] = {}
         for field, index in self.indices.items():
             side, _, attribute = field.partition(".")
             if side not in self.facts:
@@ -69,9 +73,27 @@ class Columns:
                 self._add(self.values, self._keys[index], index)
         elif layout.kind.relation:
             self._add_facts()
+            self.add_details(self.unused())
+            if layout.describes_a:
+                # In a list, these may be about the firm as well as about its link.
+                self.add_details(i for name, i in self.facts["a"].items() if name in USUAL_DETAILS)
+                if (products := self.indices.get(PRODUCTS)) is not None:
+                    self._add(self.facts["a"], self._keys[products], products)
+
+    def add_details(self, indices: Iterable[int]) -> None:
+        """Lets the links keep these columns, but for those that firmgraph itself has added."""
+        is_export = SOURCE_FILES in self._keys
+        taken = {*self.indices.values(), *self.details.values()}
+        for index in sorted({*indices} - taken):
+            name = self._keys[index]
+            if name not in (SOURCE_FILES, *ADDED_COLUMNS) and not _NO_NAME.fullmatch(name):
+                name = name.removeprefix(DETAIL_PREFIX) if is_export else name
+                numbered = (f"{name}_{number}" for number in count(2))
+                free = next(n for n in chain([name], numbered) if n not in self.details)
+                self.details[free] = index
 
     def unused(self) -> list[int]:
-        used = {*self.indices.values(), *self.values.values()}
+        used = {*self.indices.values(), *self.values.values(), *self.details.values()}
         used.update(index for facts in self.facts.values() for index in facts.values())
         return [index for index in range(len(self._header)) if index not in used]
 
@@ -80,6 +102,10 @@ class Columns:
         return listed((self._table.header[index] for index in indices), len(indices))
 
     def notes(self) -> Iterator[str]:
+        if PRODUCTS in self.indices:
+            yield f"Products are read from {self.titles([self.indices[PRODUCTS]])}."
+        if self.details:
+            yield f"Columns kept as the links' details: {self.titles([*self.details.values()])}."
         unnamed = [index for index in self.unused() if _NO_NAME.fullmatch(self._keys[index])]
         counts = Counter(self._keys)
         named = [index for index in self.unused() if index not in unnamed]
@@ -155,7 +181,8 @@ class Columns:
         """InputError if a field has two columns, and so no clear value."""
         keys = [word_key(column.replace("%", " percent")) for column in self._header]
         counts = Counter(keys)
-        for index in sorted(self.indices.values()):
+        # A second column of products is kept as a detail.
+        for index in sorted(i for field, i in self.indices.items() if field != PRODUCTS):
             if counts[keys[index]] > 1:
                 raise InputError(f"{self._table.name} has more than one {keys[index]} column.")
 

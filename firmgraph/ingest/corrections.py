@@ -7,14 +7,14 @@ from firmgraph.domain.kinds import Kind
 from firmgraph.domain.mentions import Use
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
-from firmgraph.graph import facts, firms, imports, links, own_edges, reviews
+from firmgraph.graph import facts, firms, imports, line_items, links, own_edges, reviews
 from firmgraph.graph.mentions import Mentions
 from firmgraph.graph.periods import ADDS, CORRECTION, horizon_of
 from firmgraph.graph.search import search
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.writer import ImportWriter
 from firmgraph.ingest.correcting import Corrections, correcting
-from firmgraph.ingest.given_values import parse_firm_field, parse_link_field
+from firmgraph.ingest.given_values import link_field_name, parse_firm_field, parse_link_field
 from firmgraph.ingest.loader import load, load_rows
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.questions import match_questions
@@ -175,6 +175,7 @@ def edit_link(
 ) -> str | None:
     """Adds a link, or sets or clears its fields. Returns None if it has those values already."""
     kind = Kind.of(relation)
+    fields = {link_field_name(name): value for name, value in fields.items()}
     values = {name: parse_link_field(relation, name, value) for name, value in fields.items()}
     with correcting(store) as corrections:
         a, b, title = _link_ends(corrections, relation, firm_a, firm_b)
@@ -232,6 +233,7 @@ def _edges_meant(store: Store, kind: Kind, meant: links.EdgeKey) -> dict[links.E
 def _has_values(stored: Row | None, values: Row) -> bool:
     if stored is None:
         return False
+    stored = stored | line_items.as_correction(stored)
     found = {name: stored.get(name) for name in values}
     found |= {name: str(found[name]) for name in ("start", "end") if found.get(name)}
     return found == values

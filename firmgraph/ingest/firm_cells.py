@@ -52,7 +52,6 @@ class FirmCells:
         if self._malformed:
             _, example = next(iter(self._malformed))
             yield f"Malformed identifiers ignored: {len(self._malformed):,}, such as {example}."
-        per_row = []
         for facts in self._columns.facts.values():
             for field, index in facts.items():
                 if index in self._varying and field in FIRM_FACTS:
@@ -60,11 +59,17 @@ class FirmCells:
                         f"Firms whose rows differ in {self._table.header[index]}, so that it is "
                         f"not stored for them: {len(self._varying[index]):,}."
                     )
-                elif index in self._varying:
-                    per_row.append(index)
-        if per_row:
-            titles = self._columns.titles(per_row)
-            yield f"Columns not used, since they differ between the rows of one firm: {titles}."
+
+    def columns_about_rows(self) -> list[int]:
+        """The columns that seemed to describe a firm, but differ between the rows of one."""
+        others = [
+            index
+            for facts in self._columns.facts.values()
+            for field, index in facts.items()
+            if field not in FIRM_FACTS
+        ]
+        # Reading the facts finds them.
+        return sorted(self._varying.keys() & others) if others and self._facts else []
 
     def written_identifiers(self, written: list[str], firm: FirmReference) -> list[str]:
         """The canonical form of each `scheme:value` that is not malformed."""

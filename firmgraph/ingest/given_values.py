@@ -1,5 +1,6 @@
 """The values that an analyst gives in a correction, checked and in their stored form."""
 
+import json
 import unicodedata
 from enum import Enum
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 from firmgraph.domain import spellings
 from firmgraph.domain.currencies import AMOUNT, CURRENCY
 from firmgraph.domain.firms import FIELD_SOURCES
+from firmgraph.domain.link_details import DETAIL_PREFIX, PRODUCT, PRODUCTS, USUAL_DETAILS
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import firms
-from firmgraph.ingest.records import MAX_ID_CHARACTERS
+from firmgraph.ingest.records import MAX_ID_CHARACTERS, parse_products
 from firmgraph.names import identifiers
 from firmgraph.names.countries import country_name
 from firmgraph.tables import cells
@@ -38,6 +40,16 @@ def parse_firm_field(name: str, value: Any) -> tuple[str, Any]:
     return field, (country_name(text) if field == "country" else text) or None
 
 
+def link_field_name(name: str) -> str:
+    """The one name under which a correction keeps a link's field."""
+    key = spellings.word_key(name)
+    if key in (PRODUCT, PRODUCTS):
+        return PRODUCT
+    if key in USUAL_DETAILS:
+        return DETAIL_PREFIX + key
+    return key if key.startswith(DETAIL_PREFIX) else name
+
+
 def parse_link_field(relation: Relation, name: str, value: Any) -> Any:
     conventions = cells.Conventions(list)
     parsers: dict[str, Any] = {"start": conventions.first_day, "end": conventions.last_day}
@@ -48,8 +60,16 @@ def parse_link_field(relation: Relation, name: str, value: Any) -> Any:
     if relation.spec.typed:
         parsers["type"] = spellings.parse_type
         parsers["direction"] = spellings.parse_direction
+    parsers[PRODUCT] = parse_products
+    if name.startswith(DETAIL_PREFIX):
+        parsers[name] = str
     if name not in parsers:
-        raise InputError(f"A {relation} link has {', '.join(parsers)}, and no {name!r}.")
+        raise InputError(
+            f"A {relation} link has {', '.join([*parsers, *USUAL_DETAILS])}, and no {name!r}. "
+            f"Any other column is named as in {DETAIL_PREFIX}contract."
+        )
+    if name == PRODUCT and isinstance(value, list | tuple | set):
+        value = json.dumps(list(map(str, value)))
     text = "" if value is None else str(value).strip()
     try:
         parsed = parsers[name](text) if text else None

@@ -11,10 +11,22 @@ from typing import Any, NamedTuple
 
 from firmgraph.domain.evidence import EVIDENCE_COLUMNS
 from firmgraph.domain.kinds import Kind
+from firmgraph.domain.link_details import PRODUCTS
 from firmgraph.domain.spellings import word_key
 from firmgraph.names.identifiers import SCHEMES
 from firmgraph.names.language import to_simplified
 
+# What a column of a link's products may be called, best first.
+PRODUCT_COLUMNS = (
+    "product products product_name product_service products_services product_or_service goods "
+    "goods_services item items item_name commodity commodities commodity_name material materials "
+    "material_name raw_material part parts part_name component components service services "
+    "product_category product_group product_type product_line material_group commodity_group "
+    "item_category spend_category purchase_category category product_description "
+    "item_description material_description part_description "
+    "产品 产品名称 商品 商品名称 物料 物料名称 原材料 材料 零件 零部件 品名 品类 产品类别 "
+    "采购内容 销售内容 采购产品 销售产品 供应产品 製品 品目 제품 품목"
+)
 # What may follow `a.` in a field that tells which firm is meant. "" stands for `a` itself, and
 # `other_name` is read where `name` is empty. Any other attribute is a fact about the firm.
 NAMING_ATTRIBUTES = ("", "id", "name", "other_name", *SCHEMES)
@@ -140,8 +152,9 @@ class Layout:
 
     @cached_property
     def _column_keys(self) -> dict[str, list[str]]:
-        # Any table of links may have the evidence that `export` writes.
-        columns = {**self.columns, **(EVIDENCE_COLUMNS if self.kind.relation else {})}
+        # Any table of links may have products, and the evidence that `export` writes.
+        of_links = {**EVIDENCE_COLUMNS, PRODUCTS: PRODUCT_COLUMNS} if self.kind.relation else {}
+        columns = {**self.columns, **of_links}
         return {name: list(map(column_key, names.split())) for name, names in columns.items()}
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from firmgraph.domain.currencies import CURRENCY, is_mixed
 from firmgraph.domain.kinds import Kind
+from firmgraph.domain.link_details import DESCRIPTION, is_described
 from firmgraph.domain.mentions import mention_key
-from firmgraph.graph import periods
+from firmgraph.graph import line_items, periods
 from firmgraph.graph.claims import ENDS
 from firmgraph.graph.links import EdgeClaims, EdgeKey
 from firmgraph.graph.relinking import LooseClaim
@@ -71,7 +72,7 @@ class LinkRows:
                 yield key, self._claims(kind, rows), self._count_further(kind, rows)
 
     def _claims(self, kind: Kind, rows: list[LinkRow]) -> list[Row]:
-        """One claim for each period and each way of naming the two firms."""
+        """One claim for each period, product and way of naming the two firms."""
         found = []
         for ends, fields in self._by_mentions(kind, rows):
             named = sorted(mention_key(self._import_id, i) for i in ends if i in self._further)
@@ -86,7 +87,7 @@ class LinkRows:
             by_ends[a, b].append(fields)
         for ends, stated in by_ends.items():
             if kind.relation:
-                stated = periods.add_up(stated, kind.relation.quantities, self._repeats)
+                stated = line_items.add_up(stated, kind.relation.quantities, self._repeats)
             yield from ((ends, fields) for fields in (stated if kind.relation else stated[:1]))
 
     def _count_further(self, kind: Kind, rows: list[LinkRow]) -> int:
@@ -99,7 +100,7 @@ class LinkRows:
         mixed = [period for period in by_period if is_mixed(period.get(CURRENCY))]
         self.mixed += [(rows[0][0], period[CURRENCY]) for period in mixed]
         if self._repeats:
-            return len({tuple(fields.items()) for fields in stated}) - 1
+            return len({*map(repr, stated)}) - 1
         with_values = [fields for fields in stated if quantities & fields.keys()]
         added_up = len(with_values) - len(periods.add_up(with_values, ()))
         if mixed:
@@ -108,7 +109,8 @@ class LinkRows:
                 f for f in with_values if len(periods.add_up([f, *mixed], ())) > len(mixed)
             ]
         self.added_up += len(with_values) - len(periods.add_up(with_values, ()))
-        return added_up + len(by_period) - 1
+        described = {repr([*map(f.get, DESCRIPTION)]) for f in stated if is_described(f)}
+        return max(added_up + len(by_period), len(described)) - 1
 
     def _shelve(self, kind: Kind, key: EdgeKey, rows: list[LinkRow], cause: str = "") -> bool:
         """Rejects and shelves the rows if they can have no edge, and says whether it has."""

@@ -16,6 +16,7 @@ from firmgraph.domain.evidence import EVIDENCE, EVIDENCE_COLUMNS, SOURCE, parse_
 from firmgraph.domain.firms import LANGUAGE_SUFFIX, FirmReference
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES, Label
+from firmgraph.domain.link_details import DETAILS, PRODUCTS, detail, distinct_products
 from firmgraph.domain.relations import Relation
 from firmgraph.ingest import holding_labels
 from firmgraph.ingest.columns import LIST_FIELDS, RESERVED_FIELDS, Columns
@@ -145,6 +146,7 @@ class Parser:
         """Yields the valid rows, and calls `reject` for others. `label` names the progress bar."""
         header, faults = self.table.header, self.table.faults
         self._dropped.clear()
+        self._columns.add_details(self._firms.columns_about_rows())
         for number, row in islice(self.table.rows(label), len(self._captions), None):
             try:
                 if len(row) != len(header) or row == header or number in faults:
@@ -239,6 +241,8 @@ class Parser:
             if AMOUNT in self._indices:
                 self._settle_currency(row[self._indices[AMOUNT]], fields)
             self._finish_link(case, fields)
+        if (kept := self._columns.details) and any(row[i] for i in kept.values()):
+            fields[DETAILS] = sorted(detail(name, row[i]) for name, i in kept.items() if row[i])
         if case.swap_firms:
             ends = ends[::-1]
         return Record(number, case.kind, ends, fields)
@@ -357,6 +361,8 @@ class Parser:
                 return cells.parse_list if field in LIST_FIELDS else None
             # In ISO form, so that a firm's rows sort by it.
             parse = self._conventions(field, options).last_day
+        elif field == PRODUCTS:
+            return lru_cache(maxsize=50_000)(parse_products)
         elif field in _PARSERS:
             parse = _PARSERS[field]
         elif field in _CONVENTION_METHODS:
@@ -395,6 +401,12 @@ class Parser:
             # Semicolons are the mark of a locale where commas may be decimal.
             default_decimal=None if self.table.separator == ";" else "point",
         )
+
+
+def parse_products(text: str) -> list[str] | None:
+    """The products in a cell, which has `|` between several. None if it names none."""
+    named = (item for item in cells.parse_list(text) if item.casefold() not in NO_VALUE)
+    return distinct_products(named) or None
 
 
 def _is_total(row: list[str]) -> bool:

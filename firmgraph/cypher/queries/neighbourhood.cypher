@@ -2,6 +2,7 @@
 // `role` is what the neighbour is to the firm. Known links come first, best-connected neighbours first.
 // `stale` marks a prediction from before the latest import, correction or undo.
 // `read_from` names the source of a known link that none of the user's own files states.
+// `products` and `details` are what the link's rows say is traded, and their other columns.
 // :param firm <firm>
 // :param limit = 25             rows for each role, known and predicted apart
 // :param model = "default"     ranker for supply and competitors, and typed for partners
@@ -100,4 +101,5 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
       WHERE left(entry[0], 10) <= $as_of
       AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS read_from,
   row.link.filing AS filing, row.link.filed AS filed,
-  CASE status WHEN 'known' THEN row.link.confidence END AS confidence, row.link.quote AS quote
+  CASE status WHEN 'known' THEN row.link.confidence END AS confidence, row.link.quote AS quote,
+  row.link.products AS products, row.link.details AS details

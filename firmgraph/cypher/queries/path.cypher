@@ -21,5 +21,6 @@ RETURN step, here.id AS firm, here.name AS name,
   CASE WHEN link.read_from_by_period IS NULL THEN link.read_from ELSE toString(last(
     [entry IN [text IN link.read_from_by_period | split(text, ' ')]
       WHERE left(entry[0], 10) <= $as_of
-      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS read_from
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS read_from,
+  link.products AS products, link.details AS details
 ORDER BY step

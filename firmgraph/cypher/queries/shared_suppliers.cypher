@@ -12,5 +12,6 @@ RETURN s.id AS supplier, s.name AS name, s.industry AS industry, s.country AS co
       [entry IN [text IN link.read_from_by_period | split(text, ' ')]
         WHERE left(entry[0], 10) <= $as_of
         AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END
-  ] WHERE source IS NOT NULL]) AS read_from
+  ] WHERE source IS NOT NULL]) AS read_from,
+  to_a.products AS products_a, to_b.products AS products_b
 ORDER BY supplier

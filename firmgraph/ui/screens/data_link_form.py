@@ -9,9 +9,17 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.domain.currencies import CURRENCY, with_currency
 from firmgraph.domain.labels import PAIR_DIRECTIONS, CollaborationType, Direction
+from firmgraph.domain.link_details import (
+    DETAILS,
+    PRODUCT,
+    PRODUCTS,
+    USUAL_DETAILS,
+    details_by_column,
+)
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.ui import actions, widgets
+from firmgraph.ui.link_details import describe_link_details
 from firmgraph.ui.text import (
     SHARE_TITLES,
     describe_direction,
@@ -59,6 +67,8 @@ def show(graph: Graph) -> None:
             st.caption(source)
         if stored and stored["periods"]:
             st.caption(_describe_periods(stored["periods"]))
+        for line in describe_link_details(stored or {}):
+            st.text(line)
         _show_form(graph, relation, which, stored, title)
     if stored and st.button("Remove the link", icon=":material/delete:"):
         is_vague = len(links) > 1 and not (which.get("type") and which.get("direction"))
@@ -127,6 +137,7 @@ def _show_form(
     values = with_currency(relation.quantities)
     initial = {name: (stored or {}).get(name) for name in [*DATES, *values]}
     initial |= {name: round(100 * v, 8) for name in shares if (v := initial[name]) is not None}
+    initial |= _texts(stored or {})
     # The stored values are in the key, so that the form starts anew when they change.
     key = f"link {hash((relation, *which.values(), *initial.values()))}"
 
@@ -176,7 +187,20 @@ def _show_form(
             column.number_input(
                 labels[name], value=None, step=1.0, format="%.15g", key=f"{key} {name}"
             )
+        for column, name in zip(st.columns(3), (PRODUCT, *USUAL_DETAILS), strict=True):
+            column.text_input(
+                display_name(name),
+                initial[name] or "",
+                placeholder="Put | between several" if name == PRODUCT else "",
+                key=f"{key} {name}",
+            )
         st.form_submit_button("Save the link", type="primary", on_click=submit)
+
+
+def _texts(stored: Link) -> Link:
+    """What the boxes for the product, the source and the note hold at first."""
+    columns = details_by_column(stored.get(DETAILS, ())) | {PRODUCT: stored.get(PRODUCTS, [])}
+    return {name: " | ".join(columns.get(name, ())) or None for name in (PRODUCT, *USUAL_DETAILS)}
 
 
 def _with_label(message: str, labels: Mapping[str, str]) -> str:

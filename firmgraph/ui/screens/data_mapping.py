@@ -8,6 +8,7 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.domain.currencies import with_currency
 from firmgraph.domain.kinds import Kind
+from firmgraph.domain.link_details import PRODUCT
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.tables.conventions import CONVENTION_CHOICES
@@ -30,7 +31,9 @@ FIELDS_PER_ROW = 7
 
 def _link_fields(relation: Relation) -> list[str]:
     typed = ["type", "direction"] if relation.spec.typed else []
-    return [*relation.end_columns, *typed, "start", "end", *with_currency(relation.quantities)]
+    traded = [PRODUCT] if relation is Relation.SUPPLY else []
+    values = with_currency(relation.quantities)
+    return [*relation.end_columns, *typed, *traded, "start", "end", *values]
 
 
 # For each thing that a table may hold, the fields whose columns can be chosen.
@@ -39,7 +42,7 @@ FIELDS: dict[str, list[str]] = {
     Kind.FIRMS: ["id", "name", "description", "industry", "country", "ticker"],
     **{Kind.of(relation): _link_fields(relation) for relation in Relation},
     MIXED_LINKS: ["source", "target", "type", "source_role", "target_role", "start", "end"],
-    **{option: ["name", "amount", "currency", "country"] for option in LISTS},
+    **{option: ["name", PRODUCT, "amount", "currency", "country"] for option in LISTS},
     Kind.ANNOTATIONS: ["firm_a", "firm_b", "opportunity", "strength", "type", "direction"],
     SKIP: [],
 }

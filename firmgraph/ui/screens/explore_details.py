@@ -10,6 +10,7 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
 from firmgraph.ui import widgets
 from firmgraph.ui.firm_card import describe_field_sources
+from firmgraph.ui.link_details import describe_link_details
 from firmgraph.ui.text import (
     SHARE_TITLES,
     describe_chance,
@@ -107,5 +108,7 @@ def _show_evidence(link: Mapping[str, Any]) -> None:
     for title, value in facts.items():
         if value:
             st.text(f"{title}: {value}")
+    for line in describe_link_details(link):
+        st.text(line)
     for reason in filter(None, link["reason"].split("; ")):
         st.text(f"• {reason}")
