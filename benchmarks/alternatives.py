@@ -22,8 +22,9 @@ import pandas as pd
 import firmgraph
 from firmgraph import settings
 from firmgraph.domain.firms import Firm
+from firmgraph.models.linalg.matrices import l2_normalise_rows
 from firmgraph.models.text.encoder import Encoder
-from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.models.text.tfidf import Vocabulary
 from firmgraph.names.mentions import mask_names
 from firmgraph.runtime.progress import progress
 
@@ -46,12 +47,14 @@ def by_firm(pairs):
 
 def rules(firms, encoder):
     """For each rule, a function from a firm's position to its scores for all firms."""
-    index = SimilarityIndex.build(firms, encoder)
+    vectors = encoder.firm_vectors(firms)
+    embeddings = l2_normalise_rows(vectors - vectors.mean(axis=0))
+    _, tfidf = Vocabulary.fit(firms)
     industries = np.array([firm.industry for firm in firms])
     return {
         "same industry": lambda i: (industries == industries[i]).astype(float),
-        "embedding cosine": lambda i: index.embeddings @ index.embeddings[i],
-        "TF-IDF cosine": lambda i: (index.tfidf @ index.tfidf[[i]].T).toarray().ravel(),
+        "embedding cosine": lambda i: embeddings @ embeddings[i],
+        "TF-IDF cosine": lambda i: (tfidf @ tfidf[[i]].T).toarray().ravel(),
     }
 
 

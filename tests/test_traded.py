@@ -107,7 +107,7 @@ def test_products_change_no_total_and_survive_an_export(stated):
 def test_details_last_through_corrections_and_an_export(graph, tmp_path):
     def described(a="Alder", b="Birch"):
         (link,) = graph.links(a, b).to_dict("records")
-        assert pd.isna(link["source"]) and pd.isna(link["read_from"])
+        assert pd.isna([link["source"], link["read_from"]]).all()
         return describe_link_details(link)
 
     ledger = table(
@@ -169,7 +169,7 @@ def test_a_tyre_maker_does_not_replace_a_brake_maker(graph):
     assert brakes["reason"].str.contains("sells braking systems").all()
     assert brakes.attrs["warnings"] == [
         "Supply links from Bosch that have no product: 1 of 12.",
-        "Competitors left out, as no link says what they sell: Magna International.",
+        "Competitors left out, as no link says what they sell: Magna.",
     ]
     with pytest.raises(InputError, match="the nearest are 'braking systems'"):
         graph.alternatives("Bosch", product="braking system")

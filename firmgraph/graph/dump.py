@@ -127,7 +127,8 @@ def _description_columns(store: Store, kind: Kind) -> list[str]:
     if not kind.relation:
         return []
     (found,) = store.read(
-        f"MATCH ()-[r:{EDGE_TYPES[kind]}]->() WHERE coalesce(r.{PRODUCTS}, r.{DETAILS}) IS NOT NULL "
+        f"MATCH ()-[r:{EDGE_TYPES[kind]}]->() "
+        f"WHERE coalesce(r.{PRODUCTS}, r.{DETAILS}) IS NOT NULL "
         f"UNWIND [''] + {text_list(f'r.{DETAILS}')} AS entry "
         f"RETURN count(r.{PRODUCTS}) AS products, collect(DISTINCT split(entry, ': ')[0]) AS names"
     )

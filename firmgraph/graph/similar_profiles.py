@@ -35,7 +35,7 @@ def similarities(store: Store, firm: Firm, limit: int) -> dict[str, float]:
 
 
 def _query_terms(profile: str, firm: Firm) -> Iterator[str]:
-    """A profile's most frequent terms, weighted by their counts. A firm's profiles share a limit."""
+    """A profile's most frequent terms, weighted by count. A firm's profiles share a limit."""
     found = (pair or word for pair, word in _TERM.findall(profile[:MAX_CHARACTERS].lower()))
     clauses = 0
     for term, count in Counter(t for t in found if t not in FUNCTION_WORDS).most_common():
