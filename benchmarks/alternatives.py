@@ -95,7 +95,7 @@ def main(folder, half):
     table = read(folder / "firms.csv")
     firms = mask_names([Firm.from_fields(row) for row in table.to_dict("records")])
     profiles = [column for column in sorted(table) if column.startswith("description")]
-    table[profiles] = pd.DataFrame([firm.profiles for firm in firms]).fillna("")
+    table[profiles] = [(*firm.profiles, *[""] * len(profiles))[: len(profiles)] for firm in firms]
     print(f"{len(firms):,} firms; {is_hidden.sum()} hidden pairs, asked from {len(hidden)} firms")
 
     with firmgraph.connect("alternatives") as graph:

@@ -275,13 +275,17 @@ def test_links_by_hand(page, graph, app_url):
     fill(page, "Of the customer's purchases, %", "0")
     fill(page, "Amount", "1.125")
     fill(page, "Currency", "eur")
+    fill(page, "Product", "Steel | Glass")
+    fill(page, "Note", "*sole* source")
     press(page, "button", "Save the link")
     reports(page, "Saved. Changed")
     link = graph.links("Alder", "Birch").iloc[0].drop("periods").dropna()
     assert link.to_dict() == {
         **{"firm_a": "Alder", "firm_b": "Birch"},
         **{"start": "2018-01-01", "cost_share": 0, "amount": 1.125, "currency": "EUR"},
+        **{"products": ["Glass", "Steel"], "details": ["note: *sole* source"]},
     }
+    expect(page.get_by_text("Note: *sole* source")).to_be_visible()
     press(page, "button", "Remove the link")
     confirm(page, "Remove it")
     reports(page, "Removed: Alder supplies Birch")
