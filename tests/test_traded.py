@@ -177,6 +177,39 @@ def test_a_tyre_maker_does_not_replace_a_brake_maker(graph):
     assert "tyres" in graph.query("competitors_suppliers", firm="Toyota")["products"].sum()
 
 
+def test_exposure_keeps_its_first_tier_to_a_product(graph):
+    def shares(firms, product, tiers=2, **options):
+        found = graph.exposure(firms, tiers, product=product, **options)
+        return rows(found[["name", "tier", "share", "basis"]].dropna())
+
+    graph.ingest(
+        table(
+            "supplier,customer,product,amount,end",
+            *("Alder,Car,brakes,30,", "Alder,Car,radios,50,", "Birch,Car,brakes,10,"),
+            *("Cedar,Car,,10,", "Dale,Car,brakes,40,2020", "Mill,Alder,steel,,"),
+            *("Alder,Bus,brakes|radios,20,", "Birch,Bus,brakes,30,", "Car,Fleet,cars,,"),
+        )
+    )
+    assert shares("Car", "Brakes") == [
+        ["Alder", 1, 0.75, "derived"],
+        ["Birch", 1, 0.25, "derived"],
+        ["Mill", 2, 0.75, "assumed"],
+    ]
+    assert shares("Car", "brakes", 1, as_of="2019")[0] == ["Dale", 1, 0.5, "derived"]
+    assert shares("Bus", "brakes", 1)[0] == ["Birch", 1, 0.75, "assumed"]
+    # Alder buys no brakes itself, and its steel is still behind Car's.
+    assert ["Mill", 2, 0.375, "assumed"] in shares(["Car", "Alder"], "brakes")
+    assert shares("Alder", "brakes", downstream=True) == [
+        ["Car", 1, 0.3, "derived"],
+        ["Bus", 1, 0.2, "assumed"],
+        ["Fleet", 2, 0.3, "assumed"],
+    ]
+    for by in ("parent", "country"):
+        found = graph.exposure(["Car", "Alder"], 1, by, product="brakes")
+        assert found["share"].sum() == pytest.approx(1)
+        assert "have no product: 1 of 4." in found.attrs["warnings"][-1]
+
+
 def test_a_long_profile_in_any_script_is_compared(graph):
     profiles = {
         script: "".join(map(chr, range(first, first + letters))) * (1500 // letters)

@@ -52,7 +52,7 @@ def alternatives(
     }
     coverage = Portfolio({id_: 1}, []).coverage(int(bool(firm.profiles)), int(evidence.has_links))
     table = pd.DataFrame(best or [unknown_row], columns=COLUMNS).assign(**coverage)
-    table.attrs["warnings"] = warnings
+    table.attrs.update(product=product and product.name, warnings=warnings)
     for warning in warnings:
         log.warning("%s", warning)
     return table

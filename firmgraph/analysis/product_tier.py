@@ -50,20 +50,22 @@ class ProductTier:
             )
         return warnings
 
-    def shares(self, customer: str, links: list[Link]) -> Iterator[tuple[Link, float, Basis]]:
+    def shares(
+        self, customer: str, links: list[Link]
+    ) -> Iterator[tuple[Link, tuple[float, Basis]]]:
         """Like `supplier_shares`, for any node. A link that is partly of the product is split."""
         parts = (self._part(firm_of(customer), link.other) for link in links)
         is_guess = customer in self.links and any(DIVIDED_EVENLY in (p or ()) for p in parts)
         for link, (share, basis) in zip(links, supplier_shares(links), strict=True):
             part = self._part(link.other, customer) if self._downstream else None
             if part is None:
-                yield link, share, Basis.ASSUMED if is_guess else basis
+                yield link, (share, Basis.ASSUMED if is_guess else basis)
                 continue
             fraction, is_even = _fraction(part, link, len(self._traded[link.other][customer]))
             if fraction < 1:
                 basis = Basis.ASSUMED if is_even or basis is Basis.ASSUMED else Basis.DERIVED
-                yield link, share * (1 - fraction), basis
-            yield link._replace(other=link.other + _MARK), share * fraction, basis
+                yield link, (share * (1 - fraction), basis)
+            yield link._replace(other=link.other + _MARK), (share * fraction, basis)
 
     def _part(self, given: str, other: str) -> Claim | None:
         """The product's numbers on the link of a given firm. None if it lacks the product."""
