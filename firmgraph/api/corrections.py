@@ -73,7 +73,7 @@ class CorrectionMethods:
         a, b = (facts.firm_id(self._store, firm) for firm in (firm_a, firm_b))
         rows = [
             fields
-            | {name: description(fields).get(name, []) for name in DESCRIPTION}
+            | {name: description(fields).get(name) for name in DESCRIPTION}
             | {"firm_a": key[0], "firm_b": key[1]}
             | {name: str(fields[name]) for name in ("start", "end") if name in fields}
             for key, fields in links.between(self._store, Kind.of(parsed), a, b)

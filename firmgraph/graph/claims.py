@@ -118,7 +118,10 @@ def resolve(claims: Sequence[Claim], kind: Kind) -> list[Claim]:
     """
     if kind.relation:
         quantities = kind.relation.quantities
+        stated = periods.stated(claims, quantities)
+        if not any(map(is_described, claims)):
+            return stated
         uncorrected = [claim for claim in periods.in_force(claims) if CORRECTION not in claim]
-        return line_items.itemised(periods.stated(claims, quantities), uncorrected, quantities)
+        return line_items.itemised(stated, uncorrected, quantities)
     latest = sorted(claims, key=lambda claim: claim["import"] == VOTES)[-1:]
     return [{name: claim[name] for name in LABEL if name in claim} for claim in latest]

@@ -14,6 +14,8 @@ FIELDS = [field for field in search.PROFILE_FIELDS if field.startswith("descript
 # For each field. Lucene refuses a query of over 1,024 clauses in all.
 MAX_CLAUSES = 250
 MAX_CHARACTERS = 10_000
+# A shorter profile counts as this long, or one word such as "makes" would be much of it.
+MIN_TERMS = 10
 # The index holds these scripts as overlapping pairs of characters.
 _PAIRED = f"{HAN}\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3"
 _TERM = re.compile(rf"(?=([{_PAIRED}]{{2}}))|([^\W\d_{_PAIRED}][^\W_{_PAIRED}]{{1,40}})")
@@ -25,12 +27,13 @@ _QUERY = (
 
 def similarities(store: Store, firm: Firm, limit: int) -> dict[str, float]:
     """The BM25 scores of the most similar other firms, as fractions of the firm's own score."""
-    terms = " ".join(term for text in firm.profiles for term in _query_terms(text, firm))
+    terms = [term for text in firm.profiles for term in _query_terms(text, firm)]
     if not terms:
         return {}
-    words = " ".join(f"{field}:({terms})" for field in FIELDS)
+    words = " ".join(f"{field}:({' '.join(terms)})" for field in FIELDS)
     rows = search.query_index(store, _QUERY, words=words, limit=limit + 1)
     best = max((row["score"] for row in rows), default=1)
+    best *= max(MIN_TERMS / len(terms), 1)
     return {row["id"]: row["score"] / best for row in rows if row["id"] != firm.id}
 
 

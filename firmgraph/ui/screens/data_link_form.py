@@ -14,6 +14,7 @@ from firmgraph.domain.link_details import (
     PRODUCT,
     PRODUCTS,
     USUAL_DETAILS,
+    description,
     details_by_column,
 )
 from firmgraph.domain.relations import Relation
@@ -137,7 +138,7 @@ def _show_form(
     values = with_currency(relation.quantities)
     initial = {name: (stored or {}).get(name) for name in [*DATES, *values]}
     initial |= {name: round(100 * v, 8) for name in shares if (v := initial[name]) is not None}
-    initial |= _texts(stored or {})
+    initial |= _texts(description(stored or {}))
     # The stored values are in the key, so that the form starts anew when they change.
     key = f"link {hash((relation, *which.values(), *initial.values()))}"
 
