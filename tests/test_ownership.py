@@ -26,6 +26,9 @@ def read(write):
             (record.kind, *(end.name or end.label for end in record.ends), record.fields)
             for record in parser.records(causes.__setitem__)
         ]
+        for *_, fields in records:
+            # The columns that are only kept have tests of their own.
+            fields.pop("details", None)
         return records, " ".join([*parser.notes, *causes.values()])
 
     return read_lines
