@@ -23,6 +23,7 @@ from firmgraph.domain.arguments import MAX_TIERS
 from firmgraph.errors import InputError
 from firmgraph.graph import neighbours, owners
 from firmgraph.graph.neighbours import LinkFilter
+from firmgraph.graph.products import Product
 from firmgraph.graph.store import Store
 from firmgraph.runtime.progress import log
 from firmgraph.tables.sheet import listed
@@ -42,7 +43,13 @@ GROUP_COLUMNS = ["tier", "share", "predicted_share", "firms", "read_share", "bas
 
 
 def exposure(
-    store: Store, portfolio: Portfolio, tiers: int, by: str, downstream: bool, scope: LinkFilter
+    store: Store,
+    portfolio: Portfolio,
+    tiers: int,
+    by: str,
+    downstream: bool,
+    scope: LinkFilter,
+    product: Product | None = None,
 ) -> pd.DataFrame:
     """The portfolio's exposure to each firm, parent or value of a column, tier by tier.
 
@@ -51,7 +58,7 @@ def exposure(
     if not 1 <= tiers <= MAX_TIERS:
         raise InputError(f"The number of tiers is from 1 to {MAX_TIERS}, not {tiers}.")
     by, column = parse_grouping(store, by)
-    network = read_network(store, portfolio.weights, tiers, downstream, scope)
+    network = read_network(store, portfolio.weights, tiers, downstream, scope, product)
     warnings: list[str] = []
     if by == BY_FIRM:
         table = _by_firm(network)
@@ -59,6 +66,7 @@ def exposure(
         table, warnings = _by_parent(store, network, scope.day)
     else:
         table = _by_group(network, group_labels(store, network.firms, column).rename(by))
+    warnings += network.product_warnings
     if network.in_several_currencies:
         warnings.append(
             "Amounts in different currencies are not compared, so these firms' suppliers count "
@@ -72,6 +80,7 @@ def exposure(
     table = table.round(DIGITS).assign(**coverage)
     table.attrs = portfolio.attrs() | {
         "by": by,
+        "product": product and product.name,
         "downstream": downstream,
         "warnings": [*portfolio.warnings, *warnings],
     }

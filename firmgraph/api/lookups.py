@@ -11,6 +11,7 @@ from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.graph import facts, fields, neighbours, runs, search
 from firmgraph.graph.named_queries import parse_as_of
 from firmgraph.graph.neighbours import LinkFilter
+from firmgraph.graph.products import Product, catalogue, find_product
 from firmgraph.graph.store import Store
 from firmgraph.runtime.progress import log
 
@@ -71,10 +72,12 @@ class LookupMethods:
         predicted: bool = False,
         as_of: str = "today",
         weight_column: str | None = None,
+        product: str | None = None,
     ) -> pd.DataFrame:
         """Whom the firms depend on or, `downstream`, who is hit if they fail.
 
         `by` is `firm`, `parent` for the ultimate owner, or any column of the firms.
+        `product` keeps the first tier to the links that have it.
         `weight_column` chooses the column of weights in a file or a DataFrame.
         The result's `attrs` name the `weight_column`, the rows `passed_over` and the holdings left
         `unmatched`.
@@ -87,7 +90,8 @@ class LookupMethods:
 
         link_filter = _link_filter(as_of, predicted)
         portfolio = match_portfolio(self._store, firms, weight_column)
-        table = exposure(self._store, portfolio, tiers, by, downstream, link_filter)
+        traded = self._product(product)
+        table = exposure(self._store, portfolio, tiers, by, downstream, link_filter, traded)
         return _with_scope(table, link_filter, predicted)
 
     def groupings(self) -> list[str]:
@@ -97,15 +101,36 @@ class LookupMethods:
         return list(groupings(self._store))
 
     def alternatives(
-        self, firm: str, k: int = DEFAULT_K, *, predicted: bool = False, as_of: str = "today"
+        self,
+        firm: str,
+        k: int = DEFAULT_K,
+        *,
+        predicted: bool = False,
+        as_of: str = "today",
+        product: str | None = None,
     ) -> pd.DataFrame:
-        """Likely substitutes for a supplier, with the evidence for each."""
+        """Likely substitutes for a supplier, with the evidence for each.
+
+        With `product`, it lists only firms that a link shows to sell it.
+
+        >>> graph.alternatives("Bosch", product="braking systems")
+        """
         from firmgraph.analysis.alternatives import alternatives
 
         firm_id = facts.firm_id(self._store, firm)
         link_filter = _link_filter(as_of, predicted)
-        table = alternatives(self._store, firm_id, checked_k(k), link_filter)
+        table = alternatives(
+            self._store, firm_id, checked_k(k), link_filter, self._product(product)
+        )
         return _with_scope(table, link_filter, predicted)
+
+    def products(self) -> pd.DataFrame:
+        """Every `product` that a supply link has or had, and the number of those `links`."""
+        rows = [(found.name, found.links) for found in catalogue(self._store).values()]
+        return pd.DataFrame(rows, columns=["product", "links"])
+
+    def _product(self, name: str | None) -> Product | None:
+        return None if name is None else find_product(self._store, name)
 
     def runs(self) -> pd.DataFrame:
         """The published runs, newest first.

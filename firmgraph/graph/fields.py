@@ -8,6 +8,7 @@ from firmgraph.domain.firms import FIELD_SOURCES
 from firmgraph.graph.firms import LIST_FIELDS
 from firmgraph.graph.store import Store
 
+# These record where a firm's values and links came from, and say nothing of the firm.
 _INTERNAL = ("imports", "reports", FIELD_SOURCES)
 
 

@@ -96,6 +96,7 @@ def _exposure(
 
 
 def _show_heading(graph: Graph, view: ExposureView, title: str, result: pd.DataFrame) -> None:
+    title += f" ({view.product})" if view.product else ""
     dated = f"{title}, as of {view.as_of}" if view.as_of else title
     st.markdown(f"#### {escape_markdown(dated)}", anchors=False)
     show_coverage(result)

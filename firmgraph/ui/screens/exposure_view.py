@@ -26,6 +26,7 @@ class ExposureView(PortfolioView):
     by: str = "firm"
     as_of: Annotated[date, Field(ge=FIRST_DAY, le=LAST_DAY)] | None = None
     predicted: bool = False
+    product: str = ""
     # How many substitutes.
     k: Annotated[int, Field(ge=1, le=MAX_K)] = 20
     # The other end of the path, and the text that found it.
@@ -39,4 +40,4 @@ class ExposureView(PortfolioView):
     @property
     def link_options(self) -> dict[str, Any]:
         """The arguments of `exposure` and `alternatives` that say which links count."""
-        return {"predicted": self.predicted, "as_of": self.day}
+        return {"predicted": self.predicted, "as_of": self.day, "product": self.product or None}
