@@ -4,11 +4,13 @@ import pandas as pd
 
 from firmgraph.analysis.portfolio import Portfolio
 from firmgraph.analysis.substitute_evidence import Candidate, Evidence, gather_evidence
+from firmgraph.domain.conditions import Where
 from firmgraph.domain.evidence import SOURCES
 from firmgraph.domain.firms import Firm
 from firmgraph.graph import facts
 from firmgraph.graph.neighbours import LinkFilter
 from firmgraph.graph.products import Product
+from firmgraph.graph.selection import select_firms
 from firmgraph.graph.store import Row, Store
 from firmgraph.runtime.progress import log
 from firmgraph.tables.sheet import listed
@@ -27,19 +29,25 @@ COLUMNS = [
 
 
 def alternatives(
-    store: Store, id_: str, k: int, scope: LinkFilter, product: Product | None = None
+    store: Store,
+    id_: str,
+    k: int,
+    scope: LinkFilter,
+    product: Product | None = None,
+    where: Where = None,
 ) -> pd.DataFrame:
     """The `k` firms that could best replace this one, each with its reasons.
 
     Known competitors come first. With a `product`, only firms that sell it are listed.
     """
     firm = Firm.from_fields(facts.firm_properties(store, id_))
-    evidence = gather_evidence(store, firm, scope, product)
+    selection = select_firms(store, where)
+    selection.log_notes()
+    evidence = gather_evidence(store, firm, scope, product, selection.ids)
     candidates = [candidate for candidate in evidence.candidates if _is_substitute(candidate)]
     warnings = _product_warnings(firm, product, evidence, candidates) if product else []
     if product:
         candidates = [candidate for candidate in candidates if candidate.shared_products]
-    # Whatever else narrows the list goes here, before the best k are taken.
     candidates.sort(key=lambda c: (c.status != "known", -_score(c), c.id))
     best = [_row(id_, candidate, rank) for rank, candidate in enumerate(candidates[:k], 1)]
     unknown_row: Row = {
@@ -50,9 +58,13 @@ def alternatives(
         if product
         else "too little is known",
     }
+    if selection.ids is not None:
+        unknown_row["reason"] = "no likely substitute meets the conditions"
     coverage = Portfolio({id_: 1}, []).coverage(int(bool(firm.profiles)), int(evidence.has_links))
     table = pd.DataFrame(best or [unknown_row], columns=COLUMNS).assign(**coverage)
-    table.attrs.update(product=product and product.name, warnings=warnings)
+    table.attrs.update(
+        product=product and product.name, warnings=warnings, notes=list(selection.notes)
+    )
     for warning in warnings:
         log.warning("%s", warning)
     return table

@@ -54,7 +54,11 @@ class Evidence(NamedTuple):
 
 
 def gather_evidence(
-    store: Store, firm: Firm, scope: LinkFilter, product: Product | None
+    store: Store,
+    firm: Firm,
+    scope: LinkFilter,
+    product: Product | None,
+    eligible: frozenset[str] | None = None,
 ) -> Evidence:
     """The firms that share anything with this one. Given a `product`, no other counts as shared."""
     known_only = LinkFilter(scope.day)
@@ -70,7 +74,7 @@ def gather_evidence(
     suppliers = follow([link.other for link in customer_links], Role.SUPPLIER)
     shared_customers, _ = _count_shared(suppliers)
     sources = _sources_of_shared_customers(customer_links, suppliers)
-    similarities = similar_profiles.similarities(store, firm, SIMILAR_PROFILES)
+    similarities = similar_profiles.similarities(store, firm, SIMILAR_PROFILES, eligible)
     nearest = max(similarities.values(), default=1)
 
     sales = products.traded_with(store, [firm.id], Role.CUSTOMER, scope.day)[firm.id]
@@ -83,7 +87,9 @@ def gather_evidence(
 
     ids = {*competitors, *shared_competitors, *shared_customers, *similarities}
     ids.update(products.sellers(store, wanted, scope.day) if wanted else ())
-    ids.update(neighbours.of_industry(store, firm.id, SAME_INDUSTRY, not firm.profiles))
+    ids.update(neighbours.of_industry(store, firm.id, SAME_INDUSTRY, not firm.profiles, eligible))
+    if eligible is not None:
+        ids &= eligible
     summaries = neighbours.firm_summaries(store, list(ids - {firm.id}))
     sold = products.sold_by(store, summaries, scope.day) if wanted else {}
     peers = {id_ for id_, s in summaries.items() if str(s["industry"]) == firm.industry}

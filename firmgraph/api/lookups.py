@@ -7,6 +7,7 @@ import pandas as pd
 
 from firmgraph.api.leaderboard import has_released_names, with_current_names
 from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
+from firmgraph.domain.conditions import Where
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.graph import facts, fields, neighbours, runs, search
 from firmgraph.graph.named_queries import parse_as_of
@@ -108,19 +109,20 @@ class LookupMethods:
         predicted: bool = False,
         as_of: str = "today",
         product: str | None = None,
+        where: Where = None,
     ) -> pd.DataFrame:
         """Likely substitutes for a supplier, with the evidence for each.
 
         With `product`, it lists only firms that a link shows to sell it.
 
-        >>> graph.alternatives("Bosch", product="braking systems")
+        >>> graph.alternatives("Bosch", product="braking systems", where="country!=China")
         """
         from firmgraph.analysis.alternatives import alternatives
 
         firm_id = facts.firm_id(self._store, firm)
         link_filter = _link_filter(as_of, predicted)
         table = alternatives(
-            self._store, firm_id, checked_k(k), link_filter, self._product(product)
+            self._store, firm_id, checked_k(k), link_filter, self._product(product), where
         )
         return _with_scope(table, link_filter, predicted)
 

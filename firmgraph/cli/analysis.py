@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from firmgraph.cli.context import common_options, open_graph, output_format, show, warn_if_stale
+from firmgraph.cli.context import (
+    common_options,
+    open_graph,
+    output_format,
+    show,
+    warn_if_stale,
+    where_option,
+)
 from firmgraph.domain.arguments import DEFAULT_K
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
@@ -59,6 +66,7 @@ def exposure(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> N
 @click.argument("firm")
 @click.option("-k", default=DEFAULT_K, help="How many.")
 @click.option("--product", help="Only firms that a link shows to sell it.")
+@where_option
 @predicted_option
 @as_of_option
 @common_options

@@ -7,7 +7,6 @@ from firmgraph.graph.fields import count_types
 from firmgraph.graph.store import Store
 
 
-
 def column_names(store: Store) -> list[str]:
     """The properties that any firm has, sorted. It reads every firm."""
     return sorted(count_types(store))

@@ -91,15 +91,19 @@ def firm_summaries(store: Store, ids: Sequence[str]) -> dict[str, Row]:
     return {firm["id"]: firm for firm in row["firms"]}
 
 
-def of_industry(store: Store, id_: str, limit: int, with_profiles: bool) -> list[str]:
+def of_industry(
+    store: Store, id_: str, limit: int, with_profiles: bool, eligible: frozenset[str] | None = None
+) -> list[str]:
     """The best-connected firms of a firm's industry: all, or only those with no profile."""
     rows = store.read(
         "MATCH (own:Firm {id: $id}) WHERE own.industry IS NOT NULL MATCH (f:Firm) "
         f"WHERE f.industry = own.industry AND ($with_profiles OR NOT {_IS_PROFILED}) "
+        "AND ($eligible IS NULL OR f.id IN $eligible) "
         "RETURN f.id AS id ORDER BY COUNT { (f)-[:SUPPLIES]->() } DESC, id LIMIT $limit",
         id=id_,
         limit=limit,
         with_profiles=with_profiles,
+        eligible=None if eligible is None else list(eligible),
     )
     return [row["id"] for row in rows]
 

@@ -34,9 +34,6 @@ class Selection(NamedTuple):
     # Sentences on how many firms meet the conditions, and on those that could not be judged.
     notes: tuple[str, ...] = ()
 
-    def allows(self, id_: str) -> bool:
-        return self.ids is None or id_ in self.ids
-
     def log_notes(self) -> None:
         for note in self.notes:
             log.info("%s", note)

@@ -23,15 +23,26 @@ _QUERY = (
     f"CALL db.index.fulltext.queryNodes('{search.INDEX}', $words, {{limit: $limit}}) "
     "YIELD node, score RETURN node.id AS id, score"
 )
+_QUERY_AMONG = (
+    f"CALL db.index.fulltext.queryNodes('{search.INDEX}', $words) "
+    "YIELD node, score WHERE node.id IN $ids RETURN node.id AS id, score LIMIT $limit"
+)
 
 
-def similarities(store: Store, firm: Firm, limit: int) -> dict[str, float]:
-    """The BM25 scores of the most similar other firms, as fractions of the firm's own score."""
+def similarities(
+    store: Store, firm: Firm, limit: int, eligible: frozenset[str] | None = None
+) -> dict[str, float]:
+    """The BM25 scores of the most similar other firms, as fractions of the firm's own score.
+
+    The most similar of the `eligible` firms are added, on the same scale.
+    """
     terms = [term for text in firm.profiles for term in _query_terms(text, firm)]
     if not terms:
         return {}
     words = " ".join(f"{field}:({' '.join(terms)})" for field in FIELDS)
     rows = search.query_index(store, _QUERY, words=words, limit=limit + 1)
+    if eligible:
+        rows += search.query_index(store, _QUERY_AMONG, words=words, ids=[*eligible], limit=limit)
     best = max((row["score"] for row in rows), default=1)
     best *= max(MIN_TERMS / len(terms), 1)
     return {row["id"]: row["score"] / best for row in rows if row["id"] != firm.id}

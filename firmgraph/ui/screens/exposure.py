@@ -4,7 +4,7 @@ import streamlit as st
 
 from firmgraph.api import Graph
 from firmgraph.domain.arguments import MAX_K, MAX_TIERS
-from firmgraph.ui import widgets
+from firmgraph.ui import conditions, widgets
 from firmgraph.ui.portfolio_picker import Selection, chosen_holdings
 from firmgraph.ui.screens.exposure_path import show_path
 from firmgraph.ui.screens.exposure_result import (
@@ -22,7 +22,7 @@ def show(graph: Graph) -> None:
     input_column, result_column = st.columns([3, 9], gap="medium")
     with input_column:
         chosen = chosen_holdings(graph, view, "Exposure of")
-        _show_settings(view, groupings, [*products])
+        _show_settings(graph, view, groupings, [*products])
     with result_column, widgets.errors_shown_inline():
         st.segmented_control(
             "Question",
@@ -35,7 +35,9 @@ def show(graph: Graph) -> None:
         _show_answer(graph, view, chosen)
 
 
-def _show_settings(view: ExposureView, groupings: list[str], products: list[str]) -> None:
+def _show_settings(
+    graph: Graph, view: ExposureView, groupings: list[str], products: list[str]
+) -> None:
     """Only the settings that the open tab uses."""
     if view.tab in ("dependence", "failure"):
         st.selectbox(
@@ -54,6 +56,7 @@ def _show_settings(view: ExposureView, groupings: list[str], products: list[str]
         )
     if view.tab == "substitutes":
         st.number_input("How many", 1, MAX_K, **view.bind("k"))
+        conditions.conditions_control(graph, view.where, lambda where: view.go(where=where))
     elif view.tab != "path":
         st.slider("Tiers", 1, MAX_TIERS, **view.bind("tiers"))
     st.date_input("As of", None, FIRST_DAY, LAST_DAY, format="YYYY-MM-DD", **view.bind("as_of"))

@@ -13,7 +13,7 @@ from firmgraph.api import (
     tier_charts,
 )
 from firmgraph.domain.relations import Relation
-from firmgraph.ui import widgets
+from firmgraph.ui import conditions, widgets
 from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.exposure_chart import bar_chart
 from firmgraph.ui.portfolio_picker import Selection
@@ -64,8 +64,9 @@ def show_shared_suppliers(graph: Graph, view: ExposureView, chosen: Selection) -
 
 
 def show_substitutes(graph: Graph, view: ExposureView, firm: str, name: str) -> None:
-    result = graph.alternatives(firm, view.k, **view.link_options)
+    result = graph.alternatives(firm, view.k, where=view.where, **view.link_options)
     _show_heading(graph, view, f"Substitutes for {name}", result)
+    conditions.show_notes(result)
     shown = result.drop(columns=[*COVERAGE_COLUMNS, "firm", "candidate"])
     if len(result) == view.k:
         st.caption("There may be more. Raise “How many” to see them.")

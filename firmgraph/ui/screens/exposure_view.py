@@ -29,6 +29,8 @@ class ExposureView(PortfolioView):
     product: str = ""
     # How many substitutes.
     k: Annotated[int, Field(ge=1, le=MAX_K)] = 20
+    # The conditions that they meet.
+    where: tuple[str, ...] = ()
     # The other end of the path, and the text that found it.
     to: str = ""
     to_search: str = ""
