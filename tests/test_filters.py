@@ -83,12 +83,10 @@ def test_filters_come_before_every_cut_and_change_no_probability(trained, monkey
     assert "Firms left out for lacking a number as score" in found.attrs["notes"][1]
     assert trained.partners("tsmc", where="score>9").empty
 
-    substitutes = trained.alternatives("tsmc", 50)
-    similar = substitutes[
-        substitutes["reason"].isin(["same industry; a similar profile", "a similar profile"])
-    ]
-    wanted = similar["candidate"].iloc[-1]
+    # It is a substitute only while its profile is among those that are compared.
+    wanted = trained.alternatives("tsmc", 50)["candidate"].iloc[-1]
     monkeypatch.setattr("firmgraph.analysis.substitute_evidence.SIMILAR_PROFILES", 2)
+    assert wanted not in trained.alternatives("tsmc", 50)["candidate"].tolist()
     assert trained.alternatives("tsmc", 1, where=f"id={wanted}")["candidate"].tolist() == [wanted]
     assert trained.alternatives("tsmc", where="score>9")["status"].tolist() == ["unknown"]
 
