@@ -65,7 +65,7 @@ def test_find_partners(page, trained, app_url):
     press(page, "button", "Second opinion")
     # The page does not settle while it polls the job.
     control(page, "button", "Ask the graph–language model").click()
-    expect(page.get_by_text("Second opinion: waiting for a worker")).to_be_visible()
+    expect(page.get_by_text("Second opinion: no worker is running")).to_be_visible()
     trained.queue.work(drain=True)
     expect(page.get_by_role("alert")).to_contain_text("No graph-llm model is trained")
     expect(first).to_contain_text(best["name"])
