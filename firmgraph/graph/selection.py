@@ -119,7 +119,7 @@ def _items(condition: Condition, value: Any) -> list[Any]:
 def _matcher(condition: Condition, wanted: str) -> Callable[[Any], bool]:
     """Whether a stored item matches the wanted value, before any negation."""
     number = _number(wanted)
-    if condition.operator in ORDERINGS:
+    if condition.operator in ORDERINGS and number is not None:
         return lambda item: bool(_COMPARE[condition.operator](item, number))
     if condition.operator in CONTAINS:
         part = _folded(wanted)
