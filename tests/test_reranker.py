@@ -290,6 +290,11 @@ def test_partners_and_second_opinions_through_an_endpoint(trained, endpoint, mon
             ["not asked", None],
         ]
     assert len(endpoint.about_firms()) == 3
+    # Under a filter it is shown the firms that qualify, however far down they were.
+    filtered = trained.partners("tsmc", k=2, where="country=China", second_opinion="reranker")
+    assert filtered["second_answer"].tolist() == ["no", "yes"]
+    reranked = trained.partners("tsmc", k=3, where="country=China", model="reranker")
+    assert trained.firms(reranked["candidate"])["country"].tolist() == ["China"] * 3
     monkeypatch.setenv("FIRMGRAPH_LLM", "another")
     with pytest.raises(firmgraph.ModelError, match="fitted for scripted, not another"):
         trained.partners("tsmc", model="reranker")
