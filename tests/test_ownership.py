@@ -26,6 +26,9 @@ def read(write):
             (record.kind, *(end.name or end.label for end in record.ends), record.fields)
             for record in parser.records(causes.__setitem__)
         ]
+        for *_, fields in records:
+            # The columns that are only kept have tests of their own.
+            fields.pop("details", None)
         return records, " ".join([*parser.notes, *causes.values()])
 
     return read_lines
@@ -61,7 +64,10 @@ def test_an_edge_list_mixes_ownership_with_other_links(read):
     assert "'parent' does not say which firm has that role" in said
     of_target, _ = read("source,target,type", "a,e,parent", columns={"target_role": "type"})
     assert of_target == [(OWNERSHIP, "e", "a", {})]
-    assert read("source,target,type,share", lines[2])[1] == "Columns not used: share."
+    assert (
+        read("source,target,type,share", lines[2])[1]
+        == "Columns kept as the links' details: share."
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from firmgraph.analysis.exposure_display import (
 )
 from firmgraph.api.graph import Graph
 from firmgraph.api.job_methods import JobMethods
-from firmgraph.api.staleness import describe_staleness
+from firmgraph.api.staleness import describe_predictions, describe_staleness
 from firmgraph.graph.named_queries import NamedQuery
 from firmgraph.ingest.report import Report
 
@@ -26,6 +26,7 @@ __all__ = [
     "TierChart",
     "describe_basis",
     "describe_coverage",
+    "describe_predictions",
     "describe_staleness",
     "readable",
     "row_labels",

@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from firmgraph.cli.context import common_options, open_graph, output_format, show, warn_if_stale
+from firmgraph.cli.context import (
+    common_options,
+    open_graph,
+    output_format,
+    show,
+    warn_if_stale,
+    where_option,
+)
 from firmgraph.domain.arguments import DEFAULT_K
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
@@ -36,6 +43,7 @@ as_of_option = click.option("--as-of", metavar="DATE", default="today", help="Li
     help="firm, parent (the ultimate owner) or any column of the firms, such as country.",
 )
 @click.option("--downstream", is_flag=True, help="Who is hit if these firms fail.")
+@click.option("--product", help="In the first tier, follow only the links that have it.")
 @predicted_option
 @as_of_option
 @common_options
@@ -57,6 +65,8 @@ def exposure(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> N
 @click.command()
 @click.argument("firm")
 @click.option("-k", default=DEFAULT_K, help="How many.")
+@click.option("--product", help="Only firms that a link shows to sell it.")
+@where_option
 @predicted_option
 @as_of_option
 @common_options

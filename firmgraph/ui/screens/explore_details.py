@@ -12,6 +12,7 @@ from firmgraph.domain.wording import describe_link
 from firmgraph.pictures.neighbourhood import Branch, Link, Neighbourhood
 from firmgraph.ui import widgets
 from firmgraph.ui.firm_card import describe_field_sources
+from firmgraph.ui.link_details import describe_link_details
 from firmgraph.ui.screens.explore_view import ExploreView
 from firmgraph.ui.text import (
     SHARE_TITLES,
@@ -135,5 +136,7 @@ def _show_evidence(link: Link, distinguishers: Mapping[str, str]) -> None:
     for title, value in facts.items():
         if value:
             st.text(f"{title}: {value}")
+    for line in describe_link_details(link):
+        st.text(line)
     for reason in filter(None, link["reason"].split("; ")):
         st.text(f"• {reason}")
