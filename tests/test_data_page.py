@@ -11,12 +11,13 @@ from support import ROOT, rows, table
 from firmgraph.ui import actions
 from firmgraph.ui.advice import in_page_terms
 
-COMMAND_LINE = re.compile(r"(?<![\w-])(?<!var\()--[a-z]|`firmgraph [a-z]")
+COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|`firmgraph [a-z]")
 # Files whose options no user of the browser can meet: they start programs, hold CSS, or check
 # arguments that the explorer never passes.
 NOT_FOR_THE_BROWSER = (
-    *("cli/", "ui/launch.py", "ui/canvas.py", "ui/advice.py", "graph/server.py"),
-    *("domain/requests.py", "evaluation/collaboration/prediction_files.py", "ui/access_token.py"),
+    *("cli/", "ui/launch.py", "pictures/offline.py", "ui/advice.py", "graph/server.py"),
+    *("ui/view_state.py", "domain/requests.py", "evaluation/collaboration/prediction_files.py"),
+    "ui/access_token.py",
 )
 # It is put inside `firmgraph train`.
 NOT_MESSAGES = {" --model X"}
@@ -275,13 +276,17 @@ def test_links_by_hand(page, graph, app_url):
     fill(page, "Of the customer's purchases, %", "0")
     fill(page, "Amount", "1.125")
     fill(page, "Currency", "eur")
+    fill(page, "Product", "Steel | Glass")
+    fill(page, "Note", "*sole* source")
     press(page, "button", "Save the link")
     reports(page, "Saved. Changed")
     link = graph.links("Alder", "Birch").iloc[0].drop("periods").dropna()
     assert link.to_dict() == {
         **{"firm_a": "Alder", "firm_b": "Birch"},
         **{"start": "2018-01-01", "cost_share": 0, "amount": 1.125, "currency": "EUR"},
+        **{"products": ["Glass", "Steel"], "details": ["note: *sole* source"]},
     }
+    expect(page.get_by_text("Note: *sole* source")).to_be_visible()
     press(page, "button", "Remove the link")
     confirm(page, "Remove it")
     reports(page, "Removed: Alder supplies Birch")

@@ -10,12 +10,14 @@ import pandas as pd
 from scipy import sparse
 
 from firmgraph.analysis import walks
+from firmgraph.analysis.product_tier import ProductTier, firm_of
 from firmgraph.analysis.supplier_shares import Basis, deciding_currency, supplier_shares
 from firmgraph.domain.currencies import is_mixed
 from firmgraph.domain.relations import Role
 from firmgraph.errors import InputError
 from firmgraph.graph import neighbours
 from firmgraph.graph.neighbours import Link, LinkFilter
+from firmgraph.graph.products import Product
 from firmgraph.graph.store import Store
 
 MAX_FIRMS = 50_000
@@ -47,6 +49,8 @@ class SupplyNetwork:
     holdings_with_links: int
     # The firms whose suppliers' amounts cannot be compared, each with the currencies.
     in_several_currencies: list[str]
+    # What keeping to a product has left out.
+    product_warnings: list[str]
 
     def shares(self, groups: walks.Counts | None = None) -> Shares:
         """The supply that first passes through each firm, or downstream that each firm loses.
@@ -92,17 +96,28 @@ class SupplyNetwork:
 
 
 def read_network(
-    store: Store, weights: Mapping[str, float], tiers: int, downstream: bool, scope: LinkFilter
+    store: Store,
+    weights: Mapping[str, float],
+    tiers: int,
+    downstream: bool,
+    scope: LinkFilter,
+    product: Product | None = None,
 ) -> SupplyNetwork:
     """Follow the holdings along supply links, to their suppliers or else their customers."""
     role = Role.CUSTOMER if downstream else Role.SUPPLIER
-    parents, followed = _breadth_first_search(store, weights, tiers, role, scope)
+    traded = ProductTier(store, list(weights), role, scope.day, product) if product else None
+    if traded:
+        first_tier = traded.links
+    else:
+        read = neighbours.read_neighbours(store, list(weights), role, scope)
+        first_tier = {id_: read[id_] for id_ in weights}
+    parents, followed = _breadth_first_search(store, first_tier, tiers, role, scope)
     ids = list(parents)
     # A share is a part of the customer's supply, so downstream needs the customers' suppliers too.
     suppliers = (
         neighbours.read_neighbours(store, ids, Role.SUPPLIER, scope) if downstream else followed
     )
-    steps = _step_matrices(ids, suppliers)
+    steps = _step_matrices(ids, suppliers, traded.shares if traded else _whole_shares)
 
     def reach_counts(step: sparse.csr_array) -> walks.Counts:
         return walks.reach_counts(step.T if downstream else step, len(weights), tiers)
@@ -112,7 +127,8 @@ def read_network(
     own_reach = known_reach if steps.own.nnz == steps.known.nnz else reach_counts(steps.own)
     sources = _sources_on_the_way(followed, tiers) if own_reach is not known_reach else {}
 
-    summaries = neighbours.firm_summaries(store, ids)
+    found = neighbours.firm_summaries(store, list(map(firm_of, ids)))
+    summaries = {id_: found[firm_of(id_)] for id_ in ids}
     firms = pd.DataFrame([summaries[id_] for id_ in ids]).rename(columns={"id": "firm"})
     firms["via"] = [summaries[parent]["name"] if parent else parent for parent in parents.values()]
     firms = firms.assign(
@@ -121,13 +137,16 @@ def read_network(
         status=np.where(known_reach[-1] > 0, "known", "predicted"),
         read_from=firms["firm"].map(sources).where((known_reach[-1] > 0) & (own_reach[-1] == 0)),
     )
-    with_links = sum(any(link.probability is None for link in followed[id_]) for id_ in weights)
+    with_links = sum(
+        any(link.probability is None for link in links) for links in first_tier.values()
+    )
     currencies = {id_: deciding_currency(links) for id_, links in suppliers.items()}
     mixed = [
         f"{summaries[id_]['name']} ({text})" for id_, text in currencies.items() if is_mixed(text)
     ]
     start = np.array(list(weights.values()), float)
-    return SupplyNetwork(firms, start, steps, tiers, downstream, with_links, mixed)
+    warnings = traded.warnings if traded else []
+    return SupplyNetwork(firms, start, steps, tiers, downstream, with_links, mixed, warnings)
 
 
 def _sources_on_the_way(followed: Mapping[str, list[Link]], tiers: int) -> dict[str, str]:
@@ -142,17 +161,19 @@ def _sources_on_the_way(followed: Mapping[str, list[Link]], tiers: int) -> dict[
 
 
 def _breadth_first_search(
-    store: Store, holdings: Iterable[str], tiers: int, role: Role, scope: LinkFilter
+    store: Store, first_tier: Mapping[str, list[Link]], tiers: int, role: Role, scope: LinkFilter
 ) -> tuple[dict[str, str | None], dict[str, list[Link]]]:
     """The firm through which each firm was first reached, and the links of those expanded.
 
     The holdings come first, and have the parent None.
     """
-    parents: dict[str, str | None] = dict.fromkeys(holdings)
+    parents: dict[str, str | None] = dict.fromkeys(first_tier)
     followed: dict[str, list[Link]] = {}
-    for _ in range(tiers):
+    for tier in range(tiers):
         frontier = [id_ for id_ in parents if id_ not in followed]
-        links_by_firm = neighbours.read_neighbours(store, frontier, role, scope)
+        links_by_firm = (
+            neighbours.read_neighbours(store, frontier, role, scope) if tier else first_tier
+        )
         followed |= links_by_firm
         steps = [(link, parent) for parent, links in links_by_firm.items() for link in links]
         known = [(link, parent) for link, parent in steps if link.probability is None]
@@ -164,7 +185,15 @@ def _breadth_first_search(
     return parents, followed
 
 
-def _step_matrices(ids: list[str], suppliers: Mapping[str, list[Link]]) -> Steps:
+def _whole_shares(_: str, links: list[Link]) -> Iterable[tuple[Link, tuple[float, Basis]]]:
+    return zip(links, supplier_shares(links), strict=True)
+
+
+def _step_matrices(
+    ids: list[str],
+    suppliers: Mapping[str, list[Link]],
+    shares: Callable[[str, list[Link]], Iterable[tuple[Link, tuple[float, Basis]]]],
+) -> Steps:
     position = {id_: i for i, id_ in enumerate(ids)}
     entries = [
         (
@@ -177,7 +206,7 @@ def _step_matrices(ids: list[str], suppliers: Mapping[str, list[Link]]) -> Steps
             basis is Basis.STATED,
         )
         for customer, links in suppliers.items()
-        for link, (share, basis) in zip(links, supplier_shares(links), strict=True)
+        for link, (share, basis) in shares(customer, links)
         if link.other in position
     ]
 

@@ -18,7 +18,7 @@ from firmgraph.runtime.console import until_stopped
 from firmgraph.runtime.ports import LOOPBACK, free_port
 from firmgraph.runtime.private_files import write_private
 from firmgraph.settings import Workspace, in_container
-from firmgraph.ui import access_token, login
+from firmgraph.ui import access_token, login, theme
 from firmgraph.ui.gate import Gate, app_path
 from firmgraph.ui.guests import Additions, DemoPolicy
 from firmgraph.ui.worker_process import worker_process
@@ -37,8 +37,7 @@ STREAMLIT_SETTINGS: dict[str, Any] = {
     "client.showErrorLinks": False,
     # Streamlit's CSV export does not escape spreadsheet formulas. Our downloads do.
     "client.disableDataExport": True,
-    "theme.light.primaryColor": "#2f6fde",
-    "theme.dark.primaryColor": "#6f9ff0",
+    **theme.SETTINGS,
 }
 FORWARDING_PAGE = """<!doctype html><meta http-equiv="refresh" content="0; url={address}">
 <a href="{address}">Open the explorer</a>

@@ -85,6 +85,12 @@ class View:
 
         return {"key": key, "on_change": on_change}
 
+    def bind_in_popover(self, name: str) -> dict[str, Any]:
+        """As `bind`. A closed popover's widgets miss what is set, so it is set on every run."""
+        options = self.bind(name)
+        st.session_state[self.key(name)] = st.session_state[self.key(name)]
+        return options
+
     def key(self, name: str) -> str:
         """The key of the widget that is bound to a field."""
         return f"{type(self).__name__} {name}"

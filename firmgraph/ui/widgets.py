@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import pandas as pd
 import streamlit as st
 
-from firmgraph.api import Graph, describe_staleness
+from firmgraph.api import Graph, describe_predictions
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import FirmgraphError, UnreachableError
@@ -50,8 +50,8 @@ def show_error(error: Exception | str) -> None:
 
 
 def warn_if_stale(graph: Graph, model: str) -> None:
-    """Say so if the model's stored predictions predate the graph's last change."""
-    if notice := describe_staleness(graph.runs(), model):
+    """Say so if the model's stored predictions predate the last change, or are filtered."""
+    if notice := describe_predictions(graph.runs(), model):
         st.warning(escape_markdown(in_page_terms(notice)))
 
 
@@ -126,6 +126,11 @@ def firm_picker(graph: Graph, label: str, key: str) -> str | None:
 
 
 def show_profile(firm: Firm, height: int = 384) -> None:
+    show_firm_heading(firm)
+    show_profile_text(firm, height)
+
+
+def show_firm_heading(firm: Firm) -> None:
     tickers = [
         identifier.removeprefix("ticker:")
         for identifier in firm.identifiers
@@ -138,6 +143,9 @@ def show_profile(firm: Firm, height: int = 384) -> None:
         f'<h4 style="margin: 0; overflow-wrap: anywhere">{escape(firm.name)}</h4>'
         f'<div style="opacity: .7">{escape(subtitle)}</div>'
     )
+
+
+def show_profile_text(firm: Firm, height: int) -> None:
     text = escape("\n\n".join(firm.profiles) or "This firm has no profile.")
     style = (
         f"max-height: {height}px; overflow: auto; white-space: pre-wrap; overflow-wrap: anywhere"

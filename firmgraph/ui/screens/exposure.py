@@ -4,7 +4,7 @@ import streamlit as st
 
 from firmgraph.api import Graph
 from firmgraph.domain.arguments import MAX_K, MAX_TIERS
-from firmgraph.ui import widgets
+from firmgraph.ui import conditions, widgets
 from firmgraph.ui.as_of import as_of_input
 from firmgraph.ui.portfolio_picker import Selection, chosen_holdings
 from firmgraph.ui.screens.exposure_path import show_path
@@ -18,11 +18,12 @@ from firmgraph.ui.screens.exposure_view import TABS, ExposureView
 
 def show(graph: Graph) -> None:
     groupings = widgets.cached_until_graph_changes(graph, "groupings", graph.groupings)
-    view = ExposureView.current().within(by=groupings)
+    products = widgets.cached_until_graph_changes(graph, "products", graph.products)["product"]
+    view = ExposureView.current().within(by=groupings, product=[*products])
     input_column, result_column = st.columns([3, 9], gap="medium")
     with input_column:
         chosen = chosen_holdings(graph, view, "Exposure of")
-        _show_settings(view, groupings)
+        _show_settings(graph, view, groupings, [*products])
     with result_column, widgets.errors_shown_inline():
         st.segmented_control(
             "Question",
@@ -35,7 +36,9 @@ def show(graph: Graph) -> None:
         _show_answer(graph, view, chosen)
 
 
-def _show_settings(view: ExposureView, groupings: list[str]) -> None:
+def _show_settings(
+    graph: Graph, view: ExposureView, groupings: list[str], products: list[str]
+) -> None:
     """Only the settings that the open tab uses."""
     if view.tab in ("dependence", "failure"):
         st.selectbox(
@@ -44,8 +47,17 @@ def _show_settings(view: ExposureView, groupings: list[str]) -> None:
             help="The firm, its parent (the ultimate owner), or any column of the firms",
             **view.bind("by"),
         )
+    if products and view.tab != "path":
+        st.selectbox(
+            "Product",
+            ["", *products],
+            format_func=lambda product: product or "Any product",
+            help="Keeps the first tier, or the substitutes, to the links that have this product",
+            **view.bind("product"),
+        )
     if view.tab == "substitutes":
         st.number_input("How many", 1, MAX_K, **view.bind("k"))
+        conditions.conditions_control(graph, view.where, lambda where: view.go(where=where))
     elif view.tab != "path":
         st.slider("Tiers", 1, MAX_TIERS, **view.bind("tiers"))
     as_of_input(view)

@@ -25,8 +25,11 @@ class ExposureView(PortfolioView):
     by: str = "firm"
     as_of: AsOf = None
     predicted: bool = False
+    product: str = ""
     # How many substitutes.
     k: Annotated[int, Field(ge=1, le=MAX_K)] = 20
+    # The conditions that they meet.
+    where: tuple[str, ...] = ()
     # The other end of the path, and the text that found it.
     to: str = ""
     to_search: str = ""
@@ -38,4 +41,4 @@ class ExposureView(PortfolioView):
     @property
     def link_options(self) -> dict[str, Any]:
         """The arguments of `exposure` and `alternatives` that say which links count."""
-        return {"predicted": self.predicted, "as_of": self.day}
+        return {"predicted": self.predicted, "as_of": self.day, "product": self.product or None}

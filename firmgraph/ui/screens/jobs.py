@@ -22,7 +22,7 @@ from firmgraph.domain.models import (
 from firmgraph.domain.relations import PREDICTED_RELATIONS, PREDICTED_ROLES, Relation
 from firmgraph.domain.requests import FOLDS, OPEN_STATES
 from firmgraph.errors import FirmgraphError
-from firmgraph.ui import actions, widgets
+from firmgraph.ui import actions, conditions, widgets
 from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.text import counted, describe_training, escape_markdown
 from firmgraph.ui.uploads import temporary_files
@@ -49,6 +49,7 @@ class JobsView(View):
     model: str = DEFAULT
     relation: str = Relation.SUPPLY.value
     k: Annotated[int, Field(ge=1, le=MAX_K)] = DEFAULT_K
+    where: tuple[str, ...] = ()
     decisions: bool = False
     # How many of the ended jobs are listed, and those whose result is open.
     listed: Annotated[int, Field(ge=1)] = JOBS_SHOWN
@@ -79,6 +80,7 @@ def _show_job_form(graph: Graph, view: JobsView) -> None:
         st.checkbox("Also learn from accepted and rejected candidates", **view.bind("decisions"))
     if kind == "Predict":
         st.number_input("Candidates for each firm and role", 1, MAX_K, **view.bind("k"))
+        conditions.conditions_control(graph, view.where, lambda where: view.go(where=where))
     if kind == "Score":
         pairs = st.file_uploader("Pairs, in the columns firm_a and firm_b")
     if model == RERANKER:
@@ -88,7 +90,7 @@ def _show_job_form(graph: Graph, view: JobsView) -> None:
         if kind == "Train":
             return graph.queue.train(model, decisions=decisions)
         if kind == "Predict":
-            return graph.queue.predict(model, k)
+            return graph.queue.predict(model, k, where=view.where)
         if pairs:
             with temporary_files([pairs]) as (file,):
                 return graph.queue.score(file, relation, model=model)
@@ -102,7 +104,7 @@ def _show_job_form(graph: Graph, view: JobsView) -> None:
     # Not in a callback, which would have the settings from before a change that is being drawn.
     if st.button("Start", type="primary", disabled=kind == "Score" and not pairs):
         title = _title(kind, model, relation)
-        inputs = decisions, k, pairs and pairs.file_id
+        inputs = decisions, k, view.where, pairs and pairs.file_id
         actions.start(f"Queueing “{title}”", lambda: f"Queued “{title}” (id {submit()}).", inputs)
         st.rerun()
 
