@@ -118,9 +118,14 @@ def test_details_last_through_corrections_and_an_export(graph, tmp_path):
     assert rows(graph.ingest(ledger).files[["added", "updated"]]) == [[2, 2]]
     first = ["Products: glass; Steel", "Note: =1+1; a|b", "Source: sec"]
     assert described() == first
-    later = graph.ingest(table("supplier,customer,item,Contract no", "Alder,Birch,Paint,7")).files
+    later = graph.ingest(
+        table("supplier,customer,item,Contract no", "Alder Ltd,Birch,Paint,7")
+    ).files
     assert later["updated"].tolist() == [1]
     assert described() == ["Products: glass; Paint; Steel", "Contract no: 7", *first[1:]]
+    split = graph.split("Alder", "Alder Ltd")
+    assert (described(), described("Alder Ltd")) == (first, ["Product: Paint", "Contract no: 7"])
+    graph.undo(split)
     graph.undo(later["import"][0])
 
     merge = graph.merge("Alder", "Cedar")
