@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from firmgraph.api import decisions
+from firmgraph.api.changes import ChangeMethods
 from firmgraph.api.corrections import CorrectionMethods
 from firmgraph.api.job_methods import JobMethods
 from firmgraph.api.lookups import LookupMethods
@@ -42,7 +43,7 @@ def _migrate(store: Store) -> None:
     migrate(store)
 
 
-class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
+class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods, ChangeMethods):
     """One store and its models. Get one from `firmgraph.connect`; threads may share it."""
 
     def __init__(self, workspace: Workspace, ray: str | None = None) -> None:
@@ -72,8 +73,11 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
 
         The options are `encoding`, `columns`, `suppliers_of`, `customers_of`, `dates`, `shares`
         and `decimal`. `tables` gives a file or a sheet, by its name, options of its own.
+        `replaces` names an earlier import, whose links end if the new table lacks them. That is
+        `as_of` a date, by default today, and the report's table `ended` lists them.
 
         >>> graph.ingest("firms.csv", "revere.xlsx").rejected
+        >>> graph.ingest("q2.csv", replaces="q1.csv", as_of="2025-06-30").ended
         >>> graph.ingest("spend.csv", suppliers_of="Acme", columns={"name": "Lieferant"})
         """
         from firmgraph.ingest.loader import load
@@ -181,7 +185,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         """The loaded tables and the corrections, oldest first, with their first reports."""
         table = pd.DataFrame(imports.list_imports(self._store), columns=imports.COLUMNS)
         counts = ["rows", "rejected", "added", "updated", "unchanged", "new_firms", "to_review"]
-        return table.astype(dict.fromkeys(counts, "Int64"))
+        return table.astype(dict.fromkeys([*counts, "ended"], "Int64"))
 
     def undo(self, import_id: str) -> str:
         """Take back a table or a correction, leaving what would be there without it.

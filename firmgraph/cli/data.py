@@ -45,6 +45,12 @@ from firmgraph.tables.conventions import CONVENTION_CHOICES
 @click.option(
     "--decimal", type=click.Choice(CONVENTION_CHOICES["decimal"]), help="Is 1,250 over a thousand?"
 )
+@click.option(
+    "--replaces",
+    metavar="EARLIER",
+    help="An import's id or file name. Its links end if the new file lacks them.",
+)
+@click.option("--as-of", metavar="DATE", help="The day from which it replaces. Default: today.")
 @click.option("--dry-run", is_flag=True, help="Report what would happen, and change nothing.")
 @click.option("--rejected", metavar="DIR", help="Where rejected rows go. Default: the workspace.")
 @common_options
@@ -53,9 +59,18 @@ def ingest(paths: tuple[str, ...], mappings: tuple[str, ...], **options: Any) ->
     if not all("=" in mapping for mapping in mappings):
         raise InputError("--map takes FIELD=COLUMN, as in supplier=Lieferant.")
     columns = dict(mapping.split("=", 1) for mapping in mappings)
-    files = open_graph().ingest(*paths, columns=columns, **options).files
-    # A table has the notes and the rejected rows' file as messages.
-    show(files.drop(columns=["rejected_file", "notes"]) if output_format() == "table" else files)
+    report = open_graph().ingest(*paths, columns=columns, **options)
+    files = report.files
+    if output_format() != "table":
+        show(files)
+    else:
+        # A table has the notes and the rejected rows' file as messages.
+        ended = ["ended"] if files["ended"].notna().any() else []
+        counts = ["file", "kind", *report.count_columns, *ended]
+        show(files[[*counts, "encoding", "import", "layout", "names"]])
+        if options["dry_run"] and len(report.ended):
+            click.echo("\nLinks that would end:")
+            show(report.ended.drop(columns="file"))
     if files["to_review"].any() and not options["dry_run"]:
         log.info("Some firms may be ones that the graph already has; see `firmgraph review`.")
     accepted_rows = files[["added", "updated", "unchanged"]].sum(axis=1)
@@ -95,7 +110,8 @@ def reports(paths: tuple[str, ...], firm: str | None, encoding: str | None, llm:
 def imports() -> None:
     """List the loaded files and the corrections."""
     table = open_graph().imports()
-    show(table.loc[:, :"loaded"] if output_format() == "table" else table)
+    replacing = ["replaces", "as_of"] if table["replaces"].notna().any() else []
+    show(table[[*table.loc[:, :"loaded"], *replacing]] if output_format() == "table" else table)
 
 
 @click.command()

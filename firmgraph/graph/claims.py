@@ -14,6 +14,7 @@ from firmgraph.domain.kinds import Kind
 from firmgraph.domain.mentions import NO_IMPORT
 from firmgraph.graph import periods
 from firmgraph.graph.periods import COMPLETES, CORRECTION, REPEATS, Claim
+from firmgraph.graph.versions import VERSION
 
 DATES = ("start", "end", "last_seen")
 LABEL = ("opportunity", "strength", "type", "direction", "note", "stratum", "annotation_id")
@@ -69,7 +70,7 @@ def edge_properties(claims: Sequence[Claim], kind: Kind) -> dict[str, Any]:
     properties = derive_properties(claims, kind) | {"imports": imports}
     observed = any("seen" in claim for claim in claims)
     is_only_claim = len(claims) == 1 and not (
-        observed or claims[0].keys() & {ENDS, CORRECTION, COMPLETES, REPEATS, SOURCE}
+        observed or claims[0].keys() & {ENDS, CORRECTION, COMPLETES, REPEATS, SOURCE, VERSION}
     )
     all_bare = len(claims) == len(imports) and all(len(claim) == 1 for claim in claims)
     if not (is_only_claim or all_bare):

@@ -10,9 +10,11 @@ from firmgraph.graph.store import Row, Store
 CORRECTION = "correction"
 # What the report of a table's first load leaves with its import.
 FIRST_REPORT = ("added", "updated", "unchanged", "new_firms", "to_review", "layout", "notes")
+FIRST_REPORT += ("ended",)
 # The others are of its latest load. `owner` is the firm whose suppliers or customers it lists.
 REPORT_FIELDS = (*FIRST_REPORT, "rejected_file", "owner", "left_out")
 COLUMNS = ["import", "file", "kind", "state", "rows", "rejected", "loaded", *REPORT_FIELDS]
+COLUMNS += ["replaces", "as_of"]
 
 
 def begin(store: Store, source: Source, file: str) -> None:
@@ -42,7 +44,7 @@ def finish(store: Store, import_id: str, rows: int, rejected: int, report: Row) 
         id=import_id,
         rows=rows,
         rejected=rejected,
-        changed=any(report.get(name) for name in ("added", "updated", "new_firms")),
+        changed=any(report.get(name) for name in ("added", "updated", "new_firms", "redated")),
         first={name: report.get(name) for name in FIRST_REPORT},
         latest={name: report.get(name) for name in REPORT_FIELDS if name not in FIRST_REPORT},
     )
@@ -68,8 +70,15 @@ def begin_undo(store: Store, import_id: str) -> None:
 
 
 def finish_undo(store: Store, import_id: str) -> None:
+    """Delete the import. One that replaced it now replaces the version before it, if any."""
     note_undo(store)
-    store.write("MATCH (i:Import {id: $id}) DETACH DELETE i", id=import_id)
+    store.write(
+        "MATCH (i:Import {id: $id}) "
+        "CALL (i) { MATCH (next:Import {replaces: i.id}) SET next.replaces = i.replaces "
+        "WITH next WHERE next.replaces IS NULL REMOVE next.as_of, next.refreshed } "
+        "DETACH DELETE i",
+        id=import_id,
+    )
     mark_changed(store)
 
 
@@ -84,7 +93,7 @@ def mark_changed(store: Store) -> None:
 
 
 def list_imports(store: Store) -> list[Row]:
-    report = ", ".join(f"i.{name} AS {name}" for name in REPORT_FIELDS)
+    report = ", ".join(f"i.{name} AS {name}" for name in (*REPORT_FIELDS, "replaces", "as_of"))
     return store.read(
         "MATCH (i:Import) WHERE split(toStringOrNull(i.kind), ', ')[0] IN $kinds "
         "RETURN i.id AS import, i.file AS file, i.kind AS kind, i.state AS state, i.rows AS rows, "

@@ -111,7 +111,7 @@ def write(
     read = partial(_read_stored_edges, store, kind, writer.import_id)
     with background_writer() as send, progress(f"Loading {kind}", total=total, unit="link") as bar:
         for batch, stored in read_ahead(batches, read) if any_stored else zip(batches, repeat({})):
-            new, changed = _diff_batch(kind, writer.import_id, batch, stored, counts)
+            new, changed = _diff_batch(kind, writer, batch, stored, counts)
             if (new or changed) and not writer.dry_run:
                 creation = _create_statement(store, kind, node_ids, new)
                 work = partial(_write_batch, kind, writer.import_id, creation, changed)
@@ -231,19 +231,22 @@ def _read_stored_edges(
 
 def _diff_batch(
     kind: Kind,
-    import_id: str,
+    writer: ImportWriter,
     batch: list[EdgeClaims],
     stored: dict[EdgeKey, Any],
     counts: Counter[str],
 ) -> tuple[list[tuple[str, str, Row]], list[list[Any]]]:
     """The edges to create and the changes to stored edges. Both are added to `counts`."""
+    import_id, stamp = writer.import_id, writer.stamp if kind.relation else None
     new = []
     changed = []
     for key, rows, further_rows in batch:
         if key not in stored:
             a, b, qualifier = key
             fields = rows[0]
-            if len(rows) > 1 or (fields and not fields.keys().isdisjoint(_NEED_A_LIST)):
+            if stamp:
+                fields = claims.edge_properties(stamp(_as_claims(rows, import_id)), kind)
+            elif len(rows) > 1 or (fields and not fields.keys().isdisjoint(_NEED_A_LIST)):
                 fields = claims.edge_properties(_as_claims(rows, import_id), kind)
             new.append((a, b, fields | qualifier_fields(qualifier) if qualifier else fields))
             if further_rows:
@@ -252,10 +255,10 @@ def _diff_batch(
             edge, properties = stored[key]
             before = claims.claims_on_edge(properties, kind)
             others, own = _without_import(before, import_id), _as_claims(rows, import_id)
-            if _only_repeats(kind, properties, before, own):
+            if not stamp and _only_repeats(kind, properties, before, own):
                 repeated = sorted({claim["import"] for claim in others})
                 own = [claim | {REPEATS: repeated} for claim in own]
-            after = others + own
+            after = stamp(others + own) if stamp else others + own
             differs = claims.resolve(after, kind) != claims.resolve(before, kind)
             if differs and _is_overridden(kind, before, after):
                 counts[OVERRIDDEN] += 1

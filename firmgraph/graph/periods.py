@@ -1,11 +1,13 @@
 """When a link holds and what it is worth then, from all that is claimed of it. No I/O.
 
 Each file's claim stands by itself, so a link holds whenever any of them says so. Only an
-analyst's correction overrules one. What a public source claims is in `sourced_claims.py`.
+analyst's correction overrules one. What a public source claims is in `sourced_claims.py`, and
+what the versions of a table do in `versions.py`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -18,7 +20,8 @@ from firmgraph.domain.currencies import (
     with_currency,
 )
 from firmgraph.domain.evidence import EVIDENCE, READ_FROM, SOURCE
-from firmgraph.graph import sourced_claims
+from firmgraph.graph import sourced_claims, versions
+from firmgraph.graph.versions import OPEN_END
 
 # One row's fields, with the id of its import under "import". Dates are ISO text.
 Claim = dict[str, Any]
@@ -36,8 +39,6 @@ COMPLETES = "completes"
 # Marks a claim that only repeats what these other imports amount to, as a row of an export does.
 # It says nothing while they are all there.
 REPEATS = "repeats"
-# Sorts after every ISO date.
-OPEN_END = "~"
 UNDATED: PeriodKey = ("", OPEN_END, "")
 _TIME_FIELDS = ("start", "end", "seen", "reported_by")
 
@@ -95,6 +96,11 @@ def in_force(claims: Sequence[Claim]) -> list[Claim]:
     return [c for c in claims if not (REPEATS in c and imports.issuperset(c[REPEATS]))]
 
 
+def _dated(claims: Sequence[Claim], quantities: Sequence[str]) -> Sequence[Claim]:
+    """The claims in force, with those of a table's versions as the periods that they amount to."""
+    return versions.merged(in_force(claims), partial(_stated_by_files, quantities=quantities))
+
+
 def stated(claims: Sequence[Claim], quantities: Sequence[str]) -> list[Claim]:
     """What the user's files state, and then what each filing or other source does."""
     return _stated_by_files(claims, quantities) + _stated_by_sources(claims, quantities)
@@ -120,7 +126,7 @@ def _stated_by_files(claims: Sequence[Claim], quantities: Sequence[str]) -> list
     Where several imports state one period, the later wins each quantity.
     """
     resolved: dict[PeriodKey, Claim] = {}
-    from_files = [c for c in in_force(claims) if CORRECTION not in c and SOURCE not in c]
+    from_files = [c for c in _dated(claims, quantities) if CORRECTION not in c and SOURCE not in c]
     whole = (claim for claim in from_files if COMPLETES not in claim)
     for _, rows in groupby(whole, lambda claim: claim["import"]):
         for claim in add_up(rows, quantities):
@@ -174,9 +180,9 @@ def spans(
 ) -> list[Claim]:
     """The times in which the link holds, each with its quantities, after corrections."""
     sourced = _stated_by_sources(claims, quantities)
-    claims = [claim for claim in in_force(claims) if SOURCE not in claim]
+    claims = [claim for claim in _dated(claims, quantities) if SOURCE not in claim]
     of_files = _stated_by_files(claims, quantities)
-    found = [claim for claim in of_files if "start" in claim or "end" in claim]
+    found = [c for c in of_files if "start" in c or ("end" in c and "seen" not in c)]
     found += _observed_spans([claim for claim in of_files if "seen" in claim], reports)
     found.sort(key=lambda span: span.get("start", ""))
     if of_files and _period_key(of_files[-1]) == UNDATED:
@@ -208,7 +214,7 @@ def spans(
 def as_rows(claims: Sequence[Claim], quantities: Sequence[str], end: str | None) -> list[Claim]:
     """The link as a table would state it, after corrections. `end` is the stored one."""
     if not any(CORRECTION in claim for claim in claims):
-        return stated(claims, quantities)
+        return [row for row in stated(claims, quantities) if not versions.never_holds(row)]
     # The stored end stands in for the firms' reports, which the spans would need.
     found = spans([*claims, {CORRECTION: {"end": end}, HORIZON: OPEN_END}], quantities, ())
     # Corrected spans may coincide, and a table's rows for one period would be added up.
@@ -256,6 +262,7 @@ def _observed_spans(observations: list[Claim], reports: Sequence[str]) -> list[C
     """A link lasts from the year of a report that names it until a later report leaves it out.
 
     Each report has a span, for its own quantities. All but the first of a run are `continues`.
+    A report's own `end` ends it sooner.
     """
     naming = {f"{claim['reported_by']}:{claim['seen']}": claim for claim in observations}
     found = []
@@ -265,12 +272,16 @@ def _observed_spans(observations: list[Claim], reports: Sequence[str]) -> list[C
             run = list(reports_in_run)
             if not names_the_link:
                 continue
-            end = {} if run[-1] == of_one_firm[-1] else {"end": naming[run[-1]]["seen"]}
+            last_day = OPEN_END if run[-1] == of_one_firm[-1] else naming[run[-1]]["seen"]
+            previous_end = ""
             for report in run:
                 claim = naming[report]
+                day = min(last_day, claim.get("end", OPEN_END))
+                end = {} if day == OPEN_END else {"end": day}
                 start = (date.fromisoformat(claim["seen"]) - timedelta(364)).isoformat()
                 values = {name: claim[name] for name in claim if name not in _TIME_FIELDS}
-                found.append(values | end | {"start": start, "continues": report != run[0]})
+                found.append(values | end | {"start": start, "continues": day == previous_end})
+                previous_end = day
     return found
 
 

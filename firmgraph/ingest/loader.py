@@ -20,7 +20,8 @@ from firmgraph.ingest.questions import match_questions
 from firmgraph.ingest.reading import Source, read_sources
 from firmgraph.ingest.reconciling import Outcome, reconcile
 from firmgraph.ingest.records import Parser
-from firmgraph.ingest.report import COLUMNS, COUNTS, Report
+from firmgraph.ingest.replacing import choose_versions
+from firmgraph.ingest.report import COLUMNS, COUNTS, ENDED_COLUMNS, Report
 from firmgraph.ingest.screening import Screen
 from firmgraph.ingest.table_import import TableImport
 from firmgraph.names.directory import Directory
@@ -45,17 +46,20 @@ def load(
     folder = rejected or store.workspace.subfolder("rejected")
     # Made early, so that a folder that cannot be made stops the import before it starts.
     folder.mkdir(parents=True, exist_ok=True)
-    rows = []
+    rows, ended = [], []
     try:
         with nullcontext() if dry_run else store.lock("imports"):
+            series, ids = choose_versions(store, parsers)
             for together in _rounds(parsers):
-                tables = [TableImport(store, parser, dry_run) for parser in together]
+                tables = [TableImport(store, p, ids[p], series, dry_run) for p in together]
                 rows += _import_together(store, tables, folder, dry_run)
+                ended += [link for table in tables for link in table.ended]
     except sqlite3.OperationalError as error:
         advice = "free some space or set TMPDIR, and load the files again"
         raise InputError(f"The temporary folder could not be used ({error}); {advice}.") from error
     rows += [dict.fromkeys(COUNTS, 0) | {"file": f, "notes": why} for f, why in skipped.items()]
-    report = Report(pd.DataFrame(rows, columns=COLUMNS))
+    files = pd.DataFrame(rows, columns=COLUMNS).astype({"ended": "Int64"})
+    report = Report(files, pd.DataFrame(ended, columns=ENDED_COLUMNS))
     imports.note_left_out(store, report.files["import"].dropna().tolist(), report.left_out)
     return report
 
@@ -80,7 +84,7 @@ def _import_together(
     _read_together(store, tables, mentions, firms.all_ids(store) if has_firms else set())
     loaded = [table for table in tables if not table.is_empty]
     for table in () if dry_run else loaded:
-        imports.begin(store, table.source, table.file)
+        table.begin()
 
     outcome = None
     if has_firms and loaded:

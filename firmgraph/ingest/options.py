@@ -1,7 +1,9 @@
 """The user's options for reading files, where detection is not enough."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from datetime import date
 from typing import Any
 
 from firmgraph.domain.arguments import parse_choice
@@ -22,6 +24,9 @@ class Options:
     dates: str | None = None
     shares: str | None = None
     decimal: str | None = None
+    # The id or file name of the import that the table is the next version of, and from which day.
+    replaces: str | os.PathLike[str] | None = None
+    as_of: str | date | None = None
     # From a table's name, such as "spend.csv" or "book.xlsx [Vendors]", to the options above that
     # differ for it, or to {"skip": True}. The name of a workbook or zip file covers all in it.
     tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

@@ -1,9 +1,10 @@
 """Rows to validated records, by a layout. A row becomes a record or a rejection, never nothing."""
 
+import hashlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
 from enum import Enum
 from functools import cached_property, lru_cache, partial
@@ -49,6 +50,8 @@ _SENTENCE = re.compile(r"(?s)(\S+\s+){11}|.*[:：]\s|[©*†]|(?i:as of|copyrigh
 _TOTALS = {"total", "totals", "grand total", "subtotal", "合计", "合計", "总计", "總計"}
 _LABEL_KINDS = (Kind.ANNOTATIONS, Kind.VOTES)
 _DATE_FIELDS = ("start", "end", "seen")
+# The options that change what a table's cells mean, and so which import it is.
+_READING_OPTIONS = ("columns", "suppliers_of", "customers_of", "dates", "shares", "decimal")
 # For each date or number field, the method of `cells.Conventions` that parses it.
 _CONVENTION_METHODS = {
     "year": "first_day",
@@ -123,6 +126,13 @@ class Parser:
         # How many values of each field were on a kind of link that cannot have them.
         self._dropped: Counter[str] = Counter()
 
+    @cached_property
+    def content_id(self) -> str:
+        """The id of its import. The same cells, read in the same way, are the same import."""
+        settings = [getattr(self.options, name) for name in _READING_OPTIONS]
+        fingerprint = f"{self.layout.kind} {self.table.digest} {settings}"
+        return hashlib.sha256(fingerprint.encode()).hexdigest()[:12]
+
     @property
     def notes(self) -> list[str]:
         """Sentences for the report on what was read and not stored. Ask after `records`."""
@@ -169,6 +179,15 @@ class Parser:
             with suppress(ValueError):
                 if row[date_index] and (day := parse_date(row[date_index])):
                     yield parse_firm(pick_cells(row)), f"{self._reported_by}:{day}"
+
+    def firms_of_rows(self, numbers: Collection[int]) -> Iterator[tuple[int, list[FirmReference]]]:
+        """The firms that each of these rows names, even if its other cells are not valid."""
+        for number, row in self.table.rows() if numbers else ():
+            if number in numbers:
+                ends, padded = [], row + [""] * len(self._header)
+                with suppress(ValueError):
+                    ends = [parse(pick(padded)) for pick, parse in self._firm_readers]
+                yield number, ends
 
     def _caption_rows(self) -> list[int]:
         """The numbers of the rows of captions or units below the header."""

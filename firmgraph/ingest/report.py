@@ -11,16 +11,21 @@ from firmgraph.tables.formula_escaping import unescape_formula
 
 COUNTS = ("added", "updated", "unchanged", "rejected", "new_firms", "to_review")
 COLUMNS = ["file", "kind", *COUNTS, "encoding", "import", "layout", "rejected_file", "names"]
-COLUMNS += ["notes"]
+COLUMNS += ["notes", "ended", "replaces"]
+ENDED_COLUMNS = ["file", "relation", "firm_a", "firm_b", "name_a", "name_b", "end"]
 
 
 @dataclass(frozen=True)
 class Report:
-    """`files` has a row of counts for each table; `rejected` has `file, row, cause`."""
+    """`files` has a row of counts for each table; `rejected` has `file, row, cause`.
+
+    `ended` has the links that a table has ended by replacing another, or in a dry run would end.
+    """
 
     count_columns: ClassVar[tuple[str, ...]] = COUNTS
 
     files: pd.DataFrame
+    ended: pd.DataFrame
 
     @property
     def left_out(self) -> list[str]:

@@ -1,22 +1,25 @@
 """One table into the graph: note its mentions of firms, sort its links on disk, write them."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from heapq import nsmallest
+from itertools import islice
 from pathlib import Path
 
 from firmgraph.domain.firms import FirmReference
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.mentions import Mention, Source, Use, mention_key
 from firmgraph.domain.relations import Relation
-from firmgraph.graph import facts, imported_nodes, imports, links, relinking, votes
+from firmgraph.errors import InputError
+from firmgraph.graph import facts, imported_nodes, imports, links, relinking, series, votes
 from firmgraph.graph.mentions import Mentions
-from firmgraph.graph.periods import COMPLETES
+from firmgraph.graph.periods import COMPLETES, Claim
+from firmgraph.graph.series import Series
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.writer import ImportWriter
 from firmgraph.ingest import layouts, profile_pairs
+from firmgraph.ingest.ending import Ending
 from firmgraph.ingest.firm_rows import combine_firm_rows
 from firmgraph.ingest.gold_conflicts import GoldConflicts
 from firmgraph.ingest.link_rows import LinkRows
@@ -32,25 +35,27 @@ from firmgraph.names.lookup import find_pair
 from firmgraph.runtime.progress import log
 
 NAMES_SHOWN = 3
-# The options that change what a table's cells mean, and so which import it is.
-_READING_OPTIONS = ("columns", "suppliers_of", "customers_of", "dates", "shares", "decimal")
 
 
 class TableImport:
     """The import of one table: `read` it, let the firms be reconciled, then `write` the rest."""
 
-    def __init__(self, store: Store, parser: Parser, dry_run: bool) -> None:
+    def __init__(
+        self, store: Store, parser: Parser, import_id: str, versions: Series, dry_run: bool
+    ) -> None:
         self._store = store
         self._parser = parser
         self._table = parser.table
         self._layout = parser.layout
         self.kind = parser.layout.kind
         self.file = Path(self._table.name).name
-        # The same cells, read in the same way, are the same import.
-        settings = [getattr(parser.options, name) for name in _READING_OPTIONS]
-        fingerprint = f"{self._layout.kind} {self._table.digest} {settings}"
-        self.import_id = hashlib.sha256(fingerprint.encode()).hexdigest()[:12]
-        self._writer = ImportWriter(store, self.import_id, dry_run)
+        self.import_id = import_id
+        self._series = versions
+        self._version = versions.imports[import_id]
+        stamp = versions.stamped if versions.chain(import_id) else None
+        self._writer = ImportWriter(store, import_id, dry_run, stamp)
+        # The links that it ends by replacing another import.
+        self.ended: list[Row] = []
         self._stage = Stage()
         self.counts: Counter[str] = Counter()
         self._notes: list[str] = []
@@ -86,11 +91,19 @@ class TableImport:
         if self._votes:
             self._record_counts[Kind.VOTES] = len(self._votes)
         self.source.kinds = tuple(self._record_counts)
+        if self._version.replaces:
+            self._check_replacement()
         if self.is_empty and (self.source.mentions or self._stage.rejected):
             # With every row rejected, its report is still kept and its annual reports still count.
             self.source.kinds = (self.kind,)
         del self._known, self._positions, self._screen
         return self.source
+
+    def begin(self) -> None:
+        """Records the import as partial, with what it replaces."""
+        imports.begin(self._store, self.source, self.file)
+        if self._version.replaces:
+            series.save(self._store, self._version)
 
     def write(
         self, outcome: Outcome | None, directory: Callable[[], Directory], folder: Path
@@ -131,11 +144,24 @@ class TableImport:
             "rejected_file": str(rejected_file) if rejected_file else None,
             "names": self._sample_names(outcome),
             "notes": " ".join(notes),
+            "ended": len(self.ended) if self._version.replaces else None,
+            "replaces": self._version.replaces or None,
         }
         if is_stored:
             kept = report | {"owner": self._parser.options.list_owner or None}
+            kept["redated"] = counts["redated"]
             imports.finish(self._store, self.import_id, loaded, stage.rejected, kept)
         return report
+
+    def _check_replacement(self) -> None:
+        """InputError if the table has no valid link of the kinds that it is to replace."""
+        earlier = self._series.imports[self._version.replaces]
+        if earlier.link_kinds.isdisjoint(self._record_counts) and self._parser.options.replaces:
+            causes = [f" Row {row}: {why}." for row, why in islice(self._stage.rejections(), 1)]
+            raise InputError(
+                f"{self.file} has no valid row of {' or '.join(sorted(earlier.link_kinds))}, so "
+                f"it cannot replace {earlier.title}.{''.join(causes)}"
+            )
 
     def _mention(self, mention: Mention, fields: Row) -> int:
         """The position of the mention among the import's."""
@@ -242,6 +268,7 @@ class TableImport:
         rows = LinkRows(self.import_id, self._stage, outcome.placement, repeats)
         kinds = [kind for kind in self._record_counts if kind in EDGE_TYPES]
         conflicts = GoldConflicts(self._store, outcome.placement)
+        spared = self._compare_with_earlier(outcome)
         for kind in kinds:
             edges = rows.edges(kind) if kind.relation else rows.labels(conflicts, self.file)
             if kind.relation and ADDED_COLUMNS[0] in self._table.header and not repeats:
@@ -261,12 +288,29 @@ class TableImport:
             )
         if kinds and not self._writer.dry_run:
             relinking.replace_shelved(self._store, self.import_id, rows.shelved)
+            # Links end last, so that a kill leaves none ended that the table has.
+            if members := self._series.members(self.import_id):
+                self.counts["redated"] = series.restamp(self._store, self._series, members, spared)
             if Kind.ANNOTATIONS in kinds:
                 self._notes += conflicts.settle()
             if Kind.of(Relation.OWNERSHIP) in kinds:
                 self._note_overowned()
         if not self._writer.dry_run:
             links.refresh_stale(self._store)
+
+    def _compare_with_earlier(self, outcome: Outcome) -> dict[str, list[Claim]]:
+        """Reports what the table ends. Returns the claims of the links that it is to spare."""
+        if later := self._series.successor(self.import_id):
+            self._notes.append(f"It stays replaced by {later.title}, as of {later.as_of}.")
+        if not self._version.replaces:
+            if self._parser.options.replaces and self._earlier_load and self.kind.relation:
+                self._notes.append("It has been loaded before, and replaces nothing.")
+            return {}
+        ending = Ending(self._series, self.import_id, outcome.placement)
+        ending.compare(self._store, self._parser, self._stage)
+        self.ended = [row | {"file": self._table.name} for row in ending.ended]
+        self._notes += ending.notes
+        return ending.spared
 
     def _note_overowned(self) -> None:
         if firms := facts.read_overowned(self._store, self.import_id):

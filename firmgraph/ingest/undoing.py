@@ -10,9 +10,11 @@ from firmgraph.graph import (
     mentions,
     relinking,
     reviews,
+    series,
     votes,
 )
 from firmgraph.graph.mentions import Mentions
+from firmgraph.graph.series import Series
 from firmgraph.graph.store import Row, Store
 from firmgraph.ingest.amendments import shelve_lone_amendments
 from firmgraph.ingest.questions import match_questions
@@ -48,6 +50,8 @@ def _undo(store: Store, record: Row) -> None:
     for kind in kinds:
         if kind in EDGE_TYPES:
             links.undo_import(store, import_id, kind)
+    if versions := Series.read(store, with_undone=True).members(import_id):
+        series.restamp(store, Series.read(store), versions, {})
     imported_nodes.undo_import(store, import_id)
     if Kind.VOTES in kinds:
         votes.derive_gold(store)
