@@ -106,6 +106,16 @@ def test_facts_dates_gold_votes_and_the_merge_are_there(frozen, release):
 
 def test_predictions_decisions_benchmarks_and_jobs_are_there(frozen, release):
     assert_reads_as_released(frozen, release, released_workspace.stored_results)
+    listed = frozen.query(
+        "MATCH (r:Run {kind: 'predict', state: 'published'}) "
+        "RETURN r.model AS model, r.relation AS relation, toString(date(r.finished)) AS made, "
+        "COUNT { ()-[:PREDICTED {model: r.model, relation: r.relation, candidate: true}]->() } AS n "
+        "ORDER BY model, relation"
+    )
+    assert len(listed)
+    assert rows(
+        frozen.lead_history().groupby(["model", "relation", "made"], as_index=False).size()
+    ) == rows(listed)
 
 
 def test_a_file_that_was_loaded_is_still_known(frozen, tmp_path):

@@ -1,6 +1,8 @@
 """The public Python API. The command line and the explorer reach the graph only through it."""
 
+from firmgraph.analysis.changes_display import readable_changes
 from firmgraph.analysis.coverage import COVERAGE_COLUMNS, UNKNOWN, describe_coverage
+from firmgraph.analysis.track_record import summarise_leads
 from firmgraph.api.graph import Graph
 from firmgraph.api.job_methods import JobMethods
 from firmgraph.api.staleness import describe_staleness
@@ -16,4 +18,6 @@ __all__ = [
     "Report",
     "describe_coverage",
     "describe_staleness",
+    "readable_changes",
+    "summarise_leads",
 ]

@@ -7,6 +7,7 @@ import click
 
 from firmgraph.cli import (
     analysis,
+    changes,
     corrections,
     data,
     db,
@@ -30,6 +31,7 @@ from firmgraph.runtime.console import run_program
         *corrections.COMMANDS,
         *models.COMMANDS,
         *analysis.COMMANDS,
+        *changes.COMMANDS,
         *measure.COMMANDS,
         *jobs.COMMANDS,
         gold.gold,

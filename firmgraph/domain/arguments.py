@@ -8,6 +8,7 @@ from firmgraph.errors import InputError
 MAX_DESCRIPTION_CHARACTERS = 100_000
 DEFAULT_K = 10
 MAX_K = 1_000
+MAX_TIERS = 6
 
 Choice = TypeVar("Choice", bound=str)
 

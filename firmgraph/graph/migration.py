@@ -11,6 +11,7 @@ from functools import partial
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.mentions import NO_IMPORT, Use
 from firmgraph.graph import claims, firms, links
+from firmgraph.graph.lead_history import record_stored_leads
 from firmgraph.graph.mentions import Mentions, fixed_mention
 from firmgraph.graph.periods import CORRECTION, Claim
 from firmgraph.graph.store import SCHEMA_VERSION, Row, Store
@@ -51,6 +52,7 @@ def migrate(store: Store) -> None:
         for kind in EDGE_TYPES:
             _complete_claims(store, kind)
         links.refresh_stale(store, always=True)
+        record_stored_leads(store)
         store.write(_FINISH, version=SCHEMA_VERSION)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation
 from firmgraph.domain.spellings import INVALID
 from firmgraph.graph import runs
 from firmgraph.graph.cypher import cypher_list, is_symmetric
+from firmgraph.graph.lead_history import LeadRecorder
 from firmgraph.graph.runs import RunInfo
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.runtime.batching import background_writer, batches
@@ -34,6 +36,7 @@ _CREATE = f"""CREATE (a)-[:PREDICTED {{
   run: $run.run, model: $run.model, relation: $run.relation, candidate: candidate,
   rank_a: ranks[0], rank_b: ranks[1], {_EDGE_PROPERTIES}
 }}]->(b)"""
+_AS_LEAD = itemgetter(0, 1, 2 + EDGE_FIELDS.index("probability"), -2, -1)
 _MATCH_ENDS = "UNWIND $edges AS edge MATCH (a:Firm {id: edge[0]}) MATCH (b:Firm {id: edge[1]})"
 _CREATE_CANDIDATES = (
     f"{_MATCH_ENDS} WITH a, b, edge, true AS candidate, edge[-2..] AS ranks {_CREATE}"
@@ -91,6 +94,7 @@ def replace_candidates(
             background_writer() as send,
             progress("Writing predictions", total=count, unit="edge") as bar,
         ):
+            history = LeadRecorder(store, run)
             for table in tables:
                 leads = table[~table["weak"]] if "weak" in table else table
                 edges = _edge_rows(run_info.relation, leads)
@@ -99,6 +103,7 @@ def replace_candidates(
                 for start in range(0, len(edges), BATCH):
                     batch = edges[start : start + BATCH]
                     send(partial(store.write, _CREATE_CANDIDATES, edges=batch, run=run))
+                    history.add(map(_AS_LEAD, batch))
                     bar.update(len(batch))
 
         def publish(transaction: Transaction) -> None:

@@ -57,7 +57,13 @@ class Ending:
         notes = [
             f"It replaces {self._earlier.title} as of {day}.",
             f"Links that it lacks, and that end on {shifted(day, -1)}: {count:,}"
-            + (f", such as {examples}." if count > EXAMPLES else f" ({examples})." if count else "."),
+            + (
+                f", such as {examples}."
+                if count > EXAMPLES
+                else f" ({examples})."
+                if count
+                else "."
+            ),
         ]
         if self._staying:
             notes.append(
@@ -128,7 +134,10 @@ class Ending:
             for batch in series.edges_of(store, kind, self._earlier_ids):
                 for edge in batch:
                     a, b, qualifier = edge["key"]
-                    yield links.edge_key(kind, new_ids.get(a, a), new_ids.get(b, b), qualifier), edge
+                    yield (
+                        links.edge_key(kind, new_ids.get(a, a), new_ids.get(b, b), qualifier),
+                        edge,
+                    )
                 bar.update(len(batch))
 
     def _rejected_pairs(self, parser: Parser, stage: Stage) -> dict[frozenset[str], int]:

@@ -24,7 +24,9 @@ def choose_versions(store: Store, parsers: Sequence[Parser]) -> tuple[Series, di
         if parser.options.replaces:
             by_earlier[str(parser.options.replaces)].append(parser)
         elif parser.options.as_of:
-            raise InputError("--as-of goes with --replaces, as the day on which the new file holds.")
+            raise InputError(
+                "--as-of goes with --replaces, as the day on which the new file holds."
+            )
     ids = {}
     now = runs.now(store) if by_earlier else ""
     for text, tables in by_earlier.items():

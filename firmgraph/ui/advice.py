@@ -6,6 +6,8 @@ import re
 # For the tables under Load files, each of which has settings.
 _WITH_SETTINGS = [
     (r"with --encoding", "under “Encoding”"),
+    (r"--as-of", "“As of”"),
+    (r"--replaces", "“Replaces”"),
     (r"give --decimal point or comma", "choose the mark under “Decimal”"),
     (r"give --shares fraction or percent", "choose which under “Shares”"),
     (r"give --dates dmy or mdy", "choose which under “Dates”"),

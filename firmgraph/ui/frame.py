@@ -24,6 +24,7 @@ PAGES = {
     "explore": Page("Explore", ("firm", "as_of")),
     "partners": Page("Find partners", ("firm",)),
     "exposure": Page("Exposure", ("firm", "as_of")),
+    "changes": Page("Changes", ("firm",)),
     "gold": Page("Predictions against gold"),
     "benchmarks": Page("Benchmarks"),
     "label": Page("Label"),

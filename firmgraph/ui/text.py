@@ -96,6 +96,17 @@ def name_with_id(firm: Mapping[str, Any]) -> str:
     return str(name) if name == firm["id"] else f"{name} ({firm['id']})"
 
 
+def import_titles(imports: Sequence[Mapping[Any, Any]]) -> dict[str, str]:
+    """A title for each row of `Graph.imports` that is no correction, by id, the last first."""
+    return {
+        row["import"]: f"{row['file']} · "
+        + (f"as of {row['as_of']}" if row["as_of"] else f"loaded {row['loaded'][:10]}")
+        + f" · {row['import']}"
+        for row in reversed(imports)
+        if not row["kind"].startswith("correction")
+    }
+
+
 def describe_question(review: Mapping[Any, Any]) -> str:
     """What a review or a decision is about, as a statement."""
     verbs = {MATCH: "is the same firm as"} | {r: relation_verb(r) for r in Relation}

@@ -20,13 +20,14 @@ def show(graph: Graph) -> None:
     titles = {firm["id"]: name_with_id(firm) for firm in owners}
     newest_first = newest_first.assign(owner=[titles.get(o, o) for o in newest_first["owner"]])
     matches = widgets.rows_containing(newest_first, ["file", "import", "kind", "owner"], text)
+    successors = {record["replaces"]: record for record in widgets.records(newest_first)}
     if matches.empty:
         st.caption("No import matches.")
     for record in widgets.records(widgets.one_page(matches, "imports page")):
-        _show_import(graph, record)
+        _show_import(graph, record, successors.get(record["import"]))
 
 
-def _show_import(graph: Graph, record: dict[Any, Any]) -> None:
+def _show_import(graph: Graph, record: dict[Any, Any], successor: dict[Any, Any] | None) -> None:
     id_, name = record["import"], record["file"]
     is_correction = record["kind"].startswith("correction")
     facts = ["correction"] if is_correction else []
@@ -34,6 +35,8 @@ def _show_import(graph: Graph, record: dict[Any, Any]) -> None:
         facts.append(counted(record["rows"] + (record["rejected"] or 0), "row"))
     if record["owner"]:
         facts.append(f"list of {record['owner']}")
+    if successor:
+        facts.append(f"replaced by {successor['file']} as of {successor['as_of']}")
     details = " · ".join([*facts, format_time(record["loaded"]), f"id {id_}"])
     with st.container(border=True, key=f"import-{id_}", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -54,7 +54,7 @@ def _first_load(row: Mapping[Any, Any]) -> Mapping[Any, Any]:
 def describe_counts(row: Mapping[Any, Any]) -> str:
     counts = [
         counted(row[name], "new firm") if name == "new_firms" else f"{row[name]:,} {name}"
-        for name in Report.count_columns
+        for name in (*Report.count_columns, "ended")
         if row.get(name) or (name == "added" and row[name] == 0)
     ]
     return ", ".join(counts).replace("_", " ")

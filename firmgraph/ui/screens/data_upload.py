@@ -1,6 +1,7 @@
 """Loading files: a card for each sheet or file, with what loading would do or has done."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from firmgraph.errors import InputError
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.advice import for_a_past_load, in_page_terms
 from firmgraph.ui.screens.data_mapping import ask_options
+from firmgraph.ui.screens.data_replaces import ask_replaces, show_ended
 from firmgraph.ui.screens.data_report import describe_counts, show_outcome
 from firmgraph.ui.text import counted, escape_markdown, short_list
 from firmgraph.ui.uploads import temporary_files
@@ -32,6 +34,8 @@ class _Plan:
     options: dict[str, dict[str, Any]] = field(default_factory=dict)
     # Where on the page the outcome of each goes.
     slots: dict[str, DeltaGenerator] = field(default_factory=dict)
+    # Where its choice of an import to replace goes, and that choice's key.
+    replacing: dict[str, tuple[DeltaGenerator, str]] = field(default_factory=dict)
     is_complete: bool = True
 
 
@@ -70,6 +74,10 @@ def show(graph: Graph, is_open: bool = True) -> None:
     with temporary_files(uploads) as files:
         for upload, file in zip(uploads, files, strict=True):
             _ask_about_file(graph, plan, file, upload.file_id, len(files))
+    if plan.is_complete and is_open:
+        with controls:
+            _note_kinds(graph, uploads, plan)
+    _ask_what_is_replaced(graph, plan)
     if not is_open:
         return
     rows = []
@@ -149,7 +157,24 @@ def _ask_about_file(graph: Graph, plan: _Plan, file: Path, key: str, file_count:
                 except InputError as error:
                     st.info(escape_markdown(str(error)))
                     plan.is_complete = False
+                plan.replacing[name] = st.container(), f"{key} {name}"
                 plan.slots[name] = st.container(gap="xsmall")
+
+
+def _note_kinds(graph: Graph, uploads: Sequence[UploadedFile], plan: _Plan) -> None:
+    """Find out what each table holds, which decides the imports that it could replace."""
+    result = _dry_run(graph, uploads, plan)
+    if isinstance(result, Report):
+        files = result.files.dropna(subset="kind")
+        st.session_state["kinds"] = {Path(f).name: k for f, k in files[["file", "kind"]].to_numpy()}
+
+
+def _ask_what_is_replaced(graph: Graph, plan: _Plan) -> None:
+    kinds = st.session_state.get("kinds", {})
+    for name, (slot, key) in plan.replacing.items():
+        if name in kinds and name in plan.options:
+            with slot:
+                plan.options[name] |= ask_replaces(graph, name, kinds[name], key)
 
 
 def _previews(graph: Graph, file: Path, key: str, encoding: str | None) -> dict[str, pd.DataFrame]:
@@ -161,16 +186,18 @@ def _previews(graph: Graph, file: Path, key: str, encoding: str | None) -> dict[
 
 def _dry_run(graph: Graph, uploads: Sequence[UploadedFile], plan: _Plan) -> Report | str:
     """What loading would do, or why it cannot. It reads every row, so the result is kept."""
-    inputs = [upload.file_id for upload in uploads], plan.options, widgets.revision(graph)
+    inputs = [upload.file_id for upload in uploads], deepcopy(plan.options), widgets.revision(graph)
     result: Report | str
-    checked_inputs, result = st.session_state.get("dry run", (None, ""))
+    # A table is checked as it is, and again once it is to replace an import.
+    is_replacing = any("replaces" in options for options in plan.options.values())
+    checked_inputs, result = st.session_state.get(f"dry run {is_replacing}", (None, ""))
     if checked_inputs != inputs:
         try:
             with temporary_files(uploads) as files, widgets.progress_indicator("Checking"):
                 result = graph.ingest(*files, dry_run=True, tables=plan.options)
         except InputError as error:
             result = str(error)
-        st.session_state["dry run"] = inputs, result
+        st.session_state[f"dry run {is_replacing}"] = inputs, result
     return result
 
 
@@ -186,6 +213,7 @@ def _show_dry_run(result: Report | str, plan: _Plan) -> list[Row]:
             if row["layout"]:
                 st.caption("What loading would do")
                 show_outcome(row, f"dry run {index}")
+                show_ended(result, row, "Links that would end", str(index + 1))
             elif not plan.options.get(name, {}).get("skip"):
                 _show_left_out(row, "will not be loaded", in_page_terms(row["notes"], True))
     return rows
@@ -198,13 +226,17 @@ def _show_last_load(report: Report) -> None:
             with st.container(border=True, gap="xsmall"):
                 st.markdown(f"**{escape_markdown(Path(row['file']).name)}**")
                 show_outcome(row, f"loaded {index}")
+                show_ended(report, row, "Links that ended", str(index + 1))
+                if row["replaces"]:
+                    page, address = st.session_state.pages["changes"], {"until": row["import"]}
+                    st.page_link(page, label="See what changed", query_params=address)
         else:
             _show_left_out(row, "was not loaded", for_a_past_load(row["notes"]))
 
 
 def _summary(names: str, report: Report) -> str:
     files = report.files
-    counts = describe_counts(files[list(report.count_columns)].sum().to_dict())
+    counts = describe_counts(files[[*report.count_columns, "ended"]].sum().to_dict())
     if not files[["added", "updated", "unchanged", "new_firms"]].to_numpy().any():
         return f"Nothing of {names} was stored: {counts}."
     left_out = [Path(file).name for file in files["file"][files["layout"].isna()]]

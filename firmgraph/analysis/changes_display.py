@@ -1,0 +1,40 @@
+"""A table of changes for reading: each link, and its values, in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from firmgraph.domain.currencies import AMOUNT, CURRENCY
+from firmgraph.domain.relations import Relation
+from firmgraph.tables.frames import missing_as_none
+
+COLUMNS = ["change", "date", "tier", "link", "before", "after", "note"]
+
+
+def readable_changes(changes: pd.DataFrame) -> pd.DataFrame:
+    """A result of `changes` with the columns `link`, `before` and `after`, less any empty ones."""
+    rows = [
+        row | {"link": _link(row)} | {when: _values(row, when) for when in ("before", "after")}
+        for row in missing_as_none(changes).to_dict("records")
+    ]
+    table = pd.DataFrame(rows, columns=COLUMNS).astype({"tier": "Int64"})
+    return table.dropna(axis=1, how="all") if rows else table
+
+
+def _link(row: Mapping[Any, Any]) -> str:
+    words = f"{row['name_a']} {Relation(row['relation']).spec.verbs[0]} {row['name_b']}"
+    return f"{words} ({row['type']})" if row["type"] else words
+
+
+def _values(row: Mapping[Any, Any], when: str) -> str | None:
+    parts = []
+    for name in Relation(row["relation"]).quantities:
+        if (value := row[f"{name}_{when}"]) is None:
+            continue
+        if name == AMOUNT:
+            amount = f"{value:,.2f}".removesuffix(".00")
+            parts.append(f"{amount} {row[f'{CURRENCY}_{when}'] or ''}".strip())
+        else:
+            parts.append(f"{name.replace('_', ' ')} {value * 100:.6g}%")
+    return ", ".join(parts) or None
