@@ -123,7 +123,7 @@ def test_one_name_on_one_day_and_a_kill(graph, write, monkeypatch):
 
 def test_no_link_ends_in_silence(graph, write):
     graph.ingest(write("q1.csv", f"{Q1}Hawthorn Bearings,Birch,\n"))
-    graph.ingest(write("audit.csv", "supplier,customer\nElm,Alder\n"))
+    graph.ingest(write("audit.csv", f"{HEADER}Elm,Alder,1\n"))
     q2 = f"{HEADER}Alder,Birch,0.5\nCedar,Birch,lots\nHawthorn Bearngs,Birch,\n,Birch,0.2\n"
     report = graph.ingest(write("q2.csv", q2), replaces="q1.csv", as_of=JUNE)
     assert report.ended["name_a"].tolist() == ["Dogwood", "Hawthorn Bearings"]

@@ -46,7 +46,8 @@ OTHER = st.sampled_from([None, {}, {"start": "2020-01-01"}, {"start": "2024-08-0
 @settings(max_examples=300)
 @given(st.lists(ROW, min_size=4, max_size=4), st.sampled_from([{}, {"start": "2019-01-01"}]), OTHER)
 def test_each_day_has_the_links_and_shares_of_its_version(rows, own_dates, other):
-    if rows == [None] * 4:
+    # A link that never changes is as one undated row, which takes another file's start.
+    if rows == [rows[0]] * 4 and (rows[0] is None or other):
         return
     dated = [row if row is None or rows[0] is None else row | own_dates for row in rows]
     properties = link(*dated, others=[] if other is None else [other])

@@ -169,8 +169,9 @@ class Series:
 def save(store: Store, version: Version) -> None:
     """Record what a stored import replaces."""
     store.write(
-        "MATCH (i:Import {id: $v.id}) SET i += $v {.replaces, .as_of, .content, .refreshed}",
-        v=version._asdict(),
+        "WITH $version AS v MATCH (i:Import {id: v.id}) "
+        "SET i += v {.replaces, .as_of, .content, .refreshed}",
+        version=version._asdict(),
     )
 
 
