@@ -2,6 +2,14 @@
 
 from firmgraph.analysis.changes_display import readable_changes
 from firmgraph.analysis.coverage import COVERAGE_COLUMNS, UNKNOWN, describe_coverage
+from firmgraph.analysis.exposure_display import (
+    PART_COLOURS,
+    TierChart,
+    describe_basis,
+    readable,
+    row_labels,
+    tier_charts,
+)
 from firmgraph.analysis.track_record import summarise_leads
 from firmgraph.api.graph import Graph
 from firmgraph.api.job_methods import JobMethods
@@ -11,13 +19,19 @@ from firmgraph.ingest.report import Report
 
 __all__ = [
     "COVERAGE_COLUMNS",
+    "PART_COLOURS",
     "UNKNOWN",
     "Graph",
     "JobMethods",
     "NamedQuery",
     "Report",
+    "TierChart",
+    "describe_basis",
     "describe_coverage",
     "describe_staleness",
+    "readable",
     "readable_changes",
+    "row_labels",
     "summarise_leads",
+    "tier_charts",
 ]

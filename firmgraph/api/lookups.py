@@ -11,7 +11,9 @@ from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.graph import facts, neighbours, runs, search
 from firmgraph.graph.named_queries import parse_as_of
 from firmgraph.graph.neighbours import LinkFilter
+from firmgraph.graph.products import Product, catalogue, find_product
 from firmgraph.graph.store import Store
+from firmgraph.runtime.progress import log
 
 if TYPE_CHECKING:
     from firmgraph.analysis.portfolio import Holdings
@@ -65,9 +67,12 @@ class LookupMethods:
         predicted: bool = False,
         as_of: str = "today",
         weight_column: str | None = None,
+        product: str | None = None,
     ) -> pd.DataFrame:
         """Whom the firms depend on or, `downstream`, who is hit if they fail.
 
+        `by` is `firm`, `parent` for the ultimate owner, or any column of the firms.
+        `product` keeps the first tier to the links that have it.
         `weight_column` chooses the column of weights in a file or a DataFrame.
         The result's `attrs` name the `weight_column`, the rows `passed_over` and the holdings left
         `unmatched`.
@@ -80,16 +85,47 @@ class LookupMethods:
 
         link_filter = _link_filter(as_of, predicted)
         portfolio = match_portfolio(self._store, firms, weight_column)
-        return exposure(self._store, portfolio, tiers, by, downstream, link_filter)
+        traded = self._product(product)
+        table = exposure(self._store, portfolio, tiers, by, downstream, link_filter, traded)
+        return _with_scope(table, link_filter, predicted)
+
+    def groupings(self) -> list[str]:
+        """The choices for `by` in `exposure`: `firm`, `parent` and each column of the firms."""
+        from firmgraph.analysis.groupings import groupings
+
+        return list(groupings(self._store))
 
     def alternatives(
-        self, firm: str, k: int = DEFAULT_K, *, predicted: bool = False, as_of: str = "today"
+        self,
+        firm: str,
+        k: int = DEFAULT_K,
+        *,
+        predicted: bool = False,
+        as_of: str = "today",
+        product: str | None = None,
     ) -> pd.DataFrame:
-        """Likely substitutes for a supplier, with the evidence for each."""
+        """Likely substitutes for a supplier, with the evidence for each.
+
+        With `product`, it lists only firms that a link shows to sell it.
+
+        >>> graph.alternatives("Bosch", product="braking systems")
+        """
         from firmgraph.analysis.alternatives import alternatives
 
         firm_id = facts.firm_id(self._store, firm)
-        return alternatives(self._store, firm_id, checked_k(k), _link_filter(as_of, predicted))
+        link_filter = _link_filter(as_of, predicted)
+        table = alternatives(
+            self._store, firm_id, checked_k(k), link_filter, self._product(product)
+        )
+        return _with_scope(table, link_filter, predicted)
+
+    def products(self) -> pd.DataFrame:
+        """Every `product` that a supply link has or had, and the number of those `links`."""
+        rows = [(found.name, found.links) for found in catalogue(self._store).values()]
+        return pd.DataFrame(rows, columns=["product", "links"])
+
+    def _product(self, name: str | None) -> Product | None:
+        return None if name is None else find_product(self._store, name)
 
     def runs(self) -> pd.DataFrame:
         """The published runs, newest first.
@@ -123,4 +159,17 @@ class LookupMethods:
 
 
 def _link_filter(as_of: str, predicted: bool) -> LinkFilter:
-    return LinkFilter(parse_as_of(str(as_of)), MIN_PREDICTED_PROBABILITY if predicted else None)
+    day = parse_as_of(str(as_of))
+    # A model that has seen today's links would bring hindsight into a past date.
+    follows_predictions = predicted and day >= parse_as_of("today")
+    return LinkFilter(day, MIN_PREDICTED_PROBABILITY if follows_predictions else None)
+
+
+def _with_scope(table: pd.DataFrame, scope: LinkFilter, asked_for_predicted: bool) -> pd.DataFrame:
+    """The result with its date and whether it followed predictions, or a warning on why not."""
+    table.attrs.update(as_of=scope.day, predicted=scope.predicted_from is not None)
+    if asked_for_predicted and not table.attrs["predicted"]:
+        warning = f"Predicted links are left out: they are about today, and {scope.day} is past."
+        log.warning("%s", warning)
+        table.attrs["warnings"] = [*table.attrs.get("warnings", []), warning]
+    return table
