@@ -1,6 +1,7 @@
 """`ingest --replaces` and `changes`, on a real store."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -100,16 +101,17 @@ def test_one_name_on_one_day_and_a_kill(graph, write, monkeypatch):
     graph.ingest(write("suppliers.csv", Q1))
     # It was loaded first without the option.
     graph.ingest(write("suppliers.csv", Q2))
-    with pytest.raises(InputError, match="2 imports are called 'suppliers.csv'; give the id"):
+    with pytest.raises(InputError, match=r"2 imports are called 'suppliers.csv'; give the id"):
         graph.ingest(write("other.csv", f"{HEADER}Elm,Fir,1"), replaces="suppliers.csv")
 
     def killed(*_, **__):
         raise KeyboardInterrupt
 
     file = write("suppliers.csv", Q2)
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch:
         patch.setattr(links, "update", killed)
-        graph.ingest(file, replaces="suppliers.csv")
+        with pytest.raises(KeyboardInterrupt):
+            graph.ingest(file, replaces="suppliers.csv")
     assert graph.imports()["state"].tolist() == ["done", "partial"]
     assert graph.ingest(file, replaces="suppliers.csv").files["ended"][0] == 2
     assert ["began", "Fir", today] in changed(graph)
@@ -140,10 +142,9 @@ def test_no_link_ends_in_silence(graph, write):
     assert changed(graph) == [["ended", "Dogwood", "2024-06-29"]]
 
     # The corrected rows are a part of their version, and end with it.
-    rejected = report.files["rejected_file"][0]
-    with open(rejected, encoding="utf-8-sig") as file:
-        corrected = file.read().replace("Birch,lots", "Birch,0.25")
-    graph.ingest(write(rejected.rpartition("/")[2], corrected))
+    rejected = Path(report.files["rejected_file"][0])
+    corrected = rejected.read_text("utf-8-sig").replace("Birch,lots", "Birch,0.25")
+    graph.ingest(write(rejected.name, corrected))
     assert [shares(graph, day)["Cedar"] for day in ("2024-03", JUNE)] == [0.3, 0.25]
     # A link that is removed meanwhile has ended when it is put back.
     removal = graph.remove_link("Alder", "Birch")

@@ -109,8 +109,8 @@ def test_predictions_decisions_benchmarks_and_jobs_are_there(frozen, release):
     listed = frozen.query(
         "MATCH (r:Run {kind: 'predict', state: 'published'}) "
         "RETURN r.model AS model, r.relation AS relation, toString(date(r.finished)) AS made, "
-        "COUNT { ()-[:PREDICTED {model: r.model, relation: r.relation, candidate: true}]->() } AS n "
-        "ORDER BY model, relation"
+        "COUNT { ()-[:PREDICTED {model: r.model, relation: r.relation, candidate: true}]->() } "
+        "AS leads ORDER BY model, relation"
     )
     assert len(listed)
     assert rows(

@@ -25,18 +25,17 @@ def predict(graph, leads, relation=Relation.SUPPLY, day=None):
 
 def test_a_track_record(graph, monkeypatch):
     assert graph.track_record().empty
-    graph.ingest(
-        table("id,name", *(f"{name.lower()},{name}" for name in "Ash Bay Cob Dal".split()))
-    )
+    graph.ingest(table("id,name", "ash,Ash", "bay,Bay", "cob,Cob", "dal,Dal"))
     graph.ingest(table("supplier,customer,start", "dal,bay,2090-01-01"))
     graph._store.write("MATCH (i:Import) SET i.loaded = i.loaded - duration('P20Y')")
     first = ["ash bay 0.6 1", "ash cob 0.3 2", "ash dal 0.05 5", "bay cob 0.2 1", "dal bay 0.2 1"]
     predict(graph, first, day=MADE)
     predict(graph, ["dal ash 0.7 1"], Relation.COMPETITOR, day=MADE)
     predict(graph, ["ash cob 0.9 1", "cob dal 0.8 1"], day="2024-09-01")
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as patch:
         patch.setattr(runs, "publish", lambda *_: 1 / 0)
-        predict(graph, ["cob ash 0.5 1"])
+        with pytest.raises(ZeroDivisionError):
+            predict(graph, ["cob ash 0.5 1"])
 
     dated = ["ash,bay,2024-05-01", "ash,dal,2023-01-01", "cob,dal,2024-06-01", "bay,cob,"]
     graph.ingest(table("supplier,customer,start", *dated))

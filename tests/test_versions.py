@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from firmgraph.domain.kinds import Kind
-from firmgraph.graph import claims
+from firmgraph.graph import claims, products
 from firmgraph.graph.series import Series, Version
 from firmgraph.graph.timeline import unbroken_periods, value_on
 from firmgraph.graph.versions import shifted
@@ -99,6 +99,29 @@ def test_a_files_own_dates_win(versions, periods):
 def test_a_link_that_never_changes_gets_no_dates():
     properties = link(*[{"cost_share": 0.1}] * 4)
     assert properties.keys() == {"cost_share", "imports", "claims"}
+
+
+def test_each_version_has_its_own_products():
+    def item(product, amount):
+        return {"products": [product], "amount": amount}
+
+    both, moved = [item("glass", 1), item("seats", 3)], [item("glass", 3), item("seats", 1)]
+    properties = link(both, both, moved, item("doors", 4))
+    for stored in (properties, reloaded(properties)):
+        amounts = [
+            {key: part["amount"] for key, part in products.on_day(stored, day).items()}
+            for day in ("2024-01-01", *DAYS[1:])
+        ]
+        assert amounts == [*[{"glass": 1, "seats": 3}] * 2, {"glass": 3, "seats": 1}, {"doors": 4}]
+
+
+def test_a_correction_stays_with_its_period():
+    same, changed = [{"cost_share": 0.1}] * 2, {"cost_share": 0.2}
+    corrected = link(*same, changed, others=[{"correction": {"cost_share": 0.15}}])
+    assert [share_on(corrected, day) for day in ("2024-01-01", *DAYS[1:3])] == [0.15, 0.15, 0.2]
+    ended = link(*same, changed, others=[{"correction": {"end": "2024-02-29"}}])
+    assert unbroken_periods(ended) == [("", "2024-02-29")]
+    assert unbroken_periods(reloaded(ended)) == [("", "2024-02-29")]
 
 
 def test_a_new_years_share_counts_from_its_own_start():

@@ -23,7 +23,7 @@ from firmgraph.domain.link_details import (
     is_described,
     product_key,
 )
-from firmgraph.graph import periods
+from firmgraph.graph import periods, versions
 from firmgraph.graph.periods import COMPLETES, CORRECTION, OPEN_END, Claim
 
 DIVIDED_EVENLY = "divided_evenly"
@@ -64,14 +64,18 @@ def itemised(rows: list[Claim], claims: Sequence[Claim], quantities: Sequence[st
         return rows
     positions = {_row_key(row): position for position, row in enumerate(rows)}
     by_row = defaultdict(list)
-    for claim in _corrected(claims):
+    for claim in map(versions.within_window, _corrected(claims)):
+        if versions.never_holds(claim):
+            continue
         position = positions.get(_row_key(claim))
         by_row[_nearest_row(rows, claim) if position is None else position].append(claim)
     return [
         item
         for position, row in enumerate(rows)
         for item in _divided(
-            {name: row[name] for name in row if not _is_ours(name)}, by_row[position], quantities
+            {name: row[name] for name in row if not _is_ours(name)},
+            versions.of_latest_versions(by_row[position]),
+            quantities,
         )
     ]
 

@@ -8,7 +8,7 @@ what the versions of a table do in `versions.py`.
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from functools import partial
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from firmgraph.domain.currencies import (
@@ -98,7 +98,27 @@ def in_force(claims: Sequence[Claim]) -> list[Claim]:
 
 def _dated(claims: Sequence[Claim], quantities: Sequence[str]) -> Sequence[Claim]:
     """The claims in force, with those of a table's versions as the periods that they amount to."""
-    return versions.merged(in_force(claims), partial(_stated_by_files, quantities=quantities))
+    counted = in_force(claims)
+    found = versions.merged(counted, partial(_stated_by_files, quantities=quantities))
+    if found is counted:
+        return found
+    return [_across_versions(claim, found) if CORRECTION in claim else claim for claim in found]
+
+
+def _across_versions(correction: Claim, claims: Sequence[Claim]) -> Claim:
+    """The correction, with the horizon that it has among the periods of a table's versions.
+
+    A value that a later version changes is a new one. But such a change undoes no corrected end.
+    """
+    keys = sorted(_period_key(claim) for claim in claims if CORRECTION not in claim)
+    if "end" in correction[CORRECTION]:
+        horizon = _horizon(correction)
+        for (start, end, _), (following, _, _) in pairwise(keys):
+            if start <= horizon < following and end == versions.shifted(following, -1):
+                horizon = following
+        return correction | {HORIZON: horizon}
+    was_undated = HORIZON not in correction and keys and not keys[0][0]
+    return correction | {HORIZON: date.min.isoformat()} if was_undated else correction
 
 
 def stated(claims: Sequence[Claim], quantities: Sequence[str]) -> list[Claim]:

@@ -118,7 +118,7 @@ class Series:
     def window(self, import_id: str, spared_by: Collection[str] = ()) -> Window | None:
         if not (chain := self.chain(import_id)):
             return None
-        number = chain.index(self.imports[self._part_of[import_id]])
+        number = [version.id for version in chain].index(self._part_of[import_id])
         ending = next((v for v in chain[number + 1 :] if v.id not in spared_by), None)
         until = shifted(ending.as_of, -1) if ending else OPEN_END
         return Window(chain[0].id, number, chain[number].as_of if number else "", until)

@@ -10,6 +10,8 @@ from datetime import date, timedelta
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from firmgraph.domain.link_details import PRODUCTS
+
 Claim = dict[str, Any]
 # Gives the periods that some claims state.
 Resolve = Callable[[Sequence[Claim]], list[Claim]]
@@ -21,6 +23,8 @@ SPARED_BY = "spared_by"
 # Sorts after every ISO date.
 OPEN_END = "~"
 _DATES = ("start", "end")
+# In a span, until it is joined to others: what its version says of each product.
+_LINE_ITEMS = "line items"
 
 
 class Window(NamedTuple):
@@ -45,6 +49,22 @@ def shifted(day: str, days: int) -> str:
 def never_holds(span: Claim) -> bool:
     """Whether it is of a version that was replaced on its first day, or before the link began."""
     return bool(_end(span) < _start(span))
+
+
+def within_window(claim: Claim) -> Claim:
+    """The claim, dated by its version. A report or a period before that keeps its own dates."""
+    if VERSION not in claim or "seen" in claim:
+        return claim
+    window = Window(*claim[VERSION])
+    if _start(claim) < window.since <= _end(claim):
+        claim = claim | {"start": window.since}
+    return _cut(claim, window.until)
+
+
+def of_latest_versions(claims: Sequence[Claim]) -> list[Claim]:
+    """The claims, but for those of a version that a later one among them replaces."""
+    latest = dict(sorted(claim[VERSION][:2] for claim in claims if VERSION in claim))
+    return [c for c in claims if VERSION not in c or latest[c[VERSION][0]] == c[VERSION][1]]
 
 
 def merged(claims: Sequence[Claim], resolve: Resolve) -> Sequence[Claim]:
@@ -78,12 +98,13 @@ def _timeline(claims: list[Claim], resolve: Resolve) -> list[Claim]:
     last_until, void = OPEN_END, []
     for key, own in groupby(by_window, lambda claim: claim[VERSION]):
         window = Window(*key)
-        stated = resolve([{n: v for n, v in c.items() if n != VERSION} for c in own])
+        rows = [{n: v for n, v in claim.items() if n != VERSION} for claim in own]
+        stated = resolve(rows)
         has_lapsed = last_until != OPEN_END and shifted(last_until, 1) < window.since
         if has_lapsed:
             reports = _ended(reports, last_until)
         reports |= {(s["seen"], s["reported_by"]): s for s in stated if "seen" in s}
-        spans = [span for span in stated if "seen" not in span]
+        spans = [s | {_LINE_ITEMS: _line_items(s, rows)} for s in stated if "seen" not in s]
         if window.since:
             past = _followed_by(past, spans, window.since, own_starts, has_lapsed)
         else:
@@ -95,7 +116,14 @@ def _timeline(claims: list[Claim], resolve: Resolve) -> list[Claim]:
         last_until = window.until
     if last_until != OPEN_END:
         reports = _ended(reports, last_until)
-    return [*_joined(past, own_starts), *reports.values()] or void[-1:]
+    found = [*_joined(past, own_starts), *reports.values()] or void[-1:]
+    return [{n: v for n, v in span.items() if n != _LINE_ITEMS} for span in found]
+
+
+def _line_items(span: Claim, rows: list[Claim]) -> list[str]:
+    """The products of a span with their numbers, in a form that can be compared."""
+    own = [row for row in rows if PRODUCTS in row and _start(row) == _start(span)]
+    return sorted(str([row[PRODUCTS], *map(row.get, sorted(_values(span)))]) for row in own)
 
 
 def _followed_by(
