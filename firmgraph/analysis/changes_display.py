@@ -1,4 +1,4 @@
-"""A table of changes for reading: each link, and its values, in words."""
+"""Tables of changes and of leads for reading: each link, and its values, in words."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -22,9 +22,17 @@ def readable_changes(changes: pd.DataFrame) -> pd.DataFrame:
     return table.dropna(axis=1, how="all") if rows else table
 
 
+def readable_leads(leads: pd.DataFrame) -> pd.DataFrame:
+    """A result of `lead_history` with the column `link` in place of the relation and the firms."""
+    links = [_link(row) for row in missing_as_none(leads).to_dict("records")]
+    columns = ["link", "outcome", "made", "began", "rank", "probability", "model"]
+    return leads.assign(link=links)[columns]
+
+
 def _link(row: Mapping[Any, Any]) -> str:
-    words = f"{row['name_a']} {Relation(row['relation']).spec.verbs[0]} {row['name_b']}"
-    return f"{words} ({row['type']})" if row["type"] else words
+    a, b = (row[f"name_{end}"] or row[f"firm_{end}"] for end in "ab")
+    words = f"{a} {Relation(row['relation']).spec.verbs[0]} {b}"
+    return f"{words} ({row['type']})" if row.get("type") else words
 
 
 def _values(row: Mapping[Any, Any], when: str) -> str | None:
@@ -34,7 +42,7 @@ def _values(row: Mapping[Any, Any], when: str) -> str | None:
             continue
         if name == AMOUNT:
             amount = f"{value:,.2f}".removesuffix(".00")
-            parts.append(f"{amount} {row[f'{CURRENCY}_{when}'] or ''}".strip())
+            parts.append(f"{name} {amount} {row[f'{CURRENCY}_{when}'] or ''}".strip())
         else:
             parts.append(f"{name.replace('_', ' ')} {value * 100:.6g}%")
     return ", ".join(parts) or None

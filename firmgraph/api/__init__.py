@@ -1,6 +1,6 @@
 """The public Python API. The command line and the explorer reach the graph only through it."""
 
-from firmgraph.analysis.changes_display import readable_changes
+from firmgraph.analysis.changes_display import readable_changes, readable_leads
 from firmgraph.analysis.coverage import COVERAGE_COLUMNS, UNKNOWN, describe_coverage
 from firmgraph.analysis.exposure_display import (
     PART_COLOURS,
@@ -31,6 +31,7 @@ __all__ = [
     "describe_staleness",
     "readable",
     "readable_changes",
+    "readable_leads",
     "row_labels",
     "summarise_leads",
     "tier_charts",

@@ -63,15 +63,15 @@ def changes(**options: Any) -> None:
 @common_options
 def track_record(by: str, listed: str | None, **options: Any) -> None:
     """Show how many of the leads that `predict` made have come true."""
+    from firmgraph.api import readable_leads
+
     graph = open_graph()
     table = graph.lead_history(**options) if listed else graph.track_record(by=by, **options)
     if table.empty:
         log.info("No such lead has been made yet; `firmgraph predict` makes them.")
     if listed == "true":
         table = table[table["outcome"] == CAME_TRUE]
-    show(
-        table.drop(columns=["firm_a", "firm_b"]) if listed and output_format() == "table" else table
-    )
+    show(readable_leads(table) if listed and output_format() == "table" else table)
 
 
 COMMANDS = [changes, track_record]

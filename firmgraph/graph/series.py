@@ -21,7 +21,7 @@ from firmgraph.runtime.progress import progress
 
 IMPORTS_SHOWN = 5
 _READ = """
-MATCH (i:Import) WHERE i.kind IS :: STRING NOT NULL AND i.loaded IS NOT NULL
+MATCH (i:Import) WHERE i.last_load IS NOT NULL
 RETURN i.id AS id, coalesce(i.file, '') AS file, split(i.kind, ', ') AS kinds,
   toString(i.loaded) AS loaded, i.state = 'done' AS is_done, coalesce(i.replaces, '') AS replaces,
   coalesce(i.as_of, '') AS as_of, coalesce(i.content, i.id) AS content,

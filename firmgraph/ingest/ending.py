@@ -54,16 +54,11 @@ class Ending:
     def notes(self) -> list[str]:
         day, count = self._version.as_of, len(self.ended)
         examples = "; ".join(row["link"] for row in self.ended[:EXAMPLES])
+        examples += "; …" * (count > EXAMPLES)
         notes = [
             f"It replaces {self._earlier.title} as of {day}.",
             f"Links that it lacks, and that end on {shifted(day, -1)}: {count:,}"
-            + (
-                f", such as {examples}."
-                if count > EXAMPLES
-                else f" ({examples})."
-                if count
-                else "."
-            ),
+            + (f" ({examples})." if count else "."),
         ]
         if self._staying:
             notes.append(
@@ -168,8 +163,8 @@ class Ending:
             if (pair := {question.firm_a, question.firm_b}) & gone and pair & come
         ]
         return [
-            f"Firms that it no longer names: {self._some(gone)}. Firms that are new to it: "
-            f"{self._some(come)}. If two are one firm, merge them, and their links go on unbroken."
+            f"It no longer names {self._some(gone)}, and newly names {self._some(come)}; if two of "
+            "them are one firm, merge them, and their links go on unbroken."
             + (f" These names are alike: {listed(alike, EXAMPLES)}." if alike else "")
         ]
 

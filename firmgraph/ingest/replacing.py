@@ -112,7 +112,7 @@ def _next_version(series: Series, parser: Parser, earlier: Version, now: str) ->
         id_ = _free_id(series, content, earlier)
         stored = series.imports.get(id_, _new_import(parser, id_))
         version = stored._replace(replaces=earlier.id, as_of=day or parse_as_of("today"))
-        version = version._replace(refreshed=now)
+        version = version._replace(content=content, refreshed=now)
     before, after = series.imports.get(version.replaces), series.successor(version.id)
     if before and before.replaces and version.as_of < before.as_of:
         raise InputError(

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 from pydantic import Field
 
-from firmgraph.api import Graph, readable_changes, summarise_leads
+from firmgraph.api import Graph, readable_changes, readable_leads, summarise_leads
 from firmgraph.domain.arguments import MAX_TIERS
 from firmgraph.domain.changes import CAME_TRUE, CHANGES, TRACK_RECORD_GROUPINGS
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
@@ -154,12 +154,14 @@ def _show_track_record(graph: Graph, view: ChangesView, chosen: Selection | None
         "Undated: of those that came true, the links that were loaded later with no start. "
         "Not new: leads that do not count, as the link was known or had begun before."
     )
-    widgets.show_table(record)
+    # The rates are too small for a bar.
+    rates = record["hit_rate"].map("{:.2%}".format, na_action="ignore")
+    widgets.show_table(record.assign(hit_rate=rates))
     widgets.download_buttons(record, "track-record")
     st.toggle("List all leads, and not only those that came true", **view.bind("all_leads"))
     leads = leads if view.all_leads else leads[leads["outcome"] == CAME_TRUE]
     if len(leads):
-        _show_rows(leads.head(ROWS_SHOWN).drop(columns=["firm_a", "firm_b"]), leads, "leads")
+        _show_rows(readable_leads(leads.head(ROWS_SHOWN)), leads, "leads")
 
 
 def _show_rows(shown: pd.DataFrame, whole: pd.DataFrame, file_name: str) -> None:

@@ -150,6 +150,7 @@ def _ask_about_file(graph: Graph, plan: _Plan, file: Path, key: str, file_count:
                 if name in plan.slots:
                     st.caption("It has the settings of the table of this name above.")
                     continue
+                plan.replacing[name] = st.container(), f"{key} {name}"
                 unfolded = len(tops) * file_count <= MAX_UNFOLDED
                 try:
                     options = ask_options(graph, top, f"{key} {name}", unfolded)
@@ -157,7 +158,6 @@ def _ask_about_file(graph: Graph, plan: _Plan, file: Path, key: str, file_count:
                 except InputError as error:
                     st.info(escape_markdown(str(error)))
                     plan.is_complete = False
-                plan.replacing[name] = st.container(), f"{key} {name}"
                 plan.slots[name] = st.container(gap="xsmall")
 
 
