@@ -87,8 +87,9 @@ def _of_imports(series: Series, versions: list[Version]) -> Moment:
     days = []
     for version in versions:
         # Versions go by their place in the series, whenever they were loaded.
-        window = series.window(version.id)
-        hidden -= set(series.members(version.id))
-        hidden |= set(series.members(version.id, window.number + 1)) if window else set()
-        days.append((window.since or window.until) if window else version.loaded[:10])
-    return Moment(max(days), frozenset(hidden), tuple(versions))
+        if window := series.window(version.id):
+            hidden -= set(series.members(version.id))
+            hidden |= set(series.members(version.id, window.number + 1))
+            days.append(window.since or window.until)
+    day = max(days or [version.loaded[:10] for version in versions])
+    return Moment(day, frozenset(hidden), tuple(versions))

@@ -24,7 +24,8 @@ from firmgraph.domain.link_details import (
     product_key,
 )
 from firmgraph.graph import periods, versions
-from firmgraph.graph.periods import COMPLETES, CORRECTION, OPEN_END, Claim
+from firmgraph.graph.periods import COMPLETES, CORRECTION, Claim
+from firmgraph.graph.versions import OPEN_END
 
 DIVIDED_EVENLY = "divided_evenly"
 # What tells apart the rows that `periods.add_up` keeps apart.

@@ -95,7 +95,8 @@ def _timeline(claims: list[Claim], resolve: Resolve) -> list[Claim]:
     reports: dict[tuple[str, str], Claim] = {}
     own_starts: set[str] = set()
     by_window = sorted(claims, key=lambda claim: claim[VERSION])
-    last_until, void = OPEN_END, []
+    void: list[Claim] = []
+    last_until = OPEN_END
     for key, own in groupby(by_window, lambda claim: claim[VERSION]):
         window = Window(*key)
         rows = [{n: v for n, v in claim.items() if n != VERSION} for claim in own]
@@ -104,7 +105,9 @@ def _timeline(claims: list[Claim], resolve: Resolve) -> list[Claim]:
         if has_lapsed:
             reports = _ended(reports, last_until)
         reports |= {(s["seen"], s["reported_by"]): s for s in stated if "seen" in s}
-        spans = [s | {_LINE_ITEMS: _line_items(s, rows)} for s in stated if "seen" not in s]
+        spans: list[Claim] = [
+            s | {_LINE_ITEMS: _line_items(s, rows)} for s in stated if "seen" not in s
+        ]
         if window.since:
             past = _followed_by(past, spans, window.since, own_starts, has_lapsed)
         else:
