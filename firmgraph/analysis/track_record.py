@@ -45,7 +45,7 @@ def lead_history(
     leads = leads.assign(made=leads["time"].map(days), outcome=OPEN, began=None)
     loaded = {v.id: pd.Timestamp(v.loaded) for v in Series.read(store).imports.values()}
     for name, own in leads.groupby("relation"):
-        known = _known_links(store, Relation(name), sorted(set(own["firm_a"])))
+        known = _known_links(store, Relation(str(name)), sorted(set(own["firm_a"])))
         pairs = zip(own["firm_a"].tolist(), own["firm_b"].tolist(), strict=True)
         linked = own[[pair in known for pair in pairs]]
         outcomes = [

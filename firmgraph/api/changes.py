@@ -72,7 +72,7 @@ class ChangeMethods:
         model = parse_choice("model", MODEL_NAMES, model) if model else None
         chosen = parse_choice("relation", PREDICTED_RELATIONS, relation) if relation else None
         portfolio = self._portfolio(firms, weight_column)
-        table = lead_history(self._store, model, chosen, portfolio and list(portfolio.weights))
+        table = lead_history(self._store, model, chosen, portfolio.weights if portfolio else None)
         table.attrs.update(portfolio.attrs().items() if portfolio else ())
         return table
 

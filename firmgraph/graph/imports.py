@@ -9,8 +9,16 @@ from firmgraph.graph.store import Row, Store
 # The first of the kinds of an import that is an analyst's correction, and no table.
 CORRECTION = "correction"
 # What the report of a table's first load leaves with its import.
-FIRST_REPORT = ("added", "updated", "unchanged", "new_firms", "to_review", "layout", "notes")
-FIRST_REPORT += ("ended",)
+FIRST_REPORT = (
+    "added",
+    "updated",
+    "unchanged",
+    "new_firms",
+    "to_review",
+    "layout",
+    "notes",
+    "ended",
+)
 # The others are of its latest load. `owner` is the firm whose suppliers or customers it lists.
 REPORT_FIELDS = (*FIRST_REPORT, "rejected_file", "owner", "left_out")
 COLUMNS = ["import", "file", "kind", "state", "rows", "rejected", "loaded", *REPORT_FIELDS]
