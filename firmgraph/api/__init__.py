@@ -1,5 +1,6 @@
 """The public Python API. The command line and the explorer reach the graph only through it."""
 
+from firmgraph.analysis.changes_display import readable_changes, readable_leads
 from firmgraph.analysis.coverage import COVERAGE_COLUMNS, UNKNOWN, describe_coverage
 from firmgraph.analysis.exposure_display import (
     PART_COLOURS,
@@ -9,6 +10,7 @@ from firmgraph.analysis.exposure_display import (
     row_labels,
     tier_charts,
 )
+from firmgraph.analysis.track_record import summarise_leads
 from firmgraph.api.graph import Graph
 from firmgraph.api.job_methods import JobMethods
 from firmgraph.api.staleness import describe_predictions, describe_staleness
@@ -29,6 +31,9 @@ __all__ = [
     "describe_predictions",
     "describe_staleness",
     "readable",
+    "readable_changes",
+    "readable_leads",
     "row_labels",
+    "summarise_leads",
     "tier_charts",
 ]
