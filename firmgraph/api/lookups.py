@@ -1,6 +1,7 @@
 """The part of the public API for look-ups and dependence analysis. It runs no model."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -8,9 +9,10 @@ import pandas as pd
 from firmgraph.api.leaderboard import has_released_names, with_current_names
 from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
-from firmgraph.graph import facts, neighbours, runs, search
+from firmgraph.graph import facts, neighbours, runs
 from firmgraph.graph.named_queries import parse_as_of
 from firmgraph.graph.neighbours import LinkFilter
+from firmgraph.graph.search import FirmSearch
 from firmgraph.graph.store import Store
 
 if TYPE_CHECKING:
@@ -31,7 +33,11 @@ class LookupMethods:
 
     def search(self, text: str, limit: int = 20) -> pd.DataFrame:
         """Firms by name, identifier or profile, best first. No text gives the best connected."""
-        return pd.DataFrame(search.search(self._store, text, limit), columns=FIRM_COLUMNS)
+        return pd.DataFrame(self._search.search(text, limit), columns=[*FIRM_COLUMNS, "match"])
+
+    @cached_property
+    def _search(self) -> FirmSearch:
+        return FirmSearch(self._store)
 
     def firm(self, firm: str) -> dict[str, Any]:
         """Every stored field of one firm, given by id or name."""

@@ -10,9 +10,9 @@ from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph.cypher import cypher_map, holds_on, quantity_on
 from firmgraph.graph.periods import by_period_property
-from firmgraph.graph.search import search
 from firmgraph.graph.store import Row, Store
 from firmgraph.names.directory import Directory
+from firmgraph.names.search import NameIndex
 
 # Rounded shares of a whole firm may add up to a little more than 1.
 MAX_TOTAL_SHARE = 1.01
@@ -177,7 +177,8 @@ def resolve(store: Store, directory: Directory, text: str) -> str:
     except ValueError as error:
         raise InputError(f"The firm cannot be told: {error}.") from None
     if id_ is None:
-        nearest = [f"{row['name']} ({row['id']})" for row in search(store, text, 3) if text.strip()]
+        hits = NameIndex(directory.firms.values()).find(text)[:3]
+        nearest = [f"{directory.firms[hit.id].name} ({hit.id})" for hit in hits]
         hint = f"; the nearest names are {', '.join(nearest)}" if nearest else ""
         raise InputError(f"No firm has the id or name {text!r}{hint}.")
     return id_

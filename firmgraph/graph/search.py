@@ -1,13 +1,21 @@
 """Finding firms by name, identifier or what they do."""
 
 import re
+import threading
+from typing import Any
 
 from firmgraph.errors import StoreError
+from firmgraph.graph import facts
 from firmgraph.graph.store import Row, Store
-from firmgraph.names.language import script_variants
+from firmgraph.names.language import HAN, HAN_CHARACTER, script_variants
+from firmgraph.names.search import Fit, Hit, NameIndex, searchable
+from firmgraph.names.words import FUNCTION_WORDS
 
-MAX_WORDS = 10
-MAX_CHARACTERS = 200
+# These keep a query under Lucene's 1,024 clauses, even where each letter becomes a term.
+MAX_TERMS = 12
+MAX_TERM_LENGTH = 20
+# How many firms are looked at beyond those that are asked for, since they are ranked again.
+SPARE_FIRMS = 200
 PROFILE_WORDS = 40
 INDEX = "firmgraph_search"
 NAME_FIELDS = ("id", "name", "aliases", "identifiers")
@@ -20,49 +28,79 @@ _CREATE_INDEX = (
     "OPTIONS {indexConfig: {`fulltext.analyzer`: 'cjk'}}"
 )
 _FIRM_FIELDS = "f.id AS id, f.name AS name, f.industry AS industry, f.country AS country"
-_SEARCH = f"""
-CALL db.index.fulltext.queryNodes('{INDEX}', $words, {{limit: $limit + 30}}) YIELD node AS f, score
-WITH f, score, [f.id, f.name] + coalesce(f.aliases, [])
-  + [x IN coalesce(f.identifiers, []) | split(x, ':')[-1]] AS names
-WITH f, score, any(name IN names WHERE toLower(toStringOrNull(name)) IN $exact) AS exact
-RETURN {_FIRM_FIELDS}, score
-ORDER BY coalesce(exact, false) DESC, score DESC, id LIMIT $limit
+_LINKS = "COUNT { (f)-[:SUPPLIES|COMPETES_WITH]-() }"
+_MATCHES = f"CALL db.index.fulltext.queryNodes('{INDEX}', $words, {{limit: $limit}})"
+_SEARCH = f"{_MATCHES} YIELD node AS f, score RETURN {_FIRM_FIELDS}, score ORDER BY score DESC, id"
+_PROFILE_SEARCH = f"""
+{_MATCHES} YIELD node AS f, score
+WITH f, score, [field IN $fields | toLower(toStringOrNull(f[field]))] AS texts
+RETURN {_FIRM_FIELDS}, score,
+  size([stem IN $stems WHERE any(text IN texts WHERE text CONTAINS stem)]) AS found
 """
+_MATCH_NAMES = {
+    Fit.ID: "identifier",
+    Fit.IDENTIFIER: "identifier",
+    Fit.MISSPELLED_NAME: "near name",
+    Fit.SHORTER_NAME: "near name",
+    Fit.MISSPELLED_WORD: "near name",
+}
 
 
-def search(store: Store, text: str, limit: int) -> list[Row]:
-    """The firms that match a text: by id, by name or its prefix, by profile, then by fuzzy name.
+class FirmSearch:
+    """Searches one store. It keeps the firms' names in memory until the graph changes."""
 
-    An empty text gives the firms with the most links.
-    """
-    if not text.strip():
-        return store.read(
-            "MATCH (f:Firm) WITH f ORDER BY COUNT { (f)-[:SUPPLIES|COMPETES_WITH]-() } DESC, f.id "
-            f"LIMIT $limit RETURN {_FIRM_FIELDS}",
-            limit=limit,
-        )
-    spellings = script_variants(text[:MAX_CHARACTERS].strip().lower())
-    # The index drops words such as "a" and "it", which may be ids.
-    by_id = store.read(f"MATCH (f:Firm {{id: $id}}) RETURN {_FIRM_FIELDS}", id=text.strip())
-    results = {row["id"]: row for row in by_id}
-    tokenised = [words[:MAX_WORDS] for words in map(_tokenise, spellings) if words]
-    for build_query in (_name_query, _profile_query, _fuzzy_name_query):
-        if not tokenised or len(results) >= limit:
-            break
-        # Fuzzy matching is the slowest, and is wanted only where nothing else fits.
-        if results and build_query is _fuzzy_name_query:
-            break
-        query = " ".join(build_query(words) for words in tokenised)
-        for row in _query_index(store, query, limit, spellings):
-            results.setdefault(row["id"], row)
-    return list(results.values())[:limit]
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._names = NameIndex([])
+        self._revision: tuple[Any, ...] | None = None
+        self._lock = threading.Lock()
+
+    def search(self, text: str, limit: int) -> list[Row]:
+        """The firms that match a text: by id, name or identifier, and then by profile.
+
+        An empty text gives the firms with the most links.
+        """
+        if not text.strip():
+            return self._store.read(
+                f"MATCH (f:Firm) WITH f ORDER BY {_LINKS} DESC, f.id LIMIT $limit "
+                f"RETURN {_FIRM_FIELDS}",
+                limit=limit,
+            )
+        named = self._ranked(self._current_names().find(text)[: limit + SPARE_FIRMS])
+        rows = [row for row in named if row["fit"] < Fit.MISSPELLED_WORD]
+        if len(rows) < limit:
+            # A lone word that profiles have is no typo, so they go before such guesses.
+            rows += _by_profile(self._store, searchable(text), limit) + named
+        first: dict[str, Row] = {}
+        for row in rows:
+            first.setdefault(row["id"], row)
+        return list(first.values())[:limit]
+
+    def _current_names(self) -> NameIndex:
+        revision = facts.revision(self._store)
+        with self._lock:
+            if revision != self._revision:
+                self._names = NameIndex(facts.read_directory(self._store).firms.values())
+                self._revision = revision
+            return self._names
+
+    def _ranked(self, hits: list[Hit]) -> list[Row]:
+        """The firms of the hits. Of those that fit equally well, the best connected is first."""
+        query = f"UNWIND $ids AS id MATCH (f:Firm {{id: id}}) RETURN {_FIRM_FIELDS}, {_LINKS} AS n"
+        firms = {row["id"]: row for row in self._store.read(query, ids=[hit.id for hit in hits])}
+        hits = [hit for hit in hits if hit.id in firms]
+        hits.sort(key=lambda hit: (hit.fit, hit.penalty, -firms[hit.id]["n"]))
+        return [
+            firms[hit.id] | {"fit": hit.fit, "match": _MATCH_NAMES.get(hit.fit, "name")}
+            for hit in hits
+        ]
 
 
 def similar(store: Store, profile: str, limit: int) -> list[Row]:
     """The firms whose descriptions best match this profile's words, by full-text score."""
     words = list(dict.fromkeys(_tokenise(profile[:1_000].lower())))[:PROFILE_WORDS]
     clause = " ".join(f"{field}:({' '.join(words)})" for field in PROFILE_FIELDS[1:])
-    return _query_index(store, clause, limit, []) if words else []
+    return _query_index(store, _SEARCH, words=clause, limit=limit) if words else []
 
 
 def _tokenise(text: str) -> list[str]:
@@ -70,48 +108,46 @@ def _tokenise(text: str) -> list[str]:
     return re.findall(r"\w+(?:\.\w+)*", text)
 
 
-def _any_field(fields: tuple[str, ...], terms: str) -> str:
-    return f"({' '.join(f'{field}:({terms})' for field in fields)})"
+def _by_profile(store: Store, text: str, limit: int) -> list[Row]:
+    """The firms whose profiles have more than half of the text's terms, the fullest first."""
+    rows = []
+    for terms in filter(None, map(_terms, script_variants(text.lower()))):
+        # The index does not stem, so common endings are replaced by a wildcard.
+        stems = [re.sub(r"(?<=[a-z]{4})(ies|es|s|y|ing)$", "", term) for term in terms]
+        clause = " ".join(
+            f"{term}^2 {stem}*" if len(stem) > 3 or HAN_CHARACTER.fullmatch(stem) else term
+            for term, stem in zip(terms, stems, strict=True)
+        )
+        found = _query_index(
+            store,
+            _PROFILE_SEARCH,
+            words=" ".join(f"{field}:({clause})" for field in PROFILE_FIELDS),
+            limit=limit + SPARE_FIRMS,
+            fields=list(PROFILE_FIELDS),
+            stems=stems,
+        )
+        rows += [row | {"match": "profile"} for row in found if 2 * row["found"] > len(terms)]
+    return sorted(rows, key=lambda row: (-row["found"], -row["score"], str(row["id"])))
 
 
-def _name_query(words: list[str]) -> str:
-    """A Lucene query that needs every word in a name field, whole or as a prefix."""
-    query = " ".join(f"+{_any_field(NAME_FIELDS, f'{word}^4 {word}*')}" for word in words)
-    # The index has `ticker:aapl` as one word, and `ticker:2330` as two.
-    if len(words) == 1:
-        return f"({query}) identifiers:ticker\\:{words[0]} identifiers:isin\\:{words[0]}"
-    return f"({query})"
-
-
-def _profile_query(words: list[str]) -> str:
-    """A Lucene query for any of the words in a profile field.
-
-    The index does not stem, so common endings are replaced by a wildcard.
-    """
-    stems = [re.sub(r"(?<=[a-z]{4})(ies|es|s|y|ing)$", "", word) for word in words]
-    terms = [
-        f"{word}^2 {stem}*" if len(stem) > 3 else word
-        for word, stem in zip(words, stems, strict=True)
-    ]
-    return f"({' '.join(_any_field(PROFILE_FIELDS, term) for term in terms)})"
-
-
-def _fuzzy_name_query(words: list[str]) -> str:
-    """A Lucene query for names within one or two edits of any of the words."""
+def _terms(text: str) -> list[str]:
+    """The first words that say something, with Chinese in pairs of characters, as indexed."""
     terms = []
-    for word in words:
-        max_edits = 2 if len(word) > 7 else 1
-        terms.append(f"{word}^2 {word}~{max_edits}" if len(word) > 3 else word)
-    return _any_field(("name", "aliases"), " ".join(terms))
+    for word in _tokenise(re.sub(f"[{HAN}]+", r" \g<0> ", text)):
+        if HAN_CHARACTER.match(word):
+            terms += [word[start : start + 2] for start in range(max(len(word) - 1, 1))]
+        elif word not in FUNCTION_WORDS:
+            terms.append(word[:MAX_TERM_LENGTH])
+    return list(dict.fromkeys(terms))[:MAX_TERMS]
 
 
-def _query_index(store: Store, query: str, limit: int, exact_names: list[str]) -> list[Row]:
-    """Run a Lucene query, creating the index if it is missing. Exact names rank first."""
+def _query_index(store: Store, query: str, **parameters: Any) -> list[Row]:
+    """Run a query on the full-text index, creating the index if it is missing."""
     try:
-        return store.read(_SEARCH, words=query, limit=limit, exact=exact_names)
+        return store.read(query, **parameters)
     except StoreError as error:
         if INDEX not in str(error):
             raise
     store.create_schema_rule(_CREATE_INDEX)
     store.read(f"CALL db.awaitIndex('{INDEX}', 3600)")
-    return store.read(_SEARCH, words=query, limit=limit, exact=exact_names)
+    return store.read(query, **parameters)

@@ -142,6 +142,11 @@ def core_words(name: str) -> list[str]:
     return _TOKEN.findall(" ".join(_parts(name)[0]).replace("&", "")) or [name]
 
 
+def plain_words(name: str) -> list[str]:
+    """All the words of a name, without case, accents or punctuation."""
+    return _split_words(unicodedata.normalize("NFKC", name).casefold())
+
+
 def fullest_names(names: Sequence[str]) -> Sequence[str]:
     """The names, each bare one replaced by those that spell it out: "Merck" by "Merck KGaA"."""
     if len(names) < 2:
@@ -216,12 +221,16 @@ def _without_and(words: list[str]) -> list[str]:
 
 def _normalised_words(text: str) -> list[str]:
     """The words of a case-folded name in one spelling, without "the"."""
-    text = _APOSTROPHES.sub("", text).replace("&", " and ")
-    words = _ASCII_WORD.findall(text) if text.isascii() else _words_of_any_script(text)
+    words = _split_words(text)
     content_words = [word for word in words if word != "the"] or words
     return [
         _SHORT_LEGAL_FORMS.get(word) or _CANONICAL_WORDS.get(word, word) for word in content_words
     ]
+
+
+def _split_words(text: str) -> list[str]:
+    text = _APOSTROPHES.sub("", text).replace("&", " and ")
+    return _ASCII_WORD.findall(text) if text.isascii() else _words_of_any_script(text)
 
 
 def _words_of_any_script(text: str) -> list[str]:
