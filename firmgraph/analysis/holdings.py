@@ -58,6 +58,8 @@ class HoldingsList:
     weighting: str = ""
     passed_over: list[PassedOver] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # The firms among the rows passed over, whose weight is negative or not given.
+    unweighted: list[FirmReference] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,7 @@ def read_holdings(source: Path | pd.DataFrame, weight_column: str | None = None)
     last_weighted = {row.table: row.number for row in rows if _is_number(row[weight_field])}
     holdings: list[Holding] = []
     held_rows = []
+    unweighted = []
     passed_over = [
         PassedOver(number, _shortened(text), "a title above the list")
         for table in tables
@@ -118,6 +121,7 @@ def read_holdings(source: Path | pd.DataFrame, weight_column: str | None = None)
             cause = "a total"
         if cause:
             passed_over.append(PassedOver(row.number, _quote(row), cause))
+            unweighted += [firm] if firm and cause in ("a negative weight", "no weight") else []
         else:
             holdings.append(Holding(firm or FirmReference(f"(row {row.number})"), weight))
             held_rows.append(row)
@@ -134,7 +138,8 @@ def read_holdings(source: Path | pd.DataFrame, weight_column: str | None = None)
     else:
         warnings += _describe_unused_numbers(held_rows)
     warnings += _describe_mixing(held_rows)
-    return HoldingsList(holdings, _title(rows, weight_field), weighting, passed_over, warnings)
+    title = _title(rows, weight_field)
+    return HoldingsList(holdings, title, weighting, passed_over, warnings, unweighted)
 
 
 def _read_tables(source: Path | pd.DataFrame, weight_column: str | None) -> list[Table]:

@@ -62,7 +62,7 @@ class Portfolio:
 
 def match_portfolio(store: Store, given: Holdings, weight_column: str | None = None) -> Portfolio:
     """Match the holdings to firms of the graph, and normalise their weights."""
-    source = _parse_holdings(given, weight_column)
+    source = parse_holdings(given, weight_column)
     holdings = source.holdings
     if not 1 <= len(holdings) <= MAX_HOLDINGS:
         raise InputError(f"Give from 1 to {MAX_HOLDINGS:,} firms, not {len(holdings):,}.")
@@ -118,7 +118,7 @@ def _refuse(store: Store, directory: Directory, name: str) -> None:
     )
 
 
-def _parse_holdings(given: Holdings, weight_column: str | None = None) -> HoldingsList:
+def parse_holdings(given: Holdings, weight_column: str | None = None) -> HoldingsList:
     """Each holding with its weight, which is 1 where none is given."""
     if isinstance(given, pd.DataFrame):
         return read_holdings(given, weight_column)
@@ -129,7 +129,7 @@ def _parse_holdings(given: Holdings, weight_column: str | None = None) -> Holdin
     if isinstance(given, Mapping):
         return HoldingsList([_holding(str(firm), weight) for firm, weight in given.items()])
     firms = [given] if isinstance(given, str) else given
-    return _parse_holdings(dict.fromkeys(firms, 1.0))
+    return parse_holdings(dict.fromkeys(firms, 1.0))
 
 
 def _holding(firm: str, weight: Any) -> Holding:

@@ -36,7 +36,9 @@ def add_list(store: Store, name: str, file: str, contents: ListContents, replace
             "loaded": datetime.now(UTC).replace(microsecond=0),
             "entries": len(contents.entries),
             "passed_over": contents.passed_over.total(),
-            "notes": " ".join([describe_passed_over(contents.passed_over), *contents.notes]).strip(),
+            "notes": " ".join(
+                [describe_passed_over(contents.passed_over), *contents.notes]
+            ).strip(),
             "revision": _revision(store),
         }
         watch_lists.add_entries(store, name, str(properties["version"]), contents.entries)
@@ -89,7 +91,9 @@ def decide(
         }
         for id_, (entry, firm) in pairs.items():
             if entry not in list_of or not firm:
-                raise InputError(f"There is no match {id_!r}; `firmgraph watch matches` lists them.")
+                raise InputError(
+                    f"There is no match {id_!r}; `firmgraph watch matches` lists them."
+                )
         directory = facts.read_directory(store)
         for name in set(list_of.values()):
             asked = {pair for pair in pairs.values() if list_of[pair[0]] == name}

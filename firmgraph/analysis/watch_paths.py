@@ -50,8 +50,13 @@ class Network:
         self.limit = limit
         self.firms = set(firms)
         self._into: defaultdict[str, list[Step]] = defaultdict(list)
+        self._starts = set()
         for step in sorted(steps, key=lambda step: step[:3]):
             self._into[step.end].append(step)
+            self._starts.add(step.start)
+
+    def has_links(self, firm: str) -> bool:
+        return firm in self._starts
 
     @classmethod
     def read(cls, store: Store, given: Iterable[str], limit: Cost, day: str) -> "Network":

@@ -15,8 +15,10 @@ from firmgraph.api import decisions
 from firmgraph.api.corrections import CorrectionMethods
 from firmgraph.api.job_methods import JobMethods
 from firmgraph.api.lookups import LookupMethods
+from firmgraph.api.networks import NetworkMethods
 from firmgraph.api.queue import Queue
 from firmgraph.api.rivals import rivals
+from firmgraph.api.watch import WatchLists, with_marks
 from firmgraph.domain.arguments import DEFAULT_K, checked_description, checked_k, parse_choice
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.models import Model, checked_model
@@ -42,7 +44,7 @@ def _migrate(store: Store) -> None:
     migrate(store)
 
 
-class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
+class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods, NetworkMethods):
     """One store and its models. Get one from `firmgraph.connect`; threads may share it."""
 
     def __init__(self, workspace: Workspace, ray: str | None = None) -> None:
@@ -102,6 +104,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         """Write everything into an empty folder, in files that `ingest` reads back."""
         from firmgraph.export.folder import export
 
+        self.watch.refresh()
         return export(self._store, Path(folder), form)
 
     def read_reports(
@@ -223,7 +226,7 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
                 table = partners.with_second_opinion(
                     self._state, second_model, table, describe, role
                 )
-        return decisions.with_decisions(self._store, table, role)
+        return with_marks(self._store, decisions.with_decisions(self._store, table, role))
 
     def industries(self) -> pd.DataFrame:
         """The graph-language model's industry for each firm that has none. Nothing is written."""
@@ -244,6 +247,11 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
 
         return GoldTools(self._store, lambda: self._state)
 
+    @cached_property
+    def watch(self) -> WatchLists:
+        """The watch lists, such as sanctions lists, and the checks against them."""
+        return WatchLists(self._store)
+
     def query(
         self,
         query: str,
@@ -259,8 +267,11 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods):
         >>> graph.query("MATCH (f:Firm {country: $country}) RETURN f.name", country="Japan")
         """
         all_parameters = {**(parameters or {}), **named}
+        if "WatchMatch" in query:
+            self.watch.refresh()
         columns, rows = queries.run(self._store, query, all_parameters, timeout, max_rows)
-        return pd.DataFrame(rows, columns=columns)
+        table = pd.DataFrame(rows, columns=columns)
+        return with_marks(self._store, table) if query == "candidate_partners" else table
 
     def named_queries(self) -> pd.DataFrame:
         """The queries that `query` knows by name, with their parameters and summaries."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from firmgraph.api.leaderboard import has_released_names, with_current_names
+from firmgraph.api.watch import with_marks
 from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.graph import facts, neighbours, runs
@@ -95,7 +96,8 @@ class LookupMethods:
         from firmgraph.analysis.alternatives import alternatives
 
         firm_id = facts.firm_id(self._store, firm)
-        return alternatives(self._store, firm_id, checked_k(k), _link_filter(as_of, predicted))
+        table = alternatives(self._store, firm_id, checked_k(k), _link_filter(as_of, predicted))
+        return with_marks(self._store, table)
 
     def runs(self) -> pd.DataFrame:
         """The published runs, newest first.

@@ -19,6 +19,7 @@ from firmgraph.cli import (
 )
 from firmgraph.cli.context import common_options
 from firmgraph.cli.doctor import doctor
+from firmgraph.cli.watch import watch
 from firmgraph.runtime.console import run_program
 
 
@@ -30,6 +31,7 @@ from firmgraph.runtime.console import run_program
         *corrections.COMMANDS,
         *models.COMMANDS,
         *analysis.COMMANDS,
+        watch,
         *measure.COMMANDS,
         *jobs.COMMANDS,
         gold.gold,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from firmgraph.errors import InputError
 from firmgraph.export.graphml import write_graphml
+from firmgraph.export.watch_tables import watch_tables
 from firmgraph.graph import dump
 from firmgraph.graph.dump import Dump
 from firmgraph.graph.store import Store
@@ -32,6 +33,7 @@ def export(store: Store, folder: Path, file_format: str) -> pd.DataFrame:
         (draft / EXTRAS).mkdir()
         tables = {f"{table.name}.{file_format}": table for table in dump.facts(store)}
         tables[f"{EXTRAS}/predictions.{file_format}"] = dump.predictions(store)
+        tables |= {f"{EXTRAS}/{table.name}.{file_format}": table for table in watch_tables(store)}
         for name, table in tables.items():
             summary: dict[str, Any] = {"file": str(folder / name), "rows": 0}
             written.append(summary)

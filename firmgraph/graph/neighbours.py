@@ -90,6 +90,18 @@ def firm_summaries(store: Store, ids: Sequence[str]) -> dict[str, Row]:
     return {firm["id"]: firm for firm in row["firms"]}
 
 
+def ownership_shares(store: Store, ids: Sequence[str], day: str) -> dict[tuple[str, str], float]:
+    """The shares that these firms own of others on `day`, by owner and subsidiary, if stated."""
+    rows = store.read(
+        f"UNWIND $ids AS id MATCH (:Firm {{id: id}}){arrow(Role.SUBSIDIARY, 'r')}(o:Firm) "
+        f"WHERE {holds_on('r', '$day')} "
+        f"RETURN id, o.id AS other, toFloatOrNull({quantity_on('r', 'share', '$day')}) AS share",
+        ids=list(ids),
+        day=day,
+    )
+    return {(row["id"], row["other"]): row["share"] for row in rows if row["share"] is not None}
+
+
 def links_among(store: Store, ids: Sequence[str], day: str) -> list[Row]:
     """The known links that hold on `day` and have both ends among these firms."""
     return store.read(

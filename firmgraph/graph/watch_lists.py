@@ -60,7 +60,9 @@ def publish(store: Store, name: str, properties: Row, matches: Sequence[Match]) 
 
     def work(transaction: Transaction) -> None:
         transaction.run(
-            "MERGE (l:WatchList {name: $name}) SET l += $properties", name=name, properties=properties
+            "MERGE (l:WatchList {name: $name}) SET l += $properties",
+            name=name,
+            properties=properties,
         )
         transaction.run("MATCH (m:WatchMatch {list: $name}) DETACH DELETE m", name=name)
         transaction.run(

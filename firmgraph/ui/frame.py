@@ -24,6 +24,7 @@ PAGES = {
     "explore": Page("Explore", ("firm", "as_of")),
     "partners": Page("Find partners", ("firm",)),
     "exposure": Page("Exposure", ("firm", "as_of")),
+    "watch": Page("Watch lists", ("firm", "as_of")),
     "gold": Page("Predictions against gold"),
     "benchmarks": Page("Benchmarks"),
     "label": Page("Label"),
