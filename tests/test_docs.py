@@ -37,13 +37,14 @@ def test_every_command_and_option_is_documented():
         p.opts[0] for c in commands.values() for p in c.params if isinstance(p, click.Option)
     }
     assert undocumented([*commands, *options], "commands.md") == []
-    gold = commands["gold"].commands
-    text = (ROOT / "docs" / "gold.md").read_text("utf-8")
-    names = [
-        *(f"gold {name}" for name in gold),
-        *(p.opts[0] for c in gold.values() for p in c.params),
-    ]
-    assert [name for name in names if name not in text and name not in options] == []
+    for group, page in (("gold", "gold.md"), ("watch", "watch-lists.md")):
+        inner = commands[group].commands
+        text = (ROOT / "docs" / page).read_text("utf-8")
+        names = [
+            *(f"{group} {name}" for name in inner),
+            *(p.opts[0] for c in inner.values() for p in c.params),
+        ]
+        assert [name for name in names if name not in text and name not in options] == []
 
 
 def test_every_method_query_and_column_is_documented():

@@ -7,13 +7,14 @@ from neo4j.time import Date, DateTime
 
 from firmgraph.domain.evidence import READ_FROM
 from firmgraph.domain.relations import Relation
+from firmgraph.graph.claims import STALE
 from firmgraph.graph.cypher import holds_on, is_published, quantity_on
 from firmgraph.graph.store import Row, Store
 from firmgraph.runtime.progress import progress
 
 BATCH = 20_000
 # What undo needs, and what holds on other days.
-_INTERNAL = ("imports", "claims", "stale")
+_INTERNAL = ("imports", "claims", STALE)
 _BY_PERIOD = "_by_period"
 
 Edge = tuple[str, str, Row]

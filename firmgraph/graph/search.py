@@ -68,7 +68,9 @@ class FirmSearch:
             )
         named = self._ranked(self._current_names().find(text)[: limit + SPARE_FIRMS])
         rows = [row for row in named if row["fit"] < Fit.MISSPELLED_WORD]
-        if len(rows) < limit:
+        # Words of a whole name, such as "Inc", would only find the profiles of other firms.
+        is_whole_name = bool(rows) and rows[0]["fit"] <= Fit.SPELLING and " " in text.strip()
+        if len(rows) < limit and not is_whole_name:
             # A lone word that profiles have is no typo, so they go before such guesses.
             rows += _by_profile(self._store, searchable(text), limit) + named
         first: dict[str, Row] = {}

@@ -16,7 +16,7 @@ from firmgraph.names.directory import Directory
 from firmgraph.names.keys import name_key
 from firmgraph.names.language import HAN_CHARACTER
 from firmgraph.names.matcher import match_firm
-from firmgraph.names.typos import within_typos
+from firmgraph.names.typos import TypoIndex
 from firmgraph.names.words import is_everyday, is_place
 
 # Raise it with any change to what matches, so that stored graphs are screened again.
@@ -51,10 +51,7 @@ class EntryIndex:
         for words in self._by_words:
             for key in _keys(words):
                 self._names[key].append(words)
-        self._by_ends: defaultdict[str, list[str]] = defaultdict(list)
-        for kind, joined in self._names:
-            for end in _ends(joined) if kind == "whole" else ():
-                self._by_ends[end].append(joined)
+        self._typos = TypoIndex(key for kind, key in self._names if kind == "whole")
 
     def screen(self, firm: Firm) -> list[Match]:
         """The firm's matches and near matches."""
@@ -92,11 +89,9 @@ class EntryIndex:
             yield other, "The names agree, but a legal form or an identifier does not."
         for other in named("sorted", " ".join(sorted(words))):
             yield other, "The names have the same words in another order."
-        for end in _ends(joined):
-            block = self._by_ends.get(end, [])
-            for index, _ in within_typos(joined, block):
-                for other in named("whole", block[index]):
-                    yield other, "The names are spelled nearly alike."
+        for spelling in self._typos.near(joined) if len(joined) >= MIN_TYPO_LENGTH else ():
+            for other in named("whole", spelling):
+                yield other, "The names are spelled nearly alike."
         for other in named("outline", _outline(words)):
             if all(map(is_same_word, words, other)):
                 yield other, "One name abbreviates the other."
@@ -156,11 +151,6 @@ def _keys(words: Words) -> Iterator[tuple[str, str]]:
         yield "outline", _outline(words)
         yield from (("part", part) for part in _parts(words))
         yield from (("initials", initials) for initials in _initials(words))
-
-
-def _ends(joined: str) -> list[str]:
-    """One typo leaves the start or the end of a name alone."""
-    return [f"{joined[:2]}-", f"-{joined[-2:]}"] if len(joined) >= MIN_TYPO_LENGTH else []
 
 
 def _outline(words: Words) -> str:

@@ -1,6 +1,8 @@
 """Ranking firms by how well their names and identifiers fit what a user typed."""
 
 import re
+import sys
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
@@ -11,8 +13,9 @@ from firmgraph.domain.firms import Firm
 from firmgraph.names import identifiers
 from firmgraph.names.keys import NameKey, core_words, name_key, plain_words
 from firmgraph.names.language import HAN_CHARACTER
-from firmgraph.names.typos import within_typos
+from firmgraph.names.typos import TypoIndex
 from firmgraph.names.words import FUNCTION_WORDS
+from firmgraph.runtime.batching import infrequent_gc
 
 # Longer than any name that can be loaded.
 MAX_CHARACTERS = 600
@@ -46,34 +49,57 @@ class Hit(NamedTuple):
     id: str
 
 
-class _Forms(NamedTuple):
-    """The ways in which a name is compared."""
+class _Name(NamedTuple):
+    """One name of a firm, in the forms in which it is compared."""
 
+    id: str
+    text: str
     key: NameKey
-    letters: str
-    # With a space at each end, so that " word " finds a whole word.
-    spaced: str
+    words: tuple[str, ...]
+
+
+class _Lookup:
+    """Names by a key of theirs, which may be given whole, by its start or with a typo."""
+
+    def __init__(self, pairs: Iterable[tuple[str, _Name]]) -> None:
+        self._names: defaultdict[str, list[_Name]] = defaultdict(list)
+        for key, name in pairs:
+            self._names[key].append(name)
+
+    def equal(self, text: str) -> list[_Name]:
+        return self._names.get(text, [])
+
+    def starting(self, text: str) -> list[_Name]:
+        start, end = (bisect_left(self._sorted, t) for t in (text, text + chr(sys.maxunicode)))
+        return [name for key in self._sorted[start:end] for name in self._names[key]]
+
+    def near(self, text: str) -> list[tuple[_Name, int]]:
+        near = self._typos.near(text).items()
+        return [(name, edits) for key, edits in near for name in self._names[key]]
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self._names)
+
+    @cached_property
+    def _typos(self) -> TypoIndex:
+        return TypoIndex(self._names)
 
 
 class NameIndex:
     """Every firm's names and identifiers, in memory."""
 
+    @infrequent_gc()
     def __init__(self, firms: Iterable[Firm]) -> None:
         self._firms = {firm.id: firm for firm in firms}
         self._by_identifier: defaultdict[str, list[str]] = defaultdict(list)
-        # These lists have an item for each name of each firm.
-        self._ids: list[str] = []
-        self._names: list[str] = []
         for firm in self._firms.values():
             for key in _identifier_keys(firm):
                 self._by_identifier[key].append(firm.id)
-            self._names += firm.names
-            self._ids += [firm.id] * len(firm.names)
-        forms = list(map(_forms, self._names))
-        self._keys = [form.key for form in forms]
-        self._cores = [form.key.core for form in forms]
-        self._letters = [form.letters for form in forms]
-        self._spaced = [form.spaced for form in forms]
+        names = [_name(firm.id, text) for firm in self._firms.values() for text in firm.names]
+        self._by_letters = _Lookup(("".join(name.words), name) for name in names)
+        self._by_core = _Lookup((name.key.core, name) for name in names)
+        self._by_word = _Lookup((word, name) for name in names for word in _word_keys(name.words))
 
     def find(self, text: str) -> list[Hit]:
         """Each firm that fits the text, once, best first. Among equals, short names lead."""
@@ -95,61 +121,51 @@ class NameIndex:
             keys.add(_identifier_key(f"cik:{text}"))
         for key in keys:
             yield from (Hit(fit, 1, id_) for id_ in self._by_identifier.get(key, ()))
-        for fit, penalty, row in self._name_hits(text):
-            id_ = self._ids[row]
-            is_alias = fit <= Fit.CORE and self._names[row] != self._firms[id_].name
-            yield Hit(fit, penalty + is_alias / 2, id_)
+        for fit, penalty, name in self._name_hits(text):
+            is_alias = fit <= Fit.CORE and name.text != self._firms[name.id].name
+            yield Hit(fit, penalty + is_alias / 2, name.id)
 
-    def _name_hits(self, text: str) -> Iterator[tuple[Fit, float, int]]:
-        """Each fit, with its penalty and the row of the name."""
-        key, letters, spaced = _forms.__wrapped__(text)
-        yield from ((Fit.NAME, 0, row) for row in _rows_of(text, self._names))
+    def _name_hits(self, text: str) -> Iterator[tuple[Fit, float, _Name]]:
+        key, words = name_key(text), tuple(plain_words(text))
+        letters = "".join(words)
+        for name in self._by_letters.equal(letters):
+            if letters or name.text == text:
+                yield (Fit.NAME if name.text == text else Fit.SPELLING), 0, name
         if not letters:
             return
-        for row in _rows_of(key.core, self._cores):
-            if key.is_compatible(self._keys[row]):
-                yield Fit.CORE, key != self._keys[row], row
+        for name in self._by_core.equal(key.core):
+            if key.is_compatible(name.key):
+                yield Fit.CORE, key != name.key, name
             else:
-                yield Fit.MISSPELLED_NAME, 1.25, row
-        for row in [row for row, other in enumerate(self._letters) if other.startswith(letters)]:
-            if self._letters[row] == letters:
-                yield Fit.SPELLING, 0, row
-            else:
-                is_whole = self._spaced[row].startswith(spaced)
-                yield (Fit.FIRST_WORDS if is_whole else Fit.FIRST_LETTERS), 0, row
+                yield Fit.MISSPELLED_NAME, 1.25, name
+        for name in self._by_letters.starting(letters):
+            is_whole = name.words[: len(words)] == words
+            yield (Fit.FIRST_WORDS if is_whole else Fit.FIRST_LETTERS), 0, name
 
-        typo = Fit.MISSPELLED_NAME if " " in spaced.strip() else Fit.MISSPELLED_WORD
-        yield from ((typo, edits, row) for row, edits in within_typos(letters, self._letters))
-        for row, edits in within_typos(key.core, self._cores):
-            yield typo, edits + 0.5, row
+        typo = Fit.MISSPELLED_NAME if len(words) > 1 else Fit.MISSPELLED_WORD
+        yield from ((typo, edits, name) for name, edits in self._by_letters.near(letters))
+        yield from ((typo, edits + 0.5, name) for name, edits in self._by_core.near(key.core))
 
         yield from self._word_hits(_content_words(text))
-        words = core_words(text)
-        for size in range(1, min(len(words), 8)):
-            if len(start := "".join(words[:size])) >= MIN_LEADING_NAME or not start.isascii():
-                yield from ((Fit.SHORTER_NAME, -size, row) for row in _rows_of(start, self._cores))
+        core = core_words(text)
+        for size in range(1, len(core)):
+            if len(start := "".join(core[:size])) >= MIN_LEADING_NAME or not start.isascii():
+                yield from ((Fit.SHORTER_NAME, -size, name) for name in self._by_core.equal(start))
 
-    def _word_hits(self, words: list[str]) -> Iterator[tuple[Fit, float, int]]:
+    def _word_hits(self, words: list[str]) -> Iterator[tuple[Fit, float, _Name]]:
         """The names that have every word: whole, as a word's start or, failing that, misspelled."""
-        rows: Iterable[int] = range(len(self._spaced))
+        names: set[_Name] | None = None
         fit = Fit.WORDS
         for word in words:
-            # Chinese has no spaces, so a word may start anywhere.
-            part = word if HAN_CHARACTER.search(word) else f" {word}"
-            found = [row for row in rows if part in self._spaced[row]]
-            if not found:
-                near = {self._words[index] for index, _ in within_typos(word, self._words)}
-                found = [r for r in rows if near and not near.isdisjoint(self._spaced[r].split())]
+            found = {*self._by_word.starting(word)}
+            if not (found := found if names is None else found & names):
+                found = {n for n, _ in self._by_word.near(word) if names is None or n in names}
                 fit = Fit.MISSPELLED_NAME if len(words) > 1 else Fit.MISSPELLED_WORD
-            if not (rows := found):
+            if not (names := found):
                 return
-        for row in rows if words else ():
-            partial = sum(f" {word} " not in self._spaced[row] for word in words)
-            yield fit, partial + (0 if fit is Fit.WORDS else 2), row
-
-    @cached_property
-    def _words(self) -> list[str]:
-        return list({word for spaced in self._spaced for word in spaced.split()})
+        for name in names or ():
+            partial = sum(word not in name.words for word in words)
+            yield fit, partial + (0 if fit is Fit.WORDS else 2), name
 
 
 def searchable(text: str) -> str:
@@ -159,9 +175,16 @@ def searchable(text: str) -> str:
 
 # Large, so that the index is quick to build again after a change to the graph.
 @lru_cache(maxsize=300_000)
-def _forms(name: str) -> _Forms:
-    words = plain_words(name)
-    return _Forms(name_key(name), "".join(words), f" {' '.join(words)} ")
+def _name(id_: str, text: str) -> _Name:
+    return _Name(id_, text, name_key(text), tuple(plain_words(text)))
+
+
+def _word_keys(words: Iterable[str]) -> Iterator[str]:
+    """The words. Chinese has no spaces, so a word may start at any of its characters."""
+    for word in words:
+        yield word
+        if not word.isascii():
+            yield from (word[match.start() :] for match in HAN_CHARACTER.finditer(word, 1))
 
 
 def _content_words(text: str) -> list[str]:
@@ -171,10 +194,6 @@ def _content_words(text: str) -> list[str]:
     while len(words) > 1 and name_key(" ".join(words[:-1])).core == key.core:
         words.pop()
     return [word for word in words if word not in FUNCTION_WORDS] or words
-
-
-def _rows_of(wanted: str, texts: list[str]) -> list[int]:
-    return [row for row, text in enumerate(texts) if text == wanted] if wanted in texts else []
 
 
 def _identifier_key(written: str) -> str:

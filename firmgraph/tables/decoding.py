@@ -46,6 +46,8 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
     try:
         with opener(path, "rb") as file:
             sample = _encoding_sample(path, file)  # type: ignore[arg-type]
+            # The end-of-file mark of DOS, which OFAC still writes, makes a short file look binary.
+            sample = sample.removesuffix(b"\n\x1a")
             guess = chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding="utf-8")
             encoding = encoding or guess["encoding"]
             if not encoding:
