@@ -24,7 +24,7 @@ def test_a_list_is_loaded_checked_and_answered(graph, app_url, page, write):
     assert graph.watch.matches(status="near")["firm"].tolist() == ["cell"]
     press(page, "button", "Confirm")
     expect(page.get_by_text("Near matches: 0", exact=True)).to_be_visible()
-    saved = pd.read_csv(download(page, "CSV")).fillna("")
+    saved = pd.read_csv(download(page, "CSV"), keep_default_na=False)
     assert saved[["firm", "status", "note"]].to_numpy().tolist() == [
         ["cell", "confirmed", "Same address"],
         ["ore", "match", ""],

@@ -20,6 +20,7 @@ from firmgraph.errors import InputError
 from firmgraph.graph import facts, neighbours, watch_lists
 from firmgraph.graph.store import Row, Store
 from firmgraph.names.directory import Directory
+from firmgraph.names.keys import name_key
 from firmgraph.names.lookup import find_firm
 from firmgraph.runtime.progress import progress
 from firmgraph.tables.sheet import listed
@@ -164,13 +165,19 @@ def _match_holdings(directory: Directory, source: HoldingsList) -> _Holdings:
         row = _as_firm(reference)
         if id_ := find_firm(directory, reference):
             ids[id_] = None
-            firm = directory.firms[id_]
-            if row.name in (id_, *firm.names) and {*row.identifiers} <= {*firm.identifiers}:
+            if not _says_more(row, directory.firms[id_]):
                 continue
         else:
             unmatched[row.name] = None
         rows.append((row, id_))
     return _Holdings(list(ids), list(unmatched), rows)
+
+
+def _says_more(row: Firm, firm: Firm) -> bool:
+    """Whether a holding's row has a name or an identifier that its firm in the graph lacks."""
+    known = (firm.id, *firm.names, *(written.partition(":")[2] for written in firm.identifiers))
+    is_named = name_key(row.name).core in {name_key(text).core for text in known}
+    return not (is_named and {*row.identifiers} <= {*firm.identifiers})
 
 
 def _as_firm(reference: FirmReference) -> Firm:

@@ -138,11 +138,10 @@ class WatchLists:
 
 def with_marks(store: Store, table: pd.DataFrame) -> pd.DataFrame:
     """A table of candidates with the column `watch_lists` after `name`, if any list is loaded."""
-    watch = WatchLists(store)
-    if not watch.refresh():
+    if not watch_lists.read_lists(store):
         return table
     marked = table.copy()
-    labels = table["candidate"].map(watch.marks()).astype(object)
+    labels = table["candidate"].map(WatchLists(store).marks()).astype(object)
     marked.insert(list(table.columns).index("name") + 1, "watch_lists", labels)
     return marked
 

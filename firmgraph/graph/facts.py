@@ -177,8 +177,13 @@ def resolve(store: Store, directory: Directory, text: str) -> str:
     except ValueError as error:
         raise InputError(f"The firm cannot be told: {error}.") from None
     if id_ is None:
-        hits = NameIndex(directory.firms.values()).find(text)[:3]
-        nearest = [f"{directory.firms[hit.id].name} ({hit.id})" for hit in hits]
-        hint = f"; the nearest names are {', '.join(nearest)}" if nearest else ""
+        nearest = nearest_names(directory, text)
+        hint = f"; the nearest names are {nearest}" if nearest else ""
         raise InputError(f"No firm has the id or name {text!r}{hint}.")
     return id_
+
+
+def nearest_names(directory: Directory, text: str) -> str:
+    """The few firms that a text may mean, each with its id, for a message."""
+    hits = NameIndex(directory.firms.values()).find(text)[:3]
+    return ", ".join(f"{directory.firms[hit.id].name} ({hit.id})" for hit in hits)

@@ -102,7 +102,7 @@ def similar(store: Store, profile: str, limit: int) -> list[Row]:
     """The firms whose descriptions best match this profile's words, by full-text score."""
     words = list(dict.fromkeys(_tokenise(profile[:1_000].lower())))[:PROFILE_WORDS]
     clause = " ".join(f"{field}:({' '.join(words)})" for field in PROFILE_FIELDS[1:])
-    return _query_index(store, _SEARCH, words=clause, limit=limit) if words else []
+    return query_index(store, _SEARCH, words=clause, limit=limit) if words else []
 
 
 def _tokenise(text: str) -> list[str]:
@@ -120,7 +120,7 @@ def _by_profile(store: Store, text: str, limit: int) -> list[Row]:
             f"{term}^2 {stem}*" if len(stem) > 3 or HAN_CHARACTER.fullmatch(stem) else term
             for term, stem in zip(terms, stems, strict=True)
         )
-        found = _query_index(
+        found = query_index(
             store,
             _PROFILE_SEARCH,
             words=" ".join(f"{field}:({clause})" for field in PROFILE_FIELDS),
@@ -143,7 +143,7 @@ def _terms(text: str) -> list[str]:
     return list(dict.fromkeys(terms))[:MAX_TERMS]
 
 
-def _query_index(store: Store, query: str, **parameters: Any) -> list[Row]:
+def query_index(store: Store, query: str, **parameters: Any) -> list[Row]:
     """Run a query on the full-text index, creating the index if it is missing."""
     try:
         return store.read(query, **parameters)

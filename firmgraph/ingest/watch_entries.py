@@ -66,6 +66,8 @@ def read_list(
     drafts: defaultdict[tuple[object, ...], _Draft] = defaultdict(_Draft)
     notes: list[str] = []
     tables = [t for source in sources for t in _tables(source, name_column, encoding, notes)]
+    # So that an entry's evidence starts with its programme, and not with an address.
+    tables.sort(key=lambda table: table.header[:2] == [OFAC_ID, "number"])
     for table in tables:
         columns = ListColumns(table.header, None if table.lacks_header else name_column)
         # OFAC's ids join its files, but two other files may each count from 1.

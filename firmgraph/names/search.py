@@ -157,7 +157,8 @@ class NameIndex:
         names: set[_Name] | None = None
         fit = Fit.WORDS
         for word in words:
-            found = {*self._by_word.starting(word)}
+            is_letter = len(word) == 1 and word.isascii()
+            found = {*(self._by_word.equal if is_letter else self._by_word.starting)(word)}
             if not (found := found if names is None else found & names):
                 found = {n for n, _ in self._by_word.near(word) if names is None or n in names}
                 fit = Fit.MISSPELLED_NAME if len(words) > 1 else Fit.MISSPELLED_WORD
