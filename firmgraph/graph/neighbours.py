@@ -71,7 +71,7 @@ def read_neighbours(
         "model": role.relation.spec.default_model,
     }
     links_by_firm = {}
-    for batch in batches(ids, BATCH, f"Following {role}s", "firm"):
+    for batch in batches(ids, BATCH, f"Following {role.plural}", "firm"):
         for row in store.read(query, ids=batch, **parameters):
             # Known links come last, so that they replace predictions of the same firm.
             links = [Link(*values) for values in row["predicted"] + row["known"]]
