@@ -16,9 +16,9 @@ def test_a_list_is_loaded_checked_and_answered(graph, app_url, page, write):
     press(page, "button", "Load list")
     expect(page.get_by_text("Entries: 2. Marked firms: 1. Near matches: 1.")).to_be_visible()
 
-    enter(page, "Firm", "Aldr Cars")
+    enter(page, "Firm", "Zinnia")
     expect(page.get_by_text("Not matched to one firm")).to_be_visible()
-    press(page, "button", "Alder Cars")
+    enter(page, "Firm", "Alder Cars")
     expect(page.get_by_text("Cedar Cells *Trading*")).to_be_visible()
     enter(page, "Note", "Same address")
     assert graph.watch.matches(status="near")["firm"].tolist() == ["cell"]
@@ -30,4 +30,4 @@ def test_a_list_is_loaded_checked_and_answered(graph, app_url, page, write):
         ["ore", "match", ""],
     ]
     page.go_back()
-    expect(page.get_by_role("heading", name="Aldr Cars")).to_be_visible()
+    expect(page.get_by_role("heading", name="Zinnia")).to_be_visible()

@@ -9,15 +9,15 @@ from typing import NamedTuple
 import pandas as pd
 
 from firmgraph.analysis import watch_marks
-from firmgraph.analysis.exposure import MAX_TIERS
 from firmgraph.analysis.holdings import MAX_HOLDINGS, HoldingsList
 from firmgraph.analysis.portfolio import Holdings, parse_holdings
 from firmgraph.analysis.watch_paths import Chain, Cost, Network, Step
+from firmgraph.domain.arguments import MAX_TIERS
 from firmgraph.domain.firms import Firm, FirmReference
 from firmgraph.domain.relations import Role
-from firmgraph.domain.watch import MARKING, Match, Status
+from firmgraph.domain.watch import MARKING, MAX_PATHS, Match, Status
 from firmgraph.errors import InputError
-from firmgraph.graph import facts, neighbours, watch_lists
+from firmgraph.graph import facts, owners, watch_lists
 from firmgraph.graph.store import Row, Store
 from firmgraph.names.directory import Directory
 from firmgraph.names.keys import name_key
@@ -25,7 +25,6 @@ from firmgraph.names.lookup import find_firm
 from firmgraph.runtime.progress import progress
 from firmgraph.tables.sheet import listed
 
-MAX_PATHS = 1_000
 MAX_ROWS = 200_000
 MATCH_COLUMNS = [
     "match", "list", "status", "firm", "name", "country", "entry", "entry_country", "reason",
@@ -216,7 +215,8 @@ class _PathFinder:
         self._network = network
         self._holdings = holdings
         self._max_paths = max_paths
-        self._shares = neighbours.ownership_shares(store, list(network.firms), day)
+        stakes = owners.stakes_above(store, network.firms, day).items()
+        self._shares = {(stake.owner, id_): stake.share for id_, held in stakes for stake in held}
         # How many pairs of a holding and a firm have paths that are not given.
         self.cut_short = 0
 

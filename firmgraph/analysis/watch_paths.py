@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from firmgraph.analysis.exposure import MAX_FIRMS
+from firmgraph.analysis.supply_network import MAX_FIRMS
 from firmgraph.domain.relations import Role
 from firmgraph.errors import InputError
 from firmgraph.graph import neighbours

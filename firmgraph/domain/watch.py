@@ -13,6 +13,7 @@ MAX_LIST_NAME = 60
 DEFAULT_TIERS = 2
 DEFAULT_OWNERSHIP = 3
 DEFAULT_PATHS = 10
+MAX_PATHS = 1_000
 # The column in which an exported list keeps its decisions.
 DECISIONS_COLUMN = "watch_decisions"
 
