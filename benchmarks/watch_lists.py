@@ -40,7 +40,9 @@ def main():
     parser.add_argument("workspace")
     parser.add_argument("names")
     parser.add_argument("--entries", type=int, default=15_000)
-    options, rng = parser.parse_args(), random.Random(0)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    rng = random.Random(options.seed)
     with firmgraph.connect(options.workspace) as graph:
         firms = graph.query("MATCH (f:Firm) RETURN f.id AS id, f.name AS name ORDER BY id")
         planted = [
@@ -50,7 +52,7 @@ def main():
         ]
         others = pd.read_parquet(options.names, columns=["name", "country"])
         others = others[~others["name"].isin(firms["name"])]
-        others = others.sample(options.entries - len(planted), random_state=0)
+        others = others.sample(options.entries - len(planted), random_state=options.seed)
         entries = pd.concat([others, pd.DataFrame({"name": [name for *_, name in planted]})])
 
         timed("add", lambda: graph.watch.add(NAME, entries, replace=True))

@@ -114,6 +114,8 @@ def test_plain_lists(write):
         ("ZQE", "ZQE Kangxun Telecommunications", "near"),
         ("AMIC", "Alder Metals International Corporation", "near"),
         ("赤杨视", "深圳市赤杨视科技有限公司", "near"),
+        ("Target Corp", "Target Middle East FZE", "near"),
+        ("NL Industries", "NHS Industries", None),
         ("Global Payments Inc", "Global Group", None),
         ("Birch Metals", "Alder Metals", None),
         ("Steel Inc", "Olkha Steel Works", None),

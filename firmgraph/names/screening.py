@@ -25,6 +25,7 @@ RULES_VERSION = 1
 MAX_ACRONYM = 4
 MIN_INITIALS = 4
 MIN_TYPO_LENGTH = 5
+LETTERS_PER_FURTHER_TYPO = 7
 # A city, a parent or a legal form may stand before a name, as in "Hangzhou Hikvision".
 MAX_WORDS_BEFORE = 3
 MAX_WORDS = 12
@@ -89,14 +90,15 @@ class EntryIndex:
             yield other, "The names agree, but a legal form or an identifier does not."
         for other in named("sorted", " ".join(sorted(words))):
             yield other, "The names have the same words in another order."
-        for spelling in self._typos.near(joined) if len(joined) >= MIN_TYPO_LENGTH else ():
+        for spelling, edits in self._typos.near(joined).items():
             for other in named("whole", spelling):
-                yield other, "The names are spelled nearly alike."
+                if _may_be_misspelled(words, other, edits):
+                    yield other, "The names are spelled nearly alike."
         for other in named("outline", _outline(words)):
             if all(map(is_same_word, words, other)):
                 yield other, "One name abbreviates the other."
         for other in named("part", joined):
-            if _is_telling_part(words, other):
+            if ledger.extends(other, words) or _is_telling_part(words, other):
                 yield other, "The entry's name contains the firm's."
         for part in _parts(words):
             for other in named("whole", part):
@@ -170,6 +172,14 @@ def _initials(words: Words) -> list[str]:
     """With and without a C for the legal form, as in SMIC."""
     letters = "".join(word[0] for word in words)
     return [text for text in (letters, f"{letters}c") if len(text) >= MIN_INITIALS]
+
+
+def _may_be_misspelled(words: Words, other: Words, edits: int) -> bool:
+    """Only the words that differ earn further typos, or "Industries" would join any initials."""
+    pairs = ((words, other), (other, words))
+    differing = min(sum(len(word) for word in own if word not in rest) for own, rest in pairs)
+    is_long = max(len("".join(words)), len("".join(other))) >= MIN_TYPO_LENGTH
+    return is_long and edits <= 1 + differing // LETTERS_PER_FURTHER_TYPO
 
 
 def _is_telling_part(part: Words, whole: Words) -> bool:
