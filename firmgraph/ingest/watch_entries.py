@@ -27,7 +27,7 @@ from firmgraph.tables.sheet import UnknownTableError, listed
 EXPECTED = "name, ticker, ISIN or LEI; choose the names with --name-column"
 MAX_DETAIL_CHARACTERS = 2_000
 _NOT_FIRMS = {
-    "people": re.compile("individual|(natural )?person|p"),
+    "people": re.compile("individual|(natural )?person"),
     "vessels and aircraft": re.compile("vessel|ship|aircraft|airplane"),
     "wallets and addresses": re.compile("crypto ?wallet|address"),
 }
