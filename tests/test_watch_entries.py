@@ -89,6 +89,7 @@ def test_plain_lists(write):
     unknown = table("id,Wer,Warum", "1,Alder,Zoll", "2,,Zoll")
     with pytest.raises(InputError, match="--name-column"):
         read(unknown)
+    assert "--name-column" in read(table("Wer,ISIN", "Alder,US0378331005")).notes[0]
     contents = read(unknown, name_column="Wer")
     assert [(entry.name, entry.details) for entry in contents.entries] == [
         ("Alder", ("Warum: Zoll",))

@@ -78,6 +78,11 @@ def read_list(
                 row = _Row(table.header, columns, cells)
                 row.add_to(drafts[(scope, row["a.id"]) if row["a.id"] else (table, number)])
         notes += _describe_table(table)
+        if "a.name" not in columns.single and scope is table and columns.details:
+            notes.append(
+                f"{Path(table.name).name} has no known column of names; if it has names, choose "
+                "them with --name-column."
+            )
     ofac_columns = {title for t in tables if t.header[0] == OFAC_ID for title in t.header}
     if ofac_columns and not ofac_columns >= {"name", "alias", "country"}:
         notes.append(

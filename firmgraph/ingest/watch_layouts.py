@@ -81,7 +81,8 @@ class ListColumns:
             for field, pattern in _REPEATED.items()
         }
         self.repeated["name_parts"].sort(key=keys.__getitem__)
-        shown = ("addresses", "identifiers")
+        # These say more than is read from them, except in an export, which has its own details.
+        shown = () if "decisions" in self.single else ("addresses", "identifiers")
         used = {i for field, found in self.repeated.items() if field not in shown for i in found}
         self.details = [index for index in free if index not in used]
 
