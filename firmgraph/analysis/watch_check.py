@@ -256,7 +256,7 @@ class _PathFinder:
 
 def _path_table(finder: _PathFinder, matches: list[Row]) -> pd.DataFrame:
     """A row for each match and path, the shortest first."""
-    rows = []
+    rows: list[Row] = []
     by_target = defaultdict(list)
     for match in matches:
         if match.get("is_outside"):

@@ -82,8 +82,8 @@ class Network(NamedTuple):
             nodes.x = torch.tensor(encoder.firm_vectors(firms))
         for layer in self.layers:
             links = data[NODE_TYPE, layer.name, NODE_TYPE]
-            ends = [[position[edge[end]] for edge in layer.edges] for end in (0, 1)]
-            links.edge_index = torch.tensor(ends, dtype=torch.long)
+            ends = [(position[a], position[b]) for a, b, _ in layer.edges]
+            links.edge_index = torch.tensor(ends, dtype=torch.long).reshape(-1, 2).T.contiguous()
             for name in ("probability",) if layer.is_predicted else layer.relation.quantities:
                 links[name] = torch.tensor([_number(f.get(name)) for _, _, f in layer.edges])
             if layer.relation.spec.typed:

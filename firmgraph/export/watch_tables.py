@@ -23,7 +23,8 @@ def watch_tables(store: Store) -> Iterator[Dump]:
 
 
 def _rows(store: Store, name: str, version: str) -> Iterator[Row]:
-    marked, decided = defaultdict(list), defaultdict(list)
+    marked: defaultdict[str, list[str]] = defaultdict(list)
+    decided = defaultdict(list)
     for match in watch_lists.read_matches(store, name):
         marked[match.entry] += [match.firm] * (match.status in MARKING)
     for decision in watch_lists.read_decisions(store, name):
