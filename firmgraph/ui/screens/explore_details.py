@@ -20,6 +20,7 @@ from firmgraph.ui.text import (
     format_probability,
     relation_verb,
 )
+from firmgraph.ui.watch_mark import show_watch_mark
 
 
 def show_details(
@@ -33,6 +34,7 @@ def show_details(
         return
     stored = graph.firm(picked["firm"] if picked else centre.id)
     firm = Firm.from_fields(stored)
+    show_watch_mark(graph.watch.marks().get(firm.id))
     widgets.show_profile(firm)
     if fetched := describe_field_sources(stored):
         st.caption(escape_markdown(f"Fetched: {fetched}."))

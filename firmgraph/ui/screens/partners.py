@@ -20,6 +20,7 @@ from firmgraph.ui.text import (
     escape_markdown,
     format_probability,
 )
+from firmgraph.ui.watch_mark import show_watch_mark
 
 ONE_FIRM = "A firm"
 FIRM_LIST = "A list of firms"
@@ -150,6 +151,8 @@ def _show_candidate(
             query_params={"firm": candidate["candidate"]},
         )
         name_column.progress(candidate["probability"], escape_markdown(describe_chance(candidate)))
+        with reasons_column:
+            show_watch_mark(candidate.get("watch_lists"))
         reasons_column.text(_explanation(candidate, second_model_label))
         if not can_decide:
             return
