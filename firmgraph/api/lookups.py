@@ -1,20 +1,23 @@
 """The part of the public API for look-ups and dependence analysis. It runs no model."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from firmgraph.api import run_comparison
 from firmgraph.api.leaderboard import has_released_names, with_current_names
+from firmgraph.api.watch import with_marks
 from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
 from firmgraph.domain.conditions import Where
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.requests import INDUSTRY_VARIANTS
-from firmgraph.graph import facts, fields, neighbours, runs, search
+from firmgraph.graph import facts, fields, neighbours, runs
 from firmgraph.graph.named_queries import parse_as_of
 from firmgraph.graph.neighbours import LinkFilter
 from firmgraph.graph.products import Product, catalogue, find_product
+from firmgraph.graph.search import FirmSearch
 from firmgraph.graph.store import Store
 from firmgraph.runtime.progress import log
 
@@ -36,7 +39,11 @@ class LookupMethods:
 
     def search(self, text: str, limit: int = 20) -> pd.DataFrame:
         """Firms by name, identifier or profile, best first. No text gives the best connected."""
-        return pd.DataFrame(search.search(self._store, text, limit), columns=FIRM_COLUMNS)
+        return pd.DataFrame(self._search.search(text, limit), columns=[*FIRM_COLUMNS, "match"])
+
+    @cached_property
+    def _search(self) -> FirmSearch:
+        return FirmSearch(self._store)
 
     def firm(self, firm: str) -> dict[str, Any]:
         """Every stored field of one firm, given by id or name."""
@@ -126,7 +133,7 @@ class LookupMethods:
         table = alternatives(
             self._store, firm_id, checked_k(k), link_filter, self._product(product), where
         )
-        return _with_scope(table, link_filter, predicted)
+        return _with_scope(with_marks(self._store, table), link_filter, predicted)
 
     def products(self) -> pd.DataFrame:
         """Every `product` that a supply link has or had, and the number of those `links`."""

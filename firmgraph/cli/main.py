@@ -20,6 +20,7 @@ from firmgraph.cli import (
 )
 from firmgraph.cli.context import common_options
 from firmgraph.cli.doctor import doctor
+from firmgraph.cli.watch import watch
 from firmgraph.runtime.console import run_program
 
 
@@ -32,6 +33,7 @@ from firmgraph.runtime.console import run_program
         *models.COMMANDS,
         *analysis.COMMANDS,
         *changes.COMMANDS,
+        watch,
         *measure.COMMANDS,
         *jobs.COMMANDS,
         gold.gold,

@@ -10,7 +10,6 @@ from firmgraph.errors import InputError
 from firmgraph.graph import facts, firms, imports, line_items, links, own_edges, reviews
 from firmgraph.graph.mentions import Mentions
 from firmgraph.graph.periods import ADDS, CORRECTION, horizon_of
-from firmgraph.graph.search import search
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.writer import ImportWriter
 from firmgraph.ingest.correcting import Corrections, correcting
@@ -126,7 +125,7 @@ def add_firm(store: Store, name: str, fields: Mapping[str, Any]) -> str:
     if not trial.rejected.empty:
         raise InputError(f"{name!r} cannot be added: {trial.rejected['cause'].iloc[0]}.")
     if not trial.files["added"].any():
-        nearest = ", ".join(f"{f['name']} ({f['id']})" for f in search(store, name, 3))
+        nearest = facts.nearest_names(facts.read_directory(store), name)
         hint = f" (the nearest are {nearest})" if nearest else ""
         raise InputError(
             f"{name!r} would be taken for a firm that is there already{hint}"

@@ -26,6 +26,7 @@ PAGES = {
     "partners": Page("Find partners", ("firm",)),
     "exposure": Page("Exposure", ("firm", "as_of")),
     "changes": Page("Changes", ("firm",)),
+    "watch": Page("Watch lists", ("firm", "as_of")),
     "gold": Page("Predictions against gold"),
     "benchmarks": Page("Benchmarks"),
     "label": Page("Label"),

@@ -24,6 +24,7 @@ from firmgraph.ui.text import (
     format_probability,
     relation_verb,
 )
+from firmgraph.ui.watch_mark import show_watch_mark
 
 PROFILE_HEIGHT = 300
 
@@ -48,6 +49,7 @@ def _show_firm(graph: Graph, id_: str, show_buttons: Callable[[], None]) -> None
     stored = graph.firm(id_)
     firm = Firm.from_fields(stored)
     widgets.show_firm_heading(firm)
+    show_watch_mark(graph.watch.marks().get(firm.id))
     show_buttons()
     widgets.show_profile_text(firm, PROFILE_HEIGHT)
     fetched = describe_field_sources(stored)

@@ -15,6 +15,7 @@ from firmgraph.ui.text import (
     escape_markdown,
     format_probability,
 )
+from firmgraph.ui.watch_mark import show_watch_mark
 
 DECISION_LABELS = {"accepted": ":green[Accepted]", "rejected": ":red[Rejected]"}
 
@@ -32,6 +33,8 @@ def show(
             query_params={"firm": candidate["candidate"]},
         )
         name_column.progress(candidate["probability"], escape_markdown(describe_chance(candidate)))
+        with reasons_column:
+            show_watch_mark(candidate.get("watch_lists"))
         reasons_column.text(_explanation(candidate, second_model_label))
         if can_decide:
             label = DECISION_LABELS.get(candidate["decision"], "Decide")
