@@ -60,8 +60,12 @@ class Portfolio:
         }
 
 
-def match_portfolio(store: Store, given: Holdings, weight_column: str | None = None) -> Portfolio:
+def match_portfolio(
+    store: Store, given: Holdings | Portfolio, weight_column: str | None = None
+) -> Portfolio:
     """Match the holdings to firms of the graph, and normalise their weights."""
+    if isinstance(given, Portfolio):
+        return given
     source = parse_holdings(given, weight_column)
     holdings = source.holdings
     if not 1 <= len(holdings) <= MAX_HOLDINGS:

@@ -22,7 +22,7 @@ class ChangeMethods:
 
     def changes(
         self,
-        firms: "Holdings | None" = None,
+        firms: "Holdings | Portfolio | None" = None,
         *,
         since: str | date | None = None,
         until: str | date | None = None,
@@ -99,7 +99,9 @@ class ChangeMethods:
         )
         return summarise_leads(leads, by)
 
-    def _portfolio(self, firms: "Holdings | None", weight_column: str | None) -> "Portfolio | None":
+    def _portfolio(
+        self, firms: "Holdings | Portfolio | None", weight_column: str | None
+    ) -> "Portfolio | None":
         from firmgraph.analysis.portfolio import match_portfolio
 
         return None if firms is None else match_portfolio(self._store, firms, weight_column)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from firmgraph.api import decisions
+from firmgraph.api.brief.methods import BriefMethods
 from firmgraph.api.changes import ChangeMethods
 from firmgraph.api.corrections import CorrectionMethods
 from firmgraph.api.job_methods import JobMethods
@@ -48,7 +49,12 @@ def _migrate(store: Store) -> None:
 
 
 class Graph(
-    JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods, ChangeMethods, NetworkMethods
+    JobMethods[pd.DataFrame],
+    BriefMethods,
+    LookupMethods,
+    ChangeMethods,
+    CorrectionMethods,
+    NetworkMethods,
 ):
     """One store and its models. Get one from `firmgraph.connect`; threads may share it."""
 

@@ -22,7 +22,7 @@ from firmgraph.graph.store import Store
 from firmgraph.runtime.progress import log
 
 if TYPE_CHECKING:
-    from firmgraph.analysis.portfolio import Holdings
+    from firmgraph.analysis.portfolio import Holdings, Portfolio
 
 # The lowest probability at which `predicted=True` follows a link. It marks a strong lead, because
 # probabilities are calibrated to the real density of links.
@@ -74,7 +74,7 @@ class LookupMethods:
 
     def exposure(
         self,
-        firms: "Holdings",
+        firms: "Holdings | Portfolio",
         tiers: int = 2,
         by: str = "firm",
         *,

@@ -1,12 +1,12 @@
 """Commands that analyse dependence on suppliers."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from firmgraph.cli.context import (
     common_options,
+    holdings_options,
     open_graph,
     output_format,
     show,
@@ -15,7 +15,6 @@ from firmgraph.cli.context import (
 )
 from firmgraph.domain.arguments import DEFAULT_K
 from firmgraph.domain.relations import Relation
-from firmgraph.errors import InputError
 from firmgraph.runtime.progress import log
 
 if TYPE_CHECKING:
@@ -32,9 +31,7 @@ as_of_option = click.option("--as-of", metavar="DATE", default="today", help="Li
 
 
 @click.command()
-@click.argument("firms", metavar="[FIRM]...", nargs=-1)
-@click.option("--portfolio", metavar="FILE", help="A fund's holdings, or a list of firms.")
-@click.option("--weight-column", metavar="HEADER", help="The portfolio's column of weights.")
+@holdings_options(required=True)
 @click.option("--tiers", default=2, help="How many links away to look.")
 @click.option(
     "--by",
@@ -47,15 +44,12 @@ as_of_option = click.option("--as-of", metavar="DATE", default="today", help="Li
 @predicted_option
 @as_of_option
 @common_options
-def exposure(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> None:
+def exposure(**options: Any) -> None:
     """Show whom firms depend on, tier by tier, and how much of that is unknown."""
     from firmgraph.api import describe_basis, readable
 
-    if bool(firms) == bool(portfolio):
-        raise InputError("Give either firms or --portfolio.")
-    holdings = Path(portfolio) if portfolio else firms
     graph = open_graph()
-    table = graph.exposure(holdings, **options)
+    table = graph.exposure(**options)
     _log_scope(graph, table)
     if basis := describe_basis(table):
         log.info("%s", basis)

@@ -1,36 +1,17 @@
 """Commands on what has changed, and on which leads have come true."""
 
-from collections.abc import Callable
-from functools import wraps
-from pathlib import Path
 from typing import Any
 
 import click
 
-from firmgraph.cli.context import common_options, open_graph, output_format, show
+from firmgraph.cli.context import common_options, holdings_options, open_graph, output_format, show
 from firmgraph.domain.changes import CAME_TRUE, TRACK_RECORD_GROUPINGS
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
-from firmgraph.errors import InputError
 from firmgraph.runtime.progress import log
 
 
-def _optional_holdings(command: Callable[..., None]) -> Callable[..., None]:
-    """Add firms and `--portfolio`, passed as one `firms`. It is None for the whole graph."""
-
-    @click.argument("firms", metavar="[FIRM]...", nargs=-1)
-    @click.option("--portfolio", metavar="FILE", help="A fund's holdings, or a list of firms.")
-    @click.option("--weight-column", metavar="HEADER", help="The portfolio's column of weights.")
-    @wraps(command)
-    def with_holdings(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> None:
-        if firms and portfolio:
-            raise InputError("Give either firms or --portfolio.")
-        command(firms=Path(portfolio) if portfolio else firms or None, **options)
-
-    return with_holdings
-
-
 @click.command()
-@_optional_holdings
+@holdings_options(required=False)
 @click.option("--since", metavar="DATE|IMPORT", help="A date, or an import's id or file name.")
 @click.option("--until", metavar="DATE|IMPORT", help="The same. Default: today.")
 @click.option("--relation", type=click.Choice([relation.value for relation in Relation]))
@@ -50,7 +31,7 @@ def changes(**options: Any) -> None:
 
 
 @click.command("track-record")
-@_optional_holdings
+@holdings_options(required=False)
 @click.option("--by", type=click.Choice(TRACK_RECORD_GROUPINGS), default="model")
 @click.option("--model", help="Only this model's leads.")
 @click.option("--relation", type=click.Choice([r.value for r in PREDICTED_RELATIONS]))

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -60,6 +61,24 @@ llm_option = click.option(
     "--llm", is_flag=True, help="Have the configured language model summarise and judge reports."
 )
 encoding_option = click.option("--encoding", metavar="NAME", help="Such as shift_jis or cp1250.")
+
+
+def holdings_options(required: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add firms and `--portfolio`, passed as one `firms`. With neither, that is None."""
+
+    def add_options(command: Callable[..., None]) -> Callable[..., None]:
+        @click.argument("firms", metavar="[FIRM]...", nargs=-1)
+        @click.option("--portfolio", metavar="FILE", help="A fund's holdings, or a list of firms.")
+        @click.option("--weight-column", metavar="HEADER", help="Its column of weights.")
+        @wraps(command)
+        def with_holdings(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> None:
+            if (firms and portfolio) or (required and not (firms or portfolio)):
+                raise InputError("Give either firms or --portfolio.")
+            command(firms=Path(portfolio) if portfolio else firms or None, **options)
+
+        return with_holdings
+
+    return add_options
 
 
 def common_options(command: Command) -> Command:

@@ -18,6 +18,7 @@ from firmgraph.cli import (
     models,
     sources,
 )
+from firmgraph.cli.brief import brief
 from firmgraph.cli.context import common_options
 from firmgraph.cli.doctor import doctor
 from firmgraph.cli.watch import watch
@@ -34,6 +35,7 @@ from firmgraph.runtime.console import run_program
         *analysis.COMMANDS,
         *changes.COMMANDS,
         watch,
+        brief,
         *measure.COMMANDS,
         *jobs.COMMANDS,
         gold.gold,

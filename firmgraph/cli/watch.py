@@ -1,14 +1,19 @@
 """Commands for watch lists."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from firmgraph.cli.analysis import as_of_option
-from firmgraph.cli.context import common_options, encoding_option, open_graph, output_format, show
+from firmgraph.cli.context import (
+    common_options,
+    encoding_option,
+    holdings_options,
+    open_graph,
+    output_format,
+    show,
+)
 from firmgraph.domain.watch import DEFAULT_OWNERSHIP, DEFAULT_PATHS, DEFAULT_TIERS, Status
-from firmgraph.errors import InputError
 from firmgraph.runtime.progress import log
 
 # A table is for reading. CSV and JSON have every column.
@@ -69,20 +74,16 @@ def matches(lists: tuple[str, ...], status: str | None) -> None:
 
 
 @watch.command()
-@click.argument("firms", metavar="[FIRM]...", nargs=-1)
-@click.option("--portfolio", metavar="FILE", help="A fund's holdings, or a list of firms.")
-@click.option("--weight-column", metavar="HEADER", help="The portfolio's column of weights.")
+@holdings_options(required=True)
 @click.option("--tiers", default=DEFAULT_TIERS, help="The most links of supply in a path.")
 @click.option("--ownership", default=DEFAULT_OWNERSHIP, help="The most links of ownership in one.")
 @click.option("--paths", default=DEFAULT_PATHS, help="The most from one holding to one firm.")
 @lists_option
 @as_of_option
 @common_options
-def check(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> None:
+def check(**options: Any) -> None:
     """Show each path to a marked firm, and the near matches that need a look."""
-    if bool(firms) == bool(portfolio):
-        raise InputError("Give either firms or --portfolio.")
-    found = open_graph().watch.check(Path(portfolio) if portfolio else firms, **options)
+    found = open_graph().watch.check(**options)
     for sentence in found.summary:
         log.info("%s", sentence)
     for sentence in found.warnings:

@@ -14,12 +14,13 @@ import pandas as pd
 from firmgraph.domain.watch import Decision, Entry, entry_id
 from firmgraph.errors import InputError
 from firmgraph.ingest import watch_layouts
-from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS, NO_VALUE
+from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS
 from firmgraph.ingest.reading import Source
 from firmgraph.ingest.watch_layouts import OFAC_ID, OFAC_NO_VALUE, ListColumns
 from firmgraph.names import identifiers
 from firmgraph.names.countries import country_code, country_name
 from firmgraph.tables import containers, headers
+from firmgraph.tables.cells import NO_VALUE
 from firmgraph.tables.formats import read_sheets
 from firmgraph.tables.reader import Table, empty_error, read_table
 from firmgraph.tables.sheet import UnknownTableError, listed

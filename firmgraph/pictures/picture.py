@@ -63,7 +63,7 @@ class Picture:
     def data(self) -> dict[str, Any]:
         """The argument of `draw` in canvas.js."""
         if self.force_layout:
-            (width, x), (height, y) = (900, 0), (600, 0)
+            (width, x), (height, y) = (900.0, 0.0), (600.0, 0.0)
         else:
             width, x = self._extent("x", _SIDE_MARGIN)
             height, y = self._extent("y", _TOP_MARGIN)

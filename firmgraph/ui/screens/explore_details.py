@@ -89,11 +89,11 @@ def _show_moves(view: ExploreView, branch: Branch) -> None:
 
 
 def _show_evidence(link: Link, distinguishers: Mapping[str, str]) -> None:
-    def title(id_: str, name: str) -> str:
+    def titled(id_: str, name: str) -> str:
         return escape_markdown(f"{name} ({distinguishers[id_]})" if id_ in distinguishers else name)
 
-    firm_name = title(link["firm"], link["firm_name"])
-    neighbour_name = title(link["neighbour"], link["name"])
+    firm_name = titled(link["firm"], link["firm_name"])
+    neighbour_name = titled(link["neighbour"], link["name"])
     role = Role(link["role"])
     if role.candidate_first:
         first, second = neighbour_name, firm_name

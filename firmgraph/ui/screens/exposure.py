@@ -7,6 +7,7 @@ from firmgraph.domain.arguments import MAX_K, MAX_TIERS
 from firmgraph.ui import conditions, widgets
 from firmgraph.ui.as_of import as_of_input
 from firmgraph.ui.portfolio_picker import Selection, chosen_holdings
+from firmgraph.ui.screens.exposure_brief import show_brief
 from firmgraph.ui.screens.exposure_path import show_path
 from firmgraph.ui.screens.exposure_result import (
     show_dependence,
@@ -40,7 +41,7 @@ def _show_settings(
     graph: Graph, view: ExposureView, groupings: list[str], products: list[str]
 ) -> None:
     """Only the settings that the open tab uses."""
-    if view.tab in ("dependence", "failure"):
+    if view.tab in ("dependence", "failure", "brief"):
         st.selectbox(
             "By",
             groupings,
@@ -57,11 +58,14 @@ def _show_settings(
         )
     if view.tab == "substitutes":
         st.number_input("How many", 1, MAX_K, **view.bind("k"))
-        conditions.conditions_control(graph, view.where, lambda where: view.go(where=where))
     elif view.tab != "path":
         st.slider("Tiers", 1, MAX_TIERS, **view.bind("tiers"))
+    if view.tab in ("substitutes", "brief"):
+        conditions.conditions_control(graph, view.where, lambda where: view.go(where=where))
     as_of_input(view)
-    if view.tab != "path":
+    if view.tab == "brief":
+        st.text_input("Changes since", placeholder="A date, or a file's name", **view.bind("since"))
+    elif view.tab != "path":
         st.toggle("Include predicted links", **view.bind("predicted"))
 
 
@@ -72,6 +76,8 @@ def _show_answer(graph: Graph, view: ExposureView, chosen: Selection | None) -> 
         show_dependence(graph, view, chosen)
     elif view.tab == "shared":
         show_shared_suppliers(graph, view, chosen)
+    elif view.tab == "brief":
+        show_brief(graph, view, chosen)
     elif chosen.firm is None:
         st.info("This question is about one firm. Choose “A firm” to ask it.")
     elif view.tab == "substitutes":

@@ -15,12 +15,13 @@ TABS = {
     "failure": "If it fails",
     "substitutes": "Substitutes",
     "path": "Path",
+    "brief": "Brief",
 }
 
 
 @dataclass(frozen=True)
 class ExposureView(PortfolioView):
-    tab: Literal["dependence", "shared", "failure", "substitutes", "path"] = "dependence"
+    tab: Literal["dependence", "shared", "failure", "substitutes", "path", "brief"] = "dependence"
     tiers: Annotated[int, Field(ge=1, le=MAX_TIERS)] = 2
     by: str = "firm"
     as_of: AsOf = None
@@ -30,6 +31,8 @@ class ExposureView(PortfolioView):
     k: Annotated[int, Field(ge=1, le=MAX_K)] = 20
     # The conditions that they meet.
     where: tuple[str, ...] = ()
+    # Where a brief's changes start.
+    since: str = ""
     # The other end of the path, and the text that found it.
     to: str = ""
     to_search: str = ""
