@@ -31,3 +31,6 @@ def test_a_list_is_loaded_checked_and_answered(graph, app_url, page, write):
     ]
     page.go_back()
     expect(page.get_by_role("heading", name="Zinnia")).to_be_visible()
+
+    page.goto(f"{app_url}/?firm=ore")
+    expect(page.get_by_text("Watch lists: Arms")).to_be_visible()
