@@ -29,32 +29,43 @@ QUERIES = CYPHER / "queries"
 
 
 def by_role(
-    name: str, link: str, firm: str, relations: Iterable[Relation], word: Callable[[Role], str]
+    name: str, first: str, firm: str, relations: Iterable[Relation], word: Callable[[Role], str]
 ) -> str:
-    """The expression for a word that depends on what the link's other end is to `firm`."""
+    """The expression for a word that depends on what a link's other end is to `firm`.
+
+    `first` is the expression for the link's first firm.
+    """
     lines = [f"CASE {name}"]
     for relation in relations:
         value = cypher.cypher_text(word(relation.forward))
         if not relation.symmetric:
             backward = word(relation.forward.opposite)
             other = cypher.cypher_text(backward)
-            value = f"CASE startNode({link}) WHEN {firm} THEN {value} ELSE {other} END"
+            value = f"CASE {first} WHEN {firm} THEN {value} ELSE {other} END"
         lines.append(f"  WHEN '{relation}' THEN {value}")
     return "\n".join([*lines, "END"])
 
 
 def known_role(link: str, firm: str) -> str:
-    return by_role(cypher.relation_name(link), link, firm, Relation, str)
+    return by_role(cypher.relation_name(link), f"startNode({link})", firm, Relation, str)
 
 
 def predicted_role(link: str, firm: str) -> str:
-    return by_role(f"{link}.relation", link, firm, PREDICTED_RELATIONS, str)
+    return lead_role(f"{link}.relation", f"startNode({link})", firm)
+
+
+def lead_role(relation: str, first: str, firm: str) -> str:
+    return by_role(relation, first, firm, PREDICTED_RELATIONS, str)
 
 
 def known_verb(link: str, firm: str) -> str:
     """What `firm` does to the link's other end, such as "buys from"."""
     return by_role(
-        cypher.relation_name(link), link, firm, Relation, lambda role: role.opposite.verb
+        cypher.relation_name(link),
+        f"startNode({link})",
+        firm,
+        Relation,
+        lambda role: role.opposite.verb,
     )
 
 
@@ -101,10 +112,12 @@ def is_rejected(prediction: str, firm: str, other: str) -> str:
 
 FUNCTIONS = [
     cypher.arrow,
+    cypher.cypher_list,
     cypher.cypher_map,
     cypher.holds_on,
     cypher.quantity_on,
     cypher.read_from,
+    cypher.text_list,
     cypher.is_known_today,
     cypher.is_published,
     cypher.is_stale,
@@ -113,11 +126,13 @@ FUNCTIONS = [
     is_weak,
     known_role,
     known_verb,
+    lead_role,
     own_rank,
     predicted_role,
     provider,
 ]
 CONSTANTS = {
+    "DIRECTED_TYPES": "|".join(r.spec.edge_type for r in Relation if not r.symmetric),
     "FLIPPED": FLIPPED,
     "KNOWN_TYPES": cypher.KNOWN_TYPES,
     "LAST_CHANGE": cypher.LAST_CHANGE,
@@ -125,6 +140,7 @@ CONSTANTS = {
     "PAIR_DIRECTIONS": PAIR_DIRECTIONS,
     "PREDICTED_RELATIONS": PREDICTED_RELATIONS,
     "PREDICTED_ROLES": PREDICTED_ROLES,
+    "ROLES": list(Role),
     "SHARES": list(dict.fromkeys(name for relation in Relation for name in relation.spec.shares)),
 }
 

@@ -21,8 +21,8 @@ def cars(graph):
             *("m1,Merck,Germany,AA", "m2,Merck,United States,B", "holdco,Holdco,FR,"),
         ),
         table(
-            "supplier,customer,cost_share,start",
-            *("cell,car,60%,", "m1,car,,", "m2,car,,", "m1,cell,,2022", "cell,bus,,"),
+            "supplier,customer,cost_share,start,product",
+            *("cell,car,60%,,", "m1,car,,,paint", "m2,car,,,", "m1,cell,,2022,", "cell,bus,,,"),
         ),
         table("owner,subsidiary,share,start", "holdco,cell,80%,2020", "cell,m1,51%,2021"),
     )
@@ -64,6 +64,10 @@ def test_the_page_follows_its_address(page, cars, app_url, write):
     expect(page.get_by_text("Coverage:")).to_have_count(0)
     page.go_back()
     expect(chart).to_contain_text("Holdco")
+
+    choose(page, "Product", "paint")
+    expect(page.get_by_text("as they have no product: 2 of 3")).to_be_visible()
+    expect(chart).not_to_contain_text("Holdco")
 
     press(page, "radio", "Path")
     enter(page, "To", "holdco")

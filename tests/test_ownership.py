@@ -6,11 +6,11 @@ from support import rows, table
 from firmgraph import InputError
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.kinds import Kind
-from firmgraph.domain.relations import Relation, Role
+from firmgraph.domain.relations import Relation
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.reading import read_sources
+from firmgraph.pictures.drawing import firm_picture
 from firmgraph.pipeline.state import State
-from firmgraph.ui.neighbourhood import DisplayOptions, neighbourhood_picture
 
 OWNERSHIP = Kind.of(Relation.OWNERSHIP)
 
@@ -26,6 +26,9 @@ def read(write):
             (record.kind, *(end.name or end.label for end in record.ends), record.fields)
             for record in parser.records(causes.__setitem__)
         ]
+        for *_, fields in records:
+            # The columns that are only kept have tests of their own.
+            fields.pop("details", None)
         return records, " ".join([*parser.notes, *causes.values()])
 
     return read_lines
@@ -61,7 +64,10 @@ def test_an_edge_list_mixes_ownership_with_other_links(read):
     assert "'parent' does not say which firm has that role" in said
     of_target, _ = read("source,target,type", "a,e,parent", columns={"target_role": "type"})
     assert of_target == [(OWNERSHIP, "e", "a", {})]
-    assert read("source,target,type,share", lines[2])[1] == "Columns not used: share."
+    assert (
+        read("source,target,type,share", lines[2])[1]
+        == "Columns kept as the links' details: share."
+    )
 
 
 @pytest.mark.parametrize(
@@ -114,9 +120,8 @@ def test_its_links_are_dated_corrected_merged_and_drawn_and_no_model_sees_them(g
     assert shares(as_of="2020")[0] == ["owner", "a", 0.3]
     assert graph.query("path", firm_a="c", firm_b="a")["link"].tolist() == ["is owned by"] * 2
     assert Relation.OWNERSHIP not in State(graph._store).snapshot().links
-    options = DisplayOptions(list(Role), 1, False, set(), {})
-    drawn = neighbourhood_picture(Firm("b", "Birch"), options, around).network
-    assert drawn.get_node("heading subsidiary")["label"] == "Subsidiaries · 1 known"
+    drawn = firm_picture(graph.query, Firm("b", "Birch")).network
+    assert drawn.get_node("heading subsidiary")["label"] == "Subsidiaries\n1 known"
 
     graph.edit_link("a", "b", "ownership", share="75%")
     graph.remove_link("b", "c", "ownership")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from firmgraph.api import decisions
+from firmgraph.api.changes import ChangeMethods
 from firmgraph.api.corrections import CorrectionMethods
 from firmgraph.api.job_methods import JobMethods
 from firmgraph.api.lookups import LookupMethods
@@ -20,6 +21,7 @@ from firmgraph.api.queue import Queue
 from firmgraph.api.rivals import rivals
 from firmgraph.api.watch import WatchLists, with_marks
 from firmgraph.domain.arguments import DEFAULT_K, checked_description, checked_k, parse_choice
+from firmgraph.domain.conditions import Where
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.models import Model, checked_model
 from firmgraph.domain.relations import PREDICTED_ROLES, Role
@@ -27,6 +29,7 @@ from firmgraph.domain.requests import Fetch, Request
 from firmgraph.errors import InputError
 from firmgraph.graph import imports, queries, reviews
 from firmgraph.graph.named_queries import NamedQuery, find_named_query, named_queries
+from firmgraph.graph.selection import select_firms
 from firmgraph.graph.store import Store
 from firmgraph.runtime.cluster import checked_address, using_ray
 from firmgraph.settings import QUERY_ROWS, QUERY_SECONDS, Workspace
@@ -44,7 +47,9 @@ def _migrate(store: Store) -> None:
     migrate(store)
 
 
-class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods, NetworkMethods):
+class Graph(
+    JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods, ChangeMethods, NetworkMethods
+):
     """One store and its models. Get one from `firmgraph.connect`; threads may share it."""
 
     def __init__(self, workspace: Workspace, ray: str | None = None) -> None:
@@ -74,8 +79,11 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods, NetworkM
 
         The options are `encoding`, `columns`, `suppliers_of`, `customers_of`, `dates`, `shares`
         and `decimal`. `tables` gives a file or a sheet, by its name, options of its own.
+        `replaces` names an earlier import, whose links end if the new table lacks them. That is
+        `as_of` a date, by default today, and the report's table `ended` lists them.
 
         >>> graph.ingest("firms.csv", "revere.xlsx").rejected
+        >>> graph.ingest("q2.csv", replaces="q1.csv", as_of="2025-06-30").ended
         >>> graph.ingest("spend.csv", suppliers_of="Acme", columns={"name": "Lieferant"})
         """
         from firmgraph.ingest.loader import load
@@ -160,11 +168,14 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods, NetworkM
         candidate: str,
         role: str,
         *,
-        accept: bool,
+        accept: bool | None,
         note: str = "",
         author: str = "",
     ) -> None:
-        """Accept or reject a predicted partner. The decision outlives every later scoring."""
+        """Accept or reject a predicted partner. The decision outlives every later scoring.
+
+        `accept=None` clears it.
+        """
         decisions.decide_candidate(
             self._store,
             firm,
@@ -175,16 +186,24 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods, NetworkM
             author,
         )
 
-    def decisions(self) -> pd.DataFrame:
-        """Every acceptance and rejection, newest first."""
-        rows = [row | {"review": row["id"]} for row in reviews.list_decisions(self._store)]
-        return pd.DataFrame(rows, columns=[*reviews.DECISION_COLUMNS, "review"])
+    def decisions(self, firm: str | None = None) -> pd.DataFrame:
+        """Every acceptance and rejection, or those about one firm, newest first."""
+        return decisions.list_decisions(self._store, firm)
+
+    def clear_decisions(self, *review: str) -> int:
+        """Forget decisions, given by their `review`, and return how many.
+
+        A candidate is undecided again. A review waits again, without its merge or link.
+
+        >>> graph.clear_decisions(*graph.decisions("TSMC")["review"])
+        """
+        return decisions.clear(self._store, review)
 
     def imports(self) -> pd.DataFrame:
         """The loaded tables and the corrections, oldest first, with their first reports."""
         table = pd.DataFrame(imports.list_imports(self._store), columns=imports.COLUMNS)
         counts = ["rows", "rejected", "added", "updated", "unchanged", "new_firms", "to_review"]
-        return table.astype(dict.fromkeys(counts, "Int64"))
+        return table.astype(dict.fromkeys([*counts, "ended"], "Int64"))
 
     def undo(self, import_id: str) -> str:
         """Take back a table or a correction, leaving what would be there without it.
@@ -204,10 +223,15 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods, NetworkM
         describe: str | None = None,
         model: Model = None,
         second_opinion: Model = None,
+        where: Where = None,
+        skip_unknown: bool = False,
     ) -> pd.DataFrame:
         """The k most probable new partners of each firm, or of a description. Nothing is written.
 
-        >>> graph.partners(["TSMC", "2317"], role="customer", k=5)
+        Candidates meet the conditions in `where`, on which `attrs["notes"]` reports. With
+        `skip_unknown`, a name that means no one firm is left to `attrs["unmatched"]`.
+
+        >>> graph.partners(["TSMC", "2317"], role="customer", k=5, where="country!=China")
         >>> graph.partners(describe="Makes lithium cells for electric buses")
         """
         from firmgraph.pipeline import partners
@@ -220,13 +244,19 @@ class Graph(JobMethods[pd.DataFrame], LookupMethods, CorrectionMethods, NetworkM
         if bool(firm_list) == bool(describe):
             raise InputError("Give either firms or a description.")
         first_model = checked_model(model)
+        ids, unmatched = partners.find_firms(self._state, firm_list)
+        partners.report_unmatched(unmatched, len(ids), skip_unknown)
+        selection = select_firms(self._store, where)
+        selection.log_notes()
         with using_ray(self._ray):
-            table = partners.find(self._state, first_model, firm_list, describe, role, k)
+            table = partners.find(self._state, first_model, ids, describe, role, k, selection.ids)
             if second_model := checked_model(second_opinion):
                 table = partners.with_second_opinion(
-                    self._state, second_model, table, describe, role
+                    self._state, second_model, table, describe, role, selection.ids
                 )
-        return with_marks(self._store, decisions.with_decisions(self._store, table, role))
+        table = with_marks(self._store, decisions.with_decisions(self._store, table, role))
+        table.attrs = {"notes": list(selection.notes), "firms": ids, "unmatched": unmatched}
+        return table
 
     def industries(self) -> pd.DataFrame:
         """The graph-language model's industry for each firm that has none. Nothing is written."""

@@ -1,6 +1,5 @@
 """Results on standard output: a table to read, CSV for a spreadsheet, or JSON for a program."""
 
-import json
 import shutil
 import sys
 from typing import Any
@@ -11,6 +10,7 @@ from tabulate import tabulate
 from firmgraph.runtime.console import printable
 from firmgraph.tables.formula_escaping import escape_formula
 from firmgraph.tables.frames import missing_as_none
+from firmgraph.tables.nested import as_cell, as_json
 
 MIN_WRAP_WIDTH = 30
 
@@ -20,7 +20,7 @@ def show(table: pd.DataFrame, output_format: str) -> None:
     columns = [str(column) for column in table.columns]
     if output_format == "json":
         records = [dict(zip(columns, row, strict=True)) for row in rows]
-        print(_json(records, indent=1))
+        print(as_json(records, indent=1))
     elif output_format == "csv":
         cells = [[_spreadsheet_cell(value) for value in row] for row in rows]
         escaped = pd.DataFrame(cells, columns=list(map(_spreadsheet_cell, columns)), dtype=object)
@@ -57,21 +57,11 @@ def _text_table(header: list[str], body: list[list[str]], is_numeric: list[bool]
     return render([*no_limits, available_width])
 
 
-def _json(value: Any, indent: int | None = None) -> str:
-    """JSON has no infinity or NaN, so they become null, as in JavaScript."""
-    finite = json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
-    return json.dumps(finite, ensure_ascii=False, indent=indent)
-
-
-def _nested_as_json(value: Any) -> Any:
-    return _json(value) if isinstance(value, list | dict) else value
-
-
 def _spreadsheet_cell(value: Any) -> Any:
-    return escape_formula(value) if isinstance(value, str) else _nested_as_json(value)
+    return escape_formula(value) if isinstance(value, str) else as_cell(value)
 
 
 def _terminal_cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3f}" if abs(value) >= 0.001 or not value else f"{value:.1g}"
-    return "" if value is None else printable(str(_nested_as_json(value)))
+    return "" if value is None else printable(str(as_cell(value)))

@@ -3,17 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from firmgraph.domain.firms import FIELD_SOURCES
+from firmgraph.graph.fields import count_types
 from firmgraph.graph.store import Store
-
-# Properties that record where a firm's values came from, and say nothing of the firm.
-BOOKKEEPING = {"imports", FIELD_SOURCES}
 
 
 def column_names(store: Store) -> list[str]:
     """The properties that any firm has, sorted. It reads every firm."""
-    rows = store.read("MATCH (f:Firm) UNWIND keys(f) AS name RETURN DISTINCT name")
-    return sorted({row["name"] for row in rows} - BOOKKEEPING)
+    return sorted(count_types(store))
 
 
 def column_values(store: Store, ids: Sequence[str], column: str) -> list[Any]:

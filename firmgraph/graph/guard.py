@@ -11,8 +11,11 @@ from typing import Any
 import neo4j
 from neo4j import exceptions
 from neo4j.graph import Node, Path, Relationship
+from neo4j.vector import Vector
 
-from firmgraph.errors import QueryError
+from firmgraph.domain.query_values import NodeValue, PathValue, RelationshipValue
+from firmgraph.domain.wording import counted
+from firmgraph.errors import QueryError, RowLimitError
 from firmgraph.graph.runaway import read_within, too_slow
 from firmgraph.graph.store import Store, first_line
 
@@ -54,11 +57,12 @@ def run_guarded(
             raise QueryError(f"Neo4j refused the query: {first_line(error)}") from error
 
     columns, records = read_within(store, seconds, fetch)
+    rows = [list(map(_to_python, record)) for record in records[:max_rows]]
     if len(records) > max_rows:
-        raise QueryError(
-            f"The query returns more than {max_rows:,} rows; add a LIMIT or raise --max-rows."
-        )
-    return columns, [[_to_python(value) for value in record] for record in records]
+        limit = counted(max_rows, "row")
+        message = f"The query returns more than {limit}; add a LIMIT or raise --max-rows."
+        raise RowLimitError(message, columns, rows)
+    return columns, rows
 
 
 def _check_plan(
@@ -98,10 +102,23 @@ def _plan_operators(plan: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _to_python(value: Any) -> Any:
     match value:
-        case Node() | Relationship() | dict():
+        case dict():
             return {key: _to_python(item) for key, item in value.items()}
+        case Node():
+            return NodeValue(_to_python(dict(value)))
+        case Relationship():
+            link = RelationshipValue(_to_python(dict(value)))
+            link.type = value.type
+            return link
         case Path():
-            return [_to_python(node) for node in value.nodes]
+            path = PathValue(map(_to_python, value.nodes))
+            path.arrows = tuple(
+                f"-[:{step.type}]->" if step.start_node == node else f"<-[:{step.type}]-"
+                for node, step in zip(value.nodes, value.relationships, strict=False)
+            )
+            return path
+        case Vector():
+            return value.to_native()
         case list():
             return [_to_python(item) for item in value]
     return value.iso_format() if hasattr(value, "iso_format") else value

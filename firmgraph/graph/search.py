@@ -16,7 +16,6 @@ MAX_TERMS = 12
 MAX_TERM_LENGTH = 20
 # How many firms are looked at beyond those that are asked for, since they are ranked again.
 SPARE_FIRMS = 200
-PROFILE_WORDS = 40
 INDEX = "firmgraph_search"
 NAME_FIELDS = ("id", "name", "aliases", "identifiers")
 PROFILE_FIELDS = ("industry", "description", "description_en", "description_zh")
@@ -29,10 +28,8 @@ _CREATE_INDEX = (
 )
 _FIRM_FIELDS = "f.id AS id, f.name AS name, f.industry AS industry, f.country AS country"
 _LINKS = "COUNT { (f)-[:SUPPLIES|COMPETES_WITH]-() }"
-_MATCHES = f"CALL db.index.fulltext.queryNodes('{INDEX}', $words, {{limit: $limit}})"
-_SEARCH = f"{_MATCHES} YIELD node AS f, score RETURN {_FIRM_FIELDS}, score ORDER BY score DESC, id"
 _PROFILE_SEARCH = f"""
-{_MATCHES} YIELD node AS f, score
+CALL db.index.fulltext.queryNodes('{INDEX}', $words, {{limit: $limit}}) YIELD node AS f, score
 WITH f, score, [field IN $fields | toLower(toStringOrNull(f[field]))] AS texts
 RETURN {_FIRM_FIELDS}, score,
   size([stem IN $stems WHERE any(text IN texts WHERE text CONTAINS stem)]) AS found
@@ -96,13 +93,6 @@ class FirmSearch:
             firms[hit.id] | {"fit": hit.fit, "match": _MATCH_NAMES.get(hit.fit, "name")}
             for hit in hits
         ]
-
-
-def similar(store: Store, profile: str, limit: int) -> list[Row]:
-    """The firms whose descriptions best match this profile's words, by full-text score."""
-    words = list(dict.fromkeys(_tokenise(profile[:1_000].lower())))[:PROFILE_WORDS]
-    clause = " ".join(f"{field}:({' '.join(words)})" for field in PROFILE_FIELDS[1:])
-    return query_index(store, _SEARCH, words=clause, limit=limit) if words else []
 
 
 def _tokenise(text: str) -> list[str]:

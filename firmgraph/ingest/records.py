@@ -1,9 +1,10 @@
 """Rows to validated records, by a layout. A row becomes a record or a rejection, never nothing."""
 
+import hashlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
 from enum import Enum
 from functools import cached_property, lru_cache, partial
@@ -16,16 +17,20 @@ from firmgraph.domain.evidence import EVIDENCE, EVIDENCE_COLUMNS, SOURCE, parse_
 from firmgraph.domain.firms import LANGUAGE_SUFFIX, FirmReference
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES, Label
+from firmgraph.domain.link_details import DETAILS, PRODUCTS, detail, distinct_products
 from firmgraph.domain.relations import Relation
+from firmgraph.domain.wording import counted
 from firmgraph.ingest import holding_labels
 from firmgraph.ingest.columns import LIST_FIELDS, RESERVED_FIELDS, Columns
-from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS, NO_VALUE, FirmCells, fact
+from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS, FirmCells, fact
 from firmgraph.ingest.layout import Case, Layout
 from firmgraph.ingest.link_types import type_code
+from firmgraph.ingest.number_fields import NumberFields
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.ownership_layouts import OWNERSHIP_LINKS, SHARE_FIELD
 from firmgraph.ingest.recognition import apply_column_map, may_state_ownership
 from firmgraph.tables import cells
+from firmgraph.tables.cells import NO_VALUE
 from firmgraph.tables.currencies import currency_in_amount, parse_currency
 from firmgraph.tables.reader import Table
 from firmgraph.tables.sheet import listed
@@ -49,6 +54,8 @@ _SENTENCE = re.compile(r"(?s)(\S+\s+){11}|.*[:：]\s|[©*†]|(?i:as of|copyrigh
 _TOTALS = {"total", "totals", "grand total", "subtotal", "合计", "合計", "总计", "總計"}
 _LABEL_KINDS = (Kind.ANNOTATIONS, Kind.VOTES)
 _DATE_FIELDS = ("start", "end", "seen")
+# The options that change what a table's cells mean, and so which import it is.
+_READING_OPTIONS = ("columns", "suppliers_of", "customers_of", "dates", "shares", "decimal")
 # For each date or number field, the method of `cells.Conventions` that parses it.
 _CONVENTION_METHODS = {
     "year": "first_day",
@@ -94,12 +101,15 @@ class Parser:
         self._header = apply_column_map(table.header, options)
         self._columns = Columns(table, layout, self._header)
         self._indices = self._columns.indices
+        # Semicolons are the mark of a locale where commas may be decimal.
+        self._default_decimal = None if table.separator == ";" else "point"
+        self.numbers = NumberFields(options.decimal, self._default_decimal)
 
         self._fields = [
             (field, index, self._cell_parser(field, index, options))
             for field, index in self._columns.values.items()
         ]
-        self._firms = FirmCells(table, layout, self._columns, self._usable_rows)
+        self._firms = FirmCells(table, layout, self._columns, self._usable_rows, self.numbers)
         self._firm_readers = list(self._firms.readers)
         if options.list_owner:
             # The second firm is the same in every row, and has no cells.
@@ -123,10 +133,18 @@ class Parser:
         # How many values of each field were on a kind of link that cannot have them.
         self._dropped: Counter[str] = Counter()
 
+    @cached_property
+    def content_id(self) -> str:
+        """The id of its import. The same cells, read in the same way, are the same import."""
+        settings = [getattr(self.options, name) for name in _READING_OPTIONS]
+        fingerprint = f"{self.layout.kind} {self.table.digest} {settings}"
+        return hashlib.sha256(fingerprint.encode()).hexdigest()[:12]
+
     @property
     def notes(self) -> list[str]:
         """Sentences for the report on what was read and not stored. Ask after `records`."""
         notes = [*self.table.notes, *self._columns.notes(), *self._firms.notes()]
+        notes += self.numbers.notes()
         if passed_over := [*self.table.rows_above, *self._captions]:
             notes.append(f"Rows passed over as titles or captions: {listed(passed_over)}.")
         for field, count in self._dropped.items():
@@ -145,6 +163,7 @@ class Parser:
         """Yields the valid rows, and calls `reject` for others. `label` names the progress bar."""
         header, faults = self.table.header, self.table.faults
         self._dropped.clear()
+        self._columns.add_details(self._firms.columns_about_rows())
         for number, row in islice(self.table.rows(label), len(self._captions), None):
             try:
                 if len(row) != len(header) or row == header or number in faults:
@@ -169,6 +188,15 @@ class Parser:
             with suppress(ValueError):
                 if row[date_index] and (day := parse_date(row[date_index])):
                     yield parse_firm(pick_cells(row)), f"{self._reported_by}:{day}"
+
+    def firms_of_rows(self, numbers: Collection[int]) -> Iterator[tuple[int, list[FirmReference]]]:
+        """The firms that each of these rows names, even if its other cells are not valid."""
+        for number, row in self.table.rows() if numbers else ():
+            if number in numbers:
+                ends, padded = [], row + [""] * len(self._header)
+                with suppress(ValueError):
+                    ends = [parse(pick(padded)) for pick, parse in self._firm_readers]
+                yield number, ends
 
     def _caption_rows(self) -> list[int]:
         """The numbers of the rows of captions or units below the header."""
@@ -239,6 +267,8 @@ class Parser:
             if AMOUNT in self._indices:
                 self._settle_currency(row[self._indices[AMOUNT]], fields)
             self._finish_link(case, fields)
+        if (kept := self._columns.details) and any(row[i] for i in kept.values()):
+            fields[DETAILS] = sorted(detail(name, row[i]) for name, i in kept.items() if row[i])
         if case.swap_firms:
             ends = ends[::-1]
         return Record(number, case.kind, ends, fields)
@@ -344,7 +374,8 @@ class Parser:
         if any(row[width:]):
             separator = self.table.separator
             advice = f"; put quotes around text that contains {separator!r}" if separator else ""
-            raise ValueError(f"it has {len(row)} cells under {width} columns{advice}")
+            cells, columns = counted(len(row), "cell"), counted(width, "column")
+            raise ValueError(f"it has {cells} under {columns}{advice}")
         return (row + [""] * width)[:width]
 
     def _cell_parser(self, field: str, index: int, options: Options) -> Any:
@@ -357,6 +388,8 @@ class Parser:
                 return cells.parse_list if field in LIST_FIELDS else None
             # In ISO form, so that a firm's rows sort by it.
             parse = self._conventions(field, options).last_day
+        elif field == PRODUCTS:
+            return lru_cache(maxsize=50_000)(parse_products)
         elif field in _PARSERS:
             parse = _PARSERS[field]
         elif field in _CONVENTION_METHODS:
@@ -392,9 +425,14 @@ class Parser:
             dates=options.dates,
             shares=options.shares or ("percent" if in_percent else None),
             decimal=options.decimal,
-            # Semicolons are the mark of a locale where commas may be decimal.
-            default_decimal=None if self.table.separator == ";" else "point",
+            default_decimal=self._default_decimal,
         )
+
+
+def parse_products(text: str) -> list[str] | None:
+    """The products in a cell, which has `|` between several. None if it names none."""
+    named = (item for item in cells.parse_list(text) if item.casefold() not in NO_VALUE)
+    return distinct_products(named) or None
 
 
 def _is_total(row: list[str]) -> bool:

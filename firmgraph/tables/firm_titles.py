@@ -2,11 +2,14 @@
 
 import pandas as pd
 
+from firmgraph.domain.wording import distinguishers
+
 
 def firm_titles(firms: pd.DataFrame) -> list[str]:
     """Each firm's name, with its country or its id where that is needed to tell two apart."""
     names = firms["name"].fillna(firms["id"]).astype(str)
-    with_country = names + " (" + firms["country"].fillna(firms["id"]).astype(str) + ")"
-    with_id = names + " (" + firms["id"] + ")"
-    distinct = with_country.mask(with_country.duplicated(keep=False), with_id)
-    return names.mask(names.duplicated(keep=False), distinct).tolist()
+    tags = distinguishers(zip(firms["id"], names, firms["country"].fillna(""), strict=True))
+    return [
+        f"{name} ({tags[id_]})" if id_ in tags else name
+        for id_, name in zip(firms["id"], names, strict=True)
+    ]

@@ -6,6 +6,8 @@ import re
 # For the tables under Load files, each of which has settings.
 _WITH_SETTINGS = [
     (r"with --encoding", "under “Encoding”"),
+    (r"--as-of", "“As of”"),
+    (r"--replaces", "“Replaces”"),
     (r"give --decimal point or comma", "choose the mark under “Decimal”"),
     (r"give --shares fraction or percent", "choose which under “Shares”"),
     (r"give --dates dmy or mdy", "choose which under “Dates”"),
@@ -50,6 +52,9 @@ _ANYWHERE = [
     (r"use --mode json", "choose another model"),
     (r"`firmgraph imports` lists them", "Imports, on the Data page, lists them"),
     (r"`firmgraph review` lists them", "Review, on the Data page, lists them"),
+    (r"`firmgraph decisions` lists them", "Past answers, on the Data page, lists them"),
+    (r"end the condition with `or missing`", "add the condition with “Keep firms that lack it”"),
+    (r" To go on with the other firms, give --skip-unknown\.", ""),
     (r"answer `firmgraph review` first", "first answer the question about them under Review"),
     (r"; `firmgraph doctor` says what to do", ""),
     (

@@ -9,14 +9,15 @@ import streamlit as st
 
 import firmgraph
 from firmgraph.api import Graph
-from firmgraph.ui import actions, login, view_state, widgets
-from firmgraph.ui.launch import forbid_address_lookups
+from firmgraph.ui import actions, theme, view_state, widgets
 
 
 class Page(NamedTuple):
     title: str
     # The fields of its view that it takes over from the page before, and passes on.
     shared: tuple[str, ...] = ()
+    # The fields that hold the user's own work, and so outlast a change of the shared ones.
+    kept: tuple[str, ...] = ()
 
 
 # By the name of each page's module, which is also its URL path.
@@ -24,11 +25,12 @@ PAGES = {
     "explore": Page("Explore", ("firm", "as_of")),
     "partners": Page("Find partners", ("firm",)),
     "exposure": Page("Exposure", ("firm", "as_of")),
+    "changes": Page("Changes", ("firm",)),
     "watch": Page("Watch lists", ("firm", "as_of")),
     "gold": Page("Predictions against gold"),
     "benchmarks": Page("Benchmarks"),
     "label": Page("Label"),
-    "cypher": Page("Cypher"),
+    "cypher": Page("Cypher", ("firm", "as_of"), kept=("mode", "query", "cypher")),
     "data": Page("Data"),
     "jobs": Page("Jobs"),
 }
@@ -41,12 +43,11 @@ div:has(> .st-key-menu) {
 .st-key-menu { flex-wrap: nowrap; overflow: auto hidden; scrollbar-width: thin }
 .st-key-menu > div { flex: none; margin: 0 }
 .st-key-menu p { font-size: .875rem }
-[data-testid="stHeader"] { background: Canvas }
 div:has(> .st-key-status) {
   position: fixed; left: 2rem; bottom: 1rem; z-index: 1000; width: min(40rem, 100vw - 4rem)
 }
 .st-key-status:has(.stAlert, .stProgress) {
-  gap: .25rem; padding: .5rem; border-radius: .5rem; background: Canvas;
+  gap: .25rem; padding: .5rem; border-radius: .5rem;
   box-shadow: 0 2px 12px rgba(0, 0, 0, .3)
 }
 .st-key-status:has(button) { padding-right: 2.5rem }
@@ -57,10 +58,8 @@ _connect = st.cache_resource(show_spinner=False)(firmgraph.connect)
 
 
 def show_explorer(workspace: str | None = None) -> None:
-    forbid_address_lookups()
     st.set_page_config(page_title="firmgraph", layout="wide")
-    login.require_login()
-    st.html(STYLE)
+    st.html(theme.STYLE + STYLE)
     pages = {
         name: st.Page(
             partial(_show_page, name, workspace),
@@ -85,7 +84,7 @@ def _show_menu(open_page: str) -> None:
     view_state.remember_address(open_page, PAGES[open_page].shared)
     with st.container(key="menu", horizontal=True, gap="xxsmall"):
         for name, page in PAGES.items():
-            address = view_state.address_of(name, page.shared)
+            address = view_state.address_of(name, page.shared, page.kept)
             st.page_link(st.session_state.pages[name], query_params=address)
 
 

@@ -85,6 +85,12 @@ class View:
 
         return {"key": key, "on_change": on_change}
 
+    def bind_in_popover(self, name: str) -> dict[str, Any]:
+        """As `bind`. A closed popover's widgets miss what is set, so it is set on every run."""
+        options = self.bind(name)
+        st.session_state[self.key(name)] = st.session_state[self.key(name)]
+        return options
+
     def key(self, name: str) -> str:
         """The key of the widget that is bound to a field."""
         return f"{type(self).__name__} {name}"
@@ -114,12 +120,13 @@ def remember_address(page: str, shared: Collection[str]) -> None:
     st.session_state.setdefault("shared", {}).update({name: address.get(name) for name in shared})
 
 
-def address_of(page: str, shared: Collection[str]) -> Parameters:
+def address_of(page: str, shared: Collection[str], kept: Collection[str] = ()) -> Parameters:
     """The page as it was left, or afresh if the firm or date has changed on another since."""
     left: Parameters = st.session_state.addresses.get(page, {})
     now = {name: st.session_state.shared.get(name) for name in shared}
     if all(left.get(name) == value for name, value in now.items()):
         return left
+    now |= {name: left.get(name) for name in kept}
     return {name: value for name, value in now.items() if value}
 
 

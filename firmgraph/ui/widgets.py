@@ -12,14 +12,15 @@ from typing import Any, TypeVar
 import pandas as pd
 import streamlit as st
 
-from firmgraph.api import Graph, describe_staleness
+from firmgraph.api import Graph, describe_predictions
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import FirmgraphError, UnreachableError
 from firmgraph.runtime.progress import progress_callback
 from firmgraph.tables.firm_titles import firm_titles as firm_titles
 from firmgraph.tables.frames import missing_as_none
-from firmgraph.tables.writers import WRITERS
+from firmgraph.tables.nested import as_cell
+from firmgraph.tables.writers import MAX_SHEET_CELL_CHARACTERS, WRITERS
 from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.text import escape_markdown
 
@@ -49,8 +50,8 @@ def show_error(error: Exception | str) -> None:
 
 
 def warn_if_stale(graph: Graph, model: str) -> None:
-    """Say so if the model's stored predictions predate the graph's last change."""
-    if notice := describe_staleness(graph.runs(), model):
+    """Say so if the model's stored predictions predate the last change, or are filtered."""
+    if notice := describe_predictions(graph.runs(), model):
         st.warning(escape_markdown(in_page_terms(notice)))
 
 
@@ -125,6 +126,11 @@ def firm_picker(graph: Graph, label: str, key: str) -> str | None:
 
 
 def show_profile(firm: Firm, height: int = 384) -> None:
+    show_firm_heading(firm)
+    show_profile_text(firm, height)
+
+
+def show_firm_heading(firm: Firm) -> None:
     tickers = [
         identifier.removeprefix("ticker:")
         for identifier in firm.identifiers
@@ -137,6 +143,9 @@ def show_profile(firm: Firm, height: int = 384) -> None:
         f'<h4 style="margin: 0; overflow-wrap: anywhere">{escape(firm.name)}</h4>'
         f'<div style="opacity: .7">{escape(subtitle)}</div>'
     )
+
+
+def show_profile_text(firm: Firm, height: int) -> None:
     text = escape("\n\n".join(firm.profiles) or "This firm has no profile.")
     style = (
         f"max-height: {height}px; overflow: auto; white-space: pre-wrap; overflow-wrap: anywhere"
@@ -171,19 +180,17 @@ def one_page(table: pd.DataFrame, key: str) -> pd.DataFrame:
     return table[start : start + PAGE_SIZE]
 
 
-def show_table(table: pd.DataFrame, **options: Any) -> Any:
-    """Show a table without its empty columns, and return what `st.dataframe` returns.
+def show_table(table: pd.DataFrame, keep_empty: bool = False, **options: Any) -> Any:
+    """Show a table, by default without its empty columns, and return what `st.dataframe` returns.
 
     Streamlit's own download is off, since it does not escape formulas. Use `download_buttons`.
     """
-    if len(table):
+    if len(table) and not keep_empty:
         table = table.dropna(axis=1, how="all")
     text_columns = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
-    as_text = {
-        str(name): table[name].astype(object).map(_as_text, na_action="ignore")
-        for name in text_columns
-    }
-    table = table.assign(**as_text)
+    table = table.copy()
+    for column in text_columns:
+        table[column] = table[column].astype(object).map(_as_text, na_action="ignore")
 
     config = {}
     for name in map(str, table.columns):
@@ -211,7 +218,11 @@ def download_buttons(table: pd.DataFrame, name: str) -> None:
             WRITERS[extension](file, list(map(str, table.columns)), rows)
             return file.read_bytes()
 
-    with st.container(horizontal=True):
+    lengths = (
+        len(_as_text(cell)) for cell in table.select_dtypes(exclude="number").to_numpy().flat
+    )
+    fits_excel = max(lengths, default=0) <= MAX_SHEET_CELL_CHARACTERS
+    with st.container(horizontal=True, vertical_alignment="center"):
         for extension, label in (("csv", "CSV"), ("xlsx", "Excel")):
             st.download_button(
                 label,
@@ -220,7 +231,10 @@ def download_buttons(table: pd.DataFrame, name: str) -> None:
                 key=f"download {name} {extension}",
                 icon=":material/download:",
                 on_click="ignore",
+                disabled=extension == "xlsx" and not fits_excel,
             )
+        if not fits_excel:
+            st.caption("A cell is too long for Excel. The CSV file has it whole.")
 
 
 def user_email() -> str:
@@ -229,16 +243,8 @@ def user_email() -> str:
 
 
 def _export_cell(value: Any) -> Any:
-    return _as_text(value) if isinstance(value, list | dict) else value
+    return _as_text(value) if isinstance(value, list) else as_cell(value)
 
 
 def _as_text(value: Any) -> str:
-    """A query's value as text: a node as its name or else its fields, and a list as its items."""
-    if isinstance(value, dict):
-        fields = (
-            f"{name}: {_as_text(item)}"
-            for name, item in value.items()
-            if name not in ("imports", "claims")
-        )
-        return str(value.get("name") or ", ".join(fields))
-    return ", ".join(map(_as_text, value)) if isinstance(value, list) else str(value)
+    return ", ".join(map(_as_text, value)) if isinstance(value, list) else str(as_cell(value))

@@ -226,7 +226,7 @@ def _describe_method(run: dict[Any, Any]) -> str:
             f"{held_out}, with a profile and no links."
         )
         if settings.get("training_links") is not None:
-            measured += f" The models saw only {settings['training_links']:,} links."
+            measured += f" The models saw only {counted(settings['training_links'], 'link')}."
     if settings.get("limit") and run["relation"] != Relation.COLLABORATION:
         measured += f" The run was limited to {counted(settings['limit'], 'firm')}."
     names = "kept" if settings["keep_names"] else "masked"
@@ -246,7 +246,7 @@ def _split_title(settings: dict[str, Any]) -> list[str]:
     if settings.get("hold_out") == "sectors":
         parts.append(f"{settings['splits']} sectors held out")
     if settings.get("training_links") is not None:
-        parts.append(f"{settings['training_links']:,} training links")
+        parts.append(counted(settings["training_links"], "training link"))
     return parts
 
 
