@@ -87,7 +87,7 @@ class EntryIndex:
 
         joined = "".join(words)
         for other in named("whole", joined):
-            yield other, "The names agree, but a legal form or an identifier does not."
+            yield other, "The names agree, but a legal form, an addition or an identifier differs."
         for other in named("sorted", " ".join(sorted(words))):
             yield other, "The names have the same words in another order."
         for spelling, edits in self._typos.near(joined).items():
