@@ -28,9 +28,8 @@ _CREATE_INDEX = (
 )
 _FIRM_FIELDS = "f.id AS id, f.name AS name, f.industry AS industry, f.country AS country"
 _LINKS = "COUNT { (f)-[:SUPPLIES|COMPETES_WITH]-() }"
-_MATCHES = f"CALL db.index.fulltext.queryNodes('{INDEX}', $words, {{limit: $limit}})"
 _PROFILE_SEARCH = f"""
-{_MATCHES} YIELD node AS f, score
+CALL db.index.fulltext.queryNodes('{INDEX}', $words, {{limit: $limit}}) YIELD node AS f, score
 WITH f, score, [field IN $fields | toLower(toStringOrNull(f[field]))] AS texts
 RETURN {_FIRM_FIELDS}, score,
   size([stem IN $stems WHERE any(text IN texts WHERE text CONTAINS stem)]) AS found
