@@ -87,7 +87,7 @@ def match_portfolio(
         else:
             unmatched.append(firm.name or firm.label)
     if not weights:
-        _refuse(store, directory(), unmatched[0])
+        _refuse(directory(), unmatched[0])
     source = replace(source, warnings=[*source.warnings, *_describe_clashes(matched.values())])
     portfolio = Portfolio(dict(weights), unmatched, source)
     if source.weighting:
@@ -112,10 +112,10 @@ def _describe_clashes(holdings_by_firm: Iterable[list[FirmReference]]) -> Iterat
         )
 
 
-def _refuse(store: Store, directory: Directory, name: str) -> None:
+def _refuse(directory: Directory, name: str) -> None:
     """Raise an error for a portfolio in which nothing matches. `name` is its first holding's."""
     # This raises one that says why, and which names are near, unless the name alone would do.
-    id_ = facts.resolve(store, directory, name)
+    id_ = facts.resolve(directory, name)
     raise InputError(
         f"No holding matches a firm. {name!r} may be the firm with the id {id_!r}, but its row "
         "does not show that it is."

@@ -179,11 +179,11 @@ def firm_id(store: Store, text: str) -> str:
     if ":" not in name and any(map(str.isalpha, name)):
         candidates = read_directory(store, name)
         if any(name in firm.names for firm in candidates.firms.values()):
-            return resolve(store, candidates, text)
-    return resolve(store, read_directory(store), text)
+            return resolve(candidates, text)
+    return resolve(read_directory(store), text)
 
 
-def resolve(store: Store, directory: Directory, text: str) -> str:
+def resolve(directory: Directory, text: str) -> str:
     """The id that the directory finds for a text. InputError if it finds none or several."""
     try:
         id_ = directory.find(text.strip())

@@ -54,7 +54,7 @@ def _find(store: Store, directory: Directory, request: Fetch) -> Findings:
     if request.source == "gleif":
         from firmgraph.sources import gleif
 
-        ids = [facts.resolve(store, directory, firm) for firm in request.firms]
+        ids = [facts.resolve(directory, firm) for firm in request.firms]
         return gleif.find(directory, cache, ids or None)
     from firmgraph.reports.readers import report_reader
     from firmgraph.sources import sec

@@ -33,7 +33,7 @@ def find_firms(state: State, queries: Sequence[str]) -> tuple[list[str], dict[st
             if query in snapshot.position:
                 ids.append(query)
             else:
-                ids.append(facts.resolve(state.store, state.directory(snapshot), query))
+                ids.append(facts.resolve(state.directory(snapshot), query))
         except InputError as error:
             unmatched[query] = str(error)
     return list(dict.fromkeys(ids)), unmatched

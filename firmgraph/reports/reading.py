@@ -93,7 +93,7 @@ def _reporting_firm(
 ) -> Firm:
     """The firm whose report this is: the one given, else on the cover, else in the file's name."""
     if given:
-        return directory.firms[facts.resolve(store, directory, given)]
+        return directory.firms[facts.resolve(directory, given)]
     cover = document.registrant
     for text in filter(None, [cover, Path(document.name).stem]):
         firm = directory.firms.get(_find_unambiguous(directory, text) or "")

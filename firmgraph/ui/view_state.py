@@ -71,11 +71,9 @@ class View:
         """
         key = self.key(name)
         value = getattr(self, name)
-        shown = list(value) if isinstance(value, tuple) else value
-        # Setting it on every run would wipe text that is being typed.
-        is_drawn = key in st.session_state and not st.session_state.get("arrived")
-        if not is_drawn or st.session_state[key] != shown:
-            st.session_state[key] = shown
+        # On every run, or a widget that is drawn late, as in a popover, would report its own
+        # default. Text that is being typed stays.
+        st.session_state[key] = list(value) if isinstance(value, tuple) else value
 
         def on_change() -> None:
             chosen = st.session_state[key]
@@ -84,12 +82,6 @@ class View:
             self.go(**{name: tuple(chosen) if isinstance(chosen, list) else chosen}, **also)
 
         return {"key": key, "on_change": on_change}
-
-    def bind_in_popover(self, name: str) -> dict[str, Any]:
-        """As `bind`. A closed popover's widgets miss what is set, so it is set on every run."""
-        options = self.bind(name)
-        st.session_state[self.key(name)] = st.session_state[self.key(name)]
-        return options
 
     def key(self, name: str) -> str:
         """The key of the widget that is bound to a field."""

@@ -154,28 +154,26 @@ def _show_controls(view: ExploreView, models: list[str], facets: dict[str, list[
             selection_mode="multi",
             wrap=True,
             format_func=str.title,
-            **view.bind_in_popover("roles"),
+            **view.bind("roles"),
         )
-        st.selectbox("Predictions from", models, disabled=is_past, **view.bind_in_popover("model"))
+        st.selectbox("Predictions from", models, disabled=is_past, **view.bind("model"))
         st.slider(
             "Least probability",
             0,
             100,
             format="%d%%",
             disabled=is_past,
-            **view.bind_in_popover("probability"),
+            **view.bind("probability"),
         )
         for field, values in facets.items():
             st.selectbox(
                 field.title(),
                 ["", *values],
                 format_func=lambda value: value or "Any",
-                **view.bind_in_popover(field),
+                **view.bind(field),
             )
-        st.date_input(
-            "As of", None, FIRST_DAY, LAST_DAY, format="YYYY-MM-DD", **view.bind_in_popover("as_of")
-        )
-        st.toggle("Free layout", **view.bind_in_popover("free"))
+        st.date_input("As of", None, FIRST_DAY, LAST_DAY, format="YYYY-MM-DD", **view.bind("as_of"))
+        st.toggle("Free layout", **view.bind("free"))
 
 
 def _show_picture(

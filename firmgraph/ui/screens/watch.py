@@ -85,11 +85,10 @@ def _show_inputs(graph: Graph, view: WatchView) -> Selection | None:
     """Show what to check and how far, and return what is chosen."""
     chosen = chosen_holdings(graph, view, "Paths from")
     left, right = st.columns(2)
-    # A widget that misses its value falls back on `value`, which must not be a limit of 0.
-    left.number_input("Tiers of supply", 0, MAX_TIERS, None, **view.bind("tiers"))
-    right.number_input("Ownership links", 0, MAX_TIERS, None, **view.bind("ownership"))
+    left.number_input("Tiers of supply", 0, MAX_TIERS, **view.bind("tiers"))
+    right.number_input("Ownership links", 0, MAX_TIERS, **view.bind("ownership"))
     left.number_input(
-        "Paths", 1, MAX_PATHS, None, help="From one holding to one firm.", **view.bind("paths")
+        "Paths", 1, MAX_PATHS, help="From one holding to one firm.", **view.bind("paths")
     )
     right.date_input(
         "As of", None, "1980-01-01", "2100-01-01", format="YYYY-MM-DD", **view.bind("as_of")
