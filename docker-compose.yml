@@ -16,6 +16,7 @@ x-firmgraph: &firmgraph
     FIRMGRAPH_LLM:
     FIRMGRAPH_LLM_URL:
     FIRMGRAPH_LLM_KEY:
+    FIRMGRAPH_LLM_REQUESTS:
     HF_TOKEN:
   volumes:
     - models:/data
