@@ -224,7 +224,7 @@ def test_firms_by_hand(page, graph, app_url):
     control(page, "button", "Save the firm").click()
     reports(page, "Saved. Changed country, aliases, founded of Hazel Motors (h)")
     firm = graph.firm("h")
-    assert (firm.get("country"), firm["founded"]) == (None, "1911")
+    assert (firm.get("country"), firm["founded"]) == (None, 1911)
     assert set(firm["aliases"]) == {"HM", "Hazelmobil"}
 
     press(page, "radio", "Add a firm")

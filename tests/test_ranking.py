@@ -32,7 +32,7 @@ def test_partners_are_new_and_ranked(demo, role):
 
 def test_reasons_can_be_checked_against_the_graph(demo):
     ids = dict(rows(sample("firms")[["name", "id"]]))
-    links = set(map(tuple, rows(sample("supply"))))
+    links = set(map(tuple, rows(sample("supply")[["supplier", "customer"]])))
     checked = 0
     for found in demo.partners(["tesla", "tsmc", "walmart"], "supplier").itertuples():
         for reason in found.reason.split("; "):

@@ -251,7 +251,9 @@ def test_a_bare_list_in_its_usual_shapes(write, text):
 
 
 def test_revenue_is_no_share(write):
-    assert read(write("supply.csv", "supplier,customer,Revenue\na,b,12.5\n")) == [(("a", "b"), {})]
+    assert read(write("supply.csv", "supplier,customer,Revenue\na,b,12.5\n")) == [
+        (("a", "b"), {"details": ["revenue: 12.5"]})
+    ]
 
 
 def test_what_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):

@@ -62,7 +62,9 @@ def test_it_learns_from_partial_labels_and_never_invents_a_field(trained):
         trained.train("typed")
     equipment = sample("firms").query("industry.str.contains('Semiconductor')")["id"].tolist()
     links = (
-        sample("supply").query(f"supplier in {equipment}").set_axis(["firm_a", "firm_b"], axis=1)
+        sample("supply")[["supplier", "customer"]]
+        .query(f"supplier in {equipment}")
+        .set_axis(["firm_a", "firm_b"], axis=1)
     )
     untyped = sample("competitors").iloc[:40].assign(type="", direction="")
     trained.ingest(links.assign(type="technology", direction="A2B"), untyped)
