@@ -15,7 +15,14 @@ COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|`firmgraph [a-z]")
 # Files whose options no user of the browser can meet: they start programs, hold CSS, or check
 # arguments that the explorer never passes.
 NOT_FOR_THE_BROWSER = (
-    *("cli/", "ui/launch.py", "pictures/offline.py", "ui/advice.py", "graph/server.py"),
+    *(
+        "cli/",
+        "api/demo.py",
+        "ui/launch.py",
+        "pictures/offline.py",
+        "ui/advice.py",
+        "graph/server.py",
+    ),
     *("ui/view_state.py", "domain/requests.py", "evaluation/collaboration/prediction_files.py"),
     "ui/access_token.py",
 )

@@ -192,5 +192,5 @@ def test_a_damaged_model_or_another_encoder_is_named(trained, monkeypatch):
 
 def test_a_second_demo_repeats_no_work(demo):
     before = demo.runs()["run"].tolist()
-    prepare(demo)
+    prepare(demo, has_worker=False)
     assert demo.runs()["run"].tolist() == before

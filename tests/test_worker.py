@@ -11,6 +11,7 @@ from support import PUBLISHED, rows, run, sample, serving, started, table, wait_
 
 import firmgraph
 from firmgraph import InputError, JobError, ZeroShot
+from firmgraph.api.demo import prepare
 from firmgraph.graph import jobs
 from firmgraph.runtime.progress import progress
 from firmgraph.worker.loop import Worker
@@ -165,11 +166,18 @@ def test_a_job_that_keeps_killing_its_worker_is_given_up(graph):
         graph.queue.wait(job)
 
 
-def test_the_demo_queues_every_other_model(demo):
-    assert rows(demo.queue.jobs()[["kind", "model"]])[::-1] == [
-        *([kind, model] for model in ("sage", "gat", "graph-llm") for kind in ("train", "predict")),
-        ["predict", "zero-shot"],
-    ]
+def test_the_demo_leaves_its_work_to_the_worker_once_and_runs_no_language_model_unasked(graph):
+    def jobs():
+        return rows(graph.queue.jobs()[["kind", "model"]])[::-1]
+
+    quick = [["train", None], ["predict", None], *[["benchmark", None]] * 3]
+    quick += [[kind, model] for model in ("sage", "gat") for kind in ("train", "predict")]
+    prepare(graph, has_worker=True)
+    assert jobs() == quick
+    assert graph.runs().empty
+    prepare(graph, has_worker=True, language_models=True)
+    slow = [["train", "graph-llm"], ["predict", "graph-llm"], ["predict", "zero-shot"]]
+    assert jobs() == quick + slow
 
 
 def test_the_explorer_brings_a_worker_that_ends_with_it(graph):

@@ -3,14 +3,24 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from firmgraph import settings
 from firmgraph.api.graph import Graph
+from firmgraph.api.job_methods import JobMethods
 from firmgraph.domain.models import GraphLLM, ZeroShot
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.requests import OPEN_STATES
 from firmgraph.graph.additions import read_additions
-from firmgraph.llm.defaults import default_backbone, default_model
+from firmgraph.llm.defaults import (
+    GPU_MODELS,
+    SMALL_BACKBONE,
+    SMALL_MODEL,
+    default_backbone,
+    default_model,
+)
 from firmgraph.runtime.hardware import GB, Hardware
 from firmgraph.runtime.progress import log
 
@@ -23,29 +33,58 @@ K_BY_MODEL = {"sage": 10, "gat": 10, GraphLLM.name: 3, ZeroShot.name: 1}
 BENCHMARK_SPLITS = {Relation.COLLABORATION: 3}
 
 
-def prepare(graph: Graph) -> Callable[[], frozenset[str]]:
-    """Load the sample, train, predict and benchmark. Steps already done are skipped.
+def prepare(
+    graph: Graph, has_worker: bool, language_models: bool = False
+) -> Callable[[], frozenset[str]]:
+    """Load the sample, and train, predict and benchmark, unless that is done or queued already.
 
+    A worker does all but the loading. Without one, the default models are made here and now.
     Returns a function that reads what the graph holds besides the sample.
     """
     log.info("Loading the sample")
     files = graph.ingest(*sorted(SAMPLE.glob("*.csv"))).files
-    runs = graph.runs()
+    runs, jobs = graph.runs(), graph.queue.jobs()
+    # If the data has changed, the earlier runs are out of date.
     if files[["added", "updated"]].to_numpy().any():
-        # The data has changed, so the earlier runs are out of date.
         runs = runs.iloc[:0]
-    finished_runs = set(zip(runs["kind"], runs["relation"], strict=True))
-    if not all(("predict", relation) in finished_runs for relation in PREDICTED_RELATIONS):
-        log.info("Training")
-        graph.train()
-        log.info("Predicting")
-        graph.predict()
-    for relation in PREDICTED_RELATIONS:
-        if ("benchmark", relation) not in finished_runs:
-            log.info("Benchmarking %s", relation)
-            graph.benchmark(relation, splits=BENCHMARK_SPLITS.get(relation))
-    _queue_other_models(graph, rerun_finished=runs.empty)
+    open_jobs = jobs[jobs["state"].isin(OPEN_STATES)]
+    if has_worker:
+        _make_default_models(graph.queue, runs, open_jobs)
+    else:
+        _make_default_models(graph, runs, open_jobs.iloc[:0])
+    # A job that failed, as a download may, is queued again.
+    counted_jobs = open_jobs if runs.empty else jobs[jobs["state"] != "failed"]
+    _queue_other_models(graph, _other_models(language_models), counted_jobs)
     return partial(read_additions, graph._store, files["import"].tolist())
+
+
+def _make_default_models(work: JobMethods[Any], runs: pd.DataFrame, jobs: pd.DataFrame) -> None:
+    """Do or queue whatever these runs and open jobs lack."""
+    done = set(zip(runs["kind"], runs["relation"], strict=True))
+    jobs = jobs[jobs["model"].isna()]
+    is_predicted = all(("predict", relation) in done for relation in PREDICTED_RELATIONS)
+    if not is_predicted and "predict" not in set(jobs["kind"]):
+        work.train()
+        work.predict()
+    done |= set(zip(jobs["kind"], jobs["relation"], strict=True))
+    for relation in PREDICTED_RELATIONS:
+        if ("benchmark", relation) not in done:
+            work.benchmark(relation, splits=BENCHMARK_SPLITS.get(relation))
+
+
+def _other_models(language_models: bool) -> list[str]:
+    if language_models:
+        from firmgraph.runtime.devices import local_hardware
+
+        return models_that_fit(local_hardware())
+    log.info(
+        "To try the language models too, run `firmgraph demo --language-models`. That downloads "
+        "%.1f GB, or up to %.1f GB for a large GPU. It trains one model, and has another judge "
+        "hundreds of pairs, at your endpoint if one is set.",
+        SMALL_MODEL.weights + SMALL_BACKBONE.weights,
+        GPU_MODELS[0].weights,
+    )
+    return [model for model in K_BY_MODEL if model not in (GraphLLM.name, ZeroShot.name)]
 
 
 def models_that_fit(hardware: Hardware) -> list[str]:
@@ -60,20 +99,10 @@ def models_that_fit(hardware: Hardware) -> list[str]:
     return [model for model in K_BY_MODEL if model not in too_large]
 
 
-def _queue_other_models(graph: Graph, rerun_finished: bool) -> None:
-    """Queue training and prediction for the slower models, unless they have such jobs already.
-
-    A job that failed, as a download may, is queued again.
-    """
-    from firmgraph.runtime.devices import local_hardware
-
-    jobs = graph.queue.jobs()
-    if rerun_finished:
-        jobs = jobs[jobs["state"].isin(OPEN_STATES)]
-    else:
-        jobs = jobs[jobs["state"] != "failed"]
+def _queue_other_models(graph: Graph, models: list[str], jobs: pd.DataFrame) -> None:
+    """Queue training and prediction for the models, unless they are among these jobs."""
     existing_jobs = set(zip(jobs["kind"], jobs["model"], strict=True))
-    for model in models_that_fit(local_hardware()):
+    for model in models:
         if model != ZeroShot.name and ("train", model) not in existing_jobs:
             graph.queue.train(GraphLLM(steps=GRAPH_LLM_STEPS) if model == GraphLLM.name else model)
         if ("predict", model) not in existing_jobs:

@@ -18,10 +18,11 @@ browser_option = click.option("--no-browser", is_flag=True, help="Only print the
 @port_option
 @browser_option
 @worker_option
-def demo(port: int | None, no_browser: bool, no_worker: bool) -> None:
-    """Load the sample, train, predict, benchmark, and open the explorer.
+@click.option("--language-models", is_flag=True, help="Download and run those too.")
+def demo(port: int | None, no_browser: bool, no_worker: bool, language_models: bool) -> None:
+    """Load the sample and open the explorer, whose worker trains, predicts and benchmarks.
 
-    The slower models are queued for the worker. It uses the workspace `demo`, never NEO4J_URI.
+    It uses the workspace `demo`, never NEO4J_URI.
     """
     from firmgraph.api.demo import WORKSPACE, prepare
     from firmgraph.ui.launch import serve
@@ -34,7 +35,7 @@ def demo(port: int | None, no_browser: bool, no_worker: bool) -> None:
             port,
             open_browser=not no_browser,
             with_worker=not no_worker,
-            demo_additions=prepare(graph),
+            demo_additions=prepare(graph, not no_worker, language_models),
         )
 
 

@@ -9,7 +9,7 @@ import streamlit as st
 
 import firmgraph
 from firmgraph.api import Graph
-from firmgraph.ui import actions, theme, view_state, widgets
+from firmgraph.ui import actions, first_predictions, theme, view_state, widgets
 
 
 class Page(NamedTuple):
@@ -93,6 +93,10 @@ def _show_content(name: str, workspace: str | None) -> None:
     try:
         graph = _connect(workspace)
         if graph.totals()["firms"] or name in ("data", "jobs", "cypher"):
+            if name in ("explore", "partners"):
+                # A container, so that the page's own elements stay put when the notice goes.
+                with st.container():
+                    first_predictions.show_notice(graph)
             show(graph)
         else:
             _show_ways_to_start()
