@@ -117,6 +117,7 @@ FUNCTIONS = [
     cypher.holds_on,
     cypher.quantity_on,
     cypher.read_from,
+    cypher.texts_on,
     cypher.text_list,
     cypher.is_known_today,
     cypher.is_published,

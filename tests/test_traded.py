@@ -1,5 +1,7 @@
 """What a link keeps of its rows: products, source, note and other columns, and what uses them."""
 
+from itertools import product
+
 import networkx as nx
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from firmgraph import InputError
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import claims, products
+from firmgraph.graph.timeline import unbroken_periods, value_on
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.reading import read_sources
 from firmgraph.ui.link_details import describe_link_details
@@ -88,15 +91,13 @@ STATED = st.fixed_dictionaries(
 
 @settings(max_examples=150, derandomize=True)
 @given(st.lists(STATED, min_size=1, max_size=5))
-def test_products_change_no_total_and_survive_an_export(stated):
+def test_products_and_their_totals_survive_an_export(stated):
     stated.sort(key=lambda claim: claim["import"])
     link = edge(*stated)
-    plain = edge(
-        *({k: v for k, v in c.items() if k not in ("products", "details")} for c in stated)
-    )
-    again, plain_again = (edge(*claims.as_rows(stored, SUPPLY)) for stored in (link, plain))
-    for name in ("amount", "cost_share", "start", "end", "periods"):
-        assert (link.get(name), again.get(name)) == (plain.get(name), plain_again.get(name))
+    again = edge(*claims.as_rows(link, SUPPLY))
+    assert unbroken_periods(again) == unbroken_periods(link)
+    for name, day in product(("amount", "cost_share"), ("2020-01-01", "2024-01-01")):
+        assert value_on(again, name, day)[0] == pytest.approx(value_on(link, name, day)[0])
     for name in ("products", "details"):
         everything = sorted({text for claim in stated for text in claim.get(name, ())})
         assert link.get(name, []) == again.get(name, []) == everything

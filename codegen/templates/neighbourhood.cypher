@@ -4,7 +4,7 @@
 // `read_from` names the source of a known link that none of the user's own files states.
 // `decision` marks an accepted lead. It comes first, and has no probability if none is stored. A past date has no leads.
 // `matches` is false for a neighbour that fails the filters, and is kept because it leads to a firm that passes them.
-// `products` and `details` are what the link's rows say is traded, and their other columns.
+// `products` and `details` are what the link's rows say is traded on that day, and their other columns.
 // :param firm <firm>
 // :param limit = 25             rows for each role, known and predicted apart
 // :param model = "default"     ranker for supply and competitors, and typed for partners
@@ -91,4 +91,5 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
   {{ read_from("row.link", "$as_of") | indent(2) }} AS read_from,
   row.link.filing AS filing, row.link.filed AS filed,
   CASE status WHEN 'known' THEN row.link.confidence END AS confidence, row.link.quote AS quote,
-  row.link.products AS products, row.link.details AS details
+  {{ texts_on("row.link", "products", "$as_of") | indent(2) }} AS products,
+  {{ texts_on("row.link", "details", "$as_of") | indent(2) }} AS details

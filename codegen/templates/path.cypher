@@ -12,5 +12,6 @@ RETURN step, here.id AS firm, here.name AS name,
   {{ known_verb("link", "here") | indent(2) }} AS link,
   there.id AS next_firm, there.name AS next_name,
   {{ read_from("link", "$as_of") | indent(2) }} AS read_from,
-  link.products AS products, link.details AS details
+  {{ texts_on("link", "products", "$as_of") | indent(2) }} AS products,
+  {{ texts_on("link", "details", "$as_of") | indent(2) }} AS details
 ORDER BY step

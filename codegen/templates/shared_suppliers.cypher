@@ -8,5 +8,6 @@ RETURN s.id AS supplier, s.name AS name, s.industry AS industry, s.country AS co
   head([source IN [link IN [to_a, to_b] |
     {{ read_from("link", "$as_of") | indent(4) }}
   ] WHERE source IS NOT NULL]) AS read_from,
-  to_a.products AS products_a, to_b.products AS products_b
+  {{ texts_on("to_a", "products", "$as_of") | indent(2) }} AS products_a,
+  {{ texts_on("to_b", "products", "$as_of") | indent(2) }} AS products_b
 ORDER BY supplier

@@ -16,7 +16,8 @@ UNWIND range(1, $tiers) AS tier
 UNWIND found[tier - 1] AS nearer
 MATCH (nearer)-[link:SUPPLIES]->(other:Firm)
 WHERE other <> f AND {{ holds_on("link", "$as_of") }}
-WITH other, tier, nearer.id AS via, link.products AS products,
+WITH other, tier, nearer.id AS via,
+  {{ texts_on("link", "products", "$as_of") | indent(2) }} AS products,
   {{ read_from("link", "$as_of") | indent(2) }} AS read_from
 // A link that the user's own files state comes first.
 ORDER BY tier, read_from IS NOT NULL, via

@@ -1,29 +1,27 @@
-"""The links that began, ended or moved between two dates or imports."""
+"""The links and products that began, ended or moved between two dates or imports."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import pandas as pd
 
+from firmgraph.analysis.link_changes import between_days, between_states, holds
 from firmgraph.analysis.moments import Interval
 from firmgraph.analysis.portfolio import Portfolio
 from firmgraph.domain.changes import BEGAN, ENDED, MOVED
 from firmgraph.domain.currencies import with_currency
+from firmgraph.domain.link_details import PRODUCT
 from firmgraph.domain.relations import MATCH, Relation
 from firmgraph.graph import link_history, neighbours, reviews
 from firmgraph.graph.link_history import Without
 from firmgraph.graph.series import Series
 from firmgraph.graph.store import Row, Store
-from firmgraph.graph.timeline import unbroken_periods, value_on
 
 _FIELDS = [name for relation in Relation for name in with_currency(relation.quantities)]
 VALUE_COLUMNS = [f"{name}_{when}" for name in _FIELDS for when in ("before", "after")]
 COLUMNS = ["change", "date", "relation", "type", "tier", "firm_a", "firm_b", "name_a", "name_b"]
-COLUMNS += [*VALUE_COLUMNS, "note"]
+COLUMNS += [PRODUCT, *VALUE_COLUMNS, "note"]
 _ENDS = ("firm_a", "firm_b")
-
-Link = dict[str, Any]
 
 
 class Comparison:
@@ -57,8 +55,8 @@ class Comparison:
                     continue
                 ends = onward if tier > 1 else "-[]-"
                 for row in link_history.links_of(self._store, relation, frontier, ends):
-                    changes, holds = self._compare(relation, row)
-                    if relation is Relation.SUPPLY and (changes or holds):
+                    changes, still_holds = self._compare(relation, row)
+                    if relation is Relation.SUPPLY and (changes or still_holds):
                         found.add(row[far_end])
                     if row["edge"] not in edges:
                         edges.add(row["edge"])
@@ -72,62 +70,14 @@ class Comparison:
         first, last = interval.before.day, interval.after.day
         after = self._after.link(relation, row)
         if interval.only and interval.only.isdisjoint(stored.get("imports", ())):
-            return [], _holds(after, last)
-        fields = with_currency(relation.quantities)
+            return [], holds(after, last)
         if interval.is_of_dates:
-            found = [*_starts_and_ends(stored, fields, first, last)]
-            is_kept = not found and _holds(stored, first)
-            found += _move(stored, stored, fields, first, last) if is_kept else []
+            found = between_days(stored, relation, first, last)
         else:
-            found = _difference(self._before.link(relation, row), after, fields, first, last)
+            found = between_states(self._before.link(relation, row), after, relation, first, last)
         link = {"relation": relation.value, "firm_a": row["a"], "firm_b": row["b"]}
         link["type"] = stored.get("type") if relation.spec.typed else None
-        return [link | change for change in found], _holds(after, last)
-
-
-def _holds(link: Link | None, day: str) -> bool:
-    return link is not None and any(period.includes(day) for period in unbroken_periods(link))
-
-
-def _values(link: Link, fields: Sequence[str], day: str, when: str) -> Row:
-    return {f"{name}_{when}": value_on(link, name, day)[0] for name in fields}
-
-
-def _starts_and_ends(link: Link, fields: Sequence[str], first: str, last: str) -> Iterator[Row]:
-    """Each time that the link began or ended after the first day, up to the last."""
-    for start, end in unbroken_periods(link):
-        if first < start <= last:
-            yield {"change": BEGAN, "date": start} | _values(link, fields, min(end, last), "after")
-        if first <= end < last:
-            values = _values(link, fields, max(start, first), "before")
-            yield {"change": ENDED, "date": end} | values
-
-
-def _difference(
-    before: Link | None, after: Link | None, fields: Sequence[str], first: str, last: str
-) -> list[Row]:
-    """How a link on the last day differs from what was known of it for the first."""
-    held, holds = _holds(before, first), _holds(after, last)
-    periods = [] if after is None else unbroken_periods(after)
-    if before is not None and held and not holds:
-        ends = [period.end for period in periods if period.end < last]
-        day = max(ends, default=None)
-        return [{"change": ENDED, "date": day} | _values(before, fields, first, "before")]
-    if after is None or not holds:
-        return []
-    if before is not None and held:
-        return _move(before, after, fields, first, last)
-    start = next(period.start for period in periods if period.includes(last))
-    return [{"change": BEGAN, "date": start or None} | _values(after, fields, last, "after")]
-
-
-def _move(before: Link, after: Link, fields: Sequence[str], first: str, last: str) -> list[Row]:
-    new = {name: value_on(after, name, last) for name in fields}
-    days = [day for name, (value, day) in new.items() if value != value_on(before, name, first)[0]]
-    if not days:
-        return []
-    values = _values(before, fields, first, "before") | _values(after, fields, last, "after")
-    return [{"change": MOVED, "date": max(days) or None} | values]
+        return [link | change for change in found], holds(after, last)
 
 
 def changes(
@@ -147,18 +97,21 @@ def changes(
         rows = list(comparison.of_graph(relations))
     firms = neighbours.firm_summaries(store, list({row[e] for row in rows for e in _ENDS}))
     names = {id_: str(firm["name"] or id_) for id_, firm in firms.items()}
-    doubts = _doubts(store, {row[e] for row in rows if row["change"] != MOVED for e in _ENDS})
+    come_or_gone = [row for row in rows if row["change"] != MOVED and PRODUCT not in row]
+    doubts = _doubts(store, {row[end] for row in come_or_gone for end in _ENDS})
     for row in rows:
         row |= {"name_a": names.get(row["firm_a"]), "name_b": names.get(row["firm_b"])}
-        if row["change"] != MOVED:
-            row["note"] = " ".join(doubts[row[end]] for end in _ENDS if row[end] in doubts) or None
+    for row in come_or_gone:
+        row["note"] = " ".join(doubts[row[end]] for end in _ENDS if row[end] in doubts) or None
     numbers = [name for name in VALUE_COLUMNS if not name.startswith("currency")]
     table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(numbers, float))
-    order = ["tier", "change", "relation", "name_a", "name_b", "date"]
-    table = table.astype({"tier": "Int64"}).sort_values(order, ignore_index=True)
+    order = ["tier", "change", "relation", "name_a", "name_b", PRODUCT, "date"]
+    table = table.astype({"tier": "Int64"}).sort_values(
+        order, na_position="first", ignore_index=True
+    )
     table.attrs.update(portfolio.attrs().items() if portfolio else ())
     table.attrs.update(since=interval.before.day, until=interval.after.day)
-    table.attrs["summary"] = _summary(interval, Counter(table["change"]))
+    table.attrs["summary"] = _summary(interval, rows)
     return table
 
 
@@ -172,12 +125,19 @@ def _doubts(store: Store, firms: set[str]) -> dict[str, str]:
     }
 
 
-def _summary(interval: Interval, counts: Counter[str]) -> str:
+def _summary(interval: Interval, rows: list[Row]) -> str:
     before, after = interval.before, interval.after
     between = f"From {before.title} to {after.title}"
     if before.hidden and not before.imports:
         between = f"With {after.title}"
+    of_links = Counter(row["change"] for row in rows if PRODUCT not in row)
+    of_products = Counter(row["change"] for row in rows if PRODUCT in row)
+    summary = f"{between}, {_counted(of_links, 'link')}."
+    return f"{summary} Within links, {_counted(of_products, PRODUCT)}." if of_products else summary
+
+
+def _counted(counts: Counter[str], noun: str) -> str:
     if not counts:
-        return f"{between}, no link began, ended or moved."
-    began = f"{counts[BEGAN]:,} link{'' if counts[BEGAN] == 1 else 's'} began"
-    return f"{between}, {began}, {counts[ENDED]:,} ended and {counts[MOVED]:,} moved."
+        return f"no {noun} began, ended or moved"
+    began = f"{counts[BEGAN]:,} {noun}{'' if counts[BEGAN] == 1 else 's'} began"
+    return f"{began}, {counts[ENDED]:,} ended and {counts[MOVED]:,} moved"

@@ -9,7 +9,7 @@ from firmgraph.domain.currencies import AMOUNT, CURRENCY
 from firmgraph.domain.relations import Relation
 from firmgraph.tables.frames import missing_as_none
 
-COLUMNS = ["change", "date", "tier", "link", "before", "after", "note"]
+COLUMNS = ["change", "date", "tier", "link", "product", "before", "after", "note"]
 
 
 def readable_changes(changes: pd.DataFrame) -> pd.DataFrame:

@@ -82,14 +82,16 @@ class ProductTier:
                 cost_share=None,
                 amount=part.get(COST_SHARE if by_share else AMOUNT),
                 currency=None if by_share else part.get(CURRENCY),
+                is_partial=False,
             )
             for link, part in found.items()
         ]
 
 
 def _fraction(part: Claim, link: Link, products_on_link: int) -> tuple[float, bool]:
-    """How much of a link is the product, and whether that rests on an even split."""
+    """How much of a link is the product, and whether that rests on a guess."""
     for name, whole in ((COST_SHARE, link.cost_share), (AMOUNT, link.amount)):
         if name in part and whole:
-            return min(max(part[name] / whole, 0), 1), DIVIDED_EVENLY in part
+            is_guess = DIVIDED_EVENLY in part or (name == AMOUNT and link.is_partial)
+            return min(max(part[name] / whole, 0), 1), is_guess
     return 1 / products_on_link, True

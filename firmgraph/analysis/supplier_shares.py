@@ -53,7 +53,9 @@ def supplier_shares(links: list[Link]) -> list[tuple[float, Basis]]:
     total_weight = sum(map(weight, unshared))
     rest_per_weight = max(1 - stated_total, 0) / total_weight if total_weight else 0
     # One guessed amount moves all the others' shares, and a lone amount is compared with nothing.
-    is_by_amount = len(unshared) > 1 and all(link.amount is not None for link in unshared)
+    is_by_amount = len(unshared) > 1 and all(
+        link.amount is not None and not link.is_partial for link in unshared
+    )
 
     def share(link: Link) -> tuple[float, Basis]:
         if link.cost_share is None:

@@ -33,6 +33,8 @@ class ChangeMethods:
     ) -> pd.DataFrame:
         """The links that began, ended or moved, in the graph or around some firms.
 
+        A row with a `product` is about that product alone, within a link that goes on.
+
         `since` and `until` are dates, or imports by id or file name. With neither, it is what the
         latest refresh changed or, if there was none, the last 365 days. `firms` is as in
         `exposure`. The result's `attrs` have the two days and a `summary` in words.

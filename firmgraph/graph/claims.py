@@ -8,12 +8,12 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from firmgraph.domain.currencies import with_currency
+from firmgraph.domain.currencies import AMOUNT, with_currency
 from firmgraph.domain.evidence import EVIDENCE, READ_FROM, SOURCE
 from firmgraph.domain.kinds import Kind
-from firmgraph.domain.link_details import DESCRIPTION, description, is_described
+from firmgraph.domain.link_details import DESCRIPTION, PRODUCTS, description, is_described
 from firmgraph.domain.mentions import NO_IMPORT
-from firmgraph.graph import line_items, periods
+from firmgraph.graph import line_items, link_descriptions, periods, product_lines
 from firmgraph.graph.periods import COMPLETES, CORRECTION, REPEATS, Claim
 from firmgraph.graph.versions import VERSION
 
@@ -42,6 +42,7 @@ def derived_fields(kind: Kind) -> tuple[str, ...]:
     """Every property that `edge_properties` may give, except `imports` and the `DETAILS`."""
     quantities = (*with_currency(kind.relation.quantities), READ_FROM) if kind.relation else ()
     by_period = [periods.by_period_property(name) for name in quantities]
+    by_period += link_descriptions.PROPERTIES if kind.relation else ()
     return ("claims", "periods", "last_seen", STALE, READ_FROM, *claimed_fields(kind), *by_period)
 
 
@@ -98,8 +99,18 @@ def derive_properties(
         return {}
     if not kind.relation:
         return resolve(claims, kind)[0]
-    described = line_items.link_description(claims)
-    return periods.link_properties(claims, kind.relation.quantities, reports) | described
+    quantities = kind.relation.quantities
+    if not (described := line_items.link_description(claims)):
+        return periods.link_properties(claims, quantities, reports)
+    summed = product_lines.summed(claims, quantities)
+    properties = periods.link_properties(summed, quantities, reports) | described
+    if len(claims) == 1:
+        return properties
+    properties |= link_descriptions.details_by_period(claims)
+    if PRODUCTS in described and not _are_alike(claims):
+        items = _items(summed, quantities, properties.get("end"))
+        properties |= link_descriptions.products_by_period(items, described[PRODUCTS], quantities)
+    return properties
 
 
 def as_rows(edge: Mapping[str, Any], kind: Kind) -> list[Claim]:
@@ -107,9 +118,20 @@ def as_rows(edge: Mapping[str, Any], kind: Kind) -> list[Claim]:
     found = [claim for claim in claims_on_edge(edge, kind) if claim["import"] != VOTES]
     if not kind.relation:
         return resolve(found, kind)
-    end = str(edge["end"]) if "end" in edge else None
-    quantities = kind.relation.quantities
-    return line_items.itemised(periods.as_rows(found, quantities, end), found, quantities)
+    summed = product_lines.summed(found, kind.relation.quantities)
+    items = _items(summed, kind.relation.quantities, str(edge["end"]) if "end" in edge else None)
+    if summed is found and not any(VERSION in claim and is_described(claim) for claim in found):
+        return items
+    return link_descriptions.with_details(items, found)
+
+
+def _items(claims: Sequence[Claim], quantities: Sequence[str], end: str | None) -> list[Claim]:
+    return line_items.itemised(periods.as_rows(claims, quantities, end), claims, quantities)
+
+
+def _are_alike(claims: Sequence[Claim]) -> bool:
+    """Whether all name the same products, and all or none have an amount."""
+    return len({(line_items.product_keys(claim), AMOUNT in claim) for claim in claims}) == 1
 
 
 def resolve(claims: Sequence[Claim], kind: Kind) -> list[Claim]:
@@ -119,10 +141,13 @@ def resolve(claims: Sequence[Claim], kind: Kind) -> list[Claim]:
     """
     if kind.relation:
         quantities = kind.relation.quantities
-        stated = periods.stated(claims, quantities)
         if not any(map(is_described, claims)):
-            return stated
+            return periods.stated(claims, quantities)
         uncorrected = [claim for claim in periods.in_force(claims) if CORRECTION not in claim]
-        return line_items.itemised(stated, uncorrected, quantities)
+        summed = product_lines.summed(uncorrected, quantities)
+        items = line_items.itemised(periods.stated(summed, quantities), summed, quantities)
+        return (
+            items if summed is uncorrected else link_descriptions.with_details(items, uncorrected)
+        )
     latest = sorted(claims, key=lambda claim: claim["import"] == VOTES)[-1:]
     return [{name: claim[name] for name in LABEL if name in claim} for claim in latest]

@@ -45,6 +45,17 @@ def read_from(link: str, day: str) -> str:
     return quantity_on(link, READ_FROM, day, cast="toString")
 
 
+def texts_on(link: str, name: str, day: str) -> str:
+    """The expression for a link's products or details on a day. Null if it has none then."""
+    listed = f"{link}.{by_period_property(name)}"
+    return (
+        f"CASE WHEN {listed} IS NULL THEN {link}.{name} ELSE nullIf(\n"
+        f"  [entry IN [text IN {listed} | [split(text, ' ')[0], text]]\n"
+        f"    WHERE {_includes('entry[0]', day)}\n"
+        "    | substring(entry[1], size(entry[0]) + 1)], []) END"
+    )
+
+
 def text_list(value: str) -> str:
     """The expression for a list of texts, which is empty if the value is null or anything else."""
     return f"CASE WHEN {value} IS :: LIST<STRING> NOT NULL THEN {value} ELSE [] END"

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from math import isclose
 from typing import Any
 
-from firmgraph.domain.currencies import AMOUNT
+from firmgraph.domain.currencies import AMOUNT, CURRENCY, is_mixed
 from firmgraph.domain.evidence import SOURCE
 from firmgraph.domain.link_details import (
     DETAIL_PREFIX,
@@ -28,6 +28,8 @@ from firmgraph.graph.periods import COMPLETES, CORRECTION, Claim
 from firmgraph.graph.versions import OPEN_END
 
 DIVIDED_EVENLY = "divided_evenly"
+# In the claim of a correction, the products and details that it replaces. Any others came later.
+REPLACED = "replaced"
 # What tells apart the rows that `periods.add_up` keeps apart.
 _ROW_KEY = ("start", "end", "seen", "reported_by", SOURCE, "filing", "filed")
 
@@ -35,7 +37,7 @@ _ROW_KEY = ("start", "end", "seen", "reported_by", SOURCE, "filing", "filed")
 def are_described(claims: Sequence[Claim]) -> bool:
     """Whether a claim gives a product or a detail, or corrects one. Most links have none."""
     return any(
-        is_described(claim) or (CORRECTION in claim and any(map(_is_ours, claim[CORRECTION])))
+        is_described(claim) or (CORRECTION in claim and any(map(is_ours, claim[CORRECTION])))
         for claim in claims
     )
 
@@ -47,7 +49,7 @@ def add_up(rows: Sequence[Claim], quantities: Sequence[str], repeats: bool) -> l
     groups = defaultdict(list)
     for row in rows:
         is_apart = _is_divisible(row, quantities) and not repeats
-        groups[_row_key(row), _product_keys(row) if is_apart else ()].append(row)
+        groups[row_key(row), product_keys(row) if is_apart else ()].append(row)
     return [
         periods.add_up(group, quantities, repeats)[0] | description(*group)
         for group in groups.values()
@@ -56,25 +58,25 @@ def add_up(rows: Sequence[Claim], quantities: Sequence[str], repeats: bool) -> l
 
 def link_description(claims: Sequence[Claim]) -> dict[str, list[str]]:
     """The products and details of the whole link, in all its periods, after corrections."""
-    return description(*_corrected(claims)) if are_described(claims) else {}
+    return description(*corrected(claims)) if are_described(claims) else {}
 
 
 def itemised(rows: list[Claim], claims: Sequence[Claim], quantities: Sequence[str]) -> list[Claim]:
     """The rows of a link's periods, each divided among the products that its claims name."""
     if not (rows and are_described(claims)):
         return rows
-    positions = {_row_key(row): position for position, row in enumerate(rows)}
+    positions = {row_key(row): position for position, row in enumerate(rows)}
     by_row = defaultdict(list)
-    for claim in map(versions.within_window, _corrected(claims)):
+    for claim in map(versions.within_window, corrected(claims)):
         if versions.never_holds(claim):
             continue
-        position = positions.get(_row_key(claim))
-        by_row[_nearest_row(rows, claim) if position is None else position].append(claim)
+        position = positions.get(row_key(claim))
+        by_row[nearest_row(rows, claim) if position is None else position].append(claim)
     return [
         item
         for position, row in enumerate(rows)
-        for item in _divided(
-            {name: row[name] for name in row if not _is_ours(name)},
+        for item in divided(
+            {name: row[name] for name in row if not is_ours(name)},
             versions.of_latest_versions(by_row[position]),
             quantities,
         )
@@ -92,26 +94,44 @@ def table_rows(item: Claim, quantities: Sequence[str]) -> Iterator[Claim]:
             item = {name: value for name, value in item.items() if name not in quantities}
 
 
-def by_product(items: Sequence[Claim], quantities: Sequence[str], day: str) -> dict[str, Claim]:
-    """For the key of each product that a link has on a day, the quantities that it has then.
+def product_spans(items: Sequence[Claim], quantities: Sequence[str]) -> dict[str, list[Claim]]:
+    """For the key of each product of a link, the times in which it has it, by their starts.
 
     An item of several products gives each an equal part, and those are marked `DIVIDED_EVENLY`.
     """
     reports = [f"{item['reported_by']}:{item['seen']}" for item in items if "seen" in item]
     rows = defaultdict(list)
     for item in items:
-        keys = _product_keys(item)
+        keys = product_keys(item)
         for key in keys:
             parts = {name: item[name] / len(keys) for name in quantities if name in item}
             parts |= {DIVIDED_EVENLY: 1} if parts and len(keys) > 1 else {}
             rows[key].append(item | parts | {"import": ""})
-    found = {}
-    for key, claims in rows.items():
-        spans = periods.spans(claims, (*quantities, DIVIDED_EVENLY), reports)
-        for span in sorted(spans, key=lambda span: span.get("start", "")):
-            if span.get("start", "") <= day <= span.get("end", OPEN_END):
-                found[key] = span
-    return found
+    names = (*quantities, DIVIDED_EVENLY)
+    return {
+        key: sorted(periods.spans(claims, names, reports), key=lambda span: span.get("start", ""))
+        for key, claims in rows.items()
+    }
+
+
+def by_product(items: Sequence[Claim], quantities: Sequence[str], day: str) -> dict[str, Claim]:
+    """For the key of each product that a link has on a day, the quantities that it has then."""
+    return {
+        key: span
+        for key, spans in product_spans(items, quantities).items()
+        for span in spans
+        if span.get("start", "") <= day <= span.get("end", OPEN_END)
+    }
+
+
+def replaced_by(correction: Mapping[str, Any], edge: Mapping[str, Any]) -> Claim:
+    """What the claim of a correction records of a stored link's products and details."""
+    if not any(map(is_ours, correction)):
+        return {}
+    columns = tuple(_column_start(name) for name in correction if name.startswith(DETAIL_PREFIX))
+    found = description(edge)
+    details = [text for text in found.get(DETAILS, ()) if text.startswith(columns)]
+    return {REPLACED: description(found | {DETAILS: details})}
 
 
 def as_correction(edge: Mapping[str, Any]) -> dict[str, Any]:
@@ -122,42 +142,61 @@ def as_correction(edge: Mapping[str, Any]) -> dict[str, Any]:
     return {PRODUCT: found.get(PRODUCTS), **cells}
 
 
-def _corrected(claims: Sequence[Claim]) -> list[Claim]:
+def corrected(claims: Sequence[Claim]) -> list[Claim]:
     """The claims that count, with the products and details that corrections have set."""
     counted = periods.in_force(claims)
     stated = [claim for claim in counted if CORRECTION not in claim]
-    changes = {n: v for c in counted for n, v in c.get(CORRECTION, {}).items() if _is_ours(n)}
-    if not changes:
+    corrections = [claim for claim in counted if any(map(is_ours, claim.get(CORRECTION, ())))]
+    if not corrections:
         return stated
     # What no file has stated goes with the latest period.
-    added: Claim = {"import": "", "start": OPEN_END, DETAILS: []}
-    if PRODUCT in changes:
-        stated, added[PRODUCTS] = _with_products(stated, changes.pop(PRODUCT) or [])
-    for name, text in changes.items():
-        column = name.removeprefix(DETAIL_PREFIX)
-        old = detail(column, "")
-        stated = [
-            claim | {DETAILS: [d for d in claim.get(DETAILS, ()) if not d.startswith(old)]}
-            for claim in stated
-        ]
-        added[DETAILS] += [detail(column, text)] if text else []
-    return [*stated, added]
+    stated.append({"import": "", "start": OPEN_END})
+    for correction in corrections:
+        replaced = correction.get(REPLACED, description(*stated))
+        for name, value in correction[CORRECTION].items():
+            if name == PRODUCT:
+                stated = _with_products(stated, value or [], {*product_keys(replaced)})
+            elif is_ours(name):
+                stated = _with_detail(stated, name, value, replaced.get(DETAILS, ()))
+    return stated
 
 
-def _with_products(claims: list[Claim], products: list[str]) -> tuple[list[Claim], list[str]]:
-    """The claims with only these products, and the products that no claim then has.
+def _with_products(claims: list[Claim], products: list[str], replaced: set[str]) -> list[Claim]:
+    """The claims with these products in place of the replaced. The last claim is the corrections'.
 
-    A product that stays keeps its numbers. New ones go to the claims that are left with none.
+    A product that stays keeps its numbers. New ones go to the claims that are left with none, or
+    else to the last.
     """
     wanted = {product_key(product): product for product in products}
-    stated = {key for claim in claims for key in _product_keys(claim)}
-    new = [product for key, product in wanted.items() if key not in stated]
-    kept = [[wanted[key] for key in _product_keys(claim) if key in wanted] for claim in claims]
-    changed = [claim | {PRODUCTS: own or new} for claim, own in zip(claims, kept, strict=True)]
-    return changed, new if all(kept) else []
+    new = [product for key, product in wanted.items() if key not in replaced]
+
+    def kept(claim: Claim) -> list[str]:
+        own = {product_key(product): product for product in claim.get(PRODUCTS, ())}
+        return [wanted.get(k, own[k]) for k in own if k in wanted or k not in replaced]
+
+    *stated, added = claims
+    changed = [claim | {PRODUCTS: kept(claim) or new} for claim in stated]
+    placed = {key for claim in changed for key in product_keys(claim)}
+    left = [product for product in (*kept(added), *new) if product_key(product) not in placed]
+    return [*changed, added | {PRODUCTS: left}]
 
 
-def _nearest_row(rows: Sequence[Claim], claim: Claim) -> int:
+def _with_detail(
+    claims: list[Claim], name: str, text: str | None, replaced: Sequence[str]
+) -> list[Claim]:
+    """The claims without a column's replaced values, and the last with the new one."""
+    old = {entry for entry in replaced if entry.startswith(_column_start(name))}
+    changed = [c | {DETAILS: [d for d in c.get(DETAILS, ()) if d not in old]} for c in claims]
+    changed[-1][DETAILS] += [_column_start(name) + text] if text else []
+    return changed
+
+
+def _column_start(name: str) -> str:
+    """What the details begin with that a correction's field stands for."""
+    return detail(name.removeprefix(DETAIL_PREFIX), "")
+
+
+def nearest_row(rows: Sequence[Claim], claim: Claim) -> int:
     """The row for a claim whose period has been closed, corrected or joined to another."""
     first, last = _first_day(claim), claim.get("seen") or claim.get("end", OPEN_END)
 
@@ -170,14 +209,22 @@ def _nearest_row(rows: Sequence[Claim], claim: Claim) -> int:
     return max(range(len(rows)), key=fitness)
 
 
-def _divided(row: Claim, claims: list[Claim], quantities: Sequence[str]) -> list[Claim]:
+def divided(row: Claim, claims: list[Claim], quantities: Sequence[str]) -> list[Claim]:
     groups = defaultdict(list)
     for claim in claims:
-        groups[_product_keys(claim)].append(claim)
+        groups[product_keys(claim)].append(claim)
     if len(groups) < 2 or not _is_divisible(row, quantities):
         return [row | description(*claims)]
     dates = {name: value for name, value in row.items() if name not in quantities}
     items = {keys: dates | description(*groups[keys]) for keys in groups}
+    if is_mixed(row.get(CURRENCY)):
+        # The link has no amount, but each product may.
+        for keys, group in groups.items():
+            own = [claim for claim in group if AMOUNT in claim or CURRENCY in claim]
+            table = [c for c in own if COMPLETES in c or c["import"] == own[-1]["import"]]
+            total = next(iter(periods.add_up(table, [AMOUNT])), {})
+            del items[keys][CURRENCY]
+            items[keys] |= {name: total[name] for name in (AMOUNT, CURRENCY) if name in total}
     of_all_products = dates | {PRODUCTS: description(*claims)[PRODUCTS]}
     for name in row.keys() & {*quantities}:
         for keys, part in _parts(row[name], name, claims).items():
@@ -192,12 +239,12 @@ def _parts(total: float, name: str, claims: list[Claim]) -> dict[tuple[str, ...]
     weights: defaultdict[tuple[str, ...], float] = defaultdict(float)
     for claim in stating:
         if COMPLETES in claim or claim["import"] in tables[-1:]:
-            weights[_product_keys(claim)] += claim[name]
+            weights[product_keys(claim)] += claim[name]
     whole = sum(weights.values())
     if any(weights) and isclose(whole, total, abs_tol=1e-12):
         return dict(weights)
     if not (any(weights) and whole):
-        return {_product_keys(description(*claims)): total}
+        return {product_keys(description(*claims)): total}
     return {keys: round(total * weight / whole, 12) for keys, weight in weights.items()}
 
 
@@ -206,16 +253,16 @@ def _is_divisible(row: Claim, quantities: Sequence[str]) -> bool:
     return AMOUNT in quantities and SOURCE not in row
 
 
-def _is_ours(name: str) -> bool:
+def is_ours(name: str) -> bool:
     """Whether a correction's field is a product or a detail."""
     return name == PRODUCT or name.startswith(DETAIL_PREFIX)
 
 
-def _product_keys(claim: Claim) -> tuple[str, ...]:
+def product_keys(claim: Claim) -> tuple[str, ...]:
     return tuple(sorted(map(product_key, claim.get(PRODUCTS, ()))))
 
 
-def _row_key(claim: Claim) -> tuple[Any, ...]:
+def row_key(claim: Claim) -> tuple[Any, ...]:
     return tuple(map(claim.get, _ROW_KEY))
 
 

@@ -1,11 +1,13 @@
 """Reading known links with their whole history, also as they were before some imports."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from firmgraph.domain.kinds import Kind
+from firmgraph.domain.link_details import PRODUCTS
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import claims
 from firmgraph.graph.mentions import Mentions
@@ -66,7 +68,10 @@ class Without:
         reports = []
         if is_observed:
             reports = [*self._reports[row["a"], "supplier"], *self._reports[row["b"], "customer"]]
-        return claims.derive_properties(self._series.stamped(found), kind, reports)
+        found = self._series.stamped(found)
+        link = claims.derive_properties(found, kind, reports)
+        # Each product's history is read from the claims.
+        return link | {"claims": list(map(json.dumps, found))} if PRODUCTS in link else link
 
     @cached_property
     def _reports(self) -> defaultdict[tuple[str | None, str], set[str]]:

@@ -12,7 +12,9 @@ from firmgraph.graph.cypher import (
     quantity_on,
     read_from,
     relation_name,
+    texts_on,
 )
+from firmgraph.graph.link_descriptions import UNPRICED
 from firmgraph.graph.store import Row, Store
 from firmgraph.runtime.batching import batches
 
@@ -31,6 +33,8 @@ class Link(NamedTuple):
     currency: str | None = None
     # The source of a known link that none of the user's own files states.
     read_from: str | None = None
+    # Whether the amount leaves out a product that has none.
+    is_partial: bool = False
 
 
 class LinkFilter(NamedTuple):
@@ -53,7 +57,8 @@ def read_neighbours(
     query = f"""
     UNWIND $ids AS id MATCH (f:Firm {{id: id}})
     RETURN id, [(f){arrow(role, "r")}(o:Firm) WHERE o <> f AND {holds_on("r", "$day")}
-      | [o.id, {cost_share}, {amount}, null, {currency}, {read_from("r", "$day")}]] AS known,
+      | [o.id, {cost_share}, {amount}, null, {currency}, {read_from("r", "$day")},
+        {texts_on("r", UNPRICED, "$day")} IS NOT NULL]] AS known,
       CASE WHEN $least IS NULL THEN [] ELSE COLLECT {{
         MATCH (f){arrow(role, "r", "PREDICTED")}(o:Firm)
         WHERE r.model = $model AND r.relation = $relation AND r.probability >= $least

@@ -6,9 +6,10 @@ from typing import Any
 from neo4j.time import Date, DateTime
 
 from firmgraph.domain.evidence import READ_FROM
+from firmgraph.domain.link_details import DESCRIPTION
 from firmgraph.domain.relations import Relation
 from firmgraph.graph.claims import STALE
-from firmgraph.graph.cypher import holds_on, is_published, quantity_on
+from firmgraph.graph.cypher import holds_on, is_published, quantity_on, texts_on
 from firmgraph.graph.store import Row, Store
 from firmgraph.runtime.progress import progress
 
@@ -29,10 +30,11 @@ def firms(store: Store) -> list[Row]:
 
 
 def known_links(store: Store, relation: Relation, day: str) -> list[Edge]:
-    """The links that hold on the day, each with the shares and amounts that it had then."""
+    """The links that hold on the day, each with the numbers and products that it had then."""
     casts = dict.fromkeys(relation.quantities, "toFloat")
     casts |= dict.fromkeys(("currency", READ_FROM), "toString")
     on_day = ", ".join(f"{name}: {quantity_on('r', name, '$day', c)}" for name, c in casts.items())
+    on_day += "".join(f", {name}: {texts_on('r', name, '$day')}" for name in DESCRIPTION)
     query = (
         f"MATCH (a:Firm)-[r:{relation.spec.edge_type}]->(b:Firm) WHERE {holds_on('r', '$day')} "
         f"RETURN a.id AS a, b.id AS b, r {{.*, {on_day}}} AS r ORDER BY a, b"

@@ -102,10 +102,10 @@ def _dated(claims: Sequence[Claim], quantities: Sequence[str]) -> Sequence[Claim
     found = versions.merged(counted, partial(_stated_by_files, quantities=quantities))
     if found is counted:
         return found
-    return [_across_versions(claim, found) if CORRECTION in claim else claim for claim in found]
+    return [across_versions(claim, found) if CORRECTION in claim else claim for claim in found]
 
 
-def _across_versions(correction: Claim, claims: Sequence[Claim]) -> Claim:
+def across_versions(correction: Claim, claims: Sequence[Claim]) -> Claim:
     """The correction, with the horizon that it has among the periods of a table's versions.
 
     A value that a later version changes is a new one. But such a change undoes no corrected end.
@@ -183,14 +183,14 @@ def link_properties(
         properties["start"] = min(span["start"] for span in all_spans)
     if all("end" in span for span in all_spans):
         properties["end"] = max(span["end"] for span in all_spans)
-    periods = {_as_text(span) for span in all_spans if not span.get("continues")}
+    periods = {as_text(span) for span in all_spans if not span.get("continues")}
     if len(periods) > 1:
         properties["periods"] = sorted(periods)
     # Of the spans that hold on a day, the last in this order gives that day's value.
     by_start = sorted(all_spans, key=lambda span: span.get("start", ""))
     for name in quantities:
         if len({span.get(name) for span in all_spans}) > 1:
-            values = [f"{_as_text(span)} {span[name]}" for span in by_start if name in span]
+            values = [f"{as_text(span)} {span[name]}" for span in by_start if name in span]
             properties[by_period_property(name)] = values
     return {name: value for name, value in properties.items() if value is not None}
 
@@ -310,5 +310,5 @@ def _period_key(claim: Claim) -> PeriodKey:
     return first_day, claim.get("end", OPEN_END), claim.get("reported_by", "")
 
 
-def _as_text(span: Claim) -> str:
+def as_text(span: Claim) -> str:
     return f"{span.get('start', '..')}/{span.get('end', '..')}"

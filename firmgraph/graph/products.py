@@ -7,10 +7,16 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 
 from firmgraph.domain.kinds import Kind
-from firmgraph.domain.link_details import PRODUCTS, distinct_products, product_key
+from firmgraph.domain.link_details import (
+    PRODUCT,
+    PRODUCTS,
+    description,
+    distinct_products,
+    product_key,
+)
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.errors import InputError
-from firmgraph.graph import claims, line_items
+from firmgraph.graph import claims, line_items, periods
 from firmgraph.graph.cypher import arrow, holds_on, text_list
 from firmgraph.graph.periods import Claim
 from firmgraph.graph.store import Row, Store
@@ -99,6 +105,20 @@ def on_day(link: Row, day: str) -> dict[str, Claim]:
     """For the key of each product that a stored supply link has on a day, its part of the link."""
     items = claims.as_rows(link, Kind.of(Relation.SUPPLY))
     return line_items.by_product(items, Relation.SUPPLY.quantities, day)
+
+
+def as_links(link: Row, relation: Relation) -> dict[str, Row]:
+    """Each product of a stored link by its key, with the properties of a link that has only it."""
+    if PRODUCTS not in link:
+        return {}
+    names = {product_key(name): name for name in description(link).get(PRODUCTS, ())}
+    quantities = relation.quantities
+    spans = line_items.product_spans(claims.as_rows(link, Kind.of(relation)), quantities)
+    return {
+        key: periods.link_properties([span | {"import": ""} for span in own], quantities, ())
+        | {PRODUCT: names.get(key, key)}
+        for key, own in spans.items()
+    }
 
 
 def _sales(store: Store, match: str, day: str, **parameters: list[str]) -> dict[str, set[str]]:

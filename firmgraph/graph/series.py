@@ -14,6 +14,7 @@ from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import claims, imports, links
+from firmgraph.graph.line_items import product_keys
 from firmgraph.graph.periods import Claim
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.versions import OPEN_END, SPARED_BY, VERSION, Window, shifted
@@ -186,12 +187,20 @@ def edges_of(store: Store, kind: Kind, import_ids: Sequence[str]) -> Iterator[li
     )
 
 
+def with_spared(edge_claims: list[Claim], spared: Sequence[Claim]) -> list[Claim]:
+    """The claims, marked like the spared ones of the same import and products."""
+    if not spared:
+        return edge_claims
+    marks = {(c["import"], product_keys(c)): {SPARED_BY: c[SPARED_BY]} for c in spared}
+    return [claim | marks.get((claim["import"], product_keys(claim)), {}) for claim in edge_claims]
+
+
 def restamp(
     store: Store, series: Series, import_ids: Sequence[str], spared: dict[str, list[Claim]]
 ) -> int:
     """Give these imports' claims their present windows. Returns how many edges have changed.
 
-    `spared` has the claims to use for some edges, by element id, in place of the stored ones.
+    `spared` has, by element id, the claims of some edges that a version is not to end.
     """
     count = 0
     stored = [series.imports[id_] for id_ in import_ids if id_ in series.imports]
@@ -201,7 +210,7 @@ def restamp(
                 changes = []
                 for row in batch:
                     before = claims.claims_on_edge(row["props"], kind)
-                    after = series.stamped(spared.get(row["edge"], before))
+                    after = series.stamped(with_spared(before, spared.get(row["edge"], ())))
                     if after != before:
                         changes.append([row["edge"], claims.edge_properties(after, kind)])
                 if changes:

@@ -5,7 +5,7 @@ which that version was the current one, so it keeps them through merges and spli
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -65,6 +65,38 @@ def of_latest_versions(claims: Sequence[Claim]) -> list[Claim]:
     """The claims, but for those of a version that a later one among them replaces."""
     latest = dict(sorted(claim[VERSION][:2] for claim in claims if VERSION in claim))
     return [c for c in claims if VERSION not in c or latest[c[VERSION][0]] == c[VERSION][1]]
+
+
+def turning_days(spans: Iterable[Claim]) -> list[str]:
+    """The days on which a span begins, or has just ended, in order."""
+    days = set()
+    for span in spans:
+        days.add(_start(span))
+        if "end" in span and (following := shifted(span["end"], 1)) > span["end"]:
+            days.add(following)
+    return sorted(days - {"", date.min.isoformat()})
+
+
+def cut_at(dates: Claim, days: Sequence[str]) -> list[Claim]:
+    """A period in pieces, such that each of these sorted days that is within it begins one."""
+    pieces = []
+    for day in days:
+        if _start(dates) < day <= _end(dates):
+            pieces.append(dates | {"end": shifted(day, -1)})
+            dates = dates | {"start": day}
+    return [*pieces, dates]
+
+
+def joined_pieces(pieces: Sequence[tuple[Claim, list[Claim]]]) -> list[tuple[Claim, list[Claim]]]:
+    """Pieces of time with their items. One that goes on with the same items is joined to the last."""
+    joined: list[tuple[Claim, list[Claim]]] = []
+    for dates, items in pieces:
+        if joined and "start" in dates and "seen" not in joined[-1][0] and joined[-1][1] == items:
+            if _end(joined[-1][0]) == shifted(dates["start"], -1):
+                before = {n: v for n, v in joined.pop()[0].items() if n != "end"}
+                dates = before | {n: v for n, v in dates.items() if n != "start"}
+        joined.append((dates, items))
+    return joined
 
 
 def merged(claims: Sequence[Claim], resolve: Resolve) -> Sequence[Claim]:

@@ -193,7 +193,10 @@ def edit_link(
         import_id = corrections.add(f"{action}: {title}", use, meant[:2], kind, qualifier=meant[2])
         corrections.apply()
         claim: Row = {CORRECTION: values} if is_stored else {CORRECTION: values, ADDS: True}
-        claims = [(key, [claim | horizon_of(edges[key] or {})], 0) for key in sorted(edges)]
+        claims = [
+            (key, [claim | horizon_of(edge or {}) | line_items.replaced_by(values, edge or {})], 0)
+            for key, edge in sorted(edges.items())
+        ]
         links.write(ImportWriter(store, import_id), kind, claims, len(claims))
     return import_id
 

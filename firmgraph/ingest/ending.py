@@ -1,11 +1,13 @@
 """The links that a new version of a table ends, and those that it leaves though it lacks them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
 from firmgraph.domain.kinds import Kind
-from firmgraph.graph import claims, links, series, timeline
+from firmgraph.domain.link_details import PRODUCTS, description, product_key
+from firmgraph.graph import claims, links, product_lines, series, timeline
+from firmgraph.graph.line_items import product_keys
 from firmgraph.graph.periods import Claim
 from firmgraph.graph.series import Series
 from firmgraph.graph.store import Row, Store
@@ -13,12 +15,14 @@ from firmgraph.graph.versions import SPARED_BY, VERSION, Window, shifted
 from firmgraph.ingest.placement import Placement
 from firmgraph.ingest.questions import match_questions
 from firmgraph.ingest.records import Parser
-from firmgraph.ingest.staging import Stage
+from firmgraph.ingest.staging import LinkRow, Stage
 from firmgraph.names.lookup import find_firm
 from firmgraph.runtime.progress import progress
 from firmgraph.tables.sheet import listed
 
 EXAMPLES = 3
+# The keys of the products that each rejected row of two firms names, by the row's number.
+Rejected = dict[int, tuple[str, ...]]
 
 
 class Ending:
@@ -33,9 +37,13 @@ class Ending:
         self._placement = placement
         # A row for each link that ends.
         self.ended: list[Row] = []
-        # The claims of the edges that only a rejected row names, by element id.
+        # The claims of the links and products that only a rejected row names, by element id.
         self.spared: dict[str, list[Claim]] = {}
         self._spared_rows: list[int] = []
+        # A rejected row for each product that stays, on a link that the table has.
+        self._spared_products: list[int] = []
+        # The products that it lacks on such links, in words.
+        self._dropped: list[str] = []
         self._unread_rows: list[int] = []
         # The links that hold on, by the other file that states them.
         self._staying: Counter[str] = Counter()
@@ -44,10 +52,16 @@ class Ending:
         firms = self._placement.assignment.firms[self._version.id]
         rejected = self._rejected_pairs(parser, stage)
         for kind in sorted(self._earlier_kinds()):
-            listed_now = {key for key, _ in stage.groups(kind, firms)}
+            listed_now = {key: _products(rows) for key, rows in stage.groups(kind, firms)}
             for key, edge in self._earlier_edges(store, kind):
-                if key not in listed_now and self._holds_on(edge["props"]):
-                    self._settle(kind, key, edge, rejected.get(frozenset(key[:2])))
+                is_listed, link = key in listed_now, edge["props"]
+                if (is_listed and PRODUCTS not in link) or not self._holds_on(link):
+                    continue
+                rows = rejected.get(frozenset(key[:2]), {})
+                if is_listed:
+                    self._settle_products(kind, key, edge, listed_now[key], rows)
+                else:
+                    self._settle(kind, key, edge, max(rows, default=None))
         self.ended.sort(key=lambda row: (row["relation"], row["name_a"], row["name_b"]))
 
     @property
@@ -65,10 +79,20 @@ class Ending:
                 f"Links that it lacks, and that stay because another import states them: "
                 f"{self._staying.total():,}, from {listed(list(self._staying), EXAMPLES)}."
             )
-        if self.spared:
+        if dropped := sorted(self._dropped):
+            notes.append(
+                f"Products that it lacks, on links that it still has: {len(dropped):,} "
+                f"({'; '.join(dropped[:EXAMPLES])}{'; …' * (len(dropped) > EXAMPLES)})."
+            )
+        if rows := self._spared_products:
+            notes.append(
+                f"Products that stay as they were, because it has them only in a rejected row: "
+                f"{len(rows):,} (row {listed(sorted(set(rows)))})."
+            )
+        if self._spared_rows:
             notes.append(
                 f"Links that stay as they were, because it has them only in a rejected row: "
-                f"{len(self.spared):,} (row {listed(sorted(set(self._spared_rows)))})."
+                f"{len(self._spared_rows):,} (row {listed(sorted(set(self._spared_rows)))})."
             )
         if self._unread_rows and count:
             notes.append(
@@ -85,12 +109,7 @@ class Ending:
             return
         if row is not None:
             self._spared_rows.append(row)
-            self.spared[edge["edge"]] = [
-                claim | {SPARED_BY: sorted({*claim.get(SPARED_BY, ()), self._version.id})}
-                if claim in ending
-                else claim
-                for claim in found
-            ]
+            self._spare(edge, ending)
         elif self._holds_on(claims.derive_properties(found, kind)):
             others = [c["import"] for c in found if c["import"] not in self._earlier_ids]
             other = self._series.imports.get(others[-1]) if others else None
@@ -102,6 +121,33 @@ class Ending:
                 | {"name_a": a, "name_b": b, "end": shifted(self._version.as_of, -1)}
                 | {"link": f"{a} {relation.spec.verbs[0]} {b}"}
             )
+
+    def _settle_products(
+        self, kind: Kind, key: links.EdgeKey, edge: Row, named: tuple[str, ...], rows: Rejected
+    ) -> None:
+        """Decides on the products that a link had, and that its valid rows have not `named`."""
+        found = self._series.stamped(claims.claims_on_edge(edge["props"], kind))
+        for group in product_lines.grouped([c for c in found if self._is_replaced(c)]):
+            keys = {*product_keys(description(*group))}
+            if not keys or keys.intersection(named):
+                continue
+            # A row that names no product may mean any.
+            if meant := [row for row, own in rows.items() if not own or keys.intersection(own)]:
+                self._spared_products += meant[:1] * len(keys)
+                self._spare(edge, group)
+            else:
+                a, b = map(self._name, key[:2])
+                # A correction may have renamed or removed one.
+                stored = description(edge["props"]).get(PRODUCTS, ())
+                self._dropped += [
+                    f"{p} between {a} and {b}" for p in stored if product_key(p) in keys
+                ]
+
+    def _spare(self, edge: Row, ending: list[Claim]) -> None:
+        self.spared.setdefault(edge["edge"], []).extend(
+            claim | {SPARED_BY: sorted({*claim.get(SPARED_BY, ()), self._version.id})}
+            for claim in ending
+        )
 
     def _is_replaced(self, claim: Claim) -> bool:
         """Whether the claim was current until this version came."""
@@ -135,16 +181,16 @@ class Ending:
                     )
                 bar.update(len(batch))
 
-    def _rejected_pairs(self, parser: Parser, stage: Stage) -> dict[frozenset[str], int]:
-        """The two firms of each rejected row, where they can be told, with the row's number."""
+    def _rejected_pairs(self, parser: Parser, stage: Stage) -> dict[frozenset[str], Rejected]:
+        """The rejected rows by their two firms, where those can be told."""
         directory = self._placement.resolution.directory
-        pairs = {}
-        for row, ends in parser.firms_of_rows({row for row, _ in stage.rejections()}):
+        pairs: defaultdict[frozenset[str], Rejected] = defaultdict(dict)
+        for row, ends, products in parser.links_of_rows({row for row, _ in stage.rejections()}):
             firms = []
             with suppress(ValueError):
                 firms = [firm for end in ends if (firm := find_firm(directory, end))]
             if len(firms) == 2:
-                pairs[frozenset(firms)] = row
+                pairs[frozenset(firms)][row] = product_keys({PRODUCTS: products})
             else:
                 self._unread_rows.append(row)
         return pairs
@@ -174,3 +220,8 @@ class Ending:
     def _name(self, firm: str) -> str:
         known = self._placement.resolution.directory.firms.get(firm)
         return known.name if known and known.name else firm
+
+
+def _products(rows: list[LinkRow]) -> tuple[str, ...]:
+    """The keys of the products that a link's rows name."""
+    return tuple(key for *_, fields in rows if PRODUCTS in fields for key in product_keys(fields))

@@ -98,7 +98,10 @@ class LinkRows:
         stated = [fields for *_, fields in rows]
         by_period = periods.add_up(stated, ())
         mixed = [period for period in by_period if is_mixed(period.get(CURRENCY))]
-        self.mixed += [(rows[0][0], period[CURRENCY]) for period in mixed]
+        if mixed:
+            # Products in different currencies keep their own amounts.
+            items = line_items.add_up(stated, kind.relation.quantities, self._repeats)
+            self.mixed += [(rows[0][0], i[CURRENCY]) for i in items if is_mixed(i.get(CURRENCY))]
         if self._repeats:
             return len({*map(repr, stated)}) - 1
         with_values = [fields for fields in stated if quantities & fields.keys()]

@@ -189,14 +189,21 @@ class Parser:
                 if row[date_index] and (day := parse_date(row[date_index])):
                     yield parse_firm(pick_cells(row)), f"{self._reported_by}:{day}"
 
-    def firms_of_rows(self, numbers: Collection[int]) -> Iterator[tuple[int, list[FirmReference]]]:
-        """The firms that each of these rows names, even if its other cells are not valid."""
+    def links_of_rows(
+        self, numbers: Collection[int]
+    ) -> Iterator[tuple[int, list[FirmReference], list[str]]]:
+        """The firms and products of each of these rows, even if its other cells are not valid."""
         for number, row in self.table.rows() if numbers else ():
             if number in numbers:
+                products: Any = None
                 ends, padded = [], row + [""] * len(self._header)
                 with suppress(ValueError):
                     ends = [parse(pick(padded)) for pick, parse in self._firm_readers]
-                yield number, ends
+                    for field, index, parse in self._fields:
+                        # In a row with too many cells, the product may be in another column.
+                        if field == PRODUCTS and parse and len(row) <= len(self._header):
+                            products = parse(padded[index])
+                yield number, ends, products or []
 
     def _caption_rows(self) -> list[int]:
         """The numbers of the rows of captions or units below the header."""

@@ -10,16 +10,21 @@ WHERE s <> f
   AND NOT EXISTS { (s)-[ours:SUPPLIES]->(f) WHERE (coalesce(ours.start <= date($as_of), true) AND coalesce(ours.end >= date($as_of), true)
     AND coalesce(any(period IN ours.periods WHERE left(period, 10) <= $as_of
       AND (period ENDS WITH '.' OR right(period, 10) >= $as_of)), true)) }
-WITH s, rival, supplies, head([source IN [link IN [supplies, competes] |
+WITH s, rival, head([source IN [link IN [supplies, competes] |
     CASE WHEN link.read_from_by_period IS NULL THEN link.read_from ELSE toString(last(
       [entry IN [text IN link.read_from_by_period | split(text, ' ')]
         WHERE left(entry[0], 10) <= $as_of
         AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END
-  ] WHERE source IS NOT NULL]) AS source
+  ] WHERE source IS NOT NULL]) AS source,
+  CASE WHEN supplies.products_by_period IS NULL THEN supplies.products ELSE nullIf(
+    [entry IN [text IN supplies.products_by_period | [split(text, ' ')[0], text]]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of)
+      | substring(entry[1], size(entry[0]) + 1)], []) END AS sold
 ORDER BY rival.name
 RETURN s.id AS supplier, s.name AS name, count(rival) AS competitors_supplied,
   collect(rival.name) AS competitors, s.industry AS industry, s.country AS country,
   CASE count(source) WHEN count(*) THEN min(source) END AS read_from,
-  reduce(found = [], named IN collect(CASE WHEN supplies.products IS :: LIST<STRING> NOT NULL THEN supplies.products ELSE [] END) |
+  reduce(found = [], named IN collect(CASE WHEN sold IS :: LIST<STRING> NOT NULL THEN sold ELSE [] END) |
     found + [product IN named WHERE NOT product IN found]) AS products
 ORDER BY competitors_supplied DESC, supplier

@@ -4,7 +4,7 @@
 // `read_from` names the source of a known link that none of the user's own files states.
 // `decision` marks an accepted lead. It comes first, and has no probability if none is stored. A past date has no leads.
 // `matches` is false for a neighbour that fails the filters, and is kept because it leads to a firm that passes them.
-// `products` and `details` are what the link's rows say is traded, and their other columns.
+// `products` and `details` are what the link's rows say is traded on that day, and their other columns.
 // :param firm <firm>
 // :param limit = 25             rows for each role, known and predicted apart
 // :param model = "default"     ranker for supply and competitors, and typed for partners
@@ -138,4 +138,13 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
       AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS read_from,
   row.link.filing AS filing, row.link.filed AS filed,
   CASE status WHEN 'known' THEN row.link.confidence END AS confidence, row.link.quote AS quote,
-  row.link.products AS products, row.link.details AS details
+  CASE WHEN row.link.products_by_period IS NULL THEN row.link.products ELSE nullIf(
+    [entry IN [text IN row.link.products_by_period | [split(text, ' ')[0], text]]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of)
+      | substring(entry[1], size(entry[0]) + 1)], []) END AS products,
+  CASE WHEN row.link.details_by_period IS NULL THEN row.link.details ELSE nullIf(
+    [entry IN [text IN row.link.details_by_period | [split(text, ' ')[0], text]]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of)
+      | substring(entry[1], size(entry[0]) + 1)], []) END AS details

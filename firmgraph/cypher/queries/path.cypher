@@ -22,5 +22,14 @@ RETURN step, here.id AS firm, here.name AS name,
     [entry IN [text IN link.read_from_by_period | split(text, ' ')]
       WHERE left(entry[0], 10) <= $as_of
       AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS read_from,
-  link.products AS products, link.details AS details
+  CASE WHEN link.products_by_period IS NULL THEN link.products ELSE nullIf(
+    [entry IN [text IN link.products_by_period | [split(text, ' ')[0], text]]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of)
+      | substring(entry[1], size(entry[0]) + 1)], []) END AS products,
+  CASE WHEN link.details_by_period IS NULL THEN link.details ELSE nullIf(
+    [entry IN [text IN link.details_by_period | [split(text, ' ')[0], text]]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of)
+      | substring(entry[1], size(entry[0]) + 1)], []) END AS details
 ORDER BY step

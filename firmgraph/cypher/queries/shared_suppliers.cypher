@@ -13,5 +13,14 @@ RETURN s.id AS supplier, s.name AS name, s.industry AS industry, s.country AS co
         WHERE left(entry[0], 10) <= $as_of
         AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END
   ] WHERE source IS NOT NULL]) AS read_from,
-  to_a.products AS products_a, to_b.products AS products_b
+  CASE WHEN to_a.products_by_period IS NULL THEN to_a.products ELSE nullIf(
+    [entry IN [text IN to_a.products_by_period | [split(text, ' ')[0], text]]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of)
+      | substring(entry[1], size(entry[0]) + 1)], []) END AS products_a,
+  CASE WHEN to_b.products_by_period IS NULL THEN to_b.products ELSE nullIf(
+    [entry IN [text IN to_b.products_by_period | [split(text, ' ')[0], text]]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of)
+      | substring(entry[1], size(entry[0]) + 1)], []) END AS products_b
 ORDER BY supplier
