@@ -69,6 +69,21 @@ def test_a_later_file_wins_only_the_same_product():
     assert (stored["amount"], amounts(stored, JULY)) == (150, {"steel": 50, "glass": 100})
 
 
+def test_a_later_dated_row_wins_for_the_product_as_for_the_link():
+    stored = link([row("steel", 1)], others=[row("steel", 4, start="2020-01-01")])
+    for each in (stored, reloaded(stored)):
+        assert (each["amount"], amounts(each, JULY)) == (4, {"steel": 4})
+
+
+def test_a_refresh_does_not_change_which_file_won_before_it():
+    stated = [row("steel", 4, **{"import": "q0"}), row("steel", 1, **{"import": "other"})]
+    stated.append(row("steel", 9, **{"import": "q1"}))
+    stored = claims.edge_properties(SERIES.without(["q2"]).stamped(stated), SUPPLY)
+    for each in (stored, reloaded(stored)):
+        assert [amounts(each, day)["steel"] for day in DAYS] == [1, 9, 9]
+        assert [value_on(each, "amount", day)[0] for day in DAYS] == [1, 9, 9]
+
+
 def test_a_later_total_is_divided_among_the_products_of_all_files():
     stored = link([row("steel", 3)], others=[row("glass", 1), {"import": "total", "amount": 8}])
     assert amounts(stored, JULY) == {"steel": 6, "glass": 2}

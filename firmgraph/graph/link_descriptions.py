@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import combinations
 
 from firmgraph.domain.currencies import AMOUNT
 from firmgraph.domain.evidence import SOURCE
@@ -25,6 +26,10 @@ def with_details(items: list[Claim], claims: Sequence[Claim]) -> list[Claim]:
     by_period = defaultdict(list)
     for item in items:
         by_period[line_items.row_key(item)].append(item)
+    firsts = [own[0] for own in by_period.values()]
+    if any(_overlap(a, b) for a, b in combinations(firsts, 2)):
+        # Pieces of different rows could get the same dates, and a table's would be added up.
+        days = []
     pieces = [
         [(piece, [_undated(item) for item in own]) for piece in _cut(own[0], days)]
         for own in by_period.values()

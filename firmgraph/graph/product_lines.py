@@ -7,6 +7,7 @@ claims of one table, which `periods.py` adds up and corrects like any other.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cmp_to_key
 from typing import NamedTuple
 
 from firmgraph.domain.currencies import AMOUNT, overlaid, with_currency
@@ -28,22 +29,26 @@ class _Line(NamedTuple):
 
     claims: list[Claim]
     spans: list[Claim]
+    # The spans of each table by itself, where the versions of one meet another.
+    by_table: dict[str, list[Claim]]
 
     @classmethod
     def of(cls, claims: list[Claim], quantities: Sequence[str]) -> "_Line":
-        dated = periods.spans([claim for claim in claims if "seen" not in claim], quantities, ())
-        reports = [claim for claim in claims if "seen" in claim]
-        dated.sort(key=lambda span: span.get("start", ""))
-        return cls(claims, dated + (periods.stated(reports, quantities) if reports else []))
+        tables = {_table(claim) for claim in claims} if _versions_meet_others(claims) else set()
+        by_table = {t: _spans([c for c in claims if _table(c) == t], quantities) for t in tables}
+        return cls(claims, _spans(claims, quantities), by_table)
 
     def during(self, piece: Claim, quantities: Sequence[str]) -> tuple[Claim, list[Claim]] | None:
         """Its numbers in a piece of the link's time, and the claims that are current then."""
         if not (spans := [span for span in self.spans if _covers(span, piece)]):
             return None
+        current = [c for c in self.claims if _covers(versions.within_window(c), piece)]
+        # The dates that a refresh gives a table must not change which table wins.
+        for claim in sorted(current, key=cmp_to_key(_precedence)) if self.by_table else ():
+            spans += [span for span in self.by_table[_table(claim)] if _covers(span, piece)]
         values: Claim = {}
         for span in spans:
             values = overlaid(values, {n: span[n] for n in with_currency(quantities) if n in span})
-        current = [c for c in self.claims if _covers(versions.within_window(c), piece)]
         return values, versions.of_latest_versions(current or self.claims)
 
 
@@ -66,18 +71,17 @@ def summed(claims: Sequence[Claim], quantities: Sequence[str]) -> Sequence[Claim
     """
     if len(claims) < 2 or AMOUNT not in quantities or not any(PRODUCTS in c for c in claims):
         return claims
-    if len({(c["import"], line_items.row_key(c)) for c in claims}) == 1:
-        if all(claim.get(VERSION) == claims[0].get(VERSION) for claim in claims):
-            return claims
+    if len({(c["import"], line_items.row_key(c), *c.get(VERSION, ())) for c in claims}) == 1:
+        return claims
     stated = [c | {_POSITION: i} for i, c in enumerate(line_items.corrected(claims))]
     added = [c[PRODUCTS] for c in stated if c.get("start") == OPEN_END and c.get(PRODUCTS)]
     own = [c for c in stated if SOURCE not in c and c.get("start") != OPEN_END]
     # A table that names no product of the link speaks of all of it.
     by_product = {claim["import"] for claim in claims if PRODUCTS in claim or COMPLETES in claim}
     totals = [claim for claim in own if claim["import"] not in by_product]
-    groups = grouped([claim for claim in own if claim["import"] in by_product])
-    if len(groups) < 2:
+    if len({(product_keys(claim), _table(claim)) for claim in own}) < 2:
         return claims
+    groups = grouped([claim for claim in own if claim["import"] in by_product])
     lines = [_Line.of(_from_first_mention(group, own), quantities) for group in groups]
     total = _Line.of(totals, quantities)
     # Such a table also says when the link as a whole begins and ends.
@@ -98,6 +102,22 @@ def summed(claims: Sequence[Claim], quantities: Sequence[str]) -> Sequence[Claim
         dates = [piece for piece, _ in pieces]
         corrections = [periods.across_versions(claim, dates) for claim in corrections]
     return [*found, *(claim for claim in stated if SOURCE in claim), *corrections]
+
+
+def _table(claim: Claim) -> str:
+    """The claim's import, or the first of its versions."""
+    return str(claim[VERSION][0] if VERSION in claim else claim["import"])
+
+
+def _versions_meet_others(claims: list[Claim]) -> bool:
+    return any(VERSION in claim for claim in claims) and len({*map(_table, claims)}) > 1
+
+
+def _spans(claims: list[Claim], quantities: Sequence[str]) -> list[Claim]:
+    """The periods by their starts, and then the reports, whose periods depend on other links."""
+    dated = periods.spans([claim for claim in claims if "seen" not in claim], quantities, ())
+    reports = periods.stated([claim for claim in claims if "seen" in claim], quantities)
+    return sorted(dated, key=lambda span: span.get("start", "")) + reports
 
 
 def _from_first_mention(group: list[Claim], claims: list[Claim]) -> list[Claim]:
@@ -154,18 +174,19 @@ def _items(
 
 
 def _is_later(totals: list[Claim], parts: list[Claim], name: str, values: Claim) -> bool:
-    """Whether the total of a quantity overrules its parts: by its start, or else by its file."""
-
-    def overrules(total: Claim, part: Claim) -> bool:
-        if "start" in total and "start" in part and total["start"] != part["start"]:
-            return bool(total["start"] > part["start"])
-        return bool(total[_POSITION] > part[_POSITION])
-
+    """Whether the total of a quantity overrules its parts."""
     return name in values and any(
-        all(overrules(total, part) for part in parts if name in part)
+        all(_precedence(total, part) > 0 for part in parts if name in part)
         for total in totals
         if name in total
     )
+
+
+def _precedence(a: Claim, b: Claim) -> int:
+    """Positive if the first overrules the second: by a later start, or else by a later file."""
+    if "start" in a and "start" in b and a["start"] != b["start"]:
+        return 1 if a["start"] > b["start"] else -1
+    return int(a[_POSITION] - b[_POSITION])
 
 
 def _of_numbers(claim: Claim) -> Claim:

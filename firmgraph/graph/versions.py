@@ -88,13 +88,15 @@ def cut_at(dates: Claim, days: Sequence[str]) -> list[Claim]:
 
 
 def joined_pieces(pieces: Sequence[tuple[Claim, list[Claim]]]) -> list[tuple[Claim, list[Claim]]]:
-    """Pieces of time with their items. One that goes on with the same items is joined to the last."""
+    """Pieces of time with their items. Those that touch and have the same items are one."""
     joined: list[tuple[Claim, list[Claim]]] = []
     for dates, items in pieces:
-        if joined and "start" in dates and "seen" not in joined[-1][0] and joined[-1][1] == items:
-            if _end(joined[-1][0]) == shifted(dates["start"], -1):
-                before = {n: v for n, v in joined.pop()[0].items() if n != "end"}
-                dates = before | {n: v for n, v in dates.items() if n != "start"}
+        last, last_items = joined[-1] if joined else ({}, [])
+        touches = "start" in dates and _end(last) == shifted(dates["start"], -1)
+        if touches and "seen" not in last and last_items == items:
+            joined.pop()
+            before = {name: value for name, value in last.items() if name != "end"}
+            dates = before | {name: value for name, value in dates.items() if name != "start"}
         joined.append((dates, items))
     return joined
 
