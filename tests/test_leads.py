@@ -9,12 +9,13 @@ import firmgraph
 from firmgraph.api import describe_staleness
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import PREDICTED_ROLES, Relation, Role
+from firmgraph.domain.wording import describe_chance
 from firmgraph.graph import predictions, runs
 from firmgraph.models.core.reasons import NO_EVIDENCE
 from firmgraph.models.core.scorer import Scorer
 from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.pipeline import inference
-from firmgraph.ui.text import describe_chance, describe_training
+from firmgraph.ui.text import describe_training
 
 FIRMS = ["apple", "tsmc", "nestle", "tesla"]
 STORED = "MATCH (a)-[p:PREDICTED]->(b) RETURN a.id AS a, b.id AS b, p.reason AS reason"

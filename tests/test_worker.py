@@ -13,6 +13,7 @@ import firmgraph
 from firmgraph import InputError, JobError, ZeroShot
 from firmgraph.api.demo import prepare
 from firmgraph.graph import jobs
+from firmgraph.graph.additions import read_additions
 from firmgraph.runtime.progress import progress
 from firmgraph.worker.loop import Worker
 
@@ -124,6 +125,8 @@ def test_a_worker_killed_while_writing_loses_and_doubles_nothing(trained):
     with started("worker", small_batches=True):
         wait_until(lambda: rows(trained.query(every))[0][0] > len(before))
     assert states(trained) == ["running"]
+    # Or a worker and its leads would shut the demo's guests out.
+    assert not read_additions(trained._store, trained.imports()["import"].tolist())
     assert rows(trained.query(PUBLISHED)) == before
     trained.queue.work(drain=True)
     assert trained.queue.wait(job)["predictions"].sum() == len(undisturbed)

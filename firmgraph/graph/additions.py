@@ -8,7 +8,8 @@ from firmgraph.graph.store import Store
 # It lists what does not count, so that a new kind of node does. Two kinds of job keep typed text.
 _ADDITIONS = f"""
 MATCH (n) WHERE NOT (
-  n:FirmgraphSchema OR n:FirmgraphLock OR n:Judgement OR n:MinedPair OR n:MentionBatch
+  n:FirmgraphSchema OR n:FirmgraphLock OR n:FirmgraphWorker
+  OR n:Judgement OR n:LeadBatch OR n:MinedPair OR n:MentionBatch
   OR n:Import AND n.id IN $imports
   OR n:Firm AND n.imports IS NOT NULL
   OR n:Run AND NOT (n:Job AND (n.kind = '{Fetch.kind}'

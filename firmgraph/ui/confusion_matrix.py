@@ -6,7 +6,8 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from firmgraph.ui.text import display_name, escape_markdown
+from firmgraph.domain.wording import display_name
+from firmgraph.ui.text import escape_markdown
 
 # Each column is as wide as its heading needs, counted in characters, and has room for a count.
 MIN_COLUMN_WIDTH = 6

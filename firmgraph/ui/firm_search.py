@@ -3,6 +3,7 @@
 import streamlit as st
 
 from firmgraph.api import Graph
+from firmgraph.tables.firm_titles import firm_titles
 from firmgraph.ui import widgets
 from firmgraph.ui.text import escape_markdown
 from firmgraph.ui.view_state import View
@@ -30,7 +31,7 @@ def chosen_firm(
     if firm and firm not in ids:
         ids.insert(0, firm)
     firms = graph.firms(ids)
-    titles = dict(zip(firms["id"], widgets.firm_titles(firms), strict=True))
+    titles = dict(zip(firms["id"], firm_titles(firms), strict=True))
     if firm and firm not in titles:
         st.warning(escape_markdown(f"No firm has the id “{firm}”. It may have been merged."))
         return None

@@ -22,9 +22,10 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from firmgraph.api import Graph
+from firmgraph.domain.wording import counted
 from firmgraph.errors import InputError
 from firmgraph.ui.firm_search import chosen_firm
-from firmgraph.ui.text import counted, escape_markdown
+from firmgraph.ui.text import escape_markdown
 from firmgraph.ui.uploads import temporary_files
 from firmgraph.ui.view_state import View
 

@@ -7,14 +7,10 @@ from typing import Any
 import pandas as pd
 
 from firmgraph.domain.relations import MATCH, Relation
-from firmgraph.domain.wording import counted as counted
-from firmgraph.domain.wording import describe_chance as describe_chance
-from firmgraph.domain.wording import describe_direction as describe_direction
-from firmgraph.domain.wording import describe_partnership as describe_partnership
-from firmgraph.domain.wording import describe_source as describe_source
-from firmgraph.domain.wording import display_name as display_name
-from firmgraph.domain.wording import format_probability as format_probability
-from firmgraph.domain.wording import relation_verb as relation_verb
+from firmgraph.domain.wording import (
+    counted,
+    relation_verb,
+)
 
 # Streamlit finds links, emoji and arrows even in escaped text. A word joiner here breaks them up.
 _AUTO_FORMAT_BREAKS = re.compile(

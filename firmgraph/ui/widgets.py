@@ -17,7 +17,7 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import FirmgraphError, UnreachableError
 from firmgraph.runtime.progress import progress_callback
-from firmgraph.tables.firm_titles import firm_titles as firm_titles
+from firmgraph.tables.firm_titles import firm_titles
 from firmgraph.tables.frames import missing_as_none
 from firmgraph.tables.nested import as_cell
 from firmgraph.tables.writers import MAX_SHEET_CELL_CHARACTERS, WRITERS

@@ -10,8 +10,9 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.api.leaderboard import COLLABORATION_METRICS, METRICS, format_with_intervals
 from firmgraph.domain.relations import Relation
+from firmgraph.domain.wording import counted, display_name
 from firmgraph.ui import benchmark_form, published_figures, widgets
-from firmgraph.ui.text import counted, display_name, escape_markdown, format_time
+from firmgraph.ui.text import escape_markdown, format_time
 from firmgraph.ui.view_state import View
 
 HEADLINE_METRICS = [

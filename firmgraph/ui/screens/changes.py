@@ -12,10 +12,11 @@ from firmgraph.api import Graph, readable_changes, readable_leads, summarise_lea
 from firmgraph.domain.arguments import MAX_TIERS
 from firmgraph.domain.changes import CAME_TRUE, CHANGES, TRACK_RECORD_GROUPINGS
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
+from firmgraph.domain.wording import counted, display_name
 from firmgraph.ui import widgets
 from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.portfolio_picker import PortfolioView, Selection, chosen_holdings
-from firmgraph.ui.text import counted, display_name, escape_markdown, import_titles
+from firmgraph.ui.text import escape_markdown, import_titles
 
 TABS = {"links": "Links", "leads": "Track record"}
 GROUPING_TITLES = {"model": "Model and relation", "made": "Day first made"}

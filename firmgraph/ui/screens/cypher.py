@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import streamlit as st
 
 from firmgraph.api import Graph, NamedQuery
-from firmgraph.domain.wording import counted
+from firmgraph.domain.wording import counted, display_name
 from firmgraph.ui import canvas, widgets
 from firmgraph.ui.as_of import AsOf, as_of_input
 from firmgraph.ui.firm_search import chosen_firm
 from firmgraph.ui.force_layout import MAX_FIRMS, picture_with_known_links
 from firmgraph.ui.query_result import MAX_ROWS, TIMEOUT_SECONDS, QueryResult, run_query
-from firmgraph.ui.text import display_name, escape_markdown
+from firmgraph.ui.text import escape_markdown
 from firmgraph.ui.view_state import View
 
 EXAMPLE = "MATCH (a:Firm)-[:SUPPLIES]->(b:Firm)\nRETURN a, b LIMIT 25"

@@ -18,18 +18,16 @@ from firmgraph.domain.link_details import (
     details_by_column,
 )
 from firmgraph.domain.relations import Relation
-from firmgraph.errors import InputError
-from firmgraph.ui import actions, widgets
-from firmgraph.ui.link_details import describe_link_details
-from firmgraph.ui.text import (
-    SHARE_TITLES,
+from firmgraph.domain.wording import (
     describe_direction,
     describe_source,
     display_name,
-    escape_markdown,
-    name_with_id,
     relation_verb,
 )
+from firmgraph.errors import InputError
+from firmgraph.ui import actions, widgets
+from firmgraph.ui.link_details import describe_link_details
+from firmgraph.ui.text import SHARE_TITLES, escape_markdown, name_with_id
 
 DATES = {"start": "Since", "end": "Until"}
 

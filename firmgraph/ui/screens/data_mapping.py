@@ -10,10 +10,10 @@ from firmgraph.domain.currencies import with_currency
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.link_details import PRODUCT
 from firmgraph.domain.relations import Relation
+from firmgraph.domain.wording import display_name
 from firmgraph.errors import InputError
 from firmgraph.tables.conventions import CONVENTION_CHOICES
 from firmgraph.ui import widgets
-from firmgraph.ui.text import display_name
 
 AUTOMATIC = "automatic"
 MIXED_LINKS = "mixed"

@@ -9,16 +9,10 @@ import streamlit as st
 
 from firmgraph.api import Graph
 from firmgraph.domain.relations import MATCH
-from firmgraph.domain.wording import counted
+from firmgraph.domain.wording import counted, format_probability
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.firm_card import firm_card
-from firmgraph.ui.text import (
-    SHARE_TITLES,
-    describe_question,
-    escape_markdown,
-    format_probability,
-    short_list,
-)
+from firmgraph.ui.text import SHARE_TITLES, describe_question, escape_markdown, short_list
 
 CARDS_SHOWN = 10
 DEFAULT_CONFIDENCE = 0.9

@@ -14,9 +14,11 @@ from firmgraph.pictures.drawing import draw
 from firmgraph.pictures.neighbourhood import NO_MODEL, Neighbourhood, read_neighbourhood
 from firmgraph.pictures.offline import as_html
 from firmgraph.pictures.picture import Picture, truncate
+from firmgraph.tables.firm_titles import firm_titles
 from firmgraph.ui import canvas, view_state, widgets
+from firmgraph.ui.as_of import as_of_input
 from firmgraph.ui.screens.explore_details import show_details
-from firmgraph.ui.screens.explore_view import FIRST_DAY, LAST_DAY, MAX_DEPTH, ExploreView
+from firmgraph.ui.screens.explore_view import MAX_DEPTH, ExploreView
 from firmgraph.ui.text import escape_markdown
 
 # The panel stays in the window. A wide picture has no room beside it, so there the panel floats
@@ -124,7 +126,7 @@ def _show_matches(graph: Graph, view: ExploreView) -> str:
     if len(matches) > 1:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption("Best matches", width="content")
-            for id_, title in zip(matches["id"], widgets.firm_titles(matches), strict=True):
+            for id_, title in zip(matches["id"], firm_titles(matches), strict=True):
                 # Only a name is cut, since what follows it tells two firms apart.
                 label = escape_markdown(title if title.endswith(")") else truncate(title, 40))
                 st.button(
@@ -172,7 +174,7 @@ def _show_controls(view: ExploreView, models: list[str], facets: dict[str, list[
                 format_func=lambda value: value or "Any",
                 **view.bind(field),
             )
-        st.date_input("As of", None, FIRST_DAY, LAST_DAY, format="YYYY-MM-DD", **view.bind("as_of"))
+        as_of_input(view)
         st.toggle("Free layout", **view.bind("free"))
 
 

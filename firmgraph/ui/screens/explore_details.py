@@ -8,22 +8,21 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
-from firmgraph.domain.wording import describe_link
+from firmgraph.domain.wording import (
+    describe_chance,
+    describe_link,
+    describe_partnership,
+    describe_source,
+    display_name,
+    format_probability,
+    relation_verb,
+)
 from firmgraph.pictures.neighbourhood import Branch, Link, Neighbourhood
 from firmgraph.ui import widgets
 from firmgraph.ui.firm_card import describe_field_sources
 from firmgraph.ui.link_details import describe_link_details
 from firmgraph.ui.screens.explore_view import ExploreView
-from firmgraph.ui.text import (
-    SHARE_TITLES,
-    describe_chance,
-    describe_partnership,
-    describe_source,
-    display_name,
-    escape_markdown,
-    format_probability,
-    relation_verb,
-)
+from firmgraph.ui.text import SHARE_TITLES, escape_markdown
 from firmgraph.ui.watch_mark import show_watch_mark
 
 PROFILE_HEIGHT = 300

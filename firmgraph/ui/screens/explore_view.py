@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from firmgraph.domain.relations import Role
 from firmgraph.pictures.neighbourhood import Options, is_within
+from firmgraph.ui.as_of import AsOf
 from firmgraph.ui.view_state import View
 
 MAX_DEPTH = 3
-FIRST_DAY, LAST_DAY = date(1900, 1, 1), date(2100, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class ExploreView(View):
     probability: Annotated[int, Field(ge=0, le=100)] = 0
     industry: str = ""
     country: str = ""
-    as_of: Annotated[date, Field(ge=FIRST_DAY, le=LAST_DAY)] | None = None
+    as_of: AsOf = None
     free: bool = False
     listed: bool = False
     # The id of a role or a box, once for each time that it was expanded or asked for more.

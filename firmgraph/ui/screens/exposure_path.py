@@ -3,11 +3,11 @@
 import streamlit as st
 
 from firmgraph.api import Graph
+from firmgraph.domain.wording import describe_source
 from firmgraph.ui import canvas, widgets
 from firmgraph.ui.firm_search import chosen_firm
 from firmgraph.ui.force_layout import picture_with_known_links
 from firmgraph.ui.screens.exposure_view import ExposureView
-from firmgraph.ui.text import describe_source
 
 
 def show_path(graph: Graph, view: ExposureView, firm: str) -> None:

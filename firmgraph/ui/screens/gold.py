@@ -12,9 +12,9 @@ from firmgraph.api import Graph
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.labels import ATTRIBUTES, FIELDS
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
+from firmgraph.domain.wording import counted, display_name
 from firmgraph.ui import canvas, confusion_matrix, widgets
 from firmgraph.ui.force_layout import picture_of_firms
-from firmgraph.ui.text import counted, display_name
 from firmgraph.ui.view_state import View
 
 CORRECT = "correct"

@@ -21,10 +21,11 @@ from firmgraph.domain.models import (
 )
 from firmgraph.domain.relations import PREDICTED_RELATIONS, PREDICTED_ROLES, Relation
 from firmgraph.domain.requests import FOLDS, OPEN_STATES
+from firmgraph.domain.wording import counted
 from firmgraph.errors import FirmgraphError
 from firmgraph.ui import actions, conditions, widgets
 from firmgraph.ui.advice import in_page_terms
-from firmgraph.ui.text import counted, describe_training, escape_markdown
+from firmgraph.ui.text import describe_training, escape_markdown
 from firmgraph.ui.uploads import temporary_files
 from firmgraph.ui.view_state import View
 

@@ -9,9 +9,9 @@ import streamlit as st
 
 from firmgraph.api import Graph
 from firmgraph.domain.models import LANGUAGES
+from firmgraph.domain.wording import counted, display_name
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.screens import label_ballot
-from firmgraph.ui.text import counted, display_name
 from firmgraph.ui.view_state import View
 
 VOTE, OWN_VOTES, AGREEMENT = TABS = ("Vote", "Your votes", "Agreement")

@@ -9,10 +9,10 @@ from firmgraph.api import Graph
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES
+from firmgraph.domain.wording import display_name
 from firmgraph.errors import InputError
 from firmgraph.tables.frames import named_table
 from firmgraph.ui import actions, widgets
-from firmgraph.ui.text import display_name
 
 QUESTIONS = {
     "opportunity": "Is there a concrete opportunity?",

@@ -11,10 +11,12 @@ from firmgraph.api import Graph
 from firmgraph.domain.arguments import DEFAULT_K
 from firmgraph.domain.models import PRIOR_AND_LINKS, PRIOR_AND_TEXT, SUPPLY_LEADS
 from firmgraph.domain.relations import PREDICTED_ROLES, Relation, Role
+from firmgraph.domain.wording import counted
+from firmgraph.tables.firm_titles import firm_titles
 from firmgraph.ui import conditions, widgets
 from firmgraph.ui.firm_search import chosen_firm
 from firmgraph.ui.screens import data_answers, partners_lead, partners_opinion
-from firmgraph.ui.text import counted, describe_training, escape_markdown, short_list
+from firmgraph.ui.text import describe_training, escape_markdown, short_list
 from firmgraph.ui.view_state import View
 
 MODES = {"firm": "A firm", "list": "A list of firms", "description": "A description"}
@@ -139,7 +141,7 @@ def _show_unmatched(causes: dict[str, str]) -> None:
 def _show_title(graph: Graph, view: PartnersView, ids: list[str]) -> str | None:
     """Show whose leads these are, as a choice if there are several. Return that firm's id."""
     firms = graph.firms(ids)
-    titles = dict(zip(firms["id"], widgets.firm_titles(firms), strict=True))
+    titles = dict(zip(firms["id"], firm_titles(firms), strict=True))
     if len(ids) < 2:
         name = escape_markdown(next(iter(titles.values()), "this firm"))
         st.markdown(f"#### {view.role.title()}s for {name}", anchors=False)

@@ -7,14 +7,14 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.domain.labels import Direction
 from firmgraph.domain.models import RANKER_ALONE
-from firmgraph.ui import guests, widgets
-from firmgraph.ui.text import (
+from firmgraph.domain.wording import (
     describe_chance,
     describe_direction,
     display_name,
-    escape_markdown,
     format_probability,
 )
+from firmgraph.ui import guests, widgets
+from firmgraph.ui.text import escape_markdown
 from firmgraph.ui.watch_mark import show_watch_mark
 
 DECISION_LABELS = {"accepted": ":green[Accepted]", "rejected": ":red[Rejected]"}

@@ -1,7 +1,6 @@
 """Watch lists: checking a firm or a portfolio, looking at matches, and loading lists."""
 
 from dataclasses import dataclass
-from datetime import date
 from typing import Annotated, Literal
 
 import pandas as pd
@@ -19,6 +18,7 @@ from firmgraph.domain.watch import (
 )
 from firmgraph.ui import widgets
 from firmgraph.ui.advice import in_page_terms
+from firmgraph.ui.as_of import AsOf, as_of_input
 from firmgraph.ui.portfolio_picker import PortfolioView, Selection, chosen_holdings
 from firmgraph.ui.screens import watch_files, watch_matches
 from firmgraph.ui.text import escape_markdown
@@ -33,7 +33,7 @@ class WatchView(PortfolioView):
     tiers: Annotated[int, Field(ge=0, le=MAX_TIERS)] = DEFAULT_TIERS
     ownership: Annotated[int, Field(ge=0, le=MAX_TIERS)] = DEFAULT_OWNERSHIP
     paths: Annotated[int, Field(ge=1, le=MAX_PATHS)] = DEFAULT_PATHS
-    as_of: date | None = None
+    as_of: AsOf = None
     lists: tuple[str, ...] = ()
     status: Literal["confirmed", "match", "near", "dismissed"] = "near"
 
@@ -90,9 +90,8 @@ def _show_inputs(graph: Graph, view: WatchView) -> Selection | None:
     left.number_input(
         "Paths", 1, MAX_PATHS, help="From one holding to one firm.", **view.bind("paths")
     )
-    right.date_input(
-        "As of", None, "1980-01-01", "2100-01-01", format="YYYY-MM-DD", **view.bind("as_of")
-    )
+    with right:
+        as_of_input(view)
     if not chosen and view.of == "firm" and (name := view.search.strip()):
         # A firm that the graph lacks may still be on a list.
         return Selection(name, names=(name,))
