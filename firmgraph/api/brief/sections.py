@@ -76,7 +76,7 @@ class Brief:
         facts = {
             "As of": str(self.day),
             "Made": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, with firmgraph",
-            "Holdings": "" if self._firm else describe_coverage(self._by_firm),
+            "Holdings": "" if self._firm else describe_coverage(self._by_firm).partition(": ")[2],
             "Weights": self.portfolio.source.weighting,
             "Tiers": str(self.tiers),
             "Product": self.product and f"{self.product}, for exposure only",
