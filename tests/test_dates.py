@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 import pytest
-from support import table
+from support import rows, table
 
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import predictions, reviews, runs
@@ -176,3 +176,23 @@ def test_an_undated_row_ends_with_the_running_period(graph):
             7,
             ["2015-01-01/2016-12-31", f"2020-01-01/{last_day}"],
         ]
+
+
+def test_a_plain_tables_later_report_ends_the_links_that_it_lacks(graph):
+    graph.ingest(
+        table(
+            "supplier,customer,seen,reported_by",
+            *("a,b,2016,supplier", "a,b,2017,supplier", "a,c,2020,supplier"),
+            *("d,e,2019,customer", "f,e,2021,customer", "d,g,2021,customer"),
+        )
+    )
+    query = (
+        "MATCH (a)-[r:SUPPLIES]->(b) RETURN a.name + b.name AS link, r.start, r.end ORDER BY link"
+    )
+    assert rows(graph.query(query)) == [
+        ["ab", "2016-01-01", "2017-12-31"],
+        ["ac", "2020-01-01", None],
+        ["de", "2019-01-01", "2019-12-31"],
+        ["dg", "2021-01-01", None],
+        ["fe", "2021-01-01", None],
+    ]

@@ -11,6 +11,8 @@ from functools import partial
 from itertools import groupby, pairwise
 from typing import Any
 
+from dateutil.relativedelta import relativedelta
+
 from firmgraph.domain.currencies import (
     AMOUNT,
     CURRENCY,
@@ -298,7 +300,9 @@ def _observed_spans(observations: list[Claim], reports: Sequence[str]) -> list[C
                 claim = naming[report]
                 day = min(last_day, claim.get("end", OPEN_END))
                 end = {} if day == OPEN_END else {"end": day}
-                start = (date.fromisoformat(claim["seen"]) - timedelta(364)).isoformat()
+                start = str(
+                    date.fromisoformat(claim["seen"]) + timedelta(1) - relativedelta(years=1)
+                )
                 values = {name: claim[name] for name in claim if name not in _TIME_FIELDS}
                 found.append(values | end | {"start": start, "continues": day == previous_end})
                 previous_end = day

@@ -179,15 +179,26 @@ class Parser:
 
         A report is a role and a date, such as `supplier:2023-12-31`.
         """
-        if not self._reported_by:
+        if "seen" not in self._indices or not (self._reported_by or "reported_by" in self._indices):
             return
-        date_index = self._indices["seen"]
-        parse_date = next(parse for field, _, parse in self._fields if field == "seen")
-        pick_cells, parse_firm = self._firm_readers[0]
+        parsers = {field: parse for field, _, parse in self._fields}
         for row in self._usable_rows():
             with suppress(ValueError):
-                if row[date_index] and (day := parse_date(row[date_index])):
-                    yield parse_firm(pick_cells(row)), f"{self._reported_by}:{day}"
+                text = row[self._indices["seen"]]
+                if text and (day := parsers["seen"](text)):
+                    role, end = self._reporter(row)
+                    pick_cells, parse_firm = self._firm_readers[end]
+                    yield parse_firm(pick_cells(row)), f"{role}:{day}"
+
+    def _reporter(self, row: list[str]) -> tuple[str, int]:
+        """The role of the firm that reported a row, and which of the row's two firms it is."""
+        if self._reported_by:
+            return self._reported_by, 0
+        role = spellings.parse_reporter(row[self._indices["reported_by"]])
+        case = self._look_up_case(row) if self.layout.cases else self._default_case
+        if not role or case.kind.relation is not Relation.SUPPLY:
+            raise ValueError("it is no reported supply link")
+        return role, int((role == "customer") != case.swap_firms)
 
     def firms_of_rows(self, numbers: Collection[int]) -> Iterator[tuple[int, list[FirmReference]]]:
         """The firms that each of these rows names, even if its other cells are not valid."""
