@@ -120,6 +120,7 @@ FUNCTIONS = [
     cypher.text_list,
     cypher.is_known_today,
     cypher.is_published,
+    cypher.is_replaced,
     cypher.is_stale,
     is_chosen_model,
     is_rejected,

@@ -10,7 +10,7 @@ WITH *, {{ own_rank("p", "f") }} AS own_rank
 // A rank of 0 marks a pair that only the other firm's list has.
 WHERE coalesce(own_rank > 0, true)
   AND {{ is_chosen_model("p.model") }}
-  AND {{ is_published("p") }}
+  AND {{ is_published("p") | indent(2) }}
   AND NOT {{ is_rejected("p", "f", "other") | indent(2) }}
 WITH *, startNode(p) AS a, endNode(p) AS b
 // A prediction that has since become a known link is no longer a candidate.

@@ -33,7 +33,7 @@ CALL (f) {
   CALL (f) {
     MATCH (f)-[p:PREDICTED]-(other:Firm)
     WHERE {{ is_chosen_model("p.model") }}
-      AND {{ is_published("p") }}
+      AND {{ is_published("p") | indent(6) }}
       AND NOT {{ is_rejected("p", "f", "other") | indent(6) }}
     RETURN other, startNode(p) AS first, p.relation AS relation, p, null AS d
     UNION ALL

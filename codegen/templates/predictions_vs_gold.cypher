@@ -9,6 +9,7 @@ MATCH (run:Run {state: 'published', relation: $relation})
 WHERE {{ is_chosen_model("run.model") }}
 CALL (run) {
   MATCH (j:Judgement {run: run.id})
+  WHERE NOT {{ is_replaced("j") }}
   MATCH (a:Firm {id: j.firm_a}), (b:Firm {id: j.firm_b})
   RETURN a, b, j AS said, j.direction AS direction,
     coalesce(j.trained_on, j.known AND j.llm IS NULL) AS trained_on
@@ -16,7 +17,11 @@ CALL (run) {
   // Candidates from `predict`, which have no judgement of their own.
   MATCH (a:Firm)-[p:PREDICTED {run: run.id}]->(b:Firm)
   WHERE run.kind = 'predict'
-    AND NOT EXISTS { (:Judgement {firm_a: a.id, firm_b: b.id, model: run.model, relation: $relation}) }
+    AND NOT {{ is_replaced("p") }}
+    AND NOT EXISTS {
+      (j:Judgement {firm_a: a.id, firm_b: b.id, model: run.model, relation: $relation})
+      WHERE {{ is_published("j") | indent(6) }}
+    }
   RETURN a, b, p AS said, {{ cypher_map(PAIR_DIRECTIONS) }}[p.direction] AS direction,
     false AS trained_on
 }

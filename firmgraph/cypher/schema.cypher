@@ -10,6 +10,8 @@ CREATE CONSTRAINT firmgraph_decision IF NOT EXISTS FOR (d:Decision) REQUIRE d.id
 CREATE INDEX firmgraph_judged_pair IF NOT EXISTS FOR (j:Judgement) ON (j.firm_a, j.firm_b);
 CREATE INDEX firmgraph_judged_run IF NOT EXISTS FOR (j:Judgement) ON (j.run);
 CREATE INDEX firmgraph_predicted_run IF NOT EXISTS FOR ()-[p:PREDICTED]-() ON (p.run);
+CREATE INDEX firmgraph_judged_replaced IF NOT EXISTS FOR (j:Judgement) ON (j.replaced_by);
+CREATE INDEX firmgraph_predicted_replaced IF NOT EXISTS FOR ()-[p:PREDICTED]-() ON (p.replaced_by);
 CREATE INDEX firmgraph_decided_pair IF NOT EXISTS FOR (d:Decision) ON (d.firm_a, d.firm_b);
 CREATE INDEX firmgraph_mention_batch IF NOT EXISTS FOR (b:MentionBatch) ON (b.import, b.number);
 // Version 1 had this in place of the index that the first search makes.

@@ -79,8 +79,18 @@ def is_known_today(name: str, a: str, b: str, relations: Iterable[Relation]) -> 
 
 
 def is_published(prediction: str) -> str:
-    """The condition that a PREDICTED edge belongs to a published run."""
-    return f"EXISTS {{ (:Run {{id: {prediction}.run, state: 'published'}}) }}"
+    """The condition that a published run has this edge or judgement, and none has replaced it."""
+    return f"({_is_published_run(f'{prediction}.run')}\n  AND NOT {is_replaced(prediction)})"
+
+
+def is_replaced(prediction: str) -> str:
+    """The condition that an edge or judgement has been replaced, and only waits to be deleted."""
+    successor = f"{prediction}.replaced_by"
+    return f"({successor} IS NOT NULL AND {_is_published_run(successor)})"
+
+
+def _is_published_run(run: str) -> str:
+    return f"EXISTS {{ (:Run {{id: {run}, state: 'published'}}) }}"
 
 
 def is_stale(run: str, last_change: str) -> str:

@@ -14,7 +14,7 @@ from firmgraph.runtime.progress import progress
 
 BATCH = 20_000
 # What undo needs, and what holds on other days.
-_INTERNAL = ("imports", "claims", STALE)
+_INTERNAL = ("imports", "claims", STALE, "replaced_by")
 _BY_PERIOD = "_by_period"
 
 Edge = tuple[str, str, Row]

@@ -1,4 +1,9 @@
-"""PREDICTED edges and Judgement nodes. Readers see all of a job or none of it."""
+"""PREDICTED edges and Judgement nodes. Readers see all of a job or none of it.
+
+A run is written in batches while it is unpublished, and publishing only changes Run nodes. Where it
+replaces part of another run, it names itself in `replaced_by` on that part, which then stops
+counting the moment that it is published.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,17 +17,18 @@ from firmgraph.domain.labels import LINK_PROBABILITY, as_edge
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation
 from firmgraph.domain.spellings import INVALID
 from firmgraph.graph import runs
-from firmgraph.graph.cypher import cypher_list, is_symmetric
+from firmgraph.graph.cypher import cypher_list, is_replaced, is_symmetric
 from firmgraph.graph.lead_history import LeadRecorder
 from firmgraph.graph.publication import Publication, publishing
 from firmgraph.graph.runs import RunInfo
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.runtime.batching import background_writer, batches
-from firmgraph.runtime.progress import progress
+from firmgraph.runtime.progress import log, progress
 from firmgraph.tables.frames import missing_as_none
 
 BATCH = 20_000
-_LOCK = "predictions"
+# A judgement may hold a language model's whole reply.
+JUDGEMENT_BATCH = 5_000
 
 EDGE_FIELDS = (
     "answer", "probability", "lift", "strength", "type", "direction", "confidence", "basis",
@@ -41,7 +47,8 @@ _CREATE = f"""CREATE (a)-[:PREDICTED {{
 _AS_LEAD = itemgetter(0, 1, 2 + EDGE_FIELDS.index("probability"), -2, -1)
 _MATCH_ENDS = "UNWIND $edges AS edge MATCH (a:Firm {id: edge[0]}) MATCH (b:Firm {id: edge[1]})"
 _CREATE_CANDIDATES = (
-    f"{_MATCH_ENDS} WITH a, b, edge, true AS candidate, edge[-2..] AS ranks {_CREATE}"
+    f"{_MATCH_ENDS} WITH a, b, edge, true AS candidate, edge[-2..] AS ranks {_CREATE} "
+    "RETURN count(*) AS count"
 )
 _RETIRE_OTHER_SETS = """
 MATCH (r:Run {model: $model, relation: $relation, state: 'published'})
@@ -49,21 +56,29 @@ WHERE r.kind = 'predict' AND r.id <> $run SET r.state = 'replaced'
 """
 # Without the hint, a plan made while there were few edges reads every edge for each run.
 _EDGES_OF_RUN = "MATCH (:Firm)-[p:PREDICTED {run: r.id}]->(:Firm) USING INDEX p:PREDICTED(run)"
-_DELETE_SCORED_EDGES = f"""
-MATCH (r:Run {{model: $model, relation: $relation, kind: 'score'}}) WITH r
-{_EDGES_OF_RUN} DELETE p
-"""
+_UNPUBLISHED_RUNS = "MATCH (r:Run) WHERE NOT r:Job AND r.state IN ['running', 'failed']"
+# Each of these finds edges or judgements as `p`.
+_EDGE = "()-[p:PREDICTED]->()"
+_JUDGEMENT = "(p:Judgement)"
+_SCORED_EDGES = (
+    f"MATCH (r:Run {{model: $model, relation: $relation, kind: 'score'}}) WITH r {_EDGES_OF_RUN}"
+)
 _STALE_EDGES = f"""
 MATCH (r:Run) WHERE r.kind IN ['predict', 'score'] AND r.state IN ['replaced', 'failed'] WITH r
-{_EDGES_OF_RUN} RETURN elementId(p) AS edge
+{_EDGES_OF_RUN}
 """
-_UNPUBLISHED_RUNS = "MATCH (r:Run) WHERE NOT r:Job AND r.state IN ['running', 'failed']"
-_DELETE = "UNWIND $edges AS edge MATCH ()-[p:PREDICTED]->() WHERE elementId(p) = edge DELETE p"
+_FAILED_JUDGEMENTS = (
+    "MATCH (r:Run {kind: 'score', state: 'failed'}) WITH r MATCH (p:Judgement {run: r.id})"
+)
+_MARKED = {
+    pattern: f"MATCH {pattern} WHERE p.replaced_by IS NOT NULL" for pattern in (_EDGE, _JUDGEMENT)
+}
 _REPLACE_JUDGEMENTS = """
 UNWIND $judgements AS fields
 CALL (fields) {
   MATCH (old:Judgement {firm_a: fields.firm_a, firm_b: fields.firm_b})
-  WHERE old.model = $run.model AND old.relation = $run.relation DELETE old
+  WHERE old.model = $run.model AND old.relation = $run.relation AND old.run <> $run.run
+  SET old.replaced_by = $run.run
 }
 CREATE (j:Judgement) SET j = fields, j += $run
 """
@@ -72,10 +87,10 @@ CREATE (j:Judgement) SET j = fields, j += $run
 _REPLACE_EDGES = f"""
 {_MATCH_ENDS}
 OPTIONAL MATCH (a)-[old:PREDICTED {{model: $run.model, relation: $run.relation}}]-(b)
-WHERE startNode(old) = a OR {is_symmetric("$run.relation")}
+WHERE old.run <> $run.run AND (startNode(old) = a OR {is_symmetric("$run.relation")})
 WITH a, b, edge, old, coalesce(old.candidate, false) AS candidate,
   CASE startNode(old) WHEN a THEN [old.rank_a, old.rank_b] ELSE [old.rank_b, old.rank_a] END AS kept
-DELETE old
+SET old.replaced_by = $run.run
 WITH a, b, edge, candidate,
   [rank IN kept | CASE WHEN rank > 0 OR edge[2] <> 'yes' THEN rank END] AS ranks
 WHERE edge[2] = 'yes' OR (candidate AND $run.relation IN {cypher_list(LINK_PREDICTION_RELATIONS)})
@@ -91,7 +106,12 @@ def replace_candidates(
     It replaces all earlier predictions of that model and relation. `count` is the number of rows in
     all the tables.
     """
-    written = 0
+    sent = written = 0
+
+    def write(batch: list[list[Any]]) -> None:
+        nonlocal written
+        written += store.write(_CREATE_CANDIDATES, edges=batch, run=run)[0]["count"]
+
     with _exclusive_run(store, "predict", run_info) as (publication, run):
         with (
             background_writer() as send,
@@ -101,20 +121,27 @@ def replace_candidates(
             for table in tables:
                 leads = table[~table["weak"]] if "weak" in table else table
                 edges = _edge_rows(run_info.relation, leads)
-                written += len(edges)
+                sent += len(edges)
                 bar.update(len(table) - len(edges))
                 for start in range(0, len(edges), BATCH):
                     batch = edges[start : start + BATCH]
-                    send(partial(store.write, _CREATE_CANDIDATES, edges=batch, run=run))
+                    send(partial(write, batch))
                     history.add(map(_AS_LEAD, batch))
                     bar.update(len(batch))
+        _change_each(store, _SCORED_EDGES, _EDGE, "SET p.replaced_by = $run", **run)
 
         def publish(transaction: Transaction) -> None:
             transaction.run(_RETIRE_OTHER_SETS, run)
-            transaction.run(_DELETE_SCORED_EDGES, run)
             runs.publish(transaction, run["run"], {"predictions": written})
 
         publication.add(publish)
+    if sent < count:
+        log.info("Weak %s leads that are not stored: %s", run_info.relation, f"{count - sent:,}")
+    if written < sent:
+        log.warning(
+            "Leads that are not stored, because a firm was removed or merged meanwhile: %s",
+            f"{sent - written:,}",
+        )
     return str(run["run"]), written
 
 
@@ -131,23 +158,19 @@ def replace_judgements(store: Store, run_info: RunInfo, table: pd.DataFrame) -> 
     pair_key = frozenset if run_info.relation.symmetric else tuple
     edges = list({pair_key(edge[:2]): edge for edge in valid_edges}.values())
     with _exclusive_run(store, "score", run_info) as (publication, run):
-
-        def write_and_publish(transaction: Transaction) -> None:
-            for batch in batches(judgements, BATCH, "Writing judgements", "pair"):
-                transaction.run(_REPLACE_JUDGEMENTS, run=run, judgements=batch).consume()
-            for edge_batch in batches(edges, BATCH, "Writing predictions", "edge"):
-                transaction.run(_REPLACE_EDGES, run=run, edges=edge_batch).consume()
-            runs.publish(transaction, run["run"], {"pairs": len(judgements)})
-
-        publication.add(write_and_publish)
+        for batch in batches(judgements, JUDGEMENT_BATCH, "Writing judgements", "pair"):
+            store.write(_REPLACE_JUDGEMENTS, run=run, judgements=batch)
+        for edge_batch in batches(edges, BATCH, "Writing predictions", "edge"):
+            store.write(_REPLACE_EDGES, run=run, edges=edge_batch)
+        publication.add(partial(runs.publish, run=run["run"], metrics={"pairs": len(judgements)}))
 
 
 def discard_unpublished(store: Store) -> None:
     """Delete what killed writers have left. If one may still be alive, wait for it first."""
-    query = f"RETURN EXISTS {{ {_UNPUBLISHED_RUNS} }} OR EXISTS {{ {_STALE_EDGES} }} AS found"
-    if store.read(query)[0]["found"]:
-        with store.lock(_LOCK):
-            _clean_up(store)
+    leftovers = [_UNPUBLISHED_RUNS, _STALE_EDGES, *_MARKED.values()]
+    if any(store.read(f"{found} RETURN 1 LIMIT 1") for found in leftovers):
+        with publishing(store) as publication:
+            _take_locks(publication)
 
 
 def _edge_rows(relation: Relation, table: pd.DataFrame) -> list[list[Any]]:
@@ -170,30 +193,49 @@ def _edge_rows(relation: Relation, table: pd.DataFrame) -> list[list[Any]]:
     return list(missing_as_none(edges).to_numpy().tolist())
 
 
-def _delete_stale_edges(store: Store) -> None:
-    """Delete the edges of replaced and failed runs.
+def _change_each(store: Store, found: str, pattern: str, change: str, **parameters: Any) -> None:
+    """Apply `change` to each `p` that `found` matches, in batches.
 
-    They are deleted by id, because a query that both finds and deletes would read all the remaining
-    edges for each batch.
+    They are changed by id, because a query that both finds and deletes would read all the remaining
+    ones for each batch.
     """
-    with background_writer() as send, progress("Removing old predictions", unit="edge") as bar:
-        for batch in store.stream(_STALE_EDGES, BATCH):
-            send(partial(store.write, _DELETE, edges=[row["edge"] for row in batch]))
+    write = f"UNWIND $ids AS id MATCH {pattern} WHERE elementId(p) = id {change}"
+    size, label, unit = (
+        (BATCH, "Removing old predictions", "edge")
+        if pattern == _EDGE
+        else (JUDGEMENT_BATCH, "Removing old judgements", "pair")
+    )
+    with background_writer() as send, progress(label, unit=unit) as bar:
+        for batch in store.stream(f"{found} RETURN elementId(p) AS id", size, **parameters):
+            send(partial(store.write, write, ids=[row["id"] for row in batch], **parameters))
             bar.update(len(batch))
 
 
 def _clean_up(store: Store) -> None:
-    """Delete unpublished runs, and stale edges. Under the lock, no run is still being written."""
+    """Delete what is unpublished or replaced. Under the locks, no run is still being written."""
     store.write(f"{_UNPUBLISHED_RUNS} SET r.state = 'failed'")
-    _delete_stale_edges(store)
+    for pattern, marked in _MARKED.items():
+        _change_each(store, f"{marked} AND {is_replaced('p')}", pattern, "DELETE p")
+        _change_each(store, marked, pattern, "REMOVE p.replaced_by")
+    _change_each(store, _STALE_EDGES, _EDGE, "DELETE p")
+    _change_each(store, _FAILED_JUDGEMENTS, _JUDGEMENT, "DELETE p")
     store.write(f"{_UNPUBLISHED_RUNS} DELETE r")
+
+
+def _take_locks(publication: Publication) -> None:
+    """An undo or a correction deletes firms and their predictions, so it takes turns with runs.
+
+    Whoever needs both locks takes them in this order, so that no two wait for each other.
+    """
+    publication.lock("imports")
+    publication.lock("predictions", _clean_up)
 
 
 @contextmanager
 def _exclusive_run(store: Store, kind: str, run_info: RunInfo) -> Iterator[tuple[Publication, Row]]:
-    """Begin a run under the predictions lock. Yield its publication, and id, model and relation."""
+    """Begin a run under its locks. Yield its publication, and id, model and relation."""
     with publishing(store) as publication:
-        publication.lock(_LOCK, _clean_up)
+        _take_locks(publication)
         run = runs.begin(store, kind, run_info)
         fields = {"run": run, "model": run_info.model, "relation": run_info.relation.value}
         yield publication, fields

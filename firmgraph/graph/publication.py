@@ -22,7 +22,7 @@ class Publication:
         """Have `step` run in the transaction that publishes."""
         self._steps.append(step)
 
-    def lock(self, name: str, clean_up: Callable[[Store], None]) -> None:
+    def lock(self, name: str, clean_up: Callable[[Store], None] = lambda _: None) -> None:
         """Hold a lock until the publication ends, however it does.
 
         `clean_up` runs now, for a holder that was killed, and again before the lock is released.

@@ -31,6 +31,7 @@ UNREACHABLE_ERRORS = (
 WRITE_FAILURE_CODES = {
     f"Neo.DatabaseError.Transaction.Transaction{fault}" for fault in ("LogError", "StartFailed")
 }
+_LOCK_HOLDERS = {"imports": "another load, undo, correction, export or prediction"}
 
 Row = dict[Any, Any]
 Transaction = neo4j.ManagedTransaction
@@ -106,7 +107,8 @@ class Store:
         It is an open transaction, so it also ends with this client's connection.
         """
         self.write("MERGE (:FirmgraphLock {name: $name})", name=name)
-        wait_notice = threading.Timer(2, log.info, ["Waiting for other %s to finish", name])
+        holder = _LOCK_HOLDERS.get(name, f"other {name}")
+        wait_notice = threading.Timer(2, log.info, ["Waiting for %s to finish", holder])
         with (
             self.session(neo4j.WRITE_ACCESS) as session,
             session.begin_transaction(timeout=0) as transaction,

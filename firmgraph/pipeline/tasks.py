@@ -141,8 +141,7 @@ def predict(
     state: State, chosen: str | ZeroShot | None, k: int, where: Sequence[str] = ()
 ) -> pd.DataFrame:
     """Store each firm's top k, less weak leads, in place of the last set. Summarise each run."""
-    graph_read = runs.now(state.store)
-    snapshot = state.snapshot()
+    graph_read, snapshot = _read_graph(state)
     eligible = _eligible_firms(state, where)
     if isinstance(chosen, ZeroShot):
         judge, table = _zero_shot_leads(state, chosen, snapshot, k, eligible)
@@ -166,6 +165,12 @@ def predict(
                 _publish(state, scorer, tables, len(candidates.pairs), k, where, graph_read)
             )
     return pd.DataFrame(summaries)
+
+
+def _read_graph(state: State) -> tuple[str, Snapshot]:
+    """The time, and the graph as it is then, with no import or undo half done."""
+    with state.store.lock("imports"):
+        return runs.now(state.store), state.snapshot()
 
 
 def _eligible_firms(state: State, where: Sequence[str]) -> frozenset[str] | None:
@@ -193,8 +198,7 @@ def _zero_shot_leads(
 
 def score(state: State, request: Score) -> pd.DataFrame:
     """Judge and store the given pairs. The table has a row for each, in the order given."""
-    graph_read = runs.now(state.store)
-    snapshot = state.snapshot()
+    graph_read, snapshot = _read_graph(state)
     relation = request.relation
     try:
         positions = [snapshot.position[id_] for pair in request.pairs for id_ in pair]
@@ -262,8 +266,6 @@ def _publish(
         tables = (table.assign(basis=table["basis"] + limit) for table in tables)
     run_info = _run_info(judge, graph_read, **settings)
     run, written = predictions.replace_candidates(state.store, run_info, tables, count)
-    if written < count:
-        log.info("Weak %s leads that are not stored: %s", judge.relation, f"{count - written:,}")
     summary = {"predictions": written, "basis": basis}
     if isinstance(judge, Reranker):
         summary |= {"lists": len(judge.replies), "invalid_replies": judge.invalid_replies}

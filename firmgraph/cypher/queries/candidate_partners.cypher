@@ -13,7 +13,8 @@ WITH *, CASE startNode(p) WHEN f THEN p.rank_a ELSE p.rank_b END AS own_rank
 // A rank of 0 marks a pair that only the other firm's list has.
 WHERE coalesce(own_rank > 0, true)
   AND (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed']))
-  AND EXISTS { (:Run {id: p.run, state: 'published'}) }
+  AND (EXISTS { (:Run {id: p.run, state: 'published'}) }
+    AND NOT (p.replaced_by IS NOT NULL AND EXISTS { (:Run {id: p.replaced_by, state: 'published'}) }))
   AND NOT EXISTS {
     MATCH (d:Decision {kind: p.relation, accepted: false})
     WHERE d.firm_a IN [f.id, other.id] AND d.firm_b IN [f.id, other.id]

@@ -36,7 +36,8 @@ CALL (f) {
   CALL (f) {
     MATCH (f)-[p:PREDICTED]-(other:Firm)
     WHERE (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed']))
-      AND EXISTS { (:Run {id: p.run, state: 'published'}) }
+      AND (EXISTS { (:Run {id: p.run, state: 'published'}) }
+        AND NOT (p.replaced_by IS NOT NULL AND EXISTS { (:Run {id: p.replaced_by, state: 'published'}) }))
       AND NOT EXISTS {
         MATCH (d:Decision {kind: p.relation, accepted: false})
         WHERE d.firm_a IN [f.id, other.id] AND d.firm_b IN [f.id, other.id]

@@ -9,6 +9,7 @@ MATCH (run:Run {state: 'published', relation: $relation})
 WHERE (run.model = $model OR ($model = 'default' AND run.model IN ['ranker', 'typed']))
 CALL (run) {
   MATCH (j:Judgement {run: run.id})
+  WHERE NOT (j.replaced_by IS NOT NULL AND EXISTS { (:Run {id: j.replaced_by, state: 'published'}) })
   MATCH (a:Firm {id: j.firm_a}), (b:Firm {id: j.firm_b})
   RETURN a, b, j AS said, j.direction AS direction,
     coalesce(j.trained_on, j.known AND j.llm IS NULL) AS trained_on
@@ -16,7 +17,12 @@ CALL (run) {
   // Candidates from `predict`, which have no judgement of their own.
   MATCH (a:Firm)-[p:PREDICTED {run: run.id}]->(b:Firm)
   WHERE run.kind = 'predict'
-    AND NOT EXISTS { (:Judgement {firm_a: a.id, firm_b: b.id, model: run.model, relation: $relation}) }
+    AND NOT (p.replaced_by IS NOT NULL AND EXISTS { (:Run {id: p.replaced_by, state: 'published'}) })
+    AND NOT EXISTS {
+      (j:Judgement {firm_a: a.id, firm_b: b.id, model: run.model, relation: $relation})
+      WHERE (EXISTS { (:Run {id: j.run, state: 'published'}) }
+        AND NOT (j.replaced_by IS NOT NULL AND EXISTS { (:Run {id: j.replaced_by, state: 'published'}) }))
+    }
   RETURN a, b, p AS said, {forward: 'A2B', mutual: 'Bidirectional'}[p.direction] AS direction,
     false AS trained_on
 }
