@@ -23,7 +23,7 @@ SUPPLIERS_TODAY = {"undated", "begun", "resumed", "until further notice"}
 
 
 def day(offset):
-    return "" if offset is None else str(datetime.now(UTC).date() + timedelta(offset))
+    return "" if offset is None else str(datetime.now(UTC).astimezone().date() + timedelta(offset))
 
 
 @pytest.fixture

@@ -97,7 +97,7 @@ def test_three_quarters(graph, write, tmp_path):
 
 
 def test_one_name_on_one_day_and_a_kill(graph, write, monkeypatch):
-    today = str(datetime.now(UTC).date())
+    today = str(datetime.now(UTC).astimezone().date())
     graph.ingest(write("suppliers.csv", Q1))
     # It was loaded first without the option.
     graph.ingest(write("suppliers.csv", Q2))

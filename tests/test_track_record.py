@@ -1,5 +1,7 @@
 """Leads keep the day on which they were first made, and are counted when they come true."""
 
+from datetime import datetime
+
 import pandas as pd
 import pytest
 from support import rows, table
@@ -20,7 +22,7 @@ def predict(graph, leads, relation=Relation.SUPPLY, day=None):
     run, _ = predictions.replace_candidates(graph._store, info, [frame], len(frame))
     if day:
         query = "MATCH (r:Run {id: $id}) SET r.finished = datetime($day)"
-        graph._store.write(query, id=run, day=day)
+        graph._store.write(query, id=run, day=datetime.fromisoformat(day).astimezone())
 
 
 def test_a_track_record(graph, monkeypatch):

@@ -58,7 +58,7 @@ CALL (f) {
     own_rank, decision
 }
 WITH *, coalesce({{ passes("other") }}, false) AS matches
-WHERE $role IN ['all', role] AND (status = 'known' OR date($as_of) >= date({timezone: 'UTC'}))
+WHERE $role IN ['all', role] AND (status = 'known' OR date($as_of) >= date())
   AND CASE WHEN matches THEN true WHEN status <> 'known' OR $tiers < 2 THEN false ELSE EXISTS {
     MATCH (other)-[to_second:{{ DIRECTED_TYPES }}]-(second:Firm)
     WHERE second <> f AND {{ leads_on("to_second", "other") | indent(4) }}

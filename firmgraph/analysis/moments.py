@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from firmgraph.domain.days import local_day
 from firmgraph.errors import InputError, QueryError
 from firmgraph.graph.named_queries import parse_as_of
 from firmgraph.graph.series import Series, Version
@@ -91,5 +92,5 @@ def _of_imports(series: Series, versions: list[Version]) -> Moment:
             hidden -= set(series.members(version.id))
             hidden |= set(series.members(version.id, window.number + 1))
             days.append(window.since or window.until)
-    day = max(days or [version.loaded[:10] for version in versions])
+    day = max(days or [str(local_day(version.loaded)) for version in versions])
     return Moment(day, frozenset(hidden), tuple(versions))

@@ -7,6 +7,7 @@ from math import inf
 import pandas as pd
 
 from firmgraph.domain.changes import CAME_TRUE, NOT_NEW, OPEN, OUTCOMES
+from firmgraph.domain.days import local_day
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import facts, link_history
 from firmgraph.graph.lead_history import read_batches
@@ -41,7 +42,7 @@ def lead_history(
     if firms is not None:
         leads = leads[leads["firm_a"].isin(firms) | leads["firm_b"].isin(firms)]
     leads = leads.assign(time=pd.to_datetime(leads["time"], utc=True))
-    days = {time: str(time.date()) for time in leads["time"].unique()}
+    days = {time: str(local_day(time.to_pydatetime())) for time in leads["time"].unique()}
     leads = leads.assign(made=leads["time"].map(days), outcome=OPEN, began=None)
     loaded = {v.id: pd.Timestamp(v.loaded) for v in Series.read(store).imports.values()}
     for name, own in leads.groupby("relation"):
@@ -122,7 +123,7 @@ def _outcome(
     periods: list[Period] = [period for link in links for period in unbroken_periods(link)]
     if not periods:
         return OPEN, None
-    first, day = min(periods), str(made.date())
+    first, day = min(periods), str(local_day(made.to_pydatetime()))
     was_known = any(
         loaded.get(id_, made) < made for link in links for id_ in link.get("imports", ())
     )

@@ -19,7 +19,8 @@ LAST_CHANGE = """head(COLLECT {
 def holds_on(link: str, day: str | None = None) -> str:
     """The condition that a known link holds on a day. This is the only definition of that.
 
-    `link` is a variable. `day` is an expression for text such as 2024-03-31, or None for today.
+    `link` is a variable. `day` is an expression for text such as 2024-03-31, or None in a named
+    query, for today.
     A link with several periods lists them as `start/end`, with `..` for an open end.
     """
     date = f"date({day})" if day else "date()"
@@ -65,8 +66,10 @@ def arrow(role: Role, link: str, edge_type: str | None = None) -> str:
     return f"<{edge}" if role.candidate_first else f"{edge}>"
 
 
-def is_known_today(name: str, a: str, b: str, relations: Iterable[Relation]) -> str:
-    """The condition that a link from `a` to `b` holds today.
+def is_known_today(
+    name: str, a: str, b: str, relations: Iterable[Relation], today: str | None = None
+) -> str:
+    """The condition that a link from `a` to `b` holds `today`, which is a day as in `holds_on`.
 
     `name` is an expression for the name of its relation. Any but `relations` gives false.
     """
@@ -74,7 +77,7 @@ def is_known_today(name: str, a: str, b: str, relations: Iterable[Relation]) -> 
     for relation in relations:
         pattern = f"({a}){arrow(relation.forward, 'known')}({b})"
         lines.append(f"  WHEN '{relation}' THEN EXISTS {{ {pattern} WHERE")
-        lines.append(indent(holds_on("known"), "    ") + " }")
+        lines.append(indent(holds_on("known", today), "    ") + " }")
     return "\n".join([*lines, "  ELSE false", "END"])
 
 

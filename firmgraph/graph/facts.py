@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from firmgraph.domain.days import today
 from firmgraph.domain.evidence import FILING_SOURCES, READ_FROM
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.labels import PAIR_DIRECTIONS
@@ -33,8 +34,8 @@ _HAS_NAME = """AND ($text IN [f.name] + coalesce(f.aliases, []) OR any(
 
 def revision(store: Store) -> tuple[Any, ...]:
     """A value that changes with each import or undo, the number of firms or links, and the day."""
-    (row,) = store.read(f"MATCH (s:FirmgraphSchema) RETURN s.revision, toString(date()), {_COUNTS}")
-    return tuple(row.values())
+    (row,) = store.read(f"MATCH (s:FirmgraphSchema) RETURN s.revision, {_COUNTS}")
+    return (*row.values(), str(today()))
 
 
 def read_firms(store: Store, ids: Iterable[str] | None = None) -> list[Firm]:
@@ -66,8 +67,9 @@ def read_links(store: Store, relation: Relation) -> list[tuple[str, str]]:
     """The (start, end) ids of the known links that hold today, without self-loops."""
     rows = store.read(
         f"MATCH (a:Firm)-[r:{relation.spec.edge_type}]->(b:Firm) "
-        f"WHERE a <> b AND {holds_on('r')} "
-        "RETURN a.id AS firm, collect(b.id) AS others"
+        f"WHERE a <> b AND {holds_on('r', '$today')} "
+        "RETURN a.id AS firm, collect(b.id) AS others",
+        today=str(today()),
     )
     return [(row["firm"], other) for row in rows for other in row["others"]]
 
@@ -79,8 +81,9 @@ def read_holding(
     rows = store.read(
         "UNWIND $pairs AS pair "
         f"MATCH (:Firm {{id: pair[0]}}){arrow(relation.forward, 'r')}(:Firm {{id: pair[1]}}) "
-        f"RETURN pair, true IN collect({holds_on('r')}) AS holds",
+        f"RETURN pair, true IN collect({holds_on('r', '$today')}) AS holds",
         pairs=list(map(list, pairs)),
+        today=str(today()),
     )
     return {tuple(row["pair"]): row["holds"] for row in rows}
 
@@ -101,13 +104,14 @@ def read_filing_periods(store: Store, relation: Relation) -> list[tuple[str, str
     """Like `read_periods`, for the times in which a link rests on a filing alone."""
     edge = relation.spec.edge_type
     # Two firms can have several links of a symmetric relation, and one may be the user's own.
-    stated = f"(a)-[own:{edge}]-(b) WHERE own.{READ_FROM} IS NULL AND {holds_on('own')}"
+    stated = f"(a)-[own:{edge}]-(b) WHERE own.{READ_FROM} IS NULL AND {holds_on('own', '$today')}"
     unless_stated = f"AND NOT EXISTS {{ {stated} }}" if relation.symmetric else ""
     rows = store.read(
         f"MATCH (a:Firm)-[r:{edge}]->(b:Firm) WHERE r.{READ_FROM} IN $sources {unless_stated} "
         f"UNWIND coalesce(r.{by_period_property(READ_FROM)}, ['../..']) AS entry "
         "RETURN a.id AS firm, collect([b.id, split(entry, ' ')[0]]) AS others",
         sources=list(FILING_SOURCES),
+        today=str(today()),
     )
     return [(row["firm"], other, period) for row in rows for other, period in row["others"]]
 
@@ -117,12 +121,13 @@ def read_overowned(store: Store, import_id: str) -> list[Row]:
     owns = Relation.OWNERSHIP.spec.edge_type
     return store.read(
         f"MATCH (:Firm)-[own:{owns}]->(f:Firm) WHERE $id IN own.imports WITH DISTINCT f "
-        f"MATCH (:Firm)-[r:{owns}]->(f) WHERE {holds_on('r')} "
-        f"WITH f, sum(toFloatOrNull({quantity_on('r', 'share', 'toString(date())')})) AS total "
+        f"MATCH (:Firm)-[r:{owns}]->(f) WHERE {holds_on('r', '$today')} "
+        f"WITH f, sum(toFloatOrNull({quantity_on('r', 'share', '$today')})) AS total "
         "WHERE total > $limit RETURN coalesce(f.name, f.id) AS name, total "
         "ORDER BY total DESC, name",
         id=import_id,
         limit=MAX_TOTAL_SHARE,
+        today=str(today()),
     )
 
 
@@ -137,10 +142,11 @@ def read_labels(store: Store) -> list[Row]:
         "r.strength AS strength, r.type AS type, r.direction AS direction, true AS annotated, "
         "r.stratum AS stratum, r.annotation_id AS annotation_id "
         "UNION ALL MATCH (a:Firm)-[r:COLLABORATES_WITH]->(b:Firm) "
-        f"WHERE a <> b AND {holds_on('r')} "
+        f"WHERE a <> b AND {holds_on('r', '$today')} "
         "RETURN a.id AS a, b.id AS b, 'yes' AS answer, null AS strength, r.type AS type, "
         f"{cypher_map(PAIR_DIRECTIONS)}[r.direction] AS direction, false AS annotated, "
-        "null AS stratum, null AS annotation_id"
+        "null AS stratum, null AS annotation_id",
+        today=str(today()),
     )
 
 

@@ -11,10 +11,10 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
+from firmgraph.domain.days import today
 from firmgraph.errors import QueryError
 from firmgraph.graph.store import CYPHER
 
@@ -80,7 +80,7 @@ class NamedQuery:
 def parse_as_of(text: str) -> str:
     """The ISO date for a date or "today". A year or a month alone means its last day."""
     if text == "today":
-        return datetime.now(UTC).date().isoformat()
+        return today().isoformat()
     from firmgraph.tables.cells import Conventions
 
     with suppress(ValueError):

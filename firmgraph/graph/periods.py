@@ -19,6 +19,7 @@ from firmgraph.domain.currencies import (
     overlaid,
     with_currency,
 )
+from firmgraph.domain.days import today
 from firmgraph.domain.evidence import EVIDENCE, READ_FROM, SOURCE
 from firmgraph.graph import sourced_claims, versions
 from firmgraph.graph.versions import OPEN_END
@@ -207,8 +208,8 @@ def spans(
     found.sort(key=lambda span: span.get("start", ""))
     if of_files and _period_key(of_files[-1]) == UNDATED:
         # An undated row says that the link holds today. A running period says that and more.
-        today = date.today().isoformat()
-        running = [i for i, s in enumerate(found) if "end" not in s and s["start"] <= today]
+        day = today().isoformat()
+        running = [i for i, s in enumerate(found) if "end" not in s and s["start"] <= day]
         # A period that began after an analyst ended the link is a new one.
         ended = [_horizon(claim) for claim in claims if "end" in claim.get(CORRECTION, ())]
         same = [i for i in running if found[i]["start"] <= min(ended, default=OPEN_END)]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from firmgraph.domain.days import today
 from firmgraph.errors import QueryError
 from firmgraph.graph import facts
 from firmgraph.graph.guard import run_guarded
@@ -22,6 +23,7 @@ def run(
     is_named = bool(re.fullmatch(r"[\w-]*", query.strip()))
     if is_named:
         named = find_named_query(query)
-        query = named.text
-        parameters = named.bind(parameters, partial(facts.firm_id, store))
+        # The file has the server's date, so that other clients need not give one. Ours may differ.
+        query = named.text.replace("date()", "date($today)")
+        parameters = named.bind(parameters, partial(facts.firm_id, store)) | {"today": str(today())}
     return run_guarded(store, query, parameters, seconds, max_rows, trusted=is_named)

@@ -9,6 +9,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from firmgraph.domain.days import today
 from firmgraph.domain.evidence import SOURCE
 from firmgraph.domain.relations import MATCH, Relation
 from firmgraph.errors import InputError
@@ -56,7 +57,7 @@ MATCH (q:Review) WHERE q.kind IS NOT NULL AND NOT EXISTS {{ (:Decision {{id: q.i
 OPTIONAL MATCH (a:Firm {{id: q.firm_a}}) OPTIONAL MATCH (b:Firm {{id: q.firm_b}})
 WITH q, a, b WHERE NOT CASE q.kind
   WHEN '{MATCH}' THEN a IS NULL OR b IS NULL
-  ELSE {is_known_today("q.kind", "a", "b", Relation)}
+  ELSE {is_known_today("q.kind", "a", "b", Relation, "$today")}
 END
 RETURN q.id AS review, q.kind AS kind, q.firm_a AS firm_a, q.firm_b AS firm_b,
   coalesce(a.name, q.firm_a) AS name_a, coalesce(b.name, q.firm_b) AS name_b,
@@ -162,10 +163,10 @@ def open_reviews(store: Store, above: float | None = None) -> list[Row]:
     With `above`, only those of links that have at least this confidence.
     """
     if above is None:
-        return store.read(_OPEN_REVIEWS)
+        return store.read(_OPEN_REVIEWS, today=str(today()))
     if not 0 <= above <= 1:
         raise InputError(f"A confidence is from 0 to 1, not {above}.")
-    links = (row for row in store.read(_OPEN_REVIEWS) if row["kind"] != MATCH)
+    links = (row for row in store.read(_OPEN_REVIEWS, today=str(today())) if row["kind"] != MATCH)
     return [row for row in links if row["confidence"] is not None and row["confidence"] >= above]
 
 

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from firmgraph.domain.days import local_day
 from firmgraph.domain.evidence import SOURCE
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.domain.relations import Relation
@@ -158,7 +159,9 @@ class Series:
         by_table = {(v.file, (self.chain(v.id) or [v])[0].id): v for v in found}
         files = [file for file, _ in by_table]
         if alike := [v for v in by_table.values() if files.count(v.file) > 1]:
-            shown = ", ".join(f"{v.id} (loaded {v.loaded[:10]})" for v in alike[-IMPORTS_SHOWN:])
+            shown = ", ".join(
+                f"{v.id} (loaded {local_day(v.loaded)})" for v in alike[-IMPORTS_SHOWN:]
+            )
             raise InputError(
                 f"{len(alike):,} imports are called {alike[0].file!r}; give the id of one, "
                 f"such as {shown}."

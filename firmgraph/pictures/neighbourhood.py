@@ -7,13 +7,14 @@ firm with two roles or two customers appears twice, and each count belongs to on
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from datetime import date
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
+from firmgraph.domain.days import today
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
 from firmgraph.domain.wording import distinguishers
@@ -64,7 +65,7 @@ class Options:
 
     @property
     def is_past(self) -> bool:
-        return self.as_of is not None and self.as_of < datetime.now(UTC).date()
+        return self.as_of is not None and self.as_of < today()
 
 
 @dataclass

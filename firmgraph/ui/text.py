@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from firmgraph.domain.days import local_day
 from firmgraph.domain.relations import MATCH, Relation
 from firmgraph.domain.wording import counted as counted
 from firmgraph.domain.wording import describe_chance as describe_chance
@@ -71,7 +72,7 @@ def import_titles(imports: Sequence[Mapping[Any, Any]]) -> dict[str, str]:
     """A title for each row of `Graph.imports` that is no correction, by id, the last first."""
     return {
         row["import"]: f"{row['file']} · "
-        + (f"as of {row['as_of']}" if row["as_of"] else f"loaded {row['loaded'][:10]}")
+        + (f"as of {row['as_of']}" if row["as_of"] else f"loaded {local_day(row['loaded'])}")
         + f" · {row['import']}"
         for row in reversed(imports)
         if not row["kind"].startswith("correction")

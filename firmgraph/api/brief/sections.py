@@ -12,6 +12,7 @@ from firmgraph.analysis.exposure_display import describe_basis, tier_charts
 from firmgraph.analysis.portfolio import Holdings, Portfolio
 from firmgraph.api.brief.answers import Answers
 from firmgraph.api.brief.page import Section, render
+from firmgraph.domain.days import today
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Role
 from firmgraph.domain.wording import counted
@@ -128,12 +129,12 @@ class Brief:
         return [Section("Watch lists", found.summary, found.warnings, table=table)]
 
     def _changes(self) -> list[Section]:
-        until = None if self.day == _today() else self.day
+        until = None if self.day == today() else self.day
         table = self.graph.changes(self.portfolio, since=self.since, until=until, tiers=self.tiers)
         return [Section("Changes", [table.attrs["summary"]], table=readable_changes(table))]
 
     def _leads(self) -> list[Section]:
-        if self.day < _today():
+        if self.day < today():
             return [Section("Leads", ["Leads are about today, so a past date has none."])]
         if not self._firm:
             return [self._leads_in(Role.SUPPLIER, LEADS_OF_HOLDING)]
@@ -177,7 +178,3 @@ class Brief:
     def _titles(self, ids: list[str]) -> dict[str, str]:
         firms = self.graph.firms(list(dict.fromkeys(ids)))
         return dict(zip(firms["id"], firm_titles(firms), strict=True))
-
-
-def _today() -> date:
-    return datetime.now(UTC).date()

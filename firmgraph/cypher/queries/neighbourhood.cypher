@@ -84,7 +84,7 @@ CALL (f) {
     own_rank, decision
 }
 WITH *, coalesce((($industry = '' OR other.industry = $industry) AND ($country = '' OR other.country = $country)), false) AS matches
-WHERE $role IN ['all', role] AND (status = 'known' OR date($as_of) >= date({timezone: 'UTC'}))
+WHERE $role IN ['all', role] AND (status = 'known' OR date($as_of) >= date())
   AND CASE WHEN matches THEN true WHEN status <> 'known' OR $tiers < 2 THEN false ELSE EXISTS {
     MATCH (other)-[to_second:SUPPLIES|OWNS]-(second:Firm)
     WHERE second <> f AND type(to_second) = type(link) AND (startNode(to_second) = other) = (startNode(link) = f)

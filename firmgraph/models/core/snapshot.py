@@ -4,13 +4,13 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from firmgraph.domain.days import today
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS, Relation, Role
 from firmgraph.models.core.periods import NO_END, Periods, Window, day_number
@@ -258,7 +258,7 @@ def _begun(
     """The periods that have begun by today, for each relation that has any."""
     dated = {}
     for relation, rows in periods.items():
-        begun = Periods.from_rows(rows, position).until(day_number(date.today()))
+        begun = Periods.from_rows(rows, position).until(day_number(today()))
         if len(begun.pairs):
             dated[relation] = begun._replace(pairs=canonical(begun.pairs, relation))
     return dated

@@ -1,12 +1,12 @@
 """The named queries as forms, and any read-only Cypher."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import streamlit as st
 
 from firmgraph.api import Graph, NamedQuery
+from firmgraph.domain.days import today
 from firmgraph.domain.wording import counted
 from firmgraph.ui import canvas, widgets
 from firmgraph.ui.as_of import AsOf, as_of_input
@@ -44,7 +44,7 @@ class CypherView(View):
 
     @property
     def day(self) -> str:
-        return str(self.as_of or datetime.now(UTC).date())
+        return str(self.as_of or today())
 
 
 class Request(NamedTuple):
