@@ -67,3 +67,16 @@ def test_a_track_record(graph, monkeypatch):
         MADE,
     ]
     assert "cob" not in set(graph.lead_history()[["firm_a", "firm_b"]].to_numpy().ravel())
+
+
+def test_a_lead_counts_only_while_its_firms_exist(graph):
+    graph.ingest(table("id", "ash", "bay"))
+    graph.ingest(table("id", "cob"))
+    first, second = graph.imports()["import"]
+    predict(graph, ["ash bay 0.6 1", "cob ash 0.3 2"])
+    graph.undo(second)
+    assert rows(graph.track_record()[["leads"]]) == [[1]]
+    graph.undo(first)
+    assert graph.track_record(by="rank").empty
+    graph.ingest(table("id", "ash", "bay", "cob"))
+    assert rows(graph.track_record()[["leads"]]) == [[2]]

@@ -83,7 +83,7 @@ def summarise_leads(leads: pd.DataFrame, by: str) -> pd.DataFrame:
 
 
 def _with_present_firms(store: Store, leads: pd.DataFrame) -> pd.DataFrame:
-    """The leads under their firms' present ids and names, each pair as it was first made."""
+    """The leads whose firms exist, under their present ids and names, each as first made."""
     directory = facts.read_directory(store)
     present: dict[str, str | None] = {}
     for id_ in pd.unique(leads[_PAIR].to_numpy().ravel()):
@@ -91,7 +91,9 @@ def _with_present_firms(store: Store, leads: pd.DataFrame) -> pd.DataFrame:
             present[id_] = directory.find(id_)
         except ValueError:
             present[id_] = None
-    # The lead of a firm that is gone keeps its old id, and stays open.
+    # The lead of a firm that is gone cannot come true. It stays stored, in case the firm returns.
+    gone = [id_ for id_, new in present.items() if new is None]
+    leads = leads[~leads[_PAIR].isin(gone).any(axis=1)]
     if moved := {id_: new for id_, new in present.items() if new and new != id_}:
         ids = {id_: moved.get(id_, id_) for id_ in present}
         leads = leads.assign(**{end: leads[end].map(ids) for end in _PAIR})
