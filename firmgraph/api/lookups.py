@@ -10,7 +10,7 @@ from firmgraph.api import run_comparison
 from firmgraph.api.leaderboard import has_released_names, with_current_names
 from firmgraph.api.watch import with_marks
 from firmgraph.domain.arguments import DEFAULT_K, checked_k, parse_choice
-from firmgraph.domain.conditions import Where
+from firmgraph.domain.conditions import Where, parse_conditions
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.requests import INDUSTRY_VARIANTS
 from firmgraph.graph import facts, fields, neighbours, runs
@@ -97,11 +97,14 @@ class LookupMethods:
         """
         from firmgraph.analysis.exposure import exposure
         from firmgraph.analysis.portfolio import match_portfolio
+        from firmgraph.analysis.share_columns import BY_FIRM, BY_PARENT
 
         link_filter = _link_filter(as_of, predicted)
         portfolio = match_portfolio(self._store, firms, weight_column)
         traded = self._product(product)
         table = exposure(self._store, portfolio, tiers, by, downstream, link_filter, traded)
+        if table.attrs["by"] not in (BY_FIRM, BY_PARENT):
+            _warn_of_present_values(table, link_filter, [table.attrs["by"]])
         return _with_scope(table, link_filter, predicted)
 
     def groupings(self) -> list[str]:
@@ -129,10 +132,17 @@ class LookupMethods:
         from firmgraph.analysis.alternatives import alternatives
 
         firm_id = facts.firm_id(self._store, firm)
+        conditions = parse_conditions(where)
         link_filter = _link_filter(as_of, predicted)
         table = alternatives(
-            self._store, firm_id, checked_k(k), link_filter, self._product(product), where
+            self._store,
+            firm_id,
+            checked_k(k),
+            link_filter,
+            self._product(product),
+            [*map(str, conditions)],
         )
+        _warn_of_present_values(table, link_filter, [c.field for c in conditions])
         return _with_scope(with_marks(self._store, table), link_filter, predicted)
 
     def products(self) -> pd.DataFrame:
@@ -206,7 +216,22 @@ def _with_scope(table: pd.DataFrame, scope: LinkFilter, asked_for_predicted: boo
     """The result with its date and whether it followed predictions, or a warning on why not."""
     table.attrs.update(as_of=scope.day, predicted=scope.predicted_from is not None)
     if asked_for_predicted and not table.attrs["predicted"]:
-        warning = f"Predicted links are left out: they are about today, and {scope.day} is past."
-        log.warning("%s", warning)
-        table.attrs["warnings"] = [*table.attrs.get("warnings", []), warning]
+        _warn(
+            table, f"Predicted links are left out: they are about today, and {scope.day} is past."
+        )
     return table
+
+
+def _warn_of_present_values(table: pd.DataFrame, scope: LinkFilter, columns: list[str]) -> None:
+    if columns and scope.day < parse_as_of("today"):
+        names = " and ".join(dict.fromkeys(columns))
+        _warn(
+            table,
+            f"The links are those of {scope.day}, but the values of {names} are today's, "
+            "because firms' columns have no history.",
+        )
+
+
+def _warn(table: pd.DataFrame, warning: str) -> None:
+    log.warning("%s", warning)
+    table.attrs["warnings"] = [*table.attrs.get("warnings", []), warning]
