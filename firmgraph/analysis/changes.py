@@ -1,7 +1,7 @@
 """The links that began, ended or moved between two dates or imports."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -47,24 +47,37 @@ class Comparison:
         """The firms' own links, and then those of their suppliers or customers, tier by tier.
 
         A firm is in a tier if the link that leads to it holds at either end, or changes between.
+        Its ownership links are in that tier too.
         """
         edges, reached, frontier = set(), set(firms), list(firms)
         onward, far_end = ("-[]->", "b") if downstream else ("<-[]-", "a")
+
+        def links(relation: Relation, ids: list[str], ends: str = "-[]-") -> Iterable[Row]:
+            return link_history.links_of(self._store, relation, ids, ends)
+
+        def unlisted(relation: Relation, row: Row, changes: list[Row], tier: int) -> list[Row]:
+            if relation not in relations or row["edge"] in edges:
+                return []
+            edges.add(row["edge"])
+            return [change | {"tier": tier} for change in changes]
+
+        def all_links(relation: Relation, ids: list[str], tier: int) -> Iterator[Row]:
+            for row in links(relation, ids) if relation in relations else ():
+                yield from unlisted(relation, row, self._compare(relation, row)[0], tier)
+
+        for relation in relations:
+            if relation is not Relation.SUPPLY:
+                yield from all_links(relation, frontier, 1)
         for tier in range(1, tiers + 1):
             found = set()
-            for relation in relations:
-                if tier > 1 and relation is not Relation.SUPPLY:
-                    continue
-                ends = onward if tier > 1 else "-[]-"
-                for row in link_history.links_of(self._store, relation, frontier, ends):
-                    changes, holds = self._compare(relation, row)
-                    if relation is Relation.SUPPLY and (changes or holds):
-                        found.add(row[far_end])
-                    if row["edge"] not in edges:
-                        edges.add(row["edge"])
-                        yield from (change | {"tier": tier} for change in changes)
+            for row in links(Relation.SUPPLY, frontier, onward if tier > 1 else "-[]-"):
+                changes, holds = self._compare(Relation.SUPPLY, row)
+                if changes or holds:
+                    found.add(row[far_end])
+                yield from unlisted(Relation.SUPPLY, row, changes, tier)
             frontier = sorted(found - reached)
             reached |= found
+            yield from all_links(Relation.OWNERSHIP, frontier, tier)
 
     def _compare(self, relation: Relation, row: Row) -> tuple[list[Row], bool]:
         """The link's changes, and whether it holds at the end."""
