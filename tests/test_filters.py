@@ -33,7 +33,7 @@ def selected(*where):
         ("country<>cn|'JAPAN'", "a"),
         ("country!=China or missing", "acd"),
         ("country~STATES", "a"),
-        ("revenue>1,000", "b"),
+        ("revenue>1,000.0", "b"),
         ("revenue>=1e3", "ab"),
         ("revenue<1000 or missing", "cd"),
         ("revenue==1000.0", "a"),

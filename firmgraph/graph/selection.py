@@ -21,7 +21,7 @@ from firmgraph.graph import fields
 from firmgraph.graph.store import Store
 from firmgraph.names.countries import country_code, country_name
 from firmgraph.runtime.progress import log
-from firmgraph.tables.cells import Conventions
+from firmgraph.tables.cells import Conventions, exact_readings
 from firmgraph.tables.sheet import listed
 
 _COMPARE = dict(zip(ORDERINGS, (operator.gt, operator.ge, operator.lt, operator.le), strict=True))
@@ -105,7 +105,24 @@ def _checked(condition: Condition, types: Mapping[str, fields.TypeCounts]) -> Co
             raise InputError(
                 f"In {condition}, {condition.values[0]!r} is not a number such as 1500000 or 2.5."
             )
+    if types[field].numbers and condition.operator not in CONTAINS:
+        for value in condition.values:
+            _refuse_ambiguous(condition, value)
     return condition._replace(field=field)
+
+
+def _refuse_ambiguous(condition: Condition, value: str) -> None:
+    """A number such as 10.000 has no column whose other cells would show what it means."""
+    readings = set(exact_readings(value).values())
+    if len(readings) > 1:
+        fraction, whole = sorted(readings, key=abs)
+        # A fourth decimal, or fewer than three, cannot be a group of thousands.
+        short = f"{fraction.normalize():f}"
+        plain = f"{short}0" if short == str(fraction) else short
+        raise InputError(
+            f"In {condition}, {value!r} may have a decimal mark or thousands; write {whole} or "
+            f"{plain}."
+        )
 
 
 def _items(condition: Condition, value: Any) -> list[Any]:
