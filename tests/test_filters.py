@@ -10,7 +10,7 @@ from firmgraph import InputError
 from firmgraph.api import describe_predictions
 from firmgraph.cli.main import firmgraph
 from firmgraph.domain.conditions import Condition, parse_conditions
-from firmgraph.graph.selection import select
+from firmgraph.graph.selection import select, select_firms
 
 FIRMS = {
     "a": {"country": "United States", "revenue": 1000, "sic": "0100", "aliases": ["Al", "Ald"]},
@@ -43,6 +43,17 @@ def selected(*where):
 )
 def test_a_condition(where, ids):
     assert selected(where).ids == set(ids)
+
+
+def test_a_number_with_two_readings_is_refused(graph):
+    graph.ingest(table("id,revenue,plant", "a,5,10.000", "b,20000,north", "c,2.125,south"))
+    refused = {"revenue>10.000": "10000 or 10.", "revenue!=5|2,125": "2125 or 2.1250."}
+    for where, advice in refused.items():
+        with pytest.raises(InputError, match=f"decimal mark or thousands; write {advice}$"):
+            select_firms(graph._store, where)
+    plain = {"revenue=2.1250": "c", "revenue<=0.125": "", "plant=10.000": "a"}
+    for where, ids in plain.items():
+        assert select_firms(graph._store, where).ids == set(ids)
 
 
 def test_notes_count_the_firms_that_lack_a_value_and_show_a_slip():

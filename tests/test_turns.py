@@ -73,4 +73,5 @@ def test_undo_waits_for_a_run_and_a_run_counts_only_firms_that_are_left(graph, c
     assert list(graph.query("candidate_partners", firm="a")["candidate"]) == ["b"]
 
     assert predictions.replace_candidates(store, RUN, leads, 2)[1] == 1
-    assert "removed or merged meanwhile: 1" in caplog.text
+    predictions.replace_judgements(store, RUN, leads[0])
+    assert caplog.text.count("removed or merged meanwhile: 1") == 2

@@ -20,7 +20,8 @@ class NetworkMethods:
         """The firms, by id, and the known links that hold on a date, with their attributes.
 
         `predicted` adds the default models' predictions, or a named model's, under relations of
-        their own, such as `predicted_supply`.
+        their own, such as `predicted_supply`. Some attributes are lists, which GraphML cannot hold;
+        `export` writes a GraphML file.
 
         >>> networkx.pagerank(graph.to_networkx(as_of="2020"))
         """

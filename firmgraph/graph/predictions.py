@@ -75,12 +75,13 @@ _MARKED = {
 }
 _REPLACE_JUDGEMENTS = """
 UNWIND $judgements AS fields
+MATCH (:Firm {id: fields.firm_a}) MATCH (:Firm {id: fields.firm_b})
 CALL (fields) {
   MATCH (old:Judgement {firm_a: fields.firm_a, firm_b: fields.firm_b})
   WHERE old.model = $run.model AND old.relation = $run.relation AND old.run <> $run.run
   SET old.replaced_by = $run.run
 }
-CREATE (j:Judgement) SET j = fields, j += $run
+CREATE (j:Judgement) SET j = fields, j += $run RETURN count(*) AS count
 """
 # A "no" has no edge, unless `predict` listed the pair as a supply or competitor candidate.
 # The edge keeps its ranks, but a "yes" is listed for both of its firms.
@@ -137,11 +138,7 @@ def replace_candidates(
         publication.add(publish)
     if sent < count:
         log.info("Weak %s leads that are not stored: %s", run_info.relation, f"{count - sent:,}")
-    if written < sent:
-        log.warning(
-            "Leads that are not stored, because a firm was removed or merged meanwhile: %s",
-            f"{sent - written:,}",
-        )
+    _warn_of_gone_firms(sent - written)
     return str(run["run"]), written
 
 
@@ -158,11 +155,14 @@ def replace_judgements(store: Store, run_info: RunInfo, table: pd.DataFrame) -> 
     pair_key = frozenset if run_info.relation.symmetric else tuple
     edges = list({pair_key(edge[:2]): edge for edge in valid_edges}.values())
     with _exclusive_run(store, "score", run_info) as (publication, run):
-        for batch in batches(judgements, JUDGEMENT_BATCH, "Writing judgements", "pair"):
-            store.write(_REPLACE_JUDGEMENTS, run=run, judgements=batch)
+        written = sum(
+            store.write(_REPLACE_JUDGEMENTS, run=run, judgements=batch)[0]["count"]
+            for batch in batches(judgements, JUDGEMENT_BATCH, "Writing judgements", "pair")
+        )
         for edge_batch in batches(edges, BATCH, "Writing predictions", "edge"):
             store.write(_REPLACE_EDGES, run=run, edges=edge_batch)
-        publication.add(partial(runs.publish, run=run["run"], metrics={"pairs": len(judgements)}))
+        publication.add(partial(runs.publish, run=run["run"], metrics={"pairs": written}))
+    _warn_of_gone_firms(len(judgements) - written)
 
 
 def discard_unpublished(store: Store) -> None:
@@ -171,6 +171,12 @@ def discard_unpublished(store: Store) -> None:
     if any(store.read(f"{found} RETURN 1 LIMIT 1") for found in leftovers):
         with publishing(store) as publication:
             _take_locks(publication)
+
+
+def _warn_of_gone_firms(pairs: int) -> None:
+    if pairs:
+        cause = "because a firm was removed or merged meanwhile"
+        log.warning("Pairs that are not stored, %s: %s", cause, f"{pairs:,}")
 
 
 def _edge_rows(relation: Relation, table: pd.DataFrame) -> list[list[Any]]:
