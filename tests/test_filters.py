@@ -46,7 +46,8 @@ def test_a_condition(where, ids):
 
 
 def test_a_number_with_two_readings_is_refused(graph):
-    graph.ingest(table("id,revenue,plant", "a,5,10.000", "b,20000,north", "c,2.125,south"))
+    firms = table("id,revenue,plant", "a,5,10.000", "b,20000,north", "c,2.1250,south")
+    graph.ingest(firms, kind="firms")
     refused = {"revenue>10.000": "10000 or 10.", "revenue!=5|2,125": "2125 or 2.1250."}
     for where, advice in refused.items():
         with pytest.raises(InputError, match=f"decimal mark or thousands; write {advice}$"):

@@ -1,10 +1,12 @@
 """What a result about the past covers, and what it says about that."""
 
-from support import table
+from support import rows, table
 
 
 def test_a_past_date_says_that_columns_are_todays(graph):
-    graph.ingest(table("id,risk", "a,high", "b,low"), table("supplier,customer", "a,b"))
+    graph.ingest(
+        table("id,name,risk", "a,Ash,high", "b,Bay,low"), table("supplier,customer", "a,b")
+    )
 
     def warnings(**date):
         results = [
