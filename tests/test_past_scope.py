@@ -12,7 +12,7 @@ def test_a_past_date_says_that_columns_are_todays(graph):
         results = [
             graph.exposure("b", by="risk", **date),
             graph.alternatives("a", where="risk=low", **date),
-            graph.exposure("b", by="parent", **date),
+            graph.exposure("b", **date),
             graph.alternatives("a", **date),
         ]
         return [result.attrs["warnings"] for result in results]
