@@ -84,6 +84,20 @@ def test_a_refresh_does_not_change_which_file_won_before_it():
         assert [value_on(each, "amount", day)[0] for day in DAYS] == [1, 9, 9]
 
 
+def test_a_corrected_rejected_row_takes_over_from_its_spared_product():
+    second = Version("a" * 12, "q1", replaces="q0", as_of=APRIL)
+    series = Series([Version("q0", "q0"), second, Version("fixed", f"q1-csv-{second.id}.csv")])
+    stated = [
+        row("steel", 300) | {"import": "q0"},
+        row("glass", 100) | {"import": "q0", "spared_by": [second.id]},
+        row("steel", 300) | {"import": second.id},
+        row("glass", 150) | {"import": "fixed", "completes": True},
+    ]
+    stored = claims.edge_properties(series.stamped(stated), SUPPLY)
+    assert [value_on(stored, "amount", day)[0] for day in DAYS] == [400, 450, 450]
+    assert amounts(stored, APRIL) == {"steel": 300, "glass": 150}
+
+
 def test_a_later_total_is_divided_among_the_products_of_all_files():
     stored = link([row("steel", 3)], others=[row("glass", 1), {"import": "total", "amount": 8}])
     assert amounts(stored, JULY) == {"steel": 6, "glass": 2}

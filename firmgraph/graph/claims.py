@@ -103,7 +103,8 @@ def derive_properties(
     if not (described := line_items.link_description(claims)):
         return periods.link_properties(claims, quantities, reports)
     summed = product_lines.summed(claims, quantities)
-    properties = periods.link_properties(summed, quantities, reports) | described
+    properties = periods.link_properties(summed, quantities, reports)
+    properties |= described
     if len(claims) == 1:
         return properties
     properties |= link_descriptions.details_by_period(claims)

@@ -94,12 +94,12 @@ def _current(claims: Sequence[Claim]) -> list[Claim]:
 def _united(spans: Sequence[Claim]) -> list[Claim]:
     """The dates of the spans, with those that touch or overlap as one."""
     pieces = versions.cut_at({}, versions.turning_days(spans))
-    held = [(piece, [{}]) for piece in pieces if any(_overlap(span, piece) for span in spans)]
-    return [piece for piece, _ in versions.joined_pieces(held)]
+    held = [piece for piece in pieces if any(_overlap(span, piece) for span in spans)]
+    return [piece for piece, _ in versions.joined_pieces([(piece, []) for piece in held])]
 
 
 def _cut(item: Claim, days: Sequence[str]) -> list[Claim]:
-    dates = {name: item[name] for name in ("start", "end") if name in item}
+    dates: Claim = {name: item[name] for name in ("start", "end") if name in item}
     return [dates] if "seen" in item or SOURCE in item else versions.cut_at(dates, days)
 
 
