@@ -96,6 +96,23 @@ def test_three_quarters(graph, write, tmp_path):
     assert facts(graph) == after_q3
 
 
+def test_the_refresh_of_another_file_hides_no_change(graph, write):
+    graph.ingest(write("q1.csv", Q1), write("v1.csv", f"{HEADER}Oak,Quay,1\nYew,Fir,1\n"))
+    graph.ingest(write("q2.csv", Q2), replaces="q1.csv", as_of=JUNE)
+    own = changed(graph, "Birch", tiers=1)
+    graph.ingest(write("v2.csv", f"{HEADER}Pine,Quay,1\n"), replaces="v1.csv", as_of=SEPTEMBER)
+    assert changed(graph, "Birch", tiers=1) == own != []
+    assert "v2.csv" not in graph.changes("Birch", tiers=1).attrs["summary"]
+    # The second file reaches Birch's tier 2.
+    both = graph.changes("Birch")
+    assert sorted(both["name_a"]) == ["Alder", "Cedar", "Elm", "Fir", "Ginkgo", "Yew"]
+    assert all(f"to {file} (" in both.attrs["summary"] for file in ("q2.csv", "v2.csv"))
+    assert (both.attrs["since"], both.attrs["until"]) == ("2024-06-29", SEPTEMBER)
+    assert graph.changes().attrs["summary"].endswith(f"left out: q2.csv ({JUNE}).")
+    graph.ingest(write("new.csv", f"supplier,customer,start\nLime,Maple,{datetime.now(UTC):%F}\n"))
+    assert graph.changes("Maple")["name_a"].tolist() == ["Lime"]
+
+
 def test_one_name_on_one_day_and_a_kill(graph, write, monkeypatch):
     today = str(datetime.now(UTC).date())
     graph.ingest(write("suppliers.csv", Q1))

@@ -21,6 +21,7 @@ _FIELDS = [name for relation in Relation for name in with_currency(relation.quan
 VALUE_COLUMNS = [f"{name}_{when}" for name in _FIELDS for when in ("before", "after")]
 COLUMNS = ["change", "date", "relation", "type", "tier", "firm_a", "firm_b", "name_a", "name_b"]
 COLUMNS += [*VALUE_COLUMNS, "note"]
+ORDER = ["tier", "change", "relation", "name_a", "name_b", "date"]
 _ENDS = ("firm_a", "firm_b")
 
 Link = dict[str, Any]
@@ -34,6 +35,7 @@ class Comparison:
         self._interval = interval
         self._before = Without(store, series, interval.before.hidden)
         self._after = Without(store, series, interval.after.hidden)
+        self.edges_compared: set[str] = set()
 
     def of_graph(self, relations: Sequence[Relation]) -> Iterator[Row]:
         involved = self._before.involved | self._after.involved
@@ -73,6 +75,7 @@ class Comparison:
         after = self._after.link(relation, row)
         if interval.only and interval.only.isdisjoint(stored.get("imports", ())):
             return [], _holds(after, last)
+        self.edges_compared.add(row["edge"])
         fields = with_currency(relation.quantities)
         if interval.is_of_dates:
             found = [*_starts_and_ends(stored, fields, first, last)]
@@ -154,10 +157,10 @@ def changes(
             row["note"] = " ".join(doubts[row[end]] for end in _ENDS if row[end] in doubts) or None
     numbers = [name for name in VALUE_COLUMNS if not name.startswith("currency")]
     table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(numbers, float))
-    order = ["tier", "change", "relation", "name_a", "name_b", "date"]
-    table = table.astype({"tier": "Int64"}).sort_values(order, ignore_index=True)
+    table = table.astype({"tier": "Int64"}).sort_values(ORDER, ignore_index=True)
     table.attrs.update(portfolio.attrs().items() if portfolio else ())
     table.attrs.update(since=interval.before.day, until=interval.after.day)
+    table.attrs["links_compared"] = len(comparison.edges_compared)
     table.attrs["summary"] = _summary(interval, Counter(table["change"]))
     return table
 

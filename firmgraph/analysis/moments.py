@@ -1,5 +1,6 @@
 """The two states of the graph that `changes` compares, from dates or imports. No I/O."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from firmgraph.errors import InputError, QueryError
@@ -36,23 +37,18 @@ class Interval(NamedTuple):
 
 
 def interval(series: Series, since: str | None, until: str | None) -> Interval:
-    """What to compare. With neither given, it is the latest refresh, or else the last year."""
+    """What to compare. With no `since`, it is what `until` changed, or the year up to it."""
     after = _moment(series, until or "today")
     if since:
         before = _moment(series, since)
-    elif refreshes := [v for v in after.imports if v.replaces] if until else _latest(series):
-        after = _of_imports(series, refreshes)
-        before = _of_imports(series, [series.imports[v.replaces] for v in refreshes])
+    elif refreshes := [version for version in after.imports if version.replaces]:
+        before, after = _around(series, refreshes)
     elif after.imports:
         before = Moment(after.day, after.hidden | {version.id for version in after.imports})
     else:
         before = Moment(shifted(after.day, -DAYS_BY_DEFAULT))
-    tables = [{v.id for i in m.imports for v in series.chain(i.id)} for m in (before, after)]
-    found = Interval(before, after)
-    if tables[0] and tables[0] == tables[1]:
-        only = frozenset(id_ for version in after.imports for id_ in series.members(version.id))
-        before, after = (moment._replace(hidden=moment.hidden & only) for moment in (before, after))
-        found = Interval(before, after, only)
+    found = _between(series, before, after)
+    before, after = found.before, found.after
     are_imports = before.imports and after.imports
     if (before.hidden < after.hidden) if are_imports else (until and after.day < before.day):
         raise InputError(f"{before.title} comes after {after.title}; give the earlier one first.")
@@ -61,11 +57,27 @@ def interval(series: Series, since: str | None, until: str | None) -> Interval:
     return found
 
 
-def _latest(series: Series) -> list[Version]:
-    """The tables of the latest load that replaced any."""
-    refreshes = [version for version in series.imports.values() if version.replaces]
-    last = max((version.refreshed for version in refreshes), default="")
-    return [version for version in refreshes if version.refreshed == last]
+def latest_refreshes(series: Series) -> list[Interval]:
+    """Each table's latest refresh, oldest first. The tables of one load share an interval."""
+    loads = defaultdict(list)
+    for version in series.imports.values():
+        if version.replaces and not series.successor(version.id):
+            loads[version.refreshed].append(version)
+    return [_between(series, *_around(series, loads[time])) for time in sorted(loads)]
+
+
+def _around(series: Series, refreshes: list[Version]) -> tuple[Moment, Moment]:
+    replaced = [series.imports[version.replaces] for version in refreshes]
+    return _of_imports(series, replaced), _of_imports(series, refreshes)
+
+
+def _between(series: Series, before: Moment, after: Moment) -> Interval:
+    tables = [{v.id for i in m.imports for v in series.chain(i.id)} for m in (before, after)]
+    if not tables[0] or tables[0] != tables[1]:
+        return Interval(before, after)
+    only = frozenset(id_ for version in after.imports for id_ in series.members(version.id))
+    before, after = (moment._replace(hidden=moment.hidden & only) for moment in (before, after))
+    return Interval(before, after, only)
 
 
 def _moment(series: Series, text: str) -> Moment:

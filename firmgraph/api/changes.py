@@ -34,14 +34,16 @@ class ChangeMethods:
         """The links that began, ended or moved, in the graph or around some firms.
 
         `since` and `until` are dates, or imports by id or file name. With neither, it is what the
-        latest refresh changed or, if there was none, the last 365 days. `firms` is as in
-        `exposure`. The result's `attrs` have the two days and a `summary` in words.
+        latest refresh changed or, for firms, the latest of each file that has a link of theirs. If
+        there was none, it is the last 365 days. `firms` is as in `exposure`. The result's `attrs`
+        have the two days and a `summary` in words.
 
         >>> graph.changes()
         >>> graph.changes("Apple", since="2023", until="2024", relation="supply")
         """
+        from firmgraph.analysis import default_changes
         from firmgraph.analysis.changes import changes
-        from firmgraph.analysis.moments import interval
+        from firmgraph.analysis.moments import Interval, interval
 
         if not 1 <= tiers <= MAX_TIERS:
             raise InputError(f"The number of tiers is from 1 to {MAX_TIERS}, not {tiers}.")
@@ -49,9 +51,15 @@ class ChangeMethods:
             [parse_choice("relation", list(Relation), relation)] if relation else [*Relation]
         )
         series = Series.read(self._store)
-        compared = interval(series, *(str(end) if end else None for end in (since, until)))
         portfolio = self._portfolio(firms, weight_column)
-        return changes(self._store, series, compared, relations, portfolio, tiers, downstream)
+
+        def compare(compared: Interval) -> pd.DataFrame:
+            return changes(self._store, series, compared, relations, portfolio, tiers, downstream)
+
+        if since or until:
+            return compare(interval(series, *(str(end) if end else None for end in (since, until))))
+        by_default = default_changes.of_firms if portfolio else default_changes.of_graph
+        return by_default(series, compare)
 
     def lead_history(
         self,

@@ -94,7 +94,8 @@ def _show_settings(graph: Graph, view: ChangesView) -> None:
             format_func=lambda choice: titles.get(choice) or choice or "Automatic",
             accept_new_options=True,
             help="Choose an import, or type a date such as 2024-03-31. With neither end given, "
-            "it is the latest refresh or, if there was none, the last 365 days.",
+            "it is the latest refresh (for firms, of each file that has a link of theirs) or, "
+            "if there was none, the last 365 days. Until alone shows what that import changed.",
             **view.bind(name),
         )
     if not view.is_of_graph:
@@ -124,10 +125,11 @@ def _show_changes(graph: Graph, view: ChangesView, chosen: Selection | None) -> 
     table = _ask(graph.changes, view, chosen, **options)
     st.markdown(escape_markdown(table.attrs["summary"]))
     if table.empty:
-        st.caption(
-            "A link changes where your files date it, or where a file replaces an earlier one. "
-            "For that, choose “Replaces” when you load it on the Data page."
-        )
+        if not graph.imports()["as_of"].fillna("").any():
+            st.caption(
+                "A link changes where your files date it, or where a file replaces an earlier one. "
+                "For that, choose “Replaces” when you load it on the Data page."
+            )
         return
     st.pills(
         "Change",
