@@ -140,6 +140,15 @@ def test_one_name_on_one_day_and_a_kill(graph, write, monkeypatch):
     assert rows(table[["cost_share_before", "cost_share_after"]])[-1] == [0.6, 1]
 
 
+def test_a_links_evidence_has_the_amount_of_its_date(graph, write):
+    header = "supplier,customer,amount,currency\n"
+    graph.ingest(write("v.csv", f"{header}Oak,Quay,500,USD\n"))
+    graph.ingest(write("v.csv", f"{header}Oak,Quay,900,EUR\n"), replaces="v.csv", as_of=JUNE)
+    for day, amount in (("2024-03", [500, "USD"]), (JUNE, [900, "EUR"])):
+        found = graph.query("neighbourhood", firm="Quay", as_of=day)
+        assert rows(found[["amount", "currency", "files"]]) == [[*amount, ["v.csv"]]]
+
+
 def test_no_link_ends_in_silence(graph, write):
     graph.ingest(write("q1.csv", f"{Q1}Hawthorn Bearings,Birch,\n"))
     graph.ingest(write("audit.csv", f"{HEADER}Elm,Alder,1\n"))

@@ -85,7 +85,9 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
 {%- for share in SHARES %}
   {{ quantity_on("row.link", share, "$as_of") | indent(2) }} AS {{ share }},
 {%- endfor %}
-  COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files,
+  {{ quantity_on("row.link", "amount", "$as_of") | indent(2) }} AS amount,
+  {{ quantity_on("row.link", "currency", "$as_of", "toString") | indent(2) }} AS currency,
+  COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN DISTINCT i.file } AS files,
   {{ is_weak("row.link") }} AS weak,
   {{ is_stale("row.link.run", "last_change") | indent(2) }} AS stale,
   {{ read_from("row.link", "$as_of") | indent(2) }} AS read_from,

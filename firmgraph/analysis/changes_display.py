@@ -7,6 +7,7 @@ import pandas as pd
 
 from firmgraph.domain.currencies import AMOUNT, CURRENCY
 from firmgraph.domain.relations import Relation
+from firmgraph.domain.wording import format_amount
 from firmgraph.tables.frames import missing_as_none
 
 COLUMNS = ["change", "date", "tier", "link", "before", "after", "note"]
@@ -41,8 +42,7 @@ def _values(row: Mapping[Any, Any], when: str) -> str | None:
         if (value := row[f"{name}_{when}"]) is None:
             continue
         if name == AMOUNT:
-            amount = f"{value:,.2f}".removesuffix(".00")
-            parts.append(f"{name} {amount} {row[f'{CURRENCY}_{when}'] or ''}".strip())
+            parts.append(f"{name} {format_amount(value, row[f'{CURRENCY}_{when}'])}")
         else:
             parts.append(f"{name.replace('_', ' ')} {value * 100:.6g}%")
     return ", ".join(parts) or None

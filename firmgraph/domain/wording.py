@@ -33,6 +33,11 @@ def format_probability(probability: float) -> str:
     return f"{probability:.0%}"
 
 
+def format_amount(amount: float, currency: str | None) -> str:
+    """Such as "1,500 USD"."""
+    return f"{f'{amount:,.2f}'.removesuffix('.00')} {currency or ''}".strip()
+
+
 def describe_chance(lead: Mapping[Any, Any]) -> str:
     """A lead's probability and, where a sparse graph makes every probability small, its lift."""
     probability, lift = lead["probability"], lead["lift"]

@@ -128,7 +128,15 @@ RETURN f.id AS firm, row.other.id AS neighbour, row.other.name AS name, row.othe
     [entry IN [text IN row.link.share_by_period | split(text, ' ')]
       WHERE left(entry[0], 10) <= $as_of
       AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS share,
-  COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN i.file } AS files,
+  CASE WHEN row.link.amount_by_period IS NULL THEN row.link.amount ELSE toFloat(last(
+    [entry IN [text IN row.link.amount_by_period | split(text, ' ')]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS amount,
+  CASE WHEN row.link.currency_by_period IS NULL THEN row.link.currency ELSE toString(last(
+    [entry IN [text IN row.link.currency_by_period | split(text, ' ')]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS currency,
+  COLLECT { UNWIND row.link.imports AS id MATCH (i:Import {id: id}) RETURN DISTINCT i.file } AS files,
   coalesce(row.link.reason STARTS WITH 'no direct evidence' OR row.link.lift < 1, false) AS weak,
   EXISTS { (made:Run {id: row.link.run})
     WHERE coalesce(made.graph_read, made.started) < last_change } AS stale,

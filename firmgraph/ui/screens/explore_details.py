@@ -14,6 +14,7 @@ from firmgraph.domain.wording import (
     describe_partnership,
     describe_source,
     display_name,
+    format_amount,
     format_probability,
     relation_verb,
 )
@@ -126,6 +127,8 @@ def _show_evidence(link: Link, distinguishers: Mapping[str, str]) -> None:
     for name in role.relation.spec.shares:
         if link[name] != "":
             facts[SHARE_TITLES.get(name, display_name(name))] = f"{link[name]:.1%}"
+    if link["amount"] != "":
+        facts["Amount"] = format_amount(link["amount"], link["currency"])
     facts["Stated in"] = ", ".join(link["files"])
     facts |= {
         "Quote": link["quote"] and f"“{link['quote']}”",
