@@ -20,6 +20,9 @@ def test_a_list_is_loaded_checked_and_answered(graph, app_url, page, write):
     expect(page.get_by_text("Not matched to one firm")).to_be_visible()
     enter(page, "Firm", "Alder Cars")
     expect(page.get_by_text("Cedar Cells *Trading*")).to_be_visible()
+    path = page.get_by_role("cell", name="which buys from Olkha Metals")
+    expect(path).to_be_in_viewport(ratio=1)
+    assert path.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
     enter(page, "Note", "Same address")
     assert graph.watch.matches(status="near")["firm"].tolist() == ["cell"]
     press(page, "button", "Confirm")

@@ -15,6 +15,7 @@ import streamlit as st
 from firmgraph.api import Graph, describe_predictions
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation
+from firmgraph.domain.wording import display_name
 from firmgraph.errors import FirmgraphError, UnreachableError
 from firmgraph.runtime.progress import progress_callback
 from firmgraph.tables.firm_titles import firm_titles
@@ -31,6 +32,15 @@ PERCENTAGE_COLUMNS |= {
     f"{part}_share" for part in ("direct", "deeper", "total", "stated", "derived", "assumed")
 }
 PERCENTAGE_COLUMNS |= {name for relation in Relation for name in relation.spec.shares}
+_WRAPPED_STYLE = """<style>
+.wrapped { max-height: 32rem; overflow: auto; font-size: .875rem }
+.wrapped table { width: 100%; border-collapse: collapse }
+.wrapped :is(th, td) {
+  padding: .4rem .75rem .4rem 0; text-align: left; vertical-align: top;
+  border-bottom: 1px solid rgba(128, 140, 160, .3)
+}
+.wrapped td:first-child { min-width: 20rem; overflow-wrap: anywhere }
+</style>"""
 T = TypeVar("T")
 
 
@@ -205,6 +215,14 @@ def show_table(table: pd.DataFrame, keep_empty: bool = False, **options: Any) ->
         else:
             config[name] = st.column_config.Column(title)
     return st.dataframe(table, hide_index=True, column_config=config, placeholder="", **options)
+
+
+def show_wrapped_table(table: pd.DataFrame) -> None:
+    """Show a table of sentences whole, where `show_table` would cut each at its cell's edge."""
+    cells = missing_as_none(table.replace("", None).dropna(axis=1, how="all"))
+    texts = cells.map(lambda cell: "" if cell is None else " ".join(_as_text(cell).split()))
+    html = texts.rename(columns=display_name).to_html(index=False, border=0, justify="left")
+    st.html(f'{_WRAPPED_STYLE}<div class="wrapped" tabindex="0">{html}</div>')
 
 
 def download_buttons(table: pd.DataFrame, name: str) -> None:

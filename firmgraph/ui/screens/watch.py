@@ -123,7 +123,7 @@ def _show_paths(paths: pd.DataFrame) -> None:
     if paths.empty:
         st.caption("None was found among the known links, within these limits.")
         return
-    columns = ["path", "list", "evidence", "entry", "tier", "reason", "read_from"]
-    widgets.show_table(paths[columns].head(ROWS_SHOWN))
+    columns = ["path", "list", "entry", "evidence", "tier", "reason", "read_from"]
+    widgets.show_wrapped_table(paths[columns].head(ROWS_SHOWN))
     if len(paths) > ROWS_SHOWN:
         st.caption(f"The first {ROWS_SHOWN:,} of {len(paths):,} rows. A download has them all.")
