@@ -1,8 +1,10 @@
 """Exposure against a database: in Python, on the command line and on its page."""
 
+import re
+
 import pandas as pd
 import pytest
-from browsing import choose, download, drawn, enter, expect, picture, press, settle, upload
+from browsing import choose, control, download, drawn, enter, expect, picture, press, settle, upload
 from support import rows, run, table
 
 from firmgraph.domain.relations import Relation
@@ -80,10 +82,16 @@ def test_the_page_follows_its_address(page, cars, app_url, write):
     page.get_by_text("A portfolio", exact=True).click()
     settle(page)
     upload(page, write("holdings.csv", "Company,Weight\nCar,50%\nBus,30%\nNobody,20%\n"))
-    press(page, "link", "Jobs")
+    press(page, "link", "Changes")
+    expect(page.get_by_role("heading", name="holdings.csv")).to_be_visible()
+    expect(control(page, "link", "Watch lists")).to_have_attribute("href", re.compile("holdings"))
     press(page, "link", "Exposure")
     expect(page.get_by_text("Coverage: 2 of 3 matched")).to_be_visible()
     assert rows(pd.read_csv(download(page, "CSV"))[["firm", "share"]]) == [["cell", 0.6]]
     page.reload()
     expect(page.get_by_text("Upload it again")).to_be_visible()
     expect(page.get_by_text("Coverage:")).to_have_count(0)
+    press(page, "link", "Explore")
+    enter(page, "Find a firm", "Bus")
+    press(page, "link", "Exposure")
+    expect(page.get_by_role("heading", name="The supply behind Bus")).to_be_visible()

@@ -20,13 +20,15 @@ class Page(NamedTuple):
     kept: tuple[str, ...] = ()
 
 
+# What a page is about: the firm, or else a typed list or an uploaded portfolio.
+HOLDINGS = ("firm", "of", "names", "file", "weights")
 # By the name of each page's module, which is also its URL path.
 PAGES = {
     "explore": Page("Explore", ("firm", "as_of")),
     "partners": Page("Find partners", ("firm",)),
-    "exposure": Page("Exposure", ("firm", "as_of")),
-    "changes": Page("Changes", ("firm",)),
-    "watch": Page("Watch lists", ("firm", "as_of")),
+    "exposure": Page("Exposure", (*HOLDINGS, "as_of")),
+    "changes": Page("Changes", HOLDINGS),
+    "watch": Page("Watch lists", (*HOLDINGS, "as_of")),
     "gold": Page("Predictions against gold"),
     "benchmarks": Page("Benchmarks"),
     "label": Page("Label"),

@@ -109,11 +109,15 @@ def remember_address(page: str, shared: Collection[str]) -> None:
     st.session_state["open page"] = page
     address = {name: st.query_params.get_all(name) for name in st.query_params}
     st.session_state.setdefault("addresses", {})[page] = address
-    st.session_state.setdefault("shared", {}).update({name: address.get(name) for name in shared})
+    passed_on = st.session_state.setdefault("shared", {})
+    if "firm" in shared and address.get("firm") not in (None, passed_on.get("firm")):
+        # A newly chosen firm takes the place of a list or a portfolio.
+        passed_on.pop("of", None)
+    passed_on.update({name: address.get(name) for name in shared})
 
 
 def address_of(page: str, shared: Collection[str], kept: Collection[str] = ()) -> Parameters:
-    """The page as it was left, or afresh if the firm or date has changed on another since."""
+    """The page as it was left, or afresh if a shared field has changed on another since."""
     left: Parameters = st.session_state.addresses.get(page, {})
     now = {name: st.session_state.shared.get(name) for name in shared}
     if all(left.get(name) == value for name, value in now.items()):
