@@ -1,7 +1,7 @@
 """The Watch lists page, in a browser."""
 
 import pandas as pd
-from browsing import download, enter, press, upload, visit
+from browsing import download, drawn, enter, picture, press, upload, visit
 from playwright.sync_api import expect
 from support import table
 
@@ -37,3 +37,5 @@ def test_a_list_is_loaded_checked_and_answered(graph, app_url, page, write):
 
     page.goto(f"{app_url}/?firm=ore")
     expect(page.get_by_text("Watch lists: Arms")).to_be_visible()
+    nodes = drawn(picture(page, "The neighbourhood of Olkha Metals"), "nodes")
+    assert {node["id"] for node in nodes if "⚑" in node["label"]} == {"centre", "customer cell"}

@@ -101,6 +101,10 @@ function styledNode(node, free, { ink, paper, face }) {
     accepted: { color: painted(mixed(25, paper), colour), font: font(ink), shapeProperties: dashed },
   };
   const styled = { ...node, ...looks[node.kind] };
+  if (node.outline) {
+    styled.color = painted(styled.color.background, node.outline);
+    styled.borderWidth = 3;
+  }
   const room = node.box ? node.box - 2 * BOX_MARGIN : 230;
   if (node.kind === "centre") {
     styled.label = [node.label, node.tag].filter(Boolean).join(" ");

@@ -1,7 +1,7 @@
 """A neighbourhood as a picture: its boxes, edges, counts and legend."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from firmgraph.domain.firms import Firm
@@ -39,19 +39,27 @@ LEGEND = {
 }
 
 
-def firm_picture(query: Query, firm: Firm, options: Options | None = None) -> Picture:
+def firm_picture(
+    query: Query, firm: Firm, options: Options | None = None, marks: Mapping[str, str] | None = None
+) -> Picture:
     """A firm's picture. `query` runs a named query, as `Graph.query` does."""
-    return draw(read_neighbourhood(query, firm, options or Options()))
+    return draw(read_neighbourhood(query, firm, options or Options()), marks=marks)
 
 
-def draw(neighbourhood: Neighbourhood, force_layout: bool = False) -> Picture:
-    return _Drawing(neighbourhood, force_layout).picture
+def draw(
+    neighbourhood: Neighbourhood, force_layout: bool = False, marks: Mapping[str, str] | None = None
+) -> Picture:
+    """The firms in `marks`, as `Graph.watch.marks` gives them, are flagged."""
+    return _Drawing(neighbourhood, force_layout, marks or {}).picture
 
 
 class _Drawing:
-    def __init__(self, neighbourhood: Neighbourhood, force_layout: bool) -> None:
+    def __init__(
+        self, neighbourhood: Neighbourhood, force_layout: bool, marks: Mapping[str, str]
+    ) -> None:
         firm = neighbourhood.firm
         self.neighbourhood = neighbourhood
+        self.marks = marks
         # No suppliers is worth saying of any firm, unlike no owners.
         groups = [
             group
@@ -74,6 +82,7 @@ class _Drawing:
             truncate(firm.name, NAME_WIDTH),
             CENTRE_COLOUR,
             CENTRE,
+            marks.get(firm.id),
             tag=self._distinguisher(firm.id),
             title=firm.name,
             pick={"firm": firm.id},
@@ -157,6 +166,7 @@ class _Drawing:
             ("✓ " if link["decision"] else "") + truncate(link["name"], NAME_WIDTH),
             COLOURS[group.role],
             _box_kind(branch),
+            self.marks.get(link["neighbour"]),
             tag=" ".join(filter(None, tags)),
             title="\n".join(_tooltip_lines(link)),
             pick={"firm": link["neighbour"], "node": branch.id},

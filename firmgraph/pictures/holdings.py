@@ -17,6 +17,7 @@ def holdings_picture(
     weights: Mapping[str, float],
     titles: Mapping[str, str],
     links: pd.DataFrame,
+    marks: Mapping[str, str],
 ) -> Picture:
     """`links` are those of `links_among`. A holding that is a supplier too is on both sides."""
     colour = COLOURS[Role.SUPPLIER]
@@ -33,6 +34,7 @@ def holdings_picture(
                 titles[firm],
                 GREY if is_holding else colour,
                 "known",
+                marks.get(firm),
                 tag=f"{weights[firm]:.1%}" if is_holding else "",
                 title=titles[firm],
                 x=x,

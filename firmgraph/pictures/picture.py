@@ -17,6 +17,8 @@ GREY = "#64748b"
 PALETTE = ("#2f6fde", "#12835d", "#bf4d17", "#8553c9", "#9a6b00", "#b83280", "#0e7490")
 COLOURS: dict[str, str] = {role.value: colour for role, colour in zip(Role, cycle(PALETTE))}
 _FILING_LEGEND = ("Read from a filing", GREY, "dotted")
+_WATCH_COLOUR = "#dc2626"
+_WATCH_LEGEND = ("⚑ On a watch list, or a near match", _WATCH_COLOUR, "outlined")
 # In pixels. The margins are from the middles of the outermost nodes.
 _SIDE_MARGIN, _TOP_MARGIN = 90, 28
 _MIN_WIDTH, _MIN_HEIGHT = 884, 220
@@ -39,8 +41,24 @@ class Picture:
     notes: list[str] = field(default_factory=list)
     network: Network = field(default_factory=lambda: Network(directed=True))
 
-    def add_node(self, id_: str, label: str, colour: str, kind: str, **attributes: Any) -> None:
-        """Add a node. A click on it passes its `pick` attribute to the `on_pick` callback."""
+    def add_node(
+        self,
+        id_: str,
+        label: str,
+        colour: str,
+        kind: str,
+        watch_lists: str | None = None,
+        **attributes: Any,
+    ) -> None:
+        """Add a node. A click on it passes its `pick` attribute to the `on_pick` callback.
+
+        `watch_lists` is a value of `Graph.watch.marks`, and flags the firm.
+        """
+        if watch_lists:
+            label = f"⚑ {label}"
+            attributes["title"] += f"\nWatch lists: {watch_lists}"
+            attributes["outline"] = _WATCH_COLOUR
+            self._add_to_legend(_WATCH_LEGEND)
         shape = "text" if kind in ("heading", "more") else "box"
         self.network.add_node(id_, label or " ", shape, colour, kind=kind, **attributes)
 
@@ -50,8 +68,7 @@ class Picture:
         """Add an edge. One that was read from a filing is dotted, which the legend then says."""
         if read_from in FILING_SOURCES:
             attributes |= {"dashes": [1, 6], "width": 2.5}
-            if _FILING_LEGEND not in self.legend:
-                self.legend = [*self.legend, _FILING_LEGEND]
+            self._add_to_legend(_FILING_LEGEND)
         index = len(self.network.edges)
         self.network.add_edge(start, end, id=f"edge {index}", color=colour, **attributes)
 
@@ -82,6 +99,10 @@ class Picture:
             "roomy": self.force_layout or self.is_wide or height > _MAX_HEIGHT,
             "largest": _MAX_ZOOM,
         }
+
+    def _add_to_legend(self, entry: tuple[str, str, str]) -> None:
+        if entry not in self.legend:
+            self.legend = [*self.legend, entry]
 
     def _extent(self, axis: str, margin: int) -> tuple[float, float]:
         """The length and the middle of what the nodes take up."""

@@ -86,16 +86,17 @@ class Brief:
 
     def _links(self) -> list[Section]:
         section = Section("Known links", warnings=self.portfolio.warnings)
+        marks = self.graph.watch.marks()
         if self._firm:
             options = Options(model=NO_MODEL, as_of=self.day)
-            section.picture = firm_picture(self.graph.query, self._firm, options)
+            section.picture = firm_picture(self.graph.query, self._firm, options, marks)
             return [section]
         direct = self.graph.exposure(self.portfolio, 1, as_of=str(self.day)).dropna(subset="firm")
         suppliers = direct.nlargest(MAX_SUPPLIERS, "share")["firm"].tolist()
         ids = [*suppliers, *self._largest]
         links = self.graph.links_among(ids, str(self.day))
         weights = {firm: self.portfolio.weights[firm] for firm in self._largest}
-        section.picture = holdings_picture(suppliers, weights, self._titles(ids), links)
+        section.picture = holdings_picture(suppliers, weights, self._titles(ids), links, marks)
         matched = counted(len(self.portfolio.weights), "matched holding")
         section.notes = [
             f"It shows the largest {len(weights)} of {matched}, and the largest {len(suppliers)} "

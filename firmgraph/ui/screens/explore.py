@@ -57,7 +57,7 @@ def show(graph: Graph) -> None:
         if firm is None:
             return
         neighbourhood = read_neighbourhood(graph.query, firm, view.options())
-        picture = draw(neighbourhood, view.free)
+        picture = draw(neighbourhood, view.free, graph.watch.marks())
         if picture.notes:
             st.caption(escape_markdown(" ".join(picture.notes)))
     controls.download_button(
