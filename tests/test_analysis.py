@@ -93,7 +93,9 @@ def test_predicted_links_count_only_on_request_and_are_marked(chain):
         ["Cell", 0.8, 0, "known"],
         ["Volt", 0.2, 0.2, "predicted"],
     ]
+    assert "followed: 1." in chain.exposure("bus", 1, predicted=True).attrs["notes"][0]
     chain.decide_candidate("bus", "volt", "supplier", accept=False)
+    assert "followed: 0." in chain.exposure("bus", 1, predicted=True).attrs["notes"][0]
     assert len(chain.exposure("bus", 1, predicted=True)) == 1
     assert chain.query("candidate_partners", firm="volt").empty
 

@@ -65,6 +65,7 @@ def alternatives(
     table.attrs.update(
         product=product and product.name, warnings=warnings, notes=list(selection.notes)
     )
+    table.attrs["predicted_links"] = sum(c.status == "predicted" for c in evidence.candidates)
     for warning in warnings:
         log.warning("%s", warning)
     return table

@@ -82,6 +82,7 @@ def exposure(
         "by": by,
         "product": product and product.name,
         "downstream": downstream,
+        "predicted_links": network.predicted_links,
         "warnings": [*portfolio.warnings, *warnings],
     }
     return table

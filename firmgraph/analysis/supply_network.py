@@ -51,6 +51,8 @@ class SupplyNetwork:
     in_several_currencies: list[str]
     # What keeping to a product has left out.
     product_warnings: list[str]
+    # How many of the links that were followed are predicted.
+    predicted_links: int
 
     def shares(self, groups: walks.Counts | None = None) -> Shares:
         """The supply that first passes through each firm, or downstream that each firm loses.
@@ -146,7 +148,10 @@ def read_network(
     ]
     start = np.array(list(weights.values()), float)
     warnings = traded.warnings if traded else []
-    return SupplyNetwork(firms, start, steps, tiers, downstream, with_links, mixed, warnings)
+    predicted = sum(link.probability is not None for links in followed.values() for link in links)
+    return SupplyNetwork(
+        firms, start, steps, tiers, downstream, with_links, mixed, warnings, predicted
+    )
 
 
 def _sources_on_the_way(followed: Mapping[str, list[Link]], tiers: int) -> dict[str, str]:

@@ -203,9 +203,16 @@ def _link_filter(as_of: str, predicted: bool) -> LinkFilter:
 
 
 def _with_scope(table: pd.DataFrame, scope: LinkFilter, asked_for_predicted: bool) -> pd.DataFrame:
-    """The result with its date and whether it followed predictions, or a warning on why not."""
+    """The result with its date and how many predictions it followed, or a warning on why not."""
     table.attrs.update(as_of=scope.day, predicted=scope.predicted_from is not None)
-    if asked_for_predicted and not table.attrs["predicted"]:
+    if table.attrs["predicted"]:
+        note = (
+            f"Predicted links followed: {table.attrs['predicted_links']:,}. Only those of "
+            f"{scope.predicted_from:.0%} and up that no one has rejected are followed."
+        )
+        log.info("%s", note)
+        table.attrs["notes"] = [*table.attrs.get("notes", []), note]
+    elif asked_for_predicted:
         warning = f"Predicted links are left out: they are about today, and {scope.day} is past."
         log.warning("%s", warning)
         table.attrs["warnings"] = [*table.attrs.get("warnings", []), warning]

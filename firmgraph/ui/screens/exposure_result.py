@@ -66,7 +66,6 @@ def show_shared_suppliers(graph: Graph, view: ExposureView, chosen: Selection) -
 def show_substitutes(graph: Graph, view: ExposureView, firm: str, name: str) -> None:
     result = graph.alternatives(firm, view.k, where=view.where, **view.link_options)
     _show_heading(graph, view, f"Substitutes for {name}", result)
-    conditions.show_notes(result)
     shown = result.drop(columns=[*COVERAGE_COLUMNS, "firm", "candidate"])
     if len(result) == view.k:
         st.caption("There may be more. Raise “How many” to see them.")
@@ -101,6 +100,7 @@ def _show_heading(graph: Graph, view: ExposureView, title: str, result: pd.DataF
     dated = f"{title}, as of {view.as_of}" if view.as_of else title
     st.markdown(f"#### {escape_markdown(dated)}", anchors=False)
     show_coverage(result)
+    conditions.show_notes(result)
     if result.attrs["predicted"]:
         widgets.warn_if_stale(graph, Relation.SUPPLY.default_model)
 
