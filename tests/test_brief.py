@@ -38,12 +38,15 @@ def test_it_has_the_links_shares_and_changes_of_its_date(graph, page, tmp_path):
     assert "Chile 60.0% stated Peru 40.0% assumed" in said["Exposure by country"]
     assert "ended 2020-02-29 1 Dale supplies Alder" in said["Changes"]
     assert "match Birch Blocked" in said["Watch lists"]
+    assert "turned off" not in file.read_text("utf-8")
     assert "past date" in said["Leads"]
     page.goto(file.as_uri())
     nodes = drawn(picture(page, "The neighbourhood of Alder"), "nodes")
     assert {node["id"].split()[-1] for node in nodes if node.get("kind") == "known"} == {"b", "c"}
+    assert [node["label"] for node in nodes if "⚑" in node["label"]] == ["⚑ Birch"]
 
     said = sections(graph.brief({"Alder": 3, "Zinnia": 1}, file))
+    assert "the 1 matched holding and the 2 direct suppliers." in said["Known links"]
     assert "Zinnia" in said["Known links"]
     assert "Birch 45.0% stated" in said["Exposure by supplier"]
     assert "No trained model" in said["Leads: possible suppliers"]

@@ -7,6 +7,7 @@ from firmgraph.analysis.substitute_evidence import Candidate, Evidence, gather_e
 from firmgraph.domain.conditions import Where
 from firmgraph.domain.evidence import SOURCES
 from firmgraph.domain.firms import Firm
+from firmgraph.domain.wording import full_stop
 from firmgraph.graph import facts
 from firmgraph.graph.neighbours import LinkFilter
 from firmgraph.graph.products import Product
@@ -111,7 +112,9 @@ def _product_warnings(
         )
     unknown = [c for c in substitutes if c.status != "similar" and not c.has_products]
     if names := sorted(str(candidate.summary["name"] or candidate.id) for candidate in unknown):
-        warnings.append(f"Competitors left out, as no link says what they sell: {listed(names)}.")
+        warnings.append(
+            f"Competitors left out, as no link says what they sell: {full_stop(listed(names))}"
+        )
     return warnings
 
 

@@ -20,6 +20,7 @@ from firmgraph.analysis.share_columns import (
 )
 from firmgraph.analysis.supply_network import Shares, SupplyNetwork, read_network
 from firmgraph.domain.arguments import MAX_TIERS
+from firmgraph.domain.wording import full_stop
 from firmgraph.errors import InputError
 from firmgraph.graph import neighbours, owners
 from firmgraph.graph.neighbours import LinkFilter
@@ -141,7 +142,7 @@ def _by_parent(store: Store, network: SupplyNetwork, day: str) -> tuple[pd.DataF
     if len(uncontrolled):
         warnings.append(
             "These firms have owners, but no outside owner is known to control them, so each is "
-            f"its own parent: {listed(uncontrolled, NAMES_SHOWN)}."
+            f"its own parent: {full_stop(listed(uncontrolled, NAMES_SHOWN))}"
         )
     return table.reindex(columns=PARENT_COLUMNS).astype({"firms": "Int64"}), warnings
 

@@ -16,6 +16,7 @@ from firmgraph.domain.arguments import MAX_TIERS
 from firmgraph.domain.firms import Firm, FirmReference
 from firmgraph.domain.relations import Role
 from firmgraph.domain.watch import MARKING, MAX_PATHS, Match, Status
+from firmgraph.domain.wording import full_stop
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, owners, watch_lists
 from firmgraph.graph.store import Row, Store
@@ -117,7 +118,7 @@ def check(
     if holdings.unmatched:
         warnings.append(
             "Not matched to one firm, so screened by name and identifier alone, with no links: "
-            f"{listed(holdings.unmatched, MAX_HOLDINGS)}."
+            f"{full_stop(listed(holdings.unmatched, MAX_HOLDINGS))}"
         )
     if finder.cut_short:
         warnings.append(

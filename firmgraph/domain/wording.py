@@ -52,6 +52,11 @@ def counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or f'{singular}s'}"
 
 
+def full_stop(text: str) -> str:
+    """The end of a sentence. A name such as "Jabil Inc." has its full stop already."""
+    return text if text.endswith(".") else f"{text}."
+
+
 def distinguishers(firms: Iterable[tuple[str, str, str | None]]) -> dict[str, str]:
     """What tells a firm from others of its name, by id: its country or else its id.
 

@@ -6,6 +6,7 @@ from typing import Any
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.mentions import Use
 from firmgraph.domain.relations import Relation
+from firmgraph.domain.wording import full_stop
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, firms, imports, line_items, links, own_edges, reviews
 from firmgraph.graph.mentions import Mentions
@@ -79,7 +80,9 @@ def split(store: Store, firm: str, other: str, file: str | None) -> str:
         if not called:
             names = listed(sorted({member.stored.label for member in parts}))
             where = f"no file {file!r}" if file else "no file"
-            raise InputError(f"{title} is called {other!r} in {where}; its names are {names}.")
+            raise InputError(
+                f"{title} is called {other!r} in {where}; its names are {full_stop(names)}"
+            )
         # One that matching has joined to others goes before one that was merged in whole.
         part = max((parts[m] for m in called), key=lambda part: not {*part.members} <= {*called})
         leaving = {m.stored.identity: m.stored for m in called if parts[m] is part}
@@ -93,7 +96,7 @@ def split(store: Store, firm: str, other: str, file: str | None) -> str:
             raise InputError(f"{other!r} is in {title} by the merge {merges[-1]}; undo that.")
         if not others:
             raise InputError(
-                f"Nothing would be left of {title}. Choose one file's mention of it or, if "
+                f"Nothing would be left of {full_stop(title)} Choose one file's mention of it or, if "
                 "the files use the very same words, give the other firm an id or a country there."
             )
         sides = [corrections.best_mention(id_, others), *leaving.values()]
@@ -161,7 +164,7 @@ def remove_link(
         title += f" ({', '.join(map(str, values.values()))})" if values else ""
         meant = a, b, qualifier = _key_meant(kind, a, b, values)
         if not _edges_meant(store, kind, meant):
-            raise InputError(f"The graph does not say that {title}.")
+            raise InputError(f"The graph does not say that {full_stop(title)}")
         import_id = corrections.add(
             f"Removed: {title}", Use.LINK_REMOVAL, [a, b], kind, qualifier=qualifier
         )

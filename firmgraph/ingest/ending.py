@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from firmgraph.domain.kinds import Kind
+from firmgraph.domain.wording import full_stop
 from firmgraph.graph import claims, links, series, timeline
 from firmgraph.graph.periods import Claim
 from firmgraph.graph.series import Series
@@ -165,7 +166,7 @@ class Ending:
         return [
             f"It no longer names {self._some(gone)}, and newly names {self._some(come)}; if two of "
             "them are one firm, merge them, and their links go on unbroken."
-            + (f" These names are alike: {listed(alike, EXAMPLES)}." if alike else "")
+            + (f" These names are alike: {full_stop(listed(alike, EXAMPLES))}" if alike else "")
         ]
 
     def _some(self, firms: set[str]) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.models import Model, ZeroShot
 from firmgraph.domain.relations import Role
+from firmgraph.domain.wording import full_stop
 from firmgraph.errors import InputError
 from firmgraph.graph import facts
 from firmgraph.models.core.scorer import Judge, Scorer
@@ -46,7 +47,7 @@ def report_unmatched(unmatched: Mapping[str, str], found: int, may_skip: bool) -
             log.warning("%s It is skipped.", cause)
     elif unmatched:
         first, *others = unmatched
-        also = f" Not matched either: {listed(others)}." * bool(others)
+        also = f" Not matched either: {full_stop(listed(others))}" * bool(others)
         advice = " To go on with the other firms, give --skip-unknown." * bool(found)
         raise InputError(unmatched[first] + also + advice)
 

@@ -12,6 +12,7 @@ from firmgraph import settings
 from firmgraph.domain.findings import Findings, FoundFirm, FoundLink, Lookup, Status
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation
+from firmgraph.domain.wording import full_stop
 from firmgraph.errors import SourceError
 from firmgraph.names.directory import Directory
 from firmgraph.runtime.batching import batches
@@ -101,7 +102,7 @@ def _standing(entity: Entity) -> str:
 
 def _group(chain: Chain) -> str:
     names = [parent.entity.legal_name for parent in chain.parents]
-    return f"Parents, nearest first: {'; '.join(names)}." if names else ""
+    return f"Parents, nearest first: {full_stop('; '.join(names))}" if names else ""
 
 
 def _findings(results: Sequence[_Result]) -> Findings:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from firmgraph.domain.findings import Status
 from firmgraph.domain.firms import Firm, FirmReference
+from firmgraph.domain.wording import full_stop
 from firmgraph.names import identifiers
 from firmgraph.names.agreement import names_unrelated
 from firmgraph.names.directory import Directory
@@ -99,7 +100,7 @@ def _by_name(firm: Firm, found: list[Entity], is_complete: bool) -> Identity:
         return _ambiguous("Too many firms have these words in their names", fitting or companies)
     if not fitting:
         namesakes = [e for e in found if key.core in (name_key(name).core for name in e.names)]
-        note = f"Of its name, but not taken: {_listed(namesakes)}." if namesakes else ""
+        note = f"Of its name, but not taken: {full_stop(_listed(namesakes))}" if namesakes else ""
         return Identity(Status.NOT_FOUND, note=note)
     # "Bosch" fits Bosch Limited, and may well mean Robert Bosch GmbH.
     is_brand = key.is_bare and len(core_words(_name(firm))) == 1 and not firm.country

@@ -1,5 +1,6 @@
 """One tier of a result of `exposure`, as a chart of stacked bars."""
 
+from math import ceil
 from typing import Any
 
 import altair as alt
@@ -8,8 +9,10 @@ import pandas as pd
 from firmgraph.api import PART_COLOURS, TierChart
 
 BAR_HEIGHT = 20
-# For the title, the axis and the legend.
-FRAME_HEIGHT = 140
+# For the title and the axis.
+FRAME_HEIGHT = 120
+# No more fit under a chart that has half of a laptop's page.
+LEGEND_COLUMNS = 2
 READ_PART = "rests on a filing"
 COLOURS = PART_COLOURS | {READ_PART: "#b83280"}
 
@@ -44,7 +47,7 @@ def bar_chart(chart: TierChart) -> Any:
             "part:N",
             title=None,
             scale=alt.Scale(domain=used, range=[COLOURS[part] for part in used]),
-            legend=alt.Legend(orient="bottom", columns=3),
+            legend=alt.Legend(orient="bottom", columns=LEGEND_COLUMNS),
         ),
     )
     tooltip = ["name:N", "part:N", alt.Tooltip("share:Q", format=".1%")]
@@ -63,5 +66,7 @@ def bar_chart(chart: TierChart) -> Any:
     return (
         alt.layer(bars + lines if len(read) else bars, beside, title=title)
         .resolve_scale(y="independent")
-        .properties(height=FRAME_HEIGHT + BAR_HEIGHT * len(chart.bars))
+        .properties(
+            height=FRAME_HEIGHT + BAR_HEIGHT * (len(chart.bars) + ceil(len(used) / LEGEND_COLUMNS))
+        )
     )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from firmgraph.analysis.changes_display import readable_changes
 from firmgraph.analysis.coverage import describe_coverage
-from firmgraph.analysis.exposure_display import describe_basis, tier_charts
+from firmgraph.analysis.exposure_display import MAX_BARS, describe_basis, tier_charts
 from firmgraph.analysis.portfolio import Holdings, Portfolio
 from firmgraph.api.brief.answers import Answers
 from firmgraph.api.brief.page import Section, render
@@ -90,6 +90,8 @@ class Brief:
         if self._firm:
             options = Options(model=NO_MODEL, as_of=self.day)
             section.picture = firm_picture(self.graph.query, self._firm, options, marks)
+            # The page has the date, and the leads have their own sections.
+            section.picture.notes = []
             return [section]
         direct = self.graph.exposure(self.portfolio, 1, as_of=str(self.day)).dropna(subset="firm")
         suppliers = direct.nlargest(MAX_SUPPLIERS, "share")["firm"].tolist()
@@ -97,11 +99,14 @@ class Brief:
         links = self.graph.links_among(ids, str(self.day))
         weights = {firm: self.portfolio.weights[firm] for firm in self._largest}
         section.picture = holdings_picture(suppliers, weights, self._titles(ids), links, marks)
-        matched = counted(len(self.portfolio.weights), "matched holding")
-        section.notes = [
-            f"It shows the largest {len(weights)} of {matched}, and the largest {len(suppliers)} "
-            f"of the portfolio's {counted(len(direct), 'direct supplier')}."
-        ]
+        holdings = _largest_of(len(weights), len(self.portfolio.weights), "matched holding")
+        drawn = _largest_of(len(suppliers), len(direct), "direct supplier")
+        section.notes = [f"It shows {holdings} and {drawn}."]
+        if len(direct) > MAX_BARS and self.tiers > 1:
+            section.notes.append(
+                f"These suppliers go by their direct share. The chart below chooses its {MAX_BARS} "
+                "by their whole share, which includes deeper tiers, so it may have others."
+            )
         return [section]
 
     def _exposure(self) -> list[Section]:
@@ -151,11 +156,8 @@ class Brief:
             return section
         is_rejected = leads["decision"] == "rejected"
         shown = leads[~(is_rejected | leads["weak"])]
-        whose = (
-            ""
-            if self._firm
-            else f" for each of the largest {counted(len(self._largest), 'holding')}"
-        )
+        holdings = _largest_of(len(self._largest), len(self.portfolio.weights), "matched holding")
+        whose = "" if self._firm else f" for each of {holdings}"
         section.notes = [
             f"These are a model's top {k}{whose}, and not known links. A probability is the chance "
             "that such a link would be on record in this graph.",
@@ -182,3 +184,8 @@ class Brief:
 
 def _today() -> date:
     return datetime.now(UTC).date()
+
+
+def _largest_of(shown: int, total: int, noun: str) -> str:
+    """Such as "the largest 12 of 40 holdings", or "the 3 holdings" if none is left out."""
+    return f"the {f'largest {shown} of ' if shown < total else ''}{counted(total, noun)}"

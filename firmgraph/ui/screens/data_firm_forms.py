@@ -8,6 +8,7 @@ import streamlit as st
 
 from firmgraph.api import Graph
 from firmgraph.domain.firms import FIELD_SOURCES, PROFILE_FIELD
+from firmgraph.domain.wording import full_stop
 from firmgraph.errors import InputError
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.firm_card import firm_card
@@ -64,9 +65,9 @@ def show_add(graph: Graph) -> None:
         import_id = graph.add_firm(name, **fields)
         record = next(r for r in widgets.records(graph.imports()) if r["import"] == import_id)
         if record["to_review"]:
-            return f"Added {name}. It may be a firm that the graph has, so Review asks about it."
+            return f"Added {full_stop(name)} It may be a firm that the graph has, so Review asks about it."
         if record["added"]:
-            return f"Added {name}."
+            return f"Added {full_stop(name)}"
         return f"{name} was taken for a firm that the graph has. That can be undone under Imports."
 
     with st.container(border=True):

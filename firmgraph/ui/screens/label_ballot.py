@@ -9,7 +9,7 @@ from firmgraph.api import Graph
 from firmgraph.domain.firms import Firm
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.labels import ATTRIBUTES
-from firmgraph.domain.wording import display_name
+from firmgraph.domain.wording import display_name, full_stop
 from firmgraph.errors import InputError
 from firmgraph.tables.frames import named_table
 from firmgraph.ui import actions, widgets
@@ -60,4 +60,4 @@ def _cast_vote(graph: Graph, vote: dict[str, Any], names: str) -> str:
     table = named_table([vote], "A vote in the explorer")
     if causes := graph.ingest(table, kind=Kind.VOTES).rejected["cause"].tolist():
         raise InputError(f"It was not counted: {causes[0]}.")
-    return f"Counted your vote on {names}."
+    return f"Counted your vote on {full_stop(names)}"
