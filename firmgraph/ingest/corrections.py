@@ -96,8 +96,9 @@ def split(store: Store, firm: str, other: str, file: str | None) -> str:
             raise InputError(f"{other!r} is in {title} by the merge {merges[-1]}; undo that.")
         if not others:
             raise InputError(
-                f"Nothing would be left of {full_stop(title)} Choose one file's mention of it or, if "
-                "the files use the very same words, give the other firm an id or a country there."
+                f"Nothing would be left of {full_stop(title)} Choose one file's mention of it "
+                "or, if the files use the very same words, give the other firm an id or a country "
+                "there."
             )
         sides = [corrections.best_mention(id_, others), *leaving.values()]
         import_id = corrections.add(f"Split {other} from {title}", Use.SPLIT, sides)

@@ -65,7 +65,10 @@ def show_add(graph: Graph) -> None:
         import_id = graph.add_firm(name, **fields)
         record = next(r for r in widgets.records(graph.imports()) if r["import"] == import_id)
         if record["to_review"]:
-            return f"Added {full_stop(name)} It may be a firm that the graph has, so Review asks about it."
+            return (
+                f"Added {full_stop(name)} It may be a firm that the graph has, "
+                "so Review asks about it."
+            )
         if record["added"]:
             return f"Added {full_stop(name)}"
         return f"{name} was taken for a firm that the graph has. That can be undone under Imports."
