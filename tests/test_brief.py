@@ -43,7 +43,7 @@ def test_it_has_the_links_shares_and_changes_of_its_date(graph, page, tmp_path):
     page.goto(file.as_uri())
     nodes = drawn(picture(page, "The neighbourhood of Alder"), "nodes")
     assert {node["id"].split()[-1] for node in nodes if node.get("kind") == "known"} == {"b", "c"}
-    assert [node["label"] for node in nodes if "⚑" in node["label"]] == ["⚑ Birch"]
+    assert [node["label"] for node in nodes if "⚑" in node.get("label", "")] == ["⚑ Birch"]
 
     said = sections(graph.brief({"Alder": 3, "Zinnia": 1}, file))
     assert "the 1 matched holding and the 2 direct suppliers." in said["Known links"]

@@ -38,4 +38,5 @@ def test_a_list_is_loaded_checked_and_answered(graph, app_url, page, write):
     page.goto(f"{app_url}/?firm=ore")
     expect(page.get_by_text("Watch lists: Arms")).to_be_visible()
     nodes = drawn(picture(page, "The neighbourhood of Olkha Metals"), "nodes")
-    assert {node["id"] for node in nodes if "⚑" in node["label"]} == {"centre", "customer cell"}
+    flagged = {node["id"] for node in nodes if "⚑" in node.get("label", "")}
+    assert flagged == {"centre", "customer cell"}
