@@ -1,6 +1,5 @@
 """`ingest --replaces` and `changes`, on a real store."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ from support import facts, rows
 
 from firmgraph import InputError
 from firmgraph.cli.main import firmgraph
+from firmgraph.domain.days import today
 from firmgraph.graph import links
 
 HEADER = "supplier,customer,cost_share\n"
@@ -109,12 +109,12 @@ def test_the_refresh_of_another_file_hides_no_change(graph, write):
     assert all(f"to {file} (" in both.attrs["summary"] for file in ("q2.csv", "v2.csv"))
     assert (both.attrs["since"], both.attrs["until"]) == ("2024-06-29", SEPTEMBER)
     assert graph.changes().attrs["summary"].endswith(f"left out: q2.csv ({JUNE}).")
-    graph.ingest(write("new.csv", f"supplier,customer,start\nLime,Maple,{datetime.now(UTC):%F}\n"))
-    assert graph.changes("Maple")["name_a"].tolist() == ["Lime"]
+    # With no refresh of such links, it is the last year.
+    graph.ingest(write("new.csv", f"owner,subsidiary,start\nLime,Birch,{today()}\n"))
+    assert graph.changes("Birch", relation="ownership")["name_a"].tolist() == ["Lime"]
 
 
 def test_one_name_on_one_day_and_a_kill(graph, write, monkeypatch):
-    today = str(datetime.now(UTC).date())
     graph.ingest(write("suppliers.csv", Q1))
     # It was loaded first without the option.
     graph.ingest(write("suppliers.csv", Q2))
@@ -131,7 +131,7 @@ def test_one_name_on_one_day_and_a_kill(graph, write, monkeypatch):
             graph.ingest(file, replaces="suppliers.csv")
     assert graph.imports()["state"].tolist() == ["done", "partial"]
     assert graph.ingest(file, replaces="suppliers.csv").files["ended"][0] == 2
-    assert ["began", "Fir", today] in changed(graph)
+    assert ["began", "Fir", str(today())] in changed(graph)
 
     graph.ingest(write("suppliers.csv", f"{HEADER}Alder,Birch,1\n"), replaces="suppliers.csv")
     assert shares(graph) == {"Alder": 1}

@@ -7,6 +7,7 @@ from math import inf
 import pandas as pd
 
 from firmgraph.domain.changes import CAME_TRUE, NOT_NEW, OPEN, OUTCOMES
+from firmgraph.domain.days import local_day
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import facts, link_history
 from firmgraph.graph.lead_history import read_batches
@@ -41,7 +42,7 @@ def lead_history(
     if firms is not None:
         leads = leads[leads["firm_a"].isin(firms) | leads["firm_b"].isin(firms)]
     leads = leads.assign(time=pd.to_datetime(leads["time"], utc=True))
-    days = {time: str(time.date()) for time in leads["time"].unique()}
+    days = {time: str(local_day(time.to_pydatetime())) for time in leads["time"].unique()}
     leads = leads.assign(made=leads["time"].map(days), outcome=OPEN, began=None)
     loaded = {v.id: pd.Timestamp(v.loaded) for v in Series.read(store).imports.values()}
     for name, own in leads.groupby("relation"):
@@ -82,7 +83,7 @@ def summarise_leads(leads: pd.DataFrame, by: str) -> pd.DataFrame:
 
 
 def _with_present_firms(store: Store, leads: pd.DataFrame) -> pd.DataFrame:
-    """The leads under their firms' present ids and names, each pair as it was first made."""
+    """The leads whose firms exist, under their present ids and names, each as first made."""
     directory = facts.read_directory(store)
     present: dict[str, str | None] = {}
     for id_ in pd.unique(leads[_PAIR].to_numpy().ravel()):
@@ -90,7 +91,9 @@ def _with_present_firms(store: Store, leads: pd.DataFrame) -> pd.DataFrame:
             present[id_] = directory.find(id_)
         except ValueError:
             present[id_] = None
-    # The lead of a firm that is gone keeps its old id, and stays open.
+    # The lead of a firm that is gone cannot come true. It stays stored, in case the firm returns.
+    gone = [id_ for id_, new in present.items() if new is None]
+    leads = leads[~leads[_PAIR].isin(gone).any(axis=1)]
     if moved := {id_: new for id_, new in present.items() if new and new != id_}:
         ids = {id_: moved.get(id_, id_) for id_ in present}
         leads = leads.assign(**{end: leads[end].map(ids) for end in _PAIR})
@@ -122,7 +125,7 @@ def _outcome(
     periods: list[Period] = [period for link in links for period in unbroken_periods(link)]
     if not periods:
         return OPEN, None
-    first, day = min(periods), str(made.date())
+    first, day = min(periods), str(local_day(made.to_pydatetime()))
     was_known = any(
         loaded.get(id_, made) < made for link in links for id_ in link.get("imports", ())
     )

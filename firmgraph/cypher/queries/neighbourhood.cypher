@@ -36,7 +36,8 @@ CALL (f) {
   CALL (f) {
     MATCH (f)-[p:PREDICTED]-(other:Firm)
     WHERE (p.model = $model OR ($model = 'default' AND p.model IN ['ranker', 'typed']))
-      AND EXISTS { (:Run {id: p.run, state: 'published'}) }
+      AND (EXISTS { (:Run {id: p.run, state: 'published'}) }
+        AND NOT (p.replaced_by IS NOT NULL AND EXISTS { (:Run {id: p.replaced_by, state: 'published'}) }))
       AND NOT EXISTS {
         MATCH (d:Decision {kind: p.relation, accepted: false})
         WHERE d.firm_a IN [f.id, other.id] AND d.firm_b IN [f.id, other.id]
@@ -83,7 +84,7 @@ CALL (f) {
     own_rank, decision
 }
 WITH *, coalesce((($industry = '' OR other.industry = $industry) AND ($country = '' OR other.country = $country)), false) AS matches
-WHERE $role IN ['all', role] AND (status = 'known' OR date($as_of) >= date({timezone: 'UTC'}))
+WHERE $role IN ['all', role] AND (status = 'known' OR date($as_of) >= date())
   AND CASE WHEN matches THEN true WHEN status <> 'known' OR $tiers < 2 THEN false ELSE EXISTS {
     MATCH (other)-[to_second:SUPPLIES|OWNS]-(second:Firm)
     WHERE second <> f AND type(to_second) = type(link) AND (startNode(to_second) = other) = (startNode(link) = f)
