@@ -33,6 +33,11 @@ def format_probability(probability: float) -> str:
     return f"{probability:.0%}"
 
 
+def format_amount(amount: float, currency: str | None) -> str:
+    """Such as "1,500 USD"."""
+    return f"{f'{amount:,.2f}'.removesuffix('.00')} {currency or ''}".strip()
+
+
 def describe_chance(lead: Mapping[Any, Any]) -> str:
     """A lead's probability and, where a sparse graph makes every probability small, its lift."""
     probability, lift = lead["probability"], lead["lift"]
@@ -45,6 +50,11 @@ def describe_chance(lead: Mapping[Any, Any]) -> str:
 def counted(count: int, singular: str, plural: str | None = None) -> str:
     """The number with the words that agree with it: "1 row", "1,200 rows", "1 link is"."""
     return f"{count:,} {singular if count == 1 else plural or f'{singular}s'}"
+
+
+def full_stop(text: str) -> str:
+    """The end of a sentence. A name such as "Jabil Inc." has its full stop already."""
+    return text if text.endswith(".") else f"{text}."
 
 
 def distinguishers(firms: Iterable[tuple[str, str, str | None]]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.link_details import PRODUCTS, description, product_key
+from firmgraph.domain.wording import full_stop
 from firmgraph.graph import claims, links, product_lines, series, timeline
 from firmgraph.graph.line_items import product_keys
 from firmgraph.graph.periods import Claim
@@ -211,7 +212,7 @@ class Ending:
         return [
             f"It no longer names {self._some(gone)}, and newly names {self._some(come)}; if two of "
             "them are one firm, merge them, and their links go on unbroken."
-            + (f" These names are alike: {listed(alike, EXAMPLES)}." if alike else "")
+            + (f" These names are alike: {full_stop(listed(alike, EXAMPLES))}" if alike else "")
         ]
 
     def _some(self, firms: set[str]) -> str:
