@@ -221,7 +221,7 @@ def test_the_explorer_shows_how_the_file_was_read_as_text(match):
 def test_the_weight_column_can_be_chosen(write, column):
     file = write("a.csv", "Name,Weight,Shares held\nAlder,60,1\nBirch,40,3\n")
     held = read_holdings(file, column)
-    assert [weight for _, weight in held.holdings] == [1, 3]
+    assert [holding.weight for holding in held.holdings] == [1, 3]
     assert held.weight_column == "Shares held"
 
 

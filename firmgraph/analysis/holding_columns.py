@@ -97,6 +97,11 @@ def is_weighted_header(cells: list[str], weight_column: str | None = None) -> bo
     return is_header(cells) and bool(find_columns(cells, weight_column).keys() & _WEIGHT_PATTERNS)
 
 
+def holds_names(title: str) -> bool:
+    """Whether a column of names says that it is one. "Firm" and "Company" may hold ids too."""
+    return _words(title) not in _NAMED_COLUMNS["a"].split()
+
+
 def _index_of(column: str, header: list[str]) -> int | None:
     """The column with this very name, or else with its words in any case and spacing."""
     if column in header:

@@ -16,7 +16,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from firmgraph.analysis.holding_columns import find_columns, is_header, is_weighted_header
+from firmgraph.analysis.holding_columns import (
+    find_columns,
+    holds_names,
+    is_header,
+    is_weighted_header,
+)
 from firmgraph.domain.currencies import common_currency, is_mixed
 from firmgraph.domain.firms import FirmReference
 from firmgraph.domain.wording import counted
@@ -24,6 +29,7 @@ from firmgraph.errors import InputError
 from firmgraph.ingest import holding_labels as labels
 from firmgraph.names import identifiers
 from firmgraph.names.countries import country_code
+from firmgraph.names.lookup import Reading
 from firmgraph.tables.cells import Conventions, is_amount
 from firmgraph.tables.currencies import currency_in_amount, currency_in_header, parse_currency
 from firmgraph.tables.reader import Table, read_tables
@@ -42,6 +48,7 @@ _US_LISTING = re.compile(r"(?i) +U[SNWQRAP]( Equity)?$")
 class Holding(NamedTuple):
     firm: FirmReference
     weight: float
+    reading: Reading = Reading.EITHER
 
 
 class PassedOver(NamedTuple):
@@ -60,7 +67,9 @@ class HoldingsList:
     passed_over: list[PassedOver] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # The firms among the rows passed over, whose weight is negative or not given.
-    unweighted: list[FirmReference] = field(default_factory=list)
+    unweighted: list[Holding] = field(default_factory=list)
+    # Whether it was typed, is a file or has a column of names. If not, ids throughout are ids.
+    is_from_person: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,6 +97,16 @@ class _Row:
     @property
     def name(self) -> str:
         return self.value("a.name") or self.value("a")
+
+    @property
+    def reading(self) -> Reading:
+        """What the header says of the cell that gives the firm."""
+        if self.table.lacks_header:
+            return Reading.EITHER
+        if not self.name:
+            return Reading.ID
+        is_named = self.value("a.name") and holds_names(self.header[self.columns["a.name"]])
+        return Reading.NAME if is_named else Reading.EITHER
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.table.name}, row {self.number}: {cause}.")
@@ -122,9 +141,11 @@ def read_holdings(source: Path | pd.DataFrame, weight_column: str | None = None)
             cause = "a total"
         if cause:
             passed_over.append(PassedOver(row.number, _quote(row), cause))
-            unweighted += [firm] if firm and cause in ("a negative weight", "no weight") else []
+            if firm and cause in ("a negative weight", "no weight"):
+                unweighted.append(Holding(firm, 0, row.reading))
         else:
-            holdings.append(Holding(firm or FirmReference(f"(row {row.number})"), weight))
+            firm = firm or FirmReference(f"(row {row.number})")
+            holdings.append(Holding(firm, weight, row.reading))
             held_rows.append(row)
             total += weight
 
@@ -140,7 +161,9 @@ def read_holdings(source: Path | pd.DataFrame, weight_column: str | None = None)
         warnings += _describe_unused_numbers(held_rows)
     warnings += _describe_mixing(held_rows)
     title = _title(rows, weight_field)
-    return HoldingsList(holdings, title, weighting, passed_over, warnings, unweighted)
+    # A DataFrame's `firm` column is what the results of other methods have, with ids in it.
+    may_name = isinstance(source, Path) or any(h.reading is Reading.NAME for h in holdings)
+    return HoldingsList(holdings, title, weighting, passed_over, warnings, unweighted, may_name)
 
 
 def _read_tables(source: Path | pd.DataFrame, weight_column: str | None) -> list[Table]:

@@ -12,14 +12,15 @@ from typing import Any
 import pandas as pd
 
 from firmgraph.analysis.coverage import COVERAGE_COLUMNS
+from firmgraph.analysis.holding_matches import HoldingMatch, describe_choices, match_holding
 from firmgraph.analysis.holdings import MAX_HOLDINGS, Holding, HoldingsList, read_holdings
-from firmgraph.domain.firms import FirmReference
+from firmgraph.domain.firms import FirmId, FirmReference, TypedText
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, neighbours
 from firmgraph.graph.store import Store
 from firmgraph.names.countries import country_code
 from firmgraph.names.directory import Directory
-from firmgraph.names.lookup import find_firm
+from firmgraph.names.lookup import Reading
 from firmgraph.runtime.progress import log
 
 NAMES_SHOWN = 20
@@ -32,6 +33,7 @@ class Portfolio:
     weights: dict[str, float]
     unmatched: list[str]
     source: HoldingsList = field(default_factory=lambda: HoldingsList([]))
+    matches: list[HoldingMatch] = field(default_factory=list)
 
     def coverage(self, with_profile: int, with_known_links: int) -> dict[str, Any]:
         """The values of the coverage columns."""
@@ -52,6 +54,7 @@ class Portfolio:
     def attrs(self) -> dict[str, Any]:
         """How the holdings were read and matched, for a result's `attrs`."""
         return {
+            "matches": [match._asdict() for match in self.matches],
             "unmatched": self.unmatched,
             "weight_column": self.source.weight_column,
             "weighting": self.source.weighting,
@@ -70,26 +73,34 @@ def match_portfolio(
     holdings = source.holdings
     if not 1 <= len(holdings) <= MAX_HOLDINGS:
         raise InputError(f"Give from 1 to {MAX_HOLDINGS:,} firms, not {len(holdings):,}.")
-    total = sum(weight for _, weight in holdings)
+    total = sum(holding.weight for holding in holdings)
     if not 0 < total < float("inf"):
         raise InputError("Weights are numbers from zero up, and not all zero.")
-    existing = neighbours.firm_summaries(store, [firm.text for firm, _ in holdings if firm.text])
+    existing = neighbours.firm_summaries(store, [h.firm.text for h in holdings if h.firm.text])
+    # A program's list of ids needs no look at the names.
+    are_ids = not source.is_from_person and all(h.firm.text in existing for h in holdings)
     # Read at most once, and only if a holding needs it.
     directory = cache(partial(facts.read_directory, store))
     weights: defaultdict[str, float] = defaultdict(float)
     matched = defaultdict(list)
     unmatched = []
-    for firm, weight in holdings:
-        is_id = firm.text in existing and not firm.country
-        if firm_id := firm.text if is_id else find_firm(directory(), firm):
+    matches = []
+    for firm, weight, reading in holdings:
+        if (are_ids or reading is Reading.ID) and firm.text in existing and not firm.country:
+            name = str(existing[firm.text]["name"] or firm.text)
+            matches.append(HoldingMatch(firm.text, firm.text, name))
+        else:
+            matches.append(match_holding(directory(), firm, reading))
+        if firm_id := matches[-1].firm:
             weights[firm_id] += weight / total
             matched[firm_id].append(firm)
         else:
             unmatched.append(firm.name or firm.label)
     if not weights:
         _refuse(directory(), unmatched[0])
-    source = replace(source, warnings=[*source.warnings, *_describe_clashes(matched.values())])
-    portfolio = Portfolio(dict(weights), unmatched, source)
+    warnings = [*source.warnings, *describe_choices(matches), *_describe_clashes(matched.values())]
+    source = replace(source, warnings=warnings)
+    portfolio = Portfolio(dict(weights), unmatched, source, matches)
     if source.weighting:
         log.info("%s", source.weighting)
     for warning in portfolio.warnings:
@@ -131,16 +142,18 @@ def parse_holdings(given: Holdings, weight_column: str | None = None) -> Holding
     if weight_column:
         raise InputError("A column of weights can be chosen only for a portfolio that is a table.")
     if isinstance(given, Mapping):
-        return HoldingsList([_holding(str(firm), weight) for firm, weight in given.items()])
+        holdings = [_holding(firm, weight) for firm, weight in given.items()]
+        return HoldingsList(holdings, is_from_person=any(isinstance(f, TypedText) for f in given))
     firms = [given] if isinstance(given, str) else given
     return parse_holdings(dict.fromkeys(firms, 1.0))
 
 
-def _holding(firm: str, weight: Any) -> Holding:
+def _holding(firm: object, weight: Any) -> Holding:
     try:
         number = float(weight)
     except (TypeError, ValueError):
         number = nan
     if not (isfinite(number) and number >= 0):
-        raise InputError(f"Weights are numbers from zero up, but {firm!r} has {weight!r}.")
-    return Holding(FirmReference(firm.strip() or "?"), number)
+        raise InputError(f"Weights are numbers from zero up, but {str(firm)!r} has {weight!r}.")
+    reading = Reading.ID if isinstance(firm, FirmId) else Reading.EITHER
+    return Holding(FirmReference(str(firm).strip() or "?"), number, reading)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from firmgraph.analysis import watch_marks
+from firmgraph.analysis.holding_matches import HoldingMatch, describe_choices, match_holding
 from firmgraph.analysis.holdings import MAX_HOLDINGS, HoldingsList
 from firmgraph.analysis.portfolio import Holdings, parse_holdings
 from firmgraph.analysis.watch_paths import Chain, Cost, Network, Step
@@ -21,7 +22,7 @@ from firmgraph.graph import facts, owners, watch_lists
 from firmgraph.graph.store import Row, Store
 from firmgraph.names.directory import Directory
 from firmgraph.names.keys import name_key
-from firmgraph.names.lookup import find_firm
+from firmgraph.names.lookup import Reading
 from firmgraph.runtime.progress import progress
 from firmgraph.tables.sheet import listed
 
@@ -51,6 +52,8 @@ class Screening:
     summary: list[str]
     # Sentences on what was not checked, or is not shown.
     warnings: list[str]
+    # For each holding: what was `given`, its `firm` and `name`, and what it `may_also_be`.
+    matches: list[Row]
 
     @property
     def table(self) -> pd.DataFrame:
@@ -62,6 +65,9 @@ class _Holdings(NamedTuple):
     unmatched: list[str]
     # The rows that may say more than the graph does, each with its firm's id if it has one.
     rows: list[tuple[Firm, str | None]]
+    # The texts that were taken as an id or a ticker, and may have been meant as a name.
+    ids_or_names: list[tuple[Firm, str | None]]
+    matches: list[HoldingMatch]
 
 
 def check(
@@ -93,7 +99,9 @@ def check(
         reached = [m for m in watch_lists.read_matches(store, name) if m.firm in network.firms]
         outside = _match_rows(store, watch_list, holdings.rows, reached)
         found += describe_matches(store, watch_list, reached, directory.firms)
-        rows = describe_matches(store, watch_list, outside, {f.id: f for f, _ in holdings.rows})
+        outside += _match_as_names(store, watch_list, holdings.ids_or_names, reached)
+        own_rows = {firm.id: firm for firm, _ in (*holdings.ids_or_names, *holdings.rows)}
+        rows = describe_matches(store, watch_list, outside, own_rows)
         found += [row | {"is_outside": True} for row in rows]
     open_matches = [row for row in found if row["status"] != Status.DISMISSED]
     table = _path_table(finder, open_matches)
@@ -111,7 +119,7 @@ def check(
         f"of which {with_links:,} have such links. Firms reached: "
         f"{len(network.firms) - len(holdings.ids):,}.",
     ]
-    warnings = list(source.warnings)
+    warnings = [*source.warnings, *describe_choices(holdings.matches)]
     if source.unweighted:
         warnings.append("Firms with a negative weight or none are checked all the same.")
     if holdings.unmatched:
@@ -124,7 +132,8 @@ def check(
             f"Pairs of a holding and a marked firm that have, or may have, more paths than the "
             f"{max_paths} shortest that are shown: {finder.cut_short:,}. Raise --paths to see more."
         )
-    return Screening(paths, near, holdings.ids, holdings.unmatched, day, summary, warnings)
+    matches = [match._asdict() for match in holdings.matches]
+    return Screening(paths, near, holdings.ids, holdings.unmatched, day, summary, warnings, matches)
 
 
 def describe_matches(
@@ -154,34 +163,41 @@ def describe_matches(
 
 
 def _match_holdings(directory: Directory, source: HoldingsList) -> _Holdings:
-    references = [holding.firm for holding in source.holdings]
-    # A short position has no part in exposure, but is still a dealing with the firm.
-    references += source.unweighted
     ids: dict[str, None] = {}
     unmatched: dict[str, None] = {}
-    rows = []
-    for reference in references:
-        row = _as_firm(reference)
-        if id_ := find_firm(directory, reference):
+    rows, ids_or_names, matches = [], [], []
+    # A short position has no part in exposure, but is still a dealing with the firm.
+    for reference, _, reading in (*source.holdings, *source.unweighted):
+        row = _as_firm(directory, reference)
+        matches.append(match_holding(directory, reference, reading))
+        id_ = matches[-1].firm
+        if id_:
             ids[id_] = None
-            if not _says_more(row, directory.firms[id_]):
-                continue
         else:
             unmatched[row.name] = None
-        rows.append((row, id_))
-    return _Holdings(list(ids), list(unmatched), rows)
+        if not id_ or _says_more(row, directory.firms[id_]):
+            rows.append((row, id_))
+        elif reading is not Reading.ID and not _is_called(row, directory.firms[id_].names):
+            ids_or_names.append((row, id_))
+    return _Holdings(list(ids), list(unmatched), rows, ids_or_names, matches)
+
+
+def _is_called(row: Firm, names: Sequence[str]) -> bool:
+    return name_key(row.name).core in {name_key(name).core for name in names}
 
 
 def _says_more(row: Firm, firm: Firm) -> bool:
     """Whether a holding's row has a name or an identifier that its firm in the graph lacks."""
     known = (firm.id, *firm.names, *(written.partition(":")[2] for written in firm.identifiers))
-    is_named = name_key(row.name).core in {name_key(text).core for text in known}
-    return not (is_named and {*row.identifiers} <= {*firm.identifiers})
+    return not (_is_called(row, known) and {*row.identifiers} <= {*firm.identifiers})
 
 
-def _as_firm(reference: FirmReference) -> Firm:
+def _as_firm(directory: Directory, reference: FirmReference) -> Firm:
     name = reference.name or reference.label
-    return Firm(name, name, country=reference.country, identifiers=reference.identifiers)
+    # An answer about the name must not count for the firm that has it as its id.
+    firm = directory.firms.get(name)
+    id_ = f"{name} (as a name)" if firm and firm.name != name else name
+    return Firm(id_, name, country=reference.country, identifiers=reference.identifiers)
 
 
 def _match_rows(
@@ -197,6 +213,19 @@ def _match_rows(
         if is_news and (match.id not in matches or match.status in MARKING):
             matches[match.id] = match
     return list(matches.values())
+
+
+def _match_as_names(
+    store: Store, watch_list: Row, rows: list[tuple[Firm, str | None]], stored: list[Match]
+) -> list[Match]:
+    """The entries whose name is a text that was taken as an id. Which was meant needs a look."""
+    matches = []
+    for match in _match_rows(store, watch_list, rows, stored):
+        if match.status == Status.MATCH:
+            reason = "It is the entry's name, but was taken as a firm's id or ticker."
+            match = match._replace(status=Status.NEAR, reason=reason)
+        matches.append(match)
+    return matches
 
 
 class _PathFinder:

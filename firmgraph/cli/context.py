@@ -10,6 +10,7 @@ import click
 
 import firmgraph
 from firmgraph.domain.arguments import DEFAULT_K
+from firmgraph.domain.firms import TypedText
 from firmgraph.domain.models import LANGUAGES, MODEL_NAMES, MODES, GraphLLM, ZeroShot
 from firmgraph.errors import InputError
 from firmgraph.runtime.batching import infrequent_gc
@@ -74,7 +75,8 @@ def holdings_options(required: bool) -> Callable[[Callable[..., None]], Callable
         def with_holdings(firms: tuple[str, ...], portfolio: str | None, **options: Any) -> None:
             if (firms and portfolio) or (required and not (firms or portfolio)):
                 raise InputError("Give either firms or --portfolio.")
-            command(firms=Path(portfolio) if portfolio else firms or None, **options)
+            typed = tuple(map(TypedText, firms))
+            command(firms=Path(portfolio) if portfolio else typed or None, **options)
 
         return with_holdings
 

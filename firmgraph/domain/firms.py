@@ -101,6 +101,14 @@ class Firm:
         )
 
 
+class FirmId(str):
+    """A firm's id, as a page passes the firm that was chosen. It is never read as a name."""
+
+
+class TypedText(str):
+    """What a person has typed for a firm. It may be meant as a name, even if it is an id."""
+
+
 class FirmReference(NamedTuple):
     """How a row identifies one firm. `text` may be an id, an identifier or a name."""
 

@@ -61,6 +61,8 @@ class Mention(NamedTuple):
     # What the source of a fill calls the firm. Its other names are the `aliases`.
     new_name: str = ""
     new_identifiers: tuple[str, ...] = ()
+    # The columns, "a" or "b" or both, that have its `text` and may hold either ids or names.
+    columns: str = ""
 
     @property
     def identity(self) -> tuple[object, ...]:

@@ -40,6 +40,7 @@ class Columns:
         self._layout = layout
         self._header = header
         self._keys = list(map(word_key, header))
+        self.is_export = SOURCE_FILES in self._keys
         # The columns of the layout's fields.
         self.indices = layout.column_indices(header)
         # The currency of the whole column of amounts, as in "Spend (EUR)".
@@ -82,12 +83,11 @@ class Columns:
 
     def add_details(self, indices: Iterable[int]) -> None:
         """Lets the links keep these columns, but for those that firmgraph itself has added."""
-        is_export = SOURCE_FILES in self._keys
         taken = {*self.indices.values(), *self.details.values()}
         for index in sorted({*indices} - taken):
             name = self._keys[index]
             if name not in (SOURCE_FILES, *ADDED_COLUMNS) and not _NO_NAME.fullmatch(name):
-                name = name.removeprefix(DETAIL_PREFIX) if is_export else name
+                name = name.removeprefix(DETAIL_PREFIX) if self.is_export else name
                 numbered = (f"{name}_{number}" for number in count(2))
                 free = next(n for n in chain([name], numbered) if n not in self.details)
                 self.details[free] = index

@@ -12,6 +12,7 @@ from firmgraph.graph.mentions import Mentions, fixed_mention
 from firmgraph.graph.store import Row, Store
 from firmgraph.ingest.amendments import shelve_lone_amendments
 from firmgraph.ingest.clusters import Cluster, disambiguated_id
+from firmgraph.ingest.ids_or_names import set_apart_id
 from firmgraph.ingest.reconciling import Outcome, reconcile, resolve
 from firmgraph.ingest.undoing import roll_back_corrections
 from firmgraph.runtime.batching import infrequent_gc
@@ -109,6 +110,9 @@ class Corrections:
 
 def best_mention(firm: str, mentions: Sequence[Mention], called: str) -> Mention:
     """The mention to point to the firm with. `called` is how it was named, in folded case."""
+    if mentions[0].columns and firm == set_apart_id(mentions[0].text):
+        # Its cell is another firm's id, so the pointer has to use its own.
+        return Mention(Use.LINK_END, firm)
     if len(mentions) == 1:
         return mentions[0]
 

@@ -48,6 +48,8 @@ class FirmCells:
         self._malformed: dict[tuple[Any, str], None] = {}
         # The columns that differ between the rows of one firm, with those firms.
         self._varying: defaultdict[int, set[FirmKey]] = defaultdict(set)
+        # For each side, the firms given by a column that does not say if it holds ids or names.
+        self.ids_or_names: dict[str, set[FirmReference]] = {"a": set(), "b": set()}
         self.readers = [self._reader(side) for side in "ab" if side in columns.naming]
 
     def notes(self) -> Iterator[str]:
@@ -93,7 +95,9 @@ class FirmCells:
                 return FirmReference(values[""])
             reference = self._reference(values, naming, picked)
             if has_facts:
-                return reference._replace(fields=self._facts.get((side, picked), ()))
+                reference = reference._replace(fields=self._facts.get((side, picked), ()))
+            if reference.text and values.get(""):
+                self.ids_or_names[side].add(reference)
             return reference
 
         return itemgetter(*naming.values()), parse_firm

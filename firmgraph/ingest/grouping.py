@@ -9,9 +9,11 @@ from firmgraph.ingest.clusters import (
     Cluster,
     other_id,
 )
+from firmgraph.names.identifiers import WEAK_SCHEME
 from firmgraph.names.keys import any_names_similar, name_key
 
 _OTHER_ID = other_id("")
+_TICKER = f"{WEAK_SCHEME}:"
 
 
 def by_evidence(
@@ -35,12 +37,22 @@ def by_evidence(
     for member in identified_texts:
         # Beside identifiers, a cell is an id if it looks like one, and otherwise a name.
         text = member.mention.text
-        if text.isdigit() or text in with_id:
+        if text.isdigit() or (text in with_id and not _is_others_name(member, with_id)):
             with_id[text].append(member._replace(mention=member.mention._replace(text="", id=text)))
         else:
             mention = member.mention._replace(text="", name=text)
             without_id[mention.identity, ()].append(member._replace(mention=mention))
     return with_id, list(without_id.values()), texts
+
+
+def _is_others_name(member: Member, with_id: dict[str, list[Member]]) -> bool:
+    """Whether a cell that is an id names the firm that its row's ticker is, as HP beside HPQ."""
+    mention = member.mention
+    tickers = [i.removeprefix(_TICKER) for i in mention.identifiers if i.startswith(_TICKER)]
+    if not mention.columns or mention.text in tickers:
+        return False
+    core = name_key(mention.text).core
+    return any(name_key(m.mention.name).core == core for t in tickers for m in with_id.get(t, ()))
 
 
 def by_related_names(id_: str, members: list[Member]) -> list[Cluster]:

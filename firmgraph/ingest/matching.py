@@ -37,6 +37,7 @@ from firmgraph.ingest.grouping import (
     name_vagueness,
     vagueness,
 )
+from firmgraph.ingest.ids_or_names import ID_OR_NAME, among_names, set_apart_id
 from firmgraph.ingest.lone_letters import still_waiting
 from firmgraph.ingest.splitting import split_off
 from firmgraph.names import identifiers
@@ -62,6 +63,8 @@ class Resolution:
         # From an id in some row to the clusters that have come with it, the oldest first.
         self._holders: dict[str, list[Cluster]] = {}
         self._table_sizes: Counter[str] = Counter()
+        # The firms that stand for a cell which is one firm's id and another's name.
+        self._set_apart: set[Cluster] = set()
 
         members = [member for source in sources for member in source.members()]
         pointers = [member for member in members if not member.mention.use.makes_firm]
@@ -192,6 +195,8 @@ class Resolution:
     def _best_id(self, cluster: Cluster) -> tuple[str, bool]:
         """The id that the firm should have, and whether some row gave it."""
         offers = [member for member in cluster.members if member.mention.id]
+        if cluster in self._set_apart:
+            return cluster.id, False
         if not offers:
             return id_without_table(cluster.members), False
         if len(offers) > 1:
@@ -209,8 +214,12 @@ class Resolution:
     def _place_texts(self, texts: list[Member]) -> None:
         """Places the link ends that are one cell. A full name goes before a bare one."""
         names = []
+        ids_or_names = []
+        doubtful = among_names(texts, self._holders.__contains__)
         for member in texts:
-            if cluster := self._holder(member):
+            if doubtful and member in doubtful:
+                ids_or_names.append(member)
+            elif cluster := self._holder(member):
                 self._attach(cluster, [member])
             else:
                 names.append(member)
@@ -226,6 +235,27 @@ class Resolution:
             self._attach(self.clusters[found], members)
             if mention.country:
                 self.directory.enrich(found, country=mention.country)
+        self._place_ids_or_names(ids_or_names)
+
+    def _place_ids_or_names(self, members: list[Member]) -> None:
+        """Places the ids that stand among names. One that is another's name is asked about."""
+        apart: defaultdict[str, list[Member]] = defaultdict(list)
+        doubts: defaultdict[str, list[str]] = defaultdict(list)
+        for member in members:
+            text, holder = member.mention.text, self._holder(member)
+            assert holder
+            if namesakes := self.directory.others_named(text, holder.id):
+                apart[text].append(member)
+                doubts[text] += [*namesakes, holder.id]
+            else:
+                self._attach(holder, [member])
+        for text, same in sorted(apart.items()):
+            cluster = Cluster(set_apart_id(text), [])
+            reasons = dict.fromkeys(doubts[text], ID_OR_NAME.format(text=text))
+            self._add(cluster, Firm(cluster.id, text), reasons)
+            # Not by `_attach`, since a correction in these words means the firm with the id.
+            cluster.members = same
+            self._set_apart.add(cluster)
 
     def _place_fetched(self, fetched: list[Member], fills: list[Member]) -> None:
         self._follow_pointers()

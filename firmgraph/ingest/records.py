@@ -174,6 +174,12 @@ class Parser:
         for _, parse_firm in self._firms.readers:
             parse_firm.cache_clear()  # type: ignore[attr-defined]
 
+    def open_columns(self, firm: FirmReference) -> str:
+        """The sides whose column has this firm's cell, and may hold either ids or names."""
+        if self._columns.is_export:
+            return ""
+        return "".join(side for side, firms in self._firms.ids_or_names.items() if firm in firms)
+
     def reports(self) -> Iterator[tuple[FirmReference, str]]:
         """Each row's reporting firm and report, even if the row names no other firm.
 

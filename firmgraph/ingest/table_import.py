@@ -76,7 +76,9 @@ class TableImport:
         self._earlier_load = earlier.last_load if earlier else 0
         self.source = mentions.load(self.import_id, loaded_with)
         # A table that has been loaded before has its mentions already.
-        self._known = {m._replace(stated=()): i for i, m in enumerate(self.source.mentions)}
+        stored = self.source.mentions
+        self._known = {m._replace(stated=(), columns=""): i for i, m in enumerate(stored)}
+        first_new = len(stored)
         records: Iterable[Record] = self._parser.records(self._stage.reject, "Reading firms")
         if self._layout.kind is Kind.FIRMS:
             self._read_firm_rows(records)
@@ -87,6 +89,7 @@ class TableImport:
                 )
             self._reports = self._reports_by_firm()
             self._record_counts = self._stage.add(self._staged(records))
+            self._note_columns(first_new)
             self._add_other_reports()
         if self._votes:
             self._record_counts[Kind.VOTES] = len(self._votes)
@@ -234,6 +237,13 @@ class TableImport:
             )
             self._positions[end] = self._mention(mention, fields)
         return _link(record, self._positions[first], self._positions[second])
+
+    def _note_columns(self, first_new: int) -> None:
+        """Notes where the new mentions stand, which is known only once every row is read."""
+        mentions = self.source.mentions
+        for end, position in self._positions.items():
+            if position >= first_new and (columns := self._parser.open_columns(end)):
+                mentions[position] = mentions[position]._replace(columns=columns)
 
     def _reports_by_firm(self) -> dict[FirmReference, list[str]]:
         reports: dict[FirmReference, list[str]] = {}

@@ -121,6 +121,11 @@ class Directory:
         """The firms with exactly this name, else with an equal name key, else a compatible one."""
         return next(filter(None, self.tiers_with_name(name)), [])
 
+    def others_named(self, text: str, id_: str) -> list[str]:
+        """The other firms that are called by this firm's id, unless it is so called itself."""
+        tiers = list(self.tiers_with_name(text))
+        return [] if any(id_ in tier for tier in tiers) else next(filter(None, tiers), [])
+
     def tiers_with_name(self, name: str) -> Iterator[list[str]]:
         """The firms with exactly this name, then with an equal name key, then a compatible one."""
         yield self._look_up(self._by_name, [name])

@@ -1,6 +1,8 @@
 """Finding the stored firms that rows mean, for work that adds no firm."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
 
 from firmgraph.domain.firms import Firm, FirmReference
 from firmgraph.names.countries import country_code
@@ -9,6 +11,33 @@ from firmgraph.names.identifiers import conflict, possible_identifiers
 from firmgraph.names.keys import any_names_similar
 from firmgraph.names.matcher import match_firm
 from firmgraph.names.placeholders import is_placeholder
+
+
+class Reading(Enum):
+    """What a bare text is known to be, as by its column's header."""
+
+    ID = auto()
+    NAME = auto()
+    EITHER = auto()
+
+
+class Found(NamedTuple):
+    id: str | None
+    # The firms that have the text as their name, where it was taken as an id or a ticker.
+    others: tuple[str, ...] = ()
+
+
+def find_as(directory: Directory, firm: FirmReference, reading: Reading) -> Found:
+    """Like `find_firm`, for a text that may be one firm's id or ticker and another's name."""
+    id_ = find_firm(directory, firm)
+    if reading is Reading.ID or not firm.text or is_placeholder(firm.text):
+        return Found(id_)
+    if reading is Reading.EITHER:
+        return Found(id_, tuple(directory.others_named(firm.text, id_)) if id_ else ())
+    # Files do have tickers under "Name", so the id still counts where no other firm is so called.
+    if id_ and not directory.others_named(firm.text, id_):
+        return Found(id_)
+    return Found(match_firm(directory, firm._replace(text="", name=firm.text)).id)
 
 
 def find_firm(directory: Directory, firm: FirmReference) -> str | None:

@@ -16,14 +16,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+import pandas as pd
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from firmgraph.api import Graph
+from firmgraph.domain.firms import FirmId, TypedText
 from firmgraph.domain.wording import counted
 from firmgraph.errors import InputError
+from firmgraph.ui import widgets
 from firmgraph.ui.firm_search import chosen_firm
 from firmgraph.ui.text import escape_markdown
 from firmgraph.ui.uploads import temporary_files
@@ -61,7 +64,7 @@ class Selection:
     def holdings(self) -> Iterator[str | tuple[str, ...] | Path]:
         """Yield the selection as `Graph.exposure` takes it. A file lasts as long as the block."""
         if self.upload is None:
-            yield self.firm or self.names
+            yield FirmId(self.firm) if self.firm else tuple(map(TypedText, self.names))
         else:
             with temporary_files([self.upload]) as (file,):
                 yield file
@@ -80,6 +83,19 @@ def chosen_holdings(graph: Graph, view: PortfolioView, label: str) -> Selection 
         return _chosen_portfolio(graph, view)
     firm = chosen_firm(graph, view, "Firm")
     return Selection(str(graph.firm(firm).get("name") or firm), firm) if firm else None
+
+
+def show_matches(chosen: Selection | None, matches: list[dict[str, Any]]) -> None:
+    """A folded table of the firm that each row of a list or a portfolio was taken for."""
+    if chosen is None or chosen.firm or not matches:
+        return
+    # The rows that need a look come first.
+    rows = sorted(matches, key=lambda row: (not row["may_also_be"], bool(row["firm"])))
+    table = pd.DataFrame(rows).rename(columns={"firm": "id", "name": "taken_for"})
+    matched = table["id"].count()
+    with st.expander(f"Rows matched to firms: {matched:,} of {len(table):,}"):
+        table = table.fillna({"taken_for": "No one firm"})
+        widgets.show_table(table[["given", "taken_for", "id", "may_also_be"]])
 
 
 def _chosen_list(view: PortfolioView) -> Selection | None:

@@ -15,7 +15,7 @@ from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.wording import counted, display_name
 from firmgraph.ui import widgets
 from firmgraph.ui.advice import in_page_terms
-from firmgraph.ui.portfolio_picker import PortfolioView, Selection, chosen_holdings
+from firmgraph.ui.portfolio_picker import PortfolioView, Selection, chosen_holdings, show_matches
 from firmgraph.ui.text import escape_markdown, import_titles
 
 TABS = {"links": "Links", "leads": "Track record"}
@@ -116,6 +116,7 @@ def _ask(method: Any, view: ChangesView, chosen: Selection | None, **options: An
     st.markdown(f"#### {title}", anchors=False)
     if warnings := table.attrs.get("warnings"):
         st.warning("\n\n".join(escape_markdown(in_page_terms(text)) for text in warnings))
+    show_matches(chosen, table.attrs.get("matches", []))
     return table
 
 

@@ -16,7 +16,7 @@ from firmgraph.domain.relations import Relation
 from firmgraph.ui import conditions, widgets
 from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.exposure_chart import bar_chart
-from firmgraph.ui.portfolio_picker import Selection
+from firmgraph.ui.portfolio_picker import Selection, show_matches
 from firmgraph.ui.screens.exposure_view import ExposureView
 from firmgraph.ui.text import escape_markdown
 
@@ -29,6 +29,7 @@ def show_dependence(graph: Graph, view: ExposureView, chosen: Selection) -> None
     result = _exposure(graph, view, chosen, view.by, downstream)
     heading = "Who is hit without" if downstream else "The supply behind"
     _show_heading(graph, view, f"{heading} {chosen.title}", result)
+    show_matches(chosen, result.attrs["matches"])
     charts = tier_charts(result)
     for start in range(0, len(charts), CHARTS_IN_A_ROW):
         columns = st.columns(min(len(charts), CHARTS_IN_A_ROW), gap="medium")
@@ -52,6 +53,7 @@ def show_shared_suppliers(graph: Graph, view: ExposureView, chosen: Selection) -
         return
     result = _exposure(graph, view, chosen)
     _show_heading(graph, view, f"Shared suppliers of {chosen.title}", result)
+    show_matches(chosen, result.attrs["matches"])
     shared = result[result["holdings"].fillna(0) > 1]
     if shared.empty:
         st.info("No shared supplier is known.")

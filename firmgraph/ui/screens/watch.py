@@ -19,7 +19,7 @@ from firmgraph.domain.watch import (
 from firmgraph.ui import widgets
 from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.as_of import AsOf, as_of_input
-from firmgraph.ui.portfolio_picker import PortfolioView, Selection, chosen_holdings
+from firmgraph.ui.portfolio_picker import PortfolioView, Selection, chosen_holdings, show_matches
 from firmgraph.ui.screens import watch_files, watch_matches
 from firmgraph.ui.text import escape_markdown
 
@@ -113,6 +113,7 @@ def _show_check(graph: Graph, view: WatchView, chosen: Selection) -> None:
     st.caption(escape_markdown(" ".join(found.summary)))
     if found.warnings:
         st.warning("\n\n".join(escape_markdown(in_page_terms(text)) for text in found.warnings))
+    show_matches(chosen, found.matches)
     st.markdown("##### Paths to marked firms", anchors=False)
     _show_paths(found.paths)
     watch_matches.show(graph, watch_matches.TITLES[Status.NEAR], found.near)
