@@ -56,6 +56,7 @@ def test_a_vendor_is_asked_about_and_the_answer_touches_no_other_file(graph):
         ["Birch Press", "OK"],
         ["OK", "OKQ"],
     )
+    assert graph.exposure(table("Name", "OK")).attrs["matches"][0]["firm"] == "OKQ"
     graph.decide(reviews["OKQ"], accept=True)
     graph.ingest(vendors, suppliers_of="ELM")
     assert graph.reviews().empty

@@ -124,7 +124,14 @@ class Directory:
     def others_named(self, text: str, id_: str) -> list[str]:
         """The other firms that are called by this firm's id, unless it is so called itself."""
         tiers = list(self.tiers_with_name(text))
-        return [] if any(id_ in tier for tier in tiers) else next(filter(None, tiers), [])
+        if any(id_ in tier for tier in tiers):
+            return []
+        others = ([other for other in tier if not self.is_undecided(other)] for tier in tiers)
+        return next(filter(None, others), [])
+
+    def is_undecided(self, id_: str) -> bool:
+        """Whether the firm only stands for a cell that is one firm's id and another's name."""
+        return id_.startswith(f"{self.firms[id_].name} #")
 
     def tiers_with_name(self, name: str) -> Iterator[list[str]]:
         """The firms with exactly this name, then with an equal name key, then a compatible one."""

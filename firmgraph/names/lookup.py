@@ -37,7 +37,8 @@ def find_as(directory: Directory, firm: FirmReference, reading: Reading) -> Foun
     # Files do have tickers under "Name", so the id still counts where no other firm is so called.
     if id_ and not directory.others_named(firm.text, id_):
         return Found(id_)
-    return Found(match_firm(directory, firm._replace(text="", name=firm.text)).id)
+    as_name = firm._replace(text="", name=firm.text)
+    return Found(match_firm(directory, as_name, is_excluded=directory.is_undecided).id)
 
 
 def find_firm(directory: Directory, firm: FirmReference) -> str | None:
