@@ -1,7 +1,7 @@
 """Which firm each row of a list or a portfolio was taken for, and which other it may be."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from firmgraph.domain.firms import FirmReference
 from firmgraph.names.directory import Directory
@@ -17,6 +17,13 @@ class HoldingMatch(NamedTuple):
     name: str | None
     # The other firms whose name the text is, each with its id.
     may_also_be: str | None = None
+
+
+class MatchRows(list[dict[str, Any]]):
+    """The matches for a result's `attrs`, which pandas would copy whole at every operation."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "MatchRows":
+        return self
 
 
 def match_holding(directory: Directory, firm: FirmReference, reading: Reading) -> HoldingMatch:

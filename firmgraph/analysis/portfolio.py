@@ -12,7 +12,12 @@ from typing import Any
 import pandas as pd
 
 from firmgraph.analysis.coverage import COVERAGE_COLUMNS
-from firmgraph.analysis.holding_matches import HoldingMatch, describe_choices, match_holding
+from firmgraph.analysis.holding_matches import (
+    HoldingMatch,
+    MatchRows,
+    describe_choices,
+    match_holding,
+)
 from firmgraph.analysis.holdings import MAX_HOLDINGS, Holding, HoldingsList, read_holdings
 from firmgraph.domain.firms import FirmId, FirmReference, TypedText
 from firmgraph.errors import InputError
@@ -54,7 +59,7 @@ class Portfolio:
     def attrs(self) -> dict[str, Any]:
         """How the holdings were read and matched, for a result's `attrs`."""
         return {
-            "matches": [match._asdict() for match in self.matches],
+            "matches": MatchRows(match._asdict() for match in self.matches),
             "unmatched": self.unmatched,
             "weight_column": self.source.weight_column,
             "weighting": self.source.weighting,

@@ -89,8 +89,8 @@ class LookupMethods:
         `by` is `firm`, `parent` for the ultimate owner, or any column of the firms.
         `product` keeps the first tier to the links that have it.
         `weight_column` chooses the column of weights in a file or a DataFrame.
-        The result's `attrs` name the `weight_column`, the rows `passed_over` and the holdings left
-        `unmatched`.
+        The result's `attrs` name the `weight_column`, the rows `passed_over`, the holdings left
+        `unmatched`, and under `matches` the firm of each row.
 
         >>> graph.exposure({"Apple": 0.7, "Tesla": 0.3}, tiers=3, by="country")
         >>> graph.exposure(Path("portfolio.xlsx"), predicted=True)
