@@ -33,7 +33,7 @@ CALL (f) {
   CALL (f) {
     MATCH (f)-[p:PREDICTED]-(other:Firm)
     WHERE {{ is_chosen_model("p.model") }}
-      AND {{ is_published("p") }}
+      AND {{ is_published("p") | indent(6) }}
       AND NOT {{ is_rejected("p", "f", "other") | indent(6) }}
     RETURN other, startNode(p) AS first, p.relation AS relation, p, null AS d
     UNION ALL
@@ -58,7 +58,7 @@ CALL (f) {
     own_rank, decision
 }
 WITH *, coalesce({{ passes("other") }}, false) AS matches
-WHERE $role IN ['all', role] AND (status = 'known' OR date($as_of) >= date({timezone: 'UTC'}))
+WHERE $role IN ['all', role] AND (status = 'known' OR date($as_of) >= date())
   AND CASE WHEN matches THEN true WHEN status <> 'known' OR $tiers < 2 THEN false ELSE EXISTS {
     MATCH (other)-[to_second:{{ DIRECTED_TYPES }}]-(second:Firm)
     WHERE second <> f AND {{ leads_on("to_second", "other") | indent(4) }}

@@ -11,6 +11,8 @@ from functools import partial
 from itertools import groupby, pairwise
 from typing import Any
 
+from dateutil.relativedelta import relativedelta
+
 from firmgraph.domain.currencies import (
     AMOUNT,
     CURRENCY,
@@ -19,6 +21,7 @@ from firmgraph.domain.currencies import (
     overlaid,
     with_currency,
 )
+from firmgraph.domain.days import today
 from firmgraph.domain.evidence import EVIDENCE, READ_FROM, SOURCE
 from firmgraph.graph import sourced_claims, versions
 from firmgraph.graph.versions import OPEN_END
@@ -207,8 +210,8 @@ def spans(
     found.sort(key=lambda span: span.get("start", ""))
     if of_files and _period_key(of_files[-1]) == UNDATED:
         # An undated row says that the link holds today. A running period says that and more.
-        today = date.today().isoformat()
-        running = [i for i, s in enumerate(found) if "end" not in s and s["start"] <= today]
+        day = today().isoformat()
+        running = [i for i, s in enumerate(found) if "end" not in s and s["start"] <= day]
         # A period that began after an analyst ended the link is a new one.
         ended = [_horizon(claim) for claim in claims if "end" in claim.get(CORRECTION, ())]
         same = [i for i in running if found[i]["start"] <= min(ended, default=OPEN_END)]
@@ -298,7 +301,9 @@ def _observed_spans(observations: list[Claim], reports: Sequence[str]) -> list[C
                 claim = naming[report]
                 day = min(last_day, claim.get("end", OPEN_END))
                 end = {} if day == OPEN_END else {"end": day}
-                start = (date.fromisoformat(claim["seen"]) - timedelta(364)).isoformat()
+                start = str(
+                    date.fromisoformat(claim["seen"]) + timedelta(1) - relativedelta(years=1)
+                )
                 values = {name: claim[name] for name in claim if name not in _TIME_FIELDS}
                 found.append(values | end | {"start": start, "continues": day == previous_end})
                 previous_end = day
