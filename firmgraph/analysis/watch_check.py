@@ -165,7 +165,8 @@ def describe_matches(
 def _match_holdings(directory: Directory, source: HoldingsList) -> _Holdings:
     ids: dict[str, None] = {}
     unmatched: dict[str, None] = {}
-    rows, ids_or_names, matches = [], [], []
+    rows, matches = [], []
+    ids_or_names: list[tuple[Firm, str | None]] = []
     # A short position has no part in exposure, but is still a dealing with the firm.
     for reference, _, reading in (*source.holdings, *source.unweighted):
         row = _as_firm(directory, reference)
