@@ -1,6 +1,5 @@
 """`ingest --replaces` and `changes`, on a real store."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ from support import facts, rows
 
 from firmgraph import InputError
 from firmgraph.cli.main import firmgraph
+from firmgraph.domain.days import today
 from firmgraph.graph import links
 
 HEADER = "supplier,customer,cost_share\n"
@@ -96,8 +96,25 @@ def test_three_quarters(graph, write, tmp_path):
     assert facts(graph) == after_q3
 
 
+def test_the_refresh_of_another_file_hides_no_change(graph, write):
+    graph.ingest(write("q1.csv", Q1), write("v1.csv", f"{HEADER}Oak,Quay,1\nYew,Fir,1\n"))
+    graph.ingest(write("q2.csv", Q2), replaces="q1.csv", as_of=JUNE)
+    own = changed(graph, "Birch", tiers=1)
+    graph.ingest(write("v2.csv", f"{HEADER}Pine,Quay,1\n"), replaces="v1.csv", as_of=SEPTEMBER)
+    assert changed(graph, "Birch", tiers=1) == own != []
+    assert "v2.csv" not in graph.changes("Birch", tiers=1).attrs["summary"]
+    # The second file reaches Birch's tier 2.
+    both = graph.changes("Birch")
+    assert sorted(both["name_a"]) == ["Alder", "Cedar", "Elm", "Fir", "Ginkgo", "Yew"]
+    assert all(f"to {file} (" in both.attrs["summary"] for file in ("q2.csv", "v2.csv"))
+    assert (both.attrs["since"], both.attrs["until"]) == ("2024-06-29", SEPTEMBER)
+    assert graph.changes().attrs["summary"].endswith(f"left out: q2.csv ({JUNE}).")
+    # With no refresh of such links, it is the last year.
+    graph.ingest(write("new.csv", f"owner,subsidiary,start\nLime,Birch,{today()}\n"))
+    assert graph.changes("Birch", relation="ownership")["name_a"].tolist() == ["Lime"]
+
+
 def test_one_name_on_one_day_and_a_kill(graph, write, monkeypatch):
-    today = str(datetime.now(UTC).astimezone().date())
     graph.ingest(write("suppliers.csv", Q1))
     # It was loaded first without the option.
     graph.ingest(write("suppliers.csv", Q2))
@@ -114,13 +131,22 @@ def test_one_name_on_one_day_and_a_kill(graph, write, monkeypatch):
             graph.ingest(file, replaces="suppliers.csv")
     assert graph.imports()["state"].tolist() == ["done", "partial"]
     assert graph.ingest(file, replaces="suppliers.csv").files["ended"][0] == 2
-    assert ["began", "Fir", today] in changed(graph)
+    assert ["began", "Fir", str(today())] in changed(graph)
 
     graph.ingest(write("suppliers.csv", f"{HEADER}Alder,Birch,1\n"), replaces="suppliers.csv")
     assert shares(graph) == {"Alder": 1}
     table = graph.changes()
     assert table["name_a"].tolist() == ["Dogwood", "Fir", "Ginkgo", "Alder"]
     assert rows(table[["cost_share_before", "cost_share_after"]])[-1] == [0.6, 1]
+
+
+def test_a_links_evidence_has_the_amount_of_its_date(graph, write):
+    header = "supplier,customer,amount,currency\n"
+    graph.ingest(write("v.csv", f"{header}Oak,Quay,500,USD\n"))
+    graph.ingest(write("v.csv", f"{header}Oak,Quay,900,EUR\n"), replaces="v.csv", as_of=JUNE)
+    for day, amount in (("2024-03", [500, "USD"]), (JUNE, [900, "EUR"])):
+        found = graph.query("neighbourhood", firm="Quay", as_of=day)
+        assert rows(found[["amount", "currency", "files"]]) == [[*amount, ["v.csv"]]]
 
 
 def test_no_link_ends_in_silence(graph, write):

@@ -21,6 +21,7 @@ _FIELDS = [name for relation in Relation for name in with_currency(relation.quan
 VALUE_COLUMNS = [f"{name}_{when}" for name in _FIELDS for when in ("before", "after")]
 COLUMNS = ["change", "date", "relation", "type", "tier", "firm_a", "firm_b", "name_a", "name_b"]
 COLUMNS += [*VALUE_COLUMNS, "note"]
+ORDER = ["tier", "change", "relation", "name_a", "name_b", "date"]
 _ENDS = ("firm_a", "firm_b")
 
 Link = dict[str, Any]
@@ -34,6 +35,8 @@ class Comparison:
         self._interval = interval
         self._before = Without(store, series, interval.before.hidden)
         self._after = Without(store, series, interval.after.hidden)
+        # The relation of each link that the interval covers, by its edge.
+        self.covered: dict[str, Relation] = {}
 
     def of_graph(self, relations: Sequence[Relation]) -> Iterator[Row]:
         involved = self._before.involved | self._after.involved
@@ -86,6 +89,7 @@ class Comparison:
         after = self._after.link(relation, row)
         if interval.only and interval.only.isdisjoint(stored.get("imports", ())):
             return [], _holds(after, last)
+        self.covered[row["edge"]] = relation
         fields = with_currency(relation.quantities)
         if interval.is_of_dates:
             found = [*_starts_and_ends(stored, fields, first, last)]
@@ -167,10 +171,10 @@ def changes(
             row["note"] = " ".join(doubts[row[end]] for end in _ENDS if row[end] in doubts) or None
     numbers = [name for name in VALUE_COLUMNS if not name.startswith("currency")]
     table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(numbers, float))
-    order = ["tier", "change", "relation", "name_a", "name_b", "date"]
-    table = table.astype({"tier": "Int64"}).sort_values(order, ignore_index=True)
+    table = table.astype({"tier": "Int64"}).sort_values(ORDER, ignore_index=True)
     table.attrs.update(portfolio.attrs().items() if portfolio else ())
     table.attrs.update(since=interval.before.day, until=interval.after.day)
+    table.attrs["links_compared"] = sum(r in relations for r in comparison.covered.values())
     table.attrs["summary"] = _summary(interval, Counter(table["change"]))
     return table
 
