@@ -15,7 +15,7 @@ from firmgraph.ui.frame import PAGES
 
 TOKEN = secrets.token_hex(16)
 CLICKS = 20
-LONGEST_MS = 600_000
+LONGEST_MS = 120_000
 # Notes each run of the page's script as it ends, however short it is.
 COUNT_RUNS = """() => {
   window.runs = 0
@@ -30,7 +30,7 @@ def serving(*command):
     """The server's process and address, once it answers."""
     port = free_port()
     os.environ["FIRMGRAPH_TOKEN"] = TOKEN
-    server = launch(*command, "--no-browser", "--no-worker", "--port", port)
+    server = launch(*command, "--no-browser", "--port", port)
     try:
         while not is_listening(port):
             assert server.poll() is None, f"{command} failed"
@@ -42,7 +42,7 @@ def serving(*command):
 
 
 def measure(hub, names, with_models):
-    with serving("ui") as (server, url), sync_playwright() as playwright, watched(server) as memory:
+    with serving("ui", "--no-worker") as (server, url), sync_playwright() as playwright, watched(server) as memory:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1400, "height": 1000})
         page.set_default_timeout(LONGEST_MS)
@@ -74,7 +74,7 @@ def _moves(page, address, names, with_models):
     yield "neighbourhood", [_recentre(page, turn) for turn in range(CLICKS + 2)][2:]
     page.evaluate(COUNT_RUNS)
     yield "search", list(entered("Find a firm"))
-    for name, (title, _) in list(PAGES.items())[1:]:
+    for name, (title, *_) in list(PAGES.items())[1:]:
         link = page.get_by_role("link", name=title, exact=True).first
         yield f"open {title}", [drawn(link.click)]
         if name == "exposure" or (name == "partners" and with_models):
@@ -87,7 +87,7 @@ def _recentre(page, turn):
     canvas = page.locator(".canvas")
     canvas.locator("canvas").wait_for()
     nodes = canvas.evaluate("e => e.network.body.data.nodes.get()")
-    known = [node for node in nodes if node["kind"] == "known"]
+    known = [node for node in nodes if node.get("kind") == "known"]
     # Customers are shown best connected first, so this keeps coming back to hubs.
     side = "customer" if turn % 2 else "supplier"
     node = next((node for node in known if node["id"].startswith(side)), known[0])
@@ -97,7 +97,7 @@ def _recentre(page, turn):
     start = time.perf_counter()
     page.mouse.down()
     page.mouse.up()
-    name = node["title"].partition("\n")[0]
+    name = node["title"].partition("\n")[0].partition(" · ")[0]
     page.wait_for_function(
         "([e, label]) => e.getAttribute('aria-label') === label",
         arg=[canvas.element_handle(), f"The neighbourhood of {name}"],

@@ -42,6 +42,7 @@ def measure(folder, with_models):
         yield from _questions(graph, ids, names)
         if with_models:
             yield from _partners(graph, folder, ids, firms["description"])
+        yield from _recurring_work(graph, folder, ids, names)
         for work, timing in explorer.measure(hubs[0], names[:TYPED_IN], with_models):
             yield work, "explorer", timing
         if with_models:
@@ -65,6 +66,20 @@ def _questions(graph, ids, names):
     for work in ("exposure", "alternatives"):
         yield work, "Python", calls(getattr(graph, work), ids[: ASKED // 2], warm=True)
         yield work, "command", commands(*([work, id_] for id_ in few))
+
+
+def _recurring_work(graph, folder, ids, names):
+    few, brief = ids[:COMMAND_RUNS], folder / "brief.html"
+    graph.watch.add("Listed", pd.DataFrame({"name": names[ASKED:]}))
+    for work, method, options in (
+        ("changes", graph.changes, []),
+        ("watch check", graph.watch.check, []),
+        ("brief", graph.brief, ["--output", brief]),
+    ):
+        yield work, "Python", calls(method, ids[: 2 * TYPED_IN], warm=True)
+        yield work, "command", commands(*([*work.split(), id_, *options] for id_ in few))
+    graph.watch.remove("Listed")
+    yield "track record", "Python", calls(graph.track_record)
 
 
 def _distinct(graph, names):
@@ -94,6 +109,8 @@ def _rank_everyone(state):
 def _partners(graph, folder, ids, profiles):
     yield "partners", "command", commands(*(["partners", id_] for id_ in ids[:COMMAND_RUNS]))
     yield "partners", "Python", calls(graph.partners, ids, warm=True)
+    filtered = partial(graph.partners, where="country!=China")
+    yield "partners with a condition", "Python", calls(filtered, ids[: 2 * TYPED_IN], warm=True)
     texts = [f"A new firm. {text}" for text in profiles[: 2 * COMMAND_RUNS]]
     described = calls(lambda text: graph.partners(describe=text), texts, warm=True)
     yield "partners of a description", "Python", described
