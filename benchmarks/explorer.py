@@ -42,7 +42,11 @@ def serving(*command):
 
 
 def measure(hub, names, with_models):
-    with serving("ui", "--no-worker") as (server, url), sync_playwright() as playwright, watched(server) as memory:
+    with (
+        serving("ui", "--no-worker") as (server, url),
+        sync_playwright() as playwright,
+        watched(server) as memory,
+    ):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1400, "height": 1000})
         page.set_default_timeout(LONGEST_MS)

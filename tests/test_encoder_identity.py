@@ -14,7 +14,7 @@ from firmgraph.models.linalg import array_files
 from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.text import encoder as encoder_module
 from firmgraph.models.text.encoder import Encoder
-from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.models.text.similarity_cache import cached_index
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_vectors_are_reused_until_a_file_changes(encoder, weights, monkeypatch):
 
     def axis_of_index():
         firms = [Firm(name, name, profiles=(f"Makes {name}",)) for name in ("ink", "tea")]
-        return SimilarityIndex.cached(firms, "same", encoder).embeddings[0].argmax()
+        return cached_index(firms, encoder).embeddings[0].argmax()
 
     monkeypatch.setattr(encoder_module, "load_model", load_model)
     monkeypatch.setattr(encoder_module, "embed_in_windows", embed)

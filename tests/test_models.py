@@ -20,6 +20,7 @@ from firmgraph.models.ranker.model import Ranker
 from firmgraph.models.saved import scorer_class
 from firmgraph.models.text.encoder import load_model
 from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.models.text.similarity_cache import cached_index
 from firmgraph.models.text.tfidf import Vocabulary
 from firmgraph.names.mentions import NameFinder, mask_names
 from firmgraph.settings import DEFAULT_ENCODER
@@ -82,9 +83,9 @@ def test_the_similarity_index_is_the_same_from_its_cache(encoder, monkeypatch):
         Firm(name, name, profiles=(text,))
         for name, text in zip(["Alder", "Birch", "Cedar", "Dale"], profiles, strict=True)
     ]
-    built = SimilarityIndex.cached(firms, "fingerprint", encoder)
+    built = cached_index(firms, encoder)
     monkeypatch.setattr(SimilarityIndex, "build", None)
-    read = SimilarityIndex.cached(firms, "fingerprint", encoder)
+    read = cached_index(firms, encoder)
 
     def contents(index):
         matrices = [index.tfidf, *index.mention_roles.values(), *index.neighbours.values()]

@@ -16,12 +16,13 @@ UNWIND range(1, $tiers) AS tier
 UNWIND found[tier - 1] AS nearer
 MATCH (nearer)<-[link:SUPPLIES]-(other:Firm)
 WHERE other <> f AND {{ holds_on("link", "$as_of") }}
-WITH other, tier, nearer.id AS via,
-  {{ texts_on("link", "products", "$as_of") | indent(2) }} AS products,
+WITH other, tier, nearer.id AS via, link,
   {{ read_from("link", "$as_of") | indent(2) }} AS read_from
 // A link that the user's own files state comes first.
 ORDER BY tier, read_from IS NOT NULL, via
-WITH other, min(tier) AS tier, head(collect([via, read_from, products])) AS first
-RETURN other.id AS supplier, other.name AS name, tier, first[0] AS via, other.industry AS industry,
-  other.country AS country, first[1] AS read_from, first[2] AS products
+WITH other, min(tier) AS tier, head(collect(via)) AS via, head(collect(link)) AS link
+RETURN other.id AS supplier, other.name AS name, tier, via, other.industry AS industry,
+  other.country AS country,
+  {{ read_from("link", "$as_of") | indent(2) }} AS read_from,
+  {{ texts_on("link", "products", "$as_of") | indent(2) }} AS products
 ORDER BY tier, supplier

@@ -36,6 +36,10 @@ JAVA_OPTIONS = (
     ),
     "--enable-native-access=ALL-UNNAMED",
     "-XX:MaxRAMPercentage=25",
+    # This collector takes memory only as it is needed, and leaves the other cores to the models.
+    "-XX:+UseSerialGC",
+    "-Xms256m",
+    "-Xmn128m",
     "-XX:+ExitOnOutOfMemoryError",
 )
 # On Windows, or closing the terminal would end the server.
@@ -55,7 +59,7 @@ CONFIGURATION = {
     "db.tx_log.preallocate": "false",
     "db.tx_log.rotation.retention_policy": "keep_none",
     "db.memory.transaction.max": "1g",
-    "server.memory.pagecache.size": "1g",
+    "server.memory.pagecache.size": "512m",
     # Or every stop waits ten seconds for connections that are already closed.
     "internal.dbms.bolt.netty_server_shutdown_quiet_period_duration": "100ms",
     # Lets one configuration serve the 5.26 and the current jars.

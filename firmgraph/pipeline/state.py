@@ -23,6 +23,7 @@ from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.reranker.model import Reranker, describe_weight
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.text.similarity import SimilarityIndex
+from firmgraph.models.text.similarity_cache import cached_index
 from firmgraph.models.typed.from_supply import PartnersFromSupply
 from firmgraph.models.zero_shot.factory import language_judge
 from firmgraph.names.directory import Directory
@@ -39,7 +40,7 @@ class State:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.encoder = Encoder(settings.encoder_name(), store.workspace.subfolder("cache"))
-        self._cache: dict[Hashable, tuple[Hashable, Any]] = {}
+        self._cache: dict[Hashable, tuple[object, Any]] = {}
         self._lock = threading.RLock()
 
     @property
@@ -59,9 +60,17 @@ class State:
         return snapshot
 
     def similarity(self, snapshot: Snapshot) -> SimilarityIndex:
-        version = snapshot.firms_fingerprint
-        read = partial(SimilarityIndex.cached, snapshot.firms, version, self.encoder)
-        return self._cached("similarity", (version, self.encoder.identity), read)
+        read = partial(cached_index, snapshot.firms, self.encoder)
+        return self._cached("similarity", (snapshot.firms, self.encoder.identity), read)
+
+    def exact_similarity(self, snapshot: Snapshot) -> SimilarityIndex:
+        """The index for training, which must not depend on the order in which firms came."""
+        version = snapshot.firms, self.encoder.identity
+        with self._lock:
+            if "similarity" in self._cache and self._cache["similarity"][1].changes:
+                del self._cache["similarity"]
+            read = partial(cached_index, snapshot.firms, self.encoder, exact=True)
+            return self._cached("similarity", version, read)
 
     def directory(self, snapshot: Snapshot) -> Directory:
         return self._cached("directory", snapshot, lambda: Directory(snapshot.firms))
@@ -163,7 +172,7 @@ class State:
         )
         return fitted
 
-    def _cached(self, slot: Hashable, version: Hashable, build: Callable[[], T]) -> T:
+    def _cached(self, slot: Hashable, version: object, build: Callable[[], T]) -> T:
         """The value in this slot, which is built anew when its version changes."""
         with self._lock:
             if slot not in self._cache or self._cache[slot][0] != version:

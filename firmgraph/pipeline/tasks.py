@@ -84,8 +84,9 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
                 log.warning("%s too few to train %s on.", few, name)
             continue
         options = [chosen] if isinstance(chosen, GraphLLM) else []
-        fitted = model.train(relation, snapshot, state.similarity(snapshot), *options)
-        basis = model(fitted, snapshot, state.similarity(snapshot)).basis
+        similarity = state.exact_similarity(snapshot)
+        fitted = model.train(relation, snapshot, similarity, *options)
+        basis = model(fitted, snapshot, similarity).basis
         warn_of_few_links(fitted, snapshot)
         summary = {"basis": basis} | dict.fromkeys(VALIDATION_COLUMNS)
         summary |= fitted.metadata.get("validation", {})
@@ -102,7 +103,7 @@ def _train_reranker(state: State, decisions: bool) -> pd.DataFrame:
     graphs = {r: _training_graph(state, unlabelled, r, decisions) for r in PREDICTED_RELATIONS}
     trainings = [
         _Training(RERANKER, fitted, graphs[fitted.relation], summary)
-        for fitted, summary in reranking.fit(llm, graphs, state.similarity(unlabelled))
+        for fitted, summary in reranking.fit(llm, graphs, state.exact_similarity(unlabelled))
     ]
     return _save(state, trainings, decisions)
 

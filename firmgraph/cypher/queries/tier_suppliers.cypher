@@ -20,19 +20,23 @@ MATCH (nearer)<-[link:SUPPLIES]-(other:Firm)
 WHERE other <> f AND (coalesce(link.start <= date($as_of), true) AND coalesce(link.end >= date($as_of), true)
   AND coalesce(any(period IN link.periods WHERE left(period, 10) <= $as_of
     AND (period ENDS WITH '.' OR right(period, 10) >= $as_of)), true))
-WITH other, tier, nearer.id AS via,
-  CASE WHEN link.products_by_period IS NULL THEN link.products ELSE nullIf(
-    [entry IN [text IN link.products_by_period | [split(text, ' ')[0], text]]
-      WHERE left(entry[0], 10) <= $as_of
-      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of)
-      | substring(entry[1], size(entry[0]) + 1)], []) END AS products,
+WITH other, tier, nearer.id AS via, link,
   CASE WHEN link.read_from_by_period IS NULL THEN link.read_from ELSE toString(last(
     [entry IN [text IN link.read_from_by_period | split(text, ' ')]
       WHERE left(entry[0], 10) <= $as_of
       AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS read_from
 // A link that the user's own files state comes first.
 ORDER BY tier, read_from IS NOT NULL, via
-WITH other, min(tier) AS tier, head(collect([via, read_from, products])) AS first
-RETURN other.id AS supplier, other.name AS name, tier, first[0] AS via, other.industry AS industry,
-  other.country AS country, first[1] AS read_from, first[2] AS products
+WITH other, min(tier) AS tier, head(collect(via)) AS via, head(collect(link)) AS link
+RETURN other.id AS supplier, other.name AS name, tier, via, other.industry AS industry,
+  other.country AS country,
+  CASE WHEN link.read_from_by_period IS NULL THEN link.read_from ELSE toString(last(
+    [entry IN [text IN link.read_from_by_period | split(text, ' ')]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of) | entry[1]])) END AS read_from,
+  CASE WHEN link.products_by_period IS NULL THEN link.products ELSE nullIf(
+    [entry IN [text IN link.products_by_period | [split(text, ' ')[0], text]]
+      WHERE left(entry[0], 10) <= $as_of
+      AND (entry[0] ENDS WITH '.' OR right(entry[0], 10) >= $as_of)
+      | substring(entry[1], size(entry[0]) + 1)], []) END AS products
 ORDER BY tier, supplier

@@ -166,15 +166,10 @@ class Snapshot:
         return np.array([firm.id not in self.eligible for firm in self.firms], bool)
 
     @cached_property
-    def firms_fingerprint(self) -> str:
-        """A hash of every field of every firm."""
-        fields = [list(vars(firm).values()) for firm in self.firms]
-        return hashlib.sha256(json.dumps(fields).encode()).hexdigest()[:16]
-
-    @cached_property
     def fingerprint(self) -> str:
         """A hash of the firms and their links."""
-        digest = hashlib.sha256(self.firms_fingerprint.encode())
+        fields = json.dumps([list(vars(firm).values()) for firm in self.firms])
+        digest = hashlib.sha256(hashlib.sha256(fields.encode()).hexdigest()[:16].encode())
         for relation, pairs in self.links.items():
             digest.update(relation.encode() + pairs.tobytes())
         for periods in self.periods.values():

@@ -1,10 +1,8 @@
 """Each firm's nearest neighbours by profile. They depend on neither links nor training."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,65 +10,15 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from firmgraph.domain.firms import Firm
-from firmgraph.errors import ModelError
-from firmgraph.models.linalg import array_files
-from firmgraph.models.linalg.kernels import top_k_columns
-from firmgraph.models.linalg.matrices import (
-    blocks,
-    l1_normalise_rows,
-    l2_normalise_rows,
-    one_hot,
-)
-from firmgraph.models.linalg.products import Factor, RowBlock
+from firmgraph.models.linalg.matrices import l2_normalise_rows, one_hot
+from firmgraph.models.linalg.products import Factor
 from firmgraph.models.text.activities import activity_shares
 from firmgraph.models.text.encoder import Encoder
-from firmgraph.models.text.mention_roles import ANY_ROLE, NAMED_ROLES, mention_matrices
+from firmgraph.models.text.mention_roles import ANY_ROLE, mention_matrices
+from firmgraph.models.text.nearest import NEIGHBOUR_CONFIGS, Nearest, NeighbourSearch
 from firmgraph.models.text.tfidf import Vocabulary
 from firmgraph.names.mentions import NameFinder
 from firmgraph.runtime.arrays import Floats, Indices, Mask
-from firmgraph.runtime.progress import progress
-from firmgraph.runtime.threads import thread_map
-
-# Raise it when anything that the index is built from changes, such as the role classifier.
-CACHE_FORMAT = 4
-# Under any other name, the file that an earlier release wrote would be left behind.
-CACHE_FILE = "likeness.safetensors"
-_CACHED_FIELDS = ("centre", "embeddings", "tfidf", "activities")
-
-
-class NeighbourConfig(NamedTuple):
-    """How one neighbour graph is built.
-
-    It has the weights of three similarities, the number of neighbours to keep, and the exponent
-    that sharpens the neighbours' weights.
-    """
-
-    embedding: float
-    tfidf: float
-    industry: float
-    neighbours: int
-    steepness: int
-
-    def combine(self, embedding: Floats, tfidf: Floats, same_industry: Mask | bool) -> Floats:
-        """The weighted sum of the three similarities.
-
-        Weights of 0 and 1 skip the arithmetic, because these are the largest arrays in use.
-        """
-        weights = (self.embedding, self.tfidf, self.industry)
-        similarities = map(np.asarray, (embedding, tfidf, same_industry))
-        terms = (
-            values if weight == 1 else np.float32(weight) * values
-            for weight, values in zip(weights, similarities, strict=True)
-            if weight != 0
-        )
-        return reduce(np.add, terms)
-
-
-NEIGHBOUR_CONFIGS = {
-    "embedding": NeighbourConfig(1, 0, 0, neighbours=60, steepness=1),
-    "tfidf": NeighbourConfig(0, 1, 0, neighbours=15, steepness=1),
-    "combined": NeighbourConfig(0.25, 1, 0.04, neighbours=100, steepness=2),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +36,10 @@ class SimilarityIndex:
     mention_roles: dict[str, sparse.csr_array]
     # Row i: the shares of firm i's business activities, among those of the shipped prior.
     activities: sparse.csr_array
-    # For each of NEIGHBOUR_CONFIGS, row i: weights that sum to one over firm i's neighbours.
-    neighbours: dict[str, sparse.csr_array]
+    # For each of NEIGHBOUR_CONFIGS.
+    nearest: dict[str, Nearest]
+    # How many firms have come or gone since the centre and the vocabulary were fitted.
+    changes: int = 0
 
     @classmethod
     def build(cls, firms: Sequence[Firm], encoder: Encoder) -> "SimilarityIndex":
@@ -102,60 +52,50 @@ class SimilarityIndex:
         )
         embeddings = _centred(uncentred, centre)
         shares = activity_shares(firms, encoder, uncentred)
-        similarity = cls(
-            firms, encoder, centre, embeddings, vocabulary, tfidf, mentions, shares, {}
+        nearest = {name: Nearest.empty(len(firms), c) for name, c in NEIGHBOUR_CONFIGS.items()}
+        index = cls(
+            firms, encoder, centre, embeddings, vocabulary, tfidf, mentions, shares, nearest
         )
-        return replace(similarity, neighbours=similarity._find_neighbours(np.arange(len(firms))))
+        index._search().find(nearest, np.arange(len(firms)))
+        return index
 
-    @classmethod
-    def cached(cls, firms: Sequence[Firm], fingerprint: str, encoder: Encoder) -> "SimilarityIndex":
-        """Loads the index from disk if it was last built for this fingerprint, or builds it."""
-        settings = f"{CACHE_FORMAT} {NEIGHBOUR_CONFIGS} {encoder.identity} {fingerprint}"
-        key = hashlib.sha256(settings.encode()).hexdigest()
-        file = encoder.cache_folder / CACHE_FILE
-        try:
-            arrays, metadata = array_files.load(file)
-        except ModelError:
-            metadata = {}
-        if metadata.get("key") == key:
-            vocabulary = Vocabulary(metadata["terms"], arrays["idf"])
-            parts = {name: arrays[name] for name in _CACHED_FIELDS}
-            parts["mention_roles"] = {r: arrays[f"named as {r}"] for r in (*NAMED_ROLES, ANY_ROLE)}
-            neighbours = {name: arrays[f"{name} neighbours"] for name in NEIGHBOUR_CONFIGS}
-            return cls(firms, encoder, vocabulary=vocabulary, neighbours=neighbours, **parts)
-        built = cls.build(firms, encoder)
-        arrays = {name: getattr(built, name) for name in _CACHED_FIELDS}
-        arrays |= {f"{name} neighbours": matrix for name, matrix in built.neighbours.items()}
-        arrays |= {f"named as {role}": matrix for role, matrix in built.mention_roles.items()}
-        arrays["idf"] = built.vocabulary.idf
-        array_files.save(file, arrays, {"key": key, "terms": built.vocabulary.terms})
-        return built
+    def changes_with(self, earlier: Indices) -> int:
+        """What `changes` would be after `updated`."""
+        kept = int((earlier >= 0).sum())
+        return self.changes + len(earlier) + len(self.embeddings) - 2 * kept
+
+    def updated(self, firms: Sequence[Firm], earlier: Indices) -> "SimilarityIndex":
+        """The index of other firms, with this one's centre and vocabulary.
+
+        `earlier` has each firm's position in this index, or -1 if it is new or has changed.
+        """
+        index, new = self._rearranged(firms, earlier), np.flatnonzero(earlier < 0)
+        is_gone = ~np.isin(np.arange(len(self.embeddings)), earlier)
+        lost_neighbour = np.any([is_gone[n.firms].any(axis=1) for n in self.nearest.values()], 0)
+        search = index._search()
+        search.admit(index.nearest, new)
+        search.find(index.nearest, np.flatnonzero((earlier < 0) | lost_neighbour[earlier]))
+
+        # A name that comes or goes may change how the names around it are read.
+        must_read = (earlier < 0) | (self.mentions @ is_gone.astype(np.float32) > 0)[earlier]
+        if len(new):
+            finder = NameFinder([firms[i] for i in new])
+            must_read |= [any(map(finder.matches, firm.profiles)) for firm in firms]
+        mentions = index._mentions_read_again(must_read, NameFinder(firms))
+        return replace(index, mention_roles=mentions, changes=self.changes_with(earlier))
 
     def with_firm(self, firm: Firm) -> "SimilarityIndex":
         """A copy with one more firm at the end. The other firms keep their neighbours."""
-        firms, last = [*self.firms, firm], len(self.firms)
-        uncentred = self.encoder.firm_vectors([firm])
-        vector = _centred(uncentred, self.centre)
-        mentions = mention_matrices(firms, [last], self._name_finder, self.encoder.cache_folder)
-        extended = replace(
-            self,
-            firms=firms,
-            embeddings=np.vstack([self.embeddings, vector]),
-            tfidf=sparse.vstack([self.tfidf, self.vocabulary.transform([firm])], format="csr"),
-            activities=sparse.vstack(
-                [self.activities, activity_shares([firm], self.encoder, uncentred)], format="csr"
-            ),
-            mention_roles={
-                role: _with_appended_firm(matrix, mentions[role][[last]])
-                for role, matrix in self.mention_roles.items()
-            },
-        )
-        nearest = extended._find_neighbours(np.array([last]))
-        neighbours = {
-            name: _with_appended_firm(self.neighbours[name], nearest[name])
-            for name in NEIGHBOUR_CONFIGS
-        }
-        return replace(extended, neighbours=neighbours)
+        earlier = np.append(np.arange(len(self.firms)), -1)
+        index = self._rearranged([*self.firms, firm], earlier)
+        index._search().find(index.nearest, np.array([len(self.firms)]))
+        mentions = index._mentions_read_again(earlier < 0, self._name_finder)
+        return replace(index, mention_roles=mentions)
+
+    @cached_property
+    def neighbours(self) -> dict[str, sparse.csr_array]:
+        """For each of NEIGHBOUR_CONFIGS, row i: weights over firm i's neighbours that sum to 1."""
+        return {name: self.nearest[name].weights(c) for name, c in NEIGHBOUR_CONFIGS.items()}
 
     @cached_property
     def neighbour_factors(self) -> dict[str, Factor]:
@@ -224,53 +164,48 @@ class SimilarityIndex:
             codes[missing] = (self.neighbours["combined"][missing] @ one_hot(codes)).argmax(axis=1)
         return codes
 
-    def _find_neighbours(self, firms: Indices) -> dict[str, sparse.csr_array]:
-        """The rows of these firms in each neighbour graph, by exact search.
+    def _rearranged(self, firms: Sequence[Firm], earlier: Indices) -> "SimilarityIndex":
+        """The index with the kept firms' rows moved. New ones lack neighbours and mentions."""
+        new, kept = np.flatnonzero(earlier < 0), np.flatnonzero(earlier >= 0)
+        embeddings, tfidf, activities = self.embeddings, self.tfidf, self.activities
+        if added := [firms[i] for i in new]:
+            uncentred = self.encoder.firm_vectors(added)
+            shares = activity_shares(added, self.encoder, uncentred)
+            embeddings = np.vstack([embeddings, _centred(uncentred, self.centre)])
+            tfidf = sparse.vstack([tfidf, self.vocabulary.transform(added)], format="csr")
+            activities = sparse.vstack([activities, shares], format="csr")
+        rows = earlier.copy()
+        rows[new] = len(self.embeddings) + np.arange(len(new))
 
-        Only firms with a profile are searched, and only they have neighbours.
-        """
-        described = np.flatnonzero(self.profile_lengths)
-        industries = category_codes([self.firms[i].industry for i in described.tolist()])
-        embeddings, tfidf_factor = self.embeddings[described], Factor(self.tfidf[described])
+        later = np.zeros(len(self.embeddings), np.int32)
+        later[earlier[kept]] = kept
+        nearest = {name: Nearest.empty(len(firms), c) for name, c in NEIGHBOUR_CONFIGS.items()}
+        for name, before in self.nearest.items():
+            nearest[name].firms[kept] = later[before.firms[earlier[kept]]]
+            nearest[name].similarities[kept] = before.similarities[earlier[kept]]
+        cells = np.array([kept, earlier[kept]], np.int32)
+        move = sparse.csr_array((np.ones(len(kept), np.float32), cells), (len(firms), len(later)))
+        return replace(
+            self,
+            firms=firms,
+            embeddings=embeddings[rows],
+            tfidf=tfidf[rows],
+            activities=activities[rows],
+            mention_roles={role: move @ m @ move.T for role, m in self.mention_roles.items()},
+            nearest=nearest,
+        )
 
-        def search_block(block: Indices) -> dict[str, sparse.csr_array]:
-            embedding = embeddings[block] @ embeddings.T
-            tfidf = np.zeros_like(embedding)
-            RowBlock(block).add(tfidf, (tfidf_factor, tfidf_factor.T))
-            same_industry = (industries[block, None] == industries) & (industries > 0)
-            weights = {}
-            for name, config in NEIGHBOUR_CONFIGS.items():
-                similarity = config.combine(embedding, tfidf, same_industry)
-                # A firm is not its own neighbour.
-                similarity[np.arange(len(block)), block] = 0
-                weights[name] = _neighbour_weights(similarity, config)
-            return weights
+    def _mentions_read_again(
+        self, authors: Mask, finder: NameFinder
+    ) -> dict[str, sparse.csr_array]:
+        folder = self.encoder.cache_folder
+        read = mention_matrices(self.firms, np.flatnonzero(authors).tolist(), finder, folder)
+        others = sparse.diags_array((~authors).astype(np.float32))
+        return {role: (others @ m + read[role]).tocsr() for role, m in self.mention_roles.items()}
 
-        shape = len(firms), len(self.firms)
-        rows = np.flatnonzero(self.profile_lengths[firms])
-        if not len(rows):
-            return dict.fromkeys(NEIGHBOUR_CONFIGS, sparse.csr_array(shape, dtype=np.float32))
-        firm_blocks = list(blocks(np.searchsorted(described, firms[rows]), len(described)))
-        searches = thread_map(search_block, firm_blocks)
-        results = list(progress("Finding similar firms", searches, len(firm_blocks)))
-        neighbours = {}
-        for name in NEIGHBOUR_CONFIGS:
-            found = sparse.vstack([result[name] for result in results], format="coo")
-            cells = rows.astype(np.int32)[found.row], described.astype(np.int32)[found.col]
-            neighbours[name] = sparse.csr_array((found.data, cells), shape)
-        return neighbours
-
-
-def _neighbour_weights(similarity: Floats, config: NeighbourConfig) -> sparse.csr_array:
-    """Weights each row's nearest neighbours by their margin over the first firm left out."""
-    columns = top_k_columns(similarity, config.neighbours + 1)
-    values = np.maximum(np.take_along_axis(similarity, columns, axis=1), 0)
-    weights = l1_normalise_rows((values - values.min(axis=1, keepdims=True)) ** config.steepness)
-    starts = np.arange(len(columns) + 1, dtype=np.int32) * columns.shape[1]
-    parts = (weights.ravel(), columns.ravel().astype(np.int32), starts)
-    matrix = sparse.csr_array(parts, shape=similarity.shape)
-    matrix.eliminate_zeros()
-    return matrix.sorted_indices()
+    def _search(self) -> NeighbourSearch:
+        industries = category_codes([firm.industry for firm in self.firms])
+        return NeighbourSearch(self.profile_lengths > 0, self.embeddings, self.tfidf, industries)
 
 
 def _centred(vectors: Floats, centre: Floats) -> Floats:
@@ -281,10 +216,3 @@ def _centred(vectors: Floats, centre: Floats) -> Floats:
 def category_codes(values: list[str]) -> Indices:
     """An integer code for each value, ignoring case. An empty value gets zero."""
     return np.unique(["", *(value.casefold() for value in values)], return_inverse=True)[1][1:]
-
-
-def _with_appended_firm(square: sparse.csr_array, last_row: sparse.csr_array) -> sparse.csr_array:
-    """Grows a square matrix by an empty column and the given row."""
-    widened = square.copy()
-    widened.resize((square.shape[0], square.shape[1] + 1))
-    return sparse.vstack([widened, last_row], format="csr")
