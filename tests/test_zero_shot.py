@@ -156,6 +156,7 @@ def test_json_mode_keeps_raw_replies_and_counts_invalid_apart_from_no(few, endpo
         ),
         ('{"answer": "Yes"}', ("yes", "", "", "")),
         ('{"opportunity": "maybe"}', ("invalid", "", "", "")),
+        ('{"opportunity": -1, "strength": "-2"}', ("invalid", "invalid", "", "")),
         ('{"opportunity": "yes", "strength": "str', ("invalid", "", "", "")),
     ],
 )

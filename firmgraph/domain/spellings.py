@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from firmgraph.domain.labels import CollaborationType, Direction, Stratum, Strength
 
 T = TypeVar("T")
+_NEGATIVE = re.compile(r"[-−–－]\d")
 
 
 def word_key(text: str) -> str:
@@ -35,7 +36,8 @@ def _choice_parser(spellings: Mapping[T, str]) -> Callable[[str], T | None]:
     canonical = ", ".join(words.partition("|")[0] for words in spellings.values())
 
     def parse(text: str) -> T | None:
-        if word_key(text) not in values:
+        # The key has no sign, so -1, which often stands for "no", would read as 1.
+        if word_key(text) not in values or _NEGATIVE.match(text):
             raise ValueError(f"is not one of {canonical}")
         return values[word_key(text)]
 
