@@ -164,6 +164,8 @@ def test_it_falls_back_on_a_rule_that_does_better(encoder, monkeypatch):
         ("3,5 bn", 3.5e9),
         ("$10-40M", 2e7),
         ("10,001+", 10001),
+        ("$5M (FY2023)", 5e6),
+        ("Small (10-40)", 20),
         ("12亿", 1.2e9),
         ("Mid Cap", 4e9),
         ("n/a", None),

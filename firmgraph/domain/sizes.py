@@ -36,7 +36,9 @@ def parse_size(text: str) -> float | None:
     """The size that a text states, or None. A range, as in `$10-50M`, gives its geometric mean."""
     text = _GROUPING.sub("", text.casefold().strip())
     text = _DOTTED_GROUPS.sub(lambda match: match[0].replace(".", ""), text)
-    amounts = _AMOUNT.findall(text)[:2]
+    # A remark after an amount, as in "1,200 (2023)", does not make it a range.
+    before_remark = re.split("[(（]", text)[0]
+    amounts = (_AMOUNT.findall(before_remark) or _AMOUNT.findall(text))[:2]
     if not amounts:
         return next((value for band, value in _BANDS.items() if text.startswith(band)), None)
     last_unit = _UNITS.get(amounts[-1][1], 1)
