@@ -78,6 +78,11 @@ def test_an_amendment_or_a_form_without_the_section_describes_nothing(text, is_a
     assert describe_firm(None, document) is None
 
 
+def test_a_report_of_headings_alone_has_no_summary():
+    document = text_report("\n\n".join(f"Item {n}. A heading of the report" for n in range(2, 12)))
+    assert describe_firm(None, document) is None
+
+
 @pytest.mark.parametrize(("pages", "section"), [("2", BUSINESS), ("elsewhere", None)])
 def test_a_cross_reference_index_leads_to_the_section_and_is_not_taken_for_it(pages, section):
     rows = [("Item 1.", "Business", pages)]

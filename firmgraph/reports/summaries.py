@@ -22,12 +22,13 @@ def describe_firm(model: LanguageModel, document: Document) -> str | None:
     """Summarises the report's business section by map-reduce.
 
     Each passage is summarised, and then those summaries are, until one is left. A report on no SEC
-    form is summarised whole. None for an amendment, or a form whose section is not found.
+    form is summarised whole. None for an amendment, a form whose section is not found, or a
+    report with no sentence.
     """
     if document.is_amendment or (document.form and document.business_section is None):
         return None
     parts = list(sentences(document.business_section or document.text))
-    while True:
+    while parts:
         prompts = list(map(prompt_json, split_into_passages(parts, PASSAGE_BYTES)))
         replies = model.generate(_DESCRIBE_PROMPT, prompts, DESCRIPTION_TOKENS)
         if not all(reply.strip() for reply in replies):
@@ -36,6 +37,7 @@ def describe_firm(model: LanguageModel, document: Document) -> str | None:
         parts = [_complete_sentences(reply.encode()[: PASSAGE_BYTES // 2]) for reply in replies]
         if len(parts) == 1:
             return parts[0]
+    return None
 
 
 def _complete_sentences(reply: bytes) -> str:
