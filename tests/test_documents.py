@@ -6,8 +6,9 @@ import pytest
 from edgar_server import annual_report
 
 from firmgraph.reports.cover import header_cover, printed_cover
-from firmgraph.reports.documents import parse_document, read_document, sentences
+from firmgraph.reports.documents import parse_document, read_document
 from firmgraph.reports.profiles import best_effort_profile, profile
+from firmgraph.reports.sentences import sentences
 from firmgraph.reports.summaries import describe_firm
 
 MAKES = "We design and manufacture lithium cells, modules and chargers for electric buses."

@@ -10,7 +10,8 @@ from support import rows, run, table
 from firmgraph import InputError
 from firmgraph.names.placeholders import is_placeholder
 from firmgraph.reports import summaries
-from firmgraph.reports.documents import read_document, sentences
+from firmgraph.reports.documents import read_document
+from firmgraph.reports.sentences import sentences
 
 SUPPLIED = "We purchase our cathodes from Cedar Minerals Ltd. and from no one else."
 SOLD = "Birch Coaches, Inc. accounted for 18% of revenue, and Customer A for 11%."

@@ -3,8 +3,6 @@
 import datetime
 import html
 import re
-import textwrap
-from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,15 +23,7 @@ SUFFIXES = (".htm", ".html", ".xhtml", ".txt", ".md", ".pdf")
 MAX_REPORT_BYTES = 100_000_000
 MAX_REPORT_CHARACTERS = 5_000_000
 MIN_CHARACTERS = 200
-MAX_SENTENCE_CHARACTERS = 600
 
-_HEADING = re.compile(r"(?im)^(?:part i\W*)?item[ s]+\d+[a-c]?\W[^.\n]{0,80}\.?$")
-# A full stop does not end a sentence after an initial, a legal form or a title.
-_SENTENCE_END = re.compile(
-    r"(?<=[。！？])|(?:(?<=[.!?])|(?<=[.!?][”\"]))"
-    r"(?<!\b[A-Z]\.)(?<!\b(?:Inc|Ltd|Mrs|Pte|Pty)\.)(?<!\b(?:Co|Mr|Ms|Dr|St|No|vs)\.)"
-    r"(?<!\b(?:Corp|Bros)\.) (?=[A-Z“\"])"
-)
 # EDGAR wraps each document of a submission, and the report comes before its exhibits.
 _SUBMISSION = re.compile(
     r"(?is)(.{0,20000}?<(?:sec-)?document>.{0,20000}?)<text>(.*?)(?:</text>|\Z)"
@@ -116,33 +106,6 @@ def parse_document(name: str, text: str, is_html: bool, known: Cover | None = No
     paragraphs = clean_paragraphs(pages)
     section = business_section(cover.form, paragraphs, markup)
     return Document(name, paragraphs, section, **cover._asdict())
-
-
-def sentences(text: str) -> Iterator[str]:
-    """The text's sentences, verbatim but for line breaks. A very long sentence is split."""
-    for sentence in whole_sentences(_HEADING.sub("", text)):
-        yield from textwrap.wrap(sentence, MAX_SENTENCE_CHARACTERS, break_on_hyphens=False)
-
-
-def whole_sentences(text: str) -> list[str]:
-    return list(filter(None, map(str.strip, _SENTENCE_END.split(" ".join(text.split())))))
-
-
-def split_into_passages(parts: Iterable[str], max_bytes: int) -> list[list[str]]:
-    """Groups consecutive parts into passages of up to `max_bytes`.
-
-    Bytes predict a prompt's length in tokens better than characters do.
-    """
-    passages: list[list[str]] = []
-    bytes_left = 0
-    for part in parts:
-        size = len(part.encode())
-        if size > bytes_left:
-            passages.append([])
-            bytes_left = max_bytes
-        passages[-1].append(part)
-        bytes_left -= size
-    return passages
 
 
 def _read_html(markup: str) -> tuple[list[Page], Cover]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from firmgraph.names.keys import core_words
 from firmgraph.names.language import HAN, HAN_CHARACTER
-from firmgraph.reports.documents import Document, whole_sentences
+from firmgraph.reports.documents import Document
 from firmgraph.reports.paragraphs import BULLET, CELL_SEPARATOR, is_heading
+from firmgraph.reports.sentences import whole_sentences
 
 MAX_WORDS = 200
 # Below this, weaker sentences are taken too.

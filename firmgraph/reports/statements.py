@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from firmgraph.names.language import HAN
-from firmgraph.reports.documents import whole_sentences
 from firmgraph.reports.paragraphs import BULLET, CELL_SEPARATOR
+from firmgraph.reports.sentences import whole_sentences
 
 MAX_CHARACTERS = 600
 MAX_LEAD_IN_CHARACTERS = 300

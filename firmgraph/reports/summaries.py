@@ -5,7 +5,8 @@ import re
 from firmgraph.errors import ModelError
 from firmgraph.llm.backend import LanguageModel
 from firmgraph.llm.prompt_text import prompt_json
-from firmgraph.reports.documents import Document, sentences, split_into_passages
+from firmgraph.reports.documents import Document
+from firmgraph.reports.sentences import sentences
 
 DESCRIPTION_TOKENS = 200
 # With its instructions and reply, a passage fits a context of 4,096 tokens.
@@ -29,7 +30,7 @@ def describe_firm(model: LanguageModel, document: Document) -> str | None:
         return None
     parts = list(sentences(document.business_section or document.text))
     while parts:
-        prompts = list(map(prompt_json, split_into_passages(parts, PASSAGE_BYTES)))
+        prompts = list(map(prompt_json, _passages(parts)))
         replies = model.generate(_DESCRIBE_PROMPT, prompts, DESCRIPTION_TOKENS)
         if not all(reply.strip() for reply in replies):
             raise ModelError(f"{model.name} gave no summary of part of {document.name}.")
@@ -38,6 +39,23 @@ def describe_firm(model: LanguageModel, document: Document) -> str | None:
         if len(parts) == 1:
             return parts[0]
     return None
+
+
+def _passages(parts: list[str]) -> list[list[str]]:
+    """Groups consecutive parts into passages of up to PASSAGE_BYTES.
+
+    Bytes predict a prompt's length in tokens better than characters do.
+    """
+    passages: list[list[str]] = []
+    bytes_left = 0
+    for part in parts:
+        size = len(part.encode())
+        if size > bytes_left:
+            passages.append([])
+            bytes_left = PASSAGE_BYTES
+        passages[-1].append(part)
+        bytes_left -= size
+    return passages
 
 
 def _complete_sentences(reply: bytes) -> str:
