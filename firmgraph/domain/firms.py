@@ -88,6 +88,11 @@ class Firm:
     def names(self) -> tuple[str, ...]:
         return (self.name, *self.aliases)
 
+    @property
+    def all_identifiers(self) -> tuple[str, ...]:
+        """An id such as `cik:320193` is an identifier too."""
+        return (*self.identifiers, self.id) if ":" in self.id else self.identifiers
+
     def enriched(
         self, names: Sequence[str], known: Sequence[str] = (), country: str = ""
     ) -> "Firm":

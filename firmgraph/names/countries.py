@@ -47,6 +47,11 @@ def country_code(text: str) -> str:
     return _codes().get(key) or _translations(_FURTHER_LANGUAGES).get(key, "")
 
 
+def countries_differ(first: str, second: str) -> bool:
+    """Whether both texts mean a country, and not the same one."""
+    return len({country_code(first), country_code(second)} - {""}) > 1
+
+
 def is_country(text: str) -> bool:
     """Whether it is a country's English or Chinese name. A code is not, as it may be a ticker."""
     key = _key(text)

@@ -47,8 +47,7 @@ class Directory:
         self._without_stems.append(firm)
         for name in firm.names:
             self._by_name[name].append(firm.id)
-        # An id such as `cik:320193` is an identifier too.
-        if written := (*firm.identifiers, firm.id) if ":" in firm.id else firm.identifiers:
+        if written := firm.all_identifiers:
             canonical = list(map(identifiers.normalised, written))
             for identifier in canonical:
                 self._by_identifier[identifiers.lookup_key(identifier)].append(firm.id)
@@ -106,10 +105,8 @@ class Directory:
         """The firms whose ticker or id is one of these, but for a share class or an exchange."""
         if not tickers:
             return []
-        prefix = f"{identifiers.WEAK_SCHEME}:"
         for firm in self._without_stems:
-            canonical = map(identifiers.normalised, (*firm.identifiers, firm.id))
-            own = [written[len(prefix) :] for written in canonical if written.startswith(prefix)]
+            own = identifiers.values_in("ticker", map(identifiers.normalised, firm.all_identifiers))
             if _TICKER_LIKE.fullmatch(firm.id):
                 own.append(firm.id)
             for stem in set().union(*map(ticker_stems, own)):

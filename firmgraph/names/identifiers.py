@@ -17,13 +17,6 @@ WEAK_SCHEME = "ticker"
 # The scheme of another id that a plain table has given the firm.
 OTHER_ID = "id"
 
-# The schemes that can be recognised from a value's shape alone.
-_VALUE_PATTERNS = {
-    "isin": r"[A-Z]{2}[A-Z0-9]{9}\d",
-    "lei": r"[A-Z0-9]{18}\d\d",
-    "cik": r"0\d{9}",
-    "ticker": r"(?=.*[A-Z])[A-Z0-9][A-Z0-9.:-]{0,15}",
-}
 _CHECKSUMS = {"isin": isin, "cusip": cusip, "lei": lei}
 _VALID_SHAPES = {
     # The issuer alone, or with its issue, or with a check digit too. 12345E10 is a CUSIP.
@@ -33,6 +26,13 @@ _VALID_SHAPES = {
     "cik": r"\d{1,10}",
     "gvkey": r"\d{6}",
     "ticker": r"\^?\w[\w .:/&*^$+=-]{0,23}",
+}
+# The schemes that can be recognised from a value's shape alone.
+_VALUE_PATTERNS = {
+    "isin": _VALID_SHAPES["isin"],
+    "lei": _VALID_SHAPES["lei"],
+    "cik": r"0\d{9}",
+    "ticker": r"(?=.*[A-Z])[A-Z0-9][A-Z0-9.:-]{0,15}",
 }
 _ISSUER_LENGTH = 6
 # These countries' ISINs hold a CUSIP.
@@ -116,6 +116,12 @@ def lookup_key(canonical: str) -> str:
     return f"cusip:{held[:8]}" if held else canonical
 
 
+def values_in(scheme: str, given: Iterable[str]) -> list[str]:
+    """The values of those identifiers that are of this scheme."""
+    prefix = f"{scheme}:"
+    return [written.removeprefix(prefix) for written in given if written.startswith(prefix)]
+
+
 def issuers(given: Iterable[str]) -> set[str]:
     """The issuers' parts of the CUSIPs among the identifiers, or inside them."""
     return {held[:_ISSUER_LENGTH] for held in map(_cusip_in, given) if held}
@@ -147,7 +153,7 @@ def compatible(given: Sequence[str], known: Sequence[str]) -> list[str]:
 
 def home_countries(given: Iterable[str]) -> set[str]:
     """The codes of the countries in which the ISINs say that the firm is registered."""
-    values = (written.removeprefix("isin:") for written in given if written.startswith("isin:"))
+    values = values_in("isin", given)
     return {v[:2] for v in values if re.fullmatch(_VALID_SHAPES["isin"], v)} - _NO_HOME
 
 
@@ -162,9 +168,7 @@ def conflict(first: Iterable[str], second: Iterable[str]) -> bool:
     """Whether two sets of identifiers disagree in a scheme that gives each firm only one."""
     first, second = list(filter(is_valid, first)), list(filter(is_valid, second))
     for scheme in ONE_PER_FIRM:
-        prefix = f"{scheme}:"
-        in_first = {written for written in first if written.startswith(prefix)}
-        in_second = {written for written in second if written.startswith(prefix)}
-        if in_first and in_second and in_first.isdisjoint(in_second):
+        in_first, in_second = values_in(scheme, first), values_in(scheme, second)
+        if in_first and in_second and set(in_first).isdisjoint(in_second):
             return True
     return False

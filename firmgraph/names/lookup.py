@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from firmgraph.domain.firms import Firm, FirmReference
-from firmgraph.names.countries import country_code
+from firmgraph.names.countries import countries_differ
 from firmgraph.names.directory import Directory
 from firmgraph.names.identifiers import conflict, possible_identifiers
 from firmgraph.names.keys import any_names_similar
@@ -65,8 +65,8 @@ def _agrees(directory: Directory, id_: str, given: FirmReference) -> bool:
 
 def disagree(first: Firm | FirmReference, second: Firm) -> bool:
     """Whether their countries or identifiers say that they are two firms."""
-    countries = {country_code(first.country), country_code(second.country)} - {""}
-    return len(countries) > 1 or conflict(first.identifiers, second.identifiers)
+    is_abroad = countries_differ(first.country, second.country)
+    return is_abroad or conflict(first.identifiers, second.identifiers)
 
 
 def find_pair(

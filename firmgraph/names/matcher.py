@@ -6,14 +6,13 @@ from typing import NamedTuple
 from firmgraph.domain.firms import Firm, FirmReference
 from firmgraph.names import identifiers
 from firmgraph.names.agreement import names_agree, names_unrelated
-from firmgraph.names.countries import country_code
+from firmgraph.names.countries import countries_differ, country_code
 from firmgraph.names.directory import Directory
 from firmgraph.names.keys import fullest_names, name_key
 from firmgraph.names.securities import names_a_security
 from firmgraph.names.tickers import ticker_key, tickers_differ
 
 SEVERAL_FIT = "Several firms fit."
-_TICKER = f"{identifiers.WEAK_SCHEME}:"
 
 
 class Match(NamedTuple):
@@ -111,7 +110,7 @@ class _Search:
     def _by_ticker(self) -> list[str]:
         tickers = _tickers_in(self.identifiers)
         keys = set(map(ticker_key, tickers))
-        listed = self.directory.with_identifiers(_TICKER + ticker for ticker in tickers)
+        listed = self.directory.with_identifiers(f"ticker:{ticker}" for ticker in tickers)
         ids = []
         for firm in self._firms(self.directory.with_ticker_stems(tickers)):
             is_same = firm.id in listed or ticker_key(firm.id) in keys
@@ -183,7 +182,7 @@ class _Search:
         return ""
 
     def _countries_differ(self, firm: Firm) -> bool:
-        return len({country_code(self.reference.country), country_code(firm.country)} - {""}) > 1
+        return countries_differ(self.reference.country, firm.country)
 
     def _has_other_ticker(self, firm: Firm) -> bool:
         """Several listed banks are called First Bancorp."""
@@ -217,18 +216,16 @@ class _Search:
 
 
 def _identifiers_of(firm: Firm) -> list[str]:
-    """An id such as `cik:320193` is an identifier too."""
-    written = (*firm.identifiers, firm.id) if ":" in firm.id else firm.identifiers
-    return list(filter(identifiers.is_valid, map(identifiers.normalised, written)))
+    return list(filter(identifiers.is_valid, map(identifiers.normalised, firm.all_identifiers)))
 
 
 def _presumed_home(given: Sequence[str]) -> set[str]:
     """SEC's lists give no country, and their tickers are those of US exchanges."""
-    return {"US"} if any(written.startswith("cik:") for written in given) else set()
+    return {"US"} if identifiers.values_in("cik", given) else set()
 
 
 def _tickers_in(given: Sequence[str]) -> list[str]:
-    return [written.removeprefix(_TICKER) for written in given if written.startswith(_TICKER)]
+    return identifiers.values_in("ticker", given)
 
 
 def _is_nameless(firm: Firm) -> bool:

@@ -65,14 +65,16 @@ class EntryIndex:
         for text in (firm.id, *(written.partition(":")[2] for written in firm.identifiers)):
             for id_ in self._by_text.get(text, ()):
                 candidates[id_] = candidates.get(id_) or "The entry's name is its id or ticker."
-        directory = Directory([firm]) if candidates else self._directory
+        if not candidates:
+            return []
+        directory = Directory([firm])
         judged = (_judge(directory, firm, self.entries[i], near) for i, near in candidates.items())
         return [match for match in judged if match]
 
     def _sharing_identifiers(self, firm: Firm) -> list[str]:
         given = [*map(identifiers.normalised, firm.identifiers), f"id:{firm.id}"]
         given += identifiers.possible_identifiers(firm.id)
-        tickers = [i.partition(":")[2] for i in given if i.startswith("ticker:")]
+        tickers = identifiers.values_in("ticker", given)
         return [
             *self._directory.with_identifiers(given),
             *self._directory.with_issuers(given),
@@ -121,7 +123,7 @@ def _judge(directory: Directory, firm: Firm, entry: Entry, near_because: str) ->
     own = [name for name in entry.countries if country_code(name) == country_code(firm.country)]
     fields = tuple(("country", name) for name in (own or entry.countries)[:1])
     reference = FirmReference("", "", entry.name, entry.identifiers, fields)
-    if any(i.startswith("id:") and directory.find_by_id(i[3:]) for i in entry.identifiers):
+    if any(map(directory.find_by_id, identifiers.values_in("id", entry.identifiers))):
         return verdict(Status.MATCH, "They share an id.")
     found = match_firm(directory, reference)
     if found.id:

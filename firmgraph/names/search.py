@@ -204,7 +204,7 @@ def _identifier_key(written: str) -> str:
 def _identifier_keys(firm: Firm) -> set[str]:
     """Its id and identifiers, each with and without its scheme. A ticker may lack its exchange."""
     keys = {firm.id.casefold()}
-    for written in (*firm.identifiers, firm.id) if ":" in firm.id else firm.identifiers:
+    for written in firm.all_identifiers:
         scheme, _, value = written.casefold().partition(":")
         keys |= {_identifier_key(written), value}
         if scheme == identifiers.WEAK_SCHEME:

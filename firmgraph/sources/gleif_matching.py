@@ -32,8 +32,7 @@ def identifier_values(firm: Firm, scheme: str) -> list[str]:
     """The firm's valid LEIs or ISINs. A link may have given it one as its id."""
     written = [*map(identifiers.normalised, firm.identifiers)]
     written += identifiers.possible_identifiers(firm.id)
-    own = (w for w in written if w.startswith(f"{scheme}:") and identifiers.is_valid(w))
-    return sorted({w.removeprefix(f"{scheme}:") for w in own})
+    return sorted(set(identifiers.values_in(scheme, filter(identifiers.is_valid, written))))
 
 
 def search_name(firm: Firm) -> str:

@@ -49,7 +49,7 @@ class ListedFirm(NamedTuple):
     @property
     def label(self) -> str:
         """Its name with what tells it from a namesake: "Acme AG (ACM.DE, Germany)"."""
-        tickers = [i.removeprefix("ticker:") for i in self.identifiers if i.startswith("ticker:")]
+        tickers = identifiers.values_in("ticker", self.identifiers)
         # A number that is not its ticker may be an affiliate's.
         others = [symbol for symbol in self.symbols if self.delisted or not issuer_number(symbol)]
         details = [*(tickers or others)[:1], self.country, *["delisted"] * self.delisted]

@@ -139,8 +139,7 @@ def _name_to_match(name: str, filers: Directory) -> str:
 
 
 def _identifiers(firm: Firm, scheme: str) -> tuple[str, ...]:
-    """An id such as `cik:320193` is an identifier too."""
-    canonical = map(normalised, (*firm.identifiers, firm.id))
+    canonical = map(normalised, firm.all_identifiers)
     return tuple(i for i in canonical if i.startswith(f"{scheme}:") and is_valid(i))
 
 
