@@ -95,28 +95,18 @@ def _reporting_firm(
     if given:
         return directory.firms[facts.resolve(directory, given)]
     cover = document.registrant
+    ambiguous = set()
     for text in filter(None, [cover, Path(document.name).stem]):
-        firm = directory.firms.get(_find_unambiguous(directory, text) or "")
+        try:
+            firm = directory.firms.get(directory.find(text) or "")
+        except ValueError:
+            ambiguous.add(text)
+            continue
         # A file's name counts only if the cover does not contradict it.
         if firm and (text == cover or not cover or any_names_similar(firm.names, [cover])):
             return firm
-    if not cover or _is_ambiguous(directory, cover):
+    if not cover or cover in ambiguous:
         raise InputError(
             f"Neither its cover nor its name says whose {document.name} is; give --firm."
         )
     return Firm(cover, cover)
-
-
-def _find_unambiguous(directory: Directory, text: str) -> str | None:
-    try:
-        return directory.find(text)
-    except ValueError:
-        return None
-
-
-def _is_ambiguous(directory: Directory, text: str) -> bool:
-    try:
-        directory.find(text)
-    except ValueError:
-        return True
-    return False

@@ -86,12 +86,9 @@ class GoldMetrics:
         n = len(answer)
         yield "macro_f1", self._macro_f1("answer", answer, self.all_pairs), n
         yield from self.share("accuracy", answer == self.gold["answer"], self.all_pairs)
-        true_positives = self.count(yes & self.positive)
-        predicted_yes = self.count(yes)
-        gold_yes = self.count(self.positive)
-        yield "precision", np.nan_to_num(ratio(true_positives, predicted_yes)), n
+        yield "precision", np.nan_to_num(ratio(self.count(yes & self.positive), self.count(yes))), n
         yield from self.share("recall", yes, self.positive)
-        yield "f1", np.nan_to_num(ratio(2 * true_positives, predicted_yes + gold_yes)), n
+        yield "f1", self._f1("answer", answer, "yes", self.all_pairs), n
         yield "mcc", self._mcc(answer), n
 
     def _mcc(self, answer: np.ndarray) -> Values:

@@ -42,7 +42,6 @@ MATCHED_NAMES = 4
 # A graph token's vector is the node's, then a one-hot role, then its affinities to firm A.
 ROLE_CODES = 3
 AFFINITY_COLUMNS = 3
-AFFINITY_SCALE = 1.0
 
 # As `NodeVectors.affinities`.
 Affinities = Callable[[Indices, Indices, Role], Floats]
@@ -195,7 +194,7 @@ class Prompts:
             columns[1:, 1] = self._affinities(others[1:], firms[1:], Role.COMPETITOR) / 2
             if role.relation is Relation.SUPPLY:
                 columns[0, 2] = np.log1p(self._snapshot.degrees[role.opposite][firms[0]]) / 2
-        return AFFINITY_SCALE * columns
+        return columns
 
     def _graph_tokens(
         self, firms: Indices, roles: Indices, affinities: Floats | None = None
