@@ -73,7 +73,7 @@ class LinkReader:
         organisations = find_organisations(sentences, own_names, self._finder)
         named: defaultdict[int, list[tuple[Span, Organisation]]] = defaultdict(list)
         for organisation in organisations:
-            for index, span in organisation.places:
+            for index, span in organisation.mentions:
                 named[index].append((span, organisation))
         firms = [firm for firm in organisations if not firm.is_own]
         chosen = sorted({index for firm in firms for index in _sample_of_sentences(firm)})
@@ -90,7 +90,7 @@ class LinkReader:
 
 
 def _sample_of_sentences(firm: Organisation) -> list[int]:
-    indices = sorted({index for index, _ in firm.places})
+    indices = sorted({index for index, _ in firm.mentions})
     return indices[:: -(-len(indices) // MAX_SENTENCES_PER_FIRM)]
 
 

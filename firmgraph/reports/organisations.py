@@ -31,14 +31,14 @@ _IN_LONGER_NAME = re.compile(rf"\w,? {WORD} $")
 
 @dataclass(eq=False)
 class Organisation:
-    """`names` has the fullest first. A place is a sentence's index and a span in it."""
+    """`names` has the fullest first. A mention is a sentence's index and a span in it."""
 
     names: list[str]
     # Whether it is the reporting firm, or something that bears its name.
     is_own: bool = False
     # How probably it is a firm, and no public body, product or defined term.
     probability: float = 1
-    places: list[tuple[int, Span]] = field(default_factory=list)
+    mentions: list[tuple[int, Span]] = field(default_factory=list)
 
 
 def find_organisations(
@@ -50,7 +50,7 @@ def find_organisations(
     by_name = {name: organisation for organisation in organisations for name in organisation.names}
     for index, name, span in occurrences(list(by_name), sentences):
         if not (is_everyday(name) and read(sentences[index], *span, False) is Reading.WORD):
-            by_name[name].places.append((index, span))
+            by_name[name].mentions.append((index, span))
     # Those in lower case, and plurals such as "MCOs".
     common_words = set(re.findall(r"\b(?:[a-z]+|[A-Z]+s)\b", " ".join(sentences)))
     for found in organisations:
@@ -63,7 +63,7 @@ def find_organisations(
         elif tagged < 1:
             is_firm = _is_used_as_firm(found, sentences, common_words)
             found.probability = is_firm * (tagged - NOISE) / (1 - NOISE)
-    return [found for found in organisations if found.probability > 0 and found.places]
+    return [found for found in organisations if found.probability > 0 and found.mentions]
 
 
 def _group(
@@ -139,13 +139,13 @@ def _is_used_as_product(found: Organisation, sentences: Sequence[str]) -> bool:
     """One says "our Aurel line" and "Aurel 400", but "our supplier, Aurel"."""
     uses = sum(
         bool(_OUR.search(sentences[index], 0, start) or _PRODUCT.match(sentences[index], end))
-        for index, (start, end) in found.places
+        for index, (start, end) in found.mentions
     )
     in_longer_name = sum(
         bool(_IN_LONGER_NAME.search(sentences[index], 0, start))
-        for index, (start, _) in found.places
+        for index, (start, _) in found.mentions
     )
-    return 4 * uses + 2 * in_longer_name >= len(found.places)
+    return 4 * uses + 2 * in_longer_name >= len(found.mentions)
 
 
 def _is_used_as_firm(found: Organisation, sentences: Sequence[str], common_words: set[str]) -> bool:
@@ -153,7 +153,7 @@ def _is_used_as_firm(found: Organisation, sentences: Sequence[str], common_words
     name = found.names[0]
     if PUBLIC_BODY.search(name):
         return False
-    before = [sentences[index][:start] for index, (start, _) in found.places]
+    before = [sentences[index][:start] for index, (start, _) in found.mentions]
     # It is defined as short for something that is no firm, as in "corn syrup (HFCS)".
     if len(found.names) == 1 and name[:2].isupper() and any(map(_DEFINITION.search, before)):
         return False
@@ -166,5 +166,5 @@ def _is_used_as_firm(found: Organisation, sentences: Sequence[str], common_words
     if not (is_term and all(map(is_everyday, words))):
         return True
     # "Target" is a firm where a sentence treats it as one, and "Management" seldom is.
-    readings = [read(sentences[index], *span, False) for index, span in found.places]
+    readings = [read(sentences[index], *span, False) for index, span in found.mentions]
     return len(words) == 1 and 2 * readings.count(Reading.NAME) > len(readings)

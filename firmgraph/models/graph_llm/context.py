@@ -20,7 +20,7 @@ from firmgraph.runtime.arrays import Floats, Pairs
 FEATURE_SCALE = 0.03
 SCORE_SCALE = 0.5
 # How many standard deviations above a random pair's cosine the score of competitors is zero.
-LIKENESS_THRESHOLD = 1.5
+COSINE_THRESHOLD = 1.5
 
 
 class GraphContext:
@@ -49,7 +49,9 @@ class GraphContext:
         tokens: Any = [None] * len(pairs)
         if pair_token and self._config.pair_token and not self._config.plain:
             is_supply = role.relation is Relation.SUPPLY
-            tokens = self.ranker.pair_features(pairs, role) if is_supply else self._likeness(pairs)
+            tokens = (
+                self.ranker.pair_features(pairs, role) if is_supply else self._text_features(pairs)
+            )
             tokens[:, :-1] *= FEATURE_SCALE
             tokens[:, -1] *= SCORE_SCALE
         return [
@@ -69,7 +71,7 @@ class GraphContext:
         backward = iter(self.pair_prompts(pairs[swapped, ::-1], relation.forward.opposite))
         return [next(backward if is_swapped else forward) for is_swapped in swapped]
 
-    def _likeness(self, pairs: Pairs) -> Floats:
+    def _text_features(self, pairs: Pairs) -> Floats:
         """Pair features from text alone, with the profiles' cosine as the ranker's score."""
         embeddings = self.ranker.similarity.embeddings
 
@@ -78,5 +80,5 @@ class GraphContext:
 
         usual = cosines(random_pairs(len(embeddings), RANDOM_PAIRS))
         features = np.zeros((len(pairs), len(self.ranker.fitted.metadata["features"]) + 1))
-        features[:, -1] = (cosines(pairs) - usual.mean()) / (usual.std() or 1) - LIKENESS_THRESHOLD
+        features[:, -1] = (cosines(pairs) - usual.mean()) / (usual.std() or 1) - COSINE_THRESHOLD
         return features.astype(np.float32)

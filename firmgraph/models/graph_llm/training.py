@@ -1,4 +1,4 @@
-"""Runs the training stages in order: ranker, graph module, Stage I, Stage II, weighing.
+"""Runs the training stages in order: ranker, graph module, Stage I, Stage II, blending.
 
 All but the last see a graph without some links, on which the last then measures them.
 """
@@ -55,7 +55,7 @@ class Training:
         proposer = self._load_or_train(
             f"proposer {relation}", Ranker.train, relation, self._snapshot
         )
-        blend, calibration, link_count = self._weigh(relation, proposer)
+        blend, calibration, link_count = self._fit_blend(relation, proposer)
         parts = {
             "ranker": self._ranker,
             "proposer": proposer,
@@ -95,7 +95,7 @@ class Training:
 
     @cached_property
     def stage_two(self) -> Projector:
-        """The projector after Stage II, which teaches supply links and industries."""
+        """The projector after Stage II, which is trained on supply links and industries."""
         return projector.train(
             self.config.backbone,
             self.stage_one,
@@ -107,7 +107,9 @@ class Training:
             "Stage II: supply and industry",
         )
 
-    def _weigh(self, relation: Relation, proposer: FittedModel) -> tuple[Blend, Calibration, int]:
+    def _fit_blend(
+        self, relation: Relation, proposer: FittedModel
+    ) -> tuple[Blend, Calibration, int]:
         """The blend with the proposer, its calibration, and how many links the blend rests on."""
         if not len(self._snapshot.links[relation]):
             return Blend(), proposer.calibration, 0

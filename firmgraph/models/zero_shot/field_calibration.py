@@ -37,10 +37,10 @@ class FieldCalibration:
         # The bias is what the model says whatever the pair.
         bias = logits.mean(axis=0, dtype=np.float64)
         centred = logits - bias
-        spread = float(centred.std(axis=1).mean()) or 1.0
+        scale = float(centred.std(axis=1).mean()) or 1.0
 
         def loss(parameters: np.ndarray) -> float:
-            scaled = parameters[0] * centred / spread + parameters[1:]
+            scaled = parameters[0] * centred / scale + parameters[1:]
             likelihood = log_softmax(scaled, axis=1)[np.arange(len(classes)), classes].sum()
             # A standard normal prior, so that a class with no label stays possible.
             return float(parameters @ parameters / 2 - weight * likelihood)
@@ -48,7 +48,7 @@ class FieldCalibration:
         # A negative slope would turn the model's answers round.
         bounds = [(0, None), *[(None, None)] * len(bias)]
         fitted = minimize(loss, np.zeros(len(bounds)), bounds=bounds).x
-        slope = float(fitted[0]) / spread
+        slope = float(fitted[0]) / scale
         intercepts = fitted[1:] - slope * bias
         if field == "direction":
             intercepts = (intercepts + intercepts[FLIPPED_COLUMNS]) / 2
