@@ -6,8 +6,9 @@ import pytest
 from edgar_server import annual_report
 
 from firmgraph.reports.cover import header_cover, printed_cover
-from firmgraph.reports.documents import parse_document, read_document, sentences
+from firmgraph.reports.documents import parse_document, read_document
 from firmgraph.reports.profiles import best_effort_profile, profile
+from firmgraph.reports.sentences import sentences
 from firmgraph.reports.summaries import describe_firm
 
 MAKES = "We design and manufacture lithium cells, modules and chargers for electric buses."
@@ -75,6 +76,11 @@ def test_an_amendment_or_a_form_without_the_section_describes_nothing(text, is_a
     document = text_report(text)
     assert document.is_amendment == is_amendment
     assert profile(document) is best_effort_profile(document) is None
+    assert describe_firm(None, document) is None
+
+
+def test_a_report_of_headings_alone_has_no_summary():
+    document = text_report("\n\n".join(f"Item {n}. A heading of the report" for n in range(2, 12)))
     assert describe_firm(None, document) is None
 
 
