@@ -8,6 +8,7 @@ graph.train()
 graph.partners("Apple", role="supplier")
 """
 
+import os
 from typing import TYPE_CHECKING
 
 from firmgraph.domain.models import GraphLLM, ZeroShot
@@ -41,6 +42,10 @@ __all__ = [
     "doctor",
     "evaluate",
 ]
+
+# By default torch's threads spin while they wait, which makes them several times slower as soon as
+# another program needs a core. It reads this when it is imported.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 def connect(workspace: str | None = None, *, ray: str | None = None) -> "Graph":

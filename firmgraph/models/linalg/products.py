@@ -1,8 +1,6 @@
 """Lazy matrix products, computed for a block of rows or only at the entries that are needed."""
 
 from collections.abc import Callable
-from copy import copy
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,12 +26,14 @@ class Factor:
         return isinstance(other, Factor) and self._key == other._key
 
     def __hash__(self) -> int:
-        return hash(self._key)
+        return id(self._orientations) + self._orientation
 
     @property
     def T(self) -> "Factor":  # noqa: N802
-        other = copy(self)
-        other._orientation = 0 if self._symmetric else 1 - self._orientation
+        if self._symmetric:
+            return self
+        other = object.__new__(Factor)
+        other.__dict__ = self.__dict__ | {"_orientation": 1 - self._orientation}
         return other
 
     @property
@@ -71,53 +71,53 @@ def transposed(product: Product) -> Product:
 
 
 class RowBlock:
-    """The rows of products for one block of firms. Products with a common prefix share its work."""
+    """The rows of products for one block of firms. Products with a common prefix share its work.
+
+    They are kept as bare arrays, because scipy's checks would take longer than most products.
+    """
 
     def __init__(self, firms: Indices) -> None:
         self.firms = firms
-        self._cache: dict[Product, Factor] = {}
+        self._identity = _selection(np.arange(len(firms)))
+        self._cache: dict[Product, kernels.CsrArrays] = {(): _selection(firms)}
 
     def add(self, totals: Floats, product: Product, weight: float = 1, gain: float = 0) -> None:
         """Adds `weight` times the block's rows of a sparse product to `totals`, in place.
 
         With a gain, each entry is first replaced by log(1 + gain × entry).
         """
-        if gain or len(product) == 1:
-            starts, columns, values = self._rows(product).csr_arrays
-            if gain:
-                values = np.log1p(np.float32(gain) * values)
-            rows = (starts, columns, values)
-            kernels.add_product(totals, self._identity.csr_arrays, rows, float(weight))
+        if gain:
+            starts, columns, values = self.rows(product)
+            rows = (starts, columns, with_gain(values, gain))
+            kernels.add_product(totals, self._identity, rows, float(weight))
         else:
-            left, last = self.split(product)
-            kernels.add_product(totals, left.csr_arrays, last.csr_arrays, float(weight))
+            left = self.rows(product[:-1])
+            kernels.add_product(totals, left, product[-1].csr_arrays, float(weight))
 
-    def split(self, product: Product) -> tuple[Factor, Factor]:
-        """The block's rows of the product of all factors but the last, and the last factor."""
-        return self._rows(product[:-1]), product[-1]
+    def is_cheap(self, product: Product) -> bool:
+        """Whether the block's rows of the product need no further multiplication."""
+        return len(product) == 1 or product in self._cache
 
-    def rows_if_cheap(self, product: Product) -> Factor | None:
-        """The block's rows of the product if they need no further multiplication, or else None."""
-        return self._rows(product) if len(product) == 1 else self._cache.get(product)
+    def rows(self, product: Product) -> kernels.CsrArrays:
+        """The block's rows of a sparse product."""
+        if (rows := self._cache.get(product)) is None:
+            last = product[-1]
+            rows = kernels.product(self.rows(product[:-1]), last.csr_arrays, last.matrix.shape[1])
+            self._cache[product] = rows
+        return rows
 
-    @cached_property
-    def _identity(self) -> Factor:
-        return Factor(sparse.eye_array(len(self.firms), dtype=np.float32, format="csr"))
 
-    def _rows(self, product: Product) -> Factor:
-        if product not in self._cache:
-            if len(product) == 1:
-                rows = product[0].matrix[self.firms]
-            else:
-                left, last = self.split(product)
-                shape = len(self.firms), last.matrix.shape[1]
-                starts, columns, values = kernels.product(
-                    left.csr_arrays, last.csr_arrays, shape[1]
-                )
-                parts = values, columns.view(np.int32), starts.view(np.int32)
-                rows = sparse.csr_array(parts, shape)
-            self._cache[product] = Factor(rows)
-        return self._cache[product]
+def _selection(rows: Indices) -> kernels.CsrArrays:
+    """The matrix that picks these rows of whatever it is multiplied by."""
+    starts = np.arange(len(rows) + 1, dtype=np.uint32)
+    return starts, rows.astype(np.uint32), np.ones(len(rows), np.float32)
+
+
+def with_gain(values: Floats, gain: float) -> Floats:
+    """log(1 + gain × values). On most CPUs, numpy's `log1p` is several times slower than `log`."""
+    scaled = values * np.float32(gain)
+    scaled += 1
+    return np.log(scaled, out=scaled)
 
 
 class PairBlock:
@@ -140,15 +140,15 @@ class PairBlock:
 
     def _compute_entries(self, product: Product) -> Floats:
         starts, columns = self._starts, self.candidates
-        rows = self._rows.rows_if_cheap(product)
-        if rows is not None:
-            return kernels.entries(rows.csr_arrays, rows.matrix.shape[1], starts, columns)
-        left, last = self._rows.split(product)
-        if sparse.issparse(last.matrix):
-            return kernels.sparse_entries(
-                left.csr_arrays, last.csr_arrays, last.T.csr_arrays, starts, columns
-            )
-        return kernels.dense_entries(left.matrix, last.T.matrix, starts, columns)
+        block, last = self._rows, product[-1]
+        if isinstance(last.matrix, np.ndarray):
+            (first,) = product[:-1]
+            return kernels.dense_entries(first.matrix[block.firms], last.T.matrix, starts, columns)
+        if block.is_cheap(product):
+            return kernels.entries(block.rows(product), last.matrix.shape[1], starts, columns)
+        return kernels.sparse_entries(
+            block.rows(product[:-1]), last.csr_arrays, last.T.csr_arrays, starts, columns
+        )
 
 
 def map_pair_blocks(

@@ -6,7 +6,7 @@ import numpy as np
 
 from firmgraph.domain.relations import Relation, Role
 from firmgraph.models.core.snapshot import Snapshot
-from firmgraph.models.linalg.products import PairBlock, RowBlock
+from firmgraph.models.linalg.products import PairBlock, RowBlock, with_gain
 from firmgraph.models.ranker.recency import Recency
 from firmgraph.models.ranker.signals import pair_signals
 from firmgraph.models.ranker.traits import firm_traits
@@ -58,7 +58,7 @@ class Features:
         for column, name in zip(features, names, strict=True):
             if signal := self.signals.get(name):
                 values = block.entries(signal.oriented(candidate_first))
-                column[:] = np.log1p(signal.gain * values) if signal.gain else values
+                column[:] = with_gain(values, signal.gain) if signal.gain else values
             else:
                 self.traits[name].take(ends[name[0]], out=column, mode="clip")
         return features.T

@@ -18,7 +18,7 @@ BATCH_SIZE = 1024
 LEARNING_RATE = 1e-2
 WEIGHT_DECAY = 0.2
 LAYERS = range(len(HIDDEN_WIDTHS) + 1)
-ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE = 8192
 
 Weights = Mapping[str, Floats]
 
@@ -26,15 +26,19 @@ Weights = Mapping[str, Floats]
 def member_scores(weights: Weights, features: Floats) -> Floats:
     """Each member's logit for each row of features, with shape (members, rows)."""
     scores = np.empty((MEMBERS, len(features)), np.float32)
+    # A column for each row of features, and all members' first layers as one matrix.
+    matrices = [weights[f"weight{layer}"].transpose(0, 2, 1) for layer in LAYERS]
+    biases = [weights[f"bias{layer}"].transpose(0, 2, 1) for layer in LAYERS]
+    first = np.concatenate(matrices[0])
     for start in range(0, len(features), ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        values = standardise(weights, features[rows])
-        for layer in LAYERS:
-            if layer > 0:
-                values = np.maximum(values, 0)
-            values = values @ weights[f"weight{layer}"]
-            values += weights[f"bias{layer}"]
-        scores[:, rows] = values[..., 0]
+        values = first @ standardise(weights, features[rows]).T
+        values = values.reshape(MEMBERS, HIDDEN_WIDTHS[0], -1)
+        values += biases[0]
+        for layer in LAYERS[1:]:
+            values = matrices[layer] @ values.clip(0, np.inf, out=values)
+            values += biases[layer]
+        scores[:, rows] = values[:, 0]
     return scores
 
 
@@ -115,4 +119,7 @@ def standardise(weights: Weights, features: Floats) -> Floats:
 
     The networks extrapolate badly beyond that range.
     """
-    return (features.clip(weights["low"], weights["high"]) - weights["centre"]) * weights["scale"]
+    values = features.clip(weights["low"], weights["high"])
+    values -= weights["centre"]
+    values *= weights["scale"]
+    return values
