@@ -10,7 +10,7 @@ x-firmgraph: &firmgraph
       condition: service_healthy
   environment: &environment
     NEO4J_URI: bolt://neo4j:7687
-    NEO4J_PASSWORD: ${NEO4J_PASSWORD:?choose a password of at least eight characters}
+    NEO4J_PASSWORD: &password ${NEO4J_PASSWORD:?choose a password of at least eight characters}
     FIRMGRAPH_DEVICE:
     FIRMGRAPH_ENCODER:
     FIRMGRAPH_LLM:
@@ -32,11 +32,32 @@ x-worker: &worker
     start_period: 60s
 
 services:
-  neo4j:
-    image: neo4j:5.26-community
-    restart: unless-stopped
+  # The image's own NEO4J_AUTH takes no password with a slash, and a bad one would restart forever.
+  set-password:
+    image: &neo4j-image neo4j:5.26-community
     environment:
-      NEO4J_AUTH: neo4j/${NEO4J_PASSWORD:?choose a password of at least eight characters}
+      # The image would take a name that starts with NEO4J_ for a setting.
+      PASSWORD: *password
+    command:
+      - bash
+      - -c
+      - |
+        if (( $${#PASSWORD} < 8 )); then
+          echo "NEO4J_PASSWORD needs at least eight characters." >&2
+          exit 1
+        fi
+        # neo4j-admin reads a leading @ as a file of arguments, unless it is doubled.
+        exec neo4j-admin dbms set-initial-password -- "$${PASSWORD/#@/@@}"
+    volumes:
+      - graph:/data
+
+  neo4j:
+    image: *neo4j-image
+    restart: unless-stopped
+    depends_on:
+      set-password:
+        condition: service_completed_successfully
+    environment:
       NEO4J_dbms_usage__report_enabled: "false"
       NEO4J_client_allow__telemetry: "false"
       NEO4J_dbms_security_allow__csv__import__from__file__urls: "false"
