@@ -75,6 +75,11 @@ def test_everything_broken_is_reported_without_a_secret(fresh, endpoint, monkeyp
     assert not any(secret in result.output for secret in ("inside-3", "password-4"))
 
 
+def test_a_wrong_tagger_is_traced_to_its_setting(monkeypatch, tmp_path):
+    monkeypatch.setenv("FIRMGRAPH_TAGGER", str(tmp_path))
+    assert model_files.name_tagger().advice == "Correct FIRMGRAPH_TAGGER."
+
+
 def test_an_endpoints_features_are_reported(endpoint):
     endpoint.reply = lambda *_: completion("Yes", {"Yes": -0.1, "No": -2.0})
     assert services.endpoint()[:2] == ("ok", "It answers. It gives token probabilities.")

@@ -40,7 +40,7 @@ def encoder() -> Diagnosis:
 
 
 def name_tagger() -> Diagnosis:
-    return files(settings.tagger_name())
+    return files(settings.tagger_name(), "FIRMGRAPH_TAGGER")
 
 
 def role_classifier() -> Diagnosis:
