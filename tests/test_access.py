@@ -12,13 +12,14 @@ from proxy import ReverseProxy
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 from streamlit import config
+from streamlit.testing.v1 import AppTest
 from support import TOKEN, serving, table
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from firmgraph import InputError, settings
 from firmgraph.graph.additions import read_additions
-from firmgraph.ui import launch, login
+from firmgraph.ui import guests, launch, login
 from firmgraph.ui.access_token import TokenPolicy
 
 GUARDED = [("GET", "/media/any.csv"), ("PUT", "/_stcore/upload_file/a/b"), ("GET", "/exposure")]
@@ -121,6 +122,24 @@ def test_the_demo_is_open_only_while_it_holds_the_sample(browser, stranger, demo
                 demo.undo(import_id)
             demo._store.write("MATCH (s:FirmgraphSchema) SET s = $schema", **before)
     assert opens_websocket(demo_url)
+
+
+def test_a_guest_stays_in_after_answering_a_watch_match(graph, monkeypatch):
+    def page(graph):
+        from firmgraph.ui.screens import watch_matches
+
+        watch_matches.show(graph, "Matched", graph.watch.matches())
+
+    sample = graph.ingest(table("id,name", "ore,Olkha Metals")).files["import"].tolist()
+    monkeypatch.setattr(guests.DemoPolicy, "current", None)
+    policy = guests.DemoPolicy(lambda: read_additions(graph._store, sample))
+    monkeypatch.setattr(guests, "own_change", lambda: policy.change_by("guest"))
+    with guests.own_change():
+        graph.watch.add("Arms", table("name", "Olkha Metals"))
+    AppTest.from_function(page, args=[graph], default_timeout=60).run().button[0].click().run()
+    assert graph.watch.matches()["status"].tolist() == ["dismissed"]
+    assert policy._admits_guest("guest")
+    assert not policy._admits_guest("stranger")
 
 
 def test_decisions_and_typed_text_count_as_more_than_the_sample(graph):

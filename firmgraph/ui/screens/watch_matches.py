@@ -7,7 +7,7 @@ import streamlit as st
 
 from firmgraph.api import Graph
 from firmgraph.domain.watch import Status
-from firmgraph.ui import widgets
+from firmgraph.ui import guests, widgets
 from firmgraph.ui.text import escape_markdown
 
 TITLES: dict[str, str] = {
@@ -62,6 +62,6 @@ def _lines(*texts: str | None) -> str:
 
 
 def _decide(graph: Graph, match: str, confirm: bool | None) -> None:
-    with widgets.errors_shown_inline():
+    with widgets.errors_shown_inline(), guests.own_change():
         note = st.session_state.get(f"note {match}", "")
         graph.watch.decide(match, confirm=confirm, note=note, author=widgets.user_email())
