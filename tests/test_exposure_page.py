@@ -5,6 +5,7 @@ import re
 import pandas as pd
 import pytest
 from browsing import choose, control, download, drawn, enter, expect, picture, press, settle, upload
+from streamlit.testing.v1 import AppTest
 from support import rows, run, table
 
 from firmgraph.domain.relations import Relation
@@ -34,6 +35,19 @@ def cars(graph):
             graph._store, runs.RunInfo("ranker", relation, "", {}), [edge], 1
         )
     return graph
+
+
+def test_more_substitutes_are_not_promised_where_none_is_known(graph):
+    def page(graph):
+        from firmgraph.ui.screens.exposure_result import show_substitutes
+        from firmgraph.ui.screens.exposure_view import ExposureView
+
+        show_substitutes(graph, ExposureView(k=1), "car", "Car")
+
+    graph.ingest(table("id,name", "car,Car"))
+    shown = AppTest.from_function(page, args=[graph], default_timeout=60).run()
+    assert shown.dataframe[0].value["status"].tolist() == ["unknown"]
+    assert not any("may be more" in caption.value for caption in shown.caption)
 
 
 def test_owners_columns_and_predictions_go_by_the_date(cars):

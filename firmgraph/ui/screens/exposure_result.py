@@ -69,7 +69,7 @@ def show_substitutes(graph: Graph, view: ExposureView, firm: str, name: str) -> 
     result = graph.alternatives(firm, view.k, where=view.where, **view.link_options)
     _show_heading(graph, view, f"Substitutes for {name}", result)
     shown = result.drop(columns=[*COVERAGE_COLUMNS, "firm", "candidate"])
-    if len(result) == view.k:
+    if result["candidate"].count() == view.k:
         st.caption("There may be more. Raise “How many” to see them.")
     _show_table(shown, result, "substitutes")
 
