@@ -13,7 +13,7 @@ import streamlit as st
 from firmgraph.api import Graph
 from firmgraph.errors import FirmgraphError
 from firmgraph.runtime.progress import log, progress_callback
-from firmgraph.ui import guests
+from firmgraph.ui import guests, widgets
 from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.text import escape_markdown
 
@@ -77,7 +77,7 @@ class Action(threading.Thread):
 
     def _note_progress(self, step: str, done: int, total: int | None) -> None:
         self.step = step
-        self.fraction_done = min(done / total, 1.0) if total else 0.0
+        self.fraction_done = widgets.fraction_done(done, total)
 
 
 def start(title: str, work: Work, inputs: object = None) -> None:

@@ -1,6 +1,5 @@
 """The form that queues a benchmark of supply or competitor links."""
 
-from datetime import date
 from typing import Any
 
 import streamlit as st
@@ -9,9 +8,9 @@ from firmgraph.api import Graph
 from firmgraph.domain.relations import LINK_PREDICTION_RELATIONS
 from firmgraph.domain.requests import benchmarked_models
 from firmgraph.ui import actions
+from firmgraph.ui.as_of import FIRST_DAY
 
 KINDS = ["New firms", "Forecast", "Few links", "New sectors"]
-EARLIEST_DAY = date(1900, 1, 1)
 
 
 def show(graph: Graph) -> None:
@@ -21,9 +20,9 @@ def show(graph: Graph) -> None:
     models = benchmarked_models(relation)
     options: dict[str, Any] = {"models": right.multiselect("Beside the rules", models, models)}
     if kind == "Forecast":
-        options["until"] = left.date_input("Train as of", None, EARLIEST_DAY)
+        options["until"] = left.date_input("Train as of", None, FIRST_DAY)
         options["through"] = right.date_input(
-            "Forecast through", None, EARLIEST_DAY, help="By default, half a year later."
+            "Forecast through", None, FIRST_DAY, help="By default, half a year later."
         )
     elif kind == "Few links":
         options["links"] = left.number_input("Links to train on", min_value=0, value=50)

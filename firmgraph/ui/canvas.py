@@ -7,9 +7,7 @@ from typing import Any
 import streamlit as st
 
 from firmgraph.pictures import offline
-from firmgraph.pictures.picture import COLOURS, GREY, Picture, truncate
-
-__all__ = ["COLOURS", "GREY", "Picture", "show", "truncate"]
+from firmgraph.pictures.picture import Picture
 
 _COMPONENT_SCRIPT = """
 export default ({ data, parentElement, setTriggerValue }) => {

@@ -28,7 +28,7 @@ from firmgraph.domain.wording import counted
 from firmgraph.errors import InputError
 from firmgraph.ui import widgets
 from firmgraph.ui.firm_search import chosen_firm
-from firmgraph.ui.text import escape_markdown
+from firmgraph.ui.text import escape_markdown, split_items
 from firmgraph.ui.uploads import temporary_files
 from firmgraph.ui.view_state import View
 
@@ -100,7 +100,7 @@ def show_matches(chosen: Selection | None, matches: list[dict[str, Any]]) -> Non
 
 def _chosen_list(view: PortfolioView) -> Selection | None:
     st.text_area("Firms", placeholder="One name, ticker or id on each line", **view.bind("names"))
-    names = tuple(dict.fromkeys(filter(None, map(str.strip, view.names.splitlines()))))
+    names = tuple(dict.fromkeys(split_items(view.names)))
     st.caption("They count equally. For weights, upload a portfolio.")
     return Selection(counted(len(names), "firm"), names=names) if names else None
 

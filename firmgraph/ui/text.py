@@ -1,4 +1,4 @@
-"""Escaping users' text, and wording our own values, for display on a page."""
+"""Reading and escaping users' text, and wording our own values, for display on a page."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,10 +8,7 @@ import pandas as pd
 
 from firmgraph.domain.days import local_day
 from firmgraph.domain.relations import MATCH, Relation
-from firmgraph.domain.wording import (
-    counted,
-    relation_verb,
-)
+from firmgraph.domain.wording import counted, relation_verb
 
 # Streamlit finds links, emoji and arrows even in escaped text. A word joiner here breaks them up.
 _AUTO_FORMAT_BREAKS = re.compile(
@@ -22,6 +19,12 @@ SHARE_TITLES = {
     "cost_share": "Of the customer's purchases",
     "share": "Share owned",
 }
+
+
+def split_items(text: str, separator: str | None = None) -> list[str]:
+    """The items of a typed list, by default one on each line, trimmed and without empty ones."""
+    items = text.split(separator) if separator else text.splitlines()
+    return list(filter(None, map(str.strip, items)))
 
 
 def escape_markdown(text: str) -> str:

@@ -1,8 +1,8 @@
 """Widgets that several pages use. Whatever comes from data is shown as plain text."""
 
-import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +27,7 @@ from firmgraph.ui.text import escape_markdown
 
 MAX_MATCHES = 8
 PAGE_SIZE = 20
+ROWS_SHOWN = 2_000
 PERCENTAGE_COLUMNS = {"probability", "share", "predicted_share", "read_share"}
 PERCENTAGE_COLUMNS |= {
     f"{part}_share" for part in ("direct", "deeper", "total", "stated", "derived", "assumed")
@@ -59,10 +60,20 @@ def show_error(error: Exception | str) -> None:
     st.error(escape_markdown(in_page_terms(str(error))))
 
 
+def show_warnings(warnings: Sequence[str]) -> None:
+    if warnings:
+        st.warning("\n\n".join(escape_markdown(in_page_terms(text)) for text in warnings))
+
+
 def warn_if_stale(graph: Graph, model: str) -> None:
     """Say so if the model's stored predictions predate the last change, or are filtered."""
     if notice := describe_predictions(graph.runs(), model):
-        st.warning(escape_markdown(in_page_terms(notice)))
+        show_warnings([notice])
+
+
+def fraction_done(done: int, total: int | None) -> float:
+    """A progress bar's value. It stays at zero while the total is unknown."""
+    return min(done / total, 1.0) if total else 0.0
 
 
 @contextmanager
@@ -75,7 +86,7 @@ def progress_indicator(label: str) -> Iterator[None]:
         nonlocal last_update
         if monotonic() - last_update > 0.5:
             last_update = monotonic()
-            bar.progress(min(done / total, 1.0) if total else 0.0, escape_markdown(step))
+            bar.progress(fraction_done(done, total), escape_markdown(step))
 
     token = progress_callback.set(update_bar)
     try:
@@ -225,6 +236,12 @@ def show_wrapped_table(table: pd.DataFrame) -> None:
     st.html(f'{_WRAPPED_STYLE}<div class="wrapped" tabindex="0">{html}</div>')
 
 
+def note_if_cut(total: int, limit: int = ROWS_SHOWN) -> None:
+    """Say so, under a table that shows no more than `limit` of its rows."""
+    if total > limit:
+        st.caption(f"The first {limit:,} of {total:,} rows. A download has them all.")
+
+
 def download_buttons(table: pd.DataFrame, name: str) -> None:
     """Offer the table as CSV and as Excel. A file is written only when its button is clicked."""
 
@@ -244,7 +261,7 @@ def download_buttons(table: pd.DataFrame, name: str) -> None:
         for extension, label in (("csv", "CSV"), ("xlsx", "Excel")):
             st.download_button(
                 label,
-                lambda extension=extension: io.BytesIO(file_contents(extension)),  # type: ignore[misc]
+                partial(file_contents, extension),
                 f"{name}.{extension}",
                 key=f"download {name} {extension}",
                 icon=":material/download:",

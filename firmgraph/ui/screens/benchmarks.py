@@ -103,7 +103,7 @@ def _show_run(
     graph: Graph, view: BenchmarksView, run: dict[Any, Any], results: pd.DataFrame
 ) -> None:
     st.caption(_describe_method(run))
-    _show_leaderboard(results, HEADLINE_METRICS)
+    _show_leaderboard(results)
     for note in run["settings"].get("notes", ()):
         st.caption(escape_markdown(note))
     if view.against:
@@ -133,9 +133,9 @@ def _show_run(
     widgets.show_table(published_figures.figures(relation))
 
 
-def _show_leaderboard(results: pd.DataFrame, metrics: list[str]) -> None:
-    """Show these metrics, with the models ranked by the first one that was measured."""
-    measured = [metric for metric in metrics if metric in set(results["metric"])]
+def _show_leaderboard(results: pd.DataFrame) -> None:
+    """Show the headline metrics, with the models ranked by the first one that was measured."""
+    measured = [metric for metric in HEADLINE_METRICS if metric in set(results["metric"])]
     best_first = results[results["metric"] == measured[0]].sort_values("value", ascending=False)
     ranks = {model: rank for rank, model in enumerate(best_first["model"])}
     table = results[results["metric"].isin(measured)]

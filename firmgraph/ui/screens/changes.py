@@ -14,13 +14,11 @@ from firmgraph.domain.changes import CAME_TRUE, CHANGES, TRACK_RECORD_GROUPINGS
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.wording import counted, display_name
 from firmgraph.ui import widgets
-from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.portfolio_picker import PortfolioView, Selection, chosen_holdings, show_matches
 from firmgraph.ui.text import escape_markdown, import_titles
 
 TABS = {"links": "Links", "leads": "Track record"}
 GROUPING_TITLES = {"model": "Model and relation", "made": "Day first made"}
-ROWS_SHOWN = 2_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,9 @@ def show(graph: Graph) -> None:
         chosen = chosen_holdings(graph, view, "Changes around")
         if view.is_of_graph:
             st.caption("With no firm, it is the whole graph.")
-        _choice("Relation", relations, "All", view.bind("relation"))
+        st.selectbox(
+            "Relation", ["", *relations], format_func=_name_or_all, **view.bind("relation")
+        )
         if view.tab == "links":
             _show_settings(graph, view)
         else:
@@ -79,10 +79,8 @@ def show(graph: Graph) -> None:
             _show_track_record(graph, view, chosen)
 
 
-def _choice(label: str, choices: Any, default_title: str, options: dict[str, Any]) -> None:
-    st.selectbox(
-        label, ["", *choices], format_func=lambda c: display_name(c) or default_title, **options
-    )
+def _name_or_all(choice: str) -> str:
+    return display_name(choice) or "All"
 
 
 def _show_settings(graph: Graph, view: ChangesView) -> None:
@@ -115,8 +113,7 @@ def _ask(method: Any, view: ChangesView, chosen: Selection | None, **options: An
         )
     title = escape_markdown(chosen.title) if chosen else "The whole graph"
     st.markdown(f"#### {title}", anchors=False)
-    if warnings := table.attrs.get("warnings"):
-        st.warning("\n\n".join(escape_markdown(in_page_terms(text)) for text in warnings))
+    widgets.show_warnings(table.attrs.get("warnings", []))
     show_matches(chosen, table.attrs.get("matches", []))
     return table
 
@@ -135,13 +132,13 @@ def _show_changes(graph: Graph, view: ChangesView, chosen: Selection | None) -> 
     st.pills(
         "Change",
         ["", *CHANGES],
-        format_func=lambda change: display_name(change) or "All",
+        format_func=_name_or_all,
         required=True,
         label_visibility="collapsed",
         **view.bind("change"),
     )
     table = table[table["change"] == view.change] if view.change else table
-    _show_rows(readable_changes(table.head(ROWS_SHOWN)), table, "changes")
+    _show_rows(readable_changes(table.head(widgets.ROWS_SHOWN)), table, "changes")
 
 
 def _show_track_record(graph: Graph, view: ChangesView, chosen: Selection | None) -> None:
@@ -165,11 +162,10 @@ def _show_track_record(graph: Graph, view: ChangesView, chosen: Selection | None
     st.toggle("List all leads, and not only those that came true", **view.bind("all_leads"))
     leads = leads if view.all_leads else leads[leads["outcome"] == CAME_TRUE]
     if len(leads):
-        _show_rows(readable_leads(leads.head(ROWS_SHOWN)), leads, "leads")
+        _show_rows(readable_leads(leads.head(widgets.ROWS_SHOWN)), leads, "leads")
 
 
 def _show_rows(shown: pd.DataFrame, whole: pd.DataFrame, file_name: str) -> None:
     widgets.show_table(shown)
-    if len(whole) > len(shown):
-        st.caption(f"The first {len(shown):,} of {len(whole):,} rows. A download has them all.")
+    widgets.note_if_cut(len(whole))
     widgets.download_buttons(whole, file_name)

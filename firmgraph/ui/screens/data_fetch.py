@@ -10,6 +10,7 @@ from firmgraph.domain.requests import ACCEPT_ABOVE, MAX_FOLLOW
 from firmgraph.tables.frames import named_table
 from firmgraph.ui import actions
 from firmgraph.ui.screens.jobs import show_jobs
+from firmgraph.ui.text import split_items
 
 TITLE = "Public sources"
 # For each source: its label, what it brings, and what is sent.
@@ -45,8 +46,8 @@ def show(graph: Graph) -> None:
 
 def _show_list_form(graph: Graph) -> None:
     buyer = st.text_input("Your firm").strip()
-    lines = st.text_area("Its suppliers, one on each line", height=160).splitlines()
-    names = list(dict.fromkeys(filter(None, map(str.strip, lines))))
+    typed = st.text_area("Its suppliers, one on each line", height=160)
+    names = list(dict.fromkeys(split_items(typed)))
 
     def load() -> str:
         table = named_table([{"name": name} for name in names], f"Suppliers of {buyer}")
@@ -99,4 +100,4 @@ def _show_fetch_form(graph: Graph) -> None:
 
 
 def _items(text: str) -> list[str]:
-    return list(filter(None, map(str.strip, text.split(";"))))
+    return split_items(text, ";")

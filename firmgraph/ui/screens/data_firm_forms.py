@@ -12,7 +12,7 @@ from firmgraph.domain.wording import full_stop
 from firmgraph.errors import InputError
 from firmgraph.ui import actions, widgets
 from firmgraph.ui.firm_card import firm_card
-from firmgraph.ui.text import escape_markdown, name_with_id
+from firmgraph.ui.text import escape_markdown, name_with_id, split_items
 
 # The fields that every form has, with their labels.
 LABELS = {
@@ -152,9 +152,7 @@ def _submit(key: str, texts: Mapping[str, str], title: str, save: Callable[[Fiel
     state = st.session_state
     entered = {name: state[f"{key} field {name}"] for name in texts}
     changed = {
-        name: [line.strip() for line in text.splitlines() if line.strip()]
-        if name in LIST_FIELDS
-        else text
+        name: split_items(text) if name in LIST_FIELDS else text
         for name, text in entered.items()
         if text != texts[name]
     }

@@ -11,12 +11,12 @@ from firmgraph.api import Graph, Report
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.relations import Relation
 from firmgraph.ui import widgets
+from firmgraph.ui.as_of import FIRST_DAY, LAST_DAY
 from firmgraph.ui.text import escape_markdown, import_titles
 
 LINK_KINDS = {Kind.of(relation).value for relation in Relation}
 # A name that is this alike, from 0 to 100, may be of the same table a quarter later.
-MIN_LIKENESS = 75
-LINKS_SHOWN = 2_000
+MIN_SIMILARITY = 75
 
 
 def ask_replaces(graph: Graph, name: str, kinds: str, key: str) -> dict[str, Any]:
@@ -42,7 +42,7 @@ def ask_replaces(graph: Graph, name: str, kinds: str, key: str) -> dict[str, Any
     if not fitting:
         return {}
     # The likeliest comes last here, and first in the list.
-    fitting.sort(key=lambda record: fuzz.ratio(name, record["file"], score_cutoff=MIN_LIKENESS))
+    fitting.sort(key=lambda record: fuzz.ratio(name, record["file"], score_cutoff=MIN_SIMILARITY))
     titles = import_titles(fitting)
     choice_column, date_column = st.columns([3, 2])
     replaces = choice_column.selectbox(
@@ -55,15 +55,15 @@ def ask_replaces(graph: Graph, name: str, kinds: str, key: str) -> dict[str, Any
         key=f"replaces {key}",
     )
     if not replaces:
-        if fuzz.ratio(name, likeliest := fitting[-1]["file"]) >= MIN_LIKENESS:
+        if fuzz.ratio(name, likeliest := fitting[-1]["file"]) >= MIN_SIMILARITY:
             hint = f"If this is a newer version of {likeliest}, choose that under “Replaces”."
             st.caption(escape_markdown(hint))
         return {}
     as_of = date_column.date_input(
         "As of",
         None,
-        "1900-01-01",
-        "2100-01-01",
+        FIRST_DAY,
+        LAST_DAY,
         format="YYYY-MM-DD",
         help="The day from which this file holds. Today, if it is left empty.",
         key=f"as of {key}",
@@ -76,7 +76,6 @@ def show_ended(report: Report, row: Mapping[Any, Any], title: str, key: str) -> 
     ended = report.ended[report.ended["file"] == row["file"]].drop(columns="file")
     if len(ended):
         with st.expander(f":orange[{title}: {len(ended):,}]"):
-            widgets.show_table(ended.drop(columns=["firm_a", "firm_b"]).head(LINKS_SHOWN))
-            if len(ended) > LINKS_SHOWN:
-                st.caption(f"The first {LINKS_SHOWN:,}. The download has them all.")
+            widgets.show_table(ended.drop(columns=["firm_a", "firm_b"]).head(widgets.ROWS_SHOWN))
+            widgets.note_if_cut(len(ended))
             widgets.download_buttons(ended, f"ended-{key}-{Path(row['file']).stem}")

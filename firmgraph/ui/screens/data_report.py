@@ -75,8 +75,7 @@ def _show_rejected(file: Path, count: int, key: str) -> None:
         for _, cause, _ in cells[:1]:
             st.text(f"The first: {cause}.")
         widgets.show_table(pd.DataFrame(cells, columns=["row", "cause", "cells"]))
-        if count > len(rows):
-            st.caption(f"The first {len(rows):,}. The download has them all.")
+        widgets.note_if_cut(count, len(rows))
         st.download_button(
             "Download the rejected rows",
             partial(_rejected_csv, file),

@@ -14,13 +14,11 @@ from firmgraph.api import (
 )
 from firmgraph.domain.relations import Relation
 from firmgraph.ui import conditions, widgets
-from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.exposure_chart import bar_chart
 from firmgraph.ui.portfolio_picker import Selection, show_matches
 from firmgraph.ui.screens.exposure_view import ExposureView
 from firmgraph.ui.text import escape_markdown
 
-ROWS_SHOWN = 2_000
 CHARTS_IN_A_ROW = 2
 
 
@@ -79,8 +77,7 @@ def show_coverage(result: pd.DataFrame) -> None:
     st.caption(describe_coverage(result))
     if weighting := result.attrs.get("weighting"):
         st.caption(escape_markdown(weighting))
-    if warnings := result.attrs.get("warnings"):
-        st.warning("\n\n".join(escape_markdown(in_page_terms(text)) for text in warnings))
+    widgets.show_warnings(result.attrs.get("warnings", []))
 
 
 def _exposure(
@@ -116,7 +113,6 @@ def _for_the_page(result: pd.DataFrame) -> pd.DataFrame:
 
 
 def _show_table(shown: pd.DataFrame, result: pd.DataFrame, file_name: str) -> None:
-    widgets.show_table(shown.head(ROWS_SHOWN))
-    if len(shown) > ROWS_SHOWN:
-        st.caption(f"The first {ROWS_SHOWN:,} of {len(shown):,} rows. A download has them all.")
+    widgets.show_table(shown.head(widgets.ROWS_SHOWN))
+    widgets.note_if_cut(len(shown))
     widgets.download_buttons(result, file_name)

@@ -13,6 +13,7 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.labels import ATTRIBUTES, FIELDS
 from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
 from firmgraph.domain.wording import counted, display_name
+from firmgraph.pictures.picture import GREY
 from firmgraph.ui import canvas, confusion_matrix, widgets
 from firmgraph.ui.force_layout import picture_of_firms
 from firmgraph.ui.view_state import View
@@ -24,7 +25,7 @@ ERROR_COLOURS = {
     "wrong type": "#8553c9",
     "wrong direction": "#c9551f",
     "wrong strength": "#12835d",
-    "invalid": canvas.GREY,
+    "invalid": GREY,
 }
 MAX_ERRORS_DRAWN = 30
 SOURCE_LABELS = {"benchmark": "held out", "scored": "as scored"}

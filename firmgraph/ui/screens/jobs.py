@@ -180,7 +180,7 @@ def _show_job(graph: Graph, job: dict[Any, Any], view: JobsView | None) -> None:
         if job["waiting"]:
             st.caption(escape_markdown(f"Waiting: {in_page_terms(job['waiting'])}."))
         elif job["state"] == "running":
-            fraction_done = min(job["done"] / job["total"], 1.0) if job["total"] else 0.0
+            fraction_done = widgets.fraction_done(job["done"], job["total"])
             st.progress(fraction_done, escape_markdown(job["step"] or "Starting"))
         if job["error"]:
             widgets.show_error(job["error"])
@@ -201,8 +201,7 @@ def _show_result(graph: Graph, job: dict[Any, Any]) -> None:
     result = graph.queue.wait(job["job"])
     shown = result.drop(columns=["run", "firm_a", "firm_b"], errors="ignore")
     widgets.show_table(shown.head(RESULT_ROWS_SHOWN))
-    if len(result) > RESULT_ROWS_SHOWN:
-        st.caption(f"The first {RESULT_ROWS_SHOWN:,} of {len(result):,} rows. A download has all.")
+    widgets.note_if_cut(len(result), RESULT_ROWS_SHOWN)
     trainings = widgets.records(result) if job["kind"] == "train" else []
     for quality in filter(None, map(describe_training, trainings)):
         st.caption(escape_markdown(quality))

@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from firmgraph.api import Graph
+from firmgraph.api.gold import MAX_PER_STRATUM
 from firmgraph.domain.models import LANGUAGES
 from firmgraph.domain.wording import counted, display_name
 from firmgraph.ui import actions, widgets
@@ -133,7 +134,7 @@ def _show_agreement(agreement: pd.DataFrame) -> None:
 
 
 def _show_mining_form(graph: Graph) -> None:
-    count = st.number_input("Pairs in each of four strata", 1, 3_000, 25)
+    count = st.number_input("Pairs in each of four strata", 1, MAX_PER_STRATUM, 25)
 
     def mine() -> str:
         return f"Mined {counted(int(graph.gold.mine(count)['pairs'].sum()), 'pair')}."

@@ -16,7 +16,7 @@ from firmgraph.tables.firm_titles import firm_titles
 from firmgraph.ui import conditions, widgets
 from firmgraph.ui.firm_search import chosen_firm
 from firmgraph.ui.screens import data_answers, partners_lead, partners_opinion
-from firmgraph.ui.text import describe_training, escape_markdown, short_list
+from firmgraph.ui.text import describe_training, escape_markdown, short_list, split_items
 from firmgraph.ui.view_state import View
 
 MODES = {"firm": "A firm", "list": "A list of firms", "description": "A description"}
@@ -81,7 +81,7 @@ def _show_subject(graph: Graph, view: PartnersView) -> list[str]:
         st.text_area("What the firm does", height=160, **view.bind("describe"))
         return []
     st.text_area("Firms, one to a line", height=160, **view.bind("names", shown=""))
-    firms = [line.strip() for line in view.names.splitlines() if line.strip()]
+    firms = split_items(view.names)
     if len(firms) > MAX_FIRMS:
         st.error(f"That is more than {MAX_FIRMS} firms. Start a Predict job for so many.")
         return []

@@ -18,7 +18,6 @@ from firmgraph.domain.models import RERANKER, GraphLLM, ZeroShot
 from firmgraph.domain.requests import OPEN_STATES
 from firmgraph.domain.spellings import INVALID
 from firmgraph.errors import FirmgraphError, InputError
-from firmgraph.tables.frames import missing_as_none
 from firmgraph.ui import guests, widgets
 from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.text import escape_markdown
@@ -136,7 +135,7 @@ def _advance(graph: Graph, opinion: Opinion, leads: pd.DataFrame) -> None:
 
 def _open_jobs(graph: Graph) -> dict[str, dict[Any, Any]]:
     jobs = graph.queue.jobs()
-    rows = missing_as_none(jobs[jobs["state"].isin(OPEN_STATES)]).to_dict("records")
+    rows = widgets.records(jobs[jobs["state"].isin(OPEN_STATES)])
     return {row["job"]: row for row in rows}
 
 
@@ -151,7 +150,7 @@ def _show_progress(graph: Graph, id_: str) -> None:
         st.rerun()
     job = jobs[id_]
     step = in_page_terms(job["waiting"] or "") or job["step"] or "starting"
-    fraction_done = min(job["done"] / job["total"], 1.0) if job["total"] else 0.0
+    fraction_done = widgets.fraction_done(job["done"], job["total"])
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(fraction_done, escape_markdown(f"Second opinion: {step}"))
         if st.button("Cancel", key="cancel opinion"):

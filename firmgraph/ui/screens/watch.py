@@ -17,14 +17,12 @@ from firmgraph.domain.watch import (
     Status,
 )
 from firmgraph.ui import widgets
-from firmgraph.ui.advice import in_page_terms
 from firmgraph.ui.as_of import AsOf, as_of_input
 from firmgraph.ui.portfolio_picker import PortfolioView, Selection, chosen_holdings, show_matches
 from firmgraph.ui.screens import watch_files, watch_matches
 from firmgraph.ui.text import escape_markdown
 
 SECTIONS = ("Check", "Matches", "Lists")
-ROWS_SHOWN = 2_000
 
 
 @dataclass(frozen=True)
@@ -111,8 +109,7 @@ def _show_check(graph: Graph, view: WatchView, chosen: Selection) -> None:
             weight_column=chosen.weight_column,
         )
     st.caption(escape_markdown(" ".join(found.summary)))
-    if found.warnings:
-        st.warning("\n\n".join(escape_markdown(in_page_terms(text)) for text in found.warnings))
+    widgets.show_warnings(found.warnings)
     show_matches(chosen, found.matches)
     st.markdown("##### Paths to marked firms", anchors=False)
     _show_paths(found.paths)
@@ -125,6 +122,5 @@ def _show_paths(paths: pd.DataFrame) -> None:
         st.caption("None was found among the known links, within these limits.")
         return
     columns = ["path", "list", "entry", "evidence", "tier", "reason", "read_from"]
-    widgets.show_wrapped_table(paths[columns].head(ROWS_SHOWN))
-    if len(paths) > ROWS_SHOWN:
-        st.caption(f"The first {ROWS_SHOWN:,} of {len(paths):,} rows. A download has them all.")
+    widgets.show_wrapped_table(paths[columns].head(widgets.ROWS_SHOWN))
+    widgets.note_if_cut(len(paths))
