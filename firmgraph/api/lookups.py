@@ -56,7 +56,7 @@ class LookupMethods:
 
     def links_among(self, ids: Iterable[str], as_of: str = "today") -> pd.DataFrame:
         """The known links between any two of these firms."""
-        links = neighbours.links_among(self._store, list(ids), parse_as_of(as_of))
+        links = neighbours.links_among(self._store, list(ids), parse_as_of(str(as_of)))
         return pd.DataFrame(links, columns=["firm_a", "firm_b", "relation", "read_from"])
 
     def totals(self) -> dict[str, int]:
