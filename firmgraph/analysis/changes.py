@@ -12,6 +12,7 @@ from firmgraph.domain.changes import BEGAN, ENDED, MOVED
 from firmgraph.domain.currencies import with_currency
 from firmgraph.domain.link_details import PRODUCT
 from firmgraph.domain.relations import MATCH, Relation
+from firmgraph.domain.wording import counted
 from firmgraph.graph import link_history, neighbours, reviews
 from firmgraph.graph.link_history import Without
 from firmgraph.graph.series import Series
@@ -114,12 +115,12 @@ def changes(
         rows = list(comparison.of_graph(relations))
     firms = neighbours.firm_summaries(store, list({row[e] for row in rows for e in _ENDS}))
     names = {id_: str(firm["name"] or id_) for id_, firm in firms.items()}
-    come_or_gone = [row for row in rows if row["change"] != MOVED and PRODUCT not in row]
-    doubts = _doubts(store, {row[end] for row in come_or_gone for end in _ENDS})
+    began_or_ended = [row for row in rows if row["change"] != MOVED and PRODUCT not in row]
+    notes = _duplicate_notes(store, {row[end] for row in began_or_ended for end in _ENDS})
     for row in rows:
         row |= {"name_a": names.get(row["firm_a"]), "name_b": names.get(row["firm_b"])}
-    for row in come_or_gone:
-        row["note"] = " ".join(doubts[row[end]] for end in _ENDS if row[end] in doubts) or None
+    for row in began_or_ended:
+        row["note"] = " ".join(notes[row[end]] for end in _ENDS if row[end] in notes) or None
     numbers = [name for name in VALUE_COLUMNS if not name.startswith("currency")]
     table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(numbers, float))
     table = table.astype({"tier": "Int64"}).sort_values(
@@ -132,7 +133,7 @@ def changes(
     return table
 
 
-def _doubts(store: Store, firms: set[str]) -> dict[str, str]:
+def _duplicate_notes(store: Store, firms: set[str]) -> dict[str, str]:
     """A sentence for each of these firms that may be another of them, as after a new spelling."""
     return {
         review[end]: f"{review['name_a']} may be {review['name_b']}, which waits for review."
@@ -149,12 +150,12 @@ def _summary(interval: Interval, rows: list[Row]) -> str:
         between = f"With {after.title}"
     of_links = Counter(row["change"] for row in rows if PRODUCT not in row)
     of_products = Counter(row["change"] for row in rows if PRODUCT in row)
-    summary = f"{between}, {_counted(of_links, 'link')}."
-    return f"{summary} Within links, {_counted(of_products, PRODUCT)}." if of_products else summary
+    summary = f"{between}, {_in_words(of_links, 'link')}."
+    return f"{summary} Within links, {_in_words(of_products, PRODUCT)}." if of_products else summary
 
 
-def _counted(counts: Counter[str], noun: str) -> str:
+def _in_words(counts: Counter[str], noun: str) -> str:
     if not counts:
         return f"no {noun} began, ended or moved"
-    began = f"{counts[BEGAN]:,} {noun}{'' if counts[BEGAN] == 1 else 's'} began"
-    return f"{began}, {counts[ENDED]:,} ended and {counts[MOVED]:,} moved"
+    began = counted(counts[BEGAN], noun)
+    return f"{began} began, {counts[ENDED]:,} ended and {counts[MOVED]:,} moved"

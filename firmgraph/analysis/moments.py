@@ -43,7 +43,7 @@ def interval(series: Series, since: str | None, until: str | None) -> Interval:
     if since:
         before = _moment(series, since)
     elif refreshes := [version for version in after.imports if version.replaces]:
-        before, after = _around(series, refreshes)
+        before, after = _before_and_after(series, refreshes)
     elif after.imports:
         before = Moment(after.day, after.hidden | {version.id for version in after.imports})
     else:
@@ -64,10 +64,10 @@ def latest_refreshes(series: Series) -> list[Interval]:
     for version in series.imports.values():
         if version.replaces and not series.successor(version.id):
             loads[version.refreshed].append(version)
-    return [_between(series, *_around(series, loads[time])) for time in sorted(loads)]
+    return [_between(series, *_before_and_after(series, loads[time])) for time in sorted(loads)]
 
 
-def _around(series: Series, refreshes: list[Version]) -> tuple[Moment, Moment]:
+def _before_and_after(series: Series, refreshes: list[Version]) -> tuple[Moment, Moment]:
     replaced = [series.imports[version.replaces] for version in refreshes]
     return _of_imports(series, replaced), _of_imports(series, refreshes)
 

@@ -98,8 +98,8 @@ def _with_present_firms(store: Store, leads: pd.DataFrame) -> pd.DataFrame:
         ids = {id_: moved.get(id_, id_) for id_ in present}
         leads = leads.assign(**{end: leads[end].map(ids) for end in _PAIR})
         symmetric = leads["relation"].isin([r.value for r in Relation if r.symmetric])
-        turned = symmetric & (leads["firm_b"] < leads["firm_a"])
-        leads.loc[turned, _PAIR] = leads.loc[turned, _PAIR[::-1]].to_numpy()
+        is_reversed = symmetric & (leads["firm_b"] < leads["firm_a"])
+        leads.loc[is_reversed, _PAIR] = leads.loc[is_reversed, _PAIR[::-1]].to_numpy()
         leads = leads[leads["firm_a"] != leads["firm_b"]].drop_duplicates(_LEAD)
     names = {id_: firm.name for id_, firm in directory.firms.items()}
     return leads.assign(name_a=leads["firm_a"].map(names), name_b=leads["firm_b"].map(names))

@@ -214,7 +214,7 @@ def _with_decision(match: Match, decision: Decision | None) -> Match:
         return match._replace(status=match.found or "", note=None)
     if decision.confirmed:
         return match._replace(status=Status.CONFIRMED, note=decision.note)
-    # What was dismissed was a likeness, and the evidence has since become strong.
+    # What was dismissed was a near match, and the evidence has since become strong.
     if decision.found == Status.NEAR and match.found == Status.MATCH:
         return match._replace(status=Status.MATCH, note="It was dismissed while only near.")
     return match._replace(status=Status.DISMISSED, note=decision.note)

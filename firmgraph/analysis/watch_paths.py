@@ -74,7 +74,7 @@ class Network:
                     steps[id_, role] = [Step(id_, role, to.other, to.read_from) for to in links]
                 for id_, cost in onward:
                     ends = (step.end for step in steps.get((id_, role), ()))
-                    reached += [(end, cost) for end in ends if _note(costs[end], cost)]
+                    reached += [(end, cost) for end in ends if _add_to_front(costs[end], cost)]
             if len(costs) > MAX_FIRMS:
                 raise InputError(
                     f"That reaches over {MAX_FIRMS:,} firms; ask for fewer tiers or links of "
@@ -92,7 +92,7 @@ class Network:
             for step in self._into.get(firm, ()):
                 if (cost := so_far.after(step.role)).is_within(self.limit):
                     onward[step.start][step] = None
-                    if _note(costs[step.start], cost):
+                    if _add_to_front(costs[step.start], cost):
                         queue.append((step.start, cost))
         return Routes(target, dict(costs), onward, self.limit)
 
@@ -133,8 +133,8 @@ class Routes(NamedTuple):
             yield None
 
 
-def _note(known: list[Cost], cost: Cost) -> bool:
-    """Add a cost to a firm's, unless one of them is as low in both kinds of link."""
+def _add_to_front(known: list[Cost], cost: Cost) -> bool:
+    """Add a cost to a firm's Pareto front, unless one there is as low in both kinds of link."""
     is_new = not any(other.is_within(cost) for other in known)
     if is_new:
         known.append(cost)

@@ -215,7 +215,7 @@ class _Reader:
                     links = self._links(link["neighbour"], link["name"], role, tier, level)
                     if level < 0:
                         # With room for two, a firm that no nearer tier has tells the most.
-                        later = links["neighbour"].isin(seen) | (links["place"] >= SHORT_LIST)
+                        later = links["neighbour"].isin(seen) | (links["position"] >= SHORT_LIST)
                         links = pd.concat([links[~later], links[later]])
                     branch.onward = _group(branch.id, role, tier, links, level)
             branches = [child for b in branches if b.onward for child in b.onward.branches]
@@ -240,9 +240,9 @@ class _Reader:
         )
         return links.assign(
             firm_name=name,
-            place=_ordinals(links, ["role", "status", "matches"]),
+            position=links.groupby(["role", "status", "matches"]).cumcount(),
             # Two firms can have several partnerships.
-            ordinal=_ordinals(links, ["role", "neighbour"]),
+            ordinal=links.groupby(["role", "neighbour"]).cumcount(),
         )
 
 
@@ -272,7 +272,7 @@ def _group(id_: str, role: Role, tier: int, links: pd.DataFrame, level: int) -> 
         suffix = f" #{link['ordinal'] + 1}" if link["ordinal"] else ""
         group.branches.append(Branch(f"{prefix}{link['neighbour']}{suffix}", link))
     group.links = (
-        links.sort_index().drop(columns="place").assign(drawn=lambda t: t.index.isin(drawn))
+        links.sort_index().drop(columns="position").assign(drawn=lambda t: t.index.isin(drawn))
     )
     return group
 
@@ -287,7 +287,3 @@ def _stop(quota: int, clicks: int) -> int:
     for _ in range(clicks):
         stop += min(stop + quota, PAGE)
     return stop
-
-
-def _ordinals(links: pd.DataFrame, columns: list[str]) -> "pd.Series[int]":
-    return links.groupby(columns).cumcount()
