@@ -4,13 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from firmgraph.cli.context import (
+from firmgraph.cli.context import open_graph, output_format, show, warn_if_stale
+from firmgraph.cli.options import (
+    as_of_option,
     common_options,
     holdings_options,
-    open_graph,
-    output_format,
-    show,
-    warn_if_stale,
+    tiers_option,
     where_option,
 )
 from firmgraph.domain.arguments import DEFAULT_K
@@ -27,12 +26,11 @@ predicted_option = click.option(
     is_flag=True,
     help="Also follow the ranker's links of 10% and up, marked as such. Not for a past date.",
 )
-as_of_option = click.option("--as-of", metavar="DATE", default="today", help="Links in force then.")
 
 
 @click.command()
 @holdings_options(required=True)
-@click.option("--tiers", default=2, help="How many links away to look.")
+@tiers_option
 @click.option(
     "--by",
     metavar="COLUMN",

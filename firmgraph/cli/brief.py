@@ -5,8 +5,14 @@ from typing import Any
 
 import click
 
-from firmgraph.cli.analysis import as_of_option
-from firmgraph.cli.context import common_options, holdings_options, open_graph, where_option
+from firmgraph.cli.context import open_graph
+from firmgraph.cli.options import (
+    as_of_option,
+    common_options,
+    holdings_options,
+    tiers_option,
+    where_option,
+)
 from firmgraph.runtime.progress import log
 
 
@@ -14,7 +20,7 @@ from firmgraph.runtime.progress import log
 @holdings_options(required=True)
 @click.option("--output", "path", metavar="FILE", default="brief.html", type=Path)
 @click.option("--title", help="Default: the firm's name, or the portfolio's file name.")
-@click.option("--tiers", default=2, help="How many links away to look.")
+@tiers_option
 @click.option("--by", metavar="COLUMN", default="country", help="A second way to group exposure.")
 @click.option("--product", help="Keep exposure's first tier to the links that have it.")
 @where_option

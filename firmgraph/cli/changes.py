@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
-from firmgraph.cli.context import common_options, holdings_options, open_graph, output_format, show
+from firmgraph.cli.context import open_graph, output_format, show
+from firmgraph.cli.options import RELATIONS, common_options, holdings_options
 from firmgraph.domain.changes import CAME_TRUE, TRACK_RECORD_GROUPINGS
-from firmgraph.domain.relations import PREDICTED_RELATIONS, Relation
+from firmgraph.domain.relations import Relation
 from firmgraph.runtime.progress import log
 
 
@@ -34,7 +35,7 @@ def changes(**options: Any) -> None:
 @holdings_options(required=False)
 @click.option("--by", type=click.Choice(TRACK_RECORD_GROUPINGS), default="model")
 @click.option("--model", help="Only this model's leads.")
-@click.option("--relation", type=click.Choice([r.value for r in PREDICTED_RELATIONS]))
+@click.option("--relation", type=RELATIONS)
 @click.option(
     "--list",
     "listed",

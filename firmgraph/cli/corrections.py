@@ -2,7 +2,8 @@
 
 import click
 
-from firmgraph.cli.context import common_options, open_graph, show
+from firmgraph.cli.context import open_graph, show
+from firmgraph.cli.options import common_options
 from firmgraph.domain.relations import MATCH, Relation
 from firmgraph.errors import InputError
 from firmgraph.runtime.progress import log

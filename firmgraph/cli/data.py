@@ -5,15 +5,8 @@ from typing import Any
 
 import click
 
-from firmgraph.cli.context import (
-    common_options,
-    encoding_option,
-    llm_option,
-    open_graph,
-    output_format,
-    show,
-    warn_if_stale,
-)
+from firmgraph.cli.context import open_graph, output_format, show, warn_if_stale
+from firmgraph.cli.options import common_options, encoding_option, llm_option
 from firmgraph.domain.kinds import Kind
 from firmgraph.errors import InputError
 from firmgraph.runtime.progress import log

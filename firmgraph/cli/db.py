@@ -2,7 +2,8 @@
 
 import click
 
-from firmgraph.cli.context import common_options, open_graph, output_format, show
+from firmgraph.cli.context import open_graph, output_format, show
+from firmgraph.cli.options import common_options
 from firmgraph.runtime.progress import log
 
 

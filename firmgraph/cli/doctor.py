@@ -6,7 +6,8 @@ import textwrap
 import click
 
 import firmgraph
-from firmgraph.cli.context import common_options, output_format, shared_option, show
+from firmgraph.cli.context import output_format, shared_option, show
+from firmgraph.cli.options import common_options
 from firmgraph.errors import FirmgraphError
 from firmgraph.runtime.console import printable
 

@@ -2,7 +2,8 @@
 
 import click
 
-from firmgraph.cli.context import open_graph, shared_option, workspace_option
+from firmgraph.cli.context import open_graph, shared_option
+from firmgraph.cli.options import workspace_option
 from firmgraph.errors import InputError
 
 port_option = click.option(

@@ -2,7 +2,8 @@
 
 import click
 
-from firmgraph.cli.context import common_options, open_graph, show
+from firmgraph.cli.context import open_graph, show
+from firmgraph.cli.options import common_options
 from firmgraph.domain.models import LANGUAGES
 
 language_option = click.option(

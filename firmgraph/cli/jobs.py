@@ -2,7 +2,8 @@
 
 import click
 
-from firmgraph.cli.context import common_options, open_graph, ray_option, show, workspace_option
+from firmgraph.cli.context import open_graph, show
+from firmgraph.cli.options import common_options, ray_option, workspace_option
 from firmgraph.runtime.console import until_stopped
 from firmgraph.runtime.progress import log
 

@@ -19,8 +19,8 @@ from firmgraph.cli import (
     sources,
 )
 from firmgraph.cli.brief import brief
-from firmgraph.cli.context import common_options
 from firmgraph.cli.doctor import doctor
+from firmgraph.cli.options import common_options
 from firmgraph.cli.watch import watch
 from firmgraph.runtime.console import run_program
 

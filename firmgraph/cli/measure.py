@@ -6,17 +6,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import firmgraph
-from firmgraph.cli.context import (
+from firmgraph.cli.context import open_graph, output_format, show
+from firmgraph.cli.options import (
+    RELATIONS,
     common_options,
     format_option,
     graph_llm_from_options,
     graph_llm_options,
     job_options,
-    open_graph,
-    output_format,
-    show,
 )
-from firmgraph.cli.models import RELATIONS
 from firmgraph.domain.models import LANGUAGES, MODES, RERANKER, GraphLLM, ZeroShot
 from firmgraph.domain.relations import Relation
 from firmgraph.domain.requests import (

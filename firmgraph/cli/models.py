@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from firmgraph.cli.context import (
+from firmgraph.cli.context import open_graph, show
+from firmgraph.cli.options import (
+    RELATIONS,
     common_options,
     encoding_option,
     graph_llm_from_options,
@@ -12,17 +14,13 @@ from firmgraph.cli.context import (
     job_options,
     k_option,
     model_options,
-    open_graph,
-    show,
     where_option,
 )
 from firmgraph.domain.models import TRAINED_MODELS, GraphLLM, ZeroShot
-from firmgraph.domain.relations import PREDICTED_RELATIONS, PREDICTED_ROLES, Role
+from firmgraph.domain.relations import PREDICTED_ROLES, Role
 
 if TYPE_CHECKING:
     from firmgraph.api import JobMethods
-
-RELATIONS = click.Choice([relation.value for relation in PREDICTED_RELATIONS])
 
 
 @click.command()

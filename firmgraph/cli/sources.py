@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from firmgraph.cli.context import common_options, llm_option, queue_option
+from firmgraph.cli.options import common_options, llm_option, queue_option
 from firmgraph.domain.requests import ACCEPT_ABOVE, SOURCE_OPTIONS
 
 if TYPE_CHECKING:

@@ -4,15 +4,8 @@ from typing import Any
 
 import click
 
-from firmgraph.cli.analysis import as_of_option
-from firmgraph.cli.context import (
-    common_options,
-    encoding_option,
-    holdings_options,
-    open_graph,
-    output_format,
-    show,
-)
+from firmgraph.cli.context import open_graph, output_format, show
+from firmgraph.cli.options import as_of_option, common_options, encoding_option, holdings_options
 from firmgraph.domain.watch import DEFAULT_OWNERSHIP, DEFAULT_PATHS, DEFAULT_TIERS, Status
 from firmgraph.runtime.progress import log
 
