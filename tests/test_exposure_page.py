@@ -1,6 +1,7 @@
 """Exposure against a database: in Python, on the command line and on its page."""
 
 import re
+from datetime import date
 
 import pandas as pd
 import pytest
@@ -56,6 +57,7 @@ def test_owners_columns_and_predictions_go_by_the_date(cars):
 
     assert parents("today") == [["holdco", 0.8], ["m2", 0.2]]
     assert parents("2019") == [["cell", 0.6], ["m1", 0.2], ["m2", 0.2]]
+    assert cars.links_among(["cell", "holdco"], date(2019, 6, 30)).empty
     printed = run("exposure", "car", "--tiers", "1", "--by", "Rating")
     assert printed.stdout.splitlines()[2].split()[:5] == ["AA", "1", "0.800", "partly", "assumed"]
     assert "Tier 1: 60.0% stated, 40.0% assumed." in printed.stderr
