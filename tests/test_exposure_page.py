@@ -1,10 +1,12 @@
 """Exposure against a database: in Python, on the command line and on its page."""
 
 import re
+from datetime import date
 
 import pandas as pd
 import pytest
 from browsing import choose, control, download, drawn, enter, expect, picture, press, settle, upload
+from streamlit.testing.v1 import AppTest
 from support import rows, run, table
 
 from firmgraph.domain.relations import Relation
@@ -36,12 +38,26 @@ def cars(graph):
     return graph
 
 
+def test_more_substitutes_are_not_promised_where_none_is_known(graph):
+    def page(graph):
+        from firmgraph.ui.screens.exposure_result import show_substitutes
+        from firmgraph.ui.screens.exposure_view import ExposureView
+
+        show_substitutes(graph, ExposureView(k=1), "car", "Car")
+
+    graph.ingest(table("id,name", "car,Car"))
+    shown = AppTest.from_function(page, args=[graph], default_timeout=60).run()
+    assert shown.dataframe[0].value["status"].tolist() == ["unknown"]
+    assert not any("may be more" in caption.value for caption in shown.caption)
+
+
 def test_owners_columns_and_predictions_go_by_the_date(cars):
     def parents(day):
         return rows(cars.exposure("car", 2, "parent", as_of=day)[["parent", "share"]].dropna())
 
     assert parents("today") == [["holdco", 0.8], ["m2", 0.2]]
     assert parents("2019") == [["cell", 0.6], ["m1", 0.2], ["m2", 0.2]]
+    assert cars.links_among(["cell", "holdco"], date(2019, 6, 30)).empty
     printed = run("exposure", "car", "--tiers", "1", "--by", "Rating")
     assert printed.stdout.splitlines()[2].split()[:5] == ["AA", "1", "0.800", "partly", "assumed"]
     assert "Tier 1: 60.0% stated, 40.0% assumed." in printed.stderr
