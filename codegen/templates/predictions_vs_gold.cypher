@@ -5,6 +5,11 @@
 // :param relation = "supply" <{{ PREDICTED_RELATIONS | join("|") }}>
 // :param model = "default"     ranker, or typed for collaboration
 // :param limit = 1000
+{%- set is_unjudged %}NOT {{ is_replaced("p") }}
+AND NOT EXISTS {
+  (j:Judgement {firm_a: a.id, firm_b: b.id, model: run.model, relation: $relation})
+  WHERE {{ is_published("j") | indent(4) }}
+}{% endset %}
 MATCH (run:Run {state: 'published', relation: $relation})
 WHERE {{ is_chosen_model("run.model") }}
 CALL (run) {
@@ -14,14 +19,31 @@ CALL (run) {
   RETURN a, b, j AS said, j.direction AS direction,
     coalesce(j.trained_on, j.known AND j.llm IS NULL) AS trained_on
   UNION
-  // Candidates from `predict`, which have no judgement of their own.
-  MATCH (a:Firm)-[p:PREDICTED {run: run.id}]->(b:Firm)
-  WHERE run.kind = 'predict'
-    AND NOT {{ is_replaced("p") }}
-    AND NOT EXISTS {
-      (j:Judgement {firm_a: a.id, firm_b: b.id, model: run.model, relation: $relation})
-      WHERE {{ is_published("j") | indent(6) }}
-    }
+  // Candidates from `predict`, which have no judgement of their own. Of the many that have no gold,
+  // only the most probable can be in the result.
+  WITH run WHERE run.kind = 'predict'
+  CALL (run) {
+    MATCH (a:Firm)
+    WITH a, CASE $relation
+{%- for relation in LINK_PREDICTION_RELATIONS %}
+      WHEN '{{ relation }}' THEN [(a){{ arrow(relation.forward, "") }}(b) | b]
+{%- endfor %}
+      ELSE [(a)-[:ANNOTATED]-(b) | b]
+    END AS with_gold
+    WHERE with_gold <> []
+    MATCH (a)-[p:PREDICTED]->(b) WHERE b IN with_gold
+    // SKIP 0 keeps the planner from reading every edge's properties first.
+    WITH a, b, p SKIP 0
+    WITH a, b, p WHERE p.run = run.id AND b:Firm AND {{ is_unjudged | indent(6) }}
+    RETURN a, b, p
+    UNION
+    MATCH ()-[p:PREDICTED {run: run.id}]->() USING INDEX p:PREDICTED(run)
+    WITH p, p.probability AS probability ORDER BY probability DESC SKIP 0
+    WITH startNode(p) AS a, endNode(p) AS b, p, probability
+    WHERE a:Firm AND b:Firm AND {{ is_unjudged | indent(6) }}
+    WITH a, b, p, probability ORDER BY probability DESC, a.id, b.id LIMIT $limit
+    RETURN a, b, p
+  }
   RETURN a, b, p AS said, {{ cypher_map(PAIR_DIRECTIONS) }}[p.direction] AS direction,
     false AS trained_on
 }

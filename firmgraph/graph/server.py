@@ -35,11 +35,12 @@ JAVA_OPTIONS = (
         for name in ("java.nio", "java.io", "sun.nio.ch")
     ),
     "--enable-native-access=ALL-UNNAMED",
-    "-XX:MaxRAMPercentage=25",
-    # This collector takes memory only as it is needed, and leaves the other cores to the models.
+    # Room for one transaction at its limit. With more, Java would fill it with garbage.
+    "-Xmx1600m",
+    "-Xms400m",
+    "-Xmn256m",
+    # This collector has no threads of its own to compete with the models.
     "-XX:+UseSerialGC",
-    "-Xms256m",
-    "-Xmn128m",
     "-XX:+ExitOnOutOfMemoryError",
 )
 # On Windows, or closing the terminal would end the server.

@@ -14,15 +14,40 @@ CALL (run) {
   RETURN a, b, j AS said, j.direction AS direction,
     coalesce(j.trained_on, j.known AND j.llm IS NULL) AS trained_on
   UNION
-  // Candidates from `predict`, which have no judgement of their own.
-  MATCH (a:Firm)-[p:PREDICTED {run: run.id}]->(b:Firm)
-  WHERE run.kind = 'predict'
-    AND NOT (p.replaced_by IS NOT NULL AND EXISTS { (:Run {id: p.replaced_by, state: 'published'}) })
-    AND NOT EXISTS {
-      (j:Judgement {firm_a: a.id, firm_b: b.id, model: run.model, relation: $relation})
-      WHERE (EXISTS { (:Run {id: j.run, state: 'published'}) }
-        AND NOT (j.replaced_by IS NOT NULL AND EXISTS { (:Run {id: j.replaced_by, state: 'published'}) }))
-    }
+  // Candidates from `predict`, which have no judgement of their own. Of the many that have no gold,
+  // only the most probable can be in the result.
+  WITH run WHERE run.kind = 'predict'
+  CALL (run) {
+    MATCH (a:Firm)
+    WITH a, CASE $relation
+      WHEN 'supply' THEN [(a)-[:SUPPLIES]->(b) | b]
+      WHEN 'competitor' THEN [(a)-[:COMPETES_WITH]-(b) | b]
+      ELSE [(a)-[:ANNOTATED]-(b) | b]
+    END AS with_gold
+    WHERE with_gold <> []
+    MATCH (a)-[p:PREDICTED]->(b) WHERE b IN with_gold
+    // SKIP 0 keeps the planner from reading every edge's properties first.
+    WITH a, b, p SKIP 0
+    WITH a, b, p WHERE p.run = run.id AND b:Firm AND NOT (p.replaced_by IS NOT NULL AND EXISTS { (:Run {id: p.replaced_by, state: 'published'}) })
+      AND NOT EXISTS {
+        (j:Judgement {firm_a: a.id, firm_b: b.id, model: run.model, relation: $relation})
+        WHERE (EXISTS { (:Run {id: j.run, state: 'published'}) }
+            AND NOT (j.replaced_by IS NOT NULL AND EXISTS { (:Run {id: j.replaced_by, state: 'published'}) }))
+      }
+    RETURN a, b, p
+    UNION
+    MATCH ()-[p:PREDICTED {run: run.id}]->() USING INDEX p:PREDICTED(run)
+    WITH p, p.probability AS probability ORDER BY probability DESC SKIP 0
+    WITH startNode(p) AS a, endNode(p) AS b, p, probability
+    WHERE a:Firm AND b:Firm AND NOT (p.replaced_by IS NOT NULL AND EXISTS { (:Run {id: p.replaced_by, state: 'published'}) })
+      AND NOT EXISTS {
+        (j:Judgement {firm_a: a.id, firm_b: b.id, model: run.model, relation: $relation})
+        WHERE (EXISTS { (:Run {id: j.run, state: 'published'}) }
+            AND NOT (j.replaced_by IS NOT NULL AND EXISTS { (:Run {id: j.replaced_by, state: 'published'}) }))
+      }
+    WITH a, b, p, probability ORDER BY probability DESC, a.id, b.id LIMIT $limit
+    RETURN a, b, p
+  }
   RETURN a, b, p AS said, {forward: 'A2B', mutual: 'Bidirectional'}[p.direction] AS direction,
     false AS trained_on
 }
