@@ -35,7 +35,6 @@ def test_readers_see_all_of_a_score_run_or_none(graph, monkeypatch):
     predictions.replace_judgements(store, RUN, answers(0.2, "a,b,yes", "a,c,yes", "a,d,yes"))
     before = [["b", 0.2], ["c", 0.2], ["d", 0.2], ["e", 0.1]]
     monkeypatch.setattr(predictions, "BATCH", 2)
-    monkeypatch.setattr(predictions, "JUDGEMENT_BATCH", 2)
 
     with suppress(KeyboardInterrupt), publication.publishing(store):
         score()

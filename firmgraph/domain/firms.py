@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from firmgraph.domain.sizes import SIZE_FIELD, parse_size
@@ -44,6 +45,11 @@ def _as_strings(value: Any) -> tuple[str, ...]:
     return tuple(map(str, items))
 
 
+@lru_cache
+def _profile_and_size_fields(names: tuple[str, ...]) -> tuple[list[str], ...]:
+    return tuple(sorted(filter(kind.fullmatch, names)) for kind in (PROFILE_FIELD, SIZE_FIELD))
+
+
 @dataclass(frozen=True)
 class Firm:
     id: str
@@ -67,9 +73,10 @@ class Firm:
         Values are turned into text, because one that was set in Cypher may be of any type, such as
         a numeric industry.
         """
-        text = {name: str(value) for name, value in sorted(fields.items()) if value is not None}
-        profiles = [text[name] for name in text if PROFILE_FIELD.fullmatch(name) and text[name]]
-        sizes = [(name, parse_size(text[name])) for name in text if SIZE_FIELD.fullmatch(name)]
+        text = {name: str(value) for name, value in fields.items() if value is not None}
+        profile_fields, size_fields = _profile_and_size_fields(tuple(text))
+        profiles = [text[name] for name in profile_fields if text[name]]
+        sizes = [(name, parse_size(text[name])) for name in size_fields]
         return cls(
             text["id"],
             text.get("name") or text["id"],

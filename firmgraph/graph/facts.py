@@ -17,6 +17,7 @@ from firmgraph.names.search import NameIndex
 
 # Rounded shares of a whole firm may add up to a little more than 1.
 MAX_TOTAL_SHARE = 1.01
+VALUES_PER_ROW = 1000
 # What `totals` calls the number of edges of each type.
 _COUNTED_EDGES = {
     relation.spec.table if relation.spec.typed else f"{relation}_links": relation.spec.edge_type
@@ -39,11 +40,24 @@ def revision(store: Store) -> tuple[Any, ...]:
 
 
 def read_firms(store: Store, ids: Iterable[str] | None = None) -> list[Firm]:
-    condition = "f.id IS :: STRING NOT NULL" if ids is None else "f.id IN $ids"
+    condition = "x.id IS :: STRING NOT NULL" if ids is None else "x.id IN $ids"
+    found = f"MATCH (x:Firm) WHERE {condition}"
+    fields = _read_each(store, found, "properties(x)", ids=list(ids or ()))
+    return list(map(Firm.from_fields, fields))
+
+
+def _read_each(store: Store, found: str, value: str, **parameters: Any) -> list[Any]:
+    """The value of an expression for each `x` that is found.
+
+    Many come in one row, because the driver spends more on a row than on its values.
+    """
     rows = store.read(
-        f"MATCH (f:Firm) WHERE {condition} RETURN properties(f) AS f", ids=list(ids or ())
+        f"{found} WITH collect(x) AS found UNWIND range(0, size(found) - 1, $per_row) AS first "
+        f"RETURN [x IN found[first..first + $per_row] | {value}] AS values",
+        per_row=VALUES_PER_ROW,
+        **parameters,
     )
-    return [Firm.from_fields(row["f"]) for row in rows]
+    return [value for row in rows for value in row["values"]]
 
 
 def read_directory(store: Store, name: str | None = None) -> Directory:
@@ -65,13 +79,13 @@ def read_directory(store: Store, name: str | None = None) -> Directory:
 
 def read_links(store: Store, relation: Relation) -> list[tuple[str, str]]:
     """The (start, end) ids of the known links that hold today, without self-loops."""
-    rows = store.read(
+    found = (
         f"MATCH (a:Firm)-[r:{relation.spec.edge_type}]->(b:Firm) "
         f"WHERE a <> b AND {holds_on('r', '$today')} "
-        "RETURN a.id AS firm, collect(b.id) AS others",
-        today=str(today()),
+        "WITH a, collect(b.id) AS others WITH [a.id, others] AS x"
     )
-    return [(row["firm"], other) for row in rows for other in row["others"]]
+    linked = _read_each(store, found, "x", today=str(today()))
+    return [(firm, other) for firm, others in linked for other in others]
 
 
 def read_holding(
@@ -90,14 +104,15 @@ def read_holding(
 
 def read_periods(store: Store, relation: Relation) -> list[tuple[str, str, str]]:
     """Both ids and the period, as in `2015-01-01/..`, for each period of each dated link."""
-    rows = store.read(
+    found = (
         f"MATCH (a:Firm)-[r:{relation.spec.edge_type}]->(b:Firm) "
         "WHERE a <> b AND coalesce(r.periods, r.start, r.end) IS NOT NULL "
         "UNWIND coalesce(r.periods, [coalesce(toStringOrNull(r.start), '..') + '/' + "
         "coalesce(toStringOrNull(r.end), '..')]) AS period "
-        "RETURN a.id AS firm, collect([b.id, toString(period)]) AS others"
+        "WITH a, collect([b.id, toString(period)]) AS others WITH [a.id, others] AS x"
     )
-    return [(row["firm"], other, period) for row in rows for other, period in row["others"]]
+    dated = _read_each(store, found, "x")
+    return [(firm, other, period) for firm, others in dated for other, period in others]
 
 
 def read_filing_periods(store: Store, relation: Relation) -> list[tuple[str, str, str]]:

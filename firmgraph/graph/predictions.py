@@ -26,9 +26,8 @@ from firmgraph.runtime.batching import background_writer, batches
 from firmgraph.runtime.progress import log, progress
 from firmgraph.tables.frames import missing_as_none
 
-BATCH = 20_000
-# A judgement may hold a language model's whole reply.
-JUDGEMENT_BATCH = 5_000
+# Larger transactions are slower, as they outgrow Java's space for short-lived objects.
+BATCH = 5_000
 
 EDGE_FIELDS = (
     "answer", "probability", "lift", "strength", "type", "direction", "confidence", "basis",
@@ -109,9 +108,11 @@ def replace_candidates(
     """
     sent = written = 0
 
-    def write(batch: list[list[Any]]) -> None:
+    def write(edges: list[list[Any]]) -> None:
         nonlocal written
-        written += store.write(_CREATE_CANDIDATES, edges=batch, run=run)[0]["count"]
+        for start in range(0, len(edges), BATCH):
+            batch = edges[start : start + BATCH]
+            written += store.write(_CREATE_CANDIDATES, edges=batch, run=run)[0]["count"]
 
     with _exclusive_run(store, "predict", run_info) as (publication, run):
         with (
@@ -123,12 +124,9 @@ def replace_candidates(
                 leads = table[~table["weak"]] if "weak" in table else table
                 edges = _edge_rows(run_info.relation, leads)
                 sent += len(edges)
-                bar.update(len(table) - len(edges))
-                for start in range(0, len(edges), BATCH):
-                    batch = edges[start : start + BATCH]
-                    send(partial(write, batch))
-                    history.add(map(_AS_LEAD, batch))
-                    bar.update(len(batch))
+                send(partial(write, edges))
+                history.add(map(_AS_LEAD, edges))
+                bar.update(len(table))
         _change_each(store, _SCORED_EDGES, _EDGE, "SET p.replaced_by = $run", **run)
 
         def publish(transaction: Transaction) -> None:
@@ -157,7 +155,7 @@ def replace_judgements(store: Store, run_info: RunInfo, table: pd.DataFrame) -> 
     with _exclusive_run(store, "score", run_info) as (publication, run):
         written = sum(
             store.write(_REPLACE_JUDGEMENTS, run=run, judgements=batch)[0]["count"]
-            for batch in batches(judgements, JUDGEMENT_BATCH, "Writing judgements", "pair")
+            for batch in batches(judgements, BATCH, "Writing judgements", "pair")
         )
         for edge_batch in batches(edges, BATCH, "Writing predictions", "edge"):
             store.write(_REPLACE_EDGES, run=run, edges=edge_batch)
@@ -202,19 +200,21 @@ def _edge_rows(relation: Relation, table: pd.DataFrame) -> list[list[Any]]:
 def _change_each(store: Store, found: str, pattern: str, change: str, **parameters: Any) -> None:
     """Apply `change` to each `p` that `found` matches, in batches.
 
-    They are changed by id, because a query that both finds and deletes would read all the remaining
-    ones for each batch.
+    They are changed by id, or each batch would read again those that are left as they are.
     """
     write = f"UNWIND $ids AS id MATCH {pattern} WHERE elementId(p) = id {change}"
-    size, label, unit = (
-        (BATCH, "Removing old predictions", "edge")
-        if pattern == _EDGE
-        else (JUDGEMENT_BATCH, "Removing old judgements", "pair")
-    )
-    with background_writer() as send, progress(label, unit=unit) as bar:
-        for batch in store.stream(f"{found} RETURN elementId(p) AS id", size, **parameters):
+    with background_writer() as send, progress("Replacing predictions", unit="pair") as bar:
+        for batch in store.stream(f"{found} RETURN elementId(p) AS id", BATCH, **parameters):
             send(partial(store.write, write, ids=[row["id"] for row in batch], **parameters))
             bar.update(len(batch))
+
+
+def _delete_all(store: Store, found: str) -> None:
+    """Delete each `p` that `found` matches, in batches."""
+    delete = f"{found} WITH p LIMIT $size DELETE p RETURN count(*) AS count"
+    with progress("Removing old predictions", unit="pair") as bar:
+        while count := store.write(delete, size=BATCH)[0]["count"]:
+            bar.update(count)
 
 
 def _clean_up(store: Store) -> None:
@@ -223,8 +223,8 @@ def _clean_up(store: Store) -> None:
     for pattern, marked in _MARKED.items():
         _change_each(store, f"{marked} AND {is_replaced('p')}", pattern, "DELETE p")
         _change_each(store, marked, pattern, "REMOVE p.replaced_by")
-    _change_each(store, _STALE_EDGES, _EDGE, "DELETE p")
-    _change_each(store, _FAILED_JUDGEMENTS, _JUDGEMENT, "DELETE p")
+    _delete_all(store, _STALE_EDGES)
+    _delete_all(store, _FAILED_JUDGEMENTS)
     store.write(f"{_UNPUBLISHED_RUNS} DELETE r")
 
 

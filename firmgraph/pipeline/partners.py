@@ -18,6 +18,7 @@ from firmgraph.models.reranker.model import Reranker
 from firmgraph.pipeline import inference, reranking
 from firmgraph.pipeline.state import State
 from firmgraph.runtime.arrays import Indices
+from firmgraph.runtime.batching import infrequent_gc
 from firmgraph.runtime.progress import log
 from firmgraph.tables.sheet import listed
 
@@ -52,6 +53,7 @@ def report_unmatched(unmatched: Mapping[str, str], found: int, may_skip: bool) -
         raise InputError(unmatched[first] + also + advice)
 
 
+@infrequent_gc()
 def find(
     state: State,
     model: Model,

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,7 @@ from firmgraph.models.text.similarity_cache import cached_index
 from firmgraph.models.typed.from_supply import PartnersFromSupply
 from firmgraph.models.zero_shot.factory import language_judge
 from firmgraph.names.directory import Directory
+from firmgraph.runtime.batching import infrequent_gc
 from firmgraph.runtime.cluster import ray_address
 from firmgraph.runtime.progress import log
 
@@ -48,12 +50,7 @@ class State:
         return staged_models.published_folder(self.store)
 
     def snapshot(self) -> Snapshot:
-        def read() -> Snapshot:
-            links = {r: facts.read_links(self.store, r) for r in LINK_PREDICTION_RELATIONS}
-            periods = {r: facts.read_periods(self.store, r) for r in LINK_PREDICTION_RELATIONS}
-            filed = {r: facts.read_filing_periods(self.store, r) for r in PREDICTED_RELATIONS}
-            return Snapshot.from_ids(facts.read_firms(self.store), links, periods, filed)
-
+        read = partial(_read_snapshot, self.store)
         snapshot = self._cached("snapshot", facts.revision(self.store), read)
         if not len(snapshot):
             raise ModelError("The graph has no firms yet; load some with `firmgraph ingest`.")
@@ -179,6 +176,17 @@ class State:
                 self._cache[slot] = version, build()
             value: T = self._cache[slot][1]
             return value
+
+
+@infrequent_gc()
+def _read_snapshot(store: Store) -> Snapshot:
+    # The server works on the links while Python decodes the firms.
+    with ThreadPoolExecutor(1) as reader:
+        firms = reader.submit(facts.read_firms, store)
+        links = {r: facts.read_links(store, r) for r in LINK_PREDICTION_RELATIONS}
+        periods = {r: facts.read_periods(store, r) for r in LINK_PREDICTION_RELATIONS}
+        filed = {r: facts.read_filing_periods(store, r) for r in PREDICTED_RELATIONS}
+    return Snapshot.from_ids(firms.result(), links, periods, filed)
 
 
 def warn_of_few_links(fitted: FittedModel, snapshot: Snapshot) -> None:

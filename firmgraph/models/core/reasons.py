@@ -16,7 +16,6 @@ from firmgraph.models.core.snapshot import Snapshot, both_orders
 from firmgraph.models.linalg.matrices import adjacency_matrix, sparse_row
 from firmgraph.models.text import activities
 from firmgraph.models.text.similarity import SimilarityIndex
-from firmgraph.models.text.terms import SharedTerms
 from firmgraph.names.mentions import quote_mentions
 from firmgraph.runtime.arrays import Pairs
 
@@ -70,7 +69,7 @@ class Reasons:
         self._activity_names = activities.activity_names()
         self._buyers = _rows_as_sets(sparse.csr_array(activities.usual_buyers()))
         self._quotes = cache(self._quote_mentions)
-        self._terms = SharedTerms(snapshot.firms, similarity.vocabulary)
+        self._terms = similarity.shared_terms
 
     def explain(self, relation: Relation, pairs: Pairs) -> Iterator[str]:
         """Yields one text for each pair, with its first few pieces of evidence."""

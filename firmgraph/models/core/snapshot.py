@@ -57,7 +57,8 @@ class Snapshot:
             )
             ends = [(position[a], position[b]) for a, b in present]
             pairs = canonical(np.array(ends, np.int64).reshape(-1, 2), relation)
-            indexed[relation] = np.unique(pairs, axis=0)
+            keys = np.unique(pairs[:, 0] * len(ordered) + pairs[:, 1])
+            indexed[relation] = np.column_stack(np.divmod(keys, len(ordered)))
         dated, filed = _begun(periods or {}, position), _begun(filing_periods or {}, position)
         return cls(ordered, indexed, periods=dated, filing_periods=filed)
 

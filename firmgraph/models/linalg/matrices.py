@@ -59,8 +59,12 @@ def l1_normalise_rows(matrix: Matrix) -> Matrix:
 
 
 def _divide_rows(matrix: Matrix, divisors: Floats) -> Matrix:
-    scaled: Matrix = sparse.diags_array(1 / np.maximum(divisors, np.float32(1e-9))) @ matrix
-    return scaled
+    scales = 1 / np.maximum(divisors, np.float32(1e-9))
+    if isinstance(matrix, np.ndarray):
+        return matrix * scales[:, None]
+    rows = matrix.tocsr()
+    values = rows.data * scales.repeat(np.diff(rows.indptr))
+    return sparse.csr_array((values, rows.indices.copy(), rows.indptr.copy()), rows.shape)
 
 
 def column_scales(features: Floats, target_std: float = 1) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq, minimize_scalar
+import scipy
 from scipy.special import expit, log_expit
 
 from firmgraph.domain.models import FITTING_LISTS
@@ -65,7 +65,9 @@ class Weighting:
         def loss(sharpness: float) -> float:
             return -float(log_expit(signs * log_odds(sharpness).astype(np.float64)).sum())
 
-        best = float(minimize_scalar(loss, bounds=SHARPNESS_BOUNDS, options={"xatol": 0.01}).x)
+        best = float(
+            scipy.optimize.minimize_scalar(loss, bounds=SHARPNESS_BOUNDS, options={"xatol": 0.01}).x
+        )
         return cls(weight, best, Calibration().with_ceiling(log_odds(best), is_link).ceiling)
 
     def log_odds(self, listed: CandidateList, picks: Picks | None) -> Floats:
@@ -77,7 +79,9 @@ class Weighting:
         blended = Blend(self.weight).scores(first, in_picked_order(first, picks))
         relative = self.sharpness * (blended - blended.max()).astype(np.float64)
         bounds = -MAX_LOG_ODDS + min(first.min(), 0), MAX_LOG_ODDS - relative.min()
-        shift = brentq(lambda x: expit(relative + x).sum() - listed.expected_links, *bounds)
+        shift = scipy.optimize.brentq(
+            lambda x: expit(relative + x).sum() - listed.expected_links, *bounds
+        )
         return np.asarray(relative + shift, np.float32)
 
 

@@ -16,6 +16,7 @@ from firmgraph.models.text.activities import activity_shares
 from firmgraph.models.text.encoder import Encoder
 from firmgraph.models.text.mention_roles import ANY_ROLE, mention_matrices
 from firmgraph.models.text.nearest import NEIGHBOUR_CONFIGS, Nearest, NeighbourSearch
+from firmgraph.models.text.terms import SharedTerms
 from firmgraph.models.text.tfidf import Vocabulary
 from firmgraph.names.mentions import NameFinder
 from firmgraph.runtime.arrays import Floats, Indices, Mask
@@ -96,6 +97,10 @@ class SimilarityIndex:
     def neighbours(self) -> dict[str, sparse.csr_array]:
         """For each of NEIGHBOUR_CONFIGS, row i: weights over firm i's neighbours that sum to 1."""
         return {name: self.nearest[name].weights(c) for name, c in NEIGHBOUR_CONFIGS.items()}
+
+    @cached_property
+    def shared_terms(self) -> SharedTerms:
+        return SharedTerms(self.firms, self.vocabulary)
 
     @cached_property
     def neighbour_factors(self) -> dict[str, Factor]:

@@ -10,6 +10,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from typing import Any
 
 from firmgraph.domain.firms import Firm
 from firmgraph.models.text.tfidf import UNSPACED, Vocabulary, split_terms
@@ -62,6 +63,11 @@ class SharedTerms:
         self._vocabulary = vocabulary
         self._english = cache(lambda firm: tuple(filter(_is_english, firms[firm].profiles)))
         self._weights = cache(self._weigh)
+        self._idf = cache(self._look_up_idf)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles no cache, which could not be sent to a cluster."""
+        return SharedTerms, (self._firms, self._vocabulary)
 
     def of(self, a: int, b: int) -> list[str]:
         """The words in both profiles, the most telling first, or none if they may be chance.
@@ -89,15 +95,18 @@ class SharedTerms:
 
     def _weigh(self, texts: tuple[str, ...]) -> dict[str, float]:
         """The unit TF-IDF vector of the texts' telling words."""
-        idf = self._vocabulary.idf_by_term
         counts = Counter(word for text in texts for word in _telling_words(text))
         weights = {}
         for word, count in counts.items():
-            # A Chinese word is at least as rare as its rarest pair of characters.
-            if rarest := max((idf.get(term, 0) for term in split_terms(word)), default=0):
-                weights[sys.intern(word)] = rarest * (1 + math.log(count))
+            if idf := self._idf(word):
+                weights[sys.intern(word)] = idf * (1 + math.log(count))
         norm = math.hypot(*weights.values())
         return {word: weight / norm for word, weight in weights.items()}
+
+    def _look_up_idf(self, word: str) -> float:
+        """A Chinese word is at least as rare as its rarest pair of characters."""
+        idf = self._vocabulary.idf_by_term
+        return max((idf.get(term, 0) for term in split_terms(word)), default=0)
 
 
 def _telling_words(text: str) -> Iterator[str]:
