@@ -12,6 +12,9 @@ from firmgraph.cli.main import firmgraph
 from firmgraph.graph.named_queries import named_queries
 from firmgraph.ingest.layouts import CUSTOMER_WORDS, SUPPLIER_WORDS, SUPPLY_FIELDS
 
+README = ROOT / "README.md"
+PAGES = sorted(ROOT.glob("docs/**/*.md"))
+
 
 def undocumented(names, page):
     text = (ROOT / "docs" / page).read_text("utf-8")
@@ -59,9 +62,24 @@ def test_every_method_query_and_column_is_documented():
     )
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
-)
+def anchors(page):
+    """The fragments that GitHub gives to a page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+    headings = re.findall(r"^#+ (.+)", prose, flags=re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """Each local link's file and fragment."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8"))
+    return [((page.parent / path).resolve() if path else page, part) for path, part in found]
+
+
+@pytest.mark.parametrize("page", [README, *PAGES], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert [file for file, _ in links(page) if not file.exists()] == []
+    assert [(file, part) for file, part in links(page) if part and part not in anchors(file)] == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert {page.resolve() for page in PAGES} <= {file for file, _ in links(README)}
