@@ -17,11 +17,13 @@ from firmgraph.graph.periods import COMPLETES, CORRECTION, REPEATS, Claim, in_fo
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.graph.writer import ImportWriter
 from firmgraph.runtime.batching import background_writer, read_ahead
-from firmgraph.runtime.progress import progress
+from firmgraph.runtime.progress import Progress, progress
 
 BATCH = 15_000
 # A firm's links stay in one batch up to this many, because all are read back to find new ones.
 MAX_BATCH = 50_000
+# How many ids of edges one scan collects.
+MAX_SCAN = 2_000_000
 # The two ends, then the qualifier: a collaboration's type and direction as one text.
 EdgeKey = tuple[str, str, str]
 # An edge, what one table claims of it, and how many rows besides one have a part in that.
@@ -85,6 +87,10 @@ def qualifier_fields(qualifier: str) -> Row:
     return {"type": type_ or None, "direction": direction}
 
 
+def any_stored(store: Store, kind: Kind) -> bool:
+    return bool(store.read(f"MATCH ()-[r:{EDGE_TYPES[kind]}]->() RETURN 1 LIMIT 1"))
+
+
 def between(store: Store, kind: Kind, a: str, b: str) -> list[tuple[EdgeKey, Row]]:
     """The key and the properties of each edge from a to b or, if it is symmetric, between them."""
     arrow = "-" if kind in SYMMETRIC_KINDS else "->"
@@ -106,12 +112,12 @@ def write(
     """
     store = writer.store
     counts = Counter[str]()
-    any_stored = bool(store.read(f"MATCH ()-[r:{EDGE_TYPES[kind]}]->() RETURN 1 LIMIT 1"))
+    is_first = not any_stored(store, kind)
     node_ids: dict[str, int] = {}
     batches = _batches_by_firm(edges)
     read = partial(_read_stored_edges, store, kind, writer.import_id)
     with background_writer() as send, progress(f"Loading {kind}", total=total, unit="link") as bar:
-        for batch, stored in read_ahead(batches, read) if any_stored else zip(batches, repeat({})):
+        for batch, stored in zip(batches, repeat({})) if is_first else read_ahead(batches, read):
             new, changed = _diff_batch(kind, writer, batch, stored, counts)
             if (new or changed) and not writer.dry_run:
                 creation = _create_statement(store, kind, node_ids, new)
@@ -131,6 +137,8 @@ def undo_import(
     match = f"MATCH (:Firm)-[r:{EDGE_TYPES[kind]}]->(:Firm)"
     query = f"{match} WHERE $id IN r.imports RETURN elementId(r) AS edge, properties(r) AS props"
     with progress(f"Taking back {kind}", unit="link") as bar:
+        if reviews is None:
+            _delete_unshared(store, import_id, kind, bar)
         for batch in store.stream(query, BATCH, id=import_id):
             changes = []
             for row in batch:
@@ -145,6 +153,25 @@ def undo_import(
                     changes.append([row["edge"], _replacing(before, others, kind)])
             store.transact(partial(update, kind=kind, changes=changes))
             bar.update(len(batch))
+
+
+def _delete_unshared(store: Store, import_id: str, kind: Kind, bar: Progress) -> None:
+    """Delete the edges that no other import asserts. Their claims need not be read."""
+    edge = f"-[r:{EDGE_TYPES[kind]}]->"
+    find = (
+        f"MATCH (:Firm){edge}(:Firm) WHERE r.imports = [$id] "
+        "WITH r LIMIT $limit RETURN collect(id(r)) AS edges"
+    )
+    # Neo4j reuses the id of an edge that someone deletes meanwhile, so it is checked again.
+    delete = f"MATCH (){edge}() WHERE id(r) IN $edges AND r.imports = [$id] DELETE r"
+    while True:
+        found = store.read(find, id=import_id, limit=MAX_SCAN)[0]["edges"]
+        for start in range(0, len(found), BATCH):
+            edges = found[start : start + BATCH]
+            store.write(delete, edges=edges, id=import_id)
+            bar.update(len(edges))
+        if len(found) < MAX_SCAN:
+            return
 
 
 def mark_stale(transaction: Transaction, firms: Sequence[str]) -> None:
