@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,42 +12,46 @@ from filelock import FileLock, Timeout
 
 from firmgraph.domain.kinds import EDGE_TYPES
 from firmgraph.errors import InputError
-from firmgraph.export.graphml import write_graphml
+from firmgraph.export.graphml import GraphML
 from firmgraph.export.watch_tables import watch_tables
 from firmgraph.graph import dump
 from firmgraph.graph.dump import Dump
 from firmgraph.graph.store import Store
+from firmgraph.runtime.batching import infrequent_gc
 from firmgraph.runtime.progress import progress
 from firmgraph.tables.writers import WRITERS
 
 # `ingest` does not look into folders, so it leaves these alone.
 EXTRAS = "extras"
 DRAFT = ".firmgraph-draft"
+GRAPHML = f"{EXTRAS}/graph.graphml"
 
 
 def export(store: Store, folder: Path, file_format: str) -> pd.DataFrame:
     """Write the graph to a new or empty folder, and list the files with their numbers of rows."""
     if file_format not in WRITERS:
         raise InputError(f"An export is {', '.join(WRITERS)}, not {file_format!r}.")
-    written = []
-    with _draft_in(folder) as draft, store.lock("imports"):
+    with _draft_in(folder) as draft, store.lock("imports"), infrequent_gc():
         (draft / EXTRAS).mkdir()
-        tables = {f"{table.name}.{file_format}": table for table in dump.facts(store)}
-        tables[f"{EXTRAS}/predictions.{file_format}"] = dump.predictions(store)
-        tables |= {f"{EXTRAS}/{table.name}.{file_format}": table for table in watch_tables(store)}
-        for name, table in tables.items():
-            summary: dict[str, Any] = {"file": str(folder / name), "rows": 0}
-            written.append(summary)
-            WRITERS[file_format](draft / name, table.columns, _counted_rows(table, summary))
-        links = progress("Writing GraphML", dump.edges(store), unit="link")
-        columns = [
-            c for table in tables.values() if table.name in EDGE_TYPES for c in table.columns
-        ]
-        write_graphml(draft / EXTRAS / "graph.graphml", dump.firm_rows(store), links, columns)
-        written.append({"file": str(folder / EXTRAS / "graph.graphml"), "rows": None})
+        with (draft / GRAPHML).open("w", encoding="utf-8", newline="") as output:
+            counts = _write_files(store, draft, file_format, GraphML(output))
         for file in list(draft.iterdir()):
             file.rename(folder / file.name)
-    return pd.DataFrame(written).astype({"rows": "Int64"})
+    written = [(str(folder / name), rows) for name, rows in (*counts.items(), (GRAPHML, None))]
+    return pd.DataFrame(written, columns=["file", "rows"]).astype({"rows": "Int64"})
+
+
+def _write_files(store: Store, folder: Path, file_format: str, graphml: GraphML) -> dict[str, int]:
+    """Write the tables, and the GraphML from the same reading. Returns each table's row count."""
+    facts = list(dump.facts(store, graphml.add_firm, graphml.add_link))
+    tables = {f"{table.name}.{file_format}": table for table in facts}
+    for table in (dump.predictions(store), *watch_tables(store)):
+        tables[f"{EXTRAS}/{table.name}.{file_format}"] = table
+    counts = dict.fromkeys(tables, 0)
+    with graphml.document(c for table in facts if table.name in EDGE_TYPES for c in table.columns):
+        for name, table in tables.items():
+            WRITERS[file_format](folder / name, table.columns, _counted_rows(table, name, counts))
+    return counts
 
 
 @contextmanager
@@ -71,8 +76,10 @@ def _draft_in(folder: Path) -> Iterator[Path]:
         lock_file.unlink(missing_ok=True)
 
 
-def _counted_rows(table: Dump, summary: dict[str, Any]) -> Iterator[list[Any]]:
-    """Yield the cells of each row, and count the rows in `summary`."""
-    for row in progress(f"Writing {table.name}", table.rows, unit="row"):
-        summary["rows"] += 1
-        yield [row.get(column) for column in table.columns]
+def _counted_rows(table: Dump, name: str, counts: dict[str, int]) -> Iterator[list[Any]]:
+    """Yield the cells of each row, and count the rows under `name`."""
+    with progress(f"Writing {table.name}", unit="row") as bar:
+        while rows := [list(map(row.get, table.columns)) for row in islice(table.rows, dump.BATCH)]:
+            yield from rows
+            counts[name] += len(rows)
+            bar.update(len(rows))

@@ -6,16 +6,17 @@ Most edges have one claim. They store no list, because their properties are the 
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
-from firmgraph.domain.currencies import AMOUNT, with_currency
+from firmgraph.domain.currencies import AMOUNT, CURRENCY, is_mixed, with_currency
 from firmgraph.domain.evidence import EVIDENCE, READ_FROM, SOURCE
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.link_details import DESCRIPTION, PRODUCTS, description, is_described
 from firmgraph.domain.mentions import NO_IMPORT
 from firmgraph.graph import line_items, link_descriptions, periods, product_lines
 from firmgraph.graph.periods import COMPLETES, CORRECTION, REPEATS, Claim
-from firmgraph.graph.versions import VERSION
+from firmgraph.graph.versions import VERSION, never_holds
 
 DATES = ("start", "end", "last_seen")
 LABEL = ("opportunity", "strength", "type", "direction", "note", "stratum", "annotation_id")
@@ -33,6 +34,7 @@ REVIEW = "review"
 DETAILS = frozenset(EVIDENCE)
 
 
+@cache
 def claimed_fields(kind: Kind) -> tuple[str, ...]:
     """The properties of an edge that come from claims."""
     return ("start", "end", *with_currency(kind.relation.quantities)) if kind.relation else LABEL
@@ -59,14 +61,18 @@ def claims_on_edge(edge: Mapping[str, Any], kind: Kind) -> list[Claim]:
     """The claims behind an edge's stored properties. Each of its imports has at least one."""
     if "claims" in edge:
         return [json.loads(claim) for claim in edge["claims"]]
-    fields = {
+    fields = _claimed(edge, kind)
+    if kind.relation and is_described(edge):
+        fields |= description(edge)
+    return [{"import": id_, **fields} for id_ in edge.get("imports") or [NO_IMPORT]]
+
+
+def _claimed(edge: Mapping[str, Any], kind: Kind) -> Claim:
+    return {
         name: str(edge[name]) if name in DATES else edge[name]
         for name in claimed_fields(kind)
         if name in edge
     }
-    if kind.relation and is_described(edge):
-        fields |= description(edge)
-    return [{"import": id_, **fields} for id_ in edge.get("imports") or [NO_IMPORT]]
 
 
 def edge_properties(claims: Sequence[Claim], kind: Kind) -> dict[str, Any]:
@@ -116,6 +122,12 @@ def derive_properties(
 
 def as_rows(edge: Mapping[str, Any], kind: Kind) -> list[Claim]:
     """The rows that an export has for an edge. Gold from votes has none, as the votes have rows."""
+    if kind.relation and not (
+        "claims" in edge or is_described(edge) or is_mixed(edge.get(CURRENCY))
+    ):
+        # As with most links, its properties are its one row, and there is nothing to settle.
+        row = _claimed(edge, kind)
+        return [] if "end" in row and never_holds(row) else [row]
     found = [claim for claim in claims_on_edge(edge, kind) if claim["import"] != VOTES]
     if not kind.relation:
         return resolve(found, kind)

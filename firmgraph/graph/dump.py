@@ -1,7 +1,8 @@
 """Everything in the store as tables, a batch at a time."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -20,13 +21,14 @@ from firmgraph.domain.link_details import (
     is_described,
 )
 from firmgraph.domain.relations import Relation
-from firmgraph.graph import claims, field_types, firms, line_items, relinking
+from firmgraph.graph import claims, field_types, firms, line_items, links, relinking
 from firmgraph.graph.cypher import is_published, text_list
 from firmgraph.graph.reviews import DECISION_COLUMNS, LINK_FIELDS
 from firmgraph.graph.store import Row, Store
 from firmgraph.runtime.progress import log
 
-BATCH = 5_000
+# Few enough that the server fills the connection's buffer while a batch is being written.
+BATCH = 1_000
 FIRM_COLUMNS = ["id", "name", "industry", "country", "description", "aliases", "identifiers"]
 _PAIR = ["firm_a", "firm_b"]
 # For each table of nodes: the pattern that matches them, their order, and the columns.
@@ -43,6 +45,14 @@ _NODE_TABLES = {
 _PREDICTION_COLUMNS = [
     "relation", "type", "direction", "probability", "answer", "model", "reason", "lift"
 ]  # fmt: skip
+# The driver takes longer to make a date than to read all the rest of a link.
+_DATES_AS_TEXT = (
+    "CASE WHEN coalesce(p.start, p.end) IS NULL THEN p ELSE p {.*, "
+    "start: toStringOrNull(p.start), end: toStringOrNull(p.end)} END"
+)
+
+# Takes a link's two firms and its current properties.
+OnLink = Callable[[str, str, Row], None]
 
 
 class Dump(NamedTuple):
@@ -53,20 +63,17 @@ class Dump(NamedTuple):
     rows: Iterator[Row]
 
 
-def firm_rows(store: Store) -> Iterator[Row]:
-    return _node_rows(store, "MATCH (n:Firm)", "n.id")
+def facts(store: Store, on_firm: Callable[[Row], None], on_link: OnLink) -> Iterator[Dump]:
+    """One table for each kind that `ingest` can load.
 
-
-def facts(store: Store) -> Iterator[Dump]:
-    """One table for each kind that `ingest` can load."""
+    As their rows are consumed, each firm and each known link is also given to a callback, once.
+    """
     (firm_keys,) = store.read(
         "MATCH (f:Firm) UNWIND keys(f) AS key RETURN collect(DISTINCT key) AS keys"
     )
     extra_columns = sorted({*firm_keys["keys"], "reports"} - {*FIRM_COLUMNS, "imports"})
     types = field_types.exceptions(store, extra_columns)
-    rows = (
-        row | {FIELD_TYPES: "|".join(types.get(row.get("id", ""), ()))} for row in firm_rows(store)
-    )
+    rows = _firm_rows(store, types, on_firm)
     yield Dump(Kind.FIRMS, FIRM_COLUMNS + extra_columns + [FIELD_TYPES] * bool(types), rows)
     if set_aside := len(relinking.read_shelf(store, Kind.ANNOTATIONS)):
         log.warning(
@@ -77,7 +84,7 @@ def facts(store: Store) -> Iterator[Dump]:
         columns = _link_columns(kind)
         evidence = EVIDENCE_COLUMNS.values() if _has_evidence(store, kind) else ()
         others = [SOURCE_FILES, *evidence, *_description_columns(store, kind)]
-        yield Dump(kind, [*columns, *others], _link_rows(store, kind, columns))
+        yield Dump(kind, [*columns, *others], _link_rows(store, kind, columns, on_link))
     for kind, (pattern, order, columns) in _NODE_TABLES.items():
         yield Dump(
             kind, columns, _node_rows(store, f"MATCH {pattern} WHERE n.firm_a IS NOT NULL", order)
@@ -96,17 +103,23 @@ def predictions(store: Store) -> Dump:
     return Dump("predictions", ["from_firm", "to_firm", *_PREDICTION_COLUMNS], rows)
 
 
-def edges(store: Store) -> Iterator[Row]:
-    """Each known link once, with its current properties."""
-    for relation in Relation:
-        for a, b, properties in _stored_edges(store, Kind.of(relation)):
-            link = {"source": a, "target": b, "relation": relation.spec.edge_type}
-            # A link's own `source` would clash with its first firm.
-            if SOURCE in properties and "claims" in properties:
-                link |= _evidence_cells(properties)
-            if is_described(properties):
-                link |= _description_cells(description(properties))
-            yield _as_cells(properties) | link
+def _firm_rows(
+    store: Store, types: dict[str, list[str]], on_firm: Callable[[Row], None]
+) -> Iterator[Row]:
+    for row in _node_rows(store, "MATCH (n:Firm)", "n.id"):
+        on_firm(row)
+        yield row | {FIELD_TYPES: "|".join(types.get(row.get("id", ""), ()))}
+
+
+def _link_cells(edge_type: str, properties: Row) -> Row:
+    """A known link's current properties, under the names of the columns."""
+    cells = {name: _as_cell(name, value) for name, value in properties.items() if name != "imports"}
+    cells["relation"] = edge_type
+    if SOURCE in properties and "claims" in properties:
+        cells |= _evidence_cells(properties)
+    if is_described(properties):
+        cells |= _description_cells(description(properties))
+    return cells
 
 
 def _link_columns(kind: Kind) -> list[str]:
@@ -152,37 +165,54 @@ def _product_cell(fields: Row) -> Row:
 
 
 def _node_rows(store: Store, match: str, order: str) -> Iterator[Row]:
-    for batch in store.stream(f"{match} RETURN properties(n) AS n ORDER BY {order}", BATCH):
+    # Sorted before their properties are read, which would all be held in the transaction.
+    for batch in store.stream(f"{match} WITH n ORDER BY {order} RETURN properties(n) AS n", BATCH):
         yield from (_as_cells(row["n"]) for row in batch)
 
 
 def _stored_edges(store: Store, kind: Kind) -> Iterator[tuple[str, str, Row]]:
     """The start, end and properties of each edge of this kind, ordered by its ends."""
+    if not links.any_stored(store, kind):
+        return
     query = (
-        f"MATCH (a:Firm) WHERE a.id IS NOT NULL WITH a ORDER BY a.id RETURN a.id AS a, "
-        f"[(a)-[r:{EDGE_TYPES[kind]}]->(b:Firm) | [b.id, properties(r)]] AS links"
+        "MATCH (a:Firm) WHERE a.id IS NOT NULL WITH a ORDER BY a.id "
+        f"CALL (a) {{ MATCH (a)-[r:{EDGE_TYPES[kind]}]->(b:Firm) WITH b, properties(r) AS p "
+        f"RETURN collect([b.id, {_DATES_AS_TEXT}]) AS links }} "
+        "WITH a, links WHERE size(links) > 0 RETURN a.id AS a, links"
     )
     for batch in store.stream(query, BATCH):
         for row in batch:
             for b, properties in sorted(row["links"], key=itemgetter(0)):
+                for name in ("start", "end") if "start" in properties else ():
+                    if properties[name] is None:
+                        del properties[name]
                 yield row["a"], b, properties
 
 
-def _link_rows(store: Store, kind: Kind, columns: list[str]) -> Iterator[Row]:
+def _link_rows(store: Store, kind: Kind, columns: list[str], on_link: OnLink) -> Iterator[Row]:
     """A row for each period or report of a link, and each product."""
     files = {
         row["id"]: row["file"]
         for row in store.read("MATCH (i:Import) RETURN i.id AS id, i.file AS file")
     }
+
+    @cache
+    def source_files(*imports: str) -> str:
+        return " | ".join(filter(None, map(files.get, imports)))
+
+    relation, edge_type = kind.relation, EDGE_TYPES[kind]
+    is_typed = relation and relation.spec.typed
     for a, b, properties in _stored_edges(store, kind):
-        sources = [files[id_] for id_ in properties.get("imports", ()) if files.get(id_)]
-        common: Row = {columns[0]: a, columns[1]: b, SOURCE_FILES: " | ".join(sources)}
-        if kind.relation and kind.relation.spec.typed:
+        if relation:
+            on_link(a, b, _link_cells(edge_type, properties))
+        sources = source_files(*properties.get("imports", ()))
+        common: Row = {columns[0]: a, columns[1]: b, SOURCE_FILES: sources}
+        if is_typed:
             common |= {name: properties.get(name) for name in ("type", "direction")}
         for claim in claims.as_rows(properties, kind):
             row = common | (claim | _evidence_cells(claim) if SOURCE in claim else claim)
-            if kind.relation and is_described(row):
-                yield from line_items.table_rows(row | _product_cell(row), kind.relation.quantities)
+            if relation and is_described(row):
+                yield from line_items.table_rows(row | _product_cell(row), relation.quantities)
             else:
                 yield row
 
@@ -198,7 +228,7 @@ def _as_cells(fields: Row) -> Row:
 def _as_cell(name: str, value: Any) -> Any:
     """A property as text or a number. A list is joined by `|` if that reads back, else is JSON."""
     if not isinstance(value, list):
-        return value if isinstance(value, str | float | int) else str(value)
+        return value if isinstance(value, (str, float, int)) else str(value)
     can_be_joined = name in (*firms.LIST_FIELDS, PRODUCT) and not any(
         "|" in str(item) or str(item).startswith("[") for item in value
     )
