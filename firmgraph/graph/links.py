@@ -1,10 +1,9 @@
 """Known links and gold labels: one edge each, which lists every import that asserts it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import product, repeat
-from operator import itemgetter
+from itertools import cycle, product, repeat
 from typing import Any, TypeVar
 
 from firmgraph.domain.evidence import SOURCE
@@ -13,6 +12,7 @@ from firmgraph.domain.labels import EDGE_DIRECTIONS, UNKNOWN_DIRECTION, Directio
 from firmgraph.domain.link_details import is_described
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import claims
+from firmgraph.graph.new_links import NewLink, NewLinks
 from firmgraph.graph.periods import COMPLETES, CORRECTION, REPEATS, Claim, in_force
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.graph.writer import ImportWriter
@@ -113,16 +113,21 @@ def write(
     store = writer.store
     counts = Counter[str]()
     is_first = not any_stored(store, kind)
-    node_ids: dict[str, int] = {}
+    new_links = NewLinks(store, kind, writer.import_id)
     batches = _batches_by_firm(edges)
     read = partial(_read_stored_edges, store, kind, writer.import_id)
-    with background_writer() as send, progress(f"Loading {kind}", total=total, unit="link") as bar:
+    with (
+        background_writer() as send,
+        background_writer() as send_beside,
+        progress(f"Loading {kind}", total=total, unit="link") as bar,
+    ):
+        # One batch can run while another commits. Those that change edges might deadlock.
+        senders = cycle([send, send_beside] if is_first else [send])
         for batch, stored in zip(batches, repeat({})) if is_first else read_ahead(batches, read):
             new, changed = _diff_batch(kind, writer, batch, stored, counts)
             if (new or changed) and not writer.dry_run:
-                creation = _create_statement(store, kind, node_ids, new)
-                work = partial(_write_batch, kind, writer.import_id, creation, changed)
-                send(partial(store.transact, work))
+                work = partial(_write_batch, kind, new_links.creation(new), changed)
+                next(senders)(partial(store.transact, work))
             bar.update(len(batch))
     return counts
 
@@ -264,7 +269,7 @@ def _diff_batch(
     batch: list[EdgeClaims],
     stored: dict[EdgeKey, Any],
     counts: Counter[str],
-) -> tuple[list[tuple[str, str, Row]], list[list[Any]]]:
+) -> tuple[list[NewLink], list[list[Any]]]:
     """The edges to create and the changes to stored edges. Both are added to `counts`."""
     import_id, stamp = writer.import_id, writer.stamp if kind.relation else None
     new = []
@@ -324,43 +329,13 @@ def _is_overridden(kind: Kind, before: list[Claim], after: list[Claim]) -> bool:
     )
 
 
-def _create_statement(
-    store: Store, kind: Kind, node_ids: dict[str, int], new: list[tuple[str, str, Row]]
-) -> tuple[str, list[Any]]:
-    """A Cypher statement that creates the new edges, and its rows, grouped by first firm.
-
-    Firms are matched by Neo4j's internal node id, which `node_ids` caches across batches.
-    """
-    ends = {*map(itemgetter(0), new), *map(itemgetter(1), new)}
-    if uncached := ends.difference(node_ids):
-        query = "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN collect([id, id(f)]) AS all"
-        node_ids.update(store.read(query, ids=list(uncached))[0]["all"])
-    names = sorted(set().union(*map(itemgetter(2), new)) - {"imports"})
-    groups = defaultdict(list)
-    for a, b, fields in new:
-        groups[node_ids[a]].append([node_ids[b], *map(fields.get, names)] if names else node_ids[b])
-    properties = "".join(
-        f", {name}: {'date' if name in claims.DATES else ''}(link[{index}])"
-        for index, name in enumerate(names, 1)
-    )
-    statement = (
-        "UNWIND $groups AS group MATCH (a) WHERE id(a) = group[0] "
-        f"UNWIND group[1] AS link MATCH (b) WHERE id(b) = {'link[0]' if names else 'link'} "
-        f"CREATE (a)-[:{EDGE_TYPES[kind]} {{imports: $imports{properties}}}]->(b)"
-    )
-    return statement, list(groups.items())
-
-
 def _write_batch(
     kind: Kind,
-    import_id: str,
-    creation: tuple[str, list[Any]],
+    create: Callable[[Transaction], object],
     changed: list[Any],
     transaction: Transaction,
 ) -> None:
-    statement, groups = creation
-    if groups:
-        transaction.run(statement, groups=groups, imports=[import_id]).consume()
+    create(transaction)
     if changed:
         update(transaction, kind, changed)
 

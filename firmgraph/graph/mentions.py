@@ -10,8 +10,11 @@ from typing import Any
 from firmgraph.domain.firms import FIELD_SOURCES, Firm
 from firmgraph.domain.mentions import NO_IMPORT, Member, Mention, Source, Use
 from firmgraph.graph.store import Row, Store, Transaction
+from firmgraph.runtime.batching import read_ahead
 
 BATCH = 2_000
+# A batch may hold megabytes.
+_DELETED_AT_ONCE = 10
 _TAKEN: Row = {}
 _USES = {use.value: use for use in Use}
 
@@ -99,15 +102,17 @@ class Mentions:
 
     def save(self) -> None:
         """Store the mentions that have been appended or silenced."""
-        # On this thread, since an upgrade saves them while it holds the connection's lock.
-        for import_id, number in sorted(self._unsaved):
-            source = self.sources[import_id]
-            batch = _firms_of_batch(source, number) | {
-                "mentions": _pack(source.mentions[number * BATCH : (number + 1) * BATCH]),
-                "fields": _pack(self._fields[import_id, number]),
-            }
+        # Written on this thread, since an upgrade saves them while it holds the connection's lock.
+        for _, batch in read_ahead(sorted(self._unsaved), self._packed):
             self._store.write(_SAVE, batches=[batch])
         self._unsaved.clear()
+
+    def _packed(self, batch: tuple[str, int]) -> Row:
+        source, number = self.sources[batch[0]], batch[1]
+        return _firms_of_batch(source, number) | {
+            "mentions": _pack(source.mentions[number * BATCH : (number + 1) * BATCH]),
+            "fields": _pack(self._fields[batch]),
+        }
 
     def _batch_fields(self, batch: tuple[str, int]) -> list[Row]:
         if batch not in self._fields:
@@ -135,7 +140,10 @@ def save_firms(transaction: Transaction, changed: Iterable[Member]) -> None:
 
 
 def delete(store: Store, import_id: str) -> None:
-    store.write("MATCH (b:MentionBatch {import: $id}) DELETE b", id=import_id)
+    query = (
+        "MATCH (b:MentionBatch {import: $id}) WITH b LIMIT $limit DELETE b RETURN count(*) AS count"
+    )
+    store.write_until_done(query, id=import_id, limit=_DELETED_AT_ONCE)
 
 
 def _firms_of_batch(source: Source, number: int) -> Row:

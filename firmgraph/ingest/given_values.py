@@ -16,7 +16,8 @@ from firmgraph.errors import InputError
 from firmgraph.graph import firms
 from firmgraph.graph.fields import TypeCounts, count_types
 from firmgraph.graph.store import Store
-from firmgraph.ingest.records import MAX_ID_CHARACTERS, parse_products
+from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS
+from firmgraph.ingest.records import parse_products
 from firmgraph.names import identifiers
 from firmgraph.names.countries import country_name
 from firmgraph.runtime.progress import log

@@ -1,10 +1,10 @@
 """Loading files: all are read to their end first, so an unreadable one changes nothing."""
 
-import sqlite3
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
+from threading import Event
 
 import pandas as pd
 
@@ -25,9 +25,12 @@ from firmgraph.ingest.report import COLUMNS, COUNTS, ENDED_COLUMNS, Report
 from firmgraph.ingest.screening import Screen
 from firmgraph.ingest.table_import import TableImport
 from firmgraph.names.directory import Directory
-from firmgraph.runtime.batching import infrequent_gc
+from firmgraph.runtime.batching import background_writer, infrequent_gc
 from firmgraph.runtime.progress import log
 from firmgraph.tables.frames import named_table
+
+# A file that is missing or not understood fails sooner, and so starts no server.
+CONNECT_AFTER_SECONDS = 0.2
 
 
 @infrequent_gc()
@@ -42,26 +45,42 @@ def load(
 
     `rejected` is the folder for those rows. With `dry_run`, nothing is written to the graph.
     """
-    parsers, skipped = read_sources(sources, options)
+    with _connecting(store):
+        parsers, skipped = read_sources(sources, options)
     folder = rejected or store.workspace.subfolder("rejected")
     # Made early, so that a folder that cannot be made stops the import before it starts.
     folder.mkdir(parents=True, exist_ok=True)
     rows, ended = [], []
-    try:
-        with nullcontext() if dry_run else store.lock("imports"):
-            series, ids = choose_versions(store, parsers)
-            for together in _rounds(parsers):
-                tables = [TableImport(store, p, ids[p], series, dry_run) for p in together]
-                rows += _import_together(store, tables, folder, dry_run)
-                ended += [link for table in tables for link in table.ended]
-    except sqlite3.OperationalError as error:
-        advice = "free some space or set TMPDIR, and load the files again"
-        raise InputError(f"The temporary folder could not be used ({error}); {advice}.") from error
+    with nullcontext() if dry_run else store.lock("imports"):
+        series, ids = choose_versions(store, parsers)
+        for together in _rounds(parsers):
+            tables = [TableImport(store, p, ids[p], series, dry_run) for p in together]
+            rows += _import_together(store, tables, folder, dry_run)
+            ended += [link for table in tables for link in table.ended]
     rows += [dict.fromkeys(COUNTS, 0) | {"file": f, "notes": why} for f, why in skipped.items()]
     files = pd.DataFrame(rows, columns=COLUMNS).astype({"ended": "Int64"})
     report = Report(files, pd.DataFrame(ended, columns=ENDED_COLUMNS))
     imports.note_left_out(store, report.files["import"].dropna().tolist(), report.left_out)
     return report
+
+
+@contextmanager
+def _connecting(store: Store) -> Iterator[None]:
+    """Starts the server and checks its schema during the block, if that takes a while."""
+    is_over = Event()
+
+    def connect() -> None:
+        # A first start may download Neo4j, which Ctrl-C could not stop on this thread.
+        is_installed = not store.server or store.server.has_data()
+        if is_installed and not is_over.wait(CONNECT_AFTER_SECONDS):
+            store.schema_version()
+
+    with background_writer() as send:
+        send(connect)
+        try:
+            yield
+        finally:
+            is_over.set()
 
 
 def _rounds(parsers: list[Parser]) -> list[list[Parser]]:

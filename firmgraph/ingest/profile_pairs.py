@@ -9,7 +9,8 @@ from firmgraph.domain.labels import ATTRIBUTES
 from firmgraph.graph import facts
 from firmgraph.graph.store import Row, Store
 from firmgraph.ingest.clusters import disambiguated_id
-from firmgraph.ingest.records import MAX_ID_CHARACTERS, Record, Reject
+from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS
+from firmgraph.ingest.records import Record, Reject
 from firmgraph.names.directory import Directory
 from firmgraph.names.language import language_of
 

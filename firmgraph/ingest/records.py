@@ -21,8 +21,8 @@ from firmgraph.domain.link_details import DETAILS, PRODUCTS, detail, distinct_pr
 from firmgraph.domain.relations import Relation
 from firmgraph.domain.wording import counted
 from firmgraph.ingest import holding_labels
-from firmgraph.ingest.columns import LIST_FIELDS, RESERVED_FIELDS, Columns
-from firmgraph.ingest.firm_cells import MAX_ID_CHARACTERS, FirmCells, fact
+from firmgraph.ingest.columns import LIST_FIELDS, Columns
+from firmgraph.ingest.firm_cells import FirmCells, fact
 from firmgraph.ingest.layout import Case, Layout
 from firmgraph.ingest.link_types import type_code
 from firmgraph.ingest.number_fields import NumberFields
@@ -34,8 +34,6 @@ from firmgraph.tables.cells import NO_VALUE
 from firmgraph.tables.currencies import currency_in_amount, parse_currency
 from firmgraph.tables.reader import Table
 from firmgraph.tables.sheet import listed
-
-__all__ = ["MAX_ID_CHARACTERS", "NO_VALUE", "RESERVED_FIELDS", "Parser", "Record", "Reject"]
 
 _TRANSLATED_NAME = re.compile(f"name{LANGUAGE_SUFFIX}")
 _PARSERS: dict[str, Callable[[str], Any]] = {
@@ -161,6 +159,14 @@ class Parser:
 
     def records(self, reject: Reject, label: str = "") -> Iterator[Record]:
         """Yields the valid rows, and calls `reject` for others. `label` names the progress bar."""
+        for number, row in self.rows(reject, label):
+            try:
+                yield self.record(number, row)
+            except ValueError as error:
+                reject(number, str(error))
+
+    def rows(self, reject: Reject, label: str = "") -> Iterator[tuple[int, list[str]]]:
+        """Like `records`, but yields the rows of data with their numbers, for `record`."""
         header, faults = self.table.header, self.table.faults
         self._dropped.clear()
         self._columns.add_details(self._firms.columns_about_rows())
@@ -168,11 +174,23 @@ class Parser:
             try:
                 if len(row) != len(header) or row == header or number in faults:
                     row = self._regular_row(number, row)
-                yield self._parse_row(number, row)
             except ValueError as error:
                 reject(number, str(error))
+            else:
+                yield number, row
         for _, parse_firm in self._firms.readers:
             parse_firm.cache_clear()  # type: ignore[attr-defined]
+
+    def plain_ends(self) -> list[Callable[[list[str]], Any]]:
+        """What picks the cells of a link's first firm from a row, and those of its second.
+
+        It is empty unless each row is a link of one kind, and no other cell bears on its ends.
+        """
+        relation = self.layout.kind.relation
+        if not relation or relation.spec.typed or self.layout.cases or self._row_filters:
+            return []
+        pickers = [pick_cells for pick_cells, _ in self._firm_readers]
+        return pickers[::-1] if self.layout.swap_firms else pickers
 
     def open_columns(self, firm: FirmReference) -> str:
         """The sides whose column has this firm's cell, and may hold either ids or names."""
@@ -254,7 +272,7 @@ class Parser:
             raise ValueError("it repeats the header")
         return row if len(row) == len(self._header) else self._fit_to_header(row)
 
-    def _parse_row(self, number: int, row: list[str]) -> Record:
+    def record(self, number: int, row: list[str]) -> Record:
         """The row's record. ValueError, with the cause, if the row is to be rejected."""
         if self._row_filters:
             for index, pattern, cause in self._row_filters.values():
@@ -271,7 +289,14 @@ class Parser:
         ends: tuple[FirmReference, ...] = ()
         for pick_cells, parse_firm in self._firm_readers:
             ends += (parse_firm(pick_cells(row)),)
+        fields = self.fields(row, case)
+        if is_firm:
+            self._finish_firm(ends[0], fields)
+        return Record(number, case.kind, ends[::-1] if case.swap_firms else ends, fields)
 
+    def fields(self, row: list[str], case: Case | None = None) -> dict[str, Any]:
+        """What the row says besides its firms. ValueError, with the cause, to reject it."""
+        case, is_firm = case or self._default_case, self._is_of_firms
         fields = dict(case.fields) if case.fields else {}
         for field, index, parse in self._fields:
             if text := row[index]:
@@ -283,19 +308,15 @@ class Parser:
                     fields[field] = value
         if self._reported_by:
             fields["reported_by"] = self._reported_by
-        if is_firm:
-            self._finish_firm(ends[0], fields)
-        elif case.kind in _LABEL_KINDS:
+        if case.kind in _LABEL_KINDS:
             _finish_label(case.kind, fields)
-        elif fields:
+        elif fields and not is_firm:
             if AMOUNT in self._indices:
                 self._settle_currency(row[self._indices[AMOUNT]], fields)
             self._finish_link(case, fields)
         if (kept := self._columns.details) and any(row[i] for i in kept.values()):
             fields[DETAILS] = sorted(detail(name, row[i]) for name, i in kept.items() if row[i])
-        if case.swap_firms:
-            ends = ends[::-1]
-        return Record(number, case.kind, ends, fields)
+        return fields
 
     def _is_footer(self, row: list[str]) -> bool:
         """Whether a row of a table of firms is a line of text. A name alone is still a firm."""

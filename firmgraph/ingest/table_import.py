@@ -1,11 +1,12 @@
-"""One table into the graph: note its mentions of firms, sort its links on disk, write them."""
+"""One table into the graph: note its mentions of firms, sort its links, write them."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from heapq import nsmallest
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from firmgraph.domain.firms import FirmReference
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
@@ -35,6 +36,7 @@ from firmgraph.names.lookup import find_pair
 from firmgraph.runtime.progress import log
 
 NAMES_SHOWN = 3
+READING = "Reading firms"
 
 
 class TableImport:
@@ -63,6 +65,8 @@ class TableImport:
         self._firm_rows: dict[int, tuple[list[int], int]] = {}
         self._positions: dict[FirmReference, int] = {}
         self._votes: list[Record] = []
+        # The links that have a lone letter for a firm. They wait until all others are read.
+        self._lettered: list[Record] = []
 
     @property
     def is_empty(self) -> bool:
@@ -79,7 +83,7 @@ class TableImport:
         stored = self.source.mentions
         self._known = {m._replace(stated=(), columns=""): i for i, m in enumerate(stored)}
         first_new = len(stored)
-        records: Iterable[Record] = self._parser.records(self._stage.reject, "Reading firms")
+        records: Iterable[Record] = self._parser.records(self._stage.reject, READING)
         if self._layout.kind is Kind.FIRMS:
             self._read_firm_rows(records)
         else:
@@ -88,7 +92,8 @@ class TableImport:
                     self._store, records, self._add_profiled_firm, self._stage.reject
                 )
             self._reports = self._reports_by_firm()
-            self._record_counts = self._stage.add(self._staged(records))
+            staged = self._plain_links() if self._parser.plain_ends() else self._staged(records)
+            self._record_counts = self._stage.add(chain(staged, self._lettered_links()))
             self._note_columns(first_new)
             self._add_other_reports()
         if self._votes:
@@ -193,28 +198,49 @@ class TableImport:
         self._mention(Mention(Use.ROW, "", id_, name, aliases=aliases), fields)
 
     def _staged(self, records: Iterable[Record]) -> Iterator[Staged]:
-        """The records, with the positions of mentions in place of the firms of links."""
-        positions = self._positions
-        find = positions.get
-        letters = []
         for record in records:
-            row, kind, ends, fields = record
             try:
-                if kind not in EDGE_TYPES:
-                    if kind is Kind.VOTES:
-                        self._votes.append(record)
-                        continue
-                    yield kind, 0, 0, "", False, row, imported_nodes.node_properties(kind, fields)
-                elif (a := find(ends[0])) is not None and (b := find(ends[1])) is not None:
-                    yield _link(record, a, b)
-                elif any(map(is_lone_letter, ends)):
-                    letters.append(record)
-                else:
-                    yield self._new_link(record, {})
+                if staged := self._staged_record(record):
+                    yield staged
             except ValueError as error:
-                self._stage.reject(row, str(error))
-        awaited = awaited_letters([record.ends for record in letters], positions)
-        for record in letters:
+                self._stage.reject(record.row, str(error))
+
+    def _plain_links(self) -> Iterator[Staged]:
+        """Like `_staged`, but firms are looked up by their cells, as most rows repeat both."""
+        parser, kind = self._parser, self.kind
+        (cells_a, cells_b), unordered = parser.plain_ends(), links.is_unordered(kind, "")
+        known_a: dict[Any, int] = {}
+        known_b: dict[Any, int] = {}
+        for number, row in parser.rows(self._stage.reject, READING):
+            a, b = known_a.get(cells_a(row)), known_b.get(cells_b(row))
+            try:
+                if a is not None and b is not None and a != b:
+                    yield kind, a, b, "", unordered, number, parser.fields(row)
+                elif staged := self._staged_record(parser.record(number, row)):
+                    known_a[cells_a(row)], known_b[cells_b(row)] = staged[1:3]
+                    yield staged
+            except ValueError as error:
+                self._stage.reject(number, str(error))
+
+    def _staged_record(self, record: Record) -> Staged | None:
+        """The record, with positions of mentions in place of a link's firms. None if it waits."""
+        row, kind, ends, fields = record
+        if kind is Kind.VOTES:
+            self._votes.append(record)
+            return None
+        if kind not in EDGE_TYPES:
+            return kind, 0, 0, "", False, row, imported_nodes.node_properties(kind, fields)
+        a, b = map(self._positions.get, ends)
+        if a is not None and b is not None:
+            return _link(record, a, b)
+        if any(map(is_lone_letter, ends)):
+            self._lettered.append(record)
+            return None
+        return self._new_link(record, {})
+
+    def _lettered_links(self) -> Iterator[Staged]:
+        awaited = awaited_letters([record.ends for record in self._lettered], self._positions)
+        for record in self._lettered:
             try:
                 yield self._new_link(record, awaited)
             except ValueError as error:
