@@ -1,4 +1,6 @@
-import sqlite3
+import errno
+import io
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -161,14 +163,11 @@ def test_two_imports_at_once_store_each_link_once(graph):
 
 
 def test_a_full_temporary_folder_gives_a_sentence_and_changes_nothing(graph, monkeypatch):
-    connect = sqlite3.connect
+    class Full(io.BytesIO):
+        def flush(self):
+            raise OSError(errno.ENOSPC, "disk is full")
 
-    def cramped(*arguments, **options):
-        connection = connect(*arguments, **options)
-        connection.execute("PRAGMA max_page_count = 4")
-        return connection
-
-    monkeypatch.setattr(sqlite3, "connect", cramped)
+    monkeypatch.setattr(tempfile, "TemporaryFile", Full)
     with pytest.raises(firmgraph.InputError, match="disk is full"):
         graph.ingest(sample("supply"))
     assert graph.totals()["firms"] == 0

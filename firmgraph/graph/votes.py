@@ -29,7 +29,7 @@ def mined_pairs(store: Store) -> list[Row]:
     return [row["p"] for row in rows]
 
 
-def write(writer: ImportWriter, _: Kind, rows: Sequence[tuple[int, Row]]) -> Counter[str]:
+def write(writer: ImportWriter, rows: Sequence[tuple[int, Row]]) -> Counter[str]:
     """Store the (row number, fields) votes that this import lacks, and derive gold again."""
     store = writer.store
     query = "MATCH (:Import {id: $id})-[:KEEPS]->(v:Vote) RETURN v.row AS row"

@@ -86,9 +86,14 @@ class FirmCells:
     def _reader(self, side: str) -> FirmReader:
         naming = self._columns.naming[side]
         has_facts = bool(self._columns.facts[side])
+        is_lone_cell = self._layout.kind.relation and list(naming) == [""] and not has_facts
 
         @lru_cache(maxsize=200_000)
         def parse_firm(picked: Any) -> FirmReference:
+            if is_lone_cell and 0 < len(picked) <= MAX_ID_CHARACTERS and "\n" not in picked:
+                # As in most tables of links, there is nothing to check or to combine.
+                self.ids_or_names[side].add(reference := FirmReference(picked))
+                return reference
             # `itemgetter` gives a tuple for several columns, and the bare cell for one.
             values = dict(zip(naming, picked if len(naming) > 1 else [picked], strict=True))
             if self._layout.name == PROFILE_PAIRS.name and values[""]:

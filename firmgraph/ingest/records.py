@@ -482,8 +482,9 @@ def parse_products(text: str) -> list[str] | None:
 
 def _is_total(row: list[str]) -> bool:
     """Whether a row is a word such as "Total" and then only numbers."""
-    first, *rest = [cell for cell in row if cell and cell.casefold() not in NO_VALUE] or [""]
-    return first.casefold() in _TOTALS and bool(rest) and all(map(cells.is_amount, rest))
+    filled = (cell for cell in row if cell and cell.casefold() not in NO_VALUE)
+    rest = list(filled) if next(filled, "").casefold() in _TOTALS else []
+    return bool(rest) and all(map(cells.is_amount, rest))
 
 
 def _finish_label(kind: Kind, fields: dict[str, Any]) -> None:

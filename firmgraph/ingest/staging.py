@@ -1,20 +1,20 @@
-"""A table's records, kept so that millions can be grouped: numbers in arrays, fields on disk."""
+"""A table's records on disk, so that they can be grouped without holding them in memory."""
 
 import marshal
 import mmap
-import sys
+import sqlite3
 import tempfile
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, count, islice
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from firmgraph.domain.kinds import Kind
 from firmgraph.errors import InputError
-from firmgraph.runtime.arrays import Indices
 
 Fields = dict[str, Any]
 # A record's kind, the positions of its two mentions, its edge's qualifier, whether the order of its
@@ -26,8 +26,9 @@ LinkRow = tuple[int, int, int, Fields]
 Group = tuple[tuple[str, str, str], list[LinkRow]]
 
 BATCH = 2_000
+SORTED_AT_ONCE = 2_000_000
 _KIND_CODES = {kind: code for code, kind in enumerate(Kind)}
-# `offset` and `size` are of the record's fields in the file.
+# `offset` and `size` are of the record's fields, in their own file.
 _RECORD = np.dtype(
     [("kind", "i1"), ("unordered", "?"), ("offset", "i8")]
     + [(name, "i4") for name in ("a", "b", "qualifier", "row", "size")]
@@ -35,105 +36,129 @@ _RECORD = np.dtype(
 
 
 class Stage:
-    """Sorts and groups a table's records, and keeps the causes of its rejections."""
+    """Temporary files that sort and group a table's records, and keep its rejections."""
 
     def __init__(self) -> None:
-        self._records = np.empty(0, _RECORD)
+        files = ExitStack()
+        self._close = weakref.finalize(self, files.close)
+        self._records, self._fields = (
+            files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            for _ in range(2)
+        )
+        # With no name, SQLite keeps a temporary file that goes when the connection does.
+        self._db = files.enter_context(closing(sqlite3.connect("", check_same_thread=False)))
+        self._db.executescript(
+            "PRAGMA journal_mode = OFF; CREATE TABLE rejections (row INTEGER PRIMARY KEY, cause)"
+        )
         self._qualifiers: defaultdict[str, int] = defaultdict(count().__next__)
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._causes: dict[int, str] = {}
-
-    @property
-    def rejected(self) -> int:
-        return len(self._causes)
+        self.rejected = 0
 
     def close(self) -> None:
-        self._file.close()
+        self._close()
 
     def add(self, records: Iterable[Staged]) -> dict[Kind, int]:
         """Stores the records, and returns how many there are of each kind."""
-        parts, remaining = [self._records], iter(records)
+        counts, remaining = np.zeros(len(Kind), int), iter(records)
         while batch := list(islice(remaining, BATCH)):
-            parts.append(self._packed(batch))
-        self._records = np.concatenate(parts)
-        counts = np.bincount(self._records["kind"], minlength=len(Kind)).tolist()
-        return {kind: total for kind, total in zip(Kind, counts, strict=True) if total}
+            part, fields = self._packed(batch)
+            counts += np.bincount(part["kind"], minlength=len(Kind))
+            with _disk_errors():
+                for file, data in ((self._records, part.tobytes()), (self._fields, fields)):
+                    file.write(data)
+                    file.flush()
+        return {kind: total for kind, total in zip(Kind, counts.tolist(), strict=True) if total}
 
     def rows(self, kind: Kind) -> Iterator[LinkRow]:
         """The records of one kind, in the table's order."""
-        chosen = self._of_kind(kind)
-        return self._unpacked(chosen[np.argsort(self._records["row"][chosen], kind="stable")])
+        records = np.concatenate([np.empty(0, _RECORD), *self._chunks(kind)])
+        return self._unpacked(records[records["row"].argsort(kind="stable")])
 
     def groups(self, kind: Kind, firms: Sequence[str | None]) -> Iterator[Group]:
         """The links of one kind by edge, in the order of ids. `firms` has each mention's firm."""
-        chosen, records = self._of_kind(kind), self._records
         ids, ranks = _ranked([firm or "" for firm in firms])
         qualifiers, qualifier_ranks = _ranked(list(self._qualifiers))
-        x, y = ranks[records["a"][chosen]], ranks[records["b"][chosen]]
-        is_turned = records["unordered"][chosen] & (y < x)
-        x, y = np.where(is_turned, y, x), np.where(is_turned, x, y)
-        qualifier = qualifier_ranks[records["qualifier"][chosen]]
-        order = np.lexsort((records["row"][chosen], qualifier, y, x))
-        columns = (_looked_up(ids, x[order]), _looked_up(ids, y[order]))
-        keys = zip(*columns, _looked_up(qualifiers, qualifier[order]), strict=True)
-        edge = None
-        rows: list[LinkRow] = []
-        for key, row in zip(keys, self._unpacked(chosen[order]), strict=True):
-            if key == edge:
+        for records in self._by_first_firm(kind, ranks):
+            (x, y), qualifier = _ends(records, ranks), qualifier_ranks[records["qualifier"]]
+            order = np.lexsort((records["row"], qualifier, y, x))
+            texts = map(_looked_up, (ids, ids, qualifiers), (x[order], y[order], qualifier[order]))
+            edge = None
+            rows: list[LinkRow] = []
+            for a, b, text, row in zip(*texts, self._unpacked(records[order]), strict=True):
+                if (key := (a, b, text)) != edge:
+                    if edge:
+                        yield edge, rows
+                    edge, rows = key, []
                 rows.append(row)
-                continue
             if edge:
                 yield edge, rows
-            edge, rows = key, [row]
-        if edge:
-            yield edge, rows
 
     def reject(self, row: int, cause: str) -> None:
-        self._causes[row] = sys.intern(cause)
+        with _disk_errors():
+            self._db.execute("INSERT INTO rejections VALUES (?, ?)", (row, cause))
+        self.rejected += 1
 
     def rejections(self) -> Iterator[tuple[int, str]]:
-        return ((row, self._causes[row]) for row in sorted(self._causes))
+        return self._db.execute("SELECT row, cause FROM rejections ORDER BY row")
 
-    def _of_kind(self, kind: Kind) -> Indices:
-        return np.flatnonzero(self._records["kind"] == _KIND_CODES[kind])
+    def _chunks(self, kind: Kind) -> Iterator[np.ndarray]:
+        records = np.frombuffer(_mapped(self._records), _RECORD)
+        for start in range(0, len(records), SORTED_AT_ONCE):
+            chunk = records[start : start + SORTED_AT_ONCE]
+            yield chunk[chunk["kind"] == _KIND_CODES[kind]]
 
-    def _packed(self, batch: list[Staged]) -> np.ndarray:
+    def _by_first_firm(self, kind: Kind, ranks: np.ndarray) -> Iterator[np.ndarray]:
+        """The links in parts that fit in memory. Each has those of the next first firms."""
+        counts = np.zeros(len(ranks), int)
+        for chunk in self._chunks(kind):
+            counts += np.bincount(_ends(chunk, ranks)[0], minlength=len(ranks))
+        parts = counts.cumsum() // SORTED_AT_ONCE
+        for part in np.unique(parts[counts > 0]):
+            yield np.concatenate([c[parts[_ends(c, ranks)[0]] == part] for c in self._chunks(kind)])
+
+    def _packed(self, batch: list[Staged]) -> tuple[np.ndarray, bytes]:
+        kinds, a, b, qualifiers, unordered, rows, fields = zip(*batch, strict=True)
         part = np.zeros(len(batch), _RECORD)
-        kinds, part["a"], part["b"], qualifiers, part["unordered"], part["row"], fields = zip(
-            *batch, strict=True
-        )
+        part["a"], part["b"], part["unordered"], part["row"] = a, b, unordered, rows
         part["kind"] = list(map(_KIND_CODES.__getitem__, kinds))
         part["qualifier"] = list(map(self._qualifiers.__getitem__, qualifiers))
-        if any(fields):
-            packed = list(map(marshal.dumps, fields))
-            part["size"] = list(map(len, packed))
-            part["offset"] = self._file.tell() + part["size"].cumsum(dtype=np.int64) - part["size"]
-            self._append(b"".join(packed))
-        return part
+        if not any(fields):
+            return part, b""
+        packed = list(map(marshal.dumps, fields))
+        part["size"] = list(map(len, packed))
+        part["offset"] = self._fields.tell() + part["size"].cumsum(dtype=np.int64) - part["size"]
+        return part, b"".join(packed)
 
-    def _append(self, data: bytes) -> None:
-        try:
-            self._file.write(data)
-            self._file.flush()
-        except OSError as error:
-            raise InputError(
-                f"The temporary folder could not be used ({error.strerror}); "
-                "free some space or set TMPDIR, and load the files again."
-            ) from error
+    def _unpacked(self, records: np.ndarray) -> Iterator[LinkRow]:
+        data = _mapped(self._fields)
+        for start in range(0, len(records), BATCH):
+            part = records[start : start + BATCH]
+            row, a, b, *spans = (part[n].tolist() for n in ("row", "a", "b", "offset", "size"))
+            fields = [
+                marshal.loads(data[offset : offset + size]) if size else {}
+                for offset, size in zip(*spans, strict=True)
+            ]
+            yield from zip(row, a, b, fields, strict=True)
 
-    def _unpacked(self, chosen: Indices) -> Iterator[LinkRow]:
-        # An empty file cannot be mapped.
-        data = (
-            mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) if self._file.tell() else b""
-        )
-        for start in range(0, len(chosen), BATCH):
-            part = self._records[chosen[start : start + BATCH]]
-            spans = zip(part["offset"].tolist(), part["size"].tolist(), strict=True)
-            fields = [marshal.loads(data[at : at + size]) if size else {} for at, size in spans]
-            yield from zip(
-                *(part[name].tolist() for name in ("row", "a", "b")), fields, strict=True
-            )
+
+@contextmanager
+def _disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        advice = "free some space or set TMPDIR, and load the files again"
+        raise InputError(f"The temporary folder could not be used ({error}); {advice}.") from error
+
+
+def _mapped(file: IO[bytes]) -> mmap.mmap | bytes:
+    # An empty file cannot be mapped.
+    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.tell() else b""
+
+
+def _ends(records: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The ranks of each link's firms. Where their order means nothing, the lower comes first."""
+    x, y = ranks[records["a"]], ranks[records["b"]]
+    is_turned = records["unordered"] & (y < x)
+    return np.where(is_turned, y, x), np.where(is_turned, x, y)
 
 
 def _ranked(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:

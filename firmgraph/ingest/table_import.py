@@ -1,4 +1,4 @@
-"""One table into the graph: note its mentions of firms, sort its links, write them."""
+"""One table into the graph: note its mentions of firms, sort its links on disk, write them."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -366,7 +366,7 @@ class TableImport:
             if self._earlier_load:
                 changed = votes.count_superseded(self._store, self.import_id, self._earlier_load)
                 self.counts["updated"] += changed
-            self.counts.update(votes.write(self._writer, Kind.VOTES, rows))
+            self.counts.update(votes.write(self._writer, rows))
             # Matching every mention is too slow to do for each vote in the explorer.
             if not self._writer.dry_run and votes.may_bear_on_files(self._store):
                 placement = resolve(self._store, Mentions(self._store))
