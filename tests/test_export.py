@@ -1,6 +1,7 @@
 """Export, then ingest into an empty store, gives the same store."""
 
 import csv
+import io
 import tempfile
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from lxml import etree
 from support import facts, rows, table
 
 from firmgraph import InputError
+from firmgraph.export.graphml import GraphML
 from firmgraph.graph import votes
 
 OTHERS = """
@@ -92,6 +94,17 @@ def test_text_stays_text_and_nothing_is_overwritten(full, tmp_path):
     assert {end for edge in edges for end in edge} <= nodes
     with pytest.raises(InputError, match="overwrites nothing"):
         full.export(tmp_path / "csv")
+
+
+def test_graphml_keeps_every_character_that_xml_allows():
+    awkward, output = 'a&<b>"\r\n\t東', io.StringIO()
+    graphml = GraphML(output)
+    with graphml.document([f"detail_{awkward}"]):
+        graphml.add_firm({"id": awkward, "name": f"{awkward}\x01"})
+        graphml.add_link(awkward, "b", {f"detail_{awkward}": awkward, "start": None})
+    *_, (node, edge) = etree.fromstring(output.getvalue().encode())
+    assert (node.get("id"), node[0].text) == (awkward, f"{awkward}\ufffd")
+    assert [(data.get("key"), data.text) for data in edge] == [(f"detail_{awkward}", awkward)]
 
 
 text = st.text(st.sampled_from("a é東=+'\"|,;\t\n[]-0"), max_size=5)

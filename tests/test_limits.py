@@ -7,12 +7,13 @@ import threading
 import pandas as pd
 import pytest
 from filelock import FileLock
-from support import table, wait_until
+from support import facts, table, wait_until
 
 import firmgraph
 from firmgraph.cli.output import show
 from firmgraph.export.folder import DRAFT
-from firmgraph.graph import runaway, server
+from firmgraph.graph import links, runaway, server
+from firmgraph.ingest import reconciling, staging
 from firmgraph.tables import decoding
 
 ENDLESS = (
@@ -87,6 +88,33 @@ def test_a_line_is_refused_from_exactly_the_limit(write, monkeypatch, above):
     assert decoding.read_text(write("a.csv", start + "x" * 1600 + "\nb\n"), None)
     with pytest.raises(firmgraph.InputError, match="line over the limit"):
         decoding.read_text(write("b.csv", start + "x" * 1601 + "\nb\n"), None)
+
+
+def test_work_in_the_smallest_parts_gives_the_same_graph(graph, monkeypatch):
+    pairs = [(a, b) for a in "4231" for b in "3142" if a != b]
+    tables = [
+        table("id,name", "f1,Alder", "f2,Birch", "f3,Cedar", "f4,Damson"),
+        table("supplier,customer,start", *(f"f{a},f{b},202{a}" for a, b in pairs)),
+        table("supplier,customer", "Alder,Birch", "Damson,Cedar", "Alder,Birch", "Alder,Elm"),
+        table("firm,competitor", *(f"f{a},f{b}" for a, b in pairs)),
+    ]
+
+    def history():
+        imports = graph.ingest(*tables).files["import"]
+        states = [facts(graph, provenance=True)]
+        for import_id in imports:
+            graph.undo(import_id)
+            states.append(facts(graph, provenance=True))
+        return states
+
+    whole = history()
+    for name in ("BATCH", "MAX_BATCH", "MAX_SCAN"):
+        monkeypatch.setattr(links, name, 2)
+    monkeypatch.setattr(staging, "BATCH", 2)
+    monkeypatch.setattr(staging, "SORTED_AT_ONCE", 5)
+    monkeypatch.setattr(reconciling, "EDGES_AT_ONCE", 1)
+    assert history() == whole
+    assert (len(whole[0]), whole[-1]) == (5 + 13 + 6, [])
 
 
 def test_json_has_no_infinity(capsys):

@@ -53,6 +53,13 @@ def delete(transaction: Transaction, ids: Sequence[str]) -> None:
         transaction.run(f"{_EACH} DETACH DELETE f", ids=ids)
 
 
+def edge_counts(store: Store, ids: Sequence[str]) -> dict[str, int]:
+    """How many edges each of these firms has, besides predictions."""
+    count = "COUNT { (f)--() } - COUNT { (f)-[:PREDICTED]-() }"
+    query = f"{_EACH} RETURN collect([id, {count}]) AS counts"
+    return dict(store.read(query, ids=ids)[0]["counts"]) if ids else {}
+
+
 def without_own_edges(store: Store, ids: Sequence[str]) -> list[str]:
     """Those of the firms that have no edges but predictions."""
     query = f"{_EACH} WHERE NOT {_HAS_OWN_EDGES} RETURN collect(id) AS ids"

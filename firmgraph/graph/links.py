@@ -1,6 +1,6 @@
 """Known links and gold labels: one edge each, which lists every import that asserts it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import cycle, product, repeat
@@ -20,7 +20,7 @@ from firmgraph.runtime.batching import background_writer, read_ahead
 from firmgraph.runtime.progress import Progress, progress
 
 BATCH = 15_000
-# A firm's links stay in one batch up to this many, because all are read back to find new ones.
+# A firm's links stay in one batch up to this many, because all are scanned to find new ones.
 MAX_BATCH = 50_000
 # How many ids of edges one scan collects.
 MAX_SCAN = 2_000_000
@@ -244,19 +244,25 @@ def _batches_by_firm(edges: Iterable[EdgeClaims]) -> Iterator[list[EdgeClaims]]:
 def _read_stored_edges(
     store: Store, kind: Kind, import_id: str, batch: list[EdgeClaims]
 ) -> dict[EdgeKey, Any]:
-    """The stored edges of the batch's first firms, each as [element id, properties].
+    """The stored edges between the batch's pairs of firms, each as [element id, properties].
 
     The value is None where this import was the last to write the edge, so has nothing to add.
     """
     typed = kind.relation and kind.relation.spec.typed
     # A symmetric link that someone wrote in Cypher may point either way.
     arrow = "-" if kind in SYMMETRIC_KINDS and not typed else "->"
+    # A firm may have far more links than the batch. They are maps, since Cypher has no sets.
+    others: defaultdict[str, dict[str, bool]] = defaultdict(dict)
+    for (a, b, _), _, _ in batch:
+        others[a][b] = True
     (row,) = store.read(
-        f"UNWIND $firms AS id MATCH (:Firm {{id: id}})-[r:{EDGE_TYPES[kind]}]{arrow}(b:Firm) "
+        "UNWIND keys($others) AS id "
+        f"MATCH (:Firm {{id: id}})-[r:{EDGE_TYPES[kind]}]{arrow}(b:Firm) "
+        "WHERE $others[id][toStringOrNull(b.id)] "
         f"RETURN collect([id, b.id, {qualifier_of(kind)}, "
         "CASE WHEN coalesce(last(r.imports) <> $last, true) "
         "THEN [elementId(r), properties(r)] END]) AS edges",
-        firms=list({a for (a, _, _), _, _ in batch}),
+        others=others,
         # An earlier release loaded the same table without its products and details.
         last="" if any(is_described(row) for _, rows, _ in batch for row in rows) else import_id,
     )

@@ -137,12 +137,13 @@ def forget_import(store: Store, import_id: str) -> None:
 
     A firm that a merge has absorbed is not gone, since undoing that brings it back.
     """
-    store.write("MATCH (d:Decision {import: $id}) DELETE d", id=import_id)
-    store.write(
+    delete = f"WITH q LIMIT {10 * BATCH} DETACH DELETE q RETURN count(*) AS count"
+    store.write_until_done(f"MATCH (q:Decision {{import: $id}}) {delete}", id=import_id)
+    store.write_until_done(
         "MATCH (f:Firm) UNWIND f.identifiers AS other WITH collect(other) AS others "
         f"MATCH (q:Review {{kind: '{MATCH}'}}) WHERE NOT EXISTS {{ (:Decision {{id: q.id}}) }} "
         "AND any(id IN [q.firm_a, q.firm_b] WHERE NOT EXISTS { (:Firm {id: id}) } "
-        "AND NOT 'id:' + id IN others) DETACH DELETE q"
+        f"AND NOT 'id:' + id IN others) {delete}"
     )
 
 

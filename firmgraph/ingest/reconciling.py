@@ -35,6 +35,8 @@ from firmgraph.runtime.batching import background_writer, read_ahead
 from firmgraph.runtime.progress import progress
 
 FIRMS_AT_ONCE = 2_000
+# A batch also ends once its merged, split or removed firms have this many edges to move.
+EDGES_AT_ONCE = 20_000
 _NAMING_FIELDS = ("name", "aliases", "identifiers")
 
 
@@ -197,7 +199,8 @@ class _Changes:
 
     def _batches(self) -> Iterator[list[str]]:
         """The concerned ids. Those that exchange mentions are always in one batch."""
-        seen = {""}
+        edges = firms.edge_counts(self._store, list(filter(self._is_regrouped, self._concerned)))
+        seen, moved = {""}, 0
         batch: list[str] = []
         for start in self._concerned:
             stack = [start]
@@ -205,10 +208,11 @@ class _Changes:
                 if (id_ := stack.pop()) not in seen:
                     seen.add(id_)
                     batch.append(id_)
+                    moved += edges.get(id_, 0)
                     stack += [*self._goes_to.get(id_, ()), *self._comes_from.get(id_, ())]
-            if len(batch) >= FIRMS_AT_ONCE:
+            if len(batch) >= FIRMS_AT_ONCE or moved >= EDGES_AT_ONCE:
                 yield batch
-                batch = []
+                batch, moved = [], 0
         if batch:
             yield batch
 

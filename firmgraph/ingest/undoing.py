@@ -1,5 +1,7 @@
 """Taking back an import, so that the graph is what it would be without it."""
 
+from functools import partial
+
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
 from firmgraph.errors import InputError
 from firmgraph.graph import (
@@ -19,7 +21,7 @@ from firmgraph.graph.store import Row, Store
 from firmgraph.ingest.amendments import shelve_lone_amendments
 from firmgraph.ingest.questions import match_questions
 from firmgraph.ingest.reconciling import reconcile
-from firmgraph.runtime.batching import infrequent_gc
+from firmgraph.runtime.batching import batches, infrequent_gc
 from firmgraph.runtime.progress import log
 
 
@@ -73,6 +75,7 @@ def _undo(store: Store, record: Row) -> None:
 
 def _delete_leftovers(store: Store, unmentioned: set[str]) -> None:
     """Deletes the firms that only an edge without a mention, such as gold from votes, had kept."""
-    if leftovers := [id_ for id_ in firms.unasserted(store) if id_ in unmentioned]:
-        firms.delete_predictions(store, leftovers)
-        store.transact(lambda transaction: firms.delete(transaction, leftovers))
+    leftovers = [id_ for id_ in firms.unasserted(store) if id_ in unmentioned]
+    for ids in batches(leftovers, firms.BATCH, "Deleting firms", "firm"):
+        firms.delete_predictions(store, ids)
+        store.transact(partial(firms.delete, ids=ids))
