@@ -1,10 +1,9 @@
 """Known links and gold labels: one edge each, which lists every import that asserts it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import product, repeat
-from operator import itemgetter
+from itertools import cycle, product, repeat
 from typing import Any, TypeVar
 
 from firmgraph.domain.evidence import SOURCE
@@ -13,15 +12,18 @@ from firmgraph.domain.labels import EDGE_DIRECTIONS, UNKNOWN_DIRECTION, Directio
 from firmgraph.domain.link_details import is_described
 from firmgraph.domain.relations import Relation
 from firmgraph.graph import claims
+from firmgraph.graph.new_links import NewLink, NewLinks
 from firmgraph.graph.periods import COMPLETES, CORRECTION, REPEATS, Claim, in_force
 from firmgraph.graph.store import Row, Store, Transaction
 from firmgraph.graph.writer import ImportWriter
 from firmgraph.runtime.batching import background_writer, read_ahead
-from firmgraph.runtime.progress import progress
+from firmgraph.runtime.progress import Progress, progress
 
 BATCH = 15_000
-# A firm's links stay in one batch up to this many, because all are read back to find new ones.
+# A firm's links stay in one batch up to this many, because all are scanned to find new ones.
 MAX_BATCH = 50_000
+# How many ids of edges one scan collects.
+MAX_SCAN = 2_000_000
 # The two ends, then the qualifier: a collaboration's type and direction as one text.
 EdgeKey = tuple[str, str, str]
 # An edge, what one table claims of it, and how many rows besides one have a part in that.
@@ -85,6 +87,10 @@ def qualifier_fields(qualifier: str) -> Row:
     return {"type": type_ or None, "direction": direction}
 
 
+def any_stored(store: Store, kind: Kind) -> bool:
+    return bool(store.read(f"MATCH ()-[r:{EDGE_TYPES[kind]}]->() RETURN 1 LIMIT 1"))
+
+
 def between(store: Store, kind: Kind, a: str, b: str) -> list[tuple[EdgeKey, Row]]:
     """The key and the properties of each edge from a to b or, if it is symmetric, between them."""
     arrow = "-" if kind in SYMMETRIC_KINDS else "->"
@@ -106,17 +112,22 @@ def write(
     """
     store = writer.store
     counts = Counter[str]()
-    any_stored = bool(store.read(f"MATCH ()-[r:{EDGE_TYPES[kind]}]->() RETURN 1 LIMIT 1"))
-    node_ids: dict[str, int] = {}
+    is_first = not any_stored(store, kind)
+    new_links = NewLinks(store, kind, writer.import_id)
     batches = _batches_by_firm(edges)
     read = partial(_read_stored_edges, store, kind, writer.import_id)
-    with background_writer() as send, progress(f"Loading {kind}", total=total, unit="link") as bar:
-        for batch, stored in read_ahead(batches, read) if any_stored else zip(batches, repeat({})):
+    with (
+        background_writer() as send,
+        background_writer() as send_beside,
+        progress(f"Loading {kind}", total=total, unit="link") as bar,
+    ):
+        # One batch can run while another commits. Those that change edges might deadlock.
+        senders = cycle([send, send_beside] if is_first else [send])
+        for batch, stored in zip(batches, repeat({})) if is_first else read_ahead(batches, read):
             new, changed = _diff_batch(kind, writer, batch, stored, counts)
             if (new or changed) and not writer.dry_run:
-                creation = _create_statement(store, kind, node_ids, new)
-                work = partial(_write_batch, kind, writer.import_id, creation, changed)
-                send(partial(store.transact, work))
+                work = partial(_write_batch, kind, new_links.creation(new), changed)
+                next(senders)(partial(store.transact, work))
             bar.update(len(batch))
     return counts
 
@@ -131,6 +142,8 @@ def undo_import(
     match = f"MATCH (:Firm)-[r:{EDGE_TYPES[kind]}]->(:Firm)"
     query = f"{match} WHERE $id IN r.imports RETURN elementId(r) AS edge, properties(r) AS props"
     with progress(f"Taking back {kind}", unit="link") as bar:
+        if reviews is None:
+            _delete_unshared(store, import_id, kind, bar)
         for batch in store.stream(query, BATCH, id=import_id):
             changes = []
             for row in batch:
@@ -145,6 +158,25 @@ def undo_import(
                     changes.append([row["edge"], _replacing(before, others, kind)])
             store.transact(partial(update, kind=kind, changes=changes))
             bar.update(len(batch))
+
+
+def _delete_unshared(store: Store, import_id: str, kind: Kind, bar: Progress) -> None:
+    """Delete the edges that no other import asserts. Their claims need not be read."""
+    edge = f"-[r:{EDGE_TYPES[kind]}]->"
+    find = (
+        f"MATCH (:Firm){edge}(:Firm) WHERE r.imports = [$id] "
+        "WITH r LIMIT $limit RETURN collect(id(r)) AS edges"
+    )
+    # Neo4j reuses the id of an edge that someone deletes meanwhile, so it is checked again.
+    delete = f"MATCH (){edge}() WHERE id(r) IN $edges AND r.imports = [$id] DELETE r"
+    while True:
+        found = store.read(find, id=import_id, limit=MAX_SCAN)[0]["edges"]
+        for start in range(0, len(found), BATCH):
+            edges = found[start : start + BATCH]
+            store.write(delete, edges=edges, id=import_id)
+            bar.update(len(edges))
+        if len(found) < MAX_SCAN:
+            return
 
 
 def mark_stale(transaction: Transaction, firms: Sequence[str]) -> None:
@@ -212,19 +244,25 @@ def _batches_by_firm(edges: Iterable[EdgeClaims]) -> Iterator[list[EdgeClaims]]:
 def _read_stored_edges(
     store: Store, kind: Kind, import_id: str, batch: list[EdgeClaims]
 ) -> dict[EdgeKey, Any]:
-    """The stored edges of the batch's first firms, each as [element id, properties].
+    """The stored edges between the batch's pairs of firms, each as [element id, properties].
 
     The value is None where this import was the last to write the edge, so has nothing to add.
     """
     typed = kind.relation and kind.relation.spec.typed
     # A symmetric link that someone wrote in Cypher may point either way.
     arrow = "-" if kind in SYMMETRIC_KINDS and not typed else "->"
+    # A firm may have far more links than the batch. They are maps, since Cypher has no sets.
+    others: defaultdict[str, dict[str, bool]] = defaultdict(dict)
+    for (a, b, _), _, _ in batch:
+        others[a][b] = True
     (row,) = store.read(
-        f"UNWIND $firms AS id MATCH (:Firm {{id: id}})-[r:{EDGE_TYPES[kind]}]{arrow}(b:Firm) "
+        "UNWIND keys($others) AS id "
+        f"MATCH (:Firm {{id: id}})-[r:{EDGE_TYPES[kind]}]{arrow}(b:Firm) "
+        "WHERE $others[id][toStringOrNull(b.id)] "
         f"RETURN collect([id, b.id, {qualifier_of(kind)}, "
         "CASE WHEN coalesce(last(r.imports) <> $last, true) "
         "THEN [elementId(r), properties(r)] END]) AS edges",
-        firms=list({a for (a, _, _), _, _ in batch}),
+        others=others,
         # An earlier release loaded the same table without its products and details.
         last="" if any(is_described(row) for _, rows, _ in batch for row in rows) else import_id,
     )
@@ -237,7 +275,7 @@ def _diff_batch(
     batch: list[EdgeClaims],
     stored: dict[EdgeKey, Any],
     counts: Counter[str],
-) -> tuple[list[tuple[str, str, Row]], list[list[Any]]]:
+) -> tuple[list[NewLink], list[list[Any]]]:
     """The edges to create and the changes to stored edges. Both are added to `counts`."""
     import_id, stamp = writer.import_id, writer.stamp if kind.relation else None
     new = []
@@ -297,43 +335,13 @@ def _is_overridden(kind: Kind, before: list[Claim], after: list[Claim]) -> bool:
     )
 
 
-def _create_statement(
-    store: Store, kind: Kind, node_ids: dict[str, int], new: list[tuple[str, str, Row]]
-) -> tuple[str, list[Any]]:
-    """A Cypher statement that creates the new edges, and its rows, grouped by first firm.
-
-    Firms are matched by Neo4j's internal node id, which `node_ids` caches across batches.
-    """
-    ends = {*map(itemgetter(0), new), *map(itemgetter(1), new)}
-    if uncached := ends.difference(node_ids):
-        query = "UNWIND $ids AS id MATCH (f:Firm {id: id}) RETURN collect([id, id(f)]) AS all"
-        node_ids.update(store.read(query, ids=list(uncached))[0]["all"])
-    names = sorted(set().union(*map(itemgetter(2), new)) - {"imports"})
-    groups = defaultdict(list)
-    for a, b, fields in new:
-        groups[node_ids[a]].append([node_ids[b], *map(fields.get, names)] if names else node_ids[b])
-    properties = "".join(
-        f", {name}: {'date' if name in claims.DATES else ''}(link[{index}])"
-        for index, name in enumerate(names, 1)
-    )
-    statement = (
-        "UNWIND $groups AS group MATCH (a) WHERE id(a) = group[0] "
-        f"UNWIND group[1] AS link MATCH (b) WHERE id(b) = {'link[0]' if names else 'link'} "
-        f"CREATE (a)-[:{EDGE_TYPES[kind]} {{imports: $imports{properties}}}]->(b)"
-    )
-    return statement, list(groups.items())
-
-
 def _write_batch(
     kind: Kind,
-    import_id: str,
-    creation: tuple[str, list[Any]],
+    create: Callable[[Transaction], object],
     changed: list[Any],
     transaction: Transaction,
 ) -> None:
-    statement, groups = creation
-    if groups:
-        transaction.run(statement, groups=groups, imports=[import_id]).consume()
+    create(transaction)
     if changed:
         update(transaction, kind, changed)
 
