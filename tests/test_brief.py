@@ -59,11 +59,14 @@ def test_it_has_the_links_shares_and_changes_of_its_date(graph, page, tmp_path):
     assert file.read_text() == "Notes"
 
 
-def test_its_leads_keep_to_the_conditions_and_leave_out_rejections_and_notes(trained):
+def test_its_leads_keep_to_the_conditions_and_leave_out_rejections_and_notes(trained, caplog):
     first, second = trained.partners("tsmc", k=2, where="country=Japan").to_dict("records")
     trained.decide_candidate("tsmc", first["candidate"], "supplier", accept=False, note="Secret")
     trained.decide_candidate("tsmc", second["candidate"], "supplier", accept=True, note="Secret")
-    html = trained.brief("tsmc", where="country=Japan")
+    caplog.clear()
+    with caplog.at_level("INFO", "firmgraph"):
+        html = trained.brief("tsmc", where="country=Japan")
+    assert caplog.text.count("Firms that meet") == 1
     said = sections(html)
     leads = said["Leads: possible suppliers"]
     assert "country=Japan, for leads only" in said[""]

@@ -14,12 +14,14 @@ from firmgraph.cli.output import show
 from firmgraph.export.folder import DRAFT
 from firmgraph.graph import links, runaway, server
 from firmgraph.ingest import reconciling, staging
+from firmgraph.runtime import progress
 from firmgraph.tables import decoding
 
 ENDLESS = (
     "RETURN reduce(s = 0, a IN range(1, 999999) | reduce(t = s, b IN range(1, a) | t + b % 2))"
 )
 TOO_LARGE = "RETURN size([x IN range(1, 300000000) | x * 2])"
+SMALL_HEAP = ("-Xmx200m", "-Xms200m", "-Xmn50m")
 
 
 def freeing():
@@ -33,7 +35,7 @@ def test_a_runaway_query_gets_a_sentence_and_the_server_is_freed(graph, monkeypa
     stuck = private.process()
     monkeypatch.setattr(runaway, "GRACE_SECONDS", 0.3)
     with monkeypatch.context() as small_heap:
-        small_heap.setattr(server, "JAVA_OPTIONS", (*server.JAVA_OPTIONS, "-Xmx200m"))
+        small_heap.setattr(server, "JAVA_OPTIONS", (*server.JAVA_OPTIONS, *SMALL_HEAP))
         small_heap.setitem(server.CONFIGURATION, "db.memory.transaction.max", "100m")
         with graph._store.lock("imports"):
             with pytest.raises(firmgraph.QueryError, match="more than 1 s"):
@@ -115,6 +117,15 @@ def test_work_in_the_smallest_parts_gives_the_same_graph(graph, monkeypatch):
     monkeypatch.setattr(reconciling, "EDGES_AT_ONCE", 1)
     assert history() == whole
     assert (len(whole[0]), whole[-1]) == (5 + 13 + 6, [])
+
+
+def test_progress_in_a_file_has_no_cursor_codes(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "LOG_SECONDS", 0)
+    for _ in progress.progress("Outer", range(2)):
+        list(progress.progress("Inner", range(2)))
+    written = capsys.readouterr().err
+    assert "Inner" in written
+    assert "\x1b" not in written
 
 
 def test_json_has_no_infinity(capsys):

@@ -133,7 +133,7 @@ class Stage:
         for start in range(0, len(records), BATCH):
             part = records[start : start + BATCH]
             row, a, b, *spans = (part[n].tolist() for n in ("row", "a", "b", "offset", "size"))
-            fields = [
+            fields: list[Fields] = [
                 marshal.loads(data[offset : offset + size]) if size else {}
                 for offset, size in zip(*spans, strict=True)
             ]

@@ -1,6 +1,8 @@
 """Messages and progress. Both go to standard error: standard output is for results."""
 
 import logging
+import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +14,9 @@ from tqdm import tqdm
 
 log = logging.getLogger("firmgraph")
 
+# Between two updates of a bar where standard error is no terminal.
+LOG_SECONDS = 5
+
 # Called with the label, the amount done and the total at every step. Raising stops the work.
 ProgressCallback = Callable[[str, int, int | None], None]
 progress_callback: ContextVar[ProgressCallback | None] = ContextVar(
@@ -21,14 +26,24 @@ _bars: WeakSet[Any] = WeakSet()
 
 
 class Progress:
-    """A bar that appears only once the work has taken a second."""
+    """A bar that appears only once the work has taken a while."""
 
     def __init__(self, label: str, items: Iterable[Any], total: int | None, unit: str) -> None:
         self._label = label
         self._items = items
         self._total = total
         self._done = 0
-        self._bar = tqdm(desc=label, total=total, unit=unit, delay=1, mininterval=1, leave=False)
+        # A file keeps every update, and would keep the codes that move the cursor between bars.
+        seconds, position = (1, None) if sys.stderr and sys.stderr.isatty() else (LOG_SECONDS, 0)
+        self._bar = tqdm(
+            desc=label,
+            total=total,
+            unit=unit,
+            delay=seconds,
+            mininterval=seconds,
+            position=position,
+            leave=False,
+        )
         _bars.add(self._bar)
 
     def __enter__(self) -> Self:
@@ -64,6 +79,25 @@ def uncancellable() -> Iterator[None]:
         yield
     finally:
         progress_callback.reset(token)
+
+
+@contextmanager
+def without_repeats() -> Iterator[None]:
+    """Log each of the block's messages once. Other threads' messages are left alone."""
+    thread, said = threading.get_ident(), set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        if record.thread != thread:
+            return True
+        count = len(said)
+        said.add(record.getMessage())
+        return len(said) > count
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
 
 
 def close_progress_bars() -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from firmgraph.api.brief.answers import Answers
 from firmgraph.domain.conditions import Where, checked_where
 from firmgraph.graph.named_queries import parse_as_of
+from firmgraph.runtime.progress import without_repeats
 
 if TYPE_CHECKING:
     from firmgraph.analysis.portfolio import Holdings
@@ -46,7 +47,7 @@ class BriefMethods(Answers):
         portfolio = match_portfolio(self._store, holdings, weight_column)
         if not title and isinstance(firms, os.PathLike):
             title = Path(firms).name
-        html = Brief(
+        brief = Brief(
             self,
             holdings,
             portfolio,
@@ -58,7 +59,10 @@ class BriefMethods(Answers):
             conditions,
             since,
             day,
-        ).html()
+        )
+        # Its sections ask alike questions, which come with the same notes.
+        with without_repeats():
+            html = brief.html()
         if path:
             Path(path).write_text(html, "utf-8")
         return html

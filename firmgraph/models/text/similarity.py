@@ -80,7 +80,7 @@ class SimilarityIndex:
         # A name that comes or goes may change how the names around it are read.
         must_read = (earlier < 0) | (self.mentions @ is_gone.astype(np.float32) > 0)[earlier]
         if len(new):
-            finder = NameFinder([firms[i] for i in new])
+            finder = NameFinder([firms[i] for i in new.tolist()])
             must_read |= [any(map(finder.matches, firm.profiles)) for firm in firms]
         mentions = index._mentions_read_again(must_read, NameFinder(firms))
         return replace(index, mention_roles=mentions, changes=self.changes_with(earlier))
@@ -173,7 +173,7 @@ class SimilarityIndex:
         """The index with the kept firms' rows moved. New ones lack neighbours and mentions."""
         new, kept = np.flatnonzero(earlier < 0), np.flatnonzero(earlier >= 0)
         embeddings, tfidf, activities = self.embeddings, self.tfidf, self.activities
-        if added := [firms[i] for i in new]:
+        if added := [firms[i] for i in new.tolist()]:
             uncentred = self.encoder.firm_vectors(added)
             shares = activity_shares(added, self.encoder, uncentred)
             embeddings = np.vstack([embeddings, _centred(uncentred, self.centre)])

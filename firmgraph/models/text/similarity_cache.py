@@ -29,7 +29,7 @@ _CACHED_FIELDS = ("centre", "embeddings", "tfidf", "activities")
 
 class _Stored(NamedTuple):
     # It has no firms, only a key for each.
-    index: SimilarityIndex
+    similarity: SimilarityIndex
     keys: Indices
 
 
@@ -39,13 +39,13 @@ def cached_index(firms: Sequence[Firm], encoder: Encoder, exact: bool = False) -
     index = None
     if stored := _load(encoder):
         is_same = np.array_equal(keys, stored.keys)
-        if is_same and not (exact and stored.index.changes):
-            return replace(stored.index, firms=firms)
+        if is_same and not (exact and stored.similarity.changes):
+            return replace(stored.similarity, firms=firms)
         if not exact and len(firms) >= MIN_FIRMS_TO_UPDATE:
             position = {key: i for i, key in enumerate(stored.keys.tolist())}
             earlier = np.array([position.get(key, -1) for key in keys.tolist()])
-            if stored.index.changes_with(earlier) <= MAX_CHANGED_SHARE * len(firms):
-                index = stored.index.updated(firms, earlier)
+            if stored.similarity.changes_with(earlier) <= MAX_CHANGED_SHARE * len(firms):
+                index = stored.similarity.updated(firms, earlier)
     index = index or SimilarityIndex.build(firms, encoder)
     _save(index, keys)
     return index
