@@ -10,16 +10,12 @@ import pandas as pd
 from timing import calls, commands
 
 import firmgraph
-from firmgraph.domain.arguments import DEFAULT_K
-from firmgraph.domain.relations import PREDICTED_RELATIONS
-from firmgraph.pipeline import inference
 
 ASKED = 100
 COMMAND_RUNS = 3
 TYPED_IN = 6
 CYPHER = "MATCH (f:Firm {id: $firm})<-[:SUPPLIES]-(s) RETURN s.name LIMIT 100"
-EVERY_ROLE = "top 10 of every role"
-PREDICT = "predict: the same, with reasons, stored"
+PREDICT = "predict"
 
 
 def measure(folder, with_models):
@@ -30,7 +26,7 @@ def measure(folder, with_models):
     # One firm in ten that is asked about is among the twenty largest hubs.
     ids = [hubs[i // 10] if i % 10 == 9 else str(rng.choice(firms.index)) for i in range(2 * ASKED)]
     ids, names = ids[::-1], firms["name"][ids[::-1]].tolist()
-    files = sorted(folder.glob("*.csv"))
+    files, with_profiles = sorted(folder.glob("*.csv")), with_models and "description" in firms
     with firmgraph.connect() as graph:
         graph.start_server()
         yield "ingest", "command", commands(["ingest", *files])
@@ -38,14 +34,16 @@ def measure(folder, with_models):
         yield "export", "command", commands(["export", folder / "exported"])
         yield "the first search", "Python", calls(partial(graph.search, "first"))
         if with_models:
-            yield from _jobs(graph, folder)
+            yield from _jobs(graph, folder, with_profiles)
         yield from _questions(graph, ids, names)
         if with_models:
-            yield from _partners(graph, folder, ids, firms["description"])
+            yield from _partners(graph, folder, ids)
+        if with_profiles:
+            yield from _partners_by_profile(graph, ids, firms["description"])
         yield from _recurring_work(graph, folder, ids, names)
         for work, timing in explorer.measure(hubs[0], names[:TYPED_IN], with_models):
             yield work, "explorer", timing
-        if with_models:
+        if with_profiles:
             yield from _new_firms(graph, folder / "extra" / "new.csv")
         last = graph.imports().query("kind == 'supply'")["import"].iloc[0]
         yield "undo the supply links", "command", commands(["undo", last])
@@ -87,34 +85,32 @@ def _distinct(graph, names):
     return graph.query(f"{counted} WHERE n = 1 RETURN name", names=names)["name"].tolist()
 
 
-def _jobs(graph, folder):
+def _jobs(graph, folder, with_profiles):
     yield "train", "command", commands(["train"])
-    with firmgraph.connect() as fresh:
-        yield EVERY_ROLE, "Python", calls(partial(_rank_everyone, fresh._state))
     yield PREDICT, "command", commands(["predict"])
-    yield "predict again, in place of those", "Python", calls(graph.predict)
-    yield "gold mine", "command", commands(["gold", "mine"])
-    graph.queue.score(folder / "extra" / "pairs.csv")
+    yield "predict again, in place of those", "command", commands(["predict"])
+    compare = partial(graph.query, "predictions_vs_gold")
+    yield "predictions_vs_gold", "Python", calls(compare, [{}] * 2 * COMMAND_RUNS, warm=True)
+    if with_profiles:
+        yield "gold mine", "command", commands(["gold", "mine"])
+    graph.queue.score(folder / "extra" / "pairs.csv", relation="supply")
     yield "score 1,000 pairs", "worker", commands(["worker", "--drain"])
     assert (graph.queue.jobs()["state"] == "finished").all()
 
 
-def _rank_everyone(state):
-    """From reading the graph and the models on."""
-    for relation in PREDICTED_RELATIONS:
-        scorer = state.scorer(relation.default_model, relation, state.snapshot())
-        inference.candidate_pairs(scorer, DEFAULT_K)
-
-
-def _partners(graph, folder, ids, profiles):
+def _partners(graph, folder, ids):
     yield "partners", "command", commands(*(["partners", id_] for id_ in ids[:COMMAND_RUNS]))
     yield "partners", "Python", calls(graph.partners, ids, warm=True)
+    score = partial(graph.score, folder / "extra" / "pairs.csv", relation="supply")
+    yield "score 1,000 pairs", "Python", calls(score)
+
+
+def _partners_by_profile(graph, ids, profiles):
     filtered = partial(graph.partners, where="country!=China")
     yield "partners with a condition", "Python", calls(filtered, ids[: 2 * TYPED_IN], warm=True)
     texts = [f"A new firm. {text}" for text in profiles[: 2 * COMMAND_RUNS]]
     described = calls(lambda text: graph.partners(describe=text), texts, warm=True)
     yield "partners of a description", "Python", described
-    yield "score 1,000 pairs", "Python", calls(partial(graph.score, folder / "extra" / "pairs.csv"))
 
 
 def _new_firms(graph, file):

@@ -1,9 +1,13 @@
 """Generated graphs, as the files that a user would load."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 
 from firmgraph.api.demo import SAMPLE
+from firmgraph.models.text.encoder import Encoder
+from firmgraph.settings import encoder_name
 
 # For each firm. The supply links are about as dense as in the InterCorpRel-LLM paper.
 SUPPLY_LINKS, COMPETITOR_PAIRS, COLLABORATIONS = 3.5, 0.7, 0.2
@@ -43,6 +47,20 @@ def write_store_graph(folder, firms, links, dated=False, names=False):
     supply.to_csv(folder / "supply.csv", index=False)
 
 
+def write_real_graph(folder, supply_file):
+    """Real links between firms that have only an id. `extra` gets random pairs to score."""
+    supply = pd.read_csv(supply_file, dtype=str, keep_default_na=False)
+    supply.to_csv(folder / "supply.csv", index=False)
+    ids = pd.unique(supply[["supplier", "customer"]].to_numpy().ravel())
+    rng = np.random.default_rng(0)
+    invented_firms(len(ids), rng)[["name"]].assign(id=ids).to_csv(folder / "firms.csv", index=False)
+    (folder / "extra").mkdir()
+    pairs = rng.choice(ids, (PAIRS_TO_SCORE, 2), replace=False)
+    pd.DataFrame(pairs, columns=["firm_a", "firm_b"]).to_csv(
+        folder / "extra" / "pairs.csv", index=False
+    )
+
+
 def write_model_graph(folder, profiles, share):
     """A share of real firms, with links that a model can learn.
 
@@ -78,3 +96,11 @@ def write_model_graph(folder, profiles, share):
         "extra/pairs": pairs(PAIRS_TO_SCORE, buyers, two),
     }.items():
         table.to_csv(folder / f"{name}.csv", index=False)
+
+
+def copy_embeddings(folder, kept, cache):
+    """Gives a workspace's cache the graph's embeddings. The folder `kept` has them between runs."""
+    kept = kept or folder / "embeddings"
+    texts = pd.read_csv(folder / "firms.csv", keep_default_na=False)["description"].str.strip()
+    Encoder(encoder_name(), kept).encode([text for text in texts if text])
+    shutil.copy(kept / "embeddings.sqlite", cache)

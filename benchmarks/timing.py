@@ -11,6 +11,8 @@ from typing import NamedTuple
 import psutil
 
 SAMPLE_SECONDS = 0.02
+# Listing a process's children is slower.
+FAMILY_SAMPLE_SECONDS = 0.25
 
 
 class Timing(NamedTuple):
@@ -30,15 +32,21 @@ class Timing(NamedTuple):
 
 
 @contextmanager
-def watched(process):
+def watched(process, with_children=False):
     """Gives a list that fills with samples of the process's resident memory."""
     samples, done = [0], threading.Event()
 
+    def resident():
+        total = 0
+        for each in (process, *(process.children(recursive=True) if with_children else ())):
+            with suppress(psutil.NoSuchProcess):
+                total += each.memory_info().rss
+        return total
+
     def sample():
-        with suppress(psutil.NoSuchProcess):
-            samples.append(process.memory_info().rss)
-            while not done.wait(SAMPLE_SECONDS):
-                samples.append(process.memory_info().rss)
+        samples.append(resident())
+        while not done.wait(FAMILY_SAMPLE_SECONDS if with_children else SAMPLE_SECONDS):
+            samples.append(resident())
 
     watcher = threading.Thread(target=sample)
     watcher.start()
@@ -47,6 +55,16 @@ def watched(process):
     finally:
         done.set()
         watcher.join()
+
+
+@contextmanager
+def busy_process():
+    """Keeps one core busy, as another program on a laptop would."""
+    process = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+    try:
+        yield
+    finally:
+        process.kill()
 
 
 def seconds_of(work, *arguments):
