@@ -35,9 +35,10 @@ settings.load_profile("seeded")
 
 
 # The tests' servers are short-lived, so optimised code and fresh plans would never pay back.
+# Without the optimiser, Java leaves too little room for compiled code, and then interprets.
 # Their jars are checked by hash, so Java need not verify each class as well.
 JAVA_OPTIONS = (
-    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC "
     "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 )
 SERVER_SETTINGS = {"dbms.cypher.min_replan_interval": "1h"}

@@ -1,7 +1,7 @@
 """The Benchmarks page, in a real browser."""
 
 import pandas as pd
-from browsing import expect, press, visit
+from browsing import expect, press, settle, visit
 from support import rows, table
 
 from firmgraph.domain.relations import Relation
@@ -42,6 +42,9 @@ def test_older_runs_are_compared_and_a_new_one_is_queued_once(page, graph, app_u
     expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(0)
 
     page.get_by_text("New run", exact=True).click()
+    # The form slides open, and a click would miss its button.
+    page.wait_for_function("!document.getAnimations().some(a => a.playState === 'running')")
+    settle(page)
     page.get_by_role("button", name="Start").dblclick(delay=250)
     expect(page.get_by_text("Follow it on the Jobs page")).to_be_visible()
     press(page, "radio", "With")

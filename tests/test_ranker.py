@@ -108,7 +108,7 @@ def test_links_that_all_began_on_one_day_are_masked_and_not_forecast():
 def test_with_no_profiles_it_forecasts_from_paths_and_ended_links(encoder, monkeypatch):
     graph = clustered_history(range(2015, 2022))
     past = graph.until(day_number(date(2020, 12, 31)))
-    monkeypatch.setattr("firmgraph.models.text.similarity._neighbour_weights", None)
+    monkeypatch.setattr("firmgraph.models.text.nearest.NeighbourSearch._similarities", None)
     ranker = trained(SUPPLY, past, SimilarityIndex.build(graph.firms, encoder))
     assert len(past.links[SUPPLY]) == 0
     assert recall(ranker, graph, np.arange(len(graph))) > 0.85
