@@ -159,6 +159,15 @@ def test_pairs_that_a_model_was_trained_on_are_marked(trained):
     ]
 
 
+def test_a_comparison_has_every_pair_with_gold_however_many(trained, monkeypatch):
+    monkeypatch.setattr("firmgraph.analysis.comparison.QUERY_ROWS", 2)
+    pairs = trained.query(
+        "MATCH (a)-[:ANNOTATED]->(b) RETURN a.id AS firm_a, b.id AS firm_b LIMIT 5"
+    )
+    trained.score(pairs, model="typed")
+    assert len(trained.comparison()) == 5
+
+
 def test_a_plugins_function_is_refused_however_it_is_spelled(chain, monkeypatch):
     # The test server has no plugin, so a built-in function stands in for one.
     monkeypatch.setattr(guard, "_plugin_functions", lambda store: ["point.distance"])

@@ -60,9 +60,16 @@ def _scored_answers(
 ) -> Iterator[pd.DataFrame]:
     """Each model's answers that `score` has stored, for the pairs that have gold."""
     for model in sorted({run["model"] for run in published if run["kind"] == "score"}):
-        parameters = {"relation": relation.value, "model": model, "limit": QUERY_ROWS}
-        columns, rows = queries.run(
-            store, "predictions_vs_gold", parameters, QUERY_SECONDS, QUERY_ROWS
-        )
-        scored = pd.DataFrame(rows, columns=columns).rename(columns={"gold": "gold_answer"})
-        yield scored.dropna(subset="gold_answer").assign(model=model, source="scored")
+        yield _answers_with_gold(store, relation, model).assign(model=model, source="scored")
+
+
+def _answers_with_gold(store: Store, relation: Relation, model: str) -> pd.DataFrame:
+    # The query lists the pairs that have gold first, so its limit grows until it passes them.
+    limit = QUERY_ROWS
+    while True:
+        parameters = {"relation": relation.value, "model": model, "limit": limit}
+        columns, rows = queries.run(store, "predictions_vs_gold", parameters, QUERY_SECONDS, limit)
+        found = pd.DataFrame(rows, columns=columns).dropna(subset="gold")
+        if len(found) < limit:
+            return found.rename(columns={"gold": "gold_answer"})
+        limit *= 2

@@ -84,7 +84,8 @@ def uncancellable() -> Iterator[None]:
 @contextmanager
 def without_repeats() -> Iterator[None]:
     """Log each of the block's messages once. Other threads' messages are left alone."""
-    thread, said = threading.get_ident(), set()
+    thread = threading.get_ident()
+    said: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:
         if record.thread != thread:

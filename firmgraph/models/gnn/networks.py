@@ -182,12 +182,16 @@ def _link_loss(embeddings: tuple[Tensor, Tensor], links: Tensor, negatives: Tens
     # Unlike indexing, index_select sums its gradients in a fixed order, so that runs repeat.
     first = providers.index_select(0, links[:, 0])
     second = receivers.index_select(0, links[:, 1])
-    positive = (first * second).sum(dim=1, keepdim=True)
+    positive = (first * second).sum(dim=1)
     loss = nn.functional.softplus(-positive).sum()
-    for negative in (first @ receivers[negatives].T, second @ providers[negatives].T):
-        logits = torch.cat([positive, negative], dim=1)
-        loss = loss + (logits.logsumexp(dim=1) - positive[:, 0]).sum()
-        loss = loss + nn.functional.softplus(negative[:, :64]).mean(dim=1).sum() / 2
+    for own, others, ends in zip(embeddings, embeddings[::-1], links.T, strict=True):
+        # All of a firm's links have the same negatives, so those are scored once for each firm.
+        firms, rows = ends.unique(return_inverse=True)
+        asked, drawn = own.index_select(0, firms), others.index_select(0, negatives)
+        all_negatives = (asked @ drawn.T).logsumexp(dim=1).index_select(0, rows)
+        loss = loss + nn.functional.softplus(all_negatives - positive).sum()
+        cross_entropy = nn.functional.softplus(asked @ drawn[:64].T).mean(dim=1)
+        loss = loss + cross_entropy.index_select(0, rows).sum() / 2
     return loss / max(len(links), 1)
 
 

@@ -59,7 +59,7 @@ def l1_normalise_rows(matrix: Matrix) -> Matrix:
 
 
 def _divide_rows(matrix: Matrix, divisors: Floats) -> Matrix:
-    scales: Floats = 1 / np.maximum(divisors, np.float32(1e-9))
+    scales: Floats = np.reciprocal(np.maximum(divisors, np.float32(1e-9)))
     if isinstance(matrix, np.ndarray):
         return matrix * scales[:, None]
     rows = matrix.tocsr()
