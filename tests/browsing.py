@@ -13,19 +13,36 @@ from firmgraph.ui.access_token import COOKIE
 
 expect.set_options(timeout=30_000)
 
+# The headless shell draws a page with a third less work.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+# A page shows that it is running only once the server has said so, which a busy one is slow to do.
+WATCH_FOR_ANSWERS = """
+const send = WebSocket.prototype.send, RERUN_SCRIPT = 0x5a;
+WebSocket.prototype.send = function (message) {
+  if (message[0] === RERUN_SCRIPT) {
+    window.isUnanswered = true;
+    const answered = () => setTimeout(() => (window.isUnanswered = false), 100);
+    for (const event of ["message", "close"]) this.addEventListener(event, answered, {once: true});
+  }
+  send.call(this, message);
+};
+"""
+
 
 @pytest.fixture(scope="module")
 def browser():
     """Its pages have the token, unless they are opened with `storage_state={}`."""
-    names = ("chromium", "chromium-browser", "google-chrome")
-    installed = next(filter(None, map(shutil.which, names)), None)
+    installed = next(filter(None, map(shutil.which, BROWSERS)), None)
     with sync_playwright() as playwright:
         if not installed:
             pytest.skip("needs Chromium or Chrome on PATH")
-        launched = playwright.chromium.launch(executable_path=installed)
+        launched = playwright.chromium.launch(
+            executable_path=installed, args=["--disable-gpu", "--disable-software-rasterizer"]
+        )
         state = {"cookies": [{"name": COOKIE, "value": TOKEN, "domain": "127.0.0.1", "path": "/"}]}
-        launched.new_page = partial(launched.new_page, storage_state=state)
-        launched.new_context = partial(launched.new_context, storage_state=state)
+        options = {"storage_state": state, "reduced_motion": "reduce"}
+        launched.new_page = partial(launched.new_page, **options)
+        launched.new_context = partial(launched.new_context, **options)
         yield launched
 
 
@@ -45,6 +62,7 @@ def page(browser):
             faults.append(said.text)
 
     opened.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", None), refuse)
+    opened.add_init_script(WATCH_FOR_ANSWERS)
     opened.on("pageerror", lambda error: faults.append(error.message))
     opened.on("console", note_error)
     yield opened
@@ -56,6 +74,7 @@ def page(browser):
 def settle(page):
     """Until the page has been drawn anew."""
     page.wait_for_timeout(200)
+    page.wait_for_function("!window.isUnanswered")
     expect(page.locator("[data-test-script-state=notRunning]")).to_be_attached()
     expect(page.locator("[data-stale=true]")).to_have_count(0)
 

@@ -38,10 +38,13 @@ settings.load_profile("seeded")
 # Without the optimiser, Java leaves too little room for compiled code, and then interprets.
 # Their jars are checked by hash, so Java need not verify each class as well.
 JAVA_OPTIONS = (
-    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC "
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseTransparentHugePages "
     "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 )
-SERVER_SETTINGS = {"dbms.cypher.min_replan_interval": "1h"}
+SERVER_SETTINGS = {
+    "dbms.cypher.min_replan_interval": "1h",
+    "server.memory.query_cache.per_db_cache_num_entries": "5000",
+}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -15,7 +15,7 @@ from firmgraph.models.core.snapshot import Snapshot
 from firmgraph.models.linalg.matrices import l2_normalise_rows, one_hot
 from firmgraph.models.text.similarity import SimilarityIndex
 from firmgraph.runtime.arrays import Floats, Pairs
-from firmgraph.runtime.devices import best_device
+from firmgraph.runtime.devices import best_device, fastest_dtype
 from firmgraph.runtime.progress import progress
 
 # The library's own use of TorchScript is nothing that a user can act on.
@@ -26,7 +26,6 @@ WIDTH = 128
 HEADS = 4
 LAYERS = 2
 DROPOUT = 0.3
-INPUT_DROPOUT = 0.3
 LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.05
 MAX_STEPS = 600
@@ -42,6 +41,22 @@ MAX_NEGATIVES = 2000
 DEVICE = "cuda" if best_device() == "cuda" else "cpu"
 
 Weights = Mapping[str, Floats]
+
+
+class Dropout(nn.Module):
+    """Dropout by one random byte for each value.
+
+    torch's own draws a number for each, which on a CPU takes longer than the layers do.
+    """
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training:
+            return values
+        words = torch.empty(values.numel() // 8 + 1, dtype=torch.int64, device=values.device)
+        draws = words.random_(-(2**63), None).view(torch.uint8)[: values.numel()]
+        dropped = round(DROPOUT * 256)
+        is_kept = draws.view_as(values).ge_(dropped)
+        return values * is_kept.to(values.dtype).mul_(256 / (256 - dropped))
 
 
 class DirectedNetwork(nn.Module):
@@ -60,14 +75,13 @@ class DirectedNetwork(nn.Module):
         self.incoming = nn.ModuleList(convolution() for _ in range(LAYERS))
         self.outgoing = nn.ModuleList(convolution() for _ in range(LAYERS))
         self.degrees = nn.Linear(2, WIDTH)
-        self.dropout = nn.Dropout(DROPOUT)
+        self.dropout = Dropout()
 
     def states(self, inputs: Tensor, links: Tensor) -> Tensor:
         """Each firm's hidden state, from its input features and the links, given as (n, 2)."""
         edges = links.T
         degrees = torch.stack([end.bincount(minlength=len(inputs)) for end in edges], dim=1)
-        inputs = nn.functional.dropout(inputs, INPUT_DROPOUT, self.training)
-        state = self.entry(inputs) + self.degrees(degrees.log1p())
+        state = self.entry(self.dropout(inputs)) + self.degrees(degrees.log1p())
         for root, incoming, outgoing in zip(self.own, self.incoming, self.outgoing, strict=True):
             active = self.dropout(state.relu())
             state = state + root(active) + incoming(active, edges) + outgoing(active, edges.flip(0))
@@ -104,7 +118,7 @@ class Training:
     """
 
     def __init__(self, kind: str, relation: Relation, inputs: Tensor) -> None:
-        self.inputs = inputs
+        self.inputs = inputs.to(fastest_dtype(DEVICE))
         self.network = LinkNetwork(kind, inputs.shape[1], relation).to(DEVICE)
         update = get_ema_multi_avg_fn(EMA_DECAY)  # type: ignore[no-untyped-call]
         self.average = AveragedModel(self.network, multi_avg_fn=update)
@@ -115,9 +129,9 @@ class Training:
     def step(self, links: Tensor) -> None:
         visible, hidden = mask_edges(links, len(self.inputs))
         self.optimizer.zero_grad()
-        loss = _link_loss(
-            self.network(self.inputs, visible), hidden, sample_negatives(len(self.inputs))
-        )
+        with torch.autocast(DEVICE, torch.bfloat16, enabled=self.inputs.dtype == torch.bfloat16):
+            embeddings = self.network(self.inputs, visible)
+            loss = _link_loss(embeddings, hidden, sample_negatives(len(self.inputs)))
         loss.backward()  # type: ignore[no-untyped-call]
         self.optimizer.step()
         self.average.update_parameters(self.network)
@@ -182,13 +196,13 @@ def _link_loss(embeddings: tuple[Tensor, Tensor], links: Tensor, negatives: Tens
     # Unlike indexing, index_select sums its gradients in a fixed order, so that runs repeat.
     first = providers.index_select(0, links[:, 0])
     second = receivers.index_select(0, links[:, 1])
-    positive = (first * second).sum(dim=1)
+    positive = (first * second).sum(dim=1, dtype=torch.float32)
     loss = nn.functional.softplus(-positive).sum()
     for own, others, ends in zip(embeddings, embeddings[::-1], links.T, strict=True):
         # All of a firm's links have the same negatives, so those are scored once for each firm.
         firms, rows = ends.unique(return_inverse=True)
         asked, drawn = own.index_select(0, firms), others.index_select(0, negatives)
-        all_negatives = (asked @ drawn.T).logsumexp(dim=1).index_select(0, rows)
+        all_negatives = (asked @ drawn.T).float().logsumexp(dim=1).index_select(0, rows)
         loss = loss + nn.functional.softplus(all_negatives - positive).sum()
         cross_entropy = nn.functional.softplus(asked @ drawn[:64].T).mean(dim=1)
         loss = loss + cross_entropy.index_select(0, rows).sum() / 2

@@ -31,7 +31,9 @@ class TrainingSet(NamedTuple):
     ) -> "TrainingSet":
         """Samples each round's examples. `first_pass` has the weights that find hard non-links."""
         rng = np.random.default_rng(0)
-        parts, inputs = [], []
+        parts = []
+        # The features are the largest array in training, and a bytearray grows without a copy.
+        inputs = bytearray()
         for make_round in progress("Preparing examples", rounds, unit="round"):
             masking = make_round()
             features = Features(masking.relation, masking.seen, similarity)
@@ -43,10 +45,9 @@ class TrainingSet(NamedTuple):
                     block = PairBlock(rows, np.searchsorted(firms, part.firms), part.candidates)
                     for candidate_first in orders(role):
                         parts.append(part)
-                        inputs.append(features.matrix(block, candidate_first, names))
-        if not parts:
-            return cls(names, np.zeros((0, len(names)), np.float32), Examples.none())
-        return cls(names, np.concatenate(inputs), Examples.join(parts))
+                        inputs += features.matrix(block, candidate_first, names).tobytes()
+        matrix = np.frombuffer(inputs, np.float32).reshape(-1, len(names))
+        return cls(names, matrix, Examples.join(parts) if parts else Examples.none())
 
     def columns(self, names: Sequence[str]) -> Floats:
         return self.inputs[:, [self.names.index(name) for name in names]]

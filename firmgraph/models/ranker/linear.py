@@ -59,8 +59,9 @@ def fit(features: Floats, targets: Mask, weights: Floats, start: Floats) -> Floa
         probabilities = expit(inputs @ coefficients)
         gradient = weights * (probabilities - targets) @ inputs
         gradient += precision * (coefficients - centre)
-        curvature = (inputs.T * (weights * probabilities * (1 - probabilities))) @ inputs
-        step = np.linalg.solve(curvature + np.diag(precision), gradient)
+        # A matrix times its own transpose takes half the work of another product.
+        scaled = inputs * np.sqrt(weights * probabilities * (1 - probabilities))[:, None]
+        step = np.linalg.solve(scaled.T @ scaled + np.diag(precision), gradient)
         before = loss(coefficients)
         while loss(coefficients - step) > before:
             step /= 2

@@ -52,11 +52,6 @@ def fit(
     import torch
 
     weights = feature_ranges(features)
-    # In parts, since the features are the largest array in training.
-    inputs = torch.empty(features.shape)
-    for start in range(0, len(features), ROWS_AT_ONCE):
-        rows = slice(start, start + ROWS_AT_ONCE)
-        inputs[rows] = torch.from_numpy(standardise(weights, features[rows]))
     targets = torch.from_numpy(labels.astype(np.float32))
     trains_on_row = held_out_from != np.arange(MEMBERS)[:, None]
     loss_weights = torch.from_numpy(sample_weights / sample_weights.mean() * trains_on_row)
@@ -79,8 +74,8 @@ def fit(
     )
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, total_steps=steps)
     for _ in progress("Training the ranker", range(steps), unit="step"):
-        batch = torch.randint(len(inputs), (BATCH_SIZE,), generator=generator)
-        values = inputs[batch]
+        batch = torch.randint(len(features), (BATCH_SIZE,), generator=generator)
+        values = torch.from_numpy(standardise(weights, features[batch.numpy()]))
         for layer in LAYERS:
             if layer > 0:
                 values = values.relu()
@@ -106,11 +101,13 @@ def scaled(weights: Weights, factor: float) -> Weights:
 
 def feature_ranges(features: Floats) -> dict[str, Floats]:
     """What `standardise` needs."""
+    # A few columns at a time, since the features are too large to copy.
+    parts = (part.astype(np.float64) for part in np.array_split(features, 32, axis=1))
     return {
         "low": features.min(axis=0),
         "high": features.max(axis=0),
-        "centre": features.mean(axis=0),
-        "scale": column_scales(features),
+        "centre": features.mean(axis=0, dtype=np.float64).astype(np.float32),
+        "scale": np.concatenate([column_scales(part) for part in parts]),
     }
 
 
