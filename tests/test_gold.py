@@ -83,7 +83,7 @@ def test_the_authors_layout_ingests_scores_and_benchmarks_in_both_languages(grap
 def test_a_profile_never_overwrites_a_firm_of_the_same_name(graph):
     graph.ingest(table("id,name,description", "Alder,Alder,Makes paper"))
     header = "object_a_profile,object_b_profile,has_opportunity"
-    report = graph.ingest(table(header, "Name: Alder,Name: Birch,No", "Sells ink,Name: Birch,No"))
+    report = graph.ingest(table(header, "Name: Alder,Name: Birch,No", "Name: Cedar,Sells ink,No"))
     assert rows(report.rejected[["row"]]) == [[3]]
     assert graph.firm("Alder")["description"] == "Makes paper"
     assert graph.totals()["firms"] == 3

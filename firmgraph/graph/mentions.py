@@ -77,6 +77,17 @@ class Mentions:
         source.firms.append(firm)
         return position
 
+    def add_fields(self, source: Source, position: int, fields: Row) -> None:
+        """Give a mention that is not yet saved the fields that it lacks, and more reports."""
+        number, offset = divmod(position, BATCH)
+        batch = self._fields[source.import_id, number]
+        own = batch[offset]
+        batch[offset] = own | {name: value for name, value in fields.items() if name not in own}
+        if "reports" in own and "reports" in fields:
+            batch[offset]["reports"] = list(dict.fromkeys([*own["reports"], *fields["reports"]]))
+        stated = _shared(*batch[offset])
+        source.mentions[position] = source.mentions[position]._replace(stated=stated)
+
     def silence(self, firms: Collection[str | None]) -> None:
         """Set aside the mentions of firms deleted in Cypher, until they are loaded again."""
         for source in self.sources.values() if firms else ():

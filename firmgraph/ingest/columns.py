@@ -15,7 +15,8 @@ from firmgraph.ingest.layout import NAMING_ATTRIBUTES, Layout, column_key
 from firmgraph.ingest.layouts import FIRM_FACTS
 from firmgraph.ingest.rejected import ADDED_COLUMNS
 from firmgraph.names.language import to_simplified
-from firmgraph.tables.currencies import currency_in_header
+from firmgraph.tables.conventions import READ_AS
+from firmgraph.tables.currencies import currency_in_header, multiple_in_header
 from firmgraph.tables.reader import Table
 from firmgraph.tables.sheet import listed
 
@@ -44,9 +45,9 @@ class Columns:
         # The columns of the layout's fields.
         self.indices = layout.column_indices(header)
         # The currency of the whole column of amounts, as in "Spend (EUR)".
-        self.currency = ""
-        if AMOUNT in self.indices:
-            self.currency = currency_in_header(table.header[self.indices[AMOUNT]])
+        title = table.header[self.indices[AMOUNT]] if AMOUNT in self.indices else ""
+        self.currency = currency_in_header(title)
+        self.multiple = multiple_in_header(title)
         if self.currency or AMOUNT not in self.indices:
             # A column of currencies is then about something else, such as the invoices.
             self.indices.pop(CURRENCY, None)
@@ -104,11 +105,14 @@ class Columns:
     def notes(self) -> Iterator[str]:
         if PRODUCTS in self.indices:
             yield f"Products are read from {self.titles([self.indices[PRODUCTS]])}."
+        if self.multiple > 1:
+            title = self.titles([self.indices[AMOUNT]])
+            yield f"The amounts of {title} are multiplied by {self.multiple:,}, as its header says."
         if self.details:
             yield f"Columns kept as the links' details: {self.titles([*self.details.values()])}."
         unnamed = [index for index in self.unused() if _NO_NAME.fullmatch(self._keys[index])]
         counts = Counter(self._keys)
-        named = [index for index in self.unused() if index not in unnamed]
+        named = [i for i in self.unused() if i not in unnamed and self._keys[i] != READ_AS]
         if once := [index for index in named if counts[self._keys[index]] == 1]:
             yield f"Columns not used: {self.titles(once)}."
         if repeated := [index for index in named if index not in once]:

@@ -10,7 +10,6 @@ from firmgraph.names.keys import name_key
 from firmgraph.names.tickers import ticker_stems
 
 Fields = dict[str, Any]
-_TICKER = f"{identifiers.WEAK_SCHEME}:"
 # Industries compare only within one scheme, and this source has one for the whole world.
 _PREFERRED = {"industry": "listed"}
 
@@ -139,5 +138,4 @@ def is_nameless(name: str, own: Sequence[Mention], found: Sequence[str]) -> bool
 
 
 def _ticker_stems(given: Sequence[str]) -> set[str]:
-    tickers = (i.removeprefix(_TICKER) for i in given if i.startswith(_TICKER))
-    return {stem for ticker in tickers for stem in ticker_stems(ticker)}
+    return {stem for ticker in identifiers.tickers_among(given) for stem in ticker_stems(ticker)}

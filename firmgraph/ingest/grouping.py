@@ -9,11 +9,10 @@ from firmgraph.ingest.clusters import (
     Cluster,
     other_id,
 )
-from firmgraph.names.identifiers import WEAK_SCHEME
+from firmgraph.names.identifiers import tickers_among
 from firmgraph.names.keys import any_names_similar, name_key
 
 _OTHER_ID = other_id("")
-_TICKER = f"{WEAK_SCHEME}:"
 
 
 def by_evidence(
@@ -48,7 +47,7 @@ def by_evidence(
 def _is_others_name(member: Member, with_id: dict[str, list[Member]]) -> bool:
     """Whether a cell that is an id names the firm that its row's ticker is, as HP beside HPQ."""
     mention = member.mention
-    tickers = [i.removeprefix(_TICKER) for i in mention.identifiers if i.startswith(_TICKER)]
+    tickers = tickers_among(mention.identifiers)
     if not mention.columns or mention.text in tickers:
         return False
     core = name_key(mention.text).core

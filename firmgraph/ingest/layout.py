@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from firmgraph.domain.currencies import AMOUNT
 from firmgraph.domain.evidence import EVIDENCE_COLUMNS
 from firmgraph.domain.kinds import Kind
 from firmgraph.domain.link_details import PRODUCTS
@@ -30,6 +31,12 @@ PRODUCT_COLUMNS = (
 # What may follow `a.` in a field that tells which firm is meant. "" stands for `a` itself, and
 # `other_name` is read where `name` is empty. Any other attribute is a fact about the firm.
 NAMING_ATTRIBUTES = ("", "id", "name", "other_name", *SCHEMES)
+_CURRENCY = "[$€£¥]|[A-Z]{3}"
+_MULTIPLE = "(?i:(in )?(thousand|million|billion)s?|'?000s?)"
+_UNIT = re.compile(
+    rf"(?<=\w)\s*[(（\[](%|({_CURRENCY})(,? ?{_MULTIPLE})?|[$€£¥]([kKmM]|bn)|{_MULTIPLE}"
+    r"|[千万萬百亿億]{0,2}元)[)）\]]$"
+)
 
 
 class Case(NamedTuple):
@@ -121,11 +128,15 @@ class Layout:
         for index, column in enumerate(header):
             index_by_key.setdefault(column_key(column.replace("%", "percent")), index)
 
+        # "Spend %" is no amount, though its key is that of "Spend".
+        plain = {column_key(c): i for i, c in reversed([*enumerate(header)]) if not _has_percent(c)}
+
         indices: dict[str, int] = {}
         for field_name, keys in self._column_keys.items():
+            known = plain if field_name == AMOUNT else index_by_key
             for key in keys:
-                if key in index_by_key and index_by_key[key] not in indices.values():
-                    indices[field_name] = index_by_key[key]
+                if key in known and known[key] not in indices.values():
+                    indices[field_name] = known[key]
                     break
         if self.same_form:
             forms = ("", ".id", ".name")
@@ -158,6 +169,10 @@ class Layout:
         return {name: list(map(column_key, names.split())) for name, names in columns.items()}
 
 
+def _has_percent(column: str) -> bool:
+    return "%" in column or "％" in column
+
+
 @lru_cache(maxsize=20_000)
 def column_key(column: str) -> str:
     """The form in which column names are compared.
@@ -165,7 +180,5 @@ def column_key(column: str) -> str:
     It is equal for "Supplier Name", "supplier_name" and "SupplierName", and for both Chinese
     scripts. A trailing unit in brackets, such as "(USD)", is ignored.
     """
-    without_unit = re.sub(
-        r"(?<=\w)\s*[(（\[](%|[$€£¥]|[A-Z]{3}|[万萬]?元)[)）\]]$", "", column[:200]
-    )
+    without_unit = _UNIT.sub("", column[:200])
     return to_simplified(word_key(without_unit)).replace("_", "")

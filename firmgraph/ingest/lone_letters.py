@@ -9,9 +9,9 @@ from collections.abc import Collection, Sequence
 
 from firmgraph.domain.firms import FirmReference
 from firmgraph.domain.mentions import Member
-from firmgraph.names.identifiers import OTHER_ID, WEAK_SCHEME
+from firmgraph.names.identifiers import OTHER_ID, TICKER_PREFIX
 
-_PREFIXES = ("", f"{OTHER_ID}:", f"{WEAK_SCHEME}:")
+_PREFIXES = ("", f"{OTHER_ID}:", TICKER_PREFIX)
 
 
 def is_lone_letter(end: FirmReference) -> bool:

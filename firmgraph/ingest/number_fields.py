@@ -56,6 +56,14 @@ class NumberFields:
         unclear = [field for field in fields if columns[field] is KeptAsText.DECIMAL_MARK]
         return columns | {field: read(field, *shown) for field in unclear if len(shown) == 1}
 
+    def decimal_marks(self) -> set[str | None]:
+        """The marks with which the columns were read. None stands for one that is unclear."""
+        return {
+            column.decimal or None if isinstance(column, NumberColumn) else None
+            for column in self._columns.values()
+            if isinstance(column, NumberColumn) or column is KeptAsText.DECIMAL_MARK
+        }
+
     def notes(self) -> Iterator[str]:
         for cause, note in _NOTES.items():
             if fields := [field for field, column in self._columns.items() if column is cause]:

@@ -39,9 +39,7 @@ def resolve_profiles(
     @cache
     def resolve(profile: str) -> FirmReference:
         fields = _profile_fields(profile)
-        name = fields.get("name", "")
-        if not name or len(name) > MAX_ID_CHARACTERS:
-            raise ValueError("a profile needs a line with its name, such as 公司名称：… or Name: …")
+        name = fields["name"]
         if id_ := translations.get(profile):
             add_firm(id_, "", {f"description_{language_of(profile)}": profile, "aliases": [name]})
             return FirmReference(id=id_)
@@ -54,10 +52,14 @@ def resolve_profiles(
         return FirmReference(id=id_)
 
     for record in records:
-        try:
+        # Both are checked first, so that a rejected row brings no firm.
+        names = [_profile_fields(end.text).get("name", "") for end in record.ends]
+        if all(0 < len(name) <= MAX_ID_CHARACTERS for name in names):
             yield record._replace(ends=tuple(resolve(end.text) for end in record.ends))
-        except ValueError as error:
-            reject(record.row, str(error))
+        else:
+            reject(
+                record.row, "a profile needs a line with its name, such as 公司名称：… or Name: …"
+            )
 
 
 def _profile_fields(profile: str) -> dict[str, str]:

@@ -14,7 +14,6 @@ from firmgraph.ingest import recognition
 from firmgraph.ingest.layout import column_key
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.records import Parser
-from firmgraph.runtime.progress import log
 from firmgraph.tables import containers, headers
 from firmgraph.tables.formats import read_sheets
 from firmgraph.tables.frames import table_name
@@ -22,7 +21,6 @@ from firmgraph.tables.reader import empty_error, read_table
 from firmgraph.tables.sheet import Sheet, UnknownTableError, listed
 
 Source = str | os.PathLike[str] | pd.DataFrame
-NAMES_SHOWN = 10
 LEFT_OUT = "It was left out on request."
 
 
@@ -60,18 +58,6 @@ def read_sources(sources: Sequence[Source], options: Options) -> Reading:
         _check_mapped_columns(options.columns, mapped, "No table has the")
     reading.parsers.sort(key=lambda parser: list(Kind).index(parser.layout.kind))
     return reading
-
-
-def files_in(path: Path, suffixes: Sequence[str]) -> list[Path]:
-    """The file itself, or a folder's files of these formats."""
-    if not path.is_dir():
-        return [path]
-    files = sorted(f for f in path.iterdir() if f.is_file() and f.name[0] not in ".~")
-    if not (readable := [file for file in files if file.suffix.lower() in suffixes]):
-        raise InputError(f"{path} holds no file that ends in {', '.join(suffixes)}.")
-    if skipped := [file.name for file in files if file not in readable]:
-        log.info("%s: of another format, so not loaded: %s", path, ", ".join(skipped[:NAMES_SHOWN]))
-    return readable
 
 
 class _SourceReader:

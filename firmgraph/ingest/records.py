@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
 from enum import Enum
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
@@ -25,10 +25,10 @@ from firmgraph.ingest.columns import LIST_FIELDS, Columns
 from firmgraph.ingest.firm_cells import FirmCells, fact
 from firmgraph.ingest.layout import Case, Layout
 from firmgraph.ingest.link_types import type_code
-from firmgraph.ingest.number_fields import NumberFields
 from firmgraph.ingest.options import Options
 from firmgraph.ingest.ownership_layouts import OWNERSHIP_LINKS, SHARE_FIELD
 from firmgraph.ingest.recognition import apply_column_map, may_state_ownership
+from firmgraph.ingest.table_conventions import DATE_FIELDS, LAST_YEAR, TableConventions
 from firmgraph.tables import cells
 from firmgraph.tables.cells import NO_VALUE
 from firmgraph.tables.currencies import currency_in_amount, parse_currency
@@ -49,9 +49,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
 }
 # A line of text in the column of names: long, or with a label, or with a footnote's mark.
 _SENTENCE = re.compile(r"(?s)(\S+\s+){11}|.*[:：]\s|[©*†]|(?i:as of|copyright|exported) ")
-_TOTALS = {"total", "totals", "grand total", "subtotal", "合计", "合計", "总计", "總計"}
 _LABEL_KINDS = (Kind.ANNOTATIONS, Kind.VOTES)
-_DATE_FIELDS = ("start", "end", "seen")
 # The options that change what a table's cells mean, and so which import it is.
 _READING_OPTIONS = ("columns", "suppliers_of", "customers_of", "dates", "shares", "decimal")
 # For each date or number field, the method of `cells.Conventions` that parses it.
@@ -99,12 +97,11 @@ class Parser:
         self._header = apply_column_map(table.header, options)
         self._columns = Columns(table, layout, self._header)
         self._indices = self._columns.indices
-        # Semicolons are the mark of a locale where commas may be decimal.
-        self._default_decimal = None if table.separator == ";" else "point"
-        self.numbers = NumberFields(options.decimal, self._default_decimal)
+        self.conventions = TableConventions(table, self._indices, options, layout.shares_in_percent)
+        self.numbers = self.conventions.numbers
 
         self._fields = [
-            (field, index, self._cell_parser(field, index, options))
+            (field, index, self._cell_parser(field, index))
             for field, index in self._columns.values.items()
         ]
         self._firms = FirmCells(table, layout, self._columns, self._usable_rows, self.numbers)
@@ -156,6 +153,12 @@ class Parser:
         if self.layout.note:
             notes.append(self.layout.note)
         return notes
+
+    def read_as(self) -> dict[str, str]:
+        """What the whole table shows of how to read a row. Ask after `records`."""
+        has_years = "year" in self._indices and not self._is_of_firms
+        last_year = {LAST_YEAR: self._last_year} if has_years and self._last_year else {}
+        return self.conventions.settled() | last_year
 
     def records(self, reject: Reject, label: str = "") -> Iterator[Record]:
         """Yields the valid rows, and calls `reject` for others. `label` names the progress bar."""
@@ -312,7 +315,7 @@ class Parser:
             _finish_label(case.kind, fields)
         elif fields and not is_firm:
             if AMOUNT in self._indices:
-                self._settle_currency(row[self._indices[AMOUNT]], fields)
+                self._settle_amount(row[self._indices[AMOUNT]], fields)
             self._finish_link(case, fields)
         if (kept := self._columns.details) and any(row[i] for i in kept.values()):
             fields[DETAILS] = sorted(detail(name, row[i]) for name, i in kept.items() if row[i])
@@ -356,13 +359,15 @@ class Parser:
         if "identifiers" in fields:
             fields["identifiers"] = self._firms.written_identifiers(fields["identifiers"], firm)
 
-    def _settle_currency(self, amount: str, fields: dict[str, Any]) -> None:
-        """Gives an amount the currency that its cell, its row or its header states."""
+    def _settle_amount(self, amount: str, fields: dict[str, Any]) -> None:
+        """Gives an amount its header's multiple, and the currency of its cell, row or header."""
         if AMOUNT not in fields:
             # An export marks so a link whose amounts had no sum.
             if not is_mixed(fields.get(CURRENCY)):
                 fields.pop(CURRENCY, None)
             return
+        if self._columns.multiple > 1:
+            fields[AMOUNT] = round(fields[AMOUNT] * self._columns.multiple, 6)
         stated = fields.get(CURRENCY) or self._columns.currency
         if in_cell := currency_in_amount(amount):
             if is_mixed(both := common_currency([stated, in_cell])):
@@ -373,7 +378,7 @@ class Parser:
 
     def _finish_link(self, case: Case, fields: dict[str, Any]) -> None:
         """Validates the dates, and drops what this kind of link cannot have."""
-        if (year := fields.pop("year", "")[:4]) and fields.keys().isdisjoint(_DATE_FIELDS):
+        if (year := fields.pop("year", "")[:4]) and fields.keys().isdisjoint(DATE_FIELDS):
             fields["start"] = f"{year}-01-01"
             # The table's last year is the latest that is known, so its links still hold.
             if year < self._last_year:
@@ -393,7 +398,7 @@ class Parser:
     @cached_property
     def _last_year(self) -> str:
         index, parse = next((i, parse) for field, i, parse in self._fields if field == "year")
-        years = []
+        years = [self.conventions.recorded.get(LAST_YEAR, "")]
         for text in {row[index] for row in self._usable_rows()} - {""}:
             with suppress(ValueError):
                 years.append((parse(text) or "")[:4])
@@ -423,7 +428,7 @@ class Parser:
             raise ValueError(f"it has {cells} under {columns}{advice}")
         return (row + [""] * width)[:width]
 
-    def _cell_parser(self, field: str, index: int, options: Options) -> Any:
+    def _cell_parser(self, field: str, index: int) -> Any:
         """The function that parses a field's cells. None for text, which is kept as it is."""
         parse: Callable[[str], Any]
         if self.layout.kind is Kind.FIRMS:
@@ -432,13 +437,13 @@ class Parser:
             if field != "year" or "date" not in self._header[index].casefold():
                 return cells.parse_list if field in LIST_FIELDS else None
             # In ISO form, so that a firm's rows sort by it.
-            parse = self._conventions(field, options).last_day
+            parse = self.conventions.of(field).last_day
         elif field == PRODUCTS:
             return lru_cache(maxsize=50_000)(parse_products)
         elif field in _PARSERS:
             parse = _PARSERS[field]
         elif field in _CONVENTION_METHODS:
-            parse = getattr(self._conventions(field, options), _CONVENTION_METHODS[field])
+            parse = getattr(self.conventions.of(field), _CONVENTION_METHODS[field])
         else:
             return None
 
@@ -454,25 +459,6 @@ class Parser:
 
         return parse_cell
 
-    def _conventions(self, field: str, options: Options) -> cells.Conventions:
-        # A table writes all its dates one way, so any date column may show the order of the rest.
-        related_fields = _DATE_FIELDS if field in _DATE_FIELDS else (field,)
-        indices = [self._indices[name] for name in related_fields if name in self._indices]
-
-        def column_cells() -> Iterator[str]:
-            texts = (row[i] for _, row in self.table.rows() for i in indices if i < len(row))
-            return map(partial(unicodedata.normalize, "NFKC"), filter(None, texts))
-
-        title = self.table.header[self._indices[field]]
-        in_percent = self.layout.shares_in_percent or re.search("(?i)%|percent|pct", title)
-        return cells.Conventions(
-            column_cells,
-            dates=options.dates,
-            shares=options.shares or ("percent" if in_percent else None),
-            decimal=options.decimal,
-            default_decimal=self._default_decimal,
-        )
-
 
 def parse_products(text: str) -> list[str] | None:
     """The products in a cell, which has `|` between several. None if it names none."""
@@ -483,7 +469,7 @@ def parse_products(text: str) -> list[str] | None:
 def _is_total(row: list[str]) -> bool:
     """Whether a row is a word such as "Total" and then only numbers."""
     filled = (cell for cell in row if cell and cell.casefold() not in NO_VALUE)
-    rest = list(filled) if next(filled, "").casefold() in _TOTALS else []
+    rest = list(filled) if holding_labels.is_total(next(filled, "")) else []
     return bool(rest) and all(map(cells.is_amount, rest))
 
 

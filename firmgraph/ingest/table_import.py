@@ -10,7 +10,7 @@ from typing import Any
 
 from firmgraph.domain.firms import FirmReference
 from firmgraph.domain.kinds import EDGE_TYPES, Kind
-from firmgraph.domain.mentions import Mention, Source, Use, mention_key
+from firmgraph.domain.mentions import Mention, Use, mention_key
 from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, imported_nodes, imports, links, relinking, series, votes
@@ -72,7 +72,7 @@ class TableImport:
     def is_empty(self) -> bool:
         return not self.source.kinds
 
-    def read(self, mentions: Mentions, screen: Screen, loaded_with: list[str]) -> Source:
+    def read(self, mentions: Mentions, screen: Screen, loaded_with: list[str]) -> None:
         """Adds the table's mentions to the others, and stages its records. Nothing is written."""
         self._mentions = mentions
         self._screen = screen
@@ -82,7 +82,7 @@ class TableImport:
         # A table that has been loaded before has its mentions already.
         stored = self.source.mentions
         self._known = {m._replace(stated=(), columns=""): i for i, m in enumerate(stored)}
-        first_new = len(stored)
+        self._first_new = len(stored)
         records: Iterable[Record] = self._parser.records(self._stage.reject, READING)
         if self._layout.kind is Kind.FIRMS:
             self._read_firm_rows(records)
@@ -94,7 +94,7 @@ class TableImport:
             self._reports = self._reports_by_firm()
             staged = self._plain_links() if self._parser.plain_ends() else self._staged(records)
             self._record_counts = self._stage.add(chain(staged, self._lettered_links()))
-            self._note_columns(first_new)
+            self._note_columns()
             self._add_other_reports()
         if self._votes:
             self._record_counts[Kind.VOTES] = len(self._votes)
@@ -105,7 +105,6 @@ class TableImport:
             # With every row rejected, its report is still kept and its annual reports still count.
             self.source.kinds = (self.kind,)
         del self._known, self._positions, self._screen
-        return self.source
 
     def begin(self) -> None:
         """Records the import as partial, with what it replaces."""
@@ -133,7 +132,9 @@ class TableImport:
             if stage.rejected:
                 # A dry run must not replace the file of an import that is stored.
                 name = f"{self.import_id}-dry-run" if self._writer.dry_run else self.import_id
-                rejected_file = write_rejected(self._table, stage.rejections(), folder, name)
+                rejected_file = write_rejected(
+                    self._table, stage.rejections(), self._parser.read_as(), folder, name
+                )
         counts = self.counts
         counts["rejected"] = stage.rejected
         counts["unchanged"] = loaded - counts["added"] - counts["updated"]
@@ -177,6 +178,9 @@ class TableImport:
         """The position of the mention among the import's."""
         if mention not in self._known:
             self._known[mention] = self._mentions.append(self.source, mention, fields)
+        elif fields and self._known[mention] >= self._first_new:
+            # A firm may be a supplier in one row and a customer in another.
+            self._mentions.add_fields(self.source, self._known[mention], fields)
         return self._known[mention]
 
     def _read_firm_rows(self, records: Iterable[Record]) -> None:
@@ -264,11 +268,11 @@ class TableImport:
             self._positions[end] = self._mention(mention, fields)
         return _link(record, self._positions[first], self._positions[second])
 
-    def _note_columns(self, first_new: int) -> None:
+    def _note_columns(self) -> None:
         """Notes where the new mentions stand, which is known only once every row is read."""
         mentions = self.source.mentions
         for end, position in self._positions.items():
-            if position >= first_new and (columns := self._parser.open_columns(end)):
+            if position >= self._first_new and (columns := self._parser.open_columns(end)):
                 mentions[position] = mentions[position]._replace(columns=columns)
 
     def _reports_by_firm(self) -> dict[FirmReference, list[str]]:

@@ -14,6 +14,7 @@ SCHEMES = ("lei", "cik", "factset", "gvkey", "crunchbase", "isin", "cusip", "tic
 ONE_PER_FIRM = ("lei", "cik", "factset", "gvkey", "crunchbase")
 # Exchanges reuse tickers, so a match on a ticker also needs the names to agree.
 WEAK_SCHEME = "ticker"
+TICKER_PREFIX = f"{WEAK_SCHEME}:"
 # The scheme of another id that a plain table has given the firm.
 OTHER_ID = "id"
 
@@ -102,6 +103,10 @@ def possible_identifiers(text: str) -> list[str]:
     ]
 
 
+def tickers_among(given: Iterable[str]) -> list[str]:
+    return [i.removeprefix(TICKER_PREFIX) for i in given if i.startswith(TICKER_PREFIX)]
+
+
 def is_weak(canonical: str) -> bool:
     """Whether different firms may have it: a ticker, or the issuer's part of a CUSIP."""
     scheme, _, value = canonical.partition(":")
@@ -110,7 +115,7 @@ def is_weak(canonical: str) -> bool:
 
 def lookup_key(canonical: str) -> str:
     """One key for the spellings of a ticker, and for a CUSIP and the ISIN that holds it."""
-    if canonical.startswith(f"{WEAK_SCHEME}:"):
+    if canonical.startswith(TICKER_PREFIX):
         return f"{WEAK_SCHEME}:{ticker_key(canonical.partition(':')[2])}"
     held = _cusip_in(canonical)
     return f"cusip:{held[:8]}" if held else canonical

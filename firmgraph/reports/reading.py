@@ -13,7 +13,6 @@ from firmgraph.graph import facts
 from firmgraph.graph.store import Row, Store
 from firmgraph.ingest.link_reviews import queue_links
 from firmgraph.ingest.loader import load_rows
-from firmgraph.ingest.reading import files_in
 from firmgraph.names.directory import Directory
 from firmgraph.names.keys import any_names_similar
 from firmgraph.reports.documents import SUFFIXES, Document, read_document
@@ -23,13 +22,14 @@ from firmgraph.reports.readers import ReportReader, report_reader
 from firmgraph.runtime.progress import log, progress
 
 SOURCE = "report"
+NAMES_SHOWN = 10
 
 
 def read_reports(
     store: Store, paths: Sequence[Path], firm: str | None, encoding: str | None, llm: bool
 ) -> pd.DataFrame:
     """Loads each report's description, and queues its links for review. Returns a row for each."""
-    files = [file for path in paths for file in files_in(path, SUFFIXES)]
+    files = [file for path in paths for file in _reports_in(path)]
     if firm and len(files) != 1:
         raise InputError("--firm goes with one report.")
     directory = facts.read_directory(store)
@@ -110,3 +110,15 @@ def _reporting_firm(
             f"Neither its cover nor its name says whose {document.name} is; give --firm."
         )
     return Firm(cover, cover)
+
+
+def _reports_in(path: Path) -> list[Path]:
+    """The file itself, or a folder's files that may be reports."""
+    if not path.is_dir():
+        return [path]
+    files = sorted(f for f in path.iterdir() if f.is_file() and f.name[0] not in ".~")
+    if not (readable := [file for file in files if file.suffix.lower() in SUFFIXES]):
+        raise InputError(f"{path} holds no file that ends in {', '.join(SUFFIXES)}.")
+    if skipped := [file.name for file in files if file not in readable]:
+        log.info("%s: of another format, so not loaded: %s", path, ", ".join(skipped[:NAMES_SHOWN]))
+    return readable

@@ -58,9 +58,9 @@ class Conventions:
         readings = _number_readings(text)
         if len(set(readings.values())) == 1:
             return next(iter(readings.values()))
-        if not self._decimal_mark:
+        if not self.decimal_mark:
             raise ValueError("may have a decimal mark or thousands; give --decimal point or comma")
-        return readings[self._decimal_mark]
+        return readings[self.decimal_mark]
 
     def weight(self, text: str) -> float:
         """An amount that may end in a percent sign."""
@@ -69,9 +69,9 @@ class Conventions:
     def share(self, text: str) -> float:
         """The share as a fraction from 0 to 1: 0.125, 0,125 and 12.5% are the same."""
         value = _share_number(text)
-        if not text.endswith("%") and not self._share_unit:
+        if not text.endswith("%") and not self.share_unit:
             raise ValueError("may be a fraction or a percentage; give --shares fraction or percent")
-        if text.endswith("%") or self._share_unit == "percent":
+        if text.endswith("%") or self.share_unit == "percent":
             value /= 100
         if not 0 <= value <= 1:
             raise ValueError("is not a share from 0 to 100%")
@@ -80,20 +80,20 @@ class Conventions:
     def _choose_day(self, readings: dict[str, str]) -> str:
         if len(set(readings.values())) == 1:
             return next(iter(readings.values()))
-        if not self._date_order:
+        if not self.date_order:
             raise ValueError("may be day first or month first; give --dates dmy or mdy")
-        return readings[self._date_order]
+        return readings[self.date_order]
 
     @cached_property
-    def _date_order(self) -> str | None:
+    def date_order(self) -> str | None:
         return self._dates or self._infer_convention(lambda text: _date_readings(text, 1, 1))
 
     @cached_property
-    def _decimal_mark(self) -> str | None:
+    def decimal_mark(self) -> str | None:
         return self._decimal or self._infer_convention(_number_readings, self._default_decimal)
 
     @cached_property
-    def _share_unit(self) -> str | None:
+    def share_unit(self) -> str | None:
         if self._shares:
             return self._shares
         count = above_one = 0

@@ -1,4 +1,4 @@
-"""The currency that a cell or a header states, in one spelling."""
+"""The currency that a cell or a header states, in one spelling, and a header's multiple of it."""
 
 import re
 import unicodedata
@@ -18,6 +18,19 @@ _USUAL_CODES = "usd|eur|gbp|jpy|cny|rmb|chf|cad|aud|hkd|twd|krw|inr|sgd|sek|nok|
 _IN_HEADER = re.compile(
     rf"({_SIGN}|(?<![A-Za-z])(?i:{_USUAL_CODES})(?![A-Za-z])|[美欧日港]元|人民币|[元円](?=\W*$))"
 )
+# A lone letter counts only beside a currency, as in "$m" or "kEUR".
+_BESIDE_CURRENCY = (
+    rf"(?:[$€£¥]|{_USUAL_CODES})[ _]?{{0}}(?![a-z])|(?<![a-z]){{0}}(?:[€$]|{_USUAL_CODES})"
+)
+# Larger multiples come first, because 百万 ends in 万.
+_MULTIPLES = {
+    10**9: r"billions?|(?<![a-z])(bn|mrd)(?![a-z])|十[亿億]",
+    10**8: "[亿億]",
+    10**7: "千[万萬]",
+    10**6: r"millions?|(?<![a-z])(mn|mm|mio)(?![a-z])|百[万萬]|" + _BESIDE_CURRENCY.format("m"),
+    10**4: "[万萬]",
+    10**3: r"thousands?|(?<![\d,])000s?(?![\d,])|[千仟]|" + _BESIDE_CURRENCY.format("k"),
+}
 
 
 @lru_cache(maxsize=1_000)
@@ -42,6 +55,12 @@ def currency_in_header(title: str) -> str:
         return parse_currency(match[1])
     bracketed = re.search(r"[(\[]([A-Z]{3})[)\]]$", title)
     return bracketed[1] if bracketed and bracketed[1] in _codes().values() else ""
+
+
+def multiple_in_header(title: str) -> int:
+    """What a column's amounts are counted in, such as 1,000 for "Spend (EUR thousands)"."""
+    title = unicodedata.normalize("NFKC", title[:200]).casefold()
+    return next((number for number, words in _MULTIPLES.items() if re.search(words, title)), 1)
 
 
 def _key(text: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from firmgraph.runtime.arrays import Floats, Indices, Pairs
@@ -67,7 +68,7 @@ def _divide_rows(matrix: Matrix, divisors: Floats) -> Matrix:
     return sparse.csr_array((values, rows.indices.copy(), rows.indptr.copy()), rows.shape)
 
 
-def column_scales(features: Floats, target_std: float = 1) -> Floats:
+def column_scales(features: NDArray[np.floating], target_std: float = 1) -> Floats:
     """The factors that scale each column to the target standard deviation.
 
     A constant column carries no information, so it gets 0.

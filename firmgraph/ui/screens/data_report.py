@@ -13,6 +13,7 @@ import streamlit as st
 
 from firmgraph.api import Report
 from firmgraph.domain.wording import counted
+from firmgraph.tables.conventions import READ_AS
 from firmgraph.tables.formats import MAX_CELL_CHARACTERS
 from firmgraph.tables.formula_escaping import unescape_formula
 from firmgraph.ui import widgets
@@ -66,9 +67,10 @@ def _show_rejected(file: Path, count: int, key: str) -> None:
         st.caption("The file of its rejected rows is gone. Loading the table again writes it anew.")
         return
     with st.expander(f":orange[Rejected rows: {count:,}]"):
-        rows = list(islice(_rejected_rows(file), 1, REJECTIONS_SHOWN + 1))
+        header, *rows = islice(_rejected_rows(file), REJECTIONS_SHOWN + 1)
+        first = 2 + (READ_AS in header)
         cells = [
-            (int(row[0]), unescape_formula(row[1]), " | ".join(map(unescape_formula, row[2:])))
+            (int(row[0]), unescape_formula(row[1]), " | ".join(map(unescape_formula, row[first:])))
             for row in rows
         ]
         # The table cuts a long cause short.
