@@ -17,7 +17,6 @@ from firmgraph.domain.firms import Firm
 from firmgraph.domain.relations import Relation
 from firmgraph.domain.wording import display_name
 from firmgraph.errors import FirmgraphError, UnreachableError
-from firmgraph.names.identifiers import tickers_among
 from firmgraph.runtime.progress import progress_callback
 from firmgraph.tables.firm_titles import firm_titles
 from firmgraph.tables.frames import missing_as_none
@@ -153,7 +152,11 @@ def show_profile(firm: Firm, height: int = 384) -> None:
 
 
 def show_firm_heading(firm: Firm) -> None:
-    tickers = tickers_among(firm.identifiers)
+    tickers = [
+        identifier.removeprefix("ticker:")
+        for identifier in firm.identifiers
+        if identifier.startswith("ticker:")
+    ]
     subtitle = " · ".join(
         filter(None, [*firm.aliases[:1], *tickers[:1], firm.industry, firm.country])
     )
