@@ -11,6 +11,7 @@ from support import facts, table, wait_until
 
 import firmgraph
 from firmgraph.cli.output import show
+from firmgraph.errors import UnreachableError
 from firmgraph.export.folder import DRAFT
 from firmgraph.graph import links, runaway, server
 from firmgraph.ingest import reconciling, staging
@@ -51,6 +52,19 @@ def test_a_runaway_query_gets_a_sentence_and_the_server_is_freed(graph, monkeypa
     wait_until(lambda: not freeing())
     assert private.process()
     assert graph.firm("a")["name"] == "Alder"
+
+
+def test_a_server_that_no_longer_answers_is_restarted(graph, monkeypatch):
+    def unanswered(*_, **__):
+        raise UnreachableError("It cannot be reached.")
+
+    done = []
+    with monkeypatch.context() as patch:
+        patch.setattr(graph._store, "read", unanswered)
+        patch.setattr(graph._store.server, "stop", lambda seconds: done.append("killed"))
+        patch.setattr(graph._store, "connect", lambda: done.append("started"))
+        runaway._stop_query(graph._store, "tag")
+    assert done == ["killed", "started"]
 
 
 @pytest.mark.restarts_server

@@ -91,7 +91,7 @@ def test_a_corrected_rejected_row_takes_over_from_its_spared_product():
         row("steel", 300) | {"import": "q0"},
         row("glass", 100) | {"import": "q0", "spared_by": [second.id]},
         row("steel", 300) | {"import": second.id},
-        row("glass", 150) | {"import": "fixed", "completes": True},
+        row("glass", 150) | {"import": "fixed", "completes": f"{second.id}:3"},
     ]
     stored = claims.edge_properties(series.stamped(stated), SUPPLY)
     assert [value_on(stored, "amount", day)[0] for day in DAYS] == [400, 450, 450]

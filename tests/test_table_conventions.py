@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 from support import rows, table
 
+from firmgraph.ingest.options import Options
+from firmgraph.ingest.reading import read_sources
 from firmgraph.tables.currencies import multiple_in_header
 
 
@@ -23,12 +25,38 @@ def link(graph, supplier, *names):
         *[(title, 1_000) for title in ("Spend ($000s)", "Sales (in thousands)", "Umsatz kEUR")],
         *[(title, 10**6) for title in ("Sales ($m)", "sales_usd_m", "金额(百万元)", "Mio. EUR")],
         ("采购额（万元）", 10_000),
+        ("Amount (x1000)", 1_000),
         ("销售额(亿元)", 10**8),
         ("Sales (USD bn)", 10**9),
     ],
 )
 def test_the_multiple_in_a_header(title, multiple):
     assert multiple_in_header(title) == multiple
+
+
+@pytest.mark.parametrize(
+    ("title", "amount", "currency"),
+    [
+        ("Spend (TEUR)", 2_000, "EUR"),
+        ("Spend (kEUR)", 2_000, "EUR"),
+        ("Spend (MSEK)", 2e6, "SEK"),
+        ("Spend (EUR m)", 2e6, "EUR"),
+        ("Spend (Mio. EUR)", 2e6, "EUR"),
+        ("spend_usd_m", 2e6, "USD"),
+        ("Spend (US$ MM)", 2e6, "USD"),
+        ("Spend (USD bn)", 2e9, "USD"),
+        ("Spend (INR crore)", 2e7, "INR"),
+        ("Amount in millions", 2e6, None),
+        ("Spend in EUR", 2, "EUR"),
+        ("销售额(万美元)", 2e4, "USD"),
+        ("Spend YoY", None, None),
+        ("Sales US", None, None),
+    ],
+)
+def test_a_header_with_a_unit_is_an_amount(title, amount, currency):
+    (parser,) = read_sources([table(f"supplier,customer,{title}", "a,b,2")], Options()).parsers
+    (record,) = parser.records(pytest.fail)
+    assert [record.fields.get("amount"), record.fields.get("currency")] == [amount, currency]
 
 
 def test_an_amount_has_the_multiple_of_its_header(graph):
@@ -81,6 +109,32 @@ def test_corrected_rows_are_read_like_the_rest_of_their_table(graph, write):
     reloaded(graph, reloaded(graph, report), customer="hub")
     assert link(graph, "c", "amount", "cost_share", "start") == [1250, 0.005, "2020-04-03"]
     assert link(graph, "d", "end") == ["2019-12-31"]
+
+
+@pytest.mark.parametrize("product", ["", "steel"])
+def test_a_rejected_row_counts_once_however_often_it_is_corrected(graph, product):
+    def spend(*amounts):
+        return table("supplier,customer,amount,product", *(f"a,hub,{n},{product}" for n in amounts))
+
+    def total():
+        return link(graph, "a", "amount")[0]
+
+    original = graph.ingest(spend(1000, "abc", "xyz"))
+    first = reloaded(graph, original, amount=["500", "xyz"])
+    assert total() == 1500
+    reloaded(graph, first, amount="30")
+    assert total() == 1530
+    again = reloaded(graph, original, amount=["600", "20"])
+    assert total() == 1620
+    graph.ingest(spend(1000, "abc", "xyz"))
+    assert total() == 1620
+    graph.undo(again.files["import"][0])
+    assert total() == 1530
+    # A later file wins over the table with its corrected rows, even ones that come after it.
+    graph.ingest(spend(1000, 700, 40))
+    assert total() == 1740
+    reloaded(graph, original, amount=["700", "40"])
+    assert total() == 1740
 
 
 def test_an_unclear_amount_stays_unclear_in_the_file_of_rejected_rows(graph, write):

@@ -24,7 +24,7 @@ from firmgraph.domain.link_details import (
     product_key,
 )
 from firmgraph.graph import periods, versions
-from firmgraph.graph.periods import COMPLETES, CORRECTION, Claim
+from firmgraph.graph.periods import CORRECTION, Claim
 from firmgraph.graph.versions import OPEN_END
 
 DIVIDED_EVENLY = "divided_evenly"
@@ -221,7 +221,7 @@ def divided(row: Claim, claims: list[Claim], quantities: Sequence[str]) -> list[
         # The link has no amount, but each product may.
         for keys, group in groups.items():
             own = [claim for claim in group if AMOUNT in claim or CURRENCY in claim]
-            table = [c for c in own if COMPLETES in c or c["import"] == own[-1]["import"]]
+            table = [c for c in own if c["import"] == own[-1]["import"]]
             total = next(iter(periods.add_up(table, [AMOUNT])), {})
             del items[keys][CURRENCY]
             items[keys] |= {name: total[name] for name in (AMOUNT, CURRENCY) if name in total}
@@ -235,10 +235,10 @@ def divided(row: Claim, claims: list[Claim], quantities: Sequence[str]) -> list[
 def _parts(total: float, name: str, claims: list[Claim]) -> dict[tuple[str, ...], float]:
     """A quantity, divided as in the latest table that gives it by product, or else for them all."""
     stating = [claim for claim in claims if name in claim]
-    tables = [c["import"] for c in stating if c.get(PRODUCTS) and COMPLETES not in c]
+    tables = [c["import"] for c in stating if c.get(PRODUCTS)]
     weights: defaultdict[tuple[str, ...], float] = defaultdict(float)
     for claim in stating:
-        if COMPLETES in claim or claim["import"] in tables[-1:]:
+        if claim["import"] in tables[-1:]:
             weights[product_keys(claim)] += claim[name]
     whole = sum(weights.values())
     if any(weights) and isclose(whole, total, abs_tol=1e-12):

@@ -37,7 +37,8 @@ CORRECTION = "correction"
 HORIZON = "horizon"
 # Marks a correction that adds its link. Any other does not say that there is one.
 ADDS = "adds"
-# Marks a claim from a file of corrected rejected rows, whose quantities complete its table's.
+# In a claim from a file of corrected rejected rows, the import and the row that it stands for, as
+# in `3f9a1c0b77de:12`.
 COMPLETES = "completes"
 # Marks a claim that only repeats what these other imports amount to, as a row of an export does.
 # It says nothing while they are all there.
@@ -94,9 +95,25 @@ def add_up(rows: Iterable[Claim], quantities: Sequence[str], repeats: bool = Fal
 
 
 def in_force(claims: Sequence[Claim]) -> list[Claim]:
-    """The claims, but for those that repeat others."""
+    """The claims, but for those that repeat others, and with corrected rows in their tables."""
     imports = {claim.get("import") for claim in claims}
-    return [c for c in claims if not (REPEATS in c and imports.issuperset(c[REPEATS]))]
+    counted = [c for c in claims if not (REPEATS in c and imports.issuperset(c[REPEATS]))]
+    return _completed(counted) if any(COMPLETES in claim for claim in counted) else counted
+
+
+def _completed(claims: list[Claim]) -> list[Claim]:
+    """Each rejected row counts as its table's own, once, as it was last corrected."""
+    latest = {claim[COMPLETES]: claim["import"] for claim in claims if COMPLETES in claim}
+    places = {claim.get("import"): place for place, claim in enumerate(claims)}
+    found = []
+    for claim in claims:
+        if COMPLETES not in claim:
+            found.append(claim)
+        elif claim["import"] == latest[claim[COMPLETES]]:
+            table = claim[COMPLETES].partition(":")[0]
+            places.setdefault(table, places[claim["import"]])
+            found.append({n: v for n, v in claim.items() if n != COMPLETES} | {"import": table})
+    return sorted(found, key=lambda claim: places[claim.get("import")])
 
 
 def _dated(claims: Sequence[Claim], quantities: Sequence[str]) -> Sequence[Claim]:
@@ -150,13 +167,9 @@ def _stated_by_files(claims: Sequence[Claim], quantities: Sequence[str]) -> list
     """
     resolved: dict[PeriodKey, Claim] = {}
     from_files = [c for c in _dated(claims, quantities) if CORRECTION not in c and SOURCE not in c]
-    whole = (claim for claim in from_files if COMPLETES not in claim)
-    for _, rows in groupby(whole, lambda claim: claim["import"]):
+    for _, rows in groupby(from_files, lambda claim: claim["import"]):
         for claim in add_up(rows, quantities):
             resolved[_period_key(claim)] = overlaid(resolved.get(_period_key(claim), {}), claim)
-    if completing := [claim for claim in from_files if COMPLETES in claim]:
-        completed = add_up([*resolved.values(), *completing], quantities)
-        resolved = {_period_key(claim): claim for claim in completed}
     # A row with only an end says when a period that has begun is over.
     for key in sorted(key for key in resolved if not key[0] and key != UNDATED):
         begun = [k for k in resolved if "" < k[0] <= key[1] and k[1:] == (OPEN_END, "")]

@@ -15,7 +15,7 @@ from firmgraph.domain.evidence import SOURCE
 from firmgraph.domain.link_details import DETAILS, PRODUCTS
 from firmgraph.graph import line_items, periods, versions
 from firmgraph.graph.line_items import product_keys
-from firmgraph.graph.periods import COMPLETES, CORRECTION, Claim
+from firmgraph.graph.periods import CORRECTION, Claim
 from firmgraph.graph.versions import OPEN_END, VERSION, Window
 
 # The import of the pieces.
@@ -77,7 +77,7 @@ def summed(claims: Sequence[Claim], quantities: Sequence[str]) -> Sequence[Claim
     added = [c[PRODUCTS] for c in stated if c.get("start") == OPEN_END and c.get(PRODUCTS)]
     own = [c for c in stated if SOURCE not in c and c.get("start") != OPEN_END]
     # A table that names no product of the link speaks of all of it.
-    by_product = {claim["import"] for claim in claims if PRODUCTS in claim or COMPLETES in claim}
+    by_product = {claim["import"] for claim in periods.in_force(claims) if PRODUCTS in claim}
     totals = [claim for claim in own if claim["import"] not in by_product]
     if len({(product_keys(claim), _table(claim)) for claim in own}) < 2:
         return claims

@@ -75,23 +75,38 @@ def _in_background(store: Store, work: Callable[[Store], None]) -> None:
 
 
 def _stop_query(store: Store, tag: str) -> None:
+    if not store.server:
+        if running := _terminate(store, tag):
+            log.warning(
+                "Neo4j is still working on the query, as %s, and cannot be stopped.", *running
+            )
+        return
+    stuck = store.server.process()
+    try:
+        if not _terminate(store, tag):
+            return
+        log.info("Neo4j cannot interrupt the query, and restarts once nothing is being written")
+        # No load or prediction is cut off in mid-write. The locks end with the server.
+        with store.lock("imports"), store.lock("predictions"):
+            if not store.read(_TAGGED, tag=tag):
+                return
+            store.server.stop(seconds=0)
+    except StoreError as error:
+        # A server that is running out of memory stops answering well before it ends.
+        if isinstance(error, UnreachableError) and store.server.process() == stuck:
+            store.server.stop(seconds=0)
+    _restart(store)
+
+
+def _terminate(store: Store, tag: str) -> list[str]:
+    """Asks Neo4j to stop the query. Returns its transaction's id if it goes on all the same."""
     deadline = time.monotonic() + GRACE_SECONDS
     while running := [row["id"] for row in store.read(_TAGGED, tag=tag)]:
         if time.monotonic() > deadline:
             break
         store.read("TERMINATE TRANSACTIONS $ids", ids=running)
         time.sleep(POLL_SECONDS)
-    else:
-        return
-    if not store.server:
-        log.warning("Neo4j is still working on the query, as %s, and cannot be stopped.", *running)
-        return
-    # No load or prediction is cut off in mid-write. The locks end with the server.
-    with suppress(StoreError), store.lock("imports"), store.lock("predictions"):
-        if not store.read(_TAGGED, tag=tag):
-            return
-        store.server.stop(seconds=0)
-    _restart(store)
+    return running
 
 
 def _restart(store: Store) -> None:

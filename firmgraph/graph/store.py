@@ -253,7 +253,7 @@ def fetch_rows(transaction: Transaction, /, query: str, **parameters: Any) -> li
 
 
 def first_line(error: Exception) -> str:
-    return str(getattr(error, "message", None) or error).strip().partition("\n")[0]
+    return str(getattr(error, "message", None) or error).strip().partition("\n")[0].rstrip(":")
 
 
 def check_server_version(agent: str) -> None:

@@ -15,7 +15,6 @@ from firmgraph.ingest.layout import NAMING_ATTRIBUTES, Layout, column_key
 from firmgraph.ingest.layouts import FIRM_FACTS
 from firmgraph.ingest.rejected import ADDED_COLUMNS
 from firmgraph.names.language import to_simplified
-from firmgraph.tables.conventions import READ_AS
 from firmgraph.tables.currencies import currency_in_header, multiple_in_header
 from firmgraph.tables.reader import Table
 from firmgraph.tables.sheet import listed
@@ -112,7 +111,9 @@ class Columns:
             yield f"Columns kept as the links' details: {self.titles([*self.details.values()])}."
         unnamed = [index for index in self.unused() if _NO_NAME.fullmatch(self._keys[index])]
         counts = Counter(self._keys)
-        named = [i for i in self.unused() if i not in unnamed and self._keys[i] != READ_AS]
+        named = [
+            i for i in self.unused() if i not in unnamed and self._keys[i] not in ADDED_COLUMNS
+        ]
         if once := [index for index in named if counts[self._keys[index]] == 1]:
             yield f"Columns not used: {self.titles(once)}."
         if repeated := [index for index in named if index not in once]:

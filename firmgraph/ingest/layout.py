@@ -16,6 +16,7 @@ from firmgraph.domain.link_details import PRODUCTS
 from firmgraph.domain.spellings import word_key
 from firmgraph.names.identifiers import SCHEMES
 from firmgraph.names.language import to_simplified
+from firmgraph.tables.currencies import without_unit
 
 # What a column of a link's products may be called, best first.
 PRODUCT_COLUMNS = (
@@ -31,12 +32,6 @@ PRODUCT_COLUMNS = (
 # What may follow `a.` in a field that tells which firm is meant. "" stands for `a` itself, and
 # `other_name` is read where `name` is empty. Any other attribute is a fact about the firm.
 NAMING_ATTRIBUTES = ("", "id", "name", "other_name", *SCHEMES)
-_CURRENCY = "[$€£¥]|[A-Z]{3}"
-_MULTIPLE = "(?i:(in )?(thousand|million|billion)s?|'?000s?)"
-_UNIT = re.compile(
-    rf"(?<=\w)\s*[(（\[](%|({_CURRENCY})(,? ?{_MULTIPLE})?|[$€£¥]([kKmM]|bn)|{_MULTIPLE}"
-    r"|[千万萬百亿億]{0,2}元)[)）\]]$"
-)
 
 
 class Case(NamedTuple):
@@ -128,12 +123,9 @@ class Layout:
         for index, column in enumerate(header):
             index_by_key.setdefault(column_key(column.replace("%", "percent")), index)
 
-        # "Spend %" is no amount, though its key is that of "Spend".
-        plain = {column_key(c): i for i, c in reversed([*enumerate(header)]) if not _has_percent(c)}
-
         indices: dict[str, int] = {}
         for field_name, keys in self._column_keys.items():
-            known = plain if field_name == AMOUNT else index_by_key
+            known = _amount_keys(header) if field_name == AMOUNT else index_by_key
             for key in keys:
                 if key in known and known[key] not in indices.values():
                     indices[field_name] = known[key]
@@ -169,8 +161,14 @@ class Layout:
         return {name: list(map(column_key, names.split())) for name, names in columns.items()}
 
 
-def _has_percent(column: str) -> bool:
-    return "%" in column or "％" in column
+def _amount_keys(header: list[str]) -> dict[str, int]:
+    """The columns that may hold an amount, by key. "Spend (EUR m)" may, and "Spend %" may not."""
+    index_by_key: dict[str, int] = {}
+    for title_of in (str, without_unit):
+        for index, column in enumerate(header):
+            if "%" not in column and "％" not in column:
+                index_by_key.setdefault(column_key(title_of(column)), index)
+    return index_by_key
 
 
 @lru_cache(maxsize=20_000)
@@ -180,5 +178,5 @@ def column_key(column: str) -> str:
     It is equal for "Supplier Name", "supplier_name" and "SupplierName", and for both Chinese
     scripts. A trailing unit in brackets, such as "(USD)", is ignored.
     """
-    without_unit = _UNIT.sub("", column[:200])
-    return to_simplified(word_key(without_unit)).replace("_", "")
+    bare = re.sub(r"(?<=\w)\s*[(（\[](%|[$€£¥]|[A-Z]{3}|[万萬]?元)[)）\]]$", "", column[:200])
+    return to_simplified(word_key(bare)).replace("_", "")

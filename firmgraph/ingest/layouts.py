@@ -79,9 +79,10 @@ PERIOD = {
 # What a supply link may have besides its firms.
 SUPPLY_FIELDS = PERIOD | {
     "revenue_share": "revenue_share revenue_percent revenue_pct share_of_revenue percent_revenue "
-    "percent_of_revenue sales_share sales_percent percent_sales percent_of_sales 营收占比",
+    "percent_of_revenue sales_share sales_percent percent_sales percent_of_sales sales_pct "
+    "营收占比 销售额占比 销售占比",
     "cost_share": "cost_share cost_percent percent_cost share_of_cost spend_share "
-    "share_of_spend spend_percent percent_spend percent_of_spend 采购占比",
+    "share_of_spend spend_percent percent_spend percent_of_spend spend_pct 采购占比 采购额占比",
     "amount": "amount spend annual_spend total_spend sales 金额 采购额 销售额 采购金额 销售金额",
     "currency": CURRENCY_COLUMNS,
     "seen": "seen",

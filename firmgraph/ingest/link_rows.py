@@ -1,7 +1,7 @@
 """A table's rows of links as the claims of edges, once their firms are known."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from firmgraph.domain.currencies import CURRENCY, is_mixed
 from firmgraph.domain.kinds import Kind
@@ -10,6 +10,7 @@ from firmgraph.domain.mentions import mention_key
 from firmgraph.graph import line_items, periods
 from firmgraph.graph.claims import ENDS
 from firmgraph.graph.links import EdgeClaims, EdgeKey
+from firmgraph.graph.periods import COMPLETES
 from firmgraph.graph.relinking import LooseClaim
 from firmgraph.graph.store import Row
 from firmgraph.ingest.gold_conflicts import GoldConflicts, contradicts
@@ -20,7 +21,16 @@ from firmgraph.ingest.staging import Group, LinkRow, Stage
 class LinkRows:
     """Groups the staged links by edge. It rejects the rows that can have none."""
 
-    def __init__(self, import_id: str, stage: Stage, placement: Placement, repeats: bool) -> None:
+    def __init__(
+        self,
+        import_id: str,
+        stage: Stage,
+        placement: Placement,
+        repeats: bool,
+        origins: Mapping[int, str] | None = None,
+    ) -> None:
+        """`origins` has, for each row that was once rejected, the row that it stands for."""
+        self._origins = origins
         self._import_id = import_id
         self._stage = stage
         self._placement = placement
@@ -60,6 +70,8 @@ class LinkRows:
     def _edges(self, kind: Kind, groups: Iterable[Group]) -> Iterator[EdgeClaims]:
         for key, rows in groups:
             a, b, _ = key
+            if self._origins and kind.relation:
+                rows = [(row, x, y, fields | self._origin(row)) for row, x, y, fields in rows]
             if (a == b or not (a and b) or a in self._removed) and self._shelve(kind, key, rows):
                 continue
             if (
@@ -70,6 +82,9 @@ class LinkRows:
                 yield key, [rows[0][3]], 0
             else:
                 yield key, self._claims(kind, rows), self._count_further(kind, rows)
+
+    def _origin(self, row: int) -> Row:
+        return {COMPLETES: self._origins[row]} if self._origins and row in self._origins else {}
 
     def _claims(self, kind: Kind, rows: list[LinkRow]) -> list[Row]:
         """One claim for each period, product and way of naming the two firms."""
@@ -86,7 +101,8 @@ class LinkRows:
         for _, a, b, fields in rows:
             by_ends[a, b].append(fields)
         for ends, stated in by_ends.items():
-            if kind.relation:
+            # Corrected rows stay apart, because each may be corrected again.
+            if kind.relation and not self._origins:
                 stated = line_items.add_up(stated, kind.relation.quantities, self._repeats)
             yield from ((ends, fields) for fields in (stated if kind.relation else stated[:1]))
 

@@ -1,5 +1,6 @@
 """One table into the graph: note its mentions of firms, sort its links on disk, write them."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -15,7 +16,7 @@ from firmgraph.domain.relations import Relation
 from firmgraph.errors import InputError
 from firmgraph.graph import facts, imported_nodes, imports, links, relinking, series, votes
 from firmgraph.graph.mentions import Mentions
-from firmgraph.graph.periods import COMPLETES, Claim
+from firmgraph.graph.periods import Claim
 from firmgraph.graph.series import Series
 from firmgraph.graph.store import Row, Store
 from firmgraph.graph.writer import ImportWriter
@@ -27,7 +28,7 @@ from firmgraph.ingest.link_rows import LinkRows
 from firmgraph.ingest.lone_letters import awaited_letters, is_lone_letter
 from firmgraph.ingest.reconciling import Outcome, resolve
 from firmgraph.ingest.records import Parser, Record
-from firmgraph.ingest.rejected import ADDED_COLUMNS, write_rejected
+from firmgraph.ingest.rejected import origins, write_rejected
 from firmgraph.ingest.report import COUNTS
 from firmgraph.ingest.screening import Screen
 from firmgraph.ingest.staging import Stage, Staged
@@ -131,10 +132,12 @@ class TableImport:
             loaded = sum(self._record_counts.values()) - (stage.rejected - rejected_before)
             if stage.rejected:
                 # A dry run must not replace the file of an import that is stored.
-                name = f"{self.import_id}-dry-run" if self._writer.dry_run else self.import_id
-                rejected_file = write_rejected(
-                    self._table, stage.rejections(), self._parser.read_as(), folder, name
-                )
+                ending = "-dry-run.csv" if self._writer.dry_run else ".csv"
+                slug = re.sub(r"\W+", "-", self.file)[:50].strip("-")
+                file = folder / f"{slug}-{self.import_id}{ending}"
+                read_as = self._parser.read_as()
+                write_rejected(self._table, self.import_id, stage.rejections(), read_as, file)
+                rejected_file = file
         counts = self.counts
         counts["rejected"] = stage.rejected
         counts["unchanged"] = loaded - counts["added"] - counts["updated"]
@@ -309,14 +312,13 @@ class TableImport:
 
     def _write_links(self, outcome: Outcome) -> None:
         repeats = self._layout.repeats_links
-        rows = LinkRows(self.import_id, self._stage, outcome.placement, repeats)
+        corrected = {} if repeats else origins(self._table)
+        rows = LinkRows(self.import_id, self._stage, outcome.placement, repeats, corrected)
         kinds = [kind for kind in self._record_counts if kind in EDGE_TYPES]
         conflicts = GoldConflicts(self._store, outcome.placement)
         spared = self._compare_with_earlier(outcome)
         for kind in kinds:
             edges = rows.edges(kind) if kind.relation else rows.labels(conflicts, self.file)
-            if kind.relation and ADDED_COLUMNS[0] in self._table.header and not repeats:
-                edges = ((key, [c | {COMPLETES: True} for c in own], n) for key, own, n in edges)
             self.counts.update(links.write(self._writer, kind, edges, self._record_counts[kind]))
         if rows.added_up:
             self._notes.append(

@@ -94,7 +94,7 @@ def train(state: State, chosen: str | GraphLLM | None, decisions: bool) -> pd.Da
     if not trainings:
         spec = TRAINED_MODELS[name]
         kinds = spec.learns_from or " or ".join(spec.relations)
-        raise ModelError(f"{name} needs at least {spec.min_links} {kinds} links.")
+        raise ModelError(f"{name} needs at least {spec.min_links} {kinds} links; load more.")
     return _save(state, trainings, decisions).astype({"hidden_links": "Int64"})
 
 

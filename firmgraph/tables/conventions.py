@@ -5,5 +5,5 @@ CONVENTION_CHOICES = {
     "shares": ("percent", "fraction"),
     "decimal": ("point", "comma"),
 }
-# In a file of rejected rows, the column that says how their whole table wrote them.
+# In a file of rejected rows, the column that says where each is from, and how its table wrote them.
 READ_AS = "rejected_read_as"

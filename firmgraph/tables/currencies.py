@@ -15,22 +15,25 @@ _SIGN = r"[A-Z]{0,3}[$€£¥]"
 _BESIDE_NUMBER = re.compile(rf"^-?({_SIGN}|[A-Z]{{3}})|([€元]|[A-Z]{{3}})$")
 # Any code counts in brackets. Elsewhere only these do, since ALL and TOP are codes too.
 _USUAL_CODES = "usd|eur|gbp|jpy|cny|rmb|chf|cad|aud|hkd|twd|krw|inr|sgd|sek|nok|dkk|brl|mxn"
-_IN_HEADER = re.compile(
-    rf"({_SIGN}|(?<![A-Za-z])(?i:{_USUAL_CODES})(?![A-Za-z])|[美欧日港]元|人民币|[元円](?=\W*$))"
-)
-# A lone letter counts only beside a currency, as in "$m" or "kEUR".
-_BESIDE_CURRENCY = (
-    rf"(?:[$€£¥]|{_USUAL_CODES})[ _]?{{0}}(?![a-z])|(?<![a-z]){{0}}(?:[€$]|{_USUAL_CODES})"
-)
+# A code may have a letter for its multiple beside it, as in kEUR and EURm.
+_CODE = rf"(?<![A-Za-z])(?i:[kmt]?({_USUAL_CODES})(?:k|m|mn|mm|bn)?)(?![A-Za-z])"
+_IN_HEADER = re.compile(rf"({_SIGN}|[美欧日港]元|人民币|[元円](?=\W*$))|{_CODE}")
+# A lone letter counts only beside a currency.
+_AFTER = rf"(?:[$€£¥]|{_USUAL_CODES})[ _]?"
+_BEFORE = rf"[ _]?(?:[€$£]|{_USUAL_CODES})"
 # Larger multiples come first, because 百万 ends in 万.
 _MULTIPLES = {
-    10**9: r"billions?|(?<![a-z])(bn|mrd)(?![a-z])|十[亿億]",
+    10**9: rf"billions?|(?<![a-z])(bn|mrd)(?![a-z])|十[亿億]|{_AFTER}bn?(?![a-z])",
     10**8: "[亿億]",
-    10**7: "千[万萬]",
-    10**6: r"millions?|(?<![a-z])(mn|mm|mio)(?![a-z])|百[万萬]|" + _BESIDE_CURRENCY.format("m"),
+    10**7: "crores?|千[万萬]",
+    10**6: rf"millions?|(?<![a-z])((mn|mm|mio)(?![a-z])|m{_BEFORE})|百[万萬]"
+    rf"|{_AFTER}m[mn]?(?![a-z])",
+    10**5: "lakhs?",
     10**4: "[万萬]",
-    10**3: r"thousands?|(?<![\d,])000s?(?![\d,])|[千仟]|" + _BESIDE_CURRENCY.format("k"),
+    10**3: rf"thousands?|(?<![a-z])(tsd(?![a-z])|[kt]{_BEFORE})|[千仟]|{_AFTER}k(?![a-z])"
+    r"|(?<![\d,.])([x×] ?)?(1[,.]?)?000s?(?![\d,.])",
 }
+_ANY_MULTIPLE = re.compile("|".join(_MULTIPLES.values()), re.IGNORECASE)
 
 
 @lru_cache(maxsize=1_000)
@@ -52,7 +55,7 @@ def currency_in_header(title: str) -> str:
     """The currency in a header such as "Spend (EUR)" or amount_usd. Empty if it has none."""
     title = unicodedata.normalize("NFKC", title[:200])
     if match := _IN_HEADER.search(title):
-        return parse_currency(match[1])
+        return parse_currency(match[1] or match[2])
     bracketed = re.search(r"[(\[]([A-Z]{3})[)\]]$", title)
     return bracketed[1] if bracketed and bracketed[1] in _codes().values() else ""
 
@@ -61,6 +64,17 @@ def multiple_in_header(title: str) -> int:
     """What a column's amounts are counted in, such as 1,000 for "Spend (EUR thousands)"."""
     title = unicodedata.normalize("NFKC", title[:200]).casefold()
     return next((number for number, words in _MULTIPLES.items() if re.search(words, title)), 1)
+
+
+@lru_cache(maxsize=20_000)
+def without_unit(title: str) -> str:
+    """A header without its currency and multiple, so "Spend" for "Spend (in EUR millions)"."""
+    title = unicodedata.normalize("NFKC", title[:200])
+    # The two may overlap, as in "US$m", so neither is removed before the other is found.
+    found = (m for pattern in (_IN_HEADER, _ANY_MULTIPLE) for m in pattern.finditer(title))
+    unit = {index for match in found for index in range(*match.span())}
+    bare = "".join(" " if index in unit else letter for index, letter in enumerate(title))
+    return re.sub(r"(?i)(?<![a-z])(in|of)(?![a-z])", " ", bare)
 
 
 def _key(text: str) -> str:
