@@ -38,7 +38,7 @@ settings.load_profile("seeded")
 # Without the optimiser, Java leaves too little room for compiled code, and then interprets.
 # Their jars are checked by hash, so Java need not verify each class as well.
 JAVA_OPTIONS = (
-    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseTransparentHugePages "
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m "
     "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 )
 SERVER_SETTINGS = {

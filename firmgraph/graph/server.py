@@ -9,6 +9,7 @@ import re
 import secrets
 import shutil
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -37,8 +38,11 @@ JAVA_OPTIONS = (
     "--enable-native-access=ALL-UNNAMED",
     # Room for one transaction at its limit. With more, Java would fill it with garbage.
     "-Xmx1600m",
-    "-Xms400m",
-    "-Xmn256m",
+    "-Xms800m",
+    # The batches in flight fit in the young generation, so their garbage never reaches the old one.
+    "-Xmn512m",
+    "-XX:SurvivorRatio=4",
+    *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),
     # This collector has no threads of its own to compete with the models.
     "-XX:+UseSerialGC",
     "-XX:+ExitOnOutOfMemoryError",

@@ -36,25 +36,27 @@ class PairFeatures:
         degrees = np.column_stack([m.sum(axis=axis) for m in links for axis in (0, 1)])
         self._traits = np.log1p(np.hstack([degrees, DEGREE_GAIN * (neighbours.matrix @ degrees)]))
 
-    def numeric_features(self, pairs: Pairs) -> Floats:
-        """Unscaled similarities, votes and degrees. Directed features are given for both ways."""
-        return map_pair_blocks(pairs, self._numeric_block)
+    def numeric_features(self, pairs: Pairs) -> tuple[Floats, Floats]:
+        """Unscaled similarities, votes and degrees: of the pairs, and of them turned round."""
+        both = map_pair_blocks(pairs, self._numeric_block)
+        return both[:, 0], both[:, 1]
 
     def _numeric_block(self, block: PairBlock) -> Floats:
         index = self._similarity
         a, b = block.firms, block.candidates
-        columns = [
+        alike = [
             block.entries((index.embedding_factor, index.embedding_factor.T)),
             np.log1p(30 * block.entries((index.tfidf_factor, index.tfidf_factor.T))),
             index.industries[a] == index.industries[b],
             index.countries[a] == index.countries[b],
         ]
-        # From a to b, then from b to a.
-        columns += [block.entries((links,)) for links in self._direct_links]
-        columns += [np.log1p(VOTE_GAIN * block.entries(vote)) for vote in self._votes]
-        columns += [block.entries((links.T,)) for links in self._direct_links]
-        columns += [np.log1p(VOTE_GAIN * block.entries(transposed(vote))) for vote in self._votes]
-        return np.column_stack([*columns, self._traits[a], self._traits[b]]).astype(np.float32)
+        a_to_b = [block.entries((links,)) for links in self._direct_links]
+        a_to_b += [np.log1p(VOTE_GAIN * block.entries(vote)) for vote in self._votes]
+        b_to_a = [block.entries((links.T,)) for links in self._direct_links]
+        b_to_a += [np.log1p(VOTE_GAIN * block.entries(transposed(vote))) for vote in self._votes]
+        given = np.column_stack([*alike, *a_to_b, *b_to_a, self._traits[a], self._traits[b]])
+        turned = np.column_stack([*alike, *b_to_a, *a_to_b, self._traits[b], self._traits[a]])
+        return np.stack([given, turned], axis=1, dtype=np.float32)
 
     def embedding_features(self, pairs: Pairs) -> Floats:
         """Both firms' embeddings, and their scaled element-wise product."""

@@ -151,8 +151,8 @@ class Typed(TwoStageScorer):
                 model = cls(fitted, masked, similarity)
                 scores = model._ranker.scores(pairs) if needs_ranker else np.zeros(len(pairs))
                 tables += [table, table.assign(direction=table["direction"].map(flip_direction))]
-                for ordered in (pairs, pairs[:, ::-1]):
-                    features = model._features.numeric_features(ordered)
+                both = model._features.numeric_features(pairs)
+                for ordered, features in zip((pairs, pairs[:, ::-1]), both, strict=True):
                     numeric.append(np.column_stack([scores, features]))
                     embeddings.append(model._features.embedding_features(ordered))
         return (
@@ -188,9 +188,9 @@ class Typed(TwoStageScorer):
         logits = {f: np.zeros((len(pairs), len(self._classes[f])), np.float32) for f in fields}
         for start in range(0, len(pairs), PAIRS_AT_ONCE):
             rows = slice(start, start + PAIRS_AT_ONCE)
-            for swapped in (False, True):
+            both = self._features.numeric_features(pairs[rows])
+            for swapped, features in zip((False, True), both, strict=True):
                 ordered = pairs[rows, ::-1] if swapped else pairs[rows]
-                features = self._features.numeric_features(ordered)
                 numeric = np.column_stack([ranker_scores[rows], features])
                 standardised = (numeric - arrays["centre"]) * arrays["scale"]
                 inputs = np.hstack([standardised, self._features.embedding_features(ordered)])
