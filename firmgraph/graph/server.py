@@ -39,7 +39,7 @@ JAVA_OPTIONS = (
     # Room for one transaction at its limit. With more, Java would fill it with garbage.
     "-Xmx1600m",
     "-Xms800m",
-    # The batches in flight fit in the young generation, so their garbage never reaches the old one.
+    # A large young generation lets most of a batch be collected before it reaches the old one.
     "-Xmn512m",
     "-XX:SurvivorRatio=4",
     *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),
